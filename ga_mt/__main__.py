@@ -1,0 +1,5 @@
+import sys
+
+from ga_mt.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,106 @@
+"""Score finished translations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ga_mt.api.arguments import check_texts, per_segment
+from ga_mt.api.progress import WarningLog, with_progress
+from ga_mt.engine.plan import Plan, parse_metrics
+from ga_mt.engine.searching import overflow_warning
+from ga_mt.errors import InputError
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import CorpusMetric, Metric
+from ga_mt.metrics.registry import load_metric, opus_mt
+from ga_mt.metrics.shelf import Shelf
+from ga_mt.segment import Segment
+from ga_mt.settings import Settings
+from ga_mt.version import VERSION
+
+_SEGMENTS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Score:
+    score: float
+    """For BLEU and chrF, the corpus score; for the others, the mean over segments."""
+    signature: str
+    segments: list[float]
+
+
+def score(
+    translations: Sequence[str],
+    languages: str,
+    metrics: Sequence[str],
+    *,
+    sources: Sequence[str] | None = None,
+    references: Sequence[Sequence[str]] | None = None,
+    settings: Settings | None = None,
+    progress: bool = False,
+) -> dict[str, Score]:
+    """Do what `ga-mt score` does. `references[i]` holds the references for `translations[i]`.
+    Of the settings, only those that say how models run are read."""
+    check_texts("translations", translations)
+    check_texts("metrics", metrics)
+    if not translations:
+        raise InputError("there are no translations to score")
+    if sources is not None and len(sources) != len(translations):
+        raise InputError(f"{len(sources)} sources for {len(translations)} translations")
+    pair, settings = LanguagePair.parse(languages), settings or Settings()
+    rows = per_segment("references", references, len(translations))
+    segments = [Segment(sources[at] if sources else "", row) for at, row in enumerate(rows)]
+
+    def require(name: str, needs_source: bool, needs_references: bool) -> None:
+        if needs_source and sources is None:
+            raise InputError(f"metric {name} needs the source; give it with -s")
+        if needs_references and not all(rows):
+            raise InputError(f"metric {name} needs a reference for every segment; give -r")
+
+    specs = parse_metrics(metrics, settings.model or opus_mt(pair))
+    for spec in specs:
+        require(spec.typed, *spec.known_needs)
+    Plan(pair, settings, {}, specs).fetch_models()
+    shelf = Shelf(pair, settings)
+    loaded = {spec.typed: load_metric(spec, shelf) for spec in specs}
+    for name, metric in loaded.items():
+        require(name, metric.traits.needs_source, metric.traits.needs_references)
+    values = _segment_scores(loaded, segments, translations, progress)
+    return {name: _total(loaded[name], segments, translations, values[name]) for name in loaded}
+
+
+def _segment_scores(
+    metrics: dict[str, Metric], segments: Sequence[Segment], texts: Sequence[str], progress: bool
+) -> dict[str, list[float]]:
+    values: dict[str, list[float]] = {name: [] for name in metrics}
+    warnings = WarningLog()
+    for start in with_progress(range(len(texts)), len(texts), 0, progress):
+        if start % _SEGMENTS_AT_ONCE:
+            continue
+        batch = range(start, min(start + _SEGMENTS_AT_ONCE, len(texts)))
+        # Prepared for all metrics first, so that those with one encoder share its passes.
+        jobs = {
+            name: [(metric.prepare(segments[at]), [texts[at]]) for at in batch]
+            for name, metric in metrics.items()
+        }
+        for name, metric in metrics.items():
+            values[name] += [float(scores[0]) for scores in metric.score(jobs[name])]
+            for at in batch:
+                if metric.overflows(segments[at], [texts[at]])[0]:
+                    warnings.add(at, [overflow_warning(name)])
+    warnings.close()
+    return values
+
+
+def _total(
+    metric: Metric, segments: Sequence[Segment], texts: Sequence[str], values: list[float]
+) -> Score:
+    counts = {len(segment.references) for segment in segments}
+    count = min(counts) if len(counts) == 1 else "var"
+    if isinstance(metric, CorpusMetric):
+        pairs = zip(texts, segments, strict=True)
+        totals = np.sum([metric.statistics([t], s.references)[0] for t, s in pairs], axis=0)
+        return Score(metric.corpus_score(totals), metric.corpus_signature(count), values)
+    used = count if metric.traits.needs_references else 0
+    signature = f"{metric.traits.signature}|nrefs:{used}|ga-mt:{VERSION}"
+    return Score(float(np.mean(values)), signature, values)

@@ -1,0 +1,41 @@
+"""Options that several commands share."""
+
+import argparse
+from collections.abc import Iterable
+from typing import Any
+
+from ga_mt.settings import DEFAULT_PRESET, PRESETS, Settings, load_settings
+
+MODEL_SETTINGS = ("device", "batch_tokens")
+
+
+def add_languages(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("-l", "--languages", required=True, metavar="en-de", help="language pair")
+
+
+def add_files(parser: argparse._ActionsContainer, *flags: str, help: str) -> None:
+    parser.add_argument(*flags, nargs="+", action="extend", default=[], metavar="FILE", help=help)
+
+
+def add_preset(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--preset", help=f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})")
+    parser.add_argument("--config", metavar="FILE.toml", help="settings that override the preset")
+
+
+def add_settings(parser: argparse._ActionsContainer, names: Iterable[str]) -> None:
+    """A flag for each setting. Values stay text here; `Settings` checks them."""
+    for name in names:
+        field = Settings.model_fields[name]
+        options: dict[str, Any] = {}
+        if field.annotation is bool:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif field.annotation == tuple[str, ...]:
+            item = "METRIC" if name == "held_out" else "FILE"
+            options = {"nargs": "+", "action": "extend", "metavar": item}
+        flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
+        parser.add_argument(flag, default=argparse.SUPPRESS, help=field.description, **options)
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
+    return load_settings(config=getattr(arguments, "config", None), **given)

@@ -1,0 +1,1 @@
+"""Dictionaries and wordlists, and the words that they offer a segment."""

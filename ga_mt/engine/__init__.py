@@ -1,0 +1,1 @@
+"""The pipeline, the pools that execute it, and the run folder."""

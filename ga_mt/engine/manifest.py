@@ -1,0 +1,90 @@
+"""`run.json`: what a run's results depend on."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ga_mt.engine.plan import Plan
+from ga_mt.segment import Task
+from ga_mt.version import VERSION
+
+FORMAT_VERSION = 1
+
+Manifest = dict[str, Any]
+
+# Files count by their content, under "inputs". The others only move the last bits of a score.
+_FREE_SETTINGS = frozenset({"dictionary", "wordlist", "device", "batch_tokens", "preset"})
+
+
+def _hash(items: Iterable[object]) -> str:
+    digest = hashlib.sha256()
+    for item in items:
+        digest.update(json.dumps(item).encode())
+    return digest.hexdigest()
+
+
+def describe_run(
+    plan: Plan, tasks: Sequence[Task], wordlist: Sequence[str], models: Mapping[str, str]
+) -> Manifest:
+    return {
+        "format_version": FORMAT_VERSION,
+        "ga_mt_version": VERSION,
+        "command": "translate",
+        "languages": str(plan.languages),
+        "segments": len(tasks),
+        "settings": plan.settings.model_dump(mode="json"),
+        "inputs": {
+            "source": _hash(task.source for task in tasks),
+            "candidates": _hash([(c.text, c.logprob) for c in task.candidates] for task in tasks),
+            "pseudo-references": _hash(task.pseudo_references for task in tasks),
+            "references": _hash(task.references for task in tasks),
+            "dictionary": _hash(task.dictionary_words for task in tasks),
+            "wordlist": _hash([wordlist]),
+        },
+        "models": dict(models),
+    }
+
+
+def changes(old: Manifest, new: Manifest) -> list[str]:
+    """In words, every difference that could change a result."""
+    found = [
+        f"{key} was {old.get(key)}, now {new.get(key)}"
+        for key in ("command", "languages")
+        if old.get(key) != new.get(key)
+    ]
+    found += [
+        f"the {role} input changed"
+        for role, digest in new["inputs"].items()
+        if old["inputs"].get(role, digest) != digest
+    ]
+    found += [
+        f"setting {name} was {json.dumps(old['settings'][name])}, now {json.dumps(value)}"
+        for name, value in new["settings"].items()
+        if name not in _FREE_SETTINGS and old["settings"].get(name, value) != value
+    ]
+    found += [
+        f"model {name} was at revision {old['models'][name][:8]}, now {revision[:8]}"
+        for name, revision in new["models"].items()
+        if old["models"].get(name, revision) != revision
+    ]
+    return found
+
+
+def run_signature(manifest: Manifest) -> str:
+    """One line to cite, in the manner of sacrebleu. The hash covers the settings not spelt out."""
+    settings = manifest["settings"]
+    binding = {name: value for name, value in settings.items() if name not in _FREE_SETTINGS}
+    fields = {
+        "ga-mt": manifest["ga_mt_version"],
+        "lang": manifest["languages"],
+        "fit": ",".join(f"{name}={weight:g}" for name, weight in settings["fitness"].items()),
+        "floor": str(settings["floor"]).lower(),
+        "ops": settings["operators"],
+        "pop": settings["population"],
+        "gen": settings["generations"],
+        "seed": settings["seed"],
+        "models": ",".join(f"{name}@{rev[:8]}" for name, rev in manifest["models"].items()),
+        "hash": _hash(sorted(binding.items()))[:8],
+    }
+    return "|".join(f"{name}:{value}" for name, value in fields.items() if value != "")

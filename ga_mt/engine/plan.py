@@ -1,0 +1,87 @@
+"""What a run needs, checked before any model loads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ga_mt.errors import InputError
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import MetricSpec, network_of, opus_mt, parse_metric, revision_of
+from ga_mt.models.hub import find_transformer
+from ga_mt.settings import Settings
+
+
+@dataclass(frozen=True)
+class ServiceSpec:
+    """One loaded network, and all the work that it does."""
+
+    name: str
+    metrics: tuple[MetricSpec, ...] = ()
+    sampler: str | None = None
+    language_model: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    languages: LanguagePair
+    settings: Settings
+    fitness: Mapping[MetricSpec, float]
+    held_out: tuple[MetricSpec, ...]
+    sampler: str | None = None
+    language_model: str | None = None
+
+    @classmethod
+    def for_translation(
+        cls, languages: LanguagePair, settings: Settings, *, has_candidates: bool
+    ) -> "Plan":
+        model = settings.model or opus_mt(languages)
+        fitness = parse_metrics(list(settings.fitness), model)
+        held_out = parse_metrics(settings.held_out, model)
+        for spec in held_out:
+            if spec in fitness:
+                raise InputError(
+                    f"{spec.typed} is both in the fitness and held out, so it cannot judge the "
+                    "search; name another with --held-out, or --held-out none"
+                )
+        return cls(
+            languages,
+            settings,
+            dict(zip(fitness, settings.fitness.values(), strict=True)),
+            held_out,
+            sampler=model if settings.model or not has_candidates else None,
+            language_model=settings.lm,
+        )
+
+    @property
+    def metrics(self) -> tuple[MetricSpec, ...]:
+        return (*self.fitness, *self.held_out)
+
+    def fetch_models(self) -> dict[str, str]:
+        """Bring every model's files to disk, and return its revision."""
+        names = filter(None, (self.sampler, self.language_model))
+        revisions = {name: find_transformer(name).revision for name in names}
+        return revisions | {spec.model: revision_of(spec) for spec in self.metrics if spec.model}
+
+    def services(self) -> list[ServiceSpec]:
+        groups: dict[tuple[str, str], list[MetricSpec]] = {}
+        if self.sampler:
+            groups["translator", self.sampler] = []
+        for spec in self.metrics:
+            if not spec.is_string:
+                groups.setdefault(network_of(spec, self.metrics), []).append(spec)
+        if self.language_model:
+            groups.setdefault(("fluency", self.language_model), [])
+        services = []
+        for key, metrics in groups.items():
+            sampler = self.sampler if key == ("translator", self.sampler) else None
+            lm = self.language_model if key == ("fluency", self.language_model) else None
+            name = "sampler" if sampler else "surprisal" if lm else metrics[0].typed
+            services.append(ServiceSpec(name, tuple(metrics), sampler, lm))
+        return services
+
+
+def parse_metrics(names: Sequence[str], translation_model: str) -> tuple[MetricSpec, ...]:
+    specs = tuple(parse_metric(name, translation_model) for name in names)
+    for at, spec in enumerate(specs):
+        if spec in specs[:at]:
+            raise InputError(f"{specs[specs.index(spec)].typed} and {spec.typed} are one metric")
+    return specs

@@ -1,0 +1,71 @@
+"""A loaded network that answers requests."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from ga_mt.engine.plan import Plan, ServiceSpec
+from ga_mt.engine.requests import Request, SampleRequest, ScoreRequest, Scoring, SurprisalRequest
+from ga_mt.metrics.base import Traits
+from ga_mt.metrics.registry import load_metric
+from ga_mt.metrics.shelf import Shelf
+
+DEFAULT_CANDIDATES = 25
+
+
+class Service:
+    def __init__(self, spec: ServiceSpec, plan: Plan, segments_in_flight: int) -> None:
+        self._settings = plan.settings
+        shelf = Shelf(plan.languages, plan.settings)
+        if spec.sampler:
+            self._translator = shelf.translator(spec.sampler)
+        if spec.language_model:
+            self._language_model = shelf.language_model(spec.language_model)
+        self._metrics = {metric.typed: load_metric(metric, shelf) for metric in spec.metrics}
+        # Only a cache: a replica that lacks a segment prepares it again, to the same numbers.
+        self._prepare = {
+            name: lru_cache(2 * segments_in_flight)(metric.prepare)
+            for name, metric in self._metrics.items()
+        }
+
+    def traits(self) -> dict[str, Traits]:
+        return {name: metric.traits for name, metric in self._metrics.items()}
+
+    def serve(self, requests: Sequence[Request]) -> list[Any]:
+        """Answer requests in order. Those given together share the model's batches."""
+        scorings = iter(self._score([r for r in requests if isinstance(r, ScoreRequest)]))
+        texts = [text for r in requests if isinstance(r, SurprisalRequest) for text in r.texts]
+        profiles = iter(self._language_model.profiles(texts) if texts else ())
+        replies: list[Any] = []
+        for request in requests:
+            if isinstance(request, SampleRequest):
+                replies.append(self._sample(request))
+            elif isinstance(request, ScoreRequest):
+                replies.append(next(scorings))
+            else:
+                replies.append([next(profiles) for _ in request.texts])
+        return replies
+
+    def _sample(self, request: SampleRequest) -> Any:
+        return self._translator.sample(
+            request.source,
+            count=self._settings.n or DEFAULT_CANDIDATES,
+            beam_size=self._settings.beam_size,
+            epsilon=self._settings.epsilon,
+            seed=request.seed,
+        )
+
+    def _score(self, requests: Sequence[ScoreRequest]) -> list[dict[str, Scoring]]:
+        replies: list[dict[str, Scoring]] = [{} for _ in requests]
+        for name, metric in self._metrics.items():
+            asked = [
+                (at, request) for at, request in enumerate(requests) if name in request.metrics
+            ]
+            jobs = [(self._prepare[name](request.segment), request.texts) for _, request in asked]
+            for (at, request), scores in zip(
+                asked, metric.score(jobs) if jobs else [], strict=True
+            ):
+                replies[at][name] = Scoring(
+                    scores, metric.overflows(request.segment, request.texts)
+                )
+        return replies

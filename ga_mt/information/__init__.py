@@ -1,0 +1,1 @@
+"""Word surprisals and their uniformity."""

@@ -1,0 +1,59 @@
+"""Language codes, in the spellings that test sets and models use."""
+
+import re
+from dataclasses import dataclass
+
+import langcodes
+
+from ga_mt.errors import InputError
+
+_UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
+_TAG = r"[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?"
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    code: str
+    """The shortest ISO 639 code: `de` for `deu_Latn`."""
+    script: str
+
+    @classmethod
+    def parse(cls, tag: str) -> "Language":
+        if not langcodes.tag_is_valid(tag.replace("_", "-")):
+            raise InputError(f"{tag!r} is not a language code; use one such as de or zh_CN")
+        parsed = langcodes.Language.get(tag).prefer_macrolanguage()
+        return cls(parsed.language or tag.lower(), parsed.maximize().script or "")
+
+    @property
+    def name(self) -> str:
+        """In English, as prompts need it."""
+        name = langcodes.Language.get(self.code).display_name()
+        return f"Traditional {name}" if (self.code, self.script) == ("zh", "Hant") else name
+
+    @property
+    def uses_spaces(self) -> bool:
+        return self.code not in _UNSPACED
+
+
+@dataclass(frozen=True, slots=True)
+class LanguagePair:
+    source: Language
+    target: Language
+
+    @classmethod
+    def parse(cls, pair: str) -> "LanguagePair":
+        """Read `en-de`, `EN-DE`, `en-zh_CN`, `en-zh-CN` or `eng_Latn-deu_Latn`."""
+        pair = pair.strip()
+        cuts = [(pair[: m.start()], pair[m.end() :]) for m in re.finditer("[-_]", pair)]
+        readings = [cut for cut in cuts if all(re.fullmatch(_TAG, tag, re.I) for tag in cut)]
+        if len(readings) > 1:
+            # In en-US-de, capitals mark the region; in en_us-de, the underscore does.
+            by_case = [cut for cut in readings if cut[1][:2].islower()]
+            by_dash = [cut for cut in readings if pair[len(cut[0])] == "-"]
+            readings = by_dash if len(by_dash) == 1 else by_case
+        if len(readings) != 1:
+            raise InputError(f"cannot read {pair!r} as a language pair; write en-de or en-zh_CN")
+        return cls(*(Language.parse(tag) for tag in readings[0]))
+
+    def __str__(self) -> str:
+        return f"{self.source.code}-{self.target.code}"

@@ -1,0 +1,69 @@
+"""What every metric offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ga_mt.segment import Segment
+
+Scores = NDArray[np.float64]
+Scorer = Callable[[Sequence[str]], Scores]
+Job = tuple[Any, Sequence[str]]
+"""What `Metric.prepare` made of a segment, and texts to score for that segment."""
+
+
+@dataclass(frozen=True)
+class Traits:
+    signature: str
+    needs_source: bool = False
+    needs_references: bool = False
+    higher_is_better: bool = True
+    scale: float = 1.0
+    """A score is divided by this before it enters a fitness."""
+
+    @property
+    def to_fitness(self) -> float:
+        """The factor that makes a score a gain on a scale of about 0 to 1."""
+        return (1 if self.higher_is_better else -1) / self.scale
+
+
+class Metric(ABC):
+    traits: Traits
+
+    def prepare(self, segment: Segment) -> Any:
+        """Do, once, the work that depends on the segment alone."""
+        return segment
+
+    @abstractmethod
+    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+        """Score the texts of several segments, which a model may batch together."""
+
+    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
+        """For each text, whether scoring it means cutting it, the source or a reference."""
+        return [False] * len(texts)
+
+    def bind(self, segment: Segment) -> Scorer:
+        prepared = self.prepare(segment)
+        return lambda texts: self.score([(prepared, texts)])[0] if texts else np.empty(0)
+
+
+class CorpusMetric(Metric):
+    """A string metric, whose corpus score comes from summed counts instead of a mean."""
+
+    @abstractmethod
+    def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
+        """A row of counts for each text, against all the references at once."""
+
+    @abstractmethod
+    def corpus_score(self, totals: Scores) -> float: ...
+
+    @abstractmethod
+    def corpus_signature(self, reference_count: int | str) -> str: ...
+
+
+def split_by_job(values: Scores, jobs: Sequence[Job]) -> list[Scores]:
+    return np.split(values, np.cumsum([len(texts) for _, texts in jobs])[:-1])

@@ -1,0 +1,103 @@
+"""BLEU, equal to sacrebleu's; sentence scores use the effective n-gram order."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+import sacrebleu
+from numba import njit
+
+from ga_mt.languages import Language
+from ga_mt.metrics.base import CorpusMetric, Job, Scores, Traits
+from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary
+from ga_mt.segment import Segment
+
+_ORDER = 4
+_TOKENISERS = {"zh": "zh", "yue": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
+
+
+class _References:
+    def __init__(self, segment: Segment, tokenise: Callable[[str], Sequence[str]]) -> None:
+        self._tokenise = tokenise
+        self._vocabulary = Vocabulary()
+        self._weights = np.array(segment.weights) if segment.weights else None
+        tokens = [tokenise(reference) for reference in segment.references]
+        self._trie = NgramTrie(self._vocabulary.pack(tokens), _ORDER)
+        if self._weights is None:
+            self._trie.merge_references()
+
+    def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints, Ints]:
+        """The matches, the texts' lengths, and the lengths that each text is held to."""
+        packed = self._vocabulary.pack([self._tokenise(text) for text in texts])
+        lengths = packed.lengths
+        if self._weights is None:
+            ascending = np.sort(self._trie.lengths)
+            wanted = ascending[np.abs(ascending - lengths[:, None]).argmin(axis=1)][:, None]
+        else:
+            wanted = self._trie.lengths[None].repeat(len(texts), axis=0)
+        return self._trie.matches(packed), lengths, wanted
+
+    def score(self, texts: Sequence[str]) -> Scores:
+        pairs: Scores = _sentence_scores(*self.compare(texts))
+        return pairs[:, 0] if self._weights is None else (pairs * self._weights).sum(axis=1)
+
+
+class Bleu(CorpusMetric):
+    def __init__(self, language: Language) -> None:
+        name = _TOKENISERS.get(language.code, "13a" if language.uses_spaces else "char")
+        self._tokeniser = sacrebleu.BLEU(tokenize=name).tokenizer
+        self._splits_at_spaces = name == "13a"
+        self._tokenise_chunk = lru_cache(2**16)(lambda chunk: self._tokeniser(chunk).split())
+        self.traits = Traits(
+            f"BLEU/{self._tokeniser.signature()}", needs_references=True, scale=100
+        )
+
+    def _tokenise(self, text: str) -> list[str]:
+        # 13a never looks across a space, and a search repeats the same few words.
+        if self._splits_at_spaces and "\n" not in text:
+            return list(chain.from_iterable(map(self._tokenise_chunk, text.split())))
+        return list(self._tokeniser(text.rstrip()).split())
+
+    def prepare(self, segment: Segment) -> _References:
+        return _References(segment, self._tokenise)
+
+    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+        return [references.score(texts) for references, texts in jobs]
+
+    def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
+        matches, lengths, wanted = self.prepare(Segment("", tuple(references))).compare(texts)
+        totals = np.maximum(lengths[:, None] - np.arange(_ORDER), 0)
+        return np.hstack([matches[:, :, 0], totals, wanted]).astype(np.float64)
+
+    def corpus_score(self, totals: Scores) -> float:
+        counts = [int(count) for count in totals]
+        correct, offered = counts[:_ORDER], counts[_ORDER:-1]
+        return sacrebleu.BLEU.compute_bleu(correct, offered, offered[0], counts[-1], "exp").score
+
+    def corpus_signature(self, reference_count: int | str) -> str:
+        return (
+            f"nrefs:{reference_count}|case:mixed|eff:no|tok:{self._tokeniser.signature()}"
+            f"|smooth:exp|version:{sacrebleu.__version__}"
+        )
+
+
+@njit(cache=True)
+def _sentence_scores(matches: Counts, lengths: Ints, wanted: Ints) -> Scores:
+    scores = np.zeros(wanted.shape)
+    for text, length in enumerate(lengths):
+        orders = min(length, _ORDER)
+        for reference in range(wanted.shape[1]):
+            if matches[text, 0, reference] == 0:
+                continue
+            product = smoothing = 1.0
+            for order in range(orders):
+                matched = float(matches[text, order, reference])
+                if matched == 0:
+                    smoothing /= 2
+                    matched = smoothing
+                product *= matched / (length - order)
+            brevity = min(0.0, 1 - wanted[text, reference] / length)
+            scores[text, reference] = 100 * math.exp(brevity + math.log(product) / orders)
+    return scores

@@ -1,0 +1,1 @@
+"""COMET checkpoints, scored without the library's `predict()`."""

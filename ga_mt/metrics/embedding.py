@@ -1,0 +1,72 @@
+"""Cosine similarity of sentence embeddings, to the references or to the source."""
+
+import json
+from collections.abc import Sequence
+
+import torch
+import transformers
+from torch.nn.functional import normalize
+
+from ga_mt.errors import ModelError
+from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
+from ga_mt.metrics.encoder import EncodedSegment, Readout, SentenceEncoder
+from ga_mt.metrics.shelf import Shelf
+from ga_mt.models.hub import ModelFiles, find_transformer
+from ga_mt.models.loading import load_pretrained
+from ga_mt.segment import Segment
+
+
+def _mean(layers: Sequence[torch.Tensor], ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    return normalize((layers[-1] * mask[..., None]).sum(dim=1), dim=-1)
+
+
+def _first(layers: Sequence[torch.Tensor], ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    return normalize(layers[-1][:, 0], dim=-1)
+
+
+def _readout_of(files: ModelFiles) -> Readout:
+    """The pooling that a sentence-transformers model declares; the mean for any other encoder."""
+    declared = files.folder / "1_Pooling" / "config.json"
+    options = json.loads(declared.read_text("utf-8")) if declared.is_file() else {}
+    modes = [name for name, on in options.items() if name.startswith("pooling_mode") and on]
+    if not any(files.folder.glob("*_Dense")):
+        if modes in ([], ["pooling_mode_mean_tokens"]):
+            return _mean
+        if modes == ["pooling_mode_cls_token"]:
+            return _first
+    raise ModelError(f"model {files.name}: only mean or CLS pooling with no dense layer is read")
+
+
+class Embedding(Metric):
+    def __init__(self, name: str, shelf: Shelf, *, to_source: bool) -> None:
+        def load() -> SentenceEncoder:
+            model = load_pretrained(name, transformers.AutoModel)
+            return SentenceEncoder(model.network, model.tokenizer, model.token_limit, shelf.compute)
+
+        files = find_transformer(name)
+        readout = _readout_of(files)
+        self._encoder = shelf.shared(("embedding", name), load)
+        self._readout = self._encoder.add_readout(readout, needs_references=not to_source)
+        self._to_source = to_source
+        self.traits = Traits(
+            f"embedding{'-source' if to_source else ''}:{name}@{files.revision[:8]}",
+            needs_source=to_source,
+            needs_references=not to_source,
+        )
+
+    def prepare(self, segment: Segment) -> tuple[EncodedSegment, torch.Tensor]:
+        encoded = self._encoder.prepare(segment)
+        if self._to_source:
+            return encoded, encoded.vectors[segment.source][self._readout]
+        references = encoded.stack(segment.references, self._readout)
+        # The mean of dot products is the dot product with the mean.
+        return encoded, references.new_tensor(segment.shares) @ references
+
+    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+        vectors = self._encoder.embed([(bound[0], texts) for bound, texts in jobs], self._readout)
+        similarities = [rows @ bound[1] for rows, (bound, _) in zip(vectors, jobs, strict=True)]
+        return split_by_job(torch.cat(similarities).cpu().double().numpy(), jobs)
+
+    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
+        context = [segment.source] if self._to_source else segment.references
+        return self._encoder.overflows(texts, context)

@@ -1,0 +1,49 @@
+"""The models that one process has loaded, so that none is loaded twice."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ga_mt.languages import LanguagePair
+from ga_mt.settings import Settings
+
+if TYPE_CHECKING:
+    from ga_mt.information.surprisal import LanguageModel
+    from ga_mt.models.compute import Compute
+    from ga_mt.sampling.translator import Translator
+
+Loaded = TypeVar("Loaded")
+
+
+class Shelf:
+    """Imports wait until a model is asked for: string metrics must not pay for torch."""
+
+    def __init__(self, languages: LanguagePair, settings: Settings) -> None:
+        self.languages = languages
+        self.settings = settings
+        self._loaded: dict[Hashable, Any] = {}
+
+    @cached_property
+    def compute(self) -> "Compute":
+        from ga_mt.models.compute import Compute
+
+        return Compute(self.settings.device, self.settings.batch_tokens)
+
+    def shared(self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
+        if key not in self._loaded:
+            self._loaded[key] = load()
+        loaded: Loaded = self._loaded[key]
+        return loaded
+
+    def translator(self, name: str) -> "Translator":
+        from ga_mt.sampling.translator import Translator
+
+        return self.shared(
+            ("translator", name),
+            lambda: Translator(name, self.languages, self.compute, self.settings.prompt),
+        )
+
+    def language_model(self, name: str) -> "LanguageModel":
+        from ga_mt.information.surprisal import LanguageModel
+
+        return self.shared(("language model", name), lambda: LanguageModel(name, self.compute))

@@ -1,0 +1,147 @@
+"""Turn a hub name or a path into files on disk and a revision, or say why not."""
+
+import errno
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ga_mt.errors import GaMtError, ModelError, first_line
+
+_SMALL_FILES = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "*.yaml")
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "runs/*"]
+_WEIGHTS_BY_PREFERENCE = ("model*.safetensors", "pytorch_model*.bin")
+_COMET_WEIGHTS = "checkpoints/model.ckpt"
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    folder: Path
+    revision: str
+    """The hub's commit, or a hash of a local folder's files."""
+
+
+def find_transformer(name: str) -> ModelFiles:
+    files = _find(name, _WEIGHTS_BY_PREFERENCE)
+    if not (files.folder / "config.json").is_file():
+        raise ModelError(f"model {name}: it has no config.json, so transformers cannot load it")
+    return files
+
+
+def find_comet(name: str) -> tuple[ModelFiles, Path]:
+    """A COMET model and its checkpoint, from a hub name, a folder or the checkpoint's path."""
+    # Not resolved: in the hub's cache the checkpoint is a link to a nameless blob.
+    given = Path(name).expanduser().absolute()
+    if given.is_file():
+        folder, checkpoint = given.parent.parent, given
+        files = ModelFiles(name, folder, _hash_files([checkpoint, *folder.glob("hparams.yaml")]))
+    else:
+        files = _find(name, (_COMET_WEIGHTS,))
+        checkpoint = files.folder / _COMET_WEIGHTS
+    for needed in (files.folder / "hparams.yaml", checkpoint):
+        if not needed.is_file():
+            raise ModelError(f"model {name}: not a COMET checkpoint, since {needed} is missing")
+    return files, checkpoint
+
+
+def _find(name: str, weights: Sequence[str]) -> ModelFiles:
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        found = [path for pattern in (*_SMALL_FILES, *weights) for path in folder.glob(pattern)]
+        return ModelFiles(name, folder, _hash_files(found))
+    if folder.exists():
+        raise ModelError(f"model {name}: this is a file; give the folder that holds the model")
+    if not _HUB_NAME.fullmatch(name):
+        raise ModelError(f"model {name}: no such folder")
+    folder = _download(name, tuple(weights))
+    return ModelFiles(name, folder, folder.name)
+
+
+@cache
+def _download(name: str, weights: tuple[str, ...]) -> Path:
+    import huggingface_hub
+    from tqdm import tqdm
+
+    class NoFileCount(tqdm):  # type: ignore[type-arg]
+        """Each real download has its own bar; this one would show for cached files too."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **{**options, "disable": True})
+
+    for pattern in weights:
+        try:
+            folder = Path(
+                huggingface_hub.snapshot_download(
+                    name,
+                    allow_patterns=[*_SMALL_FILES, pattern],
+                    ignore_patterns=_OTHER_RUNTIMES,
+                    tqdm_class=NoFileCount,
+                )
+            )
+        except Exception as error:
+            raise explain_failure(name, error) from error
+        if any(folder.glob(pattern)):
+            return folder
+    raise ModelError(f"model {name}: it has no weights named {' or '.join(weights)}")
+
+
+def _hash_files(paths: Sequence[Path]) -> str:
+    stamps = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(paths))
+    return _hash_stamped(stamps)
+
+
+@cache
+def _hash_stamped(stamps: tuple[tuple[Path, int, int], ...]) -> str:
+    digest = hashlib.sha256()
+    for path, _, _ in stamps:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:40]
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def explain_failure(name: str, error: Exception) -> GaMtError:
+    """The hub and transformers wrap every cause in the same few errors, so look underneath."""
+    import requests
+    from huggingface_hub import errors
+
+    if isinstance(error, GaMtError):
+        return error
+    causes = list(_causes(error))
+    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+
+    def caused_by(*kinds: type[BaseException]) -> bool:
+        return any(isinstance(cause, kinds) for cause in causes)
+
+    if any(getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT) for cause in causes):
+        return GaMtError(f"model {name}: the disk is full; free some space or move HF_HOME")
+    if caused_by(errors.GatedRepoError):
+        return ModelError(
+            f"model {name} is gated: accept its licence at https://huggingface.co/{name}, "
+            "then run `hf auth login`"
+        )
+    if caused_by(errors.RepositoryNotFoundError) or 404 in statuses:
+        return ModelError(f"model {name}: no such folder, and no such model on the hub")
+    if statuses & {401, 403}:
+        return ModelError(
+            f"model {name}: no such folder, and the hub refuses access to that name "
+            f"(HTTP {403 if 403 in statuses else 401}); check the name, your token and any proxy"
+        )
+    offline = (requests.ConnectionError, requests.Timeout, errors.OfflineModeIsEnabled)
+    if caused_by(*offline, errors.LocalEntryNotFoundError):
+        return GaMtError(
+            f"model {name}: no such folder or cached copy, and the hub is offline or out of reach"
+        )
+    if caused_by(MemoryError) or "out of memory" in str(error):
+        return GaMtError(f"model {name}: out of memory while loading it")
+    return ModelError(f"model {name}: its files are corrupt or unsupported ({first_line(error)})")

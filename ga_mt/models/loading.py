@@ -1,0 +1,61 @@
+"""Load a transformers model whole, or fail."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import transformers
+
+from ga_mt.errors import ModelError
+from ga_mt.models.hub import ModelFiles, explain_failure, find_transformer
+
+_NO_STATED_LIMIT = 100_000
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    files: ModelFiles
+    network: Any
+    tokenizer: Any
+
+    @property
+    def token_limit(self) -> int:
+        config = self.network.config
+        positions = getattr(config, "max_position_embeddings", None) or _NO_STATED_LIMIT
+        if "roberta" in config.model_type:
+            positions -= 2  # Its positions start after the padding index.
+        return int(min(positions, self.tokenizer.model_max_length))
+
+
+def read_config(name: str) -> Any:
+    try:
+        return transformers.AutoConfig.from_pretrained(find_transformer(name).folder)
+    except Exception as error:
+        raise explain_failure(name, error) from error
+
+
+def load_pretrained(name: str, auto_class: Any, **options: Any) -> Pretrained:
+    files = find_transformer(name)
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # Missing weights are an error of ours instead.
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
+        network, report = auto_class.from_pretrained(
+            files.folder, output_loading_info=True, **options
+        )
+    except Exception as error:
+        raise explain_failure(name, error) from error
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    refuse_missing_weights(name, report["missing_keys"])
+    return Pretrained(files, network.eval().requires_grad_(False), tokenizer)
+
+
+def refuse_missing_weights(name: str, keys: Sequence[str]) -> None:
+    # No metric reads a pooler, and many checkpoints leave it out.
+    missing = sorted(key for key in keys if "pooler." not in key)
+    if missing:
+        raise ModelError(
+            f"model {name}: {len(missing)} weights are missing and would stay random, "
+            f"among them {missing[0]}"
+        )

@@ -1,0 +1,1 @@
+"""Candidates and log-probabilities from a translation model."""

@@ -1,0 +1,1 @@
+"""The genetic search. It knows no model, file or Ray."""

@@ -1,0 +1,58 @@
+"""A weighted sum of metrics, with the consensus floor in front of the costly ones."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float64]
+Ask = TypeVar("Ask")
+Answer = TypeVar("Answer")
+
+REJECTED = -1e9
+"""Added to a text's consensus if it may not win. Tournaments can still rank such texts."""
+CONSENSUS = {"chrf": 0.005, "bleu": 0.005}
+"""The mean of chrF and BLEU, from 0 to 1."""
+
+
+class Fitness(Generic[Ask, Answer]):
+    """One segment's fitness. The first texts that it is given must be the candidates.
+
+    `weights` and `string_scorers` are for the cheap metrics. `neural` gives the weighted sum of
+    all the others, by way of requests that pass through this class unread.
+    """
+
+    def __init__(
+        self,
+        weights: Mapping[str, float],
+        string_scorers: Mapping[str, Callable[[Sequence[str]], Scores]],
+        neural: Callable[[list[str]], Generator[Ask, Answer, Scores]] | None,
+        floor: float | None,
+    ) -> None:
+        self._weights = weights
+        self._string_scorers = string_scorers
+        self._neural = neural
+        self._floor = floor if neural else None
+        self._best_consensus: float | None = None
+        self.neural_evaluations = 0
+
+    def evaluate(self, texts: list[str]) -> Generator[Ask, Answer, list[float]]:
+        scores = {name: scorer(texts) for name, scorer in self._string_scorers.items()}
+        fitness = _weighted_sum(self._weights, scores, len(texts))
+        passed = np.ones(len(texts), dtype=bool)
+        if self._floor is not None:
+            consensus = _weighted_sum(CONSENSUS, scores, len(texts))
+            if self._best_consensus is None:
+                self._best_consensus = float(consensus.max())
+            passed = consensus >= self._best_consensus - self._floor
+            fitness = np.where(passed, fitness, REJECTED + consensus)
+        if self._neural and passed.any():
+            self.neural_evaluations += int(passed.sum())
+            fitness[passed] += yield from self._neural([texts[at] for at in passed.nonzero()[0]])
+        values: list[float] = fitness.tolist()
+        return values
+
+
+def _weighted_sum(weights: Mapping[str, float], scores: Mapping[str, Scores], size: int) -> Scores:
+    return sum((weight * scores[name] for name, weight in weights.items()), np.zeros(size))

@@ -1,0 +1,129 @@
+"""The generational loop. It yields texts that it has not seen, and receives their fitness."""
+
+import random
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from deap import tools
+
+from ga_mt.settings import Settings
+from ga_mt.text.words import Words
+
+# Sums of the same scores can differ in the last bits; that is no reason to change a text.
+_LEAST_GAIN = 1e-12
+
+
+@dataclass(slots=True)
+class Individual:
+    """A plain class: those of DEAP's `creator` pickle badly and clone slowly."""
+
+    genes: Words
+    text: str
+    score: float = -float("inf")
+
+
+class Operators(Protocol):
+    """Variation. All randomness comes from the `random` module, as it does in DEAP."""
+
+    def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
+        """The first generation, from the candidates in order of fitness."""
+
+    def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]: ...
+
+    def mutate(self, individual: Individual) -> Individual: ...
+
+
+@dataclass(frozen=True)
+class Scored:
+    text: str
+    fitness: float
+
+
+@dataclass(frozen=True)
+class Evolution:
+    best_by_generation: list[Scored]
+    """The best text so far, starting with the reranked candidate at generation 0."""
+    evaluations: int
+
+    @property
+    def reranked(self) -> Scored:
+        return self.best_by_generation[0]
+
+    @property
+    def best(self) -> Scored:
+        return self.best_by_generation[-1]
+
+
+class _OwnRandom:
+    """Lends the global generator to one search at a time, and never across a `yield`."""
+
+    def __init__(self, seed: int) -> None:
+        self._state = random.Random(seed).getstate()
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        outer = random.getstate()
+        random.setstate(self._state)
+        try:
+            yield
+        finally:
+            self._state = random.getstate()
+            random.setstate(outer)
+
+
+def evolve(
+    initial: Sequence[str], operators: Operators, settings: Settings, seed: int
+) -> Generator[list[str], Sequence[float], Evolution]:
+    """Search from the candidates. The budget never stops a candidate from being scored."""
+    distinct = list(dict.fromkeys(initial))
+    scores = _checked(distinct, (yield distinct))
+    ranked = sorted(distinct, key=lambda text: -scores[text])
+    best = Scored(ranked[0], scores[ranked[0]])
+    history = [best]
+    own_random = _OwnRandom(seed)
+    population = operators.populate(ranked, settings.population) if settings.generations else []
+    for individual in population:
+        individual.score = scores[individual.text]
+    last_gain = 0
+    for generation in range(1, settings.generations + 1):
+        room = None if settings.budget is None else settings.budget - len(scores)
+        if room is not None and room <= 0:
+            break
+        with own_random.installed():
+            population = _breed(population, operators, settings)
+        unseen = list(dict.fromkeys(i.text for i in population if i.text not in scores))[:room]
+        if unseen:
+            scores.update(_checked(unseen, (yield unseen)))
+        for individual in population:
+            individual.score = scores.get(individual.text, -float("inf"))
+        leader = max(population, key=lambda individual: individual.score)
+        if leader.score > best.fitness + _LEAST_GAIN:
+            best, last_gain = Scored(leader.text, leader.score), generation
+        history.append(best)
+        if settings.patience is not None and generation - last_gain >= settings.patience:
+            break
+    return Evolution(history, len(scores))
+
+
+def _checked(texts: list[str], values: Sequence[float]) -> dict[str, float]:
+    if any(value != value for value in values):
+        raise ValueError("a fitness is NaN, which would win every tournament")
+    return dict(zip(texts, values, strict=True))
+
+
+def _breed(
+    population: list[Individual], operators: Operators, settings: Settings
+) -> list[Individual]:
+    elite: list[Individual] = []
+    if settings.elite:
+        distinct = list({individual.text: individual for individual in population}.values())
+        count = min(settings.elite, settings.population - 1)
+        elite = tools.selBest(distinct, count, fit_attr="score")
+    places = settings.population - len(elite)
+    children = tools.selTournament(population, places, settings.tournament, fit_attr="score")
+    for at in range(0, places - 1, 2):
+        if random.random() < settings.crossover_rate:
+            children[at : at + 2] = operators.cross(*children[at : at + 2])
+    return elite + [operators.mutate(child) for child in children]

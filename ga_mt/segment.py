@@ -1,0 +1,78 @@
+"""The frozen values that every stage passes around."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """One translation that a search starts from."""
+
+    text: str
+    origin: str = ""
+    """The system or decoding strategy that made it."""
+    logprob: float | None = None
+    """Natural log of the model's probability, where known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A source text, and what its translations are compared with. Metrics bind to this."""
+
+    source: str
+    references: tuple[str, ...] = ()
+    weights: tuple[float, ...] | None = None
+    """Set for pseudo-references: a score is then the weighted mean over single references."""
+
+    @classmethod
+    def pooled(
+        cls, source: str, texts: Sequence[str], weights: Sequence[float] | None = None
+    ) -> "Segment":
+        """A segment with pseudo-references, in which repeats become weights that sum to 1."""
+        totals: dict[str, float] = dict(Counter(texts))
+        if weights is not None:
+            totals = dict.fromkeys(texts, 0.0)
+            for text, weight in zip(texts, weights, strict=True):
+                totals[text] += weight
+        mass = sum(totals.values())
+        return cls(source, tuple(totals), tuple(total / mass for total in totals.values()))
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """Each reference's part in a mean."""
+        return self.weights or tuple(1 / len(self.references) for _ in self.references)
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """All that the input says about one segment."""
+
+    index: int
+    source: str
+    candidates: tuple[Candidate, ...] = ()
+    pseudo_references: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()
+    """Human translations. They judge the result and never reach the search."""
+    dictionary_words: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One line of a run's `segments.jsonl`; docs/run-folder.md describes the fields."""
+
+    index: int
+    source: str
+    output: str
+    first: str = ""
+    reranked: str = ""
+    fitness: float | None = None
+    reranked_fitness: float | None = None
+    evaluations: int = 0
+    neural_evaluations: int = 0
+    references: list[str] = field(default_factory=list)
+    fitness_by_generation: list[float] = field(default_factory=list)
+    held_out: dict[str, dict[str, Any]] = field(default_factory=dict)
+    uniformity: dict[str, dict[str, Any]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,160 @@
+"""Typed settings: a preset, overridden by a TOML file, overridden by flags."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from ga_mt.errors import InputError
+from ga_mt.text.decoding import read_text
+
+PRESETS = ("consensus", "light", "comet", "paper")
+DEFAULT_PRESET = "light"
+
+Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+def _setting(default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Settings(BaseModel):
+    """Everything that decides a run's results. Make one with `load_settings`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    preset: str = DEFAULT_PRESET
+
+    model: str | None = _setting(
+        None, "translation model to sample from (default, with no candidates: OPUS-MT)"
+    )
+    n: int | None = _setting(
+        None, "candidates per source, in a file or from the model (default: 25)", ge=1
+    )
+    beam_size: int = _setting(5, "how many of the model's candidates come from beam search", ge=0)
+    epsilon: float = _setting(0.02, "least probability of a sampled token", gt=0, le=1)
+    prompt: str | None = _setting(
+        None, "the model's input, with {source}, {source_language} and {target_language}"
+    )
+
+    fitness: dict[str, float] = _setting(
+        {"chrf": 0.5, "bleu": 0.5}, "metrics to optimise and their weights: chrf=0.5,bleu=0.5"
+    )
+    floor: float | None = _setting(
+        0.01, "how far below the best candidate's consensus a text may fall, or none", ge=0
+    )
+    held_out: tuple[str, ...] = _setting((), "metrics that judge the result and never steer it")
+    lm: str | None = _setting(None, "language model for surprisal, or none")
+
+    operators: Literal["aligned", "paper"] = _setting("aligned", "aligned or paper")
+    population: int = _setting(32, "individuals in a generation", ge=2)
+    generations: int = _setting(30, "most generations; 0 is MBR reranking", ge=0)
+    patience: int | None = _setting(4, "stop after so many generations without a gain", ge=1)
+    budget: int | None = _setting(None, "most distinct texts to score per segment", ge=1)
+    elite: int = _setting(2, "best individuals that survive unchanged", ge=0)
+    tournament: int = _setting(3, "individuals that compete for each parent's place", ge=1)
+    crossover_rate: Rate = _setting(0.3, "chance that two parents cross")
+    dictionary: tuple[str, ...] = _setting((), "bilingual dictionaries to mutate from")
+    wordlist: tuple[str, ...] = _setting((), "target-language wordlists to mutate from")
+    seed: int = _setting(0, "seed of sampling and search")
+
+    device: str = _setting("auto", "auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    batch_tokens: int | None = _setting(None, "most tokens in a batch, padding included", ge=1)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_none(cls, value: Any) -> Any:
+        """TOML and command lines have no null."""
+        return None if isinstance(value, str) and value.lower() == "none" else value
+
+    @field_validator("held_out", "dictionary", "wordlist", mode="before")
+    @classmethod
+    def _read_list(cls, value: Any) -> Any:
+        items = [value] if isinstance(value, str | Path) else value or []
+        if not isinstance(items, list | tuple):
+            return value
+        return tuple(dict.fromkeys(str(item) for item in items if item != "none"))
+
+    @field_validator("fitness", mode="before")
+    @classmethod
+    def _read_weights(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        weights = {}
+        for term in filter(None, map(str.strip, value.split(","))):
+            name, _, weight = term.rpartition("=") if "=" in term else (term, "", "1")
+            if name.strip() in weights:
+                raise ValueError(f"{name} is named twice")
+            weights[name.strip()] = weight
+        return weights
+
+    @field_validator("fitness")
+    @classmethod
+    def _drop_unweighted(cls, weights: dict[str, float]) -> dict[str, float]:
+        if not any(weights.values()):
+            raise ValueError("give at least one metric a weight other than 0")
+        return {name: weight for name, weight in weights.items() if weight}
+
+    @field_validator("prompt")
+    @classmethod
+    def _check_prompt(cls, prompt: str | None) -> str | None:
+        if prompt is not None and "{source}" not in prompt:
+            raise ValueError("it must contain {source}")
+        return prompt
+
+
+# The authors' settings. They come with the operators, under anything that the user sets.
+_PAPER_SEARCH = {
+    "population": 1000,
+    "generations": 300,
+    "patience": None,
+    "elite": 0,
+    "crossover_rate": 0.1,
+}
+
+
+def load_settings(
+    preset: str | None = None, config: str | Path | None = None, **overrides: Any
+) -> Settings:
+    """Settings from a preset, then a TOML file, then keywords named like the settings."""
+    text = read_text(config) if config else ""
+    try:
+        from_file = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{config}: not valid TOML: {error}") from error
+    preset = preset or from_file.get("preset", DEFAULT_PRESET)
+    if preset not in PRESETS:
+        raise InputError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
+    preset_text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
+    values = {**tomllib.loads(preset_text), **from_file, **overrides, "preset": preset}
+    if values.get("operators") == "paper":
+        values = {**_PAPER_SEARCH, **values}
+    try:
+        return Settings(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        place = "" if name in overrides else _locate(config, text, name)
+        raise InputError(place + _describe(name, problem)) from error
+
+
+def _locate(config: str | Path | None, text: str, name: str) -> str:
+    key = re.escape(name).replace("_", "[-_]")
+    found = re.search(rf"^[ \t]*\[?[\"']?{key}\b", text, re.MULTILINE)
+    if not found:
+        return f"{config}: "
+    line = text.count("\n", 0, found.start()) + 1
+    return f"{config}, line {line}: "
+
+
+def _describe(name: str, problem: Mapping[str, Any]) -> str:
+    if problem["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f"setting {name} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}"

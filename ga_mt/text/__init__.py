@@ -1,0 +1,1 @@
+"""Lossless words, and edits to them."""

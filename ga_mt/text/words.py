@@ -1,0 +1,97 @@
+"""Split a text into words that join back into the same bytes.
+
+A word carries the white space before it, so `"".join(split_words(text)) == text`.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import regex
+from rapidfuzz.distance import Indel
+
+Words = tuple[str, ...]
+
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED_SCRIPTS}]]"
+_WORD = regex.compile(
+    rf"\s*(?:{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*|(?=\S)\X)(?:\s+\Z)?|\s+",
+    regex.V1,
+)
+_IS_LETTER = regex.compile(LETTER, regex.V1).match
+_IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
+_CLOSING = frozenset(".,;:!?)]}%…")
+_OPENING = frozenset("([{„‚¿¡")
+
+
+class Difference(NamedTuple):
+    """Words `start:end` of one text stand where another has `other_start:other_end`."""
+
+    start: int
+    end: int
+    other_start: int
+    other_end: int
+
+
+def split_words(text: str) -> Words:
+    return tuple(_WORD.findall(text))
+
+
+def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
+    """The spans that differ, in order, between the longest common subsequence's words."""
+    found = []
+    start = other_start = 0
+    for block in Indel.opcodes(words, other).as_matching_blocks():
+        if (start, other_start) != (block.a, block.b):
+            found.append(Difference(start, block.a, other_start, block.b))
+        start, other_start = block.a + block.size, block.b + block.size
+    return found
+
+
+def would_fuse(left: str, right: str) -> bool:
+    """Whether two words would read as one when joined."""
+    return bool(_IS_LETTER(right[0]) and _IS_LETTER(left[-1]))
+
+
+def _gap(left: str, right: str) -> str:
+    if left[-1] in _OPENING or right[0] in _CLOSING:
+        return ""
+    return "" if _IS_UNSPACED(left[-1]) or _IS_UNSPACED(right[0]) else " "
+
+
+def _leading_space(word: str) -> str:
+    return word[: len(word) - len(word.lstrip())]
+
+
+def splice(words: Words, start: int, end: int, phrase: str) -> Words:
+    """Put a bare phrase, or nothing, in place of `words[start:end]`.
+
+    Only the spaces at the span's two edges can change with it.
+    """
+    before, after = "".join(words[:start]), "".join(words[end:])
+    rest = after.lstrip()
+    space_before = _leading_space(words[start]) if start < len(words) else ""
+    space_after = _leading_space(after)
+    if not phrase:
+        gap = space_after if space_before else ""
+        if before and rest and not gap and (would_fuse(before, rest) or space_after):
+            gap = _gap(before, rest) if before[-1] in _CLOSING or would_fuse(before, rest) else ""
+        return split_words(before + gap + rest)
+    inserting = start == end
+    if before and (inserting or phrase[0] in _CLOSING or would_fuse(before, phrase)):
+        space_before = _gap(before, phrase) and (space_before or " ")
+    if rest and not space_after and (inserting or would_fuse(phrase, rest)):
+        space_after = _gap(phrase, rest)
+    return split_words(before + space_before + phrase + space_after + rest)
+
+
+def with_space(word: str) -> str:
+    """A bare word as it would stand after another, in a language with spaces."""
+    return word if word[0] in _CLOSING else f" {word}"
+
+
+def join_words(words: Sequence[str]) -> str:
+    """Join words from anywhere, some of them empty, without fusing two into one."""
+    text = ""
+    for word in filter(None, words):
+        text += f" {word}" if word[0] != " " and text and would_fuse(text, word) else word
+    return text.strip()

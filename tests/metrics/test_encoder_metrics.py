@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from ga_mt.segment import Segment
+
+
+def test_embedding_is_the_cosine_of_mean_states(tiny, load, example):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("xlmr"))
+    network = transformers.AutoModel.from_pretrained(tiny("xlmr"))
+
+    def cosine(*pair):
+        a, b = (network(**tokenizer(t, return_tensors="pt"))[0][0].mean(0) for t in pair)
+        return torch.cosine_similarity(a, b, dim=0).item()
+
+    source, (a, b, c) = example.sources[0], example.candidates[0]
+    segment, texts = Segment.pooled(source, [a, a, b]), [a, c, "Zug"]
+    to_pool = [np.mean([cosine(text, other) for other in (a, a, b)]) for text in texts]
+    to_source = [cosine(text, source) for text in texts]
+    for name, expected in [("embedding", to_pool), ("embedding-source", to_source)]:
+        scores = load(f"{name}:{tiny('xlmr')}").bind(segment)(texts)
+        assert scores == pytest.approx(expected, abs=1e-5)
+
+
+def test_bertscore_equals_the_bert_score_package(tiny, load, example):
+    import bert_score
+
+    def theirs(texts, references):
+        return bert_score.score(texts, references, model_type=tiny("bert"), num_layers=3)[2].numpy()
+
+    metric = load(f"bertscore:{tiny('bert')}")
+    texts, references = [*example.candidates[0], "Zug"], example.candidates[1][:2]
+    together = theirs(texts, [references] * len(texts))
+    apart = np.mean([theirs(texts, [one] * len(texts)) for one in references], axis=0)
+    assert metric.bind(Segment("", tuple(references)))(texts) == pytest.approx(together, abs=1e-5)
+    assert metric.bind(Segment.pooled("", references))(texts) == pytest.approx(apart, abs=1e-5)
+    assert metric.bind(Segment("", tuple(references)))([""]) == [0]

@@ -1,0 +1,120 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ga_mt import load_settings
+from ga_mt.search.aligned import AlignedOperators
+from ga_mt.search.loop import evolve
+from ga_mt.search.paper import PaperOperators
+from ga_mt.search.stock import WordStock, words_of
+
+CANDIDATES = ["one X three Y five Z", "one two three Y five W", "one V three four five six"]
+KINDS = ["aligned", "paper"]
+
+
+def right_words(text):
+    words, goal = set(text.split()), {"one", "two", "three", "four", "five", "six"}
+    return len(words & goal) - 0.1 * len(words - goal)
+
+
+def start(candidates, kind, seed=0, lexicon=(), **options):
+    stock = WordStock(words_of(candidates), *lexicon)
+    operators = AlignedOperators(candidates, stock)
+    if kind == "paper":
+        operators = PaperOperators(stock, uses_spaces=True)
+        options = {"population": 60, "generations": 20, **options}
+    return evolve(candidates, operators, load_settings(operators=kind, **options), seed)
+
+
+def search(candidates, kind, metric=right_words, **options):
+    steps, asked = start(candidates, kind, **options), []
+    try:
+        texts = next(steps)
+        while True:
+            asked += texts
+            texts = steps.send([metric(text) for text in texts])
+    except StopIteration as finished:
+        return finished.value, asked
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_writes_a_text_that_no_candidate_is(kind):
+    evolution, asked = search(CANDIDATES, kind)
+    assert evolution.reranked.text == CANDIDATES[2]
+    assert evolution.best.fitness == 6
+    assert evolution.evaluations == len(asked) == len(set(asked))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(
+    st.lists(st.text("ab ,茶", min_size=1).filter(str.strip), min_size=1, max_size=4), st.integers()
+)
+def test_the_result_is_never_below_the_reranked_candidate(kind, candidates, seed):
+    def noise(text):
+        return random.Random(text).random()
+
+    evolution, _ = search(candidates, kind, noise, seed=seed, population=8, generations=4)
+    assert evolution.reranked.fitness == max(map(noise, candidates))
+    assert evolution.best.fitness == noise(evolution.best.text) >= evolution.reranked.fitness
+
+
+def test_no_generations_is_reranking():
+    evolution, asked = search(CANDIDATES * 2, "aligned", generations=0)
+    assert (asked, evolution.best) == (CANDIDATES, evolution.reranked)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_budget_holds(kind):
+    assert len(search(CANDIDATES, kind, budget=7)[1]) == 7
+
+
+def test_it_stops_when_patience_runs_out():
+    evolution, _ = search(CANDIDATES, "aligned", lambda text: 0, patience=3)
+    assert len(evolution.best_by_generation) == 1 + 3
+    assert evolution.best.text == CANDIDATES[0]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("lexicon", [(["two"], []), ([], ["two"])])
+def test_dictionary_and_wordlist_words_get_in(kind, lexicon):
+    evolution, _ = search(["one X three"], kind, lexicon=lexicon)
+    assert "two" in evolution.best.text.split()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_word_candidates_do_not_break_crossover(kind):
+    evolution, _ = search(["one", "no"], kind, crossover_rate=1)
+    assert evolution.best.text == "one"
+
+
+def test_other_users_of_random_neither_affect_it_nor_notice_it():
+    def meddling(text):
+        draws.append(random.random())
+        return right_words(text)
+
+    draws = []
+    random.seed(7)
+    assert search(CANDIDATES, "aligned", meddling) == search(CANDIDATES, "aligned")
+    random.seed(7)
+    assert draws == [random.random() for _ in draws]
+
+
+def test_nan_is_refused():
+    with pytest.raises(ValueError, match="NaN"):
+        search(CANDIDATES, "aligned", lambda text: float("nan"))
+
+
+def test_paper_chromosomes_and_mutation_rate():
+    operators = PaperOperators(WordStock(["new"]), uses_spaces=True)
+    long, short = operators.populate([" ".join("abcdefghij"), "a b"], 2)
+    assert len(long.genes) == len(short.genes) == 22
+    assert short.genes[:5] == (" a", "", " b", "", "")
+    random.seed(0)
+    mutants = [operators.mutate(long).genes for _ in range(20_000)]
+    rate = {
+        gene: sum(m[at] == gene for m in mutants) / 20_000 for at, gene in [(0, " new"), (2, "")]
+    }
+    assert rate == pytest.approx({" new": 0.9 / 22, "": 0.1 / 22}, rel=0.25)
+    assert sum(m[1] == " new" for m in mutants) / 20_000 == pytest.approx(0.09 / 22, rel=0.25)

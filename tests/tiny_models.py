@@ -1,0 +1,200 @@
+"""Tiny checkpoints of the real model classes, with random weights. Nothing is downloaded."""
+
+import io
+import json
+from functools import cache
+from pathlib import Path
+
+import sentencepiece
+import tokenizers
+import torch
+import transformers as hf
+import yaml
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+LAYERS = {"encoder_layers": 1, "decoder_layers": 2, "d_model": 16, "max_position_embeddings": 256}
+WIDTHS = {"encoder_ffn_dim": 32, "decoder_ffn_dim": 32, "init_std": 0.4}
+HEADS = {"encoder_attention_heads": 2, "decoder_attention_heads": 2}
+ENCODER = {
+    "hidden_size": 16,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 2,
+    "intermediate_size": 32,
+    "initializer_range": 0.3,
+}
+
+
+def corpus():
+    paths = sorted([*EXAMPLES.glob("source.en"), *EXAMPLES.glob("systems/*.de")])
+    return [line for path in paths for line in path.read_text("utf-8").splitlines()]
+
+
+@cache
+def _piece_model(t5):
+    ids = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1} if t5 else {}
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*corpus(), "translate English to German: 0123456789 xyzqj!?"]),
+        model_writer=model,
+        vocab_size=150,
+        character_coverage=1.0,
+        minloglevel=2,
+        num_threads=1,
+        **ids,
+    )
+    return model.getvalue()
+
+
+def pieces(folder, t5=False):
+    path = folder / "trained.spm"
+    path.write_bytes(_piece_model(t5))
+    return str(path)
+
+
+def _vocabulary(folder, first, last=()):
+    processor = sentencepiece.SentencePieceProcessor(model_proto=_piece_model(False))
+    tokens = [*first, *map(processor.id_to_piece, range(3, len(processor))), *last]
+    path = folder / "trained.json"
+    path.write_text(json.dumps({token: at for at, token in enumerate(tokens)}))
+    return str(path)
+
+
+def save(folder, tokenizer, model_class, config):
+    torch.manual_seed(0)
+    model = model_class(config)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def _save_translator(folder, tokenizer, model_class, config):
+    """A random model never stops, so its last norm is tilted towards the end token."""
+    torch.manual_seed(0)
+    model = model_class(config).eval()
+    with torch.no_grad():
+        head = model.get_output_embeddings().weight
+        states = []
+        model.get_output_embeddings().register_forward_pre_hook(lambda _, x: states.append(x[0]))
+        ids = torch.randint(4, 100, (16, 12))
+        inputs = {"decoder_input_ids": ids} if config.is_encoder_decoder else {}
+        level = model(input_ids=ids, **inputs).logits.logsumexp(-1).mean() - 2.5
+        mean = states[0].mean(dim=(0, 1))
+        head[tokenizer.eos_token_id] = mean * level / mean.dot(mean)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def marian(folder, tags=()):
+    vocabulary = _vocabulary(folder, ["</s>", "<unk>"], [*tags, "<pad>"])
+    tokenizer = hf.MarianTokenizer(pieces(folder), pieces(folder), vocabulary)
+    pad = tokenizer.pad_token_id
+    config = hf.MarianConfig(
+        vocab_size=pad + 1,
+        pad_token_id=pad,
+        decoder_start_token_id=pad,
+        forced_eos_token_id=None,
+        **LAYERS | WIDTHS | HEADS,
+    )
+    return _save_translator(folder, tokenizer, hf.MarianMTModel, config)
+
+
+def marian_multilingual(folder):
+    return marian(folder, [">>fra<<", ">>deu<<"])
+
+
+def _m2m(folder, tokenizer, size):
+    config = hf.M2M100Config(vocab_size=size, **LAYERS | WIDTHS | HEADS)
+    return _save_translator(folder, tokenizer, hf.M2M100ForConditionalGeneration, config)
+
+
+def nllb(folder):
+    tokenizer = hf.NllbTokenizer(pieces(folder))
+    return _m2m(folder, tokenizer, len(tokenizer))
+
+
+def m2m100(folder):
+    vocabulary = _vocabulary(folder, ["<s>", "<pad>", "</s>", "<unk>"])
+    return _m2m(folder, hf.M2M100Tokenizer(vocabulary, pieces(folder)), 251)
+
+
+def t5(folder):
+    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, model_max_length=256)
+    config = hf.T5Config(
+        vocab_size=len(tokenizer),
+        d_model=16,
+        d_kv=8,
+        d_ff=32,
+        num_layers=2,
+        num_heads=2,
+        decoder_start_token_id=0,
+        tie_word_embeddings=False,
+        task_specific_params={"translation_en_to_de": {"prefix": "translate English to German: "}},
+    )
+    return _save_translator(folder, tokenizer, hf.T5ForConditionalGeneration, config)
+
+
+def _byte_pairs():
+    trained = tokenizers.ByteLevelBPETokenizer()
+    trained.train_from_iterator(corpus(), 330, special_tokens=["<|end|>"], show_progress=False)
+    return hf.PreTrainedTokenizerFast(
+        tokenizer_object=trained._tokenizer, bos_token="<|end|>", eos_token="<|end|>"
+    )
+
+
+def chat(folder):
+    tokenizer = _byte_pairs()
+    tokenizer.chat_template = "{% for m in messages %}{{ m.content }}<|end|>{% endfor %}Answer:"
+    config = hf.LlamaConfig(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **ENCODER)
+    return _save_translator(folder, tokenizer, hf.LlamaForCausalLM, config)
+
+
+def gpt2(folder):
+    tokenizer = _byte_pairs()
+    config = hf.GPT2Config(
+        len(tokenizer), 64, 16, 2, 2, bos_token_id=0, eos_token_id=0, initializer_range=0.3
+    )
+    return save(folder, tokenizer, hf.GPT2LMHeadModel, config)
+
+
+def bert(folder):
+    words = sorted({word for line in corpus() for word in line.replace(".", " ").split()})
+    letters = sorted(set("".join(corpus())) - {" "})
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
+    tokens += [f"##{letter}" for letter in letters]
+    (folder / "vocab.txt").write_text("\n".join(dict.fromkeys(tokens)), "utf-8")
+    tokenizer = hf.BertTokenizerFast(
+        str(folder / "vocab.txt"), do_lower_case=False, model_max_length=128
+    )
+    return save(folder, tokenizer, hf.BertModel, hf.BertConfig(len(tokenizer), **ENCODER))
+
+
+def xlmr(folder):
+    tokenizer = hf.XLMRobertaTokenizerFast(pieces(folder))
+    config = hf.XLMRobertaConfig(len(tokenizer), max_position_embeddings=258, **ENCODER)
+    return save(folder, tokenizer, hf.XLMRobertaModel, config)
+
+
+def comet(folder, encoder, kind, written_as=None, **options):
+    """A checkpoint in COMET's format. `written_as` overrides what hparams.yaml says."""
+    import pytorch_lightning
+    from comet import models
+
+    if kind in ("UnifiedMetric", "XCOMETMetric"):
+        options = {"word_layer": 3, **options}
+    torch.manual_seed(len(kind))
+    options = {"encoder_model": "XLM-RoBERTa", "hidden_sizes": [24, 8], **options}
+    model = getattr(models, kind)(pretrained_model=encoder, **options)
+    if model.layerwise_attention is not None:
+        # Unequal weights, or softmax and sparsemax would mix the layers alike.
+        for weight in model.layerwise_attention.scalar_parameters:
+            weight.data.normal_()
+    (folder / "checkpoints").mkdir(parents=True)
+    checkpoint = {
+        "state_dict": model.state_dict(),
+        "hyper_parameters": dict(model.hparams),
+        "pytorch-lightning_version": pytorch_lightning.__version__,
+    }
+    torch.save(checkpoint, folder / "checkpoints" / "model.ckpt")
+    (folder / "hparams.yaml").write_text(yaml.safe_dump({**model.hparams, **(written_as or {})}))
+    return str(folder)
