@@ -65,7 +65,7 @@ def _find(name: str, weights: Sequence[str]) -> ModelFiles:
 @cache
 def _download(name: str, weights: tuple[str, ...]) -> Path:
     import huggingface_hub
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
     class NoFileCount(tqdm):  # type: ignore[type-arg]
         """Each real download has its own bar; this one would show for cached files too."""
