@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.errors import GaMtError, InputError, ModelError
+from ga_mt.metrics.plugins.declaration import metric
 from ga_mt.segment import Candidate, Result
 from ga_mt.version import VERSION as __version__
 
@@ -26,6 +27,7 @@ __all__ = [
     "Translation",
     "__version__",
     "load_settings",
+    "metric",
     "score",
     "translate",
 ]

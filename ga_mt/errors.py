@@ -17,6 +17,10 @@ class ModelError(InputError):
     """A model that is missing, gated, corrupt or unfit for its job."""
 
 
+class PluginError(GaMtError):
+    """A user's metric that crashed, hung or gave an unusable answer."""
+
+
 def first_line(error: BaseException) -> str:
     """A foreign exception in one line, for use inside our own messages."""
     lines = str(error).strip().splitlines()

@@ -1,5 +1,6 @@
 """The frozen values that every stage passes around."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -76,3 +77,9 @@ class Result:
     held_out: dict[str, dict[str, Any]] = field(default_factory=dict)
     uniformity: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+
+def seed_for(seed: int, source: str) -> int:
+    """From the content, not the position, so that a segment's neighbours do not matter."""
+    digest = hashlib.sha256(f"{seed} {source}".encode(errors="surrogatepass")).digest()
+    return int.from_bytes(digest[:8])

@@ -51,6 +51,14 @@ class Settings(BaseModel):
     held_out: tuple[str, ...] = _setting((), "metrics that judge the result and never steer it")
     lm: str | None = _setting(None, "language model for surprisal, or none")
 
+    max_references: int | None = _setting(None, "most pseudo-references for a neural metric", ge=1)
+    aggregate_references: bool = _setting(
+        False, "score COMET against the mean of the pseudo-references' embeddings"
+    )
+    probability_weights: bool = _setting(
+        False, "weight pseudo-references by the model's probability, not by their count"
+    )
+
     operators: Literal["aligned", "paper"] = _setting("aligned", "aligned or paper")
     population: int = _setting(32, "individuals in a generation", ge=2)
     generations: int = _setting(30, "most generations; 0 is MBR reranking", ge=0)
@@ -64,7 +72,28 @@ class Settings(BaseModel):
     seed: int = _setting(0, "seed of sampling and search")
 
     device: str = _setting("auto", "auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    dtype: Literal["float32", "float16", "bfloat16", "int8"] = _setting(
+        "float32", "precision of the networks: float32, float16, bfloat16 or int8"
+    )
     batch_tokens: int | None = _setting(None, "most tokens in a batch, padding included", ge=1)
+
+    plugin_timeout: float = _setting(600, "seconds that a plug-in may take to answer", gt=0, le=1e6)
+    replace_model: dict[str, str] = _setting(
+        {}, "models to use in place of a preset's or default's: NAME=PATH,NAME=PATH"
+    )
+
+    def substitute(self, model: str) -> str:
+        return self.replace_model.get(model, model)
+
+    @field_validator("replace_model", mode="before")
+    @classmethod
+    def _read_replacements(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        pairs = [term.partition("=") for term in value.split(",")]
+        if not all(name and path for name, _, path in pairs):
+            raise ValueError("write NAME=PATH")
+        return {name.strip(): path.strip() for name, _, path in pairs}
 
     @field_validator("*", mode="before")
     @classmethod

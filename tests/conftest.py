@@ -151,6 +151,6 @@ def load():
 
     def load_one(name, languages="en-de", shelf=None, **options):
         shelf = shelf or Shelf(LanguagePair.parse(languages), load_settings("consensus", **options))
-        return load_metric(parse_metric(name, ""), shelf)
+        return load_metric(parse_metric(name, shelf.settings, shelf.languages), shelf)
 
     return load_one

@@ -11,8 +11,8 @@ from ga_mt.engine.plan import Plan, parse_metrics
 from ga_mt.engine.searching import overflow_warning
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import CorpusMetric, Metric
-from ga_mt.metrics.registry import load_metric, opus_mt
+from ga_mt.metrics.base import CorpusMetric, Metric, require_finite
+from ga_mt.metrics.registry import load_metric
 from ga_mt.metrics.shelf import Shelf
 from ga_mt.segment import Segment
 from ga_mt.settings import Settings
@@ -24,7 +24,7 @@ _SEGMENTS_AT_ONCE = 64
 @dataclass(frozen=True)
 class Score:
     score: float
-    """For BLEU and chrF, the corpus score; for the others, the mean over segments."""
+    """For a string metric, the corpus score; for the others, the mean over segments."""
     signature: str
     segments: list[float]
 
@@ -55,9 +55,10 @@ def score(
         if needs_source and sources is None:
             raise InputError(f"metric {name} needs the source; give it with -s")
         if needs_references and not all(rows):
-            raise InputError(f"metric {name} needs a reference for every segment; give -r")
+            hint = ", or name it comet-qe to do without" if name.startswith("comet") else ""
+            raise InputError(f"metric {name} needs a reference for every segment; give -r{hint}")
 
-    specs = parse_metrics(metrics, settings.model or opus_mt(pair))
+    specs = parse_metrics(metrics, settings, pair)
     for spec in specs:
         require(spec.typed, *spec.known_needs)
     Plan(pair, settings, {}, specs).fetch_models()
@@ -85,6 +86,7 @@ def _segment_scores(
         }
         for name, metric in metrics.items():
             values[name] += [float(scores[0]) for scores in metric.score(jobs[name])]
+            require_finite(name, np.array(values[name][start:]))
             for at in batch:
                 if metric.overflows(segments[at], [texts[at]])[0]:
                     warnings.add(at, [overflow_warning(name)])

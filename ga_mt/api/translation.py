@@ -16,6 +16,7 @@ from ga_mt.engine.local_pool import LocalPool
 from ga_mt.engine.manifest import describe_run
 from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan
+from ga_mt.engine.references import check_probabilities
 from ga_mt.engine.run_folder import RunFolder
 from ga_mt.evaluation.summary import finish_run
 from ga_mt.languages import LanguagePair
@@ -76,6 +77,7 @@ def run_translation(
     plan: Plan, tasks: Sequence[Task], run_dir: str | Path | None, overwrite: bool, progress: bool
 ) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
     """Finish a run, and hold its folder while the caller reads the results."""
+    check_probabilities(tasks, plan.settings)
     lexicon = Lexicon(plan.settings.dictionary, plan.settings.wordlist)
     if plan.settings.dictionary:
         tasks = [

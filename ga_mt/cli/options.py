@@ -6,7 +6,7 @@ from typing import Any
 
 from ga_mt.settings import DEFAULT_PRESET, PRESETS, Settings, load_settings
 
-MODEL_SETTINGS = ("device", "batch_tokens")
+MODEL_SETTINGS = ("device", "dtype", "batch_tokens", "plugin_timeout")
 
 
 def add_languages(parser: argparse._ActionsContainer) -> None:

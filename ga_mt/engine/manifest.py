@@ -14,7 +14,9 @@ FORMAT_VERSION = 1
 Manifest = dict[str, Any]
 
 # Files count by their content, under "inputs". The others only move the last bits of a score.
-_FREE_SETTINGS = frozenset({"dictionary", "wordlist", "device", "batch_tokens", "preset"})
+_FREE_SETTINGS = frozenset(
+    {"dictionary", "wordlist", "device", "batch_tokens", "plugin_timeout", "preset"}
+)
 
 
 def _hash(items: Iterable[object]) -> str:

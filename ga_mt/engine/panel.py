@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from ga_mt.engine.plan import Plan, ServiceSpec
+from ga_mt.engine.references import capped
 from ga_mt.engine.requests import Request, ScoreRequest, Scoring, Scorings, Steps
 from ga_mt.metrics.base import Scorer, Traits
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
-from ga_mt.segment import Segment
+from ga_mt.segment import Segment, seed_for
 
 
 class Panel:
@@ -14,6 +15,7 @@ class Panel:
         self, plan: Plan, services: Sequence[ServiceSpec], neural_traits: Mapping[str, Traits]
     ) -> None:
         self._languages = plan.languages
+        self._settings = plan.settings
         self._service_of = {spec: service.name for service in services for spec in service.metrics}
         self.traits = {
             spec.typed: load_string_metric(spec.family, plan.languages).traits
@@ -37,8 +39,10 @@ class Panel:
                 scorings[spec.typed] = Scoring(scores, [False] * len(texts))
             else:
                 by_service.setdefault(self._service_of[spec], []).append(spec.typed)
+        limit = self._settings.max_references
+        few = capped(segment, limit, seed_for(self._settings.seed, segment.source))
         requests: list[Request] = [
-            ScoreRequest(service, tuple(names), segment, tuple(texts))
+            ScoreRequest(service, tuple(names), few, tuple(texts))
             for service, names in by_service.items()
         ]
         for reply in (yield requests) if requests else ():

@@ -5,12 +5,13 @@ from typing import Any
 
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
+from ga_mt.engine.references import pseudo_references
 from ga_mt.engine.requests import SampleRequest, Steps, SurprisalRequest
-from ga_mt.engine.searching import SegmentSearch, overflow_warning, seed_for
+from ga_mt.engine.searching import SegmentSearch, overflow_warning
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
 from ga_mt.search.loop import Evolution
 from ga_mt.search.stock import WordStock, words_of
-from ga_mt.segment import Candidate, Result, Segment, Task
+from ga_mt.segment import Candidate, Result, Segment, Task, seed_for
 
 
 class TranslationPipeline:
@@ -26,8 +27,7 @@ class TranslationPipeline:
         if not candidates:
             return Result(task.index, task.source, "", references=references, warnings=warnings)
         texts = [candidate.text for candidate in candidates]
-        given = [text for text in task.pseudo_references if text.strip()]
-        pool = Segment.pooled(task.source, given or texts)
+        pool = pseudo_references(task, candidates, self._plan.settings)
         search = SegmentSearch(self._plan, self._panel, pool)
         stock = WordStock(words_of(texts), task.dictionary_words, self._wordlist)
         evolution = yield from search.run(texts, stock)

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.registry import MetricSpec, network_of, opus_mt, parse_metric, revision_of
+from ga_mt.metrics.registry import (
+    MetricSpec,
+    network_of,
+    parse_metric,
+    revision_of,
+    translation_model,
+)
 from ga_mt.models.hub import find_transformer
 from ga_mt.settings import Settings
 
@@ -33,9 +39,9 @@ class Plan:
     def for_translation(
         cls, languages: LanguagePair, settings: Settings, *, has_candidates: bool
     ) -> "Plan":
-        model = settings.model or opus_mt(languages)
-        fitness = parse_metrics(list(settings.fitness), model)
-        held_out = parse_metrics(settings.held_out, model)
+        model = translation_model(settings, languages)
+        fitness = parse_metrics(list(settings.fitness), settings, languages)
+        held_out = parse_metrics(settings.held_out, settings, languages)
         for spec in held_out:
             if spec in fitness:
                 raise InputError(
@@ -48,7 +54,7 @@ class Plan:
             dict(zip(fitness, settings.fitness.values(), strict=True)),
             held_out,
             sampler=model if settings.model or not has_candidates else None,
-            language_model=settings.lm,
+            language_model=settings.lm and settings.substitute(settings.lm),
         )
 
     @property
@@ -59,7 +65,11 @@ class Plan:
         """Bring every model's files to disk, and return its revision."""
         names = filter(None, (self.sampler, self.language_model))
         revisions = {name: find_transformer(name).revision for name in names}
-        return revisions | {spec.model: revision_of(spec) for spec in self.metrics if spec.model}
+        return revisions | {
+            spec.model or spec.family: revision_of(spec)
+            for spec in self.metrics
+            if not spec.is_string
+        }
 
     def services(self) -> list[ServiceSpec]:
         groups: dict[tuple[str, str], list[MetricSpec]] = {}
@@ -79,8 +89,10 @@ class Plan:
         return services
 
 
-def parse_metrics(names: Sequence[str], translation_model: str) -> tuple[MetricSpec, ...]:
-    specs = tuple(parse_metric(name, translation_model) for name in names)
+def parse_metrics(
+    names: Sequence[str], settings: Settings, languages: LanguagePair
+) -> tuple[MetricSpec, ...]:
+    specs = tuple(parse_metric(name, settings, languages) for name in names)
     for at, spec in enumerate(specs):
         if spec in specs[:at]:
             raise InputError(f"{specs[specs.index(spec)].typed} and {spec.typed} are one metric")

@@ -1,6 +1,5 @@
 """Join the search to a run's metrics, for one segment."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,13 +14,7 @@ from ga_mt.search.fitness import CONSENSUS, REJECTED, Fitness
 from ga_mt.search.loop import Evolution, Operators, evolve
 from ga_mt.search.paper import PaperOperators
 from ga_mt.search.stock import WordStock
-from ga_mt.segment import Segment
-
-
-def seed_for(seed: int, source: str) -> int:
-    """From the content, not the position, so that a segment's neighbours do not matter."""
-    digest = hashlib.sha256(f"{seed} {source}".encode(errors="surrogatepass")).digest()
-    return int.from_bytes(digest[:8])
+from ga_mt.segment import Segment, seed_for
 
 
 class SegmentSearch:

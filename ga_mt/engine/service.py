@@ -6,7 +6,7 @@ from typing import Any
 
 from ga_mt.engine.plan import Plan, ServiceSpec
 from ga_mt.engine.requests import Request, SampleRequest, ScoreRequest, Scoring, SurprisalRequest
-from ga_mt.metrics.base import Traits
+from ga_mt.metrics.base import Traits, require_finite
 from ga_mt.metrics.registry import load_metric
 from ga_mt.metrics.shelf import Shelf
 
@@ -65,6 +65,7 @@ class Service:
             for (at, request), scores in zip(
                 asked, metric.score(jobs) if jobs else [], strict=True
             ):
+                require_finite(name, scores)
                 replies[at][name] = Scoring(
                     scores, metric.overflows(request.segment, request.texts)
                 )

@@ -79,11 +79,19 @@ class LanguageModel:
         )
         return [self._by_word(*part) for part in parts]
 
+    def mean_logprobs(self, texts: Sequence[str]) -> list[float]:
+        """Nats per token. A blank text gets the chance that the text ends at once."""
+        rows = self._tokenizer(
+            [text.strip() for text in texts], add_special_tokens=False, verbose=False
+        ).input_ids
+        bits = [[step.token for step in steps[:-1] or steps] for steps in self._steps(rows)]
+        return [-math.log(2) * sum(row) / len(row) for row in bits]
+
     def _steps(self, rows: Sequence[Sequence[int]]) -> list[list[_Step]]:
         """A step for each token and one after the last. Long rows go in overlapping windows."""
         windows: list[tuple[int, int, list[int]]] = []
         for position, row in enumerate(rows):
-            tokens = [self._start, *row, self._start]  # The last is a target that nobody reads.
+            tokens = [self._start, *row, self._start]
             done = 0
             while done < len(tokens) - 1:
                 begin = max(0, done - self._window // 2)

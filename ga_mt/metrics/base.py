@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ga_mt.errors import GaMtError
 from ga_mt.segment import Segment
 
 Scores = NDArray[np.float64]
@@ -43,7 +44,10 @@ class Metric(ABC):
         """Score the texts of several segments, which a model may batch together."""
 
     def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
-        """For each text, whether scoring it means cutting it, the source or a reference."""
+        """For each text, whether scoring it means cutting it, the source or a reference.
+
+        Call it right after `score`: a plug-in can only tell of texts that it has just scored.
+        """
         return [False] * len(texts)
 
     def bind(self, segment: Segment) -> Scorer:
@@ -63,6 +67,11 @@ class CorpusMetric(Metric):
 
     @abstractmethod
     def corpus_signature(self, reference_count: int | str) -> str: ...
+
+
+def require_finite(name: str, scores: Scores) -> None:
+    if not np.isfinite(scores).all():
+        raise GaMtError(f"metric {name} gave NaN or infinity; in half precision, try float32")
 
 
 def split_by_job(values: Scores, jobs: Sequence[Job]) -> list[Scores]:

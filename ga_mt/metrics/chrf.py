@@ -1,5 +1,6 @@
-"""chrF, equal to sacrebleu's."""
+"""chrF and chrF++, equal to sacrebleu's."""
 
+import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,7 +8,7 @@ import sacrebleu
 from numba import njit
 
 from ga_mt.metrics.base import CorpusMetric, Job, Scores, Traits
-from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, pack_characters
+from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, Vocabulary, pack_characters
 from ga_mt.segment import Segment
 
 _CHARACTER_ORDER = 6
@@ -18,20 +19,46 @@ def _characters(texts: Sequence[str]) -> Packed:
     return pack_characters(["".join(text.split()) for text in texts])
 
 
-def _ngram_totals(lengths: Ints, order: int) -> Ints:
-    return np.maximum(lengths[:, None] - np.arange(order), 0)
+def _words(text: str) -> list[str]:
+    """chrF++ splits one punctuation mark off a word, from its end if it can."""
+    words = []
+    for word in text.split():
+        if len(word) > 1 and word[-1] in string.punctuation:
+            words += [word[:-1], word[-1]]
+        elif len(word) > 1 and word[0] in string.punctuation:
+            words += [word[0], word[1:]]
+        else:
+            words.append(word)
+    return words
+
+
+def _ngram_totals(texts: Packed, order: int) -> Ints:
+    return np.maximum(texts.lengths[:, None] - np.arange(order), 0)
 
 
 class _References:
-    def __init__(self, segment: Segment) -> None:
+    def __init__(self, segment: Segment, word_order: int) -> None:
         self.weights = np.array(segment.weights) if segment.weights else None
-        self._characters = NgramTrie(_characters(segment.references), _CHARACTER_ORDER)
-        self.totals = _ngram_totals(self._characters.lengths, _CHARACTER_ORDER)
+        self._vocabulary = Vocabulary()
+        self._orders = [_CHARACTER_ORDER, word_order] if word_order else [_CHARACTER_ORDER]
+        units = self._units(segment.references)
+        self._tries = list(map(NgramTrie, units, self._orders))
+        self.totals = self._totals(units)
+
+    def _units(self, texts: Sequence[str]) -> list[Packed]:
+        units = [_characters(texts)]
+        if len(self._orders) > 1:
+            units.append(self._vocabulary.pack([_words(text) for text in texts]))
+        return units
+
+    def _totals(self, units: list[Packed]) -> Ints:
+        return np.concatenate(list(map(_ngram_totals, units, self._orders)), axis=1)
 
     def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints]:
         """The matches, and how many n-grams of each order each text has."""
-        packed = _characters(texts)
-        return self._characters.matches(packed), _ngram_totals(packed.lengths, _CHARACTER_ORDER)
+        units = self._units(texts)
+        matches = [trie.matches(packed) for trie, packed in zip(self._tries, units, strict=True)]
+        return np.concatenate(matches, axis=1), self._totals(units)
 
     def score(self, texts: Sequence[str]) -> Scores:
         pairs: Scores = _f_scores(*self.compare(texts), self.totals)
@@ -40,11 +67,12 @@ class _References:
 
 
 class Chrf(CorpusMetric):
-    def __init__(self) -> None:
-        self.traits = Traits("chrF2", needs_references=True, scale=100)
+    def __init__(self, word_order: int = 0) -> None:
+        self._word_order = word_order
+        self.traits = Traits("chrF2" + "+" * word_order, needs_references=True, scale=100)
 
     def prepare(self, segment: Segment) -> _References:
-        return _References(segment)
+        return _References(segment, self._word_order)
 
     def score(self, jobs: Sequence[Job]) -> list[Scores]:
         return [references.score(texts) for references, texts in jobs]
@@ -63,8 +91,8 @@ class Chrf(CorpusMetric):
 
     def corpus_signature(self, reference_count: int | str) -> str:
         return (
-            f"nrefs:{reference_count}|case:mixed|eff:yes|nc:{_CHARACTER_ORDER}|nw:0|space:no"
-            f"|version:{sacrebleu.__version__}"
+            f"nrefs:{reference_count}|case:mixed|eff:yes|nc:{_CHARACTER_ORDER}"
+            f"|nw:{self._word_order}|space:no|version:{sacrebleu.__version__}"
         )
 
 

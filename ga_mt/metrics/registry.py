@@ -11,19 +11,25 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
 from ga_mt.metrics.bleu import Bleu
 from ga_mt.metrics.chrf import Chrf
+from ga_mt.metrics.plugins.command import files_named, load_command_plugin
+from ga_mt.metrics.plugins.python import find_source, installed_plugins, load_python_plugin
 from ga_mt.metrics.shelf import Shelf
-from ga_mt.models.hub import find_comet, find_transformer
+from ga_mt.metrics.ter import Ter
+from ga_mt.models.hub import find_comet, find_transformer, hash_files
+from ga_mt.settings import Settings
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-STRING_METRICS = ("chrf", "bleu")
+STRING_METRICS = ("chrf", "chrf++", "bleu", "ter")
 DEFAULT_MODELS = {
     "comet": "Unbabel/wmt22-comet-da",
     "comet-qe": "Unbabel/wmt22-cometkiwi-da",
     "embedding": _MINILM,
     "embedding-source": _MINILM,
     "bertscore": "google-bert/bert-base-multilingual-cased",
+    "fluency": "HuggingFaceTB/SmolLM2-135M",
     "logprob": "",
 }
+_BUILT_IN = (*STRING_METRICS, *DEFAULT_MODELS, "python", "command")
 _NEEDS_REFERENCES = (*STRING_METRICS, "embedding", "bertscore")
 _NEEDS_SOURCE = ("comet-qe", "embedding-source", "logprob")
 
@@ -39,8 +45,12 @@ class MetricSpec:
 
     @property
     def is_string(self) -> bool:
-        """String metrics are cheap, run beside the search, and stand before the floor."""
+        """String metrics run beside the search, and stand before the floor."""
         return self.family in STRING_METRICS
+
+    @property
+    def is_comet(self) -> bool:
+        return self.family in ("comet", "comet-qe")
 
     @property
     def known_needs(self) -> tuple[bool, bool]:
@@ -48,23 +58,27 @@ class MetricSpec:
         return self.family in _NEEDS_SOURCE, self.family in _NEEDS_REFERENCES
 
 
-def opus_mt(languages: LanguagePair) -> str:
-    return f"Helsinki-NLP/opus-mt-{languages}"
+def translation_model(settings: Settings, languages: LanguagePair) -> str:
+    return settings.substitute(settings.model or f"Helsinki-NLP/opus-mt-{languages}")
 
 
-def parse_metric(typed: str, translation_model: str) -> MetricSpec:
+def parse_metric(typed: str, settings: Settings, languages: LanguagePair) -> MetricSpec:
     family, _, model = typed.strip().partition(":")
     family = family.lower()
-    if family in STRING_METRICS:
-        if model:
-            raise InputError(f"metric {typed}: {family} takes no model")
-        return MetricSpec(typed, family)
-    if family not in DEFAULT_MODELS:
-        known = [*STRING_METRICS, *DEFAULT_MODELS]
+    if family not in _BUILT_IN and family not in installed_plugins():
+        known = [*_BUILT_IN, *installed_plugins()]
         close = difflib.get_close_matches(family, known, n=1)
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
         raise InputError(f"unknown metric {typed!r}; {hint}")
-    model = model or DEFAULT_MODELS[family] or translation_model
+    if family in STRING_METRICS and model:
+        raise InputError(f"metric {typed}: {family} takes no model")
+    if family not in DEFAULT_MODELS:
+        return MetricSpec(typed, family, model, model)
+    from_settings = {"logprob": translation_model(settings, languages), "fluency": settings.lm}
+    model = model or from_settings.get(family) or DEFAULT_MODELS[family]
+    if settings.substitute(model) != model:
+        model = settings.substitute(model)
+        typed = f"{family}:{model}"  # Tables must not credit a model that did not run.
     path = Path(model).expanduser()
     if path.is_file() and family.startswith("comet"):
         path = path.absolute().parent.parent
@@ -73,15 +87,22 @@ def parse_metric(typed: str, translation_model: str) -> MetricSpec:
 
 def revision_of(spec: MetricSpec) -> str:
     """Fetch a metric's files, without loading them."""
-    if spec.family.startswith("comet"):
+    if spec.is_comet:
         return find_comet(spec.model)[0].revision
-    return find_transformer(spec.model).revision
+    if spec.family in DEFAULT_MODELS:
+        return find_transformer(spec.model).revision
+    if spec.family == "command":
+        return hash_files(files_named(spec.model))
+    if spec.family == "python":
+        return hash_files(list(filter(None, [find_source(spec.model)])))
+    distribution = installed_plugins()[spec.family].dist
+    return distribution.version if distribution else ""
 
 
 def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str]:
     """Metrics with the same key run on one loaded network, and so must live in one process."""
-    if spec.family.startswith("comet"):
-        if sum(other.family.startswith("comet") for other in others) == 1:
+    if spec.is_comet:
+        if sum(other.is_comet for other in others) == 1:
             return "comet", spec.identity
         from ga_mt.metrics.comet.choose import encoder_identity
 
@@ -92,24 +113,39 @@ def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str
 
 @cache
 def load_string_metric(family: str, languages: LanguagePair) -> CorpusMetric:
-    return Bleu(languages.target) if family == "bleu" else Chrf()
+    if family == "bleu":
+        return Bleu(languages.target)
+    if family == "ter":
+        return Ter(languages.target)
+    return Chrf(word_order=family.count("+"))
 
 
 def load_metric(spec: MetricSpec, shelf: Shelf) -> Metric:
     if spec.is_string:
         return load_string_metric(spec.family, shelf.languages)
-    if spec.family.startswith("comet"):
-        from ga_mt.metrics.comet.choose import load_comet
+    timeout = shelf.settings.plugin_timeout
+    match spec.family:
+        case "comet" | "comet-qe":
+            from ga_mt.metrics.comet.choose import load_comet
 
-        return load_comet(spec.model, shelf, as_qe=spec.family == "comet-qe")
-    if spec.family.startswith("embedding"):
-        from ga_mt.metrics.embedding import Embedding
+            return load_comet(spec.model, shelf, as_qe=spec.family == "comet-qe")
+        case "embedding" | "embedding-source":
+            from ga_mt.metrics.embedding import Embedding
 
-        return Embedding(spec.model, shelf, to_source=spec.family == "embedding-source")
-    if spec.family == "bertscore":
-        from ga_mt.metrics.bertscore import BertScore
+            return Embedding(spec.model, shelf, to_source=spec.family == "embedding-source")
+        case "bertscore":
+            from ga_mt.metrics.bertscore import BertScore
 
-        return BertScore(spec.model, shelf.compute)
-    from ga_mt.metrics.logprob import LogProbability
+            return BertScore(spec.model, shelf.compute)
+        case "logprob":
+            from ga_mt.metrics.logprob import LogProbability
 
-    return LogProbability(shelf.translator(spec.model))
+            return LogProbability(shelf.translator(spec.model))
+        case "fluency":
+            from ga_mt.metrics.fluency import Fluency
+
+            return Fluency(shelf.language_model(spec.model))
+        case "command":
+            return load_command_plugin(spec.typed, spec.model, timeout)
+        case _:
+            return load_python_plugin(spec.typed, spec.family, spec.model, timeout)

@@ -27,7 +27,7 @@ class Shelf:
     def compute(self) -> "Compute":
         from ga_mt.models.compute import Compute
 
-        return Compute(self.settings.device, self.settings.batch_tokens)
+        return Compute(self.settings.device, self.settings.batch_tokens, self.settings.dtype)
 
     def shared(self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
         if key not in self._loaded:

@@ -39,7 +39,7 @@ def find_comet(name: str) -> tuple[ModelFiles, Path]:
     given = Path(name).expanduser().absolute()
     if given.is_file():
         folder, checkpoint = given.parent.parent, given
-        files = ModelFiles(name, folder, _hash_files([checkpoint, *folder.glob("hparams.yaml")]))
+        files = ModelFiles(name, folder, hash_files([checkpoint, *folder.glob("hparams.yaml")]))
     else:
         files = _find(name, (_COMET_WEIGHTS,))
         checkpoint = files.folder / _COMET_WEIGHTS
@@ -53,7 +53,7 @@ def _find(name: str, weights: Sequence[str]) -> ModelFiles:
     folder = Path(name).expanduser()
     if folder.is_dir():
         found = [path for pattern in (*_SMALL_FILES, *weights) for path in folder.glob(pattern)]
-        return ModelFiles(name, folder, _hash_files(found))
+        return ModelFiles(name, folder, hash_files(found))
     if folder.exists():
         raise ModelError(f"model {name}: this is a file; give the folder that holds the model")
     if not _HUB_NAME.fullmatch(name):
@@ -90,7 +90,7 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
     raise ModelError(f"model {name}: it has no weights named {' or '.join(weights)}")
 
 
-def _hash_files(paths: Sequence[Path]) -> str:
+def hash_files(paths: Sequence[Path]) -> str:
     stamps = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(paths))
     return _hash_stamped(stamps)
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 import transformers
 
+from ga_mt.errors import GaMtError
 from ga_mt.languages import LanguagePair
-from ga_mt.models.compute import Compute
+from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.loading import load_pretrained, read_config
 from ga_mt.sampling.decoding import Stepper, decode
 from ga_mt.sampling.prompts import build_prompt
@@ -52,9 +53,14 @@ class Translator:
         if len(prompt) > self.model.token_limit or room < 1:
             return [], [f"the source is past the model's limit of {self.model.token_limit} tokens"]
         limit = min(room, 32 + 3 * len(prompt))
-        with torch.inference_mode():
-            stepper = Stepper(self._network, prompt, self._start)
-            wanted = decode(stepper, strategies, self._ends, self._banned, limit)
+        try:
+            with torch.inference_mode():
+                stepper = Stepper(self._network, prompt, self._start)
+                wanted = decode(stepper, strategies, self._ends, self._banned, limit)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            raise GaMtError(f"out of memory while sampling {count} candidates; lower -n") from error
         warnings = []
         if self._tokenizer.unk_token_id in wanted | (set(prompt) - self._ends):
             warnings.append("the model's vocabulary lacks a character that this segment needs")

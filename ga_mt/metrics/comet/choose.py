@@ -54,4 +54,5 @@ def load_comet(name: str, shelf: Shelf, *, as_qe: bool) -> Metric:
         ("comet", encoder_identity(name)),
         lambda: SentenceEncoder(own.model, own.tokenizer, own.max_positions - 2, shelf.compute),
     )
-    return RegressionComet(model, encoder, shelf.compute, signature)
+    aggregate = shelf.settings.aggregate_references
+    return RegressionComet(model, encoder, shelf.compute, signature, aggregate=aggregate)

@@ -13,9 +13,18 @@ from ga_mt.models.compute import Compute
 from ga_mt.segment import Segment
 
 
+def _in_full_precision(encoder: Any, inputs: Any, output: dict[str, Any]) -> None:
+    """The head stays in fp32 whatever the encoder runs in, since half precision makes ties."""
+    output["all_layers"] = [layer.float() for layer in output["all_layers"]]
+
+
 class JointComet(Metric):
     def __init__(self, model: Any, compute: Compute, signature: str, *, as_qe: bool) -> None:
         compute.place(model.encoder.model)
+        model.encoder.register_forward_hook(_in_full_precision)
+        decode = model.decode
+        # It reads error spans token by token, which would be a transfer from the GPU for each.
+        model.decode = lambda probs, ids, offsets: decode(probs.cpu(), ids.cpu(), offsets)
         self._model = model.to(compute.device)
         self._compute = compute
         inputs = model.hparams.input_segments

@@ -79,7 +79,13 @@ class _Prepared:
 
 class RegressionComet(Metric):
     def __init__(
-        self, model: Any, encoder: SentenceEncoder, compute: Compute, signature: str
+        self,
+        model: Any,
+        encoder: SentenceEncoder,
+        compute: Compute,
+        signature: str,
+        *,
+        aggregate: bool,
     ) -> None:
         needs_references = model.requires_references()
         if model.layerwise_attention is not None:
@@ -88,6 +94,7 @@ class RegressionComet(Metric):
         self._encoder = encoder
         self._readout = encoder.add_readout(readout_of(model), needs_references=needs_references)
         self._compute = compute
+        self._aggregate = aggregate
         self.traits = Traits(signature, needs_source=True, needs_references=needs_references)
 
     def prepare(self, segment: Segment) -> _Prepared:
@@ -97,6 +104,8 @@ class RegressionComet(Metric):
         if self.traits.needs_references:
             others = encoded.stack(segment.references, self._readout)
             shares = source.new_tensor(segment.shares)
+            if self._aggregate and segment.weights:
+                others, shares = (shares @ others)[None], source.new_ones(1)
         return _Prepared(encoded, source, others, self._head.other_terms(others), shares)
 
     def score(self, jobs: Sequence[Job]) -> list[Scores]:

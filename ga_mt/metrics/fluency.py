@@ -1,0 +1,19 @@
+"""A language model's log-probability of a text, in nats per token."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ga_mt.information.surprisal import LanguageModel
+from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
+
+
+class Fluency(Metric):
+    def __init__(self, model: LanguageModel) -> None:
+        self._model = model
+        files = model.model.files
+        self.traits = Traits(f"fluency:{files.name}@{files.revision[:8]}")
+
+    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+        texts = [text for _, texts in jobs for text in texts]
+        return split_by_job(np.array(self._model.mean_logprobs(texts)), jobs)

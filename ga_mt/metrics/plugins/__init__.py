@@ -1,0 +1,1 @@
+"""Users' own metrics. docs/plugins.md is the contract."""

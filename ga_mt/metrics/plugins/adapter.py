@@ -1,0 +1,123 @@
+"""Make a metric of any plug-in, and trust nothing that it answers."""
+
+import math
+import numbers
+import queue
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ga_mt.errors import InputError, PluginError
+from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
+from ga_mt.segment import Segment
+
+Sample = dict[str, str]
+Answer = TypeVar("Answer")
+
+_SAMPLES_PER_CALL = 256
+
+
+def within(seconds: float, name: str, work: Callable[[], Answer]) -> Answer:
+    """Wait only so long. A thread cannot be stopped, so one that hangs is left behind."""
+    outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcome.put((work(), None))
+        except BaseException as error:
+            outcome.put((None, error))
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        answer: Answer
+        answer, error = outcome.get(timeout=seconds)
+    except queue.Empty:
+        raise PluginError(
+            f"metric {name} gave no answer in {seconds:g} s; if it is only slow, "
+            "raise --plugin-timeout"
+        ) from None
+    if error is not None:
+        raise error
+    return answer
+
+
+def read_traits(name: str, declared: Mapping[str, Any]) -> Traits:
+    scale, needs = declared.get("scale"), declared.get("needs")
+    checks = {
+        "higher_is_better as true or false": isinstance(declared.get("higher_is_better"), bool),
+        "scale as a positive number": isinstance(scale, int | float) and 0 < scale < math.inf,
+        'needs as a list of "source", "reference" or neither': isinstance(needs, list | tuple)
+        and all(need in ("source", "reference") for need in needs),
+    }
+    for wanted, holds in checks.items():
+        if not holds:
+            raise InputError(f"metric {name} must declare {wanted}")
+    return Traits(
+        str(declared.get("signature") or name),
+        needs_source="source" in declared["needs"],
+        needs_references="reference" in declared["needs"],
+        higher_is_better=declared["higher_is_better"],
+        scale=declared["scale"],
+    )
+
+
+class PluginMetric(Metric):
+    """A plug-in scores one (translation, reference) pair at a time; the mean is taken here."""
+
+    def __init__(self, name: str, traits: Traits, call: Callable[[list[Sample]], Any]) -> None:
+        self.traits = traits
+        self._name = name
+        self._call = call
+        self._cut_in_last_call: set[tuple[Segment, str]] = set()
+
+    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+        items = [(segment, text) for segment, texts in jobs for text in texts]
+        pairs = [(at, *pair) for at, item in enumerate(items) for pair in self._samples(*item)]
+        means = np.zeros(len(items))
+        self._cut_in_last_call.clear()
+        for start in range(0, len(pairs), _SAMPLES_PER_CALL):
+            batch = pairs[start : start + _SAMPLES_PER_CALL]
+            answers = self._ask([sample for _, _, sample in batch])
+            for (at, share, _), (score, was_cut) in zip(batch, answers, strict=True):
+                means[at] += share * score
+                if was_cut:
+                    self._cut_in_last_call.add(items[at])
+        return split_by_job(means, jobs)
+
+    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
+        return [(segment, text) in self._cut_in_last_call for text in texts]
+
+    def _samples(self, segment: Segment, text: str) -> list[tuple[float, Sample]]:
+        sample = {"translation": text}
+        if self.traits.needs_source:
+            sample["source"] = segment.source
+        if not self.traits.needs_references:
+            return [(1.0, sample)]
+        references = zip(segment.shares, segment.references, strict=True)
+        return [(share, {**sample, "reference": reference}) for share, reference in references]
+
+    def _ask(self, samples: list[Sample]) -> list[tuple[float, bool]]:
+        answer = self._call([dict(sample) for sample in samples])
+        if not isinstance(answer, Mapping):
+            answer = {"scores": answer}
+        scores = self._listed(answer.get("scores"), "scores", len(samples))
+        cut = self._listed(answer.get("truncated", [False] * len(samples)), "flags", len(samples))
+        for sample, score in zip(samples, scores, strict=True):
+            if not isinstance(score, numbers.Real) or not math.isfinite(score):
+                raise PluginError(
+                    f"metric {self._name} returned {score!r}, not a finite number, "
+                    f"for {sample['translation'][:60]!r}"
+                )
+        return list(zip(scores, cut, strict=True))
+
+    def _listed(self, values: Any, what: str, count: int) -> Sequence[Any]:
+        values = values.tolist() if hasattr(values, "tolist") else values
+        if not isinstance(values, list | tuple):
+            raise PluginError(f"metric {self._name} returned {values!r:.60}, not a list of {what}")
+        if len(values) != count:
+            raise PluginError(
+                f"metric {self._name} returned {len(values)} {what} for {count} samples"
+            )
+        return values

@@ -1,0 +1,116 @@
+"""Plug-ins that run as a long-lived process and speak JSON lines: `command:PROGRAM ARGUMENT...`."""
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+import weakref
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from ga_mt.errors import InputError, PluginError
+from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits, within
+
+_GRACE_SECONDS = 2
+
+
+def split_command(command: str) -> list[str]:
+    """As a shell would split it, though no shell ever sees it."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(f"metric command:{command}: {error}") from error
+    if not words or not shutil.which(words[0]):
+        raise InputError(f"metric command:{command}: there is no such program")
+    return words
+
+
+def files_named(command: str) -> list[Path]:
+    return [Path(word) for word in split_command(command)[1:] if os.path.isfile(word)]  # noqa: PTH113
+
+
+def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
+    """Kill the child and whatever it started, since a wrapper script would outlive it."""
+    with contextlib.suppress(psutil.Error):
+        for member in psutil.Process(process.pid).children(True) if process.poll() is None else ():
+            member.kill()
+    process.kill()
+    process.wait()
+    log.close()
+
+
+class _Child:
+    def __init__(self, name: str, command: str, timeout: float) -> None:
+        self._name = name
+        self._timeout = timeout
+        # A file, not a pipe: a talkative child must never block on its own messages.
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                split_command(command),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+            )
+        except OSError as error:
+            raise PluginError(f"metric {name} cannot be started: {error.strerror}") from error
+        self.stop = weakref.finalize(self, _stop, self._process, self._log)
+        self.declared = self.exchange(None)
+
+    def exchange(self, request: dict[str, Any] | None) -> dict[str, Any]:
+        try:
+            return self._parse(within(self._timeout, self._name, lambda: self._talk(request)))
+        except BaseException:
+            self.stop()  # Its next line could be a late answer to this request.
+            raise
+
+    def _talk(self, request: dict[str, Any] | None) -> bytes:
+        assert self._process.stdin is not None and self._process.stdout is not None
+        if request is not None:
+            with contextlib.suppress(BrokenPipeError):
+                self._process.stdin.write(json.dumps(request).encode() + b"\n")
+                self._process.stdin.flush()
+        return self._process.stdout.readline()
+
+    def _parse(self, line: bytes) -> dict[str, Any]:
+        if not line:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_GRACE_SECONDS)
+            self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
+            said = self._log.read().decode(errors="replace").strip().splitlines()
+            raise PluginError(
+                f"metric {self._name} crashed with status {self._process.returncode}"
+                + (f": {said[-1]}" if said else "")
+            )
+        try:
+            answer = json.loads(line)
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict):
+            shown = line.decode(errors="replace").strip()[:60]
+            raise PluginError(
+                f"metric {self._name} wrote {shown!r}, not a JSON object; "
+                "its own messages belong on standard error"
+            )
+        if answer.get("error"):
+            reported = " ".join(str(answer["error"]).split())
+            raise PluginError(f"metric {self._name} reported: {reported}")
+        return answer
+
+
+def load_command_plugin(name: str, command: str, timeout: float) -> PluginMetric:
+    child = _Child(name, command, timeout)
+    traits = read_traits(name, child.declared)
+
+    def call(samples: list[Sample]) -> Any:
+        nonlocal child
+        if not child.stop.alive:
+            child = _Child(name, command, timeout)
+        return child.exchange({"samples": samples})
+
+    return PluginMetric(name, traits, call)

@@ -1,0 +1,42 @@
+"""Translation edit rate, by sacrebleu."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sacrebleu
+
+from ga_mt.languages import Language
+from ga_mt.metrics.base import CorpusMetric, Job, Scores, Traits
+from ga_mt.segment import Segment
+
+
+class Ter(CorpusMetric):
+    def __init__(self, language: Language) -> None:
+        # Without these two options, a Chinese or Japanese sentence would be one word.
+        self._asian = language.code in ("zh", "yue", "ja")
+        self._ter = sacrebleu.TER(normalized=self._asian, asian_support=self._asian)
+        self.traits = Traits("TER", needs_references=True, higher_is_better=False, scale=100)
+
+    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+        return [np.array([self._score(segment, text) for text in texts]) for segment, texts in jobs]
+
+    def _score(self, segment: Segment, text: str) -> float:
+        if segment.weights is None:
+            return self._ter.sentence_score(text, segment.references).score
+        pairs = zip(segment.weights, segment.references, strict=True)
+        return sum(share * self._ter.sentence_score(text, [other]).score for share, other in pairs)
+
+    def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
+        scores = [self._ter.sentence_score(text, references) for text in texts]
+        return np.array([(score.num_edits, score.ref_length) for score in scores], dtype=float)
+
+    def corpus_score(self, totals: Scores) -> float:
+        edits, length = totals
+        return float(100 * (edits / length if length else edits > 0))
+
+    def corpus_signature(self, reference_count: int | str) -> str:
+        asian = "yes" if self._asian else "no"
+        return (
+            f"nrefs:{reference_count}|case:lc|tok:tercom|norm:{asian}|punct:yes|asian:{asian}"
+            f"|version:{sacrebleu.__version__}"
+        )

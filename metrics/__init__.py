@@ -1,0 +1,1 @@
+"""Plug-ins for outside metrics, and a recipe for a small COMET. Not installed."""
