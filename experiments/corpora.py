@@ -1,5 +1,7 @@
 """The public test sets, laid out as experiments/README.md describes."""
 
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,9 +52,29 @@ class Corpus:
     def references(self) -> list[tuple[str, ...]]:
         return list(zip(*map(self.column, self.reference_files), strict=True))
 
+    def translate_command(self, work: Path) -> list[object]:
+        """Write the picked lines to `work`, and return a command that combines the systems."""
+        work.mkdir(parents=True, exist_ok=True)
+        copies = []
+        for path in (self.source_file, *self.system_files):
+            copies.append(work / path.name)
+            copies[-1].write_text("".join(f"{line}\n" for line in self.column(path)), "utf-8")
+        inputs = ["-s", copies[0], "-l", self.languages, "--candidates", *copies[1:]]
+        return ["translate", *inputs, "--preset", "consensus", "-o", work / "output"]
+
     def judge(self, outputs: list[str]) -> tuple[float, float]:
         """BLEU and chrF against all the references, by sacrebleu itself."""
         references = [self.column(path) for path in self.reference_files]
         metrics = sacrebleu.BLEU(trg_lang=self.languages[-2:]), sacrebleu.CHRF()
         bleu, chrf = (metric.corpus_score(outputs, references).score for metric in metrics)
         return bleu, chrf
+
+
+def crosses(pool: Sequence[str], count: int, generator: random.Random) -> list[str]:
+    """Texts of a realistic shape: the head of one candidate and the tail of another."""
+    texts = []
+    for _ in range(count):
+        head, tail = (text.split() for text in generator.sample(pool, 2))
+        cut = generator.randrange(len(head))
+        texts.append(" ".join(head[:cut] + tail[cut:]))
+    return texts

@@ -10,7 +10,7 @@ import random
 import fastchrf
 import numpy as np
 
-from experiments.corpora import Corpus
+from experiments.corpora import Corpus, crosses
 from experiments.measuring import best_time
 from experiments.reporting import parser_for, table, write_results
 from ga_mt.languages import LanguagePair
@@ -18,15 +18,6 @@ from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Segment
 
 TEXTS = 1000
-
-
-def crosses(pool: tuple[str, ...], generator: random.Random) -> list[str]:
-    texts = []
-    for _ in range(TEXTS):
-        head, tail = (text.split() for text in generator.sample(pool, 2))
-        cut = generator.randrange(len(head))
-        texts.append(" ".join(head[:cut] + tail[cut:]))
-    return texts
 
 
 def compare(pool: tuple[str, ...], texts: list[str]) -> tuple[float, float, float]:
@@ -45,7 +36,7 @@ def compare(pool: tuple[str, ...], texts: list[str]) -> tuple[float, float, floa
 def main() -> None:
     pools = Corpus.open(parser_for(__doc__).parse_args().data, "wmt21-en-de", 10).candidates
     generator = random.Random(0)
-    runs = np.array([compare(pool, crosses(pool, generator)) for pool in pools])
+    runs = np.array([compare(pool, crosses(pool, TEXTS, generator)) for pool in pools])
     ours, theirs = (runs[:, :2].mean(axis=0) / TEXTS * 1e6).tolist()
     rows = [("fastchrf.pairwise_chrf", theirs, 1.0), ("ga-mt", ours, theirs / ours)]
     write_results(

@@ -36,6 +36,7 @@ def describe_run(
         "languages": str(plan.languages),
         "segments": len(tasks),
         "settings": plan.settings.model_dump(mode="json"),
+        "fitness": {spec.typed: weight for spec, weight in plan.fitness.items()},
         "inputs": {
             "source": _hash(task.source for task in tasks),
             "candidates": _hash([(c.text, c.logprob) for c in task.candidates] for task in tasks),
@@ -80,7 +81,7 @@ def run_signature(manifest: Manifest) -> str:
     fields = {
         "ga-mt": manifest["ga_mt_version"],
         "lang": manifest["languages"],
-        "fit": ",".join(f"{name}={weight:g}" for name, weight in settings["fitness"].items()),
+        "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
         "floor": str(settings["floor"]).lower(),
         "ops": settings["operators"],
         "pop": settings["population"],

@@ -71,16 +71,19 @@ class RunFolder:
         # A try that finished no segment, say for want of a model, has nothing to protect.
         if not overwrite and self._records.exists() and self._records.stat().st_size:
             if changed := changes(self.manifest(), manifest):
-                raise InputError(
-                    f"{self.path} holds a different run: {'; '.join(changed)}. "
-                    "Choose another --run-dir, or start afresh with --overwrite"
-                )
+                raise self._refusal(changed)
             self._scan()
             manifest = self.manifest()
         with naming_write_errors(self.path), self._records.open("ab") as file:
             file.truncate(self._end)
             (self.path / "summary.json").unlink(missing_ok=True)
         _write_json(self.path / "run.json", manifest)
+
+    def _refusal(self, changed: list[str]) -> InputError:
+        return InputError(
+            f"{self.path} holds a different run: {'; '.join(changed)}. "
+            "Choose another --run-dir, or start afresh with --overwrite"
+        )
 
     def manifest(self) -> Manifest:
         path = self.path / "run.json"
@@ -143,4 +146,8 @@ class RunFolder:
     def record_metrics(self, traits: Mapping[str, Traits]) -> None:
         """Keep what the loaded metrics declare, so that reading the run needs no model."""
         declared = {name: dataclasses.asdict(value) for name, value in traits.items()}
-        _write_json(self.path / "run.json", {**self.manifest(), "metrics": declared})
+        manifest = self.manifest()
+        for name, before in manifest.get("metrics", {}).items():
+            if declared.get(name, before) != before:
+                raise self._refusal([f"metric {name} declared {before}, now {declared[name]}"])
+        _write_json(self.path / "run.json", {**manifest, "metrics": declared})

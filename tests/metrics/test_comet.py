@@ -10,7 +10,8 @@ from ga_mt.segment import Segment
 
 CHECKPOINTS = {
     "softmax": {},
-    "sparsemax": {"layer_transformation": "sparsemax", "layer_norm": False},
+    "sparsemax": {"layer_transformation": "sparsemax"},
+    "no layer norm": {"layer_norm": False},
     "sparsemax_patch": {
         "layer_transformation": "sparsemax",
         "written_as": {"layer_transformation": "sparsemax_patch"},
@@ -20,6 +21,18 @@ CHECKPOINTS = {
     "default pool": {"pool": "default"},
     "bert": {"encoder": "bert", "encoder_model": "BERT"},
     "reference-free": {"kind": "ReferencelessRegression"},
+    "CometKiwi": {"kind": "UnifiedMetric", "input_segments": ["mt", "src"]},
+    "UniTE": {"kind": "UnifiedMetric", "layer_transformation": "softmax"},
+    "UniTE, patched": {
+        "kind": "UnifiedMetric",
+        "written_as": {"layer_transformation": "sparsemax_patch"},
+    },
+    "unified, one layer": {
+        "kind": "UnifiedMetric",
+        "input_segments": ["mt", "ref"],
+        "sent_layer": 2,
+    },
+    "XCOMET": {"kind": "XCOMETMetric"},
 }
 
 
@@ -47,6 +60,60 @@ def test_scores_equal_predict_whatever_the_batch(tiny_comet, load, example, chec
             expected = predicted(folder, source, texts, references)
             assert np.ptp(expected) > 1e-3
         assert metric.bind(Segment.pooled(source, pool))(texts) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("checkpoint", ["UniTE", "XCOMET"])
+def test_a_unified_model_can_be_asked_to_ignore_references(tiny_comet, load, example, checkpoint):
+    folder, source, texts = tiny_comet(**CHECKPOINTS[checkpoint]), "Zug", example.candidates[0]
+    scores = load(f"comet-qe:{folder}").bind(Segment.pooled(source, texts))(texts)
+    assert scores == pytest.approx(predicted(folder, source, texts, []), abs=1e-5)
+
+
+def test_a_regression_model_cannot_ignore_references(tiny_comet, load):
+    with pytest.raises(ModelError, match="cannot score without a reference"):
+        load(f"comet-qe:{tiny_comet()}")
+
+
+def test_the_patch_changes_the_scores(tiny_comet, load, example):
+    plain, patched = (
+        load(f"comet:{tiny_comet(**CHECKPOINTS[name])}").bind(Segment("a", ("b",)))(["Zug"])
+        for name in ("sparsemax", "sparsemax_patch")
+    )
+    assert abs(plain - patched) > 1e-4
+
+
+def test_aggregation_scores_against_the_mean_embedding(tiny_comet, load, example):
+    import comet
+
+    model = comet.load_from_checkpoint(f"{tiny_comet()}/checkpoints/model.ckpt").eval()
+    source, (a, b, c) = example.sources[0], example.candidates[0]
+    rows = model.get_sentence_embedding(**model.encoder.prepare_sample([source, c, a, a, b]))
+    expected = model.estimate(rows[:1], rows[1:2], rows[2:].mean(0, keepdim=True)).score.item()
+    metric = load(f"comet:{tiny_comet()}", aggregate_references=True)
+    assert metric.bind(Segment.pooled(source, [a, a, b]))([c]) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("device", "dtype"),
+    [
+        *[("cpu", dtype) for dtype in ("float16", "bfloat16", "int8")],
+        *[
+            pytest.param("cuda", d, marks=pytest.mark.gpu)
+            for d in ("float32", "float16", "bfloat16")
+        ],
+    ],
+)
+@pytest.mark.parametrize("checkpoint", ["softmax", "unified, one layer", "XCOMET"])
+def test_other_precisions_keep_the_head_in_fp32(
+    tiny_comet, load, example, checkpoint, device, dtype
+):
+    name = f"comet:{tiny_comet(**CHECKPOINTS[checkpoint])}"
+    segment, texts = Segment(example.sources[0], ("Der Zug",)), example.candidates[0]
+    exact = load(name, device="cpu").bind(segment)(texts)
+    scores = load(name, device=device, dtype=dtype).bind(segment)(texts)
+    assert scores == pytest.approx(exact, abs=1e-4 if dtype == "float32" else 0.25)
+    assert (scores != scores.astype(np.float16)).all()
+    assert dtype == "float32" or (scores != exact).any()
 
 
 def test_a_checkpoint_says_whether_it_needs_references(tiny_comet, load):

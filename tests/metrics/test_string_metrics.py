@@ -14,6 +14,9 @@ texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
 several = st.lists(texts, min_size=1, max_size=4)
 CASES = {
     ("chrf", "en-de"): sacrebleu.CHRF,
+    ("chrf++", "en-de"): lambda: sacrebleu.CHRF(word_order=2),
+    ("ter", "en-de"): sacrebleu.TER,
+    ("ter", "en-zh"): lambda: sacrebleu.TER(normalized=True, asian_support=True),
     ("bleu", "en-de"): sacrebleu.BLEU,
     ("bleu", "en-zh"): lambda **options: sacrebleu.BLEU(trg_lang="zh", **options),
 }

@@ -1,5 +1,6 @@
 """Plug-ins in our process: `python:FILE.py:NAME`, `python:MODULE:NAME`, or an entry point."""
 
+import contextlib
 import importlib
 import importlib.util
 import sys
@@ -50,7 +51,9 @@ def _import(target: str) -> Any:
 def load_python_plugin(name: str, family: str, argument: str, timeout: float) -> PluginMetric:
     def guarded(doing: str, work: Callable[[], Any]) -> Any:
         try:
-            return within(timeout, name, work)
+            # Standard output may be carrying the results.
+            with contextlib.redirect_stdout(sys.stderr):
+                return within(timeout, name, work)
         except PluginError:
             raise
         except (Exception, SystemExit) as error:

@@ -36,3 +36,13 @@ def test_bertscore_equals_the_bert_score_package(tiny, load, example):
     assert metric.bind(Segment("", tuple(references)))(texts) == pytest.approx(together, abs=1e-5)
     assert metric.bind(Segment.pooled("", references))(texts) == pytest.approx(apart, abs=1e-5)
     assert metric.bind(Segment("", tuple(references)))([""]) == [0]
+
+
+def test_fluency_is_the_language_models_own_loss(tiny, load):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("gpt2"))
+    network = transformers.AutoModelForCausalLM.from_pretrained(tiny("gpt2"))
+    texts = ["Der Nachtzug fährt ab.", "Zug"]
+    rows = [torch.tensor([[0, *tokenizer(text).input_ids]]) for text in texts]
+    expected = [-network(row, labels=row).loss.item() for row in rows]
+    scores = load(f"fluency:{tiny('gpt2')}").bind(Segment(""))(texts)
+    assert scores == pytest.approx(expected, abs=1e-4)

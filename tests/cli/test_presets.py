@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import ga_mt
+
+PUBLISHED = {
+    "Unbabel/wmt22-comet-da": {},
+    "Unbabel/wmt22-cometkiwi-da": {"kind": "UnifiedMetric", "input_segments": ["mt", "src"]},
+    "Unbabel/wmt20-comet-da": {},
+    "Unbabel/wmt20-comet-qe-da": {"kind": "ReferencelessRegression"},
+    "Unbabel/unite-mup": {"kind": "UnifiedMetric"},
+}
+TRANSFORMERS = {
+    "Qwen/Qwen2.5-0.5B": "chat",
+    "HuggingFaceTB/SmolLM2-135M": "gpt2",
+    "Helsinki-NLP/opus-mt-en-de": "marian",
+    "google-bert/bert-base-multilingual-cased": "bert",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "xlmr",
+}
+
+
+@pytest.mark.parametrize("preset", ["light", "comet", "paper"])
+def test_a_preset_runs_with_local_models(cli, example, tiny, tiny_comet, records, preset):
+    local = {name: tiny_comet(**options) for name, options in PUBLISHED.items()}
+    local |= {name: tiny(kind) for name, kind in TRANSFORMERS.items()}
+    outcome = cli(
+        *["translate", "-s", example.source, "-l", "en-de", "-o", "out", "--preset", preset],
+        *["--replace-model", ",".join(f"{name}={path}" for name, path in local.items())],
+        *["-n", 4, "--beam-size", 1, "--population", 8, "--generations", 2],
+    )
+    assert outcome.status == 0
+    for row in records("out.run"):
+        assert row["fitness"] >= row["reranked_fitness"]
+        assert row["output"] and row["held_out"] and row["uniformity"]
+    assert set(json.loads(Path("out.run/run.json").read_bytes())["models"]) <= set(local.values())
+    assert "Unbabel" not in outcome.err
+
+
+def unless_refused(work):
+    try:
+        return work()
+    except ga_mt.GaMtError as error:
+        if any(cause in str(error) for cause in ("refuses access", "is gated", "offline")):
+            pytest.skip(str(error))
+        raise
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"comet:{name}" for name in PUBLISHED),
+        *["fluency:Qwen/Qwen2.5-0.5B", "logprob", "fluency", "bertscore", "embedding-source"],
+    ],
+)
+def test_a_published_model_prefers_a_translation_to_nonsense(name):
+    texts = ["Die Brücke ist heute gesperrt.", "Löffel grün ohne ohne Mittwoch der."]
+    sources, references = ["The bridge is closed today."] * 2, [["Heute ist die Brücke zu."]] * 2
+    scores = unless_refused(
+        lambda: ga_mt.score(texts, "en-de", [name], sources=sources, references=references)
+    )
+    good, bad = scores[name].segments
+    assert good > bad
+
+
+@pytest.mark.hub
+def test_t5_small_translates():
+    settings = ga_mt.load_settings("consensus", model="google-t5/t5-small", n=6)
+    run = unless_refused(
+        lambda: ga_mt.translate(["The house is small."], "en-de", settings=settings)
+    )
+    assert run.outputs == ["Das Haus ist klein."]
