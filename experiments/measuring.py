@@ -1,11 +1,12 @@
 """Time and memory of functions and of whole processes."""
 
-import os
-import subprocess
+import contextlib
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -24,15 +25,13 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def run_module(module: str, *arguments: object) -> Cost:
-    """Run `python -m module` from start to exit."""
-    # A child starts with its parent's peak, so it is started from a small go-between.
-    go_between = (
-        "import os, resource, subprocess, sys;"
-        "status = subprocess.call(sys.argv[1:], stdout=sys.stderr);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
-    )
-    command = [sys.executable, "-c", go_between, sys.executable, "-m", module]
-    start = time.perf_counter()
-    peak = subprocess.check_output([*command, *map(str, arguments)], env=os.environ)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return Cost(time.perf_counter() - start, int(peak) * unit / 1e6)
+    """Run `python -m module` from start to exit. Memory is that process's own, sampled."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)])
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"{module} failed with status {process.returncode}")
+    return Cost(time.perf_counter() - start, peak / 1e6)

@@ -18,7 +18,11 @@ class ModelError(InputError):
 
 
 class PluginError(GaMtError):
-    """A user's metric that crashed, hung or gave an unusable answer."""
+    """A user's metric that crashed or gave an unusable answer."""
+
+
+class PluginTimeoutError(PluginError):
+    """A user's metric that hung."""
 
 
 def first_line(error: BaseException) -> str:

@@ -47,6 +47,18 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
+class Offer:
+    """What a dictionary or glossary has for some words of a source."""
+
+    source: str
+    """The words as they stand in the segment; empty for a per-sentence list."""
+    position: float | None
+    """Where they stand, from 0 to 1."""
+    targets: tuple[tuple[str, ...], ...]
+    """Each translation, best first, as its forms, the listed form first."""
+
+
+@dataclass(frozen=True, slots=True)
 class Task:
     """All that the input says about one segment."""
 
@@ -77,6 +89,7 @@ class Result:
     held_out: dict[str, dict[str, Any]] = field(default_factory=dict)
     uniformity: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    failed: str | None = None
 
 
 def seed_for(seed: int, source: str) -> int:

@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from ga_mt.errors import InputError
 from ga_mt.text.decoding import read_text
@@ -82,6 +82,22 @@ class Settings(BaseModel):
         {}, "models to use in place of a preset's or default's: NAME=PATH,NAME=PATH"
     )
 
+    ray: str | None = _setting(
+        None, "local, off, or a cluster's address (default: local with several GPUs or workers)"
+    )
+    workers: int | None = _setting(None, "Ray actors that run the search", ge=1)
+    replicas: dict[str, Annotated[int, Field(ge=1, le=10_000)]] = _setting(
+        {}, "actors for a stage, in place of the plan's: sampler=3,surprisal=1"
+    )
+    gpu_share: dict[str, Annotated[float, Field(ge=0, le=1)]] = _setting(
+        {}, "the part of a GPU that each actor of a stage holds: sampler=0.5"
+    )
+    in_flight: int | None = _setting(None, "most segments in progress at once", ge=1, le=10_000)
+    merge_requests: bool | None = _setting(
+        None, "score several segments' texts in one batch (default: on a GPU)"
+    )
+    ray_timeout: float = _setting(900, "seconds to wait for an actor to be ready", gt=0, le=1e6)
+
     def substitute(self, model: str) -> str:
         return self.replace_model.get(model, model)
 
@@ -97,9 +113,11 @@ class Settings(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _read_none(cls, value: Any) -> Any:
+    def _read_none(cls, value: Any, info: ValidationInfo) -> Any:
         """TOML and command lines have no null."""
-        return None if isinstance(value, str) and value.lower() == "none" else value
+        if not isinstance(value, str) or value.lower() != "none":
+            return value
+        return "off" if info.field_name == "ray" else None
 
     @field_validator("held_out", "dictionary", "wordlist", mode="before")
     @classmethod
@@ -109,7 +127,7 @@ class Settings(BaseModel):
             return value
         return tuple(dict.fromkeys(str(item) for item in items if item != "none"))
 
-    @field_validator("fitness", mode="before")
+    @field_validator("fitness", "replicas", "gpu_share", mode="before")
     @classmethod
     def _read_weights(cls, value: Any) -> Any:
         if not isinstance(value, str):

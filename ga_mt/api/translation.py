@@ -1,18 +1,15 @@
 """Translate a test set."""
 
 import dataclasses
-import logging
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ga_mt.api.arguments import check_texts, per_segment
-from ga_mt.api.progress import WarningLog, with_progress
+from ga_mt.api.running import Job, execute
 from ga_mt.dictionaries.lexicon import Lexicon
-from ga_mt.engine.local_pool import LocalPool
 from ga_mt.engine.manifest import describe_run
 from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan
@@ -22,8 +19,6 @@ from ga_mt.evaluation.summary import finish_run
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, Result, Task
 from ga_mt.settings import Settings, load_settings
-
-_LOG = logging.getLogger("ga_mt")
 
 
 @dataclass(frozen=True)
@@ -68,13 +63,14 @@ def translate(
         settings or load_settings(),
         has_candidates=candidates is not None,
     )
-    with run_translation(plan, tasks, run_dir, overwrite, progress) as (folder, summary):
+    job = Job(Path(run_dir) if run_dir else None, overwrite, progress)
+    with run_translation(plan, tasks, job) as (folder, summary):
         return Translation(list(folder.results()), summary)
 
 
 @contextmanager
 def run_translation(
-    plan: Plan, tasks: Sequence[Task], run_dir: str | Path | None, overwrite: bool, progress: bool
+    plan: Plan, tasks: Sequence[Task], job: Job
 ) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
     """Finish a run, and hold its folder while the caller reads the results."""
     check_probabilities(tasks, plan.settings)
@@ -85,20 +81,7 @@ def run_translation(
             for task in tasks
         ]
     manifest = describe_run(plan, tasks, lexicon.wordlist, plan.fetch_models())
-    with ExitStack() as stack:
-        path = Path(run_dir or stack.enter_context(tempfile.TemporaryDirectory(prefix="ga-mt-")))
-        folder = stack.enter_context(RunFolder.claim(path, manifest, overwrite=overwrite))
-        waiting = [task for task in tasks if task.index not in folder]
-        done = len(tasks) - len(waiting)
-        if done:
-            _LOG.info("%s already holds %d of %d segments", path, done, len(tasks))
-        if waiting:
-            pool = LocalPool(plan)
-            folder.record_metrics(pool.panel.traits)
-            results = pool.run(TranslationPipeline(plan, pool.panel, lexicon.wordlist), waiting)
-            warnings = WarningLog()
-            for result in with_progress(results, len(tasks), done, progress):
-                folder.append(result)
-                warnings.add(result.index, result.warnings)
-            warnings.close()
+    with execute(
+        plan, tasks, manifest, lambda panel: TranslationPipeline(plan, panel, lexicon.wordlist), job
+    ) as folder:
         yield folder, finish_run(folder)

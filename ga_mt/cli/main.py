@@ -8,11 +8,11 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ga_mt.cli import score, translate
+from ga_mt.cli import merge, score, translate
 from ga_mt.errors import GaMtError
 from ga_mt.version import VERSION
 
-_COMMANDS = {"translate": translate, "score": score}
+_COMMANDS = {"translate": translate, "score": score, "merge": merge}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,6 +51,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
+    stopped_by = signal.SIGINT
+
+    def stop(number: int, frame: object) -> NoReturn:
+        nonlocal stopped_by
+        stopped_by = signal.Signals(number)
+        raise KeyboardInterrupt
+
+    on_terminate = signal.signal(signal.SIGTERM, stop)
     try:
         status: int = _COMMANDS[arguments.command].run(arguments)
         return status
@@ -58,11 +66,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"ga-mt: error: {error}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
-        print("ga-mt: interrupted", file=sys.stderr)
-        return 128 + signal.SIGINT
+        print(
+            "ga-mt: stopped; a run with a folder goes on from there when repeated", file=sys.stderr
+        )
+        return 128 + stopped_by
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     finally:
+        signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
         log.propagate = propagates

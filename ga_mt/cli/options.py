@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from ga_mt.settings import DEFAULT_PRESET, PRESETS, Settings, load_settings
@@ -17,6 +18,16 @@ def add_files(parser: argparse._ActionsContainer, *flags: str, help: str) -> Non
     parser.add_argument(*flags, nargs="+", action="extend", default=[], metavar="FILE", help=help)
 
 
+def add_run_output(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
+    )
+    parser.add_argument("--run-dir", type=Path, metavar="DIR", help="default: OUTPUT.run")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="discard what the run folder holds"
+    )
+
+
 def add_preset(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--preset", help=f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})")
     parser.add_argument("--config", metavar="FILE.toml", help="settings that override the preset")
@@ -27,7 +38,7 @@ def add_settings(parser: argparse._ActionsContainer, names: Iterable[str]) -> No
     for name in names:
         field = Settings.model_fields[name]
         options: dict[str, Any] = {}
-        if field.annotation is bool:
+        if field.annotation in (bool, bool | None):
             options = {"action": argparse.BooleanOptionalAction}
         elif field.annotation == tuple[str, ...]:
             item = "METRIC" if name == "held_out" else "FILE"

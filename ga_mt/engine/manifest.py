@@ -13,9 +13,11 @@ FORMAT_VERSION = 1
 
 Manifest = dict[str, Any]
 
-# Files count by their content, under "inputs". The others only move the last bits of a score.
+# Files count by their content, under "inputs". The rest say where and how fast a run goes, and
+# move at most the last bits of a neural score.
 _FREE_SETTINGS = frozenset(
-    {"dictionary", "wordlist", "device", "batch_tokens", "plugin_timeout", "preset"}
+    {"preset", "dictionary", "wordlist", "device", "batch_tokens", "plugin_timeout"}
+    | {"ray", "workers", "replicas", "gpu_share", "in_flight", "merge_requests", "ray_timeout"}
 )
 
 
@@ -53,7 +55,7 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     """In words, every difference that could change a result."""
     found = [
         f"{key} was {old.get(key)}, now {new.get(key)}"
-        for key in ("command", "languages")
+        for key in ("command", "languages", "shard")
         if old.get(key) != new.get(key)
     ]
     found += [

@@ -1,5 +1,6 @@
 """One segment, from its source to its result. Every pool runs this same code."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,6 +51,20 @@ class TranslationPipeline:
             held_out=held_out,
             uniformity=uniformity,
             warnings=list(dict.fromkeys(warnings)),
+        )
+
+    def rescue(self, task: Task, reason: str, *, with_sampler: bool) -> Steps[Result]:
+        """Rerank by consensus, which needs no model."""
+        plain = self._plan.consensus_only(with_sampler=with_sampler)
+        panel = Panel(plain, (), {})
+        result = yield from TranslationPipeline(plain, panel, ()).run(task)
+        return dataclasses.replace(
+            result,
+            fitness=None,
+            reranked_fitness=None,
+            fitness_by_generation=[],
+            warnings=[*result.warnings, f"failed and kept its best candidate ({reason})"],
+            failed=reason,
         )
 
     def _candidates(self, task: Task, warnings: list[str]) -> Steps[list[Candidate]]:

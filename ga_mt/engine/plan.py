@@ -25,6 +25,15 @@ class ServiceSpec:
     sampler: str | None = None
     language_model: str | None = None
 
+    def fetch_models(self) -> dict[str, str]:
+        names = filter(None, (self.sampler, self.language_model))
+        revisions = {name: find_transformer(name).revision for name in names}
+        return revisions | {
+            spec.model or spec.family: revision_of(spec)
+            for spec in self.metrics
+            if not spec.is_string
+        }
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -57,19 +66,19 @@ class Plan:
             language_model=settings.lm and settings.substitute(settings.lm),
         )
 
+    def consensus_only(self, *, with_sampler: bool) -> "Plan":
+        reranking = self.settings.model_copy(update={"generations": 0})
+        specs = parse_metrics(["chrf", "bleu"], reranking, self.languages)
+        sampler = self.sampler if with_sampler else None
+        return Plan(self.languages, reranking, dict.fromkeys(specs, 0.5), (), sampler)
+
     @property
     def metrics(self) -> tuple[MetricSpec, ...]:
         return (*self.fitness, *self.held_out)
 
     def fetch_models(self) -> dict[str, str]:
         """Bring every model's files to disk, and return its revision."""
-        names = filter(None, (self.sampler, self.language_model))
-        revisions = {name: find_transformer(name).revision for name in names}
-        return revisions | {
-            spec.model or spec.family: revision_of(spec)
-            for spec in self.metrics
-            if not spec.is_string
-        }
+        return ServiceSpec("", self.metrics, self.sampler, self.language_model).fetch_models()
 
     def services(self) -> list[ServiceSpec]:
         groups: dict[tuple[str, str], list[MetricSpec]] = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from ga_mt.metrics.base import Scores
-from ga_mt.segment import Segment, Task
+from ga_mt.segment import Result, Segment, Task
 
 
 @dataclass(frozen=True)
@@ -49,4 +49,7 @@ Scorings = Mapping[str, Scoring]
 
 
 class Pipeline(Protocol):
-    def run(self, task: Task) -> Steps[Any]: ...
+    def run(self, task: Task) -> Steps[Result]: ...
+
+    def rescue(self, task: Task, reason: str, *, with_sampler: bool) -> Steps[Result]:
+        """The best that can be had without the models that may have made `run` fail."""

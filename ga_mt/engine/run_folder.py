@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,7 @@ class RunFolder:
         self.path = path
         self._records = path / "segments.jsonl"
         self._offsets: dict[int, int] = {}
+        self._failed: set[int] = set()
         self._end = 0
 
     @classmethod
@@ -49,8 +51,17 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def claim(cls, path: Path, manifest: Manifest, *, overwrite: bool) -> Iterator["RunFolder"]:
+    def claim(
+        cls, path: Path | None, manifest: Manifest, *, overwrite: bool
+    ) -> Iterator["RunFolder"]:
         """Hold the folder for one run, keeping the records of an earlier try at the same run."""
+        if path is None:
+            with (
+                tempfile.TemporaryDirectory(prefix="ga-mt-") as scratch,
+                cls.claim(Path(scratch), manifest, overwrite=overwrite) as folder,
+            ):
+                yield folder
+            return
         folder = cls(path)
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: a run folder cannot be made here, since this is a file")
@@ -107,25 +118,33 @@ class RunFolder:
         with self._records.open("rb") as file:
             for number, line in enumerate(file, 1):
                 try:
-                    index = Result(**json.loads(line)).index
+                    result = Result(**json.loads(line))
                 except (ValueError, TypeError) as error:
                     if file.read().strip(b"\0 \n"):
                         place = f"{self._records}, line {number}"
                         raise InputError(f"{place}: damaged; delete the line to redo it") from error
                     return
                 if line.endswith(b"\n"):
-                    self._offsets[index] = self._end
-                    self._end += len(line)
+                    self._note(result, len(line))
 
-    def __contains__(self, index: int) -> bool:
-        return index in self._offsets
+    def _note(self, result: Result, size: int) -> None:
+        """A later record of a segment replaces an earlier one."""
+        self._offsets[result.index] = self._end
+        self._end += size
+        (self._failed.add if result.failed else self._failed.discard)(result.index)
+
+    @property
+    def record_count(self) -> int:
+        return len(self._offsets)
+
+    def has_finished(self, index: int) -> bool:
+        return index in self._offsets and index not in self._failed
 
     def append(self, result: Result) -> None:
         line = _line(result).encode()
         with naming_write_errors(self._records), self._records.open("ab") as file:
             file.write(line)
-        self._offsets[result.index] = self._end
-        self._end += len(line)
+        self._note(result, len(line))
 
     def results(self) -> Iterator[Result]:
         """In the source's order."""

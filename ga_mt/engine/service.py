@@ -6,11 +6,14 @@ from typing import Any
 
 from ga_mt.engine.plan import Plan, ServiceSpec
 from ga_mt.engine.requests import Request, SampleRequest, ScoreRequest, Scoring, SurprisalRequest
+from ga_mt.engine.schedule import Failure
 from ga_mt.metrics.base import Traits, require_finite
 from ga_mt.metrics.registry import load_metric
 from ga_mt.metrics.shelf import Shelf
 
 DEFAULT_CANDIDATES = 25
+MERGED_SEGMENTS = 16
+"""Segments in flight for each replica that merges requests: enough to fill a GPU's batch."""
 
 
 class Service:
@@ -30,6 +33,15 @@ class Service:
 
     def traits(self) -> dict[str, Traits]:
         return {name: metric.traits for name, metric in self._metrics.items()}
+
+    def serve_each(self, requests: Sequence[Request]) -> list[Any]:
+        """Like `serve`, but a request that fails gets a `Failure` and spares the others."""
+        try:
+            return self.serve(requests) if requests else []
+        except Exception as error:
+            if len(requests) == 1:
+                return [Failure.of(error)]
+        return [self.serve_each([request])[0] for request in requests]
 
     def serve(self, requests: Sequence[Request]) -> list[Any]:
         """Answer requests in order. Those given together share the model's batches."""

@@ -46,6 +46,7 @@ def _effort(results: Iterable[Result]) -> dict[str, Any]:
         counts.update(
             segments=1,
             changed=result.output != result.reranked,
+            failed=bool(result.failed),
             warned=bool(result.warnings),
             evaluations=result.evaluations,
             neural_evaluations=result.neural_evaluations,
@@ -53,7 +54,7 @@ def _effort(results: Iterable[Result]) -> dict[str, Any]:
         )
         fitness += (result.reranked_fitness or 0.0, result.fitness or 0.0)
     means = (fitness / counts["searched"]).tolist() if counts["searched"] else []
-    names = ("segments", "changed", "warned", "evaluations", "neural_evaluations")
+    names = ("segments", "changed", "failed", "warned", "evaluations", "neural_evaluations")
     return {
         **{name: int(counts[name]) for name in names},
         "fitness": dict(zip(STAGES[1:], means, strict=False)),

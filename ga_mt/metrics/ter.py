@@ -24,7 +24,7 @@ class Ter(CorpusMetric):
         if segment.weights is None:
             return self._ter.sentence_score(text, segment.references).score
         pairs = zip(segment.weights, segment.references, strict=True)
-        return sum(share * self._ter.sentence_score(text, [other]).score for share, other in pairs)
+        return float(sum(w * self._ter.sentence_score(text, [other]).score for w, other in pairs))
 
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
         scores = [self._ter.sentence_score(text, references) for text in texts]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ga_mt.errors import InputError, PluginError
+from ga_mt.errors import InputError, PluginError, PluginTimeoutError
 from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
 from ga_mt.segment import Segment
 
@@ -34,7 +34,7 @@ def within(seconds: float, name: str, work: Callable[[], Answer]) -> Answer:
         answer: Answer
         answer, error = outcome.get(timeout=seconds)
     except queue.Empty:
-        raise PluginError(
+        raise PluginTimeoutError(
             f"metric {name} gave no answer in {seconds:g} s; if it is only slow, "
             "raise --plugin-timeout"
         ) from None

@@ -1,0 +1,66 @@
+"""Scaling on Ray.
+
+The first table is a CPU-bound run: the paper's operators (500 x 60) on 250 segments of WMT22 en-de,
+with `--ray local`. Times are for the whole process, Ray's start included.
+
+The second is **a simulation**: no GPU took part. The scorer sleeps for 0.1 s a request, requests
+are not merged, and each replica gets 25 segments. Times run from first request to last result.
+Efficiency is the speed-up divided by the replicas.
+"""
+
+import time
+from pathlib import Path
+
+from experiments.corpora import Corpus
+from experiments.measuring import run_module
+from experiments.reporting import parser_for, table, write_results
+from ga_mt import Candidate, load_settings
+from ga_mt.engine.pipeline import TranslationPipeline
+from ga_mt.engine.plan import Plan
+from ga_mt.engine.pools import open_pool
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Task
+
+SLEEPER = f"python:{Path(__file__).with_name('sleeper.py')}:sleep"
+
+
+def simulated_rate(data: Path, replicas: int) -> float:
+    """Segments a second. All runs repeat the same 25, so that the work per segment is equal."""
+    corpus = Corpus.open(data, "wmt22-en-de", 25)
+    rows = list(zip(corpus.sources, corpus.candidates, strict=True)) * replicas
+    tasks = [Task(at, text, tuple(map(Candidate, pool))) for at, (text, pool) in enumerate(rows)]
+    options = {"fitness": {"chrf": 1, SLEEPER: 1}, "replicas": {SLEEPER: replicas}, "workers": 2}
+    settings = load_settings("consensus", None, **options)
+    plan = Plan.for_translation(LanguagePair.parse("en-de"), settings, has_candidates=True)
+    with open_pool(plan, plan.fetch_models()) as pool:
+        pipeline = TranslationPipeline(plan, pool.panel, ())
+        list(pool.run(pipeline, tasks[:2]))  # The search actors load their kernels.
+        start = time.perf_counter()
+        return len(list(pool.run(pipeline, tasks))) / (time.perf_counter() - start)
+
+
+def main() -> None:
+    arguments = parser_for(__doc__).parse_args()
+    corpus = Corpus.open(arguments.data, "wmt22-en-de", 250)
+    command = corpus.translate_command(arguments.work / "ray-scaling")
+    command += ["--operators", "paper", "--population", 500, "--generations", 60, "--overwrite"]
+    seconds = {
+        workers: run_module("ga_mt", *command, "--ray", "local", "--workers", workers).seconds
+        for workers in (1, 2)
+    }
+    rates = {replicas: simulated_rate(arguments.data, replicas) for replicas in (1, 2, 4, 8)}
+    write_results(
+        __file__,
+        __doc__,
+        table(
+            ["workers", "seconds", "speed-up"], [(n, s, seconds[1] / s) for n, s in seconds.items()]
+        ),
+        table(
+            ["simulated replicas", "segments a second", "efficiency"],
+            [(n, rate, f"{rate / rates[1] / n:.0%}") for n, rate in rates.items()],
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()

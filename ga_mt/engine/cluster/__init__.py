@@ -1,0 +1,1 @@
+"""Runs on Ray. Only `session` may be imported before Ray has been set up."""

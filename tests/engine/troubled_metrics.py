@@ -1,0 +1,32 @@
+"""Plug-ins that are slow, or fail on cue. All give the same scores when they do answer."""
+
+import os
+import time
+from pathlib import Path
+
+import ga_mt
+
+declared = ga_mt.metric(higher_is_better=False, scale=1000, needs=["source"])
+
+
+@declared
+def steady(samples):
+    """Waits at the fourth segment and after, for as long as a file named `hold` exists."""
+    while Path("hold").exists() and int(samples[0]["source"].split()[0]) > 3:
+        time.sleep(0.02)
+    Path(f"scorer.{os.getpid()}").write_text(os.environ.get("CUDA_VISIBLE_DEVICES", ""))
+    return [len(sample["translation"]) for sample in samples]
+
+
+@declared
+def raises_on_second(samples):
+    if any(s["source"].startswith("2 ") for s in samples) and not Path("mended").exists():
+        raise ValueError("cannot score this")
+    return steady(samples)
+
+
+@declared
+def dies_on_second(samples):
+    if any(sample["source"].startswith("2 ") for sample in samples):
+        os._exit(1)
+    return steady(samples)
