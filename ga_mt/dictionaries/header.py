@@ -1,0 +1,88 @@
+"""Recognise a table's header, and learn from it which column is which."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import langcodes
+
+from ga_mt.dictionaries.cells import Row
+from ga_mt.errors import InputError
+from ga_mt.languages import LanguagePair
+
+_ROLES = {
+    "source": ("source", "src", "headword", "original"),
+    "target": ("target", "tgt", "trg", "translation", "translations"),
+    "weight": ("weight", "score", "probability", "prob", "frequency", "freq", "count"),
+}
+_GENERIC = frozenset({"term", "terms", "word", "words", "phrase", "text", "language", "lemma"})
+# Enough to notice a table for another pair. Most strings of two or three letters are some code.
+_WIDESPREAD = ("ar", "cs", "de", "en", "es", "fr", "ja", "ko", "nl", "pl", "pt", "ru", "uk", "zh")
+_MOST_TITLE_ROWS = 10
+
+
+class Columns(NamedTuple):
+    source: int
+    target: int
+    weight: int | None
+
+
+class Header(NamedTuple):
+    row: int
+    """Its place among the rows. Those above it are titles."""
+    columns: Columns
+
+
+@cache
+def _language_names(languages: LanguagePair) -> dict[str, str]:
+    ours = languages.source.code, languages.target.code
+    names = {}
+    for code in (*_WIDESPREAD, *ours):
+        language = langcodes.Language.get(code)
+        names[code] = names[language.display_name().casefold()] = code
+        if code in ours:
+            names |= {language.display_name(spoken).casefold(): code for spoken in ours}
+            names[language.to_alpha3()] = code
+    return names
+
+
+def _meaning(cell: str, languages: LanguagePair) -> str | None:
+    """A role, a language's code, `term` for a label that could be either side, or None."""
+    cell = re.sub(r"\b([a-z]{2,3})[-_](?:[A-Z]{2}|[A-Z][a-z]{3})\b", r"\1", cell)
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell).casefold())
+    known = _language_names(languages) | {w: role for role, ws in _ROLES.items() for w in ws}
+    meanings = [known.get(word) for word in words if word not in _GENERIC]
+    if not words or None in meanings:
+        return None
+    # In `source (German)`, the language says more than the role.
+    return min(meanings, key=lambda meaning: meaning in _ROLES, default="term")
+
+
+def find_header(path: str, rows: Sequence[Row], languages: LanguagePair) -> Header | None:
+    source, target = languages.source.code, languages.target.code
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        meanings = [_meaning(cell, languages) for cell in row.cells]
+        # One label is not enough: `source⇥Quelle` and `English⇥Englisch` are entries.
+        named = {meaning for meaning in meanings if meaning}
+        if len(named) < 2:
+            continue
+        # Nor is `word⇥translation` a header once the entries have begun.
+        if sum(sum(map(bool, above.cells)) == len(row.cells) for above in rows[:at]) > 1:
+            return None
+        source_at = _column(meanings, source, "source", "term")
+        rest = [None if place == source_at else meaning for place, meaning in enumerate(meanings)]
+        target_at = _column(rest, target, "target", "term")
+        if source_at is not None and target_at is not None:
+            return Header(at, Columns(source_at, target_at, _column(meanings, "weight")))
+        if at == 0 and named & {source, target, *_ROLES}:
+            lacking = languages.source if source_at is None else languages.target
+            raise InputError(
+                f"{path}, line {row.line}: the header names no column for {lacking.name}; "
+                f"name the columns {source} and {target}, or source and target"
+            )
+    return None
+
+
+def _column(meanings: Sequence[str | None], *wanted: str) -> int | None:
+    return next((meanings.index(meaning) for meaning in wanted if meaning in meanings), None)
