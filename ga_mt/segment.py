@@ -68,7 +68,9 @@ class Task:
     pseudo_references: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     """Human translations. They judge the result and never reach the search."""
-    dictionary_words: tuple[str, ...] = ()
+    offers: tuple[Offer, ...] = ()
+    terms: tuple[Offer, ...] = ()
+    """From the glossary: the output must have one target of each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,7 @@ class Result:
     fitness_by_generation: list[float] = field(default_factory=list)
     held_out: dict[str, dict[str, Any]] = field(default_factory=dict)
     uniformity: dict[str, dict[str, Any]] = field(default_factory=dict)
+    glossary: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     failed: str | None = None
 

@@ -69,6 +69,14 @@ class Settings(BaseModel):
     crossover_rate: Rate = _setting(0.3, "chance that two parents cross")
     dictionary: tuple[str, ...] = _setting((), "bilingual dictionaries to mutate from")
     wordlist: tuple[str, ...] = _setting((), "target-language wordlists to mutate from")
+    glossary: tuple[str, ...] = _setting((), "dictionaries of terms that must be in the output")
+    dictionary_format: Literal["auto", "pairs", "csv", "dictd", "per-sentence"] = _setting(
+        "auto", "how to read dictionaries: auto, pairs, csv, dictd or per-sentence"
+    )
+    dictionary_allowance: int = _setting(
+        2, "new dictionary words in a text that the floor overlooks", ge=0
+    )
+    guards: bool = _setting(True, "protect URLs, numbers and the like, and refuse damaged text")
     seed: int = _setting(0, "seed of sampling and search")
 
     device: str = _setting("auto", "auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
@@ -119,7 +127,7 @@ class Settings(BaseModel):
             return value
         return "off" if info.field_name == "ray" else None
 
-    @field_validator("held_out", "dictionary", "wordlist", mode="before")
+    @field_validator("held_out", "dictionary", "wordlist", "glossary", mode="before")
     @classmethod
     def _read_list(cls, value: Any) -> Any:
         items = [value] if isinstance(value, str | Path) else value or []

@@ -10,10 +10,10 @@ import json
 import math
 import random
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import pytorch_lightning
 import sacrebleu
 import torch
 import yaml
@@ -128,7 +128,7 @@ def save(model: Any, folder: Path) -> None:
     checkpoint = {
         "state_dict": model.state_dict(),
         "hyper_parameters": dict(model.hparams),
-        "pytorch-lightning_version": pytorch_lightning.__version__,
+        "pytorch-lightning_version": version("pytorch-lightning"),
     }
     torch.save(checkpoint, folder / "checkpoints" / "model.ckpt")
     (folder / "hparams.yaml").write_text(yaml.safe_dump(dict(model.hparams)))

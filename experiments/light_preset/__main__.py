@@ -8,6 +8,7 @@ table, "first" is the beam's best. The run takes minutes, and resumes if it is s
 import ga_mt
 from experiments.corpora import Corpus
 from experiments.reporting import parser_for, table, write_results
+from experiments.samples import t5_candidates
 from ga_mt.evaluation.table import closing_table
 
 STAGES = {"first": "beam search", "reranked": "reranking", "output": "ga-mt"}
@@ -19,8 +20,9 @@ def main() -> None:
     run = ga_mt.translate(
         corpus.sources,
         corpus.languages,
+        candidates=t5_candidates(corpus.sources, arguments.work),
         references=corpus.references,
-        settings=ga_mt.load_settings("light", model="google-t5/t5-small"),
+        settings=ga_mt.load_settings("light"),
         run_dir=arguments.work / "light.run",
         progress=True,
     )

@@ -10,7 +10,9 @@ import tracemalloc
 from experiments.corpora import Corpus
 from experiments.measuring import run_module
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.formats.plain import read_tasks
+from ga_mt.formats.detection import InputFile
+from ga_mt.formats.tasks import read_input
+from ga_mt.languages import LanguagePair
 
 
 def main() -> None:
@@ -20,8 +22,9 @@ def main() -> None:
         corpus = Corpus(arguments.data / "wmt22-en-de", "en-de", tuple(range(2000)) * repeats)
         cost = run_module("ga_mt", *corpus.translate_command(work), "--workers", 2, "--overwrite")
         source, *systems = (str(work / p.name) for p in (corpus.source_file, *corpus.system_files))
+        languages = LanguagePair.parse("en-de")
         tracemalloc.start()
-        tasks = read_tasks(source, systems, (), (), None)
+        tasks = read_input(InputFile(source), languages, list(map(InputFile, systems))).tasks
         held = tracemalloc.get_traced_memory()[0] / 1e6
         tracemalloc.stop()
         rows.append((len(tasks), cost.seconds, cost.peak_megabytes, held))

@@ -9,7 +9,6 @@ from typing import Any
 
 from ga_mt.api.arguments import check_texts, per_segment
 from ga_mt.api.running import Job, execute
-from ga_mt.dictionaries.lexicon import Lexicon
 from ga_mt.engine.manifest import describe_run
 from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan
@@ -55,8 +54,14 @@ def translate(
         strict=True,
     )
     tasks = [
-        Task(at, source, tuple(Candidate(c) if isinstance(c, str) else c for c in offered), *rest)
-        for at, (source, offered, *rest) in enumerate(rows)
+        Task(
+            at,
+            source,
+            tuple(Candidate(c) if isinstance(c, str) else c for c in offered),
+            pool,
+            human,
+        )
+        for at, (source, offered, pool, human) in enumerate(rows)
     ]
     plan = Plan.for_translation(
         LanguagePair.parse(languages),
@@ -74,14 +79,34 @@ def run_translation(
 ) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
     """Finish a run, and hold its folder while the caller reads the results."""
     check_probabilities(tasks, plan.settings)
-    lexicon = Lexicon(plan.settings.dictionary, plan.settings.wordlist)
-    if plan.settings.dictionary:
-        tasks = [
-            dataclasses.replace(task, dictionary_words=tuple(lexicon.translations(task.source)))
-            for task in tasks
-        ]
-    manifest = describe_run(plan, tasks, lexicon.wordlist, plan.fetch_models())
+    tasks, wordlist, coverage = _consult_dictionaries(plan, tasks)
+    manifest = describe_run(plan, tasks, wordlist, plan.fetch_models())
+    manifest["dictionary_coverage"] = coverage
     with execute(
-        plan, tasks, manifest, lambda panel: TranslationPipeline(plan, panel, lexicon.wordlist), job
+        plan, tasks, manifest, lambda panel: TranslationPipeline(plan, panel, wordlist), job
     ) as folder:
         yield folder, finish_run(folder)
+
+
+def _consult_dictionaries(
+    plan: Plan, tasks: Sequence[Task]
+) -> tuple[Sequence[Task], Sequence[str], dict[str, int] | None]:
+    """Done on the driver, so that no worker needs the files."""
+    settings = plan.settings
+    files = settings.dictionary, settings.wordlist, settings.glossary
+    if not any(files):
+        return tasks, (), None
+    from ga_mt.dictionaries.lookup import Lexicon
+
+    lexicon = Lexicon(plan.languages, len(tasks), *files, settings.dictionary_format)
+    tasks = [
+        dataclasses.replace(
+            task,
+            offers=lexicon.offers(task.index, task.source),
+            terms=lexicon.terms(task.index, task.source),
+        )
+        for task in tasks
+    ]
+    counts = [lexicon.coverage(task.source, task.offers) for task in tasks]
+    coverage = {"covered": sum(row[0] for row in counts), "words": sum(row[1] for row in counts)}
+    return tasks, lexicon.wordlist, coverage if settings.dictionary else None

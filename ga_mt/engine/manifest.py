@@ -16,7 +16,7 @@ Manifest = dict[str, Any]
 # Files count by their content, under "inputs". The rest say where and how fast a run goes, and
 # move at most the last bits of a neural score.
 _FREE_SETTINGS = frozenset(
-    {"preset", "dictionary", "wordlist", "device", "batch_tokens", "plugin_timeout"}
+    {"preset", "dictionary", "wordlist", "glossary", "device", "batch_tokens", "plugin_timeout"}
     | {"ray", "workers", "replicas", "gpu_share", "in_flight", "merge_requests", "ray_timeout"}
 )
 
@@ -44,7 +44,8 @@ def describe_run(
             "candidates": _hash([(c.text, c.logprob) for c in task.candidates] for task in tasks),
             "pseudo-references": _hash(task.pseudo_references for task in tasks),
             "references": _hash(task.references for task in tasks),
-            "dictionary": _hash(task.dictionary_words for task in tasks),
+            "dictionary": _hash([(o.source, o.targets) for o in task.offers] for task in tasks),
+            "glossary": _hash([(o.source, o.targets) for o in task.terms] for task in tasks),
             "wordlist": _hash([wordlist]),
         },
         "models": dict(models),

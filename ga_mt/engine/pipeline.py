@@ -8,10 +8,11 @@ from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.references import pseudo_references
 from ga_mt.engine.requests import SampleRequest, Steps, SurprisalRequest
-from ga_mt.engine.searching import SegmentSearch, overflow_warning
+from ga_mt.engine.searching import Material, overflow_warning
+from ga_mt.engine.segment_search import SegmentSearch
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
+from ga_mt.search.guards.screening import Screening, term_report
 from ga_mt.search.loop import Evolution
-from ga_mt.search.stock import WordStock, words_of
 from ga_mt.segment import Candidate, Result, Segment, Task, seed_for
 
 
@@ -26,13 +27,33 @@ class TranslationPipeline:
         warnings: list[str] = []
         candidates = (yield from self._candidates(task, warnings)) if task.source.strip() else []
         if not candidates:
-            return Result(task.index, task.source, "", references=references, warnings=warnings)
+            unplaced = [term_report(term, "missing") for term in task.terms]
+            warnings += _glossary_warnings(unplaced)
+            return Result(
+                task.index,
+                task.source,
+                "",
+                references=references,
+                glossary=unplaced,
+                warnings=warnings,
+            )
         texts = [candidate.text for candidate in candidates]
-        pool = pseudo_references(task, candidates, self._plan.settings)
-        search = SegmentSearch(self._plan, self._panel, pool)
-        stock = WordStock(words_of(texts), task.dictionary_words, self._wordlist)
-        evolution = yield from search.run(texts, stock)
-        warnings += search.warnings
+        settings = self._plan.settings
+        screening = Screening(task, texts, self._plan.languages, enabled=settings.guards)
+        voters = [
+            Candidate(screening.voters[c.text], c.origin, c.logprob)
+            for c in candidates
+            if c.text in screening.voters
+        ]
+        pool = pseudo_references(task.source, screening.given_references, voters, settings)
+        guard_from = screening.guard_from if settings.guards or task.terms else None
+        search = SegmentSearch(self._plan, self._panel, pool, guard_from)
+        donors = list(screening.voters.values())
+        material = Material(screening.starts, donors, task.offers, self._wordlist)
+        evolution = yield from search.run(material, screening.closest)
+        glossary = screening.glossary_report(evolution.best.text)
+        warnings += search.warnings + screening.warnings(evolution.best.text)
+        warnings += _glossary_warnings(glossary)
         judged = Segment(task.source, tuple(references)) if task.references else pool
         held_out = yield from self._held_out(judged, texts[0], evolution, warnings)
         uniformity = yield from self._uniformity(task.source, evolution.best.text)
@@ -45,11 +66,12 @@ class TranslationPipeline:
             fitness=evolution.best.fitness,
             reranked_fitness=evolution.reranked.fitness,
             evaluations=evolution.evaluations,
-            neural_evaluations=search.fitness.neural_evaluations,
+            neural_evaluations=search.neural_evaluations,
             references=references,
             fitness_by_generation=[best.fitness for best in evolution.best_by_generation],
             held_out=held_out,
             uniformity=uniformity,
+            glossary=glossary,
             warnings=list(dict.fromkeys(warnings)),
         )
 
@@ -118,3 +140,12 @@ class TranslationPipeline:
             sides[side] = {"words": profile.words, "bits": profile.bits, "measures": measures}
         gap = difference(sides["source"]["measures"], sides["output"]["measures"])
         return {**sides, "difference": gap}
+
+
+def _glossary_warnings(report: list[dict[str, str]]) -> list[str]:
+    meaning = {"missing": "could not be placed", "guessed": "was placed by a guess; check it"}
+    return [
+        f"a glossary term {meaning[entry['status']]} ({entry['source']}: {entry['term']})"
+        for entry in report
+        if entry["status"] in meaning
+    ]

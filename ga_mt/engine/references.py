@@ -18,16 +18,18 @@ def check_probabilities(tasks: Sequence[Task], settings: Settings) -> None:
             )
 
 
-def pseudo_references(task: Task, candidates: Sequence[Candidate], settings: Settings) -> Segment:
-    if given := [text for text in task.pseudo_references if text.strip()]:
-        return Segment.pooled(task.source, given)
+def pseudo_references(
+    source: str, offered: Sequence[str], candidates: Sequence[Candidate], settings: Settings
+) -> Segment:
+    if given := [text for text in offered if text.strip()]:
+        return Segment.pooled(source, given)
     if not settings.probability_weights:
-        return Segment.pooled(task.source, [candidate.text for candidate in candidates])
+        return Segment.pooled(source, [candidate.text for candidate in candidates])
     # Each distinct text counts once, or a likely one would be weighted twice over.
     logprobs = {candidate.text: candidate.logprob or 0.0 for candidate in reversed(candidates)}
     best = max(logprobs.values())
     weights = [math.exp(logprob - best) for logprob in logprobs.values()]
-    return Segment.pooled(task.source, list(logprobs), weights)
+    return Segment.pooled(source, list(logprobs), weights)
 
 
 def capped(segment: Segment, limit: int | None, seed: int) -> Segment:

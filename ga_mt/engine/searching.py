@@ -1,6 +1,7 @@
-"""Join the search to a run's metrics, for one segment."""
+"""Join the search to a run's metrics, for one text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,33 @@ from ga_mt.engine.requests import Request, Steps
 from ga_mt.metrics.base import Scores
 from ga_mt.search.aligned import AlignedOperators
 from ga_mt.search.fitness import CONSENSUS, REJECTED, Fitness
+from ga_mt.search.guards.screening import Guard
+from ga_mt.search.lexical import Allowance, DictionaryEdits
 from ga_mt.search.loop import Evolution, Operators, evolve
 from ga_mt.search.paper import PaperOperators
-from ga_mt.search.stock import WordStock
-from ga_mt.segment import Segment, seed_for
+from ga_mt.search.stock import WordStock, words_of
+from ga_mt.segment import Offer, Segment, seed_for
+from ga_mt.settings import Settings
 
 
-class SegmentSearch:
-    def __init__(self, plan: Plan, panel: Panel, segment: Segment) -> None:
+@dataclass(frozen=True)
+class Material:
+    """What a search may build with."""
+
+    starts: Sequence[str]
+    donors: Sequence[str]
+    offers: Sequence[Offer] = ()
+    wordlist: Sequence[str] = ()
+
+
+class TextSearch:
+    def __init__(
+        self, plan: Plan, panel: Panel, segment: Segment, guard_from: Callable[[str], Guard] | None
+    ) -> None:
         self._plan = plan
         self._panel = panel
         self._segment = segment
+        self._guard_from = guard_from
         self._weights = {
             spec: weight * panel.traits[spec.typed].to_fitness
             for spec, weight in plan.fitness.items()
@@ -36,27 +53,41 @@ class SegmentSearch:
             self._score_neural if self._neural else None,
             plan.settings.floor,
         )
-        self._candidates: Sequence[str] = ()
+        self.may_overflow: set[str] = set()
+        """Texts that a metric may score in part, because no edit can hide in their tails."""
         self.warnings: list[str] = []
 
-    def run(self, candidates: Sequence[str], stock: WordStock) -> Steps[Evolution]:
-        self._candidates = candidates
-        settings = self._plan.settings
-        operators: Operators = (
-            PaperOperators(stock, uses_spaces=self._plan.languages.target.uses_spaces)
-            if settings.operators == "paper"
-            else AlignedOperators(candidates, stock)
-        )
+    def run(self, material: Material, settings: Settings) -> Steps[Evolution]:
+        self.may_overflow.update(material.starts)
         seed = seed_for(settings.seed, self._segment.source)
-        search = evolve(candidates, operators, settings, seed)
+        search = evolve(material.starts, self._operators(material, settings), settings, seed)
         texts = next(search)
+        values = yield from self.fitness.evaluate(texts)
+        if settings.generations:
+            self.constrain(texts[int(np.argmax(values))], max(values), material)
         while True:
-            values = yield from self.fitness.evaluate(texts)
             try:
                 texts = search.send(values)
             except StopIteration as finished:
                 evolution: Evolution = finished.value
                 return evolution
+            values = yield from self.fitness.evaluate(texts)
+
+    def constrain(self, baseline: str, fitness: float, material: Material, parts: int = 1) -> None:
+        allowance, limit = None, parts * self._plan.settings.dictionary_allowance
+        if material.offers and limit:
+            allowance = Allowance(baseline, material.offers, words_of(material.donors), limit)
+        guard = self._guard_from(baseline) if self._guard_from else None
+        self.fitness.constrain(fitness, guard, allowance)
+
+    def _operators(self, material: Material, settings: Settings) -> Operators:
+        donors = material.donors if settings.generations else ()
+        if settings.operators == "paper":
+            forms = [form for offer in material.offers for each in offer.targets for form in each]
+            stock = WordStock(words_of(donors), list(dict.fromkeys(forms)), material.wordlist)
+            return PaperOperators(stock, uses_spaces=self._plan.languages.target.uses_spaces)
+        edits = DictionaryEdits(self._segment.source, material.offers) if material.offers else None
+        return AlignedOperators(donors, material.wordlist, edits)
 
     def _score_neural(self, texts: list[str]) -> Steps[Scores]:
         scorings = yield from self._panel.score(self._neural, self._segment, texts)
@@ -65,10 +96,10 @@ class SegmentSearch:
             scoring = scorings[spec.typed]
             total += self._weights[spec] * scoring.scores
             for at in np.flatnonzero(scoring.overflows):
-                if texts[at] in self._candidates:
-                    self.warnings.append(f"{overflow_warning(spec.typed)}, so it was not edited")
+                if texts[at] in self.may_overflow:
+                    self.warnings.append(overflow_warning(spec.typed))
                 else:
-                    total[at] += REJECTED  # An edit could hide in the tail that was cut off.
+                    total[at] += REJECTED
         return total
 
 

@@ -34,6 +34,8 @@ def finish_run(folder: RunFolder) -> dict[str, Any]:
         "references": _corpus_scores(folder.results(), LanguagePair.parse(manifest["languages"])),
         "uniformity": summarise_uniformity(folder.results()),
         "mean_surprisal": means,
+        "dictionary_coverage": manifest.get("dictionary_coverage"),
+        "glossary": Counter(term["status"] for row in folder.results() for term in row.glossary),
     }
     folder.write_summary(summary)
     return summary

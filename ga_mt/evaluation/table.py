@@ -34,6 +34,15 @@ def closing_table(summary: dict[str, Any]) -> str:
         columns = ["source", "output", "correlation"]
         rows = [[name, *(_number(v[c]) for c in columns)] for name, v in uniformity.items()]
         parts.append(_table(["uniformity", *columns], rows))
+    if coverage := summary["dictionary_coverage"]:
+        covered, words = coverage["covered"], coverage["words"]
+        share = covered / max(1, words)
+        parts.append(f"the dictionary covers {covered} of {words} source words ({share:.0%})")
+    if terms := summary["glossary"]:
+        parts.append(
+            f"glossary terms: {terms.get('placed', 0)} placed, {terms.get('guessed', 0)} placed "
+            f"by a guess, {terms.get('missing', 0)} could not be placed"
+        )
     per_segment = summary["evaluations"] / max(1, summary["segments"])
     parts.append(
         f"{summary['changed']} of {summary['segments']} segments differ from reranking; "

@@ -12,6 +12,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.loading import load_pretrained, read_config
 from ga_mt.sampling.decoding import Stepper, decode
+from ga_mt.sampling.paragraphs import Sampled, sample_paragraph
 from ga_mt.sampling.prompts import build_prompt
 from ga_mt.sampling.strategies import Beam, EpsilonSampling, Hypothesis, Strategy
 from ga_mt.segment import Candidate
@@ -29,6 +30,7 @@ class Translator:
             else transformers.AutoModelForSeq2SeqLM,
         )
         self._compute = compute
+        self._languages = languages
         self._network = compute.place(self.model.network)
         self._tokenizer = self.model.tokenizer
         self._prompt = build_prompt(self.model, languages, prompt)
@@ -43,15 +45,29 @@ class Translator:
 
     def sample(
         self, source: str, *, count: int, beam_size: int, epsilon: float, seed: int
-    ) -> tuple[list[Candidate], list[str]]:
+    ) -> Sampled:
         """The beam, best first, then epsilon samples up to `count`; and any warnings."""
-        beam_size = min(beam_size, count)
+        random = np.random.default_rng(seed)
+        # Half the limit, since a translation may need more tokens than its source.
+        longest = self.model.token_limit // (3 if self._is_chat else 2)
+        return sample_paragraph(
+            source,
+            self._languages,
+            lambda sentence: self._sample_sentence(
+                sentence, count, min(beam_size, count), epsilon, random
+            ),
+            lambda text: len(self._target_ids(text)) <= longest,
+        )
+
+    def _sample_sentence(
+        self, source: str, count: int, beam_size: int, epsilon: float, random: np.random.Generator
+    ) -> Sampled:
         strategies: list[Strategy] = [Beam(beam_size)] if beam_size else []
-        strategies.append(EpsilonSampling(count - beam_size, epsilon, np.random.default_rng(seed)))
+        strategies.append(EpsilonSampling(count - beam_size, epsilon, random))
         prompt = self._prompt.encode(source)
         room = self.model.token_limit - (len(prompt) if self._is_chat else len(self._start))
         if len(prompt) > self.model.token_limit or room < 1:
-            return [], [f"the source is past the model's limit of {self.model.token_limit} tokens"]
+            return [], [f"a word is past the model's limit of {self.model.token_limit} tokens"]
         limit = min(room, 32 + 3 * len(prompt))
         try:
             with torch.inference_mode():

@@ -7,26 +7,36 @@ already exists, and the edit changes no byte outside it.
 import random
 from collections.abc import Sequence
 
+from ga_mt.search.aiming import fit_case
+from ga_mt.search.lexical import DictionaryEdits
 from ga_mt.search.loop import Individual
 from ga_mt.search.stock import WordStock
+from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
 _RUN_CHANCE = 0.3
 """That a swap goes on to take the next differing span too."""
+_DICTIONARY_CHANCE = 0.3
 _WORD_EDIT_CHANCE = 0.05
-_WORD_EDIT_CHANCE_WITH_LEXICON = 0.3
+_WORD_EDIT_CHANCE_WITH_WORDLIST = 0.2
 
 
 class AlignedOperators:
-    def __init__(self, candidates: Sequence[str], stock: WordStock) -> None:
-        self._donors = [split_words(text) for text in dict.fromkeys(candidates)]
-        self._stock = stock
-        has_lexicon = stock.from_dictionary or stock.from_wordlist
-        self._word_edit_chance = (
-            _WORD_EDIT_CHANCE_WITH_LEXICON if has_lexicon else _WORD_EDIT_CHANCE
-        )
+    def __init__(
+        self,
+        donors: Sequence[str],
+        wordlist: Sequence[str] = (),
+        dictionary: DictionaryEdits | None = None,
+    ) -> None:
+        self._donors = [split_words(text) for text in dict.fromkeys(donors)]
+        words = dict.fromkeys(word.strip() for donor in self._donors for word in donor)
+        self._stock = WordStock(list(words), (), wordlist)
+        self._dictionary = dictionary
+        self._word_edit_chance = _WORD_EDIT_CHANCE_WITH_WORDLIST if wordlist else _WORD_EDIT_CHANCE
+        self._reranked: Words = ()
 
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
+        self._reranked = split_words(candidates[0])
         return [Individual(split_words(text), text) for text in candidates[:size]]
 
     def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
@@ -42,7 +52,9 @@ class AlignedOperators:
 
     def mutate(self, individual: Individual) -> Individual:
         words = individual.genes
-        if random.random() < self._word_edit_chance:
+        if self._dictionary and random.random() < _DICTIONARY_CHANCE:
+            mutated = self._dictionary(words, self._reranked)
+        elif random.random() < self._word_edit_chance:
             mutated = self._edit_word(words)
         else:
             mutated = self._swap_span(words)
@@ -54,6 +66,10 @@ class AlignedOperators:
         if not spans:
             return words
         first = last = random.randrange(len(spans))
+        # The guards may refuse the whole span, which must not lock the words beside a URL.
+        own = "".join(words[spans[first].start : spans[first].end])
+        if protected_spans(own) and random.random() < 0.5:
+            return _swap_edge(words, donor, spans[first])
         while last + 1 < len(spans) and random.random() < _RUN_CHANCE:
             last += 1
         return _swap(words, donor, spans[first], spans[last])
@@ -65,11 +81,19 @@ class AlignedOperators:
             return splice(words, at, at + 1, "")
         if kind == "insert":
             at = random.randrange(len(words) + 1)
-        return splice(words, at, at + (kind == "replace"), self._stock.draw_by_pool())
+        end, word = at + (kind == "replace"), self._stock.draw_by_pool()
+        return splice(words, at, end, fit_case(word, words, at, end))
 
 
 def _swap(words: Words, donor: Words, first: Difference, last: Difference) -> Words:
     return words[: first.start] + donor[first.other_start : last.other_end] + words[last.end :]
+
+
+def _swap_edge(words: Words, donor: Words, span: Difference) -> Words:
+    """Take only the first or the last word of a differing span."""
+    given = donor[span.other_start : span.other_end] or ("",)
+    at, word = random.choice([(span.start, given[0]), (span.end - 1, given[-1])])
+    return splice(words, at, at + 1, word.strip())
 
 
 def _individual(words: Words) -> Individual:

@@ -1,6 +1,7 @@
 """Split a text into words that join back into the same bytes.
 
-A word carries the white space before it, so `"".join(split_words(text)) == text`.
+A word carries the white space before it, so `"".join(split_words(text)) == text`. A URL,
+a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 """
 
 from collections.abc import Sequence
@@ -9,12 +10,17 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
+from ga_mt.text.protected import GROUPED_NUMBER, VERBATIM
+
 Words = tuple[str, ...]
 
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED_SCRIPTS}]]"
+# A Thai or Lao syllable is not cut from its leading or trailing vowel.
+_CLUSTER = r"[เ-ไເ-ໄ]?(?=\S)\X[ะาๅະາ]*"
 _WORD = regex.compile(
-    rf"\s*(?:{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*|(?=\S)\X)(?:\s+\Z)?|\s+",
+    rf"\s*(?:{VERBATIM}|{GROUPED_NUMBER}|&#?\w+;|#?{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*"
+    rf"|{_CLUSTER})(?:\s+\Z)?|\s+",
     regex.V1,
 )
 _IS_LETTER = regex.compile(LETTER, regex.V1).match
@@ -82,6 +88,11 @@ def splice(words: Words, start: int, end: int, phrase: str) -> Words:
     if rest and not space_after and (inserting or would_fuse(phrase, rest)):
         space_after = _gap(phrase, rest)
     return split_words(before + space_before + phrase + space_after + rest)
+
+
+def capitalised(phrase: str) -> str:
+    """With a capital first letter, unless its first word has its own idea, as iPhone has."""
+    return phrase[:1].upper() + phrase[1:] if phrase.partition(" ")[0].islower() else phrase
 
 
 def with_space(word: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 import ga_mt
 from ga_mt import Candidate, load_settings
 from ga_mt.engine.references import capped, pseudo_references
-from ga_mt.segment import Segment, Task
+from ga_mt.segment import Segment
 
 
 def test_repeats_become_weights():
@@ -14,7 +14,7 @@ def test_repeats_become_weights():
 
 def test_probability_weights_count_each_text_once():
     candidates = [Candidate(t, "", math.log(p)) for t, p in [("a", 0.1), ("a", 0.1), ("b", 0.3)]]
-    pool = pseudo_references(Task(0, "x"), candidates, load_settings(probability_weights=True))
+    pool = pseudo_references("x", (), candidates, load_settings(probability_weights=True))
     weights = dict(zip(pool.references, pool.weights, strict=True))
     assert weights == pytest.approx({"a": 0.25, "b": 0.75})
 

@@ -58,10 +58,10 @@ def test_merged_requests_get_their_own_scores(tiny, tiny_comet, example):
 
 @pytest.mark.parametrize("kind", ["RegressionMetric", "UnifiedMetric"])
 def test_text_past_the_token_limit_is_named_and_not_edited(tiny_comet, example, caplog, kind):
-    head = "Der Nachtzug nach Wien fährt ab " * 40
+    head = "Übergrößenträgerüberprüfungsämter " * 12
     pool = [head + text for text in example.candidates[0]]
     fitness = {"chrf": 1, f"comet:{tiny_comet(kind)}": 0.01}
-    settings = ga_mt.load_settings("consensus", fitness=fitness, generations=2)
+    settings = ga_mt.load_settings("consensus", fitness=fitness, guards=False)
     run = ga_mt.translate(["Night train"], "en-de", candidates=[pool], settings=settings)
     assert run.outputs[0] in pool
     assert "segment 1: a text is past the token limit" in caplog.text

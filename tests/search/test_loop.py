@@ -19,9 +19,9 @@ def right_words(text):
     return len(words & goal) - 0.1 * len(words - goal)
 
 
-def start(candidates, kind, seed=0, lexicon=(), **options):
-    stock = WordStock(words_of(candidates), *lexicon)
-    operators = AlignedOperators(candidates, stock)
+def start(candidates, kind, seed=0, wordlist=(), **options):
+    stock = WordStock(words_of(candidates), (), wordlist)
+    operators = AlignedOperators(candidates, wordlist)
     if kind == "paper":
         operators = PaperOperators(stock, uses_spaces=True)
         options = {"population": 60, "generations": 20, **options}
@@ -77,9 +77,8 @@ def test_it_stops_when_patience_runs_out():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("lexicon", [(["two"], []), ([], ["two"])])
-def test_dictionary_and_wordlist_words_get_in(kind, lexicon):
-    evolution, _ = search(["one X three"], kind, lexicon=lexicon)
+def test_wordlist_words_get_in(kind):
+    evolution, _ = search(["one X three"], kind, wordlist=["two"])
     assert "two" in evolution.best.text.split()
 
 

@@ -21,7 +21,6 @@ def main() -> None:
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             if process.environ().get(MARK) == folder:
-                # Workers overwrite their environment with their title, so take children too.
                 marked += [process, *process.children(recursive=True)]
     for process in marked:
         with contextlib.suppress(psutil.Error):

@@ -65,7 +65,8 @@ def confined() -> Iterator[dict[str, str]]:
         home = {"HOME": private, "XDG_CACHE_HOME": caches, "PYTHONUSERBASE": user_packages}
         access = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": _token(), "RAY_TMPDIR": private}
         with _environment(_QUIET | _LOOPBACK_ONLY | access):
-            yield home | {janitor.MARK: private}
+            # SPT_NOENV stops a process from writing its title over the janitor's mark.
+            yield home | {janitor.MARK: private, "SPT_NOENV": "1"}
 
 
 @contextmanager
@@ -92,9 +93,9 @@ def private_ray() -> Iterator[None]:
     with confined() as start_environment:
         import ray
         from ray._private import ray_constants
-        from ray._raylet import AuthenticationMode, get_authentication_mode
 
-        has_token = get_authentication_mode() == AuthenticationMode.TOKEN
+        core: Any = ray._raylet
+        has_token = core.get_authentication_mode() == core.AuthenticationMode.TOKEN
         if ray.is_initialized() or ray_constants.ENABLE_RAY_CLUSTER or not has_token:
             raise GaMtError(
                 "this program imported Ray before ga-mt could confine it to loopback; "

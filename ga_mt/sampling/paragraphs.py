@@ -1,0 +1,66 @@
+"""Sample a paragraph sentence by sentence, since most models stop after the first."""
+
+from collections.abc import Callable, Sequence
+
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Candidate
+from ga_mt.text.protected import has_words
+from ga_mt.text.sentences import split_sentences
+from ga_mt.text.words import split_words
+
+Sampled = tuple[list[Candidate], list[str]]
+"""Candidates, and warnings."""
+
+
+def fitting_pieces(sentence: str, fits: Callable[[str], bool]) -> list[str]:
+    """Halve a sentence, at a clause's end if one is near the middle, until it fits the model."""
+    words = split_words(sentence)
+    if len(words) < 2 or fits(sentence.strip()):
+        return [sentence]
+    middle = range(len(words) // 4 + 1, 3 * len(words) // 4)
+    clause_ends = [at for at in middle if words[at - 1][-1] in ",;:，；、"]
+    cut = min(clause_ends, key=lambda at: abs(2 * at - len(words)), default=len(words) // 2)
+    halves = "".join(words[:cut]), "".join(words[cut:])
+    return [piece for half in halves for piece in fitting_pieces(half, fits)]
+
+
+def sample_paragraph(
+    source: str,
+    languages: LanguagePair,
+    sample: Callable[[str], Sampled],
+    fits: Callable[[str], bool],
+) -> Sampled:
+    """Candidate i joins each sentence's candidate i. The search then mixes them."""
+    sentences = split_sentences(source.strip(), languages.source)
+    pieces = [piece for sentence in sentences for piece in fitting_pieces(sentence, fits)]
+    warnings = []
+    if len(pieces) > len(sentences):
+        warnings.append("a sentence was too long for the model, and was translated in pieces")
+    columns = []
+    for piece in map(str.strip, pieces):
+        # A model can only harm a bare URL or number.
+        found, notes = sample(piece) if has_words(piece) else ([Candidate(piece, "copy", 0.0)], [])
+        warnings += notes
+        written = [candidate for candidate in found if candidate.text]
+        if len(pieces) > 1 and not written:
+            warnings.append("the model wrote nothing for a sentence, which stays untranslated")
+        columns.append(found if len(pieces) == 1 else written or [Candidate(piece, "copy", 0.0)])
+    gaps = ["", *(_gap(piece, languages) for piece in pieces[1:])]
+    origins = max(columns, key=len)
+    joined = [
+        _join([column[row % len(column)] for column in columns], gaps, lead.origin)
+        for row, lead in enumerate(origins)
+    ]
+    return joined, warnings
+
+
+def _gap(piece: str, languages: LanguagePair) -> str:
+    space = piece[: len(piece) - len(piece.lstrip())]
+    if "\n" in space or "\t" in space:
+        return space
+    return "" if languages.target.code in ("zh", "yue", "ja") else " "
+
+
+def _join(row: Sequence[Candidate], gaps: Sequence[str], origin: str) -> Candidate:
+    text = "".join(gap + candidate.text for gap, candidate in zip(gaps, row, strict=True))
+    return Candidate(text, origin, sum(candidate.logprob or 0.0 for candidate in row))

@@ -1,0 +1,56 @@
+"""Small damage that metrics overlook: doubled and glued words, stray spaces, lone brackets."""
+
+from collections import Counter
+from itertools import pairwise
+
+import regex
+
+from ga_mt.text.protected import without_spans
+
+_CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}，。、！？：；]"
+_BLEMISHES = {
+    "doubled": regex.compile(rf"(?i)(?<!\w)(\w+(?:\s\w+){{0,2}}),?\s+\1(?!\w)|({_CJK}{{1,4}})\2"),
+    "marks": regex.compile(r"[,;:][,;:.!?]|[.!?][;:]|(?<!\.)\.\.(?!\.)|^[,;:.!?]|[，、。]{2}"),
+    "glued": regex.compile(r"(?<=\p{Ll}{2})(?:[,;:!?](?=\p{L})|\.(?=\p{Lu}))"),
+    "space": regex.compile(
+        rf"^\s|\s\Z|\s\s|\s[,.;:!?)\]]|[(\[„]\s|(?<={_CJK})\s(?={_CJK})|(?<=\w)\s-(?=\w)"
+    ),
+}
+_MARKS = regex.compile(r"""[()\[\]{}"„“”«»‚‘‹›「」『』（）《》【】]|(?<!\w)['’]|['’](?!\w)""")
+_PAIRS = frozenset(
+    "() [] {} \"\" '' „“ „” “” ”” «» »« ‚‘ ‘’ ‹› ›‹ 「」 『』 （） 《》 【】".split()  # noqa: SIM905
+)
+_WORDS = regex.compile(r"\w+").findall
+
+
+def _unpaired(text: str) -> list[str]:
+    open_marks: list[str] = []
+    for mark in _MARKS.findall(text):
+        if open_marks and open_marks[-1] + mark in _PAIRS:
+            open_marks.pop()
+        else:
+            open_marks.append(mark)
+    return open_marks
+
+
+def _blemishes(text: str) -> Counter[tuple[str, str]]:
+    bare = without_spans(text, "0")
+    found = Counter(
+        (kind, match[0].casefold())
+        for kind, pattern in _BLEMISHES.items()
+        for match in pattern.finditer(text if kind == "doubled" else bare)
+    )
+    found.update(("unpaired", mark) for mark in _unpaired(bare))
+    return found
+
+
+class BlemishTest:
+    """Finds blemishes that a baseline text does not have already."""
+
+    def __init__(self, baseline: str) -> None:
+        self._known = _blemishes(baseline)
+        words = _WORDS(baseline)
+        self._glued = {left + right for left, right in pairwise(words)} - set(words)
+
+    def __call__(self, text: str) -> bool:
+        return not (_blemishes(text) <= self._known and self._glued.isdisjoint(_WORDS(text)))

@@ -1,0 +1,56 @@
+"""Outputs that are not translations: blanks, copies of the source, and runaway repetitions."""
+
+from collections.abc import Sequence
+
+import regex
+from rapidfuzz.distance import Indel
+
+from ga_mt.languages import LanguagePair
+from ga_mt.text.protected import without_spans
+from ga_mt.text.words import UNSPACED_SCRIPTS
+
+_WORDS = regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall
+_REPEATS = regex.compile(r"(.{1,200}?)\1{2,}")
+_NEAR_COPY = 0.9
+_LONG_WORD = 30
+
+
+def _words(text: str) -> list[str]:
+    return _WORDS(without_spans(text).casefold())
+
+
+def _repeats(words: list[str], *, slightly: bool = False) -> bool:
+    """Whether something is said four times running, or a long phrase three times."""
+    triples = list(zip(words, words[1:], words[2:], strict=False))
+    has_long_word = max(map(len, words), default=0) > _LONG_WORD
+    if not (slightly or has_long_word or len(set(triples)) < len(triples)):
+        return False
+    return any(
+        slightly or len(found[1]) >= 15 or len(found[0]) >= max(8, 4 * len(found[1]))
+        for found in _REPEATS.finditer(" ".join(words) + " ")
+        if len(found[0]) > 3
+    )
+
+
+class DegeneracyTest:
+    def __init__(self, source: str, candidates: Sequence[str], languages: LanguagePair) -> None:
+        self._source = _words(source)
+        self._is_blank = not self._source and not any(map(str.isalnum, source))
+        written = _WORDS(without_spans(source))
+        is_prose = len(written) > 3 or any(word[0].islower() for word in written[1:])
+        self._copies_count = bool(self._source) and languages.source != languages.target
+        if self._copies_count and not is_prose:
+            # A name or a code is often its own translation; then most candidates say so.
+            copies = sum(self._is_copy(_words(text)) for text in candidates)
+            self._copies_count = 2 * copies <= len(candidates)
+
+    def _is_copy(self, words: list[str]) -> bool:
+        return bool(Indel.normalized_similarity(words, self._source) >= _NEAR_COPY)
+
+    def __call__(self, text: str) -> bool:
+        words = _words(text)
+        if not words and not self._is_blank and not any(map(str.isalnum, text)):
+            return True
+        if self._copies_count and self._is_copy(words):
+            return True
+        return _repeats(words) and not _repeats(self._source, slightly=True)

@@ -1,0 +1,91 @@
+"""What a translation must contain: the source's protected spans, and the glossary's terms."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+import regex
+
+from ga_mt.languages import Language
+from ga_mt.segment import Offer
+from ga_mt.text.protected import Span, protected_spans
+from ga_mt.text.words import LETTER, capitalised
+
+Item = tuple[str, str]
+"""A kind, such as `url` or `term`, and a key."""
+
+_AFTERNOON = regex.compile(r"\s?p\.?m\b", regex.IGNORECASE)
+_LONGEST_SPELT_NUMBER = 4
+
+
+@lru_cache(4096)
+def _spelt_out(number: str, language: Language) -> "regex.Pattern[str] | None":
+    """The number as a word, with room for an ending."""
+    from num2words import num2words
+
+    words = []
+    for form in ("cardinal", "ordinal"):
+        with contextlib.suppress(Exception):  # It lacks many languages and forms, in many ways.
+            words.append(regex.escape(num2words(int(number), lang=language.code, to=form)))
+    if not words:
+        return None
+    pattern = rf"(?<!{LETTER})(?:{'|'.join(words)}){LETTER}{{0,2}}(?!{LETTER})"
+    return regex.compile(pattern, regex.V1 | regex.IGNORECASE)
+
+
+def term_pattern(term: Offer) -> "regex.Pattern[str]":
+    """Any form of any target, as whole words, as listed or as it would open a sentence."""
+    forms = [form for forms in term.targets for form in forms]
+    spellings = sorted({*forms, *map(capitalised, forms)}, key=lambda form: (-len(form), form))
+    edge = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
+    return regex.compile(rf"{edge}(?:{'|'.join(map(regex.escape, spellings))}){edge}", regex.V1)
+
+
+def _items(spans: Sequence[Span]) -> Counter[Item]:
+    return Counter((span.kind, span.key) for span in spans)
+
+
+class Requirements:
+    def __init__(
+        self, source: str, terms: Sequence[Offer], language: Language, *, protects_spans: bool
+    ) -> None:
+        self._language = language
+        self._protects_spans = protects_spans
+        spans = protected_spans(source) if protects_spans else []
+        self.in_source = _items(spans)
+        self._on_24_hour_clock = {
+            _plus_twelve(span.key): span.key for span in spans if _AFTERNOON.match(source, span.end)
+        }
+        self.terms = {("term", term.targets[0][0]): term for term in terms}
+        self._patterns = {item: term_pattern(term) for item, term in self.terms.items()}
+
+    def spans_in(self, text: str) -> Counter[Item]:
+        found = _items(protected_spans(text)) if self._protects_spans else Counter()
+        for later, hour in self._on_24_hour_clock.items():
+            if ("number", later) not in self.in_source:
+                found["number", hour] += found.pop(("number", later), 0)
+        return +found
+
+    def kept(self, text: str) -> Counter[Item]:
+        """The source's spans and the terms that a text has."""
+        kept = self.spans_in(text) & self.in_source
+        for (kind, key), lacking in (self.in_source - kept).items():
+            is_small = kind == "number" and key.isdigit() and len(key) <= _LONGEST_SPELT_NUMBER
+            if is_small and (pattern := _spelt_out(key, self._language)):
+                kept[kind, key] += min(lacking, len(pattern.findall(text)))
+        kept.update(item for item, pattern in self._patterns.items() if pattern.search(text))
+        return +kept
+
+    def foreign(self, text: str) -> Counter[Item]:
+        """A text's spans that the source does not have."""
+        return self.spans_in(text) - self.in_source
+
+    def invented(self, text: str) -> Counter[Item]:
+        """Foreign spans that cannot be right. A number can be: a unit may have been converted."""
+        return Counter({item: n for item, n in self.foreign(text).items() if item[0] != "number"})
+
+
+def _plus_twelve(time: str) -> str:
+    hour, dot, minutes = time.partition(".")
+    return f"{int(hour) + 12}{dot}{minutes}" if hour.isdigit() and len(hour) <= 2 else time

@@ -1,0 +1,112 @@
+"""Decide which candidates may win, and what the search may make of them."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+from ga_mt.languages import LanguagePair
+from ga_mt.search.guards.blemishes import BlemishTest
+from ga_mt.search.guards.degenerate import DegeneracyTest
+from ga_mt.search.guards.repair import Repairer
+from ga_mt.search.guards.requirements import Item, Requirements
+from ga_mt.segment import Offer, Task
+from ga_mt.text.protected import has_words
+
+Guard = Callable[[str], bool]
+"""Whether a new text may win."""
+
+
+def term_report(term: Offer, status: str) -> dict[str, str]:
+    return {"source": term.source, "term": term.targets[0][0], "status": status}
+
+
+class Screening:
+    """With `enabled` off, only the glossary's terms are looked after."""
+
+    def __init__(
+        self, task: Task, candidates: Sequence[str], languages: LanguagePair, *, enabled: bool
+    ) -> None:
+        self._enabled = enabled
+        self._has_words = has_words(task.source)
+        self._needs = Requirements(
+            task.source, task.terms, languages.target, protects_spans=enabled
+        )
+        distinct = list(dict.fromkeys(candidates))
+        self._is_degenerate: Callable[[str], bool] = lambda text: False
+        if enabled:
+            self._is_degenerate = DegeneracyTest(task.source, candidates, languages)
+        real = [text for text in distinct if not self._is_degenerate(text)] or distinct
+        kept = [self._needs.kept(text) for text in real]
+        self._wanted: Counter[Item] = reduce(operator.or_, kept, Counter(list(self._needs.terms)))
+        self.closest = self._least_faulty(real)
+        """The candidates, as given, that come nearest to what is required."""
+        self.starts = self.closest
+        """What the search starts from: those, or repaired ones if they come nearer."""
+        self.voters = {text: text for text in real}
+        """The real translations, each as it should count among the pseudo-references."""
+        self.given_references = tuple(
+            text for text in task.pseudo_references if not self._is_degenerate(text)
+        )
+        self._guessed: set[Item] = set()
+        if task.terms or self._faults(self.closest[0]):
+            repairer = Repairer(task.source, self._needs, real, task.offers)
+            repaired = {text: repairer.repair(text, self._wanted) for text in real}
+            self._guessed = repairer.guessed
+            if task.terms:
+                self.voters = repaired  # Or the consensus would pull the displaced word back in.
+            nearest = self._least_faulty(list(dict.fromkeys(repaired.values())))
+            if self._faults(nearest[0]) < self._faults(self.closest[0]):
+                self.starts = nearest
+
+    def _faults(self, text: str) -> int:
+        return (self._wanted - self._needs.kept(text)).total() + self._needs.invented(text).total()
+
+    def _least_faulty(self, texts: list[str]) -> list[str]:
+        faults = [self._faults(text) for text in texts]
+        fewest = min(faults)
+        return [text for text, count in zip(texts, faults, strict=True) if count == fewest]
+
+    def guard_from(self, baseline: str) -> Guard:
+        """A new text may lose nothing that the baseline keeps, and add no fault of its own."""
+        if self._enabled and not self._has_words:
+            return lambda text: False  # Nothing can be gained by editing around a bare URL.
+        needs = self._needs
+        kept, foreign = needs.kept(baseline), needs.foreign(baseline)
+        is_blemished = BlemishTest(baseline) if self._enabled else lambda text: False
+        already_degenerate = self._is_degenerate(baseline)
+
+        def admits(text: str) -> bool:
+            return (
+                needs.kept(text) >= kept
+                and needs.foreign(text) <= foreign
+                and not is_blemished(text)
+                and (already_degenerate or not self._is_degenerate(text))
+            )
+
+        return admits
+
+    def glossary_report(self, output: str) -> list[dict[str, str]]:
+        kept, present = self._needs.kept(output), self._needs.kept(self.closest[0])
+        report = []
+        for item, term in self._needs.terms.items():
+            is_guess = item in self._guessed and not present[item]
+            status = ("guessed" if is_guess else "placed") if kept[item] else "missing"
+            report.append(term_report(term, status))
+        return report
+
+    def warnings(self, output: str) -> list[str]:
+        found = []
+        if self._is_degenerate(output):
+            found.append("every candidate is empty of words, a copy of the source or a repetition")
+        lost = self._needs.in_source - self._needs.kept(output)
+        found += [
+            f"the output lacks the source's {kind} ({key})"
+            for kind, key in lost
+            if kind != "number"
+        ]
+        found += [
+            f"the output has a span that the source lacks ({key})"
+            for _, key in self._needs.invented(output)
+        ]
+        return found

@@ -1,0 +1,63 @@
+"""Spans that a translation must carry over whole: URLs, handles, tags, placeholders, numbers."""
+
+import unicodedata
+from typing import NamedTuple
+
+import regex
+
+_IN_URL = r"""[^\s<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
+_NAME = r"[A-Za-z0-9_]"
+_PATTERNS = {
+    "url": rf"(?:(?:https?|ftp)://|www\.)(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
+    "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
+    "handle": rf"(?<!{_NAME})@{_NAME}+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
+    "tag": r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]{1,500})?\s*/?>",
+    "placeholder": (
+        r"\{\{[^{}]{1,60}\}\}|[$%]?\{[\w.:,$-]{0,60}\}|#[A-Z][A-Z0-9_]*#|\[[A-Z]+_[A-Z0-9_]+\]"
+        r"|(?<!\d)%(?:\d\$|\(\w+\))?(?:\.?\d+)?[sdif@](?![A-Za-z])"
+    ),
+}
+VERBATIM = "|".join(_PATTERNS.values())
+GROUPED_NUMBER = r"(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?:[.,]\d+)?(?!\d)"
+
+_SPAN = regex.compile(
+    "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items())
+    + rf"|(?P<number>{GROUPED_NUMBER}|\d+(?:[.,:'’]\d+)*)"
+)
+_MAY_HOLD_ONE = regex.compile(r"[\d@<{#%\[]|://|www\.").search
+_THOUSANDS_MARK = regex.compile(r"(?<=[1-9]\d*)\D(?=\d{3}(?!\d))")
+
+
+class Span(NamedTuple):
+    kind: str
+    key: str
+    """The text itself; for a number, a form that all its spellings share."""
+    start: int
+    end: int
+
+
+def protected_spans(text: str) -> list[Span]:
+    if not _MAY_HOLD_ONE(text):
+        return []
+    return [
+        Span(kind, _number_key(found[0]) if kind == "number" else found[0], *found.span())
+        for found in _SPAN.finditer(text)
+        if (kind := str(found.lastgroup))
+    ]
+
+
+def without_spans(text: str, filler: str = " ") -> str:
+    return _SPAN.sub(filler, text) if _MAY_HOLD_ONE(text) else text
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalpha, without_spans(text)))
+
+
+def _number_key(number: str) -> str:
+    """`1,000.50`, `1.000,5` and `1 000,50` are one number; `1.5` and `15` are two."""
+    digits = "".join(str(unicodedata.digit(c)) if c.isdigit() else c for c in number)
+    whole, *rest = regex.split(r"\D", _THOUSANDS_MARK.sub("", digits))
+    if len(rest) == 1:
+        rest = list(filter(None, [rest[0].rstrip("0")]))
+    return ".".join([whole.lstrip("0") or "0", *rest])

@@ -1,0 +1,49 @@
+"""Split a text into sentences that join back into the same bytes."""
+
+from functools import cache
+from itertools import pairwise
+
+import regex
+
+from ga_mt.languages import Language
+from ga_mt.text.protected import protected_spans
+
+_CLOSERS = r"""["'”“’»«)\]」』）]*"""
+_END = regex.compile(
+    rf"[.!?…؟।]+{_CLOSERS}(?=\s+[^\s\p{{Ll}}])|[。！？]+[”’」』）]*(?=\s*\S)|\S(?=[^\S\n]*\n\s*\S)"
+)
+_WORD_BEFORE = regex.compile(r"(?r)[\w.]*")
+_HAS_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|hr|hu|is|lv|no|pl|sk|sl|sr|tr").fullmatch
+
+
+@cache
+def _abbreviations(code: str) -> frozenset[str]:
+    from sacremoses.corpus import NonbreakingPrefixes
+
+    prefixes = NonbreakingPrefixes()
+    listed = prefixes.words(code if code in prefixes.available_langs else "en")
+    return frozenset(entry for entry in listed if "#NUMERIC_ONLY#" not in entry)
+
+
+def _is_abbreviation(text: str, dot: int, language: Language) -> bool:
+    found = _WORD_BEFORE.match(text, max(0, dot - 30), dot)
+    word = found[0] if found else ""
+    if word.isdigit():
+        return len(word) <= 2 and bool(_HAS_DOTTED_ORDINALS(language.code))
+    is_initial = len(word) == 1 or ("." in word and len(word.rpartition(".")[2]) == 1)
+    before_number = word in ("No", "Nr", "Art", "pp") and text[dot + 2 : dot + 3].isdigit()
+    return is_initial or before_number or word in _abbreviations(language.code)
+
+
+def split_sentences(text: str, language: Language) -> list[str]:
+    """Each sentence carries the white space before it. When in doubt, there is no cut."""
+    inside_spans = {at for s in protected_spans(text) for at in range(s.start + 1, s.end)}
+    cuts = [0]
+    for end in _END.finditer(text):
+        at_line_end = text[end.end() : end.end() + 20].lstrip(" \t").startswith("\n")
+        is_dot = end[0] == "." and not at_line_end
+        if end.end() in inside_spans or (is_dot and _is_abbreviation(text, end.start(), language)):
+            continue
+        if any(map(str.isalpha, text[cuts[-1] : end.end()])):  # A list's "1." is no sentence.
+            cuts.append(end.end())
+    return [text[start:end] for start, end in pairwise([*cuts, len(text)])]
