@@ -22,7 +22,7 @@ class Row(NamedTuple):
 
 def read_plain_text(path: str) -> str:
     """Unlike a segment, an entry never holds a carriage return, so each ends a line."""
-    text = re.sub(r"\r+\n?", "\n", read_text(path).removesuffix("\x1a"))
+    text = re.sub(r"\r+\n?", "\n", read_text(path))
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(f"{path}, line {line}: not plain text; save the file as CSV or TSV")

@@ -108,7 +108,7 @@ class Hunspell:
                 stem, flags = found.groups("")
                 if flags not in flag_sets:
                     flag_sets[flags] = affixes.flags(flags)
-                if stem := stem.replace("\\/", "/").strip():
+                if stem := " ".join(stem.replace("\\/", "/").split()):
                     self._stems.append((stem, flag_sets[flags]))
 
     @classmethod

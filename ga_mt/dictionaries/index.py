@@ -35,4 +35,6 @@ class Index:
                 low = end + 1
             else:
                 high = start
-        return data[low : data.index(b"\n", low)] if data.startswith(wanted, low) else None
+        if low == len(data) or not data.startswith(wanted, low):
+            return None
+        return data[low : data.index(b"\n", low)]

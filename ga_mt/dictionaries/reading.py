@@ -1,16 +1,18 @@
 """Tell a dictionary's format, and read it with the right reader or from the cache."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ga_mt.dictionaries.cache import CachedIndex
 from ga_mt.dictionaries.cells import SPACE, find_separator, read_plain_text, split_rows
 from ga_mt.dictionaries.dictd import check_direction, find_dictd, read_dictd
+from ga_mt.dictionaries.entry import Entry
 from ga_mt.dictionaries.header import find_header
 from ga_mt.dictionaries.index import Index
 from ga_mt.dictionaries.per_sentence import PerSentence, count_lines, read_per_sentence
 from ga_mt.dictionaries.phrases import index_entries
-from ga_mt.dictionaries.table import is_weight, read_table
+from ga_mt.dictionaries.table import read_table
+from ga_mt.dictionaries.weights import is_weight
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 
@@ -31,7 +33,7 @@ def read_dictionary(
     if index := cached.load():
         return index
     if dictd:
-        entries = read_dictd(dictd, languages.target.code)
+        entries: Iterable[Entry] = read_dictd(dictd, languages.target.code)
     else:
         text = read_plain_text(path)
         separator = find_separator(text, _SEPARATORS[form])

@@ -1,17 +1,16 @@
 """Read dictionaries with an entry a row: MUSE's pairs, TSV and CSV."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from ga_mt.dictionaries.cells import Row, tidy
 from ga_mt.dictionaries.entry import Entry
 from ga_mt.dictionaries.header import Columns, find_header
+from ga_mt.dictionaries.lemmas import known_lemmas
+from ga_mt.dictionaries.weights import is_blank, is_weight, read_weights
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 
-_NUMBER = re.compile(r"([-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?) ?(%?)")
-_GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}(?:[ ,.'’]\d{3})+(?:[.,]\d+)?")
-_NO_VALUE = frozenset({"", "-", "–", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!)")
 _NOTE = re.compile(r" (?:\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\})")
 _BRACKETED = r"\([^()]*\)|\[[^\[\]]*\]"
@@ -19,13 +18,9 @@ _SEMICOLON_ITEM = re.compile(rf"(?:{_BRACKETED}|[^;；])+")
 _COMMA_ITEM = re.compile(rf"(?:{_BRACKETED}|(?<=\d),(?=\d)|[^,;，；、])+")
 
 
-def is_weight(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _GROUPED_NUMBER.fullmatch(cell))
-
-
 def read_table(
     path: str, rows: Sequence[Row], languages: LanguagePair, is_glossary: bool
-) -> Iterator[Entry]:
+) -> list[Entry]:
     header = find_header(path, rows, languages)
     if header:
         columns, labels = header.columns, rows[header.row].cells
@@ -33,14 +28,12 @@ def read_table(
     else:
         columns, labels = Columns(0, 1, 2), ["source", "target", "weight"]
         rows = _without_margins(rows)
+    pairs, weight_cells = [], {}
     for line, found in rows:
         where = f"{path}, line {line}"
         cells = found + [""] * (len(labels) - len(found))
-        weight = "" if columns.weight is None else cells[columns.weight]
-        readable = is_weight(weight) or weight.casefold() in _NO_VALUE
-        if header and not readable:
-            raise InputError(f"{where}: the weight {weight[:40]!r} is not a number")
-        if not readable or any(cells[len(labels) :]):
+        weight = weight_cells[line] = "" if columns.weight is None else cells[columns.weight]
+        if not (header or is_blank(weight) or is_weight(weight)) or any(cells[len(labels) :]):
             raise InputError(
                 f"{where}: cannot tell the source from its translation in {_shown(found)}; put "
                 "one tab between the two, or name every column in a header (source, target, note)"
@@ -51,8 +44,32 @@ def read_table(
         in_phrase = re.search(r"(?<!\d)[,，]", source)
         targets = _items(target, _SEMICOLON_ITEM if in_phrase else _COMMA_ITEM, is_glossary)
         for headword in _items(source, _SEMICOLON_ITEM, is_glossary):
-            for translation in targets:
-                yield Entry(headword, translation, _weight(weight))
+            pairs += [(line, headword, translation) for translation in targets]
+    weights = read_weights(path, weight_cells)
+    entries = [Entry(source, target, weights.get(line, 0.0)) for line, source, target in pairs]
+    if not header:
+        _check_column_order(path, entries, languages)
+    return entries
+
+
+def _check_column_order(path: str, entries: Sequence[Entry], languages: LanguagePair) -> None:
+    """A dictionary for the other direction would be read without fault, and match nothing."""
+    sample = entries[:: 1 + len(entries) // 500]
+    if len(sample) < 3:
+        return
+    known = known_lemmas(languages.source.code)
+
+    def share_in_source_language(phrases: Iterable[str]) -> float:
+        return sum(all(map(known, phrase.split())) for phrase in phrases) / len(sample)
+
+    first = share_in_source_language(entry.source for entry in sample)
+    if first < 0.3 and share_in_source_language(entry.target for entry in sample) > first + 0.5:
+        source, target = languages.source.code, languages.target.code
+        raise InputError(
+            f"{path}: the second column looks like {languages.source.name}, and the first does "
+            f"not; name the columns in a first line, as '{target} {source}' or '{source} {target}' "
+            "with the file's separator"
+        )
 
 
 def _without_margins(rows: Sequence[Row]) -> list[Row]:
@@ -69,6 +86,8 @@ def _check_both_sides(where: str, source: str, target: str, is_glossary: bool) -
         raise InputError(f"{where}: {_shown([source, target])} holds a spreadsheet's error")
     if source and target:
         return
+    if not source and not target:
+        raise InputError(f"{where}: the row has neither a source nor a translation")
     alone = f"{where}: {(source or target)[:40]!r} stands alone"
     if is_glossary:
         raise InputError(
@@ -89,12 +108,3 @@ def _items(cell: str, item: re.Pattern[str], is_glossary: bool) -> list[str]:
     """A glossary's terms are kept to the letter; a dictionary's `Zug (m)` loses its note."""
     items = item.findall(cell if is_glossary else _NOTE.sub("", cell))
     return list(filter(None, map(tidy, items))) or [cell]
-
-
-def _weight(cell: str) -> float:
-    if number := _NUMBER.fullmatch(cell):
-        return float(number[1].replace(",", ".").replace("−", "-")) / (100 if number[2] else 1)
-    if _GROUPED_NUMBER.fullmatch(cell):
-        grouping = re.sub(r"\d", "", cell)[0]
-        return float(re.sub("[ '’]", "", cell.replace(grouping, "")).replace(",", "."))
-    return 0.0
