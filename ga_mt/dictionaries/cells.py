@@ -12,7 +12,7 @@ _QUOTED = r'"((?:[^"]|"")*+)"'
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([\t;,|])"?[\t;,| ]*$', re.M | re.I)
 _COMMENT = re.compile(r"#+(?: [^\n]*|)(?=\n|\Z)|#[^\t;,|\n]*(?=\n|\Z)")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff"))
+_INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 
 
 class Row(NamedTuple):
@@ -22,13 +22,13 @@ class Row(NamedTuple):
 
 def read_plain_text(path: str) -> str:
     """Unlike a segment, an entry never holds a carriage return, so each ends a line."""
-    text = re.sub(r"\r+\n?", "\n", read_text(path))
+    text = read_text(path).replace("\r", "\n")
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         raise InputError(f"{path}, line {line}: not plain text; save the file as CSV or TSV")
     if re.match(r'\s*(?:[\[{]\s*[{"][^\t\n]*"\s*[:,]|<\?xml|<!DOCTYPE)', text):
         raise InputError(f"{path}, line 1: JSON and XML are not read here; save it as CSV or TSV")
-    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return text if text.isascii() else unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
 
 
 def tidy(cell: str) -> str:
