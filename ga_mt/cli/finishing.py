@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ga_mt.engine.run_folder import RunFolder
+from ga_mt.engine.shards import Shard
 from ga_mt.errors import GaMtError
 from ga_mt.evaluation.table import closing_table
+from ga_mt.formats.layout import Layout
 from ga_mt.formats.output import is_stream, write_whole
 
 
@@ -18,8 +20,12 @@ def run_dir_of(arguments: argparse.Namespace) -> Path | None:
     return run_dir
 
 
-def deliver(folder: RunFolder, summary: dict[str, Any], output: Path | None) -> int:
-    write_whole(output, (f"{result.output}\n" for result in folder.results()))
+def deliver(folder: RunFolder, summary: dict[str, Any], output: Path | None, layout: Layout) -> int:
+    """The folder keeps the layout for `ga-mt merge`. A shard alone cannot fill it."""
+    layout.save(folder.path)
+    if Shard.parse(folder.manifest()["shard"]).count > 1:
+        layout = Layout()
+    write_whole(output, layout.fill(result.output for result in folder.results()))
     print(f"\n{closing_table(summary)}", file=sys.stderr)
     raise_if_failed(folder, summary)
     return 0

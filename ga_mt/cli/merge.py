@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from ga_mt.api.merging import merge_runs
     from ga_mt.cli.finishing import deliver, run_dir_of
+    from ga_mt.formats.layout import Layout, shared_layout
     from ga_mt.formats.output import check_destination
 
     check_destination(arguments.output, arguments.shards)
@@ -25,4 +26,5 @@ def run(arguments: argparse.Namespace) -> int:
         list(dict.fromkeys(folders)), run_dir_of(arguments), overwrite=arguments.overwrite
     )
     with merging as (folder, summary):
-        return deliver(folder, summary, arguments.output)
+        layout = Layout() if arguments.plain_output else shared_layout(folders, folder.record_count)
+        return deliver(folder, summary, arguments.output, layout)

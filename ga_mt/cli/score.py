@@ -21,8 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="METRIC",
         help="NAME or NAME:MODEL",
     )
-    parser.add_argument("-s", "--source", metavar="FILE", help="for the metrics that read it")
+    options.add_source(parser, required=False, help="for the metrics that read it")
     options.add_files(parser, "-r", "--references", help="for the metrics that read them")
+    options.add_formats(parser, "translations", "source", "references")
+    parser.add_argument("--system-name", metavar="NAME", help="which of a file's systems to score")
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
     )
@@ -35,19 +37,29 @@ def run(arguments: argparse.Namespace) -> int:
 
     from ga_mt.api.scoring import score
     from ga_mt.formats.output import check_destination, write_whole
-    from ga_mt.formats.plain import read_aligned, read_columns
-    from ga_mt.text.decoding import read_lines
+    from ga_mt.formats.submission import read_submission
+    from ga_mt.languages import LanguagePair
+    from ga_mt.text.decoding import check_read_once
 
-    path, source = arguments.translations, arguments.source
-    check_destination(arguments.output, [path, *filter(None, [source]), *arguments.references])
-    translations = read_lines(path)
-    count = len(translations)
-    scores = score(
+    languages = LanguagePair.parse(arguments.languages)
+    [translations] = options.input_files(arguments, "translations", [arguments.translations])
+    source, references = options.source_and_references(arguments, languages)
+    paths = [file.path for file in (translations, *source, *references)]
+    check_read_once(paths)
+    check_destination(arguments.output, paths)
+    given = read_submission(
         translations,
+        languages,
+        next(iter(source), None),
+        references,
+        system_name=arguments.system_name,
+    )
+    scores = score(
+        given.translations,
         arguments.languages,
         arguments.metrics,
-        sources=[row[0] for row in read_aligned(source, count, path)] if source else None,
-        references=[[c.text for c in r] for r in read_columns(arguments.references, count, path)],
+        sources=given.sources,
+        references=given.references,
         settings=options.settings_from(arguments),
         progress=sys.stderr.isatty(),
     )

@@ -1,19 +1,30 @@
-"""Evolve a translation of each line of a source file."""
+"""Evolve a translation of each segment of a source file."""
 
 import argparse
 
 from ga_mt.cli import options
+from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("input and output")
-    files.add_argument("-s", "--source", required=True, metavar="FILE", help="text to translate")
+    options.add_source(files, required=True, help="text to translate")
     options.add_languages(files)
-    options.add_files(files, "--candidates", help="one file per system, or -n lines per source")
+    options.add_files(
+        files, "--candidates", help="a file per system, -n lines per source, n-best lists and more"
+    )
     options.add_files(files, "--pseudo-references", help="default: the candidates")
     options.add_files(files, "-r", "--references", help="human translations; they only judge")
+    options.add_formats(files, "source", "candidates", "references")
     options.add_run_output(files)
+    files.add_argument(
+        "--system-name",
+        type=options.printable_name,
+        default=DEFAULT_SYSTEM_NAME,
+        metavar="NAME",
+        help="the output's name in XML (default: %(default)s)",
+    )
     files.add_argument("--shard", metavar="I/N", help="do every Nth segment, for ga-mt merge")
     settings = parser.add_argument_group("settings")
     options.add_preset(settings)
@@ -27,16 +38,31 @@ def run(arguments: argparse.Namespace) -> int:
     from ga_mt.engine.plan import Plan
     from ga_mt.engine.shards import Shard
     from ga_mt.formats.output import check_destination
-    from ga_mt.formats.plain import read_tasks
+    from ga_mt.formats.tasks import read_input
     from ga_mt.languages import LanguagePair
+    from ga_mt.text.decoding import check_read_once
 
     settings = options.settings_from(arguments)
     languages = LanguagePair.parse(arguments.languages)
-    plan = Plan.for_translation(languages, settings, has_candidates=bool(arguments.candidates))
-    lists = arguments.candidates, arguments.pseudo_references, arguments.references
-    tasks = read_tasks(arguments.source, *lists, settings.n)
-    inputs = [arguments.source, *settings.dictionary, *settings.wordlist]
-    check_destination(arguments.output, inputs + [path for paths in lists for path in paths])
     job = Job(run_dir_of(arguments), arguments.overwrite, True, Shard.parse(arguments.shard))
-    with run_translation(plan, tasks, job) as (folder, summary):
-        return deliver(folder, summary, arguments.output)
+    [source], references = options.source_and_references(arguments, languages)
+    candidates = options.input_files(arguments, "candidates", arguments.candidates)
+    pool = options.input_files(arguments, "candidates", arguments.pseudo_references)
+    paths = [file.path for file in (source, *candidates, *pool, *references)]
+    paths += [*settings.dictionary, *settings.wordlist, *settings.glossary]
+    paths += filter(None, [arguments.config])
+    check_read_once(paths)
+    check_destination(arguments.output, paths)
+    given = read_input(
+        source,
+        languages,
+        candidates,
+        pool,
+        references,
+        n=settings.n,
+        has_model=bool(settings.model),
+        system_name=None if arguments.plain_output else arguments.system_name,
+    )
+    plan = Plan.for_translation(languages, settings, has_candidates=given.has_candidates)
+    with run_translation(plan, given.tasks, job) as (folder, summary):
+        return deliver(folder, summary, arguments.output, given.layout)

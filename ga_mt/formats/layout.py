@@ -1,0 +1,81 @@
+"""The shape of an output file, which needs neither the input nor its reader to fill in."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ga_mt.errors import InputError, first_line
+from ga_mt.formats.output import write_whole
+
+_FILE_NAME = "layout.json"
+# All that some reader of a submission takes for the end of a line.
+_LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+_NOT_IN_XML = re.compile("[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]")
+_XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+_JSON_ESCAPES = str.maketrans({c: f"\\u{ord(c):04x}" for c in "\x85\u2028\u2029"})
+
+
+def json_line(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).translate(_JSON_ESCAPES)
+
+
+def inside_json_string(text: str) -> str:
+    return json_line(text)[1:-1]
+
+
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "plain": lambda text: _LINE_BREAKS.sub(" ", text),
+    "jsonl": inside_json_string,
+    # A blank line would begin another paragraph.
+    "wmt25": lambda text: inside_json_string(re.sub(r"\n\s*\n", "\n", text.strip())),
+    "xml": lambda text: _NOT_IN_XML.sub(" ", text).translate(_XML_ESCAPES),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str = "plain"
+    frame: tuple[str, ...] = ()
+    """The text before the first output, and after each. Plain lines need none."""
+
+    def fill(self, outputs: Iterable[str]) -> Iterator[str]:
+        escape = _ESCAPES[self.format]
+        if not self.frame:
+            yield from (f"{escape(output)}\n" for output in outputs)
+            return
+        yield self.frame[0]
+        for output, after in zip(outputs, self.frame[1:], strict=True):
+            yield escape(output) + after
+
+    def save(self, run_dir: Path) -> None:
+        saved = {"format": self.format, "frame": self.frame}
+        write_whole(run_dir / _FILE_NAME, json.JSONEncoder(ensure_ascii=False).iterencode(saved))
+
+
+def shared_layout(run_dirs: Sequence[Path], segments: int) -> Layout:
+    """The layout that the shards of one run saved. A run made through the API saves none."""
+    paths = [path for run_dir in run_dirs if (path := run_dir / _FILE_NAME).exists()]
+    layout = _load(paths[0], segments) if paths else Layout()
+    for path in paths[1:]:
+        if _load(path, segments) != layout:
+            raise InputError(
+                f"{path.parent} does not match {paths[0].parent}: the source's format or "
+                "markup, --system-name or --plain-output differs"
+            )
+    return layout
+
+
+def _load(path: Path, segments: int) -> Layout:
+    try:
+        saved = json.loads(path.read_bytes())
+        layout = Layout(saved["format"], tuple(saved["frame"]))
+        size = 0 if layout.format == "plain" else segments + 1
+        if layout.format not in _ESCAPES or [type(text) for text in layout.frame] != [str] * size:
+            raise ValueError(f"it is no layout for {segments} segments")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path} is damaged ({first_line(error)}); run that shard's command again"
+        ) from error
+    return layout

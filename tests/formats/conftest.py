@@ -1,0 +1,34 @@
+import pytest
+
+from ga_mt.formats.detection import InputFile
+from ga_mt.formats.tasks import read_input
+from ga_mt.languages import LanguagePair
+
+
+@pytest.fixture(scope="session")
+def read():
+    def read_paths(source, *candidates, languages="en-de", references=(), **options):
+        return read_input(
+            InputFile(str(source)),
+            LanguagePair.parse(languages),
+            [InputFile(str(path)) for path in candidates],
+            references=[InputFile(str(path)) for path in references],
+            **options,
+        )
+
+    return read_paths
+
+
+@pytest.fixture(scope="session")
+def texts(read):
+    """Each segment's candidates."""
+
+    def candidate_texts(*paths, **options):
+        return [[c.text for c in task.candidates] for task in read(*paths, **options).tasks]
+
+    return candidate_texts
+
+
+@pytest.fixture
+def translate(cli):
+    return lambda *more: cli("translate", "-l", "en-de", "--preset", "consensus", *more)
