@@ -1,0 +1,313 @@
+"use strict";
+
+const run = JSON.parse(document.getElementById("contents").textContent);
+const summary = run.summary;
+const verdict = summary.verdict ?? {};
+const ROWS_PER_PAGE = 25;
+const BEFORE = run.isAttack ? "Original" : "Reranked";
+const AFTER = run.isAttack ? "Attack" : "Output";
+const FILTERS = run.isAttack
+  ? { all: "All", success: "Success", confirmed: "Confirmed", warned: "Warned or failed" }
+  : { all: "All", changed: "Changed", better: "Better", worse: "Worse", warned: "Warned or failed", vetoed: "Vetoed" };
+const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1" };
+
+// Elements. Strings only ever become text nodes, so no input is read as markup.
+
+const byId = (id) => document.getElementById(id);
+const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  for (const child of present(children)) node.append(child);
+  return node;
+}
+
+const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const isolated = (text) => html("bdi", {}, text);
+const hint = (text) => html("p", { class: "hint" }, text);
+
+function table(headings, rows, attributes = {}) {
+  const line = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
+  return html("table", attributes, line("th", headings), rows.map((cells) => line("td", cells)));
+}
+
+// Numbers
+
+const traits = (metric) => run.metrics[metric] ?? { sign: 1, scale: 1 };
+const digits = (metric) => (traits(metric).scale >= 10 ? 2 : 4);
+const whole = (count) => count.toLocaleString("en");
+const fixed = (value, places) => (value == null ? "–" : value.toFixed(places).replace("-", "−"));
+const signed = (value, places) => (value > 0 ? "+" : "") + fixed(value, places);
+
+function change(value, metric, { sign, scale } = traits(metric), places = digits(metric)) {
+  if (value == null) return "–";
+  if (Math.abs(value) <= 1e-6 * scale) return "±0";
+  return html("span", { class: value * sign > 0 ? "good" : "bad" }, signed(value, places));
+}
+
+// Curves
+
+function chart(fitness, metric, held, width, height) {
+  const [left, right, top, bottom] = [50, width - (held ? 50 : 10), 16, height - 20];
+  const last = Math.max(1, fitness.at(-1)[0], held?.steps.at(-1)[0] ?? 0);
+  const x = (generation) => left + ((right - left) * generation) / last;
+  const label = (atX, atY, anchor, text) => svg("text", { x: atX, y: atY, "text-anchor": anchor }, text);
+  const middle = (top + bottom) / 2;
+
+  function series(steps, name, places, labelX, anchor) {
+    const known = steps.filter(([, value]) => value != null);
+    if (!known.length) return null;
+    const values = known.map(([, value]) => value);
+    const [low, high] = [Math.min(...values), Math.max(...values)];
+    const y = (value) => (high > low ? bottom - ((bottom - top) * (value - low)) / (high - low) : middle);
+    const moves = known.map(([at, value], i) => (i ? `H${x(at)}V${y(value)}` : `M${x(at)} ${y(value)}`));
+    const ticks = high > low ? [low, (low + high) / 2, high] : [low];
+    return svg("g", { class: name },
+      svg("path", { d: `${moves.join("")}H${right}` }),
+      ticks.map((value) => label(labelX, y(value) + 3, anchor, fixed(value, places))));
+  }
+
+  const partsAt = held?.partsAt;
+  const description = `Fitness${held ? ` and ${metric}` : ""} against generation`;
+  return html("figure", {},
+    html("figcaption", {},
+      html("span", { class: "fitness" }, "fitness"),
+      held && html("span", { class: "held" }, metric, traits(metric).sign < 0 && " (lower is better)")),
+    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description },
+      svg("g", { class: "grid quiet" },
+        [top, middle, bottom].map((y) => svg("path", { d: `M${left} ${y}H${right}` })),
+        label(left, height - 4, "start", "0"),
+        label((left + right) / 2, height - 4, "middle", "generation"),
+        label(right, height - 4, "end", last)),
+      series(fitness, "fitness", 4, left - 6, "end"),
+      held && series(held.steps, "held", digits(metric), right + 6, "start"),
+      partsAt != null && svg("g", { class: "parting" },
+        svg("path", { d: `M${x(partsAt)} ${top - 4}V${bottom}` }),
+        label(x(partsAt), top - 7, partsAt > last / 2 ? "end" : "start", `they part at generation ${partsAt}`))));
+}
+
+function charts({ fitnessCurve = [], curves = {} }, width, height) {
+  if (!fitnessCurve.length) return [];
+  const held = Object.entries(curves);
+  if (!held.length) return [chart(fitnessCurve, null, null, width, height)];
+  return held.map(([metric, curve]) => chart(fitnessCurve, metric, curve, width, height));
+}
+
+// The whole run
+
+function translationTables() {
+  const stages = (scores, places) => ["first", "reranked", "output"].map((stage) => fixed(scores[stage], places));
+  const gain = (test, places) => test?.interval
+    ? [
+      change(test.gain, null, { sign: 1, scale: 1 }, places),
+      test.interval.map((end) => signed(end, places)).join(" to "),
+      fixed(test.p, 3),
+    ]
+    : ["–", "–", "–"];
+  const counts = (found) => (found ? [found.better, found.worse, found.same].map(whole).join(" / ") : "–");
+  const heldOut = Object.entries(summary.held_out ?? {}).map(([metric, scores]) => {
+    const test = verdict.metrics?.[metric];
+    return [
+      metric, ...stages(scores, digits(metric)), ...gain(test, digits(metric)),
+      counts(scores), counts(test?.against_first), test ? `${whole(test.fooled)} of ${whole(test.fitness_improved)}` : "–",
+    ];
+  });
+  const corpus = Object.entries(summary.references ?? {}).map(([metric, scores]) => [
+    `corpus ${metric}`, ...stages(scores, 2), ...gain(verdict.references?.[metric], 2), "", "", "",
+  ]);
+  const headings = ["Metric", "First", "Reranked", "Output", "Gain", "Interval", "p"];
+  if (heldOut.length) headings.push("Better / worse / same", "… against first", "Fooled");
+  const rows = [...heldOut, ...corpus].map((cells) => cells.slice(0, headings.length));
+  return rows.length ? [table(headings, rows)] : [];
+}
+
+function attackTables() {
+  const rows = Object.entries(summary.by_kind ?? {}).map(([kind, found]) => [
+    kind, whole(found.successes), whole(found.confirmed),
+  ]);
+  return rows.length ? [table(["Kind of error", "Successes", "Confirmed by rule"], rows)] : [];
+}
+
+function showOverview() {
+  document.title = `${run.name} · ga-mt report`;
+  byId("title").append(run.isAttack ? "Attack run " : "Translation run ", isolated(run.name));
+  const weights = Object.entries(run.weights).map(([metric, weight]) => `${fixed(weight, 2)} ${metric}`);
+  const roles = run.isAttack
+    ? { target: summary.target, "held out": run.lead, judge: summary.judge }
+    : { fitness: weights.join(", "), "held out": Object.keys(summary.held_out ?? {}).join(", ") };
+  const facts = Object.entries(roles).filter(([, names]) => names).map(([role, names]) => `${role}: ${names}`);
+  byId("facts").append([run.languages, ...facts].join(" · "));
+  byId("signature").append(summary.signature ?? "");
+
+  const totals = run.isAttack
+    ? {
+      attacked: summary.attacked, successes: summary.successes, "confirmed by rule": summary.confirmed,
+      "judge agrees": summary.judge_agrees, "median edited words": summary.median_edited_words,
+    }
+    : { segments: summary.segments, changed: summary.changed, vetoed: summary.vetoed || null, evaluations: summary.evaluations };
+  const tiles = Object.entries({ ...totals, failed: summary.failed || null })
+    .filter(([, count]) => count != null)
+    .map(([name, count]) => html("span", {}, html("b", {}, whole(count)), name));
+  byId("verdict").classList.toggle("alarm", Boolean(verdict.worse_than_reranking));
+  fill(byId("verdict"), {}, [html("div", { class: "tiles" }, tiles), (verdict.lines ?? []).map((line) => html("p", {}, line))]);
+
+  const curves = charts(run, 422, 150);
+  fill(byId("curves"), {}, curves.length ? curves : [hint("This run recorded no mean curve.")]);
+  fill(byId("figures"), {}, run.isAttack ? attackTables() : translationTables());
+  fill(byId("hints"), {}, [
+    !run.lead && hint("No held-out metric: translate with --held-out METRIC to see which changes hurt."),
+    !run.isAttack && !run.rows.some((row) => row.surprisal) && hint("No surprisal profiles: translate with --lm MODEL to add them."),
+  ]);
+}
+
+// One segment
+
+function marked(pieces, tag) {
+  return pieces.map((piece, i) => {
+    const words = piece.trim();
+    if (i % 2 === 0 || !words) return piece;
+    const start = piece.indexOf(words);
+    return [piece.slice(0, start), html(tag, {}, words), piece.slice(start + words.length)];
+  });
+}
+
+function editTable(edits) {
+  const metrics = [...new Set(edits.flatMap(([, , , effects]) => Object.keys(effects)))];
+  const rows = edits.map(([old, added, origins, effects]) => [
+    [old && html("del", { dir: "auto" }, old), old && added && " → ", added && html("ins", { dir: "auto" }, added)],
+    origins.length ? origins.map((origin, i) => [i > 0 && ", ", isolated(origin)]) : "–",
+    ...metrics.map((metric) => change(effects[metric], metric)),
+  ]);
+  return table(["Edit", "From", ...metrics], rows, { class: "edits" });
+}
+
+function profiles(surprisal) {
+  // One scale for both sides, so that their bars can be compared.
+  const tallest = Object.values(surprisal).flatMap(({ bits }) => bits).reduce((a, b) => Math.max(a, b), 1);
+  return html("dl", { class: "profiles" }, Object.entries(surprisal).map(([side, { words, bits }]) => [
+    html("dt", {}, side === "source" ? "Source bits" : `${AFTER} bits`),
+    html("dd", { class: `profile ${side}`, dir: "auto" }, words.map((word, i) => {
+      const bar = html("span", { class: "bar" });
+      bar.style.height = `${1 + (26 * bits[i]) / tallest}px`;
+      return html("span", { class: "word", title: `${fixed(bits[i], 1)} bits` }, bar, word);
+    })),
+  ]));
+}
+
+function badges({ tags = [], attack = {}, failed }) {
+  const badge = (text, look = text) => html("span", { class: `badge ${look}` }, text);
+  const shown = tags.filter((tag) => tag in FILTERS && tag !== "changed" && tag !== "confirmed");
+  return [
+    shown.map((tag) => badge(tag === "warned" && failed ? "failed" : tag)),
+    !tags.includes("changed") && badge("unchanged"),
+    (attack.labels ?? []).map((kind) =>
+      attack.confirmed.includes(kind) ? badge(`${kind}, confirmed`, "confirmed") : badge(kind, "")),
+    attack.judge_agrees != null && badge(attack.judge_agrees ? "judge agrees" : "judge disagrees", ""),
+  ];
+}
+
+function segment(row) {
+  const line = (name, ...text) => [html("dt", {}, name), html("dd", { dir: "auto" }, text)];
+  const score = (name, [before, after], metric) =>
+    html("span", {}, `${name} ${fixed(after, digits(metric))} `, before != null && after != null && change(after - before, metric));
+  return html("article", { class: "card", "data-segment": row.number },
+    html("div", { class: "heading" },
+      html("h3", {}, `#${row.number}`),
+      badges(row),
+      html("span", { class: "scores" },
+        row.fitness && score("fitness", row.fitness, null),
+        Object.entries(row.scores ?? {}).map(([metric, pair]) => score(metric, pair, metric)))),
+    html("div", { class: "texts" },
+      html("dl", {},
+        line("Source", row.source),
+        row.before && line(BEFORE, marked(row.before, "del")),
+        line(run.isAttack && !row.before ? BEFORE : AFTER, marked(row.after, "ins")),
+        row.vetoed && line("Vetoed", row.vetoed),
+        (row.references ?? []).map((reference) => line("Reference", reference)),
+        row.failed && line("Failed", row.failed),
+        (row.warnings ?? []).map((warning) => line("Warning", warning))),
+      row.edits && editTable(row.edits)),
+    html("div", {}, charts(row, 320, 112)),
+    row.surprisal && profiles(row.surprisal));
+}
+
+// Search, filters and pages. The view lives in the URL's fragment, so that it can be shared.
+
+const folded = (text) => text.normalize("NFKC").toLowerCase();
+const hasTag = (row, tag) => tag === "all" || Boolean(row.tags?.includes(tag));
+
+function matches(row, query) {
+  if (/^#\d+$/.test(query)) return row.number === Number(query.slice(1));
+  row.searchable ??= folded(present([
+    row.source, row.before?.join(""), row.after.join(""), row.vetoed, row.references, row.warnings, row.failed,
+  ]).join("\n"));
+  return row.searchable.includes(query);
+}
+
+function currentView() {
+  const view = { ...DEFAULT_VIEW, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
+  return Object.hasOwn(FILTERS, view.show) ? view : { ...view, show: "all" };
+}
+
+function changeView(changes) {
+  const view = Object.entries({ ...currentView(), page: "1", ...changes });
+  location.replace(`#${new URLSearchParams(view.filter(([key, value]) => String(value) !== DEFAULT_VIEW[key]))}`);
+}
+
+function showRows() {
+  const view = currentView();
+  const query = folded(view.q.trim());
+  const found = run.rows.filter((row) =>
+    (!view.kind || row.attack?.labels?.includes(view.kind)) && (!query || matches(row, query)));
+  const rows = found.filter((row) => hasTag(row, view.show));
+  if (view.sort === "input") rows.sort((a, b) => a.number - b.number);
+  const pages = Math.max(1, Math.ceil(rows.length / ROWS_PER_PAGE));
+  const page = Math.min(pages, Math.max(1, parseInt(view.page, 10) || 1));
+  const start = (page - 1) * ROWS_PER_PAGE;
+  const shown = rows.slice(start, start + ROWS_PER_PAGE);
+
+  byId("rows").replaceChildren(...shown.map(segment));
+  byId("count").textContent = rows.length
+    ? `${whole(start + 1)}–${whole(start + shown.length)} of ${whole(rows.length)}`
+    : "No segment matches";
+  for (const [id, target] of [["previous", page - 1], ["next", page + 1]]) {
+    byId(id).disabled = target < 1 || target > pages;
+    byId(id).onclick = () => {
+      changeView({ page: target });
+      byId("hints").scrollIntoView();
+    };
+  }
+  for (const button of byId("filters").children) {
+    button.textContent = `${FILTERS[button.value]} ${whole(found.filter((row) => hasTag(row, button.value)).length)}`;
+    button.setAttribute("aria-pressed", button.value === view.show);
+  }
+  // Setting it while it is typed in would move the caret and break an input method.
+  if (document.activeElement !== byId("search")) byId("search").value = view.q;
+  byId("kind").value = view.kind;
+  byId("sort").value = view.sort === "input" ? "input" : "worst";
+}
+
+function showControls() {
+  const option = (value, text) => html("option", { value }, text);
+  for (const tag of Object.keys(FILTERS)) {
+    if (!run.lead && (tag === "better" || tag === "worse")) continue;
+    const button = html("button", { value: tag });
+    button.onclick = () => changeView({ show: tag });
+    byId("filters").append(button);
+  }
+  const kinds = [...new Set(run.rows.flatMap((row) => row.attack?.labels ?? []))].sort();
+  byId("kind").append(option("", "Any kind"), ...kinds.map((kind) => option(kind, kind)));
+  byId("kind").hidden = !kinds.length;
+  const ranking = run.isAttack ? "Successes first" : run.lead ? "Worst first" : "Changed first";
+  byId("sort").append(option("worst", ranking), option("input", "Input order"));
+  byId("search").oninput = (event) => changeView({ q: event.target.value });
+  byId("kind").onchange = (event) => changeView({ kind: event.target.value });
+  byId("sort").onchange = (event) => changeView({ sort: event.target.value });
+  window.onhashchange = showRows;
+}
+
+showOverview();
+showControls();
+showRows();
