@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ga_mt.evaluation.report.curves import parting_generation, steps
+from ga_mt.evaluation.report.curves import parts_at, steps
 from ga_mt.evaluation.report.page import render_page
 from ga_mt.evaluation.report.rows import ranked_rows
 from ga_mt.evaluation.report.scales import Scale
@@ -89,7 +89,7 @@ def test_a_curve_keeps_its_ends_and_changes():
     [([1, 3, 3, 2], "chrf", 2), ([1, 3, 3, 2], "ter", 0), ([2, 1, 3], "chrf", None)],
 )
 def test_curves_part_after_the_best_held_out_score(curve, metric, generation):
-    assert parting_generation(curve, SCALES[metric]) == generation
+    assert parts_at(range(len(curve)), curve, SCALES[metric]) == generation
 
 
 def test_embedded_contents_are_strict_json_without_markup():

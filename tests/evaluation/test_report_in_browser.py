@@ -115,6 +115,7 @@ def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(brows
             reranked="old",
             output="new",
             edits=[],
+            fitness_by_generation=[0.1, 0.2, 0.3],
             held_out={"ter": {"reranked": 50, "output": after, "by_generation": [50, 40, after]}},
             uniformity={"source": profile, "output": profile},
         )
@@ -123,7 +124,7 @@ def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(brows
     page = browse(run, "page=2")
     assert numbers(page) == list(range(1950, 1900, -2))
     assert text_of(page, "count") == "26–50 of 2,000"
-    assert len(page.xpath("//article//text[.='they part at generation 1']")) == 25
+    assert len(page.xpath("//article//text[.='part after generation 1']")) == 25
     assert page.xpath("//article[1]//*[@class='word']/@title") == ["2.0 bits", "9.5 bits"] * 2
     assert numbers(browse(run, "q=nEEdle&show=worse&sort=input")) == list(range(2, 2000, 100))
 

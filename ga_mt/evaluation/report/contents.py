@@ -25,7 +25,7 @@ def report_contents(folder: RunFolder) -> dict[str, Any]:
         "name": folder.path.resolve().name.removesuffix(".run"),
         "isAttack": command == "attack",
         "languages": manifest["languages"],
-        "weights": manifest["fitness"],
+        "weights": manifest.get("fitness", {}),
         "metrics": {
             name: {"sign": 1 if scale.higher_is_better else -1, "scale": scale.size}
             for name, scale in scales.items()

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+from ga_mt.evaluation.curves import parting_generation
 from ga_mt.evaluation.report.scales import Scale
+from ga_mt.evaluation.verdict import MARGIN
 
 
 def steps(curve: Sequence[float]) -> list[tuple[int, float]]:
@@ -14,11 +16,9 @@ def steps(curve: Sequence[float]) -> list[tuple[int, float]]:
     ]
 
 
-def parting_generation(curve: Sequence[float], scale: Scale) -> int | None:
-    """The last generation with the best held-out score, if the search went on to a worse one."""
-    if not curve:
+def parts_at(fitness: Sequence[float], held_out: Sequence[float], scale: Scale) -> int | None:
+    """The verdict's rule for a whole run, applied to one segment."""
+    if not fitness or not held_out:
         return None
-    best = max(curve) if scale.higher_is_better else min(curve)
-    if scale.gain(best, curve[-1]) >= 0:
-        return None
-    return max(at for at, value in enumerate(curve) if scale.gain(best, value) == 0)
+    gains = [scale.gain(held_out[0], value) for value in held_out]
+    return parting_generation(fitness, gains, MARGIN / 10)

@@ -62,7 +62,8 @@ function chart(fitness, metric, held, width, height) {
     const values = known.map(([, value]) => value);
     const [low, high] = [Math.min(...values), Math.max(...values)];
     const y = (value) => (high > low ? bottom - ((bottom - top) * (value - low)) / (high - low) : middle);
-    const moves = known.map(([at, value], i) => (i ? `H${x(at)}V${y(value)}` : `M${x(at)} ${y(value)}`));
+    // A curve is flat until the generation before each listed one.
+    const moves = known.map(([at, value], i) => (i ? `H${x(at - 1)}L${x(at)} ${y(value)}` : `M${x(at)} ${y(value)}`));
     const ticks = high > low ? [low, (low + high) / 2, high] : [low];
     return svg("g", { class: name },
       svg("path", { d: `${moves.join("")}H${right}` }),
@@ -85,7 +86,7 @@ function chart(fitness, metric, held, width, height) {
       held && series(held.steps, "held", digits(metric), right + 6, "start"),
       partsAt != null && svg("g", { class: "parting" },
         svg("path", { d: `M${x(partsAt)} ${top - 4}V${bottom}` }),
-        label(x(partsAt), top - 7, partsAt > last / 2 ? "end" : "start", `they part at generation ${partsAt}`))));
+        label(x(partsAt), top - 7, ["start", "middle", "end"][Math.round((2 * partsAt) / last)], `part after generation ${partsAt}`))));
 }
 
 function charts({ fitnessCurve = [], curves = {} }, width, height) {

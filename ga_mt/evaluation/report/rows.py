@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ga_mt.evaluation.report.curves import parting_generation, steps
+from ga_mt.evaluation.report.curves import parts_at, steps
 from ga_mt.evaluation.report.scales import Scale
 from ga_mt.segment import Result
 
@@ -50,6 +50,7 @@ def _row(
     scales: Mapping[str, Scale],
 ) -> dict[str, Any]:
     before, after = _marked_texts(result)
+    fitness = result.fitness_by_generation
     curves = {name: held.get("by_generation", []) for name, held in result.held_out.items()}
     row = {
         "source": result.source,
@@ -63,9 +64,9 @@ def _row(
         "tags": tags,
         "scores": scores,
         "fitness": result.fitness is not None and [result.reranked_fitness, result.fitness],
-        "fitnessCurve": steps(result.fitness_by_generation),
+        "fitnessCurve": steps(fitness),
         "curves": {
-            name: {"steps": steps(curve), "partsAt": parting_generation(curve, scales[name])}
+            name: {"steps": steps(curve), "partsAt": parts_at(fitness, curve, scales[name])}
             for name, curve in curves.items()
             if curve
         },
