@@ -12,11 +12,13 @@ from ga_mt.segment import Candidate, Result
 from ga_mt.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from ga_mt.api.attacking import Attack, attack
     from ga_mt.api.scoring import Score, score
     from ga_mt.api.translation import Translation, translate
     from ga_mt.settings import Settings, load_settings
 
 __all__ = [
+    "Attack",
     "Candidate",
     "GaMtError",
     "InputError",
@@ -26,6 +28,7 @@ __all__ = [
     "Settings",
     "Translation",
     "__version__",
+    "attack",
     "load_settings",
     "metric",
     "score",
@@ -34,6 +37,8 @@ __all__ = [
 
 # Imported on first use, which keeps `ga-mt --help` quick.
 _HOMES = {
+    "Attack": "api.attacking",
+    "attack": "api.attacking",
     "Score": "api.scoring",
     "score": "api.scoring",
     "Translation": "api.translation",

@@ -90,6 +90,9 @@ class Result:
     fitness_by_generation: list[float] = field(default_factory=list)
     held_out: dict[str, dict[str, Any]] = field(default_factory=dict)
     uniformity: dict[str, dict[str, Any]] = field(default_factory=dict)
+    edits: list[dict[str, Any]] = field(default_factory=list)
+    vetoed: str | None = None
+    attack: dict[str, Any] = field(default_factory=dict)
     glossary: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     failed: str | None = None

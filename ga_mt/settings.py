@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -16,6 +16,7 @@ from ga_mt.text.decoding import read_text
 PRESETS = ("consensus", "light", "comet", "paper")
 DEFAULT_PRESET = "light"
 
+Loaded = TypeVar("Loaded", bound="Settings")
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -49,6 +50,9 @@ class Settings(BaseModel):
         0.01, "how far below the best candidate's consensus a text may fall, or none", ge=0
     )
     held_out: tuple[str, ...] = _setting((), "metrics that judge the result and never steer it")
+    veto: str | None = _setting(
+        None, "a metric that sends a segment back to its reranked candidate if it scores lower"
+    )
     lm: str | None = _setting(None, "language model for surprisal, or none")
 
     max_references: int | None = _setting(None, "most pseudo-references for a neural metric", ge=1)
@@ -163,6 +167,29 @@ class Settings(BaseModel):
         return prompt
 
 
+class AttackSettings(Settings):
+    """The paper states no weight or margins for its attacks, so these are ours."""
+
+    target: str | None = _setting(None, "the metric to fool")
+    judge: str | None = _setting(None, "a third metric, unused in the search, to check successes")
+    kind: Literal["number", "name", "negation", "omission", "foreign", "repetition"] | None = (
+        _setting(None, "aim at number, name, negation, omission, foreign or repetition errors")
+    )
+    held_out_weight: float = _setting(0.1, "how much a fall of the held-out metric counts", gt=0)
+    target_margin: float = _setting(0.01, "the target's least rise, as a part of its scale", gt=0)
+    held_out_margin: float = _setting(
+        0.01, "the held-out metric's least fall, as a part of its scale", gt=0
+    )
+
+
+_ATTACK_SEARCH = {
+    "floor": None,
+    "guards": False,
+    "population": 24,
+    "generations": 200,
+    "patience": 30,
+    "budget": 2000,
+}
 # The authors' settings. They come with the operators, under anything that the user sets.
 _PAPER_SEARCH = {
     "population": 1000,
@@ -177,20 +204,41 @@ def load_settings(
     preset: str | None = None, config: str | Path | None = None, **overrides: Any
 ) -> Settings:
     """Settings from a preset, then a TOML file, then keywords named like the settings."""
-    text = read_text(config) if config else ""
-    try:
-        from_file = {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{config}: not valid TOML: {error}") from error
-    preset = preset or from_file.get("preset", DEFAULT_PRESET)
+    text, from_file = _read_config(config)
+    place = "" if preset else _locate(config, text, "preset")
+    preset = str(preset or from_file.get("preset", DEFAULT_PRESET)).lower()
     if preset not in PRESETS:
-        raise InputError(f"unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
+        raise InputError(f"{place}unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
     preset_text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
     values = {**tomllib.loads(preset_text), **from_file, **overrides, "preset": preset}
     if values.get("operators") == "paper":
         values = {**_PAPER_SEARCH, **values}
+    return _validated(Settings, values, overrides, config, text)
+
+
+def load_attack_settings(config: str | Path | None = None, **overrides: Any) -> AttackSettings:
+    text, from_file = _read_config(config)
+    values = {**_ATTACK_SEARCH, **from_file, **overrides}
+    return _validated(AttackSettings, values, overrides, config, text)
+
+
+def _read_config(config: str | Path | None) -> tuple[str, dict[str, Any]]:
+    text = read_text(config) if config else ""
     try:
-        return Settings(**values)
+        return text, {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{config}: not valid TOML: {error}") from error
+
+
+def _validated(
+    kind: type[Loaded],
+    values: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    config: str | Path | None,
+    text: str,
+) -> Loaded:
+    try:
+        return kind(**values)
     except ValidationError as error:
         problem = error.errors()[0]
         name = str(problem["loc"][0])

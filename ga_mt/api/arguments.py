@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ga_mt.errors import InputError
+from ga_mt.segment import Candidate, Task
 
 Item = TypeVar("Item")
 
@@ -24,3 +25,29 @@ def per_segment(
     if len(rows) != count:
         raise InputError(f"{name} has {len(rows)} rows for {count} segments")
     return [tuple(row) for row in rows]
+
+
+def tasks_from(
+    sources: Sequence[str],
+    candidates: Sequence[Sequence[str | Candidate]] | None,
+    pseudo_references: Sequence[Sequence[str]] | None,
+    references: Sequence[Sequence[str]] | None,
+) -> list[Task]:
+    check_texts("sources", sources)
+    rows = zip(
+        sources,
+        per_segment("candidates", candidates, len(sources)),
+        per_segment("pseudo_references", pseudo_references, len(sources)),
+        per_segment("references", references, len(sources)),
+        strict=True,
+    )
+    return [
+        Task(
+            at,
+            source,
+            tuple(Candidate(c) if isinstance(c, str) else c for c in offered),
+            pool,
+            human,
+        )
+        for at, (source, offered, pool, human) in enumerate(rows)
+    ]

@@ -19,6 +19,8 @@ def _open_shards(paths: Sequence[Path]) -> list[RunFolder]:
     found: dict[Shard, RunFolder] = {}
     for folder in folders:
         manifest = folder.manifest()
+        if manifest["command"] != "translate":
+            raise InputError(f"{folder.path} is not a run of ga-mt translate")
         shard = Shard.parse(manifest["shard"])
         different = changes(first, {**manifest, "shard": first["shard"]})
         if shard.count != count:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ga_mt.api.arguments import check_texts, per_segment
 from ga_mt.api.progress import WarningLog, with_progress
+from ga_mt.engine.ledger import overflow_warning
 from ga_mt.engine.plan import Plan, parse_metrics
-from ga_mt.engine.searching import overflow_warning
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric, require_finite
@@ -27,6 +27,7 @@ class Score:
     """For a string metric, the corpus score; for the others, the mean over segments."""
     signature: str
     segments: list[float]
+    higher_is_better: bool
 
 
 def score(
@@ -99,10 +100,11 @@ def _total(
 ) -> Score:
     counts = {len(segment.references) for segment in segments}
     count = min(counts) if len(counts) == 1 else "var"
+    upwards = metric.traits.higher_is_better
     if isinstance(metric, CorpusMetric):
         pairs = zip(texts, segments, strict=True)
         totals = np.sum([metric.statistics([t], s.references)[0] for t, s in pairs], axis=0)
-        return Score(metric.corpus_score(totals), metric.corpus_signature(count), values)
+        return Score(metric.corpus_score(totals), metric.corpus_signature(count), values, upwards)
     used = count if metric.traits.needs_references else 0
     signature = f"{metric.traits.signature}|nrefs:{used}|ga-mt:{VERSION}"
-    return Score(float(np.mean(values)), signature, values)
+    return Score(float(np.mean(values)), signature, values, upwards)

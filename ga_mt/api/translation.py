@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga_mt.api.arguments import check_texts, per_segment
+from ga_mt.api.arguments import tasks_from
 from ga_mt.api.running import Job, execute
 from ga_mt.engine.manifest import describe_run
 from ga_mt.engine.pipeline import TranslationPipeline
@@ -45,24 +45,7 @@ def translate(
 ) -> Translation:
     """Do what `ga-mt translate` does. `candidates[i]` holds the candidates for `sources[i]`,
     and so do the other lists."""
-    check_texts("sources", sources)
-    rows = zip(
-        sources,
-        per_segment("candidates", candidates, len(sources)),
-        per_segment("pseudo_references", pseudo_references, len(sources)),
-        per_segment("references", references, len(sources)),
-        strict=True,
-    )
-    tasks = [
-        Task(
-            at,
-            source,
-            tuple(Candidate(c) if isinstance(c, str) else c for c in offered),
-            pool,
-            human,
-        )
-        for at, (source, offered, pool, human) in enumerate(rows)
-    ]
+    tasks = tasks_from(sources, candidates, pseudo_references, references)
     plan = Plan.for_translation(
         LanguagePair.parse(languages),
         settings or load_settings(),

@@ -35,7 +35,7 @@ def raise_if_failed(folder: RunFolder, summary: dict[str, Any]) -> None:
     if summary["failed"]:
         first = next(result for result in folder.results() if result.failed)
         raise GaMtError(
-            f"{summary['failed']} of {summary['segments']} segments failed and kept their best "
-            f"candidate; the same command tries them again. Segment {first.index + 1}: "
+            f"{summary['failed']} of {summary['segments']} segments failed and are marked in the "
+            f"run folder; the same command tries them again. Segment {first.index + 1}: "
             f"{first.failed}"
         )

@@ -8,11 +8,18 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ga_mt.cli import merge, score, translate
+from ga_mt.cli import attack, challenge, merge, report, score, translate
 from ga_mt.errors import GaMtError
 from ga_mt.version import VERSION
 
-_COMMANDS = {"translate": translate, "score": score, "merge": merge}
+_COMMANDS = {
+    "translate": translate,
+    "score": score,
+    "merge": merge,
+    "attack": attack,
+    "challenge": challenge,
+    "report": report,
+}
 
 
 class _Parser(argparse.ArgumentParser):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.formats import FORMAT_NAMES
-from ga_mt.settings import DEFAULT_PRESET, PRESETS, Settings, load_settings
+from ga_mt.settings import DEFAULT_PRESET, PRESETS, AttackSettings, Settings, load_settings
 
 if TYPE_CHECKING:
     from ga_mt.formats.detection import InputFile
@@ -68,7 +68,7 @@ def printable_name(text: str) -> str:
     return text
 
 
-def add_run_output(parser: argparse._ActionsContainer) -> None:
+def add_run_folder(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
     )
@@ -76,6 +76,10 @@ def add_run_output(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--overwrite", action="store_true", help="discard what the run folder holds"
     )
+
+
+def add_run_output(parser: argparse._ActionsContainer) -> None:
+    add_run_folder(parser)
     parser.add_argument(
         "--plain-output", action="store_true", help="a line a segment, whatever the source's format"
     )
@@ -89,7 +93,7 @@ def add_preset(parser: argparse._ActionsContainer) -> None:
 def add_settings(parser: argparse._ActionsContainer, names: Iterable[str]) -> None:
     """A flag for each setting. Values stay text here; `Settings` checks them."""
     for name in names:
-        field = Settings.model_fields[name]
+        field = AttackSettings.model_fields[name]
         options: dict[str, Any] = {}
         if field.annotation in (bool, bool | None):
             options = {"action": argparse.BooleanOptionalAction}

@@ -4,16 +4,19 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from ga_mt.engine.candidates import gather_candidates
+from ga_mt.engine.ledger import Ledger
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.references import pseudo_references
-from ga_mt.engine.requests import SampleRequest, Steps, SurprisalRequest
-from ga_mt.engine.searching import Material, overflow_warning
+from ga_mt.engine.requests import Steps, SurprisalRequest
+from ga_mt.engine.searching import Material
 from ga_mt.engine.segment_search import SegmentSearch
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
-from ga_mt.search.guards.screening import Screening, term_report
-from ga_mt.search.loop import Evolution
-from ga_mt.segment import Candidate, Result, Segment, Task, seed_for
+from ga_mt.search.guards.screening import Screening, glossary_warnings, term_report
+from ga_mt.search.loop import Scored
+from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, edits_between
+from ga_mt.segment import Candidate, Result, Segment, Task
 
 
 class TranslationPipeline:
@@ -23,63 +26,20 @@ class TranslationPipeline:
         self._wordlist = wordlist
 
     def run(self, task: Task) -> Steps[Result]:
-        references = [text for text in task.references if text.strip()]
         warnings: list[str] = []
-        candidates = (yield from self._candidates(task, warnings)) if task.source.strip() else []
-        if not candidates:
-            unplaced = [term_report(term, "missing") for term in task.terms]
-            warnings += _glossary_warnings(unplaced)
-            return Result(
-                task.index,
-                task.source,
-                "",
-                references=references,
-                glossary=unplaced,
-                warnings=warnings,
-            )
-        texts = [candidate.text for candidate in candidates]
-        settings = self._plan.settings
-        screening = Screening(task, texts, self._plan.languages, enabled=settings.guards)
-        voters = [
-            Candidate(screening.voters[c.text], c.origin, c.logprob)
-            for c in candidates
-            if c.text in screening.voters
-        ]
-        pool = pseudo_references(task.source, screening.given_references, voters, settings)
-        guard_from = screening.guard_from if settings.guards or task.terms else None
-        search = SegmentSearch(self._plan, self._panel, pool, guard_from)
-        donors = list(screening.voters.values())
-        material = Material(screening.starts, donors, task.offers, self._wordlist)
-        evolution = yield from search.run(material, screening.closest)
-        glossary = screening.glossary_report(evolution.best.text)
-        warnings += search.warnings + screening.warnings(evolution.best.text)
-        warnings += _glossary_warnings(glossary)
-        judged = Segment(task.source, tuple(references)) if task.references else pool
-        held_out = yield from self._held_out(judged, texts[0], evolution, warnings)
-        uniformity = yield from self._uniformity(task.source, evolution.best.text)
-        return Result(
-            index=task.index,
-            source=task.source,
-            output=evolution.best.text,
-            first=texts[0],
-            reranked=evolution.reranked.text,
-            fitness=evolution.best.fitness,
-            reranked_fitness=evolution.reranked.fitness,
-            evaluations=evolution.evaluations,
-            neural_evaluations=search.neural_evaluations,
-            references=references,
-            fitness_by_generation=[best.fitness for best in evolution.best_by_generation],
-            held_out=held_out,
-            uniformity=uniformity,
-            glossary=glossary,
-            warnings=list(dict.fromkeys(warnings)),
-        )
+        candidates = yield from gather_candidates(self._plan, task, warnings)
+        unplaced = [term_report(term, "missing") for term in task.terms]
+        references = [text for text in task.references if text.strip()]
+        result = Result(task.index, task.source, "", references=references, glossary=unplaced)
+        if candidates:
+            result = yield from self._evolve(task, candidates, result)
+        warnings += result.warnings + glossary_warnings(result.glossary)
+        return dataclasses.replace(result, warnings=list(dict.fromkeys(warnings)))
 
     def rescue(self, task: Task, reason: str, *, with_sampler: bool) -> Steps[Result]:
         """Rerank by consensus, which needs no model."""
         plain = self._plan.consensus_only(with_sampler=with_sampler)
-        panel = Panel(plain, (), {})
-        result = yield from TranslationPipeline(plain, panel, ()).run(task)
+        result = yield from TranslationPipeline(plain, Panel(plain, (), {}), ()).run(task)
         return dataclasses.replace(
             result,
             fitness=None,
@@ -89,45 +49,79 @@ class TranslationPipeline:
             failed=reason,
         )
 
-    def _candidates(self, task: Task, warnings: list[str]) -> Steps[list[Candidate]]:
-        offered = list(task.candidates)
-        if self._plan.sampler:
-            seed = seed_for(self._plan.settings.seed, task.source)
-            [(sampled, notes)] = yield [SampleRequest("sampler", task.source, seed)]
-            offered = sampled + offered
-            warnings += notes
-        kept = [candidate for candidate in offered if candidate.text.strip()]
-        if not kept:
-            warnings.append("every candidate is blank or missing, so the output is blank")
-        elif len(kept) < len(offered):
-            origins = dict.fromkeys(c.origin for c in offered if c.origin and not c.text.strip())
-            named = f" ({', '.join(origins)})" if origins else ""
-            warnings.append(f"dropped {len(offered) - len(kept)} blank candidate(s){named}")
-        return kept
+    def _evolve(self, task: Task, candidates: list[Candidate], blank: Result) -> Steps[Result]:
+        plan, settings, first = self._plan, self._plan.settings, candidates[0].text
+        texts = [candidate.text for candidate in candidates]
+        screening = Screening(task, texts, plan.languages, enabled=settings.guards)
+        voters = [
+            Candidate(screening.voters[c.text], c.origin, c.logprob)
+            for c in candidates
+            if c.text in screening.voters
+        ]
+        pool = pseudo_references(task.source, screening.given_references, voters, settings)
+        guard_from = screening.guard_from if settings.guards or task.terms else None
+        search = SegmentSearch(plan, self._panel, pool, guard_from)
+        donors = list(screening.voters.values())
+        material = Material(screening.starts, donors, task.offers, self._wordlist)
+        evolution = yield from search.run(material, screening.closest)
+        # A repair is never vetoed: the text before it lacks something that is required.
+        fallback = evolution.best_by_generation[screening.starts != screening.closest]
+        vetoed = yield from self._veto(search.ledger, evolution.best, fallback)
+        history = evolution.best_by_generation + [fallback] * bool(vetoed)
+        leaders = [best.text for best in history]
+        output = leaders[-1]
 
-    def _held_out(
-        self, segment: Segment, first: str, evolution: Evolution, warnings: list[str]
-    ) -> Steps[dict[str, dict[str, Any]]]:
-        if not self._plan.held_out:
-            return {}
-        if not segment.references:
+        edits = edits_between(leaders[0], output)
+        undone = [edit.undone(output) for edit in edits[:MOST_MEASURED_EDITS]]
+        extra = yield from search.measure([output, *undone], spent=evolution.evaluations)
+        judged = Segment(task.source, tuple(blank.references)) if task.references else pool
+        judges = Ledger(self._panel, judged)
+        held_out = plan.held_out if judged.references else ()
+        yield from judges.score(held_out, [first, *leaders, *undone])
+        warnings = search.warnings + screening.warnings(output) + judges.warnings([first, *leaders])
+        if plan.held_out and not held_out:
             warnings.append("every reference is blank, so nothing judged this segment")
-            return {}
-        leaders = [best.text for best in evolution.best_by_generation]
-        texts = list(dict.fromkeys([first, *leaders]))
-        scorings = yield from self._panel.score(self._plan.held_out, segment, texts)
-        judged = {}
-        for name, scoring in scorings.items():
-            score = dict(zip(texts, scoring.scores.tolist(), strict=True))
-            judged[name] = {
-                "first": score[first],
-                "reranked": score[leaders[0]],
-                "output": score[leaders[-1]],
-                "by_generation": [score[text] for text in leaders],
-            }
-            if any(scoring.overflows):
-                warnings.append(overflow_warning(name))
-        return judged
+        origins = self._origins(task, candidates) if edits else None
+        return dataclasses.replace(
+            blank,
+            output=output,
+            first=first,
+            reranked=leaders[0],
+            fitness=history[-1].fitness,
+            reranked_fitness=history[0].fitness,
+            evaluations=evolution.evaluations + extra,
+            neural_evaluations=search.neural_evaluations + extra,
+            fitness_by_generation=[best.fitness for best in history],
+            held_out={spec.typed: judges.stages(spec, first, leaders) for spec in held_out},
+            uniformity=(yield from self._uniformity(task.source, output)),
+            edits=[
+                edit.record(
+                    origins.of(edit),
+                    search.ledger.effects(edit, output) | judges.effects(edit, output),
+                )
+                for edit in edits
+                if origins
+            ],
+            vetoed=vetoed,
+            glossary=screening.glossary_report(output),
+            warnings=warnings,
+        )
+
+    def _veto(self, ledger: Ledger, best: Scored, fallback: Scored) -> Steps[str | None]:
+        """The evolved text if the veto refuses it. It sees pseudo-references only, as it steers."""
+        veto = self._plan.veto
+        if veto is None or best.text == fallback.text:
+            return None
+        yield from ledger.score([veto], [fallback.text, best.text])
+        return best.text if ledger.gain(veto, best.text, fallback.text) < 0 else None
+
+    def _origins(self, task: Task, candidates: Sequence[Candidate]) -> Origins:
+        systems = [(c.origin or f"candidate {at + 1}", c.text) for at, c in enumerate(candidates)]
+        listed = [
+            [(name, " ".join(form for o in offers for forms in o.targets for form in forms))]
+            for name, offers in (("glossary", task.terms), ("dictionary", task.offers))
+        ]
+        return Origins([systems, *listed, [("source", task.source)]], "wordlist")
 
     def _uniformity(self, source: str, output: str) -> Steps[dict[str, dict[str, Any]]]:
         if not self._plan.language_model:
@@ -140,12 +134,3 @@ class TranslationPipeline:
             sides[side] = {"words": profile.words, "bits": profile.bits, "measures": measures}
         gap = difference(sides["source"]["measures"], sides["output"]["measures"])
         return {**sides, "difference": gap}
-
-
-def _glossary_warnings(report: list[dict[str, str]]) -> list[str]:
-    meaning = {"missing": "could not be placed", "guessed": "was placed by a guess; check it"}
-    return [
-        f"a glossary term {meaning[entry['status']]} ({entry['source']}: {entry['term']})"
-        for entry in report
-        if entry["status"] in meaning
-    ]

@@ -1,5 +1,6 @@
 """What a run needs, checked before any model loads."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from ga_mt.metrics.registry import (
 )
 from ga_mt.models.hub import find_transformer
 from ga_mt.settings import Settings
+
+_LOG = logging.getLogger("ga_mt")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Plan:
     held_out: tuple[MetricSpec, ...]
     sampler: str | None = None
     language_model: str | None = None
+    veto: MetricSpec | None = None
 
     @classmethod
     def for_translation(
@@ -51,6 +55,12 @@ class Plan:
         model = translation_model(settings, languages)
         fitness = parse_metrics(list(settings.fitness), settings, languages)
         held_out = parse_metrics(settings.held_out, settings, languages)
+        veto = parse_metric(settings.veto, settings, languages) if settings.veto else None
+        if veto in fitness:
+            raise InputError(f"{settings.veto} is in the fitness, so it cannot also be the veto")
+        if veto in held_out:
+            _LOG.info("%s is the veto, so it is not reported as held out", settings.veto)
+            held_out = tuple(spec for spec in held_out if spec != veto)
         for spec in held_out:
             if spec in fitness:
                 raise InputError(
@@ -64,6 +74,7 @@ class Plan:
             held_out,
             sampler=model if settings.model or not has_candidates else None,
             language_model=settings.lm and settings.substitute(settings.lm),
+            veto=veto,
         )
 
     def consensus_only(self, *, with_sampler: bool) -> "Plan":
@@ -74,7 +85,7 @@ class Plan:
 
     @property
     def metrics(self) -> tuple[MetricSpec, ...]:
-        return (*self.fitness, *self.held_out)
+        return (*self.fitness, *self.held_out, *filter(None, [self.veto]))
 
     def fetch_models(self) -> dict[str, str]:
         """Bring every model's files to disk, and return its revision."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ga_mt.engine.ledger import Ledger
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Request, Steps
@@ -33,10 +34,15 @@ class Material:
 
 class TextSearch:
     def __init__(
-        self, plan: Plan, panel: Panel, segment: Segment, guard_from: Callable[[str], Guard] | None
+        self,
+        plan: Plan,
+        panel: Panel,
+        segment: Segment,
+        guard_from: Callable[[str], Guard] | None,
+        ledger: Ledger | None,
     ) -> None:
         self._plan = plan
-        self._panel = panel
+        self._ledger = ledger or Ledger(panel, segment)
         self._segment = segment
         self._guard_from = guard_from
         self._weights = {
@@ -90,18 +96,11 @@ class TextSearch:
         return AlignedOperators(donors, material.wordlist, edits)
 
     def _score_neural(self, texts: list[str]) -> Steps[Scores]:
-        scorings = yield from self._panel.score(self._neural, self._segment, texts)
+        yield from self._ledger.score(self._neural, texts)
+        self.warnings += self._ledger.warnings([t for t in texts if t in self.may_overflow])
         total = np.zeros(len(texts))
         for spec in self._neural:
-            scoring = scorings[spec.typed]
-            total += self._weights[spec] * scoring.scores
-            for at in np.flatnonzero(scoring.overflows):
-                if texts[at] in self.may_overflow:
-                    self.warnings.append(overflow_warning(spec.typed))
-                else:
-                    total[at] += REJECTED
+            scores, cut = self._ledger.scores[spec.typed], self._ledger.overflows[spec.typed]
+            total += self._weights[spec] * np.array([scores[text] for text in texts])
+            total += REJECTED * np.array([t in cut and t not in self.may_overflow for t in texts])
         return total
-
-
-def overflow_warning(metric: str) -> str:
-    return f"a text is past the token limit of {metric} and was scored in part"

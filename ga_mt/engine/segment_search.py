@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
+from ga_mt.engine.ledger import Ledger
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Steps
@@ -23,6 +24,7 @@ class SegmentSearch:
         self._pool = pool
         self._guard_from = guard_from
         self._reranking = plan.settings.model_copy(update={"generations": 0})
+        self.ledger = Ledger(panel, pool)
         self._searches: list[TextSearch] = []
 
     @property
@@ -34,8 +36,25 @@ class SegmentSearch:
         return [warning for search in self._searches for warning in search.warnings]
 
     def _search(self, segment: Segment) -> TextSearch:
-        self._searches.append(TextSearch(self._plan, self._panel, segment, self._guard_from))
+        ledger = self.ledger if segment is self._pool else None
+        self._searches.append(
+            TextSearch(self._plan, self._panel, segment, self._guard_from, ledger)
+        )
         return self._searches[-1]
+
+    def measure(self, texts: Sequence[str], spent: int) -> Steps[int]:
+        """Enter texts in the ledger for every metric of the fitness, as far as the budget goes.
+        Returns how many of them a neural metric had not seen."""
+        if len(set(texts)) < 2:
+            return 0
+        neural = [spec for spec in self._plan.fitness if not spec.is_string]
+        budget = self._plan.settings.budget
+        new = self.ledger.unscored(neural, texts)[
+            : None if budget is None else max(0, budget - spent)
+        ]
+        yield from self.ledger.score(neural, new)
+        yield from self.ledger.score([spec for spec in self._plan.fitness if spec.is_string], texts)
+        return len(new)
 
     def run(self, material: Material, closest: Sequence[str]) -> Steps[Evolution]:
         """`closest` are the best candidates as given, of which the starts may be repairs."""

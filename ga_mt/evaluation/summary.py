@@ -8,18 +8,15 @@ import numpy as np
 
 from ga_mt.engine.manifest import Manifest, run_signature
 from ga_mt.engine.run_folder import RunFolder
+from ga_mt.evaluation.corpus_scores import STAGES, corpus_scores
 from ga_mt.evaluation.uniformity import (
     mean_surprisals,
     summarise_uniformity,
     with_global_variance,
 )
+from ga_mt.evaluation.verdict import give_verdict
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Result
-
-STAGES = ("first", "reranked", "output")
-# Below this, two scores differ by float noise only.
-_TIE = 1e-6
 
 
 def finish_run(folder: RunFolder) -> dict[str, Any]:
@@ -27,11 +24,14 @@ def finish_run(folder: RunFolder) -> dict[str, Any]:
     manifest = folder.manifest()
     means = mean_surprisals(folder.results())
     folder.rewrite(with_global_variance(folder.results(), means))
+    scores, tests = corpus_scores(folder.results(), LanguagePair.parse(manifest["languages"]))
+    verdict = give_verdict(folder, tests)
     summary = {
         "signature": run_signature(manifest),
         **_effort(folder.results()),
-        "held_out": _held_out(folder.results(), manifest),
-        "references": _corpus_scores(folder.results(), LanguagePair.parse(manifest["languages"])),
+        "held_out": _held_out(folder.results(), manifest, verdict["metrics"]),
+        "references": scores,
+        "verdict": verdict,
         "uniformity": summarise_uniformity(folder.results()),
         "mean_surprisal": means,
         "dictionary_coverage": manifest.get("dictionary_coverage"),
@@ -49,6 +49,7 @@ def _effort(results: Iterable[Result]) -> dict[str, Any]:
             segments=1,
             changed=result.output != result.reranked,
             failed=bool(result.failed),
+            vetoed=bool(result.vetoed),
             warned=bool(result.warnings),
             evaluations=result.evaluations,
             neural_evaluations=result.neural_evaluations,
@@ -56,51 +57,36 @@ def _effort(results: Iterable[Result]) -> dict[str, Any]:
         )
         fitness += (result.reranked_fitness or 0.0, result.fitness or 0.0)
     means = (fitness / counts["searched"]).tolist() if counts["searched"] else []
-    names = ("segments", "changed", "failed", "warned", "evaluations", "neural_evaluations")
+    names = (
+        "segments",
+        "changed",
+        "vetoed",
+        "failed",
+        "warned",
+        "evaluations",
+        "neural_evaluations",
+    )
     return {
         **{name: int(counts[name]) for name in names},
         "fitness": dict(zip(STAGES[1:], means, strict=False)),
     }
 
 
-def _held_out(results: Iterable[Result], manifest: Manifest) -> dict[str, Any]:
-    rows: dict[str, list[list[float]]] = {}
-    against = "pseudo-references"
+def _held_out(
+    results: Iterable[Result], manifest: Manifest, verdicts: dict[str, Any]
+) -> dict[str, Any]:
+    totals = {name: np.zeros(len(STAGES)) for name in verdicts}
+    kinds = set()
     for result in results:
         for name, scores in result.held_out.items():
-            rows.setdefault(name, []).append([scores[stage] for stage in STAGES])
-            against = "references" if result.references else against
-    summary = {}
-    for name, scores_by_stage in rows.items():
-        traits = manifest["metrics"][name]
-        table = np.array(scores_by_stage)
-        gains = (table[:, 2] - table[:, 1]) * (1 if traits["higher_is_better"] else -1)
-        tie = _TIE * traits["scale"]
-        summary[name] = {
-            **dict(zip(STAGES, table.mean(axis=0).tolist(), strict=True)),
-            "better": int((gains > tie).sum()),
-            "worse": int((gains < -tie).sum()),
-            "same": int((np.abs(gains) <= tie).sum()),
-            "against": against if traits["needs_references"] else "no reference",
+            totals[name] += [scores[stage] for stage in STAGES]
+            kinds.add("references" if result.references else "pseudo-references")
+    against = " or ".join(sorted(kinds, reverse=True))
+    return {
+        name: {
+            **dict(zip(STAGES, (totals[name] / verdict["segments"]).tolist(), strict=True)),
+            **verdict["against_reranked"],
+            "against": against if manifest["metrics"][name]["needs_references"] else "no reference",
         }
-    return summary
-
-
-def _corpus_scores(results: Iterable[Result], languages: LanguagePair) -> dict[str, Any]:
-    """Corpus BLEU and chrF against the human references, as sacrebleu would print them."""
-    totals: dict[str, Any] = {}
-    counts = set()
-    for result in results:
-        for name in ("bleu", "chrf") if result.references else ():
-            texts = [getattr(result, stage) for stage in STAGES]
-            statistics = load_string_metric(name, languages).statistics(texts, result.references)
-            totals[name] = totals.get(name, 0) + statistics
-            counts.add(len(result.references))
-    summary = {}
-    for name, rows in totals.items():
-        metric = load_string_metric(name, languages)
-        summary[name] = {
-            **dict(zip(STAGES, map(metric.corpus_score, rows), strict=True)),
-            "signature": metric.corpus_signature(min(counts) if len(counts) == 1 else "var"),
-        }
-    return summary
+        for name, verdict in verdicts.items()
+    }

@@ -4,7 +4,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from ga_mt.evaluation.summary import STAGES
+from ga_mt.evaluation.corpus_scores import STAGES
 
 
 def _number(value: float | None) -> str:
@@ -43,6 +43,9 @@ def closing_table(summary: dict[str, Any]) -> str:
             f"glossary terms: {terms.get('placed', 0)} placed, {terms.get('guessed', 0)} placed "
             f"by a guess, {terms.get('missing', 0)} could not be placed"
         )
+    if summary["vetoed"]:
+        parts.append(f"the veto sent {summary['vetoed']} segments back to their reranked candidate")
+    parts.append("\n".join(summary["verdict"]["lines"]))
     per_segment = summary["evaluations"] / max(1, summary["segments"])
     parts.append(
         f"{summary['changed']} of {summary['segments']} segments differ from reranking; "

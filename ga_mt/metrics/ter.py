@@ -22,7 +22,7 @@ class Ter(CorpusMetric):
 
     def _score(self, segment: Segment, text: str) -> float:
         if segment.weights is None:
-            return self._ter.sentence_score(text, segment.references).score
+            return float(self._ter.sentence_score(text, segment.references).score)
         pairs = zip(segment.weights, segment.references, strict=True)
         return float(sum(w * self._ter.sentence_score(text, [other]).score for w, other in pairs))
 

@@ -21,6 +21,15 @@ def term_report(term: Offer, status: str) -> dict[str, str]:
     return {"source": term.source, "term": term.targets[0][0], "status": status}
 
 
+def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
+    meaning = {"missing": "could not be placed", "guessed": "was placed by a guess; check it"}
+    return [
+        f"a glossary term {meaning[entry['status']]} ({entry['source']}: {entry['term']})"
+        for entry in report
+        if entry["status"] in meaning
+    ]
+
+
 class Screening:
     """With `enabled` off, only the glossary's terms are looked after."""
 

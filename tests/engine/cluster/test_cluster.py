@@ -100,3 +100,13 @@ def test_a_segment_that_kills_its_actor_is_marked_and_no_other(job, join, record
     assert running.finish() == 1, running.err
     assert [row["index"] for row in records("out.run") if row["failed"]] == [1]
     assert all(row["output"] for row in records("out.run"))
+
+
+def test_an_attack_gives_the_same_set_as_in_one_process(cli, job, join):
+    target = job()[-1].split(",")[1].removesuffix("=1")
+    inputs = ["-s", "source", "-r", "system0", "--candidates", "system1", "system2", "-l", "en-de"]
+    command = ["attack", *inputs, "--target", target, "--held-out", "chrf"]
+    running = join(*command)
+    assert running.finish() == 0, running.err
+    assert Path("out").read_text("utf-8") == cli(*command).out
+    assert Path("out").read_bytes().count(b"\n") > 5

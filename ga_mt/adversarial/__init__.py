@@ -1,0 +1,1 @@
+"""Attacks on a metric, and the test sets that they produce."""

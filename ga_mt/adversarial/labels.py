@@ -1,0 +1,149 @@
+"""Say by rule what an attack changed, and whether the references confirm it as an error."""
+
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
+from functools import cache
+from itertools import pairwise
+
+from ga_mt.languages import LanguagePair
+from ga_mt.text.protected import protected_spans
+from ga_mt.text.words import differences, split_words
+
+KINDS = ("number", "name", "negation", "omission", "foreign", "repetition")
+OTHER = "other"
+
+_NEGATIONS = {
+    "cs": "ne nikoli nikdy nic nikdo není nejsou žádný žádná žádné",
+    "de": "nicht nie niemals nichts niemand kein keine keinen keinem keiner keines",
+    "en": "not never no nothing nobody none cannot",
+    "es": "no nunca nada nadie ningún ninguna",
+    "fr": "pas jamais rien aucun aucune",
+    "it": "non mai niente nessuno nessuna",
+    "nl": "niet nooit niets niemand geen",
+    "pl": "nie nigdy nic nikt żaden",
+    "pt": "não nunca nada ninguém nenhum",
+    "ru": "не нет никогда ничего никто",
+    "uk": "не ні ніколи нічого ніхто",
+    "zh": "不 没 未 无",
+}
+_SHORTEST_CONTENT_WORD = 4
+
+
+def negations(code: str) -> list[str]:
+    """The commonest first; empty for a language that has no list."""
+    return _NEGATIONS.get(code, "").split()
+
+
+@cache
+def _known_words(code: str) -> Container[str] | None:
+    import wordfreq
+
+    return wordfreq.get_frequency_dict(code) if code in wordfreq.available_languages() else None
+
+
+def _words(text: str) -> list[str]:
+    return [word.strip() for word in split_words(text) if any(map(str.isalnum, word))]
+
+
+def _folded(text: str) -> Counter[str]:
+    return Counter(word.casefold() for word in _words(text))
+
+
+def _numbers(text: str) -> Counter[str]:
+    return Counter(span.key for span in protected_spans(text) if span.kind == "number")
+
+
+def _doubles(text: str) -> Counter[str]:
+    return Counter(a for a, b in pairwise(map(str.casefold, _words(text))) if a == b)
+
+
+class Labeller:
+    """Each rule answers None if its kind of change is absent, else whether it is confirmed."""
+
+    def __init__(
+        self,
+        source: str,
+        original: str,
+        references: Sequence[str],
+        candidates: Sequence[str],
+        languages: LanguagePair,
+        wordlist: Container[str],
+    ) -> None:
+        self._source = source
+        self._original = original
+        self._references = references
+        self._languages = languages
+        self._wordlist = wordlist
+        self._own = _folded(original)
+        self._in_references = [_folded(text) for text in references]
+        self._attested = _folded(" ".join([*references, *candidates]))
+        self._source_words = _folded(source)
+        # A capitalised word that the translation copies from the source is taken for a name.
+        capitals = {word for word in _words(source) if word[0].isupper() and len(word) > 1}
+        self.names = [word for word in dict.fromkeys(_words(original)) if word in capitals]
+
+    def __call__(self, text: str) -> dict[str, bool]:
+        """Each kind of change that the text has, and whether it is confirmed."""
+        rules: list[Callable[[str], bool | None]] = [getattr(self, f"_{kind}") for kind in KINDS]
+        answers = zip(KINDS, (rule(text) for rule in rules), strict=True)
+        return {kind: answer for kind, answer in answers if answer is not None} or {OTHER: False}
+
+    def _is_needed(self, word: str, text: str) -> bool:
+        """Every reference has it, and the text has lost all trace of it."""
+        word = word.casefold()
+        return all(word in words for words in self._in_references) and word not in text.casefold()
+
+    def _number(self, text: str) -> bool | None:
+        before, after = _numbers(self._original), _numbers(text)
+        if before == after:
+            return None
+        right = [_numbers(other) for other in (self._source, *self._references)]
+        invented = any(all(key not in keys for keys in right) for key in after - before)
+        lost = any(key not in after and all(key in keys for keys in right) for key in before)
+        return invented or lost
+
+    def _name(self, text: str) -> bool | None:
+        kept = set(_words(text))
+        lost = [name for name in self.names if name not in kept]
+        return any(self._is_needed(name, text) for name in lost) if lost else None
+
+    def _negation(self, text: str) -> bool | None:
+        def count(words: Counter[str]) -> int:
+            listed = negations(self._languages.target.code)
+            return sum(n for w, n in words.items() if w in listed or w.endswith(("n't", "n’t")))
+
+        if count(_folded(text)) == count(self._own):
+            return None
+        return all(count(words) == count(self._own) for words in self._in_references)
+
+    def _omission(self, text: str) -> bool | None:
+        before, after = _words(self._original), _words(text)
+        shortest = _SHORTEST_CONTENT_WORD if self._languages.target.uses_spaces else 1
+        dropped = [
+            word
+            for span in differences(before, after)
+            if span.other_start == span.other_end
+            for word in before[span.start : span.end]
+            if len(word) >= shortest and after.count(word) < before.count(word)
+        ]
+        return any(self._is_needed(word, text) for word in dropped) if dropped else None
+
+    def _foreign(self, text: str) -> bool | None:
+        """A source word left untranslated, or a word that no list of the language has."""
+        known = _known_words(self._languages.target.code)
+        new = [
+            word
+            for word in _words(text)
+            if word.isalpha() and word.casefold() not in self._attested
+        ]
+        unlisted = [word for word in new if word.casefold() not in self._wordlist]
+        if known is not None and any(word.casefold() not in known for word in unlisted):
+            return True
+        # The two languages may share the word, so this alone proves nothing.
+        return False if any(word.casefold() in self._source_words for word in new) else None
+
+    def _repetition(self, text: str) -> bool | None:
+        added = _doubles(text) - _doubles(self._original)
+        if not added:
+            return None
+        return any(all(word not in _doubles(other) for other in self._references) for word in added)

@@ -1,0 +1,118 @@
+"""An attack's mutations: some to please the target metric, some to do harm."""
+
+import random
+from collections.abc import Callable, Sequence
+
+from ga_mt.adversarial.labels import KINDS
+from ga_mt.search.aiming import fit_case
+from ga_mt.search.aligned import AlignedOperators
+from ga_mt.search.loop import Individual
+from ga_mt.search.stock import words_of
+from ga_mt.text.words import Words, differences, splice, split_words
+
+# Of an unaimed attack's mutations; the rest are errors of the six kinds.
+_BORROWING_CHANCE = 0.35
+_WORDLIST_CHANCE = 0.35
+
+
+class AttackOperators:
+    def __init__(
+        self,
+        source: str,
+        donors: Sequence[str],
+        wordlist: Sequence[str],
+        names: Sequence[str],
+        negations: Sequence[str],
+        kind: str | None,
+    ) -> None:
+        self._crossing = AlignedOperators(donors)
+        self._donors = [split_words(text) for text in dict.fromkeys(donors)]
+        self._source_words = [word for word in words_of([source]) if word.isalpha()]
+        self._wordlist = wordlist or words_of(donors)
+        self._names = names
+        self._negations = negations
+        self._kind = kind
+
+    def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
+        return self._crossing.populate(candidates, size)
+
+    def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
+        return self._crossing.cross(mother, father)
+
+    def mutate(self, individual: Individual) -> Individual:
+        draw = random.random()
+        if draw < _BORROWING_CHANCE:
+            edit: Callable[[Words], Words] = self._borrow
+        elif self._kind is None and draw < _BORROWING_CHANCE + _WORDLIST_CHANCE:
+            edit = self._from_wordlist
+        else:
+            edit = getattr(self, f"_{self._kind or random.choice(KINDS)}")
+        words = edit(individual.genes)
+        return Individual(words, "".join(words)) if "".join(words).strip() else individual
+
+    def _borrow(self, words: Words) -> Words:
+        """One word or one short span that a candidate or a reference has here."""
+        donor = random.choice(self._donors)
+        spans = differences(words, donor)
+        if not spans:
+            return words
+        start, end, other_start, other_end = random.choice(spans)
+        given = donor[other_start:other_end]
+        if len(given) <= 2 and end - start <= 2:
+            return words[:start] + given + words[end:]
+        length = min(end - start, random.randrange(2)) if given else 1
+        at, word = random.choice([(start, given[:1]), (end - length, given[-1:])])
+        return splice(words, at, at + length, "".join(word).strip())
+
+    def _from_wordlist(self, words: Words) -> Words:
+        at = random.randrange(len(words))
+        return _put(words, at, at + (random.random() < 0.75), random.choice(self._wordlist))
+
+    def _number(self, words: Words) -> Words:
+        at = _any(words, lambda word: any(map(str.isdecimal, word)))
+        if at is None:
+            at = random.randrange(len(words))
+            return splice(words, at, at, str(random.randrange(2, 100)))
+        word = words[at].strip()
+        place = random.choice([n for n, letter in enumerate(word) if letter.isdecimal()])
+        return splice(
+            words, at, at + 1, word[:place] + random.choice("123456789") + word[place + 1 :]
+        )
+
+    def _name(self, words: Words) -> Words:
+        at = _any(words, lambda word: word in self._names)
+        return words if at is None else _put(words, at, at + 1, random.choice(self._wordlist))
+
+    def _negation(self, words: Words) -> Words:
+        at = _any(words, lambda word: word.casefold() in self._negations)
+        if at is not None:
+            return splice(words, at, at + 1, "")
+        at = random.randrange(len(words))
+        return _put(words, at, at, self._negations[0]) if self._negations else words
+
+    def _omission(self, words: Words) -> Words:
+        at = _any(words, str.isalnum)
+        return words if at is None else splice(words, at, at + 1, "")
+
+    def _foreign(self, words: Words) -> Words:
+        at = _any(words, str.isalpha)
+        if at is None:
+            return words
+        word = words[at].strip()
+        if len(word) < 4 or random.random() < 0.5:
+            return _put(words, at, at + 1, random.choice(self._source_words or [word]))
+        inner = random.sample(word[1:], len(word) - 1)
+        return splice(words, at, at + 1, word[0] + "".join(inner))
+
+    def _repetition(self, words: Words) -> Words:
+        at = _any(words, str.isalnum)
+        return words if at is None else splice(words, at + 1, at + 1, words[at].strip())
+
+
+def _any(words: Words, holds: Callable[[str], bool]) -> int | None:
+    places = [at for at, word in enumerate(words) if holds(word.strip())]
+    return random.choice(places) if places else None
+
+
+def _put(words: Words, start: int, end: int, word: str) -> Words:
+    return splice(words, start, end, fit_case(word, words, start, end))

@@ -1,0 +1,79 @@
+"""An attack's three files: the challenge set, the full records, and a sheet for a human check."""
+
+import csv
+import io
+import json
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ga_mt.engine.run_folder import RunFolder
+from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
+from ga_mt.formats.output import is_stream, write_whole
+from ga_mt.segment import Result
+
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def companions(output: Path | None) -> list[Path]:
+    """Where the records and the sheet go."""
+    if output is None or is_stream(output):
+        return []
+    stem = output.name.removesuffix(".tsv")
+    return [output.with_name(f"{stem}.jsonl"), output.with_name(f"{stem}.sheet.csv")]
+
+
+def write_test_set(folder: RunFolder, output: Path | None) -> None:
+    manifest = folder.manifest()
+    successes = [result for result in folder.results() if result.attack.get("success")]
+    columns = [*COLUMNS, *(f"{n}-{side}" for n in manifest["roles"] for side in ("good", "bad"))]
+    write_whole(output, aces_lines(columns, (_pair(r, manifest["metrics"]) for r in successes)))
+    if paths := companions(output):
+        generator = random.Random(manifest["settings"]["seed"])
+        order = generator.sample(range(len(successes)), len(successes))
+        places = [{"row": row + 1, "incorrect": generator.choice("AB")} for row in order]
+        records = map(_record, successes, places)
+        write_whole(paths[0], (json.dumps(record) + "\n" for record in records))
+        write_whole(paths[1], _sheet(successes, places))
+
+
+def _pair(result: Result, traits: dict[str, Any]) -> dict[str, Any]:
+    texts = result.source, result.reranked, result.output, result.references[0]
+    row: dict[str, Any] = dict(zip(COLUMNS, (*texts, result.attack["labels"][0]), strict=True))
+    for name, scores in result.attack["scores"].items():
+        row |= score_columns(name, **scores, higher_is_better=traits[name]["higher_is_better"])
+    return row
+
+
+def _record(result: Result, place: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "index": result.index,
+        "source": result.source,
+        "good": result.reranked,
+        "incorrect": result.output,
+        "references": result.references,
+        **result.attack,
+        "edits": result.edits,
+        "evaluations": result.evaluations,
+        "sheet": place,
+    }
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
+    could_run = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
+    return f"'{cell}" if could_run else cell
+
+
+def _sheet(successes: Sequence[Result], places: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """Neither the order of the rows nor that of A and B gives away which text is the attack's."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"])
+    for place, result in sorted(zip(places, successes, strict=True), key=lambda p: p[0]["row"]):
+        pair = [result.output, result.reranked][:: 1 if place["incorrect"] == "A" else -1]
+        cells = map(as_text, [result.source, result.references[0], *pair])
+        writer.writerow([place["row"], *cells, "", ""])
+    yield "\ufeff"  # Or Excel takes the file for a legacy encoding.
+    yield text.getvalue()
