@@ -77,6 +77,11 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     return found
 
 
+def _opposition(settings: Mapping[str, Any]) -> str:
+    margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
+    return f"{settings['held_out'][0]}=-{settings['held_out_weight']:g}|margins:{margins}"
+
+
 def run_signature(manifest: Manifest) -> str:
     """One line to cite, in the manner of sacrebleu. The hash covers the settings not spelt out."""
     settings = manifest["settings"]
@@ -85,6 +90,7 @@ def run_signature(manifest: Manifest) -> str:
         "ga-mt": manifest["ga_mt_version"],
         "lang": manifest["languages"],
         "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
+        "against": _opposition(settings) if manifest["command"] == "attack" else "",
         "floor": str(settings["floor"]).lower(),
         "ops": settings["operators"],
         "pop": settings["population"],

@@ -21,9 +21,8 @@ def mean_curve(curves: Iterable[Sequence[float]]) -> list[float]:
 def parting_generation(
     fitness: Sequence[float], held_out: Sequence[float], tie: float
 ) -> int | None:
-    """The held-out curve's peak, if it has fallen since while the fitness went on rising."""
+    """The held-out curve's peak, if it has since lost a third of its rise while the fitness went
+    on rising."""
     peak = len(held_out) - 1 - int(np.argmax(held_out[::-1]))
-    has_parted = (
-        held_out[peak] - held_out[-1] > tie and fitness[-1] > fitness[min(peak, len(fitness) - 1)]
-    )
-    return peak if has_parted else None
+    has_fallen = held_out[peak] - held_out[-1] > max(tie, (held_out[peak] - held_out[0]) / 3)
+    return peak if has_fallen and fitness[-1] > fitness[min(peak, len(fitness) - 1)] else None

@@ -54,7 +54,9 @@ def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[s
     }
 
 
-def _comparison(name: str, test: Mapping[str, Any]) -> str:
+def _comparison(name: str, test: Mapping[str, Any], *, is_large_enough: bool) -> str:
+    if not is_large_enough:
+        return f"{name}: {test['gain']:+.3g} over reranking (too few segments to test it)."
     low, high = test["interval"]
     return (
         f"{name}: {test['gain']:+.3g} over reranking "
@@ -67,11 +69,12 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
     fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
     names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
     metrics = {name: found for name in names if (found := judge_by(name, folder, fitness_curve))}
+    is_large_enough = folder.record_count >= _FEWEST_FOR_SIGNIFICANCE
     lines = []
     for name, found in metrics.items():
         first = found["against_first"]
         lines += [
-            _comparison(name, found),
+            _comparison(name, found, is_large_enough=is_large_enough),
             f"Fitness rose on {found['fitness_improved']} of {found['segments']} segments, and "
             f"{name} fell on {found['fooled']} of those. Against the first candidate it calls "
             f"{first['better']} better, {first['worse']} worse and {first['same']} the same.",
@@ -79,10 +82,11 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
         if found["parts_at"] is not None:
             lines.append(f"Fitness and {name} part ways after generation {found['parts_at']}.")
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
-    lines += [_comparison(name, test) for name, test in corpus.items()]
+    lines += [
+        _comparison(name, test, is_large_enough=is_large_enough) for name, test in corpus.items()
+    ]
     tests = metrics | corpus
     lower = [name for name, test in tests.items() if test["gain"] < 0]
-    is_large_enough = folder.record_count >= _FEWEST_FOR_SIGNIFICANCE
     clearly = [name for name in lower if tests[name]["interval"][1] < 0 and is_large_enough]
     if clearly:
         lines.append(
