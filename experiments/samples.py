@@ -7,7 +7,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ga_mt import Candidate, Settings
-from ga_mt.engine.service import DEFAULT_CANDIDATES
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.shelf import Shelf
 from ga_mt.segment import seed_for
@@ -24,11 +23,7 @@ def t5_candidates(sources: Sequence[str], work: Path) -> list[list[Candidate]]:
     shelf = Shelf(LanguagePair.parse("en-de"), settings)
     for source in tqdm([text for text in sources if text not in known], mininterval=30):
         candidates, _ = shelf.translator(MODEL).sample(
-            source,
-            count=DEFAULT_CANDIDATES,
-            beam_size=settings.beam_size,
-            epsilon=settings.epsilon,
-            seed=seed_for(settings.seed, source),
+            source, settings, seed_for(settings.seed, source)
         )
         known[source] = [(c.text, c.origin, c.logprob) for c in candidates]
         with path.open("a") as file:

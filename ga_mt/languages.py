@@ -43,7 +43,7 @@ class LanguagePair:
     @classmethod
     def parse(cls, pair: str) -> "LanguagePair":
         """Read `en-de`, `EN-DE`, `en-zh_CN`, `en-zh-CN` or `eng_Latn-deu_Latn`."""
-        pair = pair.strip()
+        pair = str(pair).strip()
         cuts = [(pair[: m.start()], pair[m.end() :]) for m in re.finditer("[-_]", pair)]
         readings = [cut for cut in cuts if all(re.fullmatch(_TAG, tag, re.I) for tag in cut)]
         if len(readings) > 1:

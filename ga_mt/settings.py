@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -17,6 +17,17 @@ PRESETS = ("consensus", "light", "comet", "paper")
 DEFAULT_PRESET = "light"
 
 Loaded = TypeVar("Loaded", bound="Settings")
+Strategy = Literal[
+    "beam+epsilon",
+    "greedy",
+    "beam",
+    "diverse-beam",
+    "uniform-beam",
+    "ancestral",
+    "top-k",
+    "nucleus",
+    "epsilon",
+]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -37,8 +48,14 @@ class Settings(BaseModel):
     n: int | None = _setting(
         None, "candidates per source, in a file or from the model (default: 25)", ge=1
     )
-    beam_size: int = _setting(5, "how many of the model's candidates come from beam search", ge=0)
+    strategy: Strategy = _setting("beam+epsilon", f"how to decode: {', '.join(get_args(Strategy))}")
+    beam_size: int = _setting(5, "how many of beam+epsilon's candidates are the beam", ge=0)
     epsilon: float = _setting(0.02, "least probability of a sampled token", gt=0, le=1)
+    top_k: int = _setting(30, "tokens that top-k sampling draws from", ge=1)
+    top_p: float = _setting(0.85, "probability mass that nucleus sampling draws from", gt=0, le=1)
+    diversity: float = _setting(0.7, "diverse-beam's penalty for a token already taken", ge=0)
+    regulariser: float = _setting(0.5, "uniform-beam's weight on squared surprisals", ge=0)
+    entropy_samples: int = _setting(100, "ancestral samples for an estimate of entropy", ge=2)
     prompt: str | None = _setting(
         None, "the model's input, with {source}, {source_language} and {target_language}"
     )
@@ -55,6 +72,10 @@ class Settings(BaseModel):
     )
     lm: str | None = _setting(None, "language model for surprisal, or none")
 
+    source_lm: str | None = _setting(None, "language model for the source (default: the same)")
+    uniformity_norms: dict[str, tuple[float, Annotated[float, Field(gt=0)]]] = _setting(
+        {}, "each language's mean and deviation of CV: en=0.7:0.15,de=0.6:0.1"
+    )
     max_references: int | None = _setting(None, "most pseudo-references for a neural metric", ge=1)
     aggregate_references: bool = _setting(
         False, "score COMET against the mean of the pseudo-references' embeddings"
@@ -110,8 +131,21 @@ class Settings(BaseModel):
     )
     ray_timeout: float = _setting(900, "seconds to wait for an actor to be ready", gt=0, le=1e6)
 
+    @property
+    def candidate_count(self) -> int:
+        """How many candidates a model makes."""
+        return 1 if self.strategy == "greedy" else self.n or 25
+
     def substitute(self, model: str) -> str:
         return self.replace_model.get(model, model)
+
+    @field_validator("uniformity_norms", mode="before")
+    @classmethod
+    def _read_norms(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        pairs = (term.strip().partition("=") for term in value.split(","))
+        return {language: norm.split(":") for language, _, norm in pairs}
 
     @field_validator("replace_model", mode="before")
     @classmethod

@@ -157,7 +157,11 @@ def gpt2(folder):
     return save(folder, tokenizer, hf.GPT2LMHeadModel, config)
 
 
-def bert(folder):
+def masked(folder):
+    return bert(folder, hf.BertForMaskedLM)
+
+
+def bert(folder, model_class=hf.BertModel):
     words = sorted({word for line in corpus() for word in line.replace(".", " ").split()})
     letters = sorted(set("".join(corpus())) - {" "})
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
@@ -166,7 +170,7 @@ def bert(folder):
     tokenizer = hf.BertTokenizerFast(
         str(folder / "vocab.txt"), do_lower_case=False, model_max_length=128
     )
-    return save(folder, tokenizer, hf.BertModel, hf.BertConfig(len(tokenizer), **ENCODER))
+    return save(folder, tokenizer, model_class, hf.BertConfig(len(tokenizer), **ENCODER))
 
 
 def xlmr(folder):

@@ -1,8 +1,10 @@
 """An attack's three files: the challenge set, the full records, and a sheet for a human check."""
 
 import csv
+import hashlib
 import io
 import json
+import logging
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +15,7 @@ from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
 from ga_mt.formats.output import is_stream, write_whole
 from ga_mt.segment import Result
 
+_LOG = logging.getLogger("ga_mt")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -34,8 +37,21 @@ def write_test_set(folder: RunFolder, output: Path | None) -> None:
         order = generator.sample(range(len(successes)), len(successes))
         places = [{"row": row + 1, "incorrect": generator.choice("AB")} for row in order]
         records = map(_record, successes, places)
-        write_whole(paths[0], (json.dumps(record) + "\n" for record in records))
-        write_whole(paths[1], _sheet(successes, places))
+        _write_beside(folder, paths[0], "".join(json.dumps(record) + "\n" for record in records))
+        _write_beside(folder, paths[1], "".join(_sheet(successes, places)))
+
+
+def _write_beside(folder: RunFolder, path: Path, text: str) -> None:
+    """The user never named this file, so it replaces only what this run wrote and nobody edited."""
+    receipt = folder.path / f"{path.name}.sha256"
+    ours = [hashlib.sha256(text.encode()).hexdigest()]
+    ours += [receipt.read_text()] if receipt.exists() else []
+    if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() not in ours:
+        _LOG.warning("%s was edited, or is another file, so it is kept; see %s", path, folder.path)
+        write_whole(folder.path / path.name, [text])
+    else:
+        write_whole(path, [text])
+        write_whole(receipt, ours[:1])
 
 
 def _pair(result: Result, traits: dict[str, Any]) -> dict[str, Any]:

@@ -49,7 +49,7 @@ class AttackPipeline:
             return result
         return (yield from self._attack(candidates, result))
 
-    def rescue(self, task: Task, reason: str, *, with_sampler: bool) -> Steps[Result]:
+    def rescue(self, task: Task, reason: str, level: int) -> Steps[Result]:
         yield from ()
         warnings = [f"failed, so it was not attacked ({reason})"]
         return Result(task.index, task.source, "", warnings=warnings, failed=reason)

@@ -24,6 +24,8 @@ def per_segment(
         raise InputError(f"{name} must hold one list for each segment, not one string")
     if len(rows) != count:
         raise InputError(f"{name} has {len(rows)} rows for {count} segments")
+    if not all(isinstance(item, str | Candidate) for row in rows for item in row):
+        raise InputError(f"{name} must hold only strings")
     return [tuple(row) for row in rows]
 
 

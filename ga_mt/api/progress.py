@@ -15,11 +15,13 @@ _LOG = logging.getLogger("ga_mt")
 _SHOWN_OF_A_KIND = 10
 
 
-def with_progress(items: Iterable[Item], total: int, done: int, shown: bool) -> Iterator[Item]:
+def with_progress(
+    items: Iterable[Item], total: int, done: int, shown: bool, unit: str = "segment"
+) -> Iterator[Item]:
     # A log file gets a line now and then, not ten a second.
     interval = 0.1 if sys.stderr.isatty() else 30
     yield from tqdm(
-        items, total=total, initial=done, unit="segment", mininterval=interval, disable=not shown
+        items, total=total, initial=done, unit=unit, mininterval=interval, disable=not shown
     )
 
 

@@ -14,6 +14,7 @@ from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.references import check_probabilities
 from ga_mt.engine.run_folder import RunFolder
+from ga_mt.errors import InputError
 from ga_mt.evaluation.summary import finish_run
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, Result, Task
@@ -45,6 +46,8 @@ def translate(
 ) -> Translation:
     """Do what `ga-mt translate` does. `candidates[i]` holds the candidates for `sources[i]`,
     and so do the other lists."""
+    if not isinstance(settings, Settings | None):
+        raise InputError("settings must come from ga_mt.load_settings")
     tasks = tasks_from(sources, candidates, pseudo_references, references)
     plan = Plan.for_translation(
         LanguagePair.parse(languages),

@@ -3,22 +3,40 @@
 import argparse
 import logging
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from ga_mt.cli import attack, challenge, merge, report, score, translate
+from ga_mt.cli import (
+    attack,
+    challenge,
+    compare,
+    entropy,
+    merge,
+    report,
+    sample,
+    score,
+    surprisal,
+    translate,
+)
+from ga_mt.cli.stopping import Stopping
 from ga_mt.errors import GaMtError
 from ga_mt.version import VERSION
 
 _COMMANDS = {
-    "translate": translate,
-    "score": score,
-    "merge": merge,
-    "attack": attack,
-    "challenge": challenge,
-    "report": report,
+    module.__name__.rpartition(".")[2]: module
+    for module in (
+        translate,
+        score,
+        report,
+        merge,
+        attack,
+        challenge,
+        sample,
+        surprisal,
+        compare,
+        entropy,
+    )
 }
 
 
@@ -58,16 +76,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
-    stopped_by = signal.SIGINT
-
-    def stop(number: int, frame: object) -> NoReturn:
-        nonlocal stopped_by
-        stopped_by = signal.Signals(number)
-        raise KeyboardInterrupt
-
-    on_terminate = signal.signal(signal.SIGTERM, stop)
+    stopping = Stopping()
     try:
-        status: int = _COMMANDS[arguments.command].run(arguments)
+        with stopping.installed():
+            status: int = _COMMANDS[arguments.command].run(arguments)
         return status
     except GaMtError as error:
         print(f"ga-mt: error: {error}", file=sys.stderr)
@@ -76,11 +88,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(
             "ga-mt: stopped; a run with a folder goes on from there when repeated", file=sys.stderr
         )
-        return 128 + stopped_by
+        return 128 + stopping.signal
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     finally:
-        signal.signal(signal.SIGTERM, on_terminate)
         log.removeHandler(handler)
         log.propagate = propagates

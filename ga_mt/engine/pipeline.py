@@ -9,7 +9,7 @@ from ga_mt.engine.ledger import Ledger
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.references import pseudo_references
-from ga_mt.engine.requests import Steps, SurprisalRequest
+from ga_mt.engine.requests import Request, Steps, SurprisalRequest
 from ga_mt.engine.searching import Material
 from ga_mt.engine.segment_search import SegmentSearch
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
@@ -36,9 +36,16 @@ class TranslationPipeline:
         warnings += result.warnings + glossary_warnings(result.glossary)
         return dataclasses.replace(result, warnings=list(dict.fromkeys(warnings)))
 
-    def rescue(self, task: Task, reason: str, *, with_sampler: bool) -> Steps[Result]:
-        """Rerank by consensus, which needs no model."""
-        plain = self._plan.consensus_only(with_sampler=with_sampler)
+    def rescue(self, task: Task, reason: str, level: int) -> Steps[Result]:
+        """Do without the judges, which must not cost a translation. Failing that, rerank by
+        consensus, with the sampler and then without."""
+        plan = self._plan
+        if level == 0 and (plan.held_out or plan.language_model):
+            unjudged = dataclasses.replace(plan, held_out=(), language_model=None)
+            result = yield from TranslationPipeline(unjudged, self._panel, self._wordlist).run(task)
+            warnings = [*result.warnings, f"was translated, but could not be judged ({reason})"]
+            return dataclasses.replace(result, warnings=warnings, failed=reason)
+        plain = plan.consensus_only(with_sampler=level < 2)
         result = yield from TranslationPipeline(plain, Panel(plain, (), {}), ()).run(task)
         return dataclasses.replace(
             result,
@@ -126,7 +133,13 @@ class TranslationPipeline:
     def _uniformity(self, source: str, output: str) -> Steps[dict[str, dict[str, Any]]]:
         if not self._plan.language_model:
             return {}
-        [profiles] = yield [SurprisalRequest("surprisal", (source, output))]
+        requests: list[Request] = [SurprisalRequest("surprisal", (source, output))]
+        if self._plan.source_language_model:
+            requests = [
+                SurprisalRequest("source-surprisal", (source,)),
+                SurprisalRequest("surprisal", (output,)),
+            ]
+        profiles = [profile for reply in (yield requests) for profile in reply]
         languages = self._plan.languages.source, self._plan.languages.target
         sides: dict[str, dict[str, Any]] = {}
         for side, profile, language in zip(("source", "output"), profiles, languages, strict=True):

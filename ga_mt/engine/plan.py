@@ -84,12 +84,19 @@ class Plan:
         return Plan(self.languages, reranking, dict.fromkeys(specs, 0.5), (), sampler)
 
     @property
+    def source_language_model(self) -> str | None:
+        """Set if the source's surprisal needs a network of its own."""
+        name = self.settings.source_lm and self.settings.substitute(self.settings.source_lm)
+        return name if self.language_model and name != self.language_model else None
+
+    @property
     def metrics(self) -> tuple[MetricSpec, ...]:
         return (*self.fitness, *self.held_out, *filter(None, [self.veto]))
 
     def fetch_models(self) -> dict[str, str]:
         """Bring every model's files to disk, and return its revision."""
-        return ServiceSpec("", self.metrics, self.sampler, self.language_model).fetch_models()
+        rest = ServiceSpec("", self.metrics, self.sampler, self.language_model).fetch_models()
+        return rest | ServiceSpec("", language_model=self.source_language_model).fetch_models()
 
     def services(self) -> list[ServiceSpec]:
         groups: dict[tuple[str, str], list[MetricSpec]] = {}
@@ -106,6 +113,8 @@ class Plan:
             lm = self.language_model if key == ("fluency", self.language_model) else None
             name = "sampler" if sampler else "surprisal" if lm else metrics[0].typed
             services.append(ServiceSpec(name, tuple(metrics), sampler, lm))
+        if self.source_language_model:
+            services.append(ServiceSpec("source-surprisal", (), None, self.source_language_model))
         return services
 
 

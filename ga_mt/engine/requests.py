@@ -51,5 +51,6 @@ Scorings = Mapping[str, Scoring]
 class Pipeline(Protocol):
     def run(self, task: Task) -> Steps[Result]: ...
 
-    def rescue(self, task: Task, reason: str, *, with_sampler: bool) -> Steps[Result]:
-        """The best that can be had without the models that may have made `run` fail."""
+    def rescue(self, task: Task, reason: str, level: int) -> Steps[Result]:
+        """The best that can be had without the models that may have made `run` fail.
+        Each level, from 0 to 2, does without more of them."""

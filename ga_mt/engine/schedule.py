@@ -10,7 +10,7 @@ from ga_mt.errors import GaMtError, PluginTimeoutError, first_line
 from ga_mt.segment import Result, Task
 
 _TRIES = 3
-_RESCUES = 2
+_RESCUES = 3
 _HANGS_IN_A_ROW = 10
 
 
@@ -47,7 +47,7 @@ class Attempt:
         if len(self.failures) < _TRIES:
             return pipeline.run(self.task)
         reason = self.failures[_TRIES - 1].message
-        return pipeline.rescue(self.task, reason, with_sampler=len(self.failures) == _TRIES)
+        return pipeline.rescue(self.task, reason, len(self.failures) - _TRIES)
 
 
 class Schedule:

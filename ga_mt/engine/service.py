@@ -11,7 +11,6 @@ from ga_mt.metrics.base import Traits, require_finite
 from ga_mt.metrics.registry import load_metric
 from ga_mt.metrics.shelf import Shelf
 
-DEFAULT_CANDIDATES = 25
 MERGED_SEGMENTS = 16
 """Segments in flight for each replica that merges requests: enough to fill a GPU's batch."""
 
@@ -23,7 +22,7 @@ class Service:
         if spec.sampler:
             self._translator = shelf.translator(spec.sampler)
         if spec.language_model:
-            self._language_model = shelf.language_model(spec.language_model)
+            self._language_model = shelf.surprisal_model(spec.language_model)
         self._metrics = {metric.typed: load_metric(metric, shelf) for metric in spec.metrics}
         # Only a cache: a replica that lacks a segment prepares it again, to the same numbers.
         self._prepare = {
@@ -51,21 +50,14 @@ class Service:
         replies: list[Any] = []
         for request in requests:
             if isinstance(request, SampleRequest):
-                replies.append(self._sample(request))
+                replies.append(
+                    self._translator.sample(request.source, self._settings, request.seed)
+                )
             elif isinstance(request, ScoreRequest):
                 replies.append(next(scorings))
             else:
                 replies.append([next(profiles) for _ in request.texts])
         return replies
-
-    def _sample(self, request: SampleRequest) -> Any:
-        return self._translator.sample(
-            request.source,
-            count=self._settings.n or DEFAULT_CANDIDATES,
-            beam_size=self._settings.beam_size,
-            epsilon=self._settings.epsilon,
-            seed=request.seed,
-        )
 
     def _score(self, requests: Sequence[ScoreRequest]) -> list[dict[str, Scoring]]:
         replies: list[dict[str, Scoring]] = [{} for _ in requests]

@@ -98,7 +98,7 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
             f"Warning: this run is worse than reranking by {', '.join(lower)}, "
             "though by no more than chance could explain."
         )
-    elif not tests:
+    elif not tests and not folder.manifest()["settings"]["held_out"]:
         lines.append("Nothing judged this run: name a --held-out metric, or give references.")
     return {
         "lines": lines,

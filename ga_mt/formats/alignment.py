@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, Entry
+from ga_mt.formats.lookalikes import refuse_stacked_systems
 from ga_mt.formats.notices import Notices
 from ga_mt.formats.wmt25 import fit_paragraphs
 from ga_mt.segment import Candidate
@@ -88,6 +89,7 @@ class Aligner:
             return size
         inferred = math.ceil(filled / self._least)
         if grouping and grouping.may_infer and not n and inferred and fits(inferred, self._least):
+            refuse_stacked_systems(file, inferred, self._least)
             self._notices.tell(f"{file.name}: reading {inferred} lines for each source line")
             return inferred
         if size := next((size for size in sizes if fits(size, most)), None):

@@ -11,6 +11,7 @@ from ga_mt.formats.contents import Contents
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.limits import check_candidate_count
+from ga_mt.formats.lookalikes import refuse_wrapped_lines
 from ga_mt.formats.notices import Notices
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, Task
@@ -47,7 +48,13 @@ def read_input(
 
     def offered(files: Sequence[InputFile]) -> list[tuple[Candidate, ...]]:
         grouping = Grouping(n, has_model, may_infer=len(files) == 1)
-        return _joined((aligner.candidates(file, grouping) for file in read(files)), len(sources))
+        columns = (aligner.candidates(checked(file), grouping) for file in read(files))
+        return _joined(columns, len(sources))
+
+    def checked(file: Contents) -> Contents:
+        if file.format == "plain":
+            refuse_wrapped_lines(file, sources)
+        return file
 
     owns_candidates = lead.format != "plain" and lead.has_candidates
     uses_own = owns_candidates and not candidates and not has_model

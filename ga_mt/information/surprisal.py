@@ -1,29 +1,20 @@
 """Word surprisals from a causal language model."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import regex
 import torch
 import transformers
 
 from ga_mt.errors import ModelError
+from ga_mt.information.profile import Profile, words_and_tokens
 from ga_mt.models.compute import Compute
-from ga_mt.models.loading import load_pretrained
-from ga_mt.text.words import UNSPACED_SCRIPTS
+from ga_mt.models.loading import is_masked, load_pretrained
 
-_WORD = regex.compile(rf"[{UNSPACED_SCRIPTS}]\p{{M}}*|[^\s{UNSPACED_SCRIPTS}]+")
 _WORD_START_MARKS = ("Ġ", "▁", "Ċ", "ĉ")
 # Bounds the logits of one row, which are far larger than the model's states.
 _LONGEST_WINDOW = 1024
-
-
-@dataclass(frozen=True)
-class Profile:
-    words: list[str]
-    bits: list[float]
 
 
 @dataclass(frozen=True)
@@ -42,9 +33,8 @@ class LanguageModel:
         self.model = load_pretrained(name, transformers.AutoModelForCausalLM)
         self._tokenizer = tokenizer = self.model.tokenizer
         config = self.model.network.config
-        is_masked = any("Masked" in kind for kind in config.architectures or ())
-        if is_masked or config.is_encoder_decoder or not tokenizer.is_fast:
-            raise ModelError(f"model {name}: surprisal needs a causal model and a fast tokeniser")
+        if is_masked(config) or config.is_encoder_decoder or not tokenizer.is_fast:
+            raise ModelError(f"model {name}: this needs a causal model and a fast tokeniser")
         starts = [tokenizer.bos_token_id, tokenizer.eos_token_id, config.bos_token_id]
         start = next((token for token in starts if token is not None), None)
         if start is None:
@@ -118,14 +108,6 @@ class LanguageModel:
         self, text: str, ids: list[int], offsets: list[tuple[int, int]], steps: list[_Step]
     ) -> Profile:
         """Sum tokens into words, with the boundary correction of Pimentel and Meister (2024)."""
-        spans = [match.span() for match in _WORD.finditer(text)]
-        if not spans or not ids:
-            return Profile([], [])
-        ends = [end for _, end in spans]
-        # A token belongs to the word it starts in, or, if it starts in a space, to the next one.
-        owners = [min(bisect_right(ends, start), len(spans) - 1) for start, _ in offsets]
-        firsts = [at for at, owner in enumerate(owners) if at == 0 or owner != owners[at - 1]]
-        starts = [0, *(spans[owners[first]][0] for first in firsts[1:]), len(text)]
 
         def correction(at: int) -> float:
             if not self._marked:
@@ -135,8 +117,8 @@ class LanguageModel:
             return steps[at].unmarked if at == 0 else 0.0
 
         words, bits = [], []
-        for word, (first, after) in enumerate(zip(firsts, [*firsts[1:], len(ids)], strict=True)):
-            words.append(text[starts[word] : starts[word + 1]].strip())
-            tokens = sum(step.token for step in steps[first:after])
-            bits.append(max(0.0, tokens + correction(after) - correction(first)))
+        for word, tokens in words_and_tokens(text, offsets):
+            words.append(word)
+            total = sum(steps[at].token for at in tokens)
+            bits.append(max(0.0, total + correction(tokens.stop) - correction(tokens.start)))
         return Profile(words, bits)

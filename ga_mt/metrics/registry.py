@@ -27,11 +27,19 @@ DEFAULT_MODELS = {
     "embedding-source": _MINILM,
     "bertscore": "google-bert/bert-base-multilingual-cased",
     "fluency": "HuggingFaceTB/SmolLM2-135M",
+    "uniformity": "HuggingFaceTB/SmolLM2-135M",
     "logprob": "",
+    "typicality": "",
+}
+_SHARED_ROLES = {
+    "logprob": "translator",
+    "typicality": "translator",
+    "uniformity": "fluency",
+    "embedding-source": "embedding",
 }
 _BUILT_IN = (*STRING_METRICS, *DEFAULT_MODELS, "python", "command")
 _NEEDS_REFERENCES = (*STRING_METRICS, "embedding", "bertscore")
-_NEEDS_SOURCE = ("comet-qe", "embedding-source", "logprob")
+_NEEDS_SOURCE = ("comet-qe", "embedding-source", "logprob", "typicality", "uniformity")
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,11 @@ class MetricSpec:
         return self.family in _NEEDS_SOURCE, self.family in _NEEDS_REFERENCES
 
 
+def _role(family: str) -> str:
+    """Families with one role run on the same kind of network."""
+    return _SHARED_ROLES.get(family, family)
+
+
 def translation_model(settings: Settings, languages: LanguagePair) -> str:
     return settings.substitute(settings.model or f"Helsinki-NLP/opus-mt-{languages}")
 
@@ -74,8 +87,11 @@ def parse_metric(typed: str, settings: Settings, languages: LanguagePair) -> Met
         raise InputError(f"metric {typed}: {family} takes no model")
     if family not in DEFAULT_MODELS:
         return MetricSpec(typed, family, model, model)
-    from_settings = {"logprob": translation_model(settings, languages), "fluency": settings.lm}
-    model = model or from_settings.get(family) or DEFAULT_MODELS[family]
+    if _role(family) == "translator":
+        model = model or translation_model(settings, languages)
+    elif _role(family) == "fluency":
+        model = model or settings.lm or DEFAULT_MODELS[family]
+    model = model or DEFAULT_MODELS[family]
     if settings.substitute(model) != model:
         model = settings.substitute(model)
         typed = f"{family}:{model}"  # Tables must not credit a model that did not run.
@@ -107,8 +123,7 @@ def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str
         from ga_mt.metrics.comet.choose import encoder_identity
 
         return "comet", encoder_identity(spec.model)
-    role = {"logprob": "translator", "embedding-source": "embedding"}.get(spec.family, spec.family)
-    return role, spec.model
+    return _role(spec.family), spec.model
 
 
 @cache
@@ -145,6 +160,14 @@ def load_metric(spec: MetricSpec, shelf: Shelf) -> Metric:
             from ga_mt.metrics.fluency import Fluency
 
             return Fluency(shelf.language_model(spec.model))
+        case "typicality":
+            from ga_mt.metrics.typicality import Typicality
+
+            return Typicality(shelf.translator(spec.model), shelf.settings)
+        case "uniformity":
+            from ga_mt.metrics.uniformity import Uniformity
+
+            return Uniformity(spec.model, shelf)
         case "command":
             return load_command_plugin(spec.typed, spec.model, timeout)
         case _:

@@ -8,6 +8,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.settings import Settings
 
 if TYPE_CHECKING:
+    from ga_mt.information.profile import SurprisalModel
     from ga_mt.information.surprisal import LanguageModel
     from ga_mt.models.compute import Compute
     from ga_mt.sampling.translator import Translator
@@ -47,3 +48,11 @@ class Shelf:
         from ga_mt.information.surprisal import LanguageModel
 
         return self.shared(("language model", name), lambda: LanguageModel(name, self.compute))
+
+    def surprisal_model(self, name: str) -> "SurprisalModel":
+        from ga_mt.information.masked import MaskedLanguageModel
+        from ga_mt.models.loading import is_masked, read_config
+
+        if not is_masked(read_config(name)):
+            return self.language_model(name)
+        return self.shared(("masked model", name), lambda: MaskedLanguageModel(name, self.compute))

@@ -34,6 +34,10 @@ def read_config(name: str) -> Any:
         raise explain_failure(name, error) from error
 
 
+def is_masked(config: Any) -> bool:
+    return any("Masked" in kind for kind in config.architectures or ())
+
+
 def load_pretrained(name: str, auto_class: Any, **options: Any) -> Pretrained:
     files = find_transformer(name)
     verbosity = transformers.logging.get_verbosity()

@@ -14,8 +14,9 @@ from ga_mt.models.loading import load_pretrained, read_config
 from ga_mt.sampling.decoding import Stepper, decode
 from ga_mt.sampling.paragraphs import Sampled, sample_paragraph
 from ga_mt.sampling.prompts import build_prompt
-from ga_mt.sampling.strategies import Beam, EpsilonSampling, Hypothesis, Strategy
+from ga_mt.sampling.strategies import Hypothesis, Sampling, Strategy, strategies_for
 from ga_mt.segment import Candidate
+from ga_mt.settings import Settings
 
 
 class Translator:
@@ -43,46 +44,49 @@ class Translator:
         size = self._network.get_output_embeddings().weight.shape[0]
         self._banned = sorted(token for token in banned - self._ends if token < size)
 
-    def sample(
-        self, source: str, *, count: int, beam_size: int, epsilon: float, seed: int
-    ) -> Sampled:
-        """The beam, best first, then epsilon samples up to `count`; and any warnings."""
+    def sample(self, source: str, settings: Settings, seed: int) -> Sampled:
+        """Candidates by the settings' strategy, a beam's best first; and any warnings."""
         random = np.random.default_rng(seed)
         # Half the limit, since a translation may need more tokens than its source.
         longest = self.model.token_limit // (3 if self._is_chat else 2)
         return sample_paragraph(
             source,
             self._languages,
-            lambda sentence: self._sample_sentence(
-                sentence, count, min(beam_size, count), epsilon, random
-            ),
+            lambda sentence: self._sample_sentence(sentence, strategies_for(settings, random)),
             lambda text: len(self._target_ids(text)) <= longest,
         )
 
-    def _sample_sentence(
-        self, source: str, count: int, beam_size: int, epsilon: float, random: np.random.Generator
-    ) -> Sampled:
-        strategies: list[Strategy] = [Beam(beam_size)] if beam_size else []
-        strategies.append(EpsilonSampling(count - beam_size, epsilon, random))
-        prompt = self._prompt.encode(source)
+    def draw(self, source: str, count: int, seed: int) -> tuple[list[tuple[float, int]], int]:
+        """The log-probability and length of true ancestral samples: the source is not split, and no
+        token is banned. Also how many of them were cut before they ended."""
+        strategy = Sampling("ancestral", count, np.random.default_rng(seed))
+        self._decode(self._prompt.encode(source)[: self.model.token_limit - 1], [strategy], [])
+        samples = [*strategy.finished, *strategy.live]
+        return [(sample.logprob, len(sample.tokens)) for sample in samples], len(strategy.live)
+
+    def _decode(self, prompt: list[int], strategies: list[Strategy], banned: list[int]) -> set[int]:
         room = self.model.token_limit - (len(prompt) if self._is_chat else len(self._start))
-        if len(prompt) > self.model.token_limit or room < 1:
-            return [], [f"a word is past the model's limit of {self.model.token_limit} tokens"]
-        limit = min(room, 32 + 3 * len(prompt))
         try:
             with torch.inference_mode():
                 stepper = Stepper(self._network, prompt, self._start)
-                wanted = decode(stepper, strategies, self._ends, self._banned, limit)
+                limit = min(room, 32 + 3 * len(prompt))
+                return decode(stepper, strategies, self._ends, banned, limit)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
-            raise GaMtError(f"out of memory while sampling {count} candidates; lower -n") from error
+            raise GaMtError("out of memory while sampling; ask for fewer samples") from error
+
+    def _sample_sentence(self, source: str, strategies: list[Strategy]) -> Sampled:
+        prompt = self._prompt.encode(source)
+        if len(prompt) >= self.model.token_limit:
+            return [], [f"a word is past the model's limit of {self.model.token_limit} tokens"]
+        wanted = self._decode(prompt, strategies, self._banned)
         warnings = []
         if self._tokenizer.unk_token_id in wanted | (set(prompt) - self._ends):
             warnings.append("the model's vocabulary lacks a character that this segment needs")
         found = [self._candidate(done, s.name) for s in strategies for done in s.finished]
         if not found:
-            warnings.append(f"every translation was cut at {limit} tokens, before it ended")
+            warnings.append("every translation was cut at the length limit, before it ended")
             found = [self._candidate(live, s.name) for s in strategies for live in s.live]
         return found, warnings
 

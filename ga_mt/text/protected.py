@@ -12,6 +12,7 @@ _PATTERNS = {
     "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "handle": rf"(?<!{_NAME})@{_NAME}+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
     "tag": r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]{1,500})?\s*/?>",
+    "entity": r"&(?:[a-z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});",
     "placeholder": (
         r"\{\{[^{}]{1,60}\}\}|[$%]?\{[\w.:,$-]{0,60}\}|#[A-Z][A-Z0-9_]*#|\[[A-Z]+_[A-Z0-9_]+\]"
         r"|(?<!\d)%(?:\d\$|\(\w+\))?(?:\.?\d+)?[sdif@](?![A-Za-z])"
@@ -24,7 +25,7 @@ _SPAN = regex.compile(
     "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items())
     + rf"|(?P<number>{GROUPED_NUMBER}|\d+(?:[.,:'’]\d+)*)"
 )
-_MAY_HOLD_ONE = regex.compile(r"[\d@<{#%\[]|://|www\.").search
+_MAY_HOLD_ONE = regex.compile(r"[\d@<{#%&\[]|://|www\.").search
 _THOUSANDS_MARK = regex.compile(r"(?<=[1-9]\d*)\D(?=\d{3}(?!\d))")
 
 

@@ -19,7 +19,7 @@ LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED_SCRIPTS}]]"
 # A Thai or Lao syllable is not cut from its leading or trailing vowel.
 _CLUSTER = r"[เ-ไເ-ໄ]?(?=\S)\X[ะาๅະາ]*"
 _WORD = regex.compile(
-    rf"\s*(?:{VERBATIM}|{GROUPED_NUMBER}|&#?\w+;|#?{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*"
+    rf"\s*(?:{VERBATIM}|{GROUPED_NUMBER}|#?{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*"
     rf"|{_CLUSTER})(?:\s+\Z)?|\s+",
     regex.V1,
 )

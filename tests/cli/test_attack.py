@@ -116,6 +116,14 @@ def test_the_sheet_is_blind_and_holds_no_formula(cli, example, write):
     assert [record["sheet"]["row"] for record in read_records()] != list(range(1, len(sheet) + 1))
 
 
+def test_a_filled_in_sheet_is_never_replaced(cli, command):
+    cli(*command, *BLEU)
+    assert "is kept" not in cli(*command, *BLEU, "--seed", 1, "--overwrite").err
+    Path("set.sheet.csv").write_text("my notes")
+    assert "set.sheet.csv was edited" in cli(*command, *BLEU, "--seed", 1).err
+    assert Path("set.sheet.csv").read_text() == "my notes"
+
+
 @pytest.mark.parametrize("cell", ["=1", "+1", "-1", "@eva", " =1", "\t1"])
 def test_what_a_spreadsheet_would_run(cell):
     assert as_text(cell) == f"'{cell}"

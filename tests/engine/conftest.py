@@ -72,7 +72,7 @@ class Running:
         wait_until(enough)
 
     def finish(self):
-        return self.process.wait(240)
+        return self.process.wait(180)
 
 
 @pytest.fixture

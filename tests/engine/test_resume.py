@@ -106,3 +106,10 @@ def test_a_failing_segment_keeps_its_best_candidate_until_it_is_mended(
     outcome = cli(*command)
     assert (outcome.status, "holds 14 of 15" in outcome.err) == (0, True)
     assert [row["output"] for row in records("out.run")] == expected
+
+
+def test_a_failing_judge_does_not_cost_the_translation(cli, job, records):
+    judge = job("raises_on_second")[-1].split(",")[1].removesuffix("=1")
+    assert cli(*job(), "--held-out", judge, "-o", "out").status == 1
+    assert Path("out").read_text("utf-8") == cli(*job()).out
+    assert [bool(row["held_out"]) for row in records("out.run")[:3]] == [True, False, True]

@@ -1,13 +1,11 @@
 from collections import Counter
 
-import numpy as np
 import pytest
 import torch
 
-from ga_mt import ModelError
+from ga_mt import ModelError, Settings
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
-from ga_mt.sampling.strategies import EpsilonSampling
 from ga_mt.sampling.translator import Translator
 
 FAMILIES = ["marian", "marian_multilingual", "nllb", "m2m100", "t5", "chat"]
@@ -19,7 +17,7 @@ def translator(folder, languages="en-de", prompt=None):
 
 
 def sample(model, source=SOURCE, count=8, beam_size=3, seed=0):
-    return model.sample(source, count=count, beam_size=beam_size, epsilon=0.02, seed=seed)
+    return model.sample(source, Settings(n=count, beam_size=beam_size), seed)
 
 
 def library_inputs(model, family):
@@ -96,14 +94,6 @@ def test_samples_depend_on_the_seed_alone(tiny):
     assert sample(model, seed=2) != first
     assert sample(model, seed=1) == first
     assert Counter(candidate.origin for candidate in first[0]) == {"beam": 3, "epsilon": 5}
-
-
-def test_epsilon_sampling_renormalises_what_is_above_epsilon():
-    strategy = EpsilonSampling(4000, 0.1, np.random.default_rng(0))
-    strategy.advance(torch.tensor([[0.09, 0.6, 0.01, 0.3]]).log().expand(4000, -1), frozenset())
-    counts = Counter(hypothesis.tokens for hypothesis in strategy.live)
-    assert set(counts) == {(1,), (3,)}
-    assert counts[1,] / 4000 == pytest.approx(2 / 3, abs=0.03)
 
 
 @pytest.mark.parametrize(

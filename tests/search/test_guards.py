@@ -65,6 +65,39 @@ def test_one_candidate_that_keeps_a_span_outvotes_the_rest(span, damaged):
     assert run(f"See {span} now here.", candidates).output == f"Siehe {span} jetzt hier."
 
 
+@pytest.mark.parametrize(
+    ("source", "bad", "good"),
+    [
+        ("Click <b>here</b> now.", "Klick </b>hier<b> jetzt.", "Klick <b>hier</b> jetzt."),
+        ("%s sent %d files.", "%d Dateien sendete %s.", "%s sendete %d Dateien."),
+        ("It is -5 degrees.", "Es sind 5 Grad.", "Es sind minus 5 Grad."),
+        ("Salt &amp; pepper", "Salz & amp; Pfeffer", "Salz &amp; Pfeffer"),
+        ("The bridge is closed for repairs.", "The bridge is closed for repair.", "Gesperrt."),
+    ],
+)
+def test_order_signs_entities_and_near_copies(source, bad, good):
+    assert run(source, [bad, bad, good]).output == good
+
+
+@pytest.mark.parametrize(
+    ("source", "converted", "literal", "languages"),
+    [
+        ("It cost 2 billion dollars.", "花了20亿美元。", "花了2亿美元。", "en-zh"),
+        ("Over 6 decades of work.", "超过60年的工作。", "超过6年的工作。", "en-zh"),
+        ("It is 70 °F today.", "Heute sind es 21 °C.", "Heute sind es 70 °C.", "en-de"),
+    ],
+)
+def test_a_conversion_that_most_candidates_make_may_win(source, converted, literal, languages):
+    assert run(source, [literal, converted, converted], languages).output == converted
+
+
+def test_a_number_kept_against_the_majority_is_reported():
+    result = run("It was 1984.", ["Es war 1948."] * 3 + ["Es war 1984."])
+    assert result.warnings == [
+        "kept a number of the source that few candidates have; check it (1984)"
+    ]
+
+
 def test_spans_are_gathered_from_different_candidates():
     candidates = ["@eva Lies das bitte hier.", "Lies das bitte hier: https://a.example/x"]
     result = run("@eva Please read this here: https://a.example/x", candidates)

@@ -81,6 +81,16 @@ def test_a_glossary_term_takes_the_place_of_its_rival(write, candidates, status,
     assert result.fitness >= result.reranked_fitness
 
 
+@pytest.mark.parametrize(
+    ("term", "text"),
+    [("Bücherei", "Die Büchereien sind zu."), ("knihovna", "Knihovny mají zavřeno.")],
+)
+def test_an_inflected_term_is_left_alone(write, term, text):
+    glossary = write("g.tsv", f"library\t{term}")
+    [result] = run("The libraries are closed.", [text], glossary=glossary).results
+    assert (result.output, result.glossary[0]["status"]) == (text, "placed")
+
+
 def test_a_term_that_cannot_be_placed_is_reported(cli, write):
     outcome = cli(
         *["translate", "-l", "en-de", "--preset", "consensus", "-s", write("s", "Red invoice")],

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ga_mt.engine.plan import Plan, ServiceSpec
-from ga_mt.engine.service import DEFAULT_CANDIDATES
 from ga_mt.metrics.registry import DEFAULT_MODELS, MetricSpec
 from ga_mt.models.hub import find_comet, find_transformer
 
@@ -37,7 +36,7 @@ def _bytes_per_text(spec: MetricSpec, references: int) -> float:
 def estimate_work(service: ServiceSpec, plan: Plan) -> float:
     """Bytes of weights, times the texts that pass through them."""
     settings = plan.settings
-    candidates = settings.n or DEFAULT_CANDIDATES
+    candidates = settings.candidate_count
     searched = _TEXTS_BEHIND_A_FLOOR
     if settings.floor is None:
         searched = settings.budget or _TEXTS_PER_INDIVIDUAL * settings.population

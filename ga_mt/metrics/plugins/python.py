@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import importlib.util
 import sys
+import traceback
 from collections.abc import Callable
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -41,6 +42,7 @@ def _import(target: str) -> Any:
     place, _, attribute = target.rpartition(":")
     if not place.endswith(".py"):
         return getattr(importlib.import_module(place), attribute)
+    sys.path.append(str(Path(place).resolve().parent))  # So that it can import its neighbours.
     spec = importlib.util.spec_from_file_location(f"ga_mt_plugin_{Path(place).stem}", place)
     assert spec is not None and spec.loader is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
@@ -57,7 +59,11 @@ def load_python_plugin(name: str, family: str, argument: str, timeout: float) ->
         except PluginError:
             raise
         except (Exception, SystemExit) as error:
-            raise PluginError(f"metric {name} crashed {doing}: {first_line(error)}") from error
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{Path(frame.filename).name}, line {frame.lineno}"
+            raise PluginError(
+                f"metric {name} crashed {doing}: {first_line(error)} ({place})"
+            ) from error
 
     def load() -> Any:
         if family == "python":

@@ -12,6 +12,7 @@ from ga_mt.text.words import UNSPACED_SCRIPTS
 _WORDS = regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall
 _REPEATS = regex.compile(r"(.{1,200}?)\1{2,}")
 _NEAR_COPY = 0.9
+_NEAR_COPY_BY_LETTER = 0.97
 _LONG_WORD = 30
 
 
@@ -45,7 +46,9 @@ class DegeneracyTest:
             self._copies_count = 2 * copies <= len(candidates)
 
     def _is_copy(self, words: list[str]) -> bool:
-        return bool(Indel.normalized_similarity(words, self._source) >= _NEAR_COPY)
+        by_letter = Indel.normalized_similarity(" ".join(words), " ".join(self._source))
+        by_word = Indel.normalized_similarity(words, self._source)
+        return bool(by_word >= _NEAR_COPY or by_letter >= _NEAR_COPY_BY_LETTER)
 
     def __call__(self, text: str) -> bool:
         words = _words(text)

@@ -74,7 +74,7 @@ class Repairer:
     def _span_repairs(self, words: Words, item: Item, has: int) -> list[tuple[Words, bool]]:
         gaps = self._gaps(words, item, has)
         options = [words[: span.start] + given + words[span.end :] for span, given in gaps]
-        for span, given in gaps if item[0] != "number" else ():
+        for span, given in gaps if item[0] not in ("number", "sign", "order") else ():
             at = span.start if given[0].strip() == item[1] else span.end
             options.append(splice(words, at, at, item[1]))
         return [(option, False) for option in options]

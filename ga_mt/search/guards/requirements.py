@@ -8,6 +8,7 @@ from functools import lru_cache
 import regex
 
 from ga_mt.languages import Language
+from ga_mt.search.guards.structure import arrangement, convertible_numbers, has_minus
 from ga_mt.segment import Offer
 from ga_mt.text.protected import Span, protected_spans
 from ga_mt.text.words import LETTER, capitalised
@@ -17,6 +18,9 @@ Item = tuple[str, str]
 
 _AFTERNOON = regex.compile(r"\s?p\.?m\b", regex.IGNORECASE)
 _LONGEST_SPELT_NUMBER = 4
+_INFLECTABLE = regex.compile(r"\p{L}+\p{Ll}{3}").fullmatch
+_LAST_VOWEL = regex.compile(r"(?<=....)[aeiouyáéíóúýаеиоуыэюяії]$")
+_SIGN, _ORDER = ("sign", "minus"), ("order", "of tags and placeholders")
 
 
 @lru_cache(4096)
@@ -34,12 +38,22 @@ def _spelt_out(number: str, language: Language) -> "regex.Pattern[str] | None":
     return regex.compile(pattern, regex.V1 | regex.IGNORECASE)
 
 
+def _with_any_ending(phrase: str) -> str:
+    """A longer word may lose its last vowel and gain two letters: kniha, knihu; Buch, Buches."""
+    return " ".join(
+        rf"(?:{word}|{_LAST_VOWEL.sub('', word)})\p{{Ll}}{{0,2}}"
+        if _INFLECTABLE(word)
+        else regex.escape(word)
+        for word in phrase.split(" ")
+    )
+
+
 def term_pattern(term: Offer) -> "regex.Pattern[str]":
-    """Any form of any target, as whole words, as listed or as it would open a sentence."""
+    """Any target as whole words, perhaps inflected, as listed or as it would open a sentence."""
     forms = [form for forms in term.targets for form in forms]
     spellings = sorted({*forms, *map(capitalised, forms)}, key=lambda form: (-len(form), form))
     edge = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
-    return regex.compile(rf"{edge}(?:{'|'.join(map(regex.escape, spellings))}){edge}", regex.V1)
+    return regex.compile(rf"{edge}(?:{'|'.join(map(_with_any_ending, spellings))}){edge}", regex.V1)
 
 
 def _items(spans: Sequence[Span]) -> Counter[Item]:
@@ -54,11 +68,23 @@ class Requirements:
         self._protects_spans = protects_spans
         spans = protected_spans(source) if protects_spans else []
         self.in_source = _items(spans)
+        self._convertible = convertible_numbers(source, spans)
+        self._arrangement = arrangement(spans)
+        if protects_spans and spans and has_minus(source, is_source=True):
+            self.in_source[_SIGN] = 1
+        if sum(span.kind in ("tag", "placeholder") for span in spans) > 1:
+            self.in_source[_ORDER] = 1
         self._on_24_hour_clock = {
             _plus_twelve(span.key): span.key for span in spans if _AFTERNOON.match(source, span.end)
         }
         self.terms = {("term", term.targets[0][0]): term for term in terms}
         self._patterns = {item: term_pattern(term) for item, term in self.terms.items()}
+
+    def allow_conversions(self, candidates: Sequence[str]) -> None:
+        """Stop asking for a number before a unit if most candidates have converted it."""
+        for item in [("number", key) for key in self._convertible]:
+            if 2 * sum(not self.kept(text)[item] for text in candidates) > len(candidates):
+                del self.in_source[item]
 
     def spans_in(self, text: str) -> Counter[Item]:
         found = _items(protected_spans(text)) if self._protects_spans else Counter()
@@ -74,6 +100,10 @@ class Requirements:
             is_small = kind == "number" and key.isdigit() and len(key) <= _LONGEST_SPELT_NUMBER
             if is_small and (pattern := _spelt_out(key, self._language)):
                 kept[kind, key] += min(lacking, len(pattern.findall(text)))
+        if _SIGN in self.in_source:
+            kept[_SIGN] = has_minus(text, is_source=False)
+        if _ORDER in self.in_source:
+            kept[_ORDER] = arrangement(protected_spans(text)) == self._arrangement
         kept.update(item for item, pattern in self._patterns.items() if pattern.search(text))
         return +kept
 

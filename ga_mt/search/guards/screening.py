@@ -46,7 +46,14 @@ class Screening:
         if enabled:
             self._is_degenerate = DegeneracyTest(task.source, candidates, languages)
         real = [text for text in distinct if not self._is_degenerate(text)] or distinct
+        votes = [text for text in candidates if text in real]
+        self._needs.allow_conversions(votes)
         kept = [self._needs.kept(text) for text in real]
+        numbers = [item for item in self._needs.in_source if item[0] == "number"]
+        by_text = dict(zip(real, kept, strict=True))
+        self._minority_numbers = [
+            item for item in numbers if 4 * sum(bool(by_text[t][item]) for t in votes) <= len(votes)
+        ]
         self._wanted: Counter[Item] = reduce(operator.or_, kept, Counter(list(self._needs.terms)))
         self.closest = self._least_faulty(real)
         """The candidates, as given, that come nearest to what is required."""
@@ -108,7 +115,13 @@ class Screening:
         found = []
         if self._is_degenerate(output):
             found.append("every candidate is empty of words, a copy of the source or a repetition")
-        lost = self._needs.in_source - self._needs.kept(output)
+        kept = self._needs.kept(output)
+        lost = self._needs.in_source - kept
+        found += [
+            f"kept a number of the source that few candidates have; check it ({item[1]})"
+            for item in self._minority_numbers
+            if kept[item]
+        ]
         found += [
             f"the output lacks the source's {kind} ({key})"
             for kind, key in lost

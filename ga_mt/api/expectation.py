@@ -1,0 +1,51 @@
+"""Where translations fall against a model's expected information."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ga_mt.information.entropy import estimate_bands, information
+from ga_mt.segment import seed_for
+from ga_mt.settings import Settings
+
+if TYPE_CHECKING:
+    from ga_mt.sampling.translator import Translator
+
+UNITS = ("total", "per_token")
+
+
+def locate(
+    translator: "Translator", source: str, texts: Mapping[str, str], settings: Settings
+) -> dict[str, Any]:
+    """One source's H and deviation in bits, and each text's place against them."""
+    seed = seed_for(settings.seed, source)
+    samples, cut = translator.draw(source, settings.entropy_samples, seed)
+    bands = estimate_bands(samples)
+    scored = translator.logprobs(source, list(texts.values()))
+    warnings = [f"{cut} samples never ended, so H is too low"] if cut else []
+    if not all(translator.fits(source, text) for text in ("", *texts.values())):
+        warnings.append("a text is past the model's token limit and was scored in part")
+    return {
+        "source": source,
+        **{unit: dataclasses.asdict(band) for unit, band in bands.items()},
+        "translations": {
+            name: {unit: bands[unit].place(bits) for unit, bits in information(row).items()}
+            for name, row in zip(texts, scored, strict=True)
+        },
+        "warnings": warnings,
+    }
+
+
+def summarise_places(records: Sequence[Mapping[str, Any]], name: str, unit: str) -> dict[str, Any]:
+    """The paper's test: a paired t-test of each text's information against its source's H."""
+    from scipy.stats import ttest_1samp
+
+    places = [record["translations"][name][unit] for record in records]
+    gaps = [p["bits"] - r[unit]["entropy"] for p, r in zip(places, records, strict=True)]
+    falls = Counter(place["falls"] for place in places)
+    return {
+        **{side: falls[side] for side in ("below", "within", "above")},
+        "bits_from_h": sum(gaps) / len(gaps),
+        "p": float(ttest_1samp(gaps, 0).pvalue) if len(set(gaps)) > 1 else None,
+    }

@@ -1,0 +1,42 @@
+"""A translation model's expected information for one source (Meister et al., 2022)."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+Scored = tuple[float, int]
+"""A text's natural log-probability, and its tokens."""
+
+
+def information(scored: Scored) -> dict[str, float]:
+    """In bits."""
+    total = scored[0] / -math.log(2)
+    return {"total": total, "per_token": total / scored[1]}
+
+
+@dataclass(frozen=True)
+class Band:
+    """H, and the standard deviation of information around it."""
+
+    entropy: float
+    deviation: float
+
+    def z(self, bits: float) -> float:
+        # A model that is certain has no spread, and any other text is then far out.
+        return (bits - self.entropy) / max(self.deviation, 1e-3)
+
+    def place(self, bits: float) -> dict[str, float | str]:
+        z = self.z(bits)
+        return {
+            "bits": bits,
+            "z": z,
+            "falls": "below" if z < -1 else "above" if z > 1 else "within",
+        }
+
+
+def estimate_bands(samples: Sequence[Scored]) -> dict[str, Band]:
+    """The Monte Carlo estimate, in total and per token. The samples must be ancestral."""
+    rows = [information(sample) for sample in samples]
+    columns = {unit: [row[unit] for row in rows] for unit in rows[0]}
+    return {unit: Band(statistics.fmean(v), statistics.stdev(v)) for unit, v in columns.items()}
