@@ -1,12 +1,10 @@
 """What lower precision and fewer references do to a ranking.
 
-COMET-MBR with the small COMET model over the 20 systems of 30 WMT21 en-de segments, on the CPU.
+COMET-MBR with the small COMET model over the 20 systems of 20 WMT21 en-de segments, on the CPU.
 Each row is compared with exact fp32 scores: Kendall's tau among a segment's distinct candidates,
-averaged, and how often the same candidate comes top. Half precision is meant for GPUs; a CPU
-without hardware for it only emulates it.
+averaged, and how often the same candidate comes top.
 """
 
-import time
 from typing import Any
 
 import numpy as np
@@ -30,20 +28,19 @@ SHORTCUTS: dict[str, dict[str, Any]] = {
 
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
-    corpus = Corpus.open(arguments.data, "wmt21-en-de", 30)
+    corpus = Corpus.open(arguments.data, "wmt21-en-de", 20)
     segments = list(map(Segment.pooled, corpus.sources, corpus.candidates))
     rows, exact = [], None
     for name, options in SHORTCUTS.items():
         metric = load(f"comet:{small_model(arguments.work, 'small-comet')}", **options)
-        limit, start = options.get("max_references"), time.perf_counter()
+        limit = options.get("max_references")
         scores = [metric.bind(capped(s, limit, 0))(s.references) for s in segments]
-        seconds = time.perf_counter() - start
         exact = exact or scores
         pairs = [(a, b) for a, b in zip(exact, scores, strict=True) if len(a) > 1]
         tau = np.mean([kendalltau(a, b).statistic for a, b in pairs])
         same_top = np.mean([a.argmax() == b.argmax() for a, b in pairs])
-        rows.append((name, f"{tau:.3f}", f"{same_top:.0%}", seconds))
-    write_results(__file__, __doc__, table(["", "Kendall's tau", "same top", "seconds"], rows, 1))
+        rows.append((name, f"{tau:.3f}", f"{same_top:.0%}"))
+    write_results(__file__, __doc__, table(["", "Kendall's tau", "same top"], rows))
 
 
 if __name__ == "__main__":

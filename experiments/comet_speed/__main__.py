@@ -5,7 +5,8 @@ the small COMET model (a 12-layer MiniLM). `predict()` is timed once, and the ot
 of seven. mbrs must be installed (`pip install mbrs`).
 
 The second times the head alone at COMET-22's size (1,024 wide; layers of 3,072 and 1,024), with
-random weights, on 32 x 32 pairs. `estimate()` gets all the pairs in one call.
+random weights, on 32 x 32 pairs. `estimate()` gets all the pairs in one call. The two take
+turns, and each has its best of 25.
 """
 
 import random
@@ -73,7 +74,8 @@ def heads() -> list[tuple[str, float, float, str]]:
     def ours() -> Any:
         return head.pairwise(texts, source, references, head.other_terms(references)).flatten()
 
-    slow, fast = best_time(theirs, 7), best_time(ours, 7)
+    turns = [(best_time(theirs, 1), best_time(ours, 1)) for _ in range(25)]
+    slow, fast = map(min, zip(*turns, strict=True))
     gap = f"{(theirs() - ours()).abs().max():.0e}"
     return [("`estimate()`", slow, 1.0, ""), ("ga-mt", fast, slow / fast, gap)]
 

@@ -1,6 +1,6 @@
 """Time against a segment's length.
 
-The first 600 sentences of WMT22 en-de and its 9 systems, joined into paragraphs of 1 to 100
+The first 300 sentences of WMT22 en-de and its 9 systems, joined into paragraphs of 1 to 100
 sentences and combined with the `consensus` preset. Each row is the better of two runs. The gain is
 in corpus chrF over reranking the same paragraphs.
 """
@@ -13,7 +13,7 @@ from experiments.corpora import Corpus
 from experiments.measuring import best_time
 from experiments.reporting import parser_for, table, write_results
 
-SENTENCES = 600
+SENTENCES = 300
 
 
 def joined(lines: Sequence[str], size: int) -> list[str]:
@@ -28,7 +28,7 @@ def main() -> None:
     data = parser_for(__doc__).parse_args().data
     corpus = Corpus(data / "wmt22-en-de", "en-de", tuple(range(SENTENCES)))
     rows, times = [], {}
-    for size in (1, 3, 10, 30, 100):
+    for size in (1, 10, 100):
         run = partial(
             ga_mt.translate,
             joined(corpus.sources, size),

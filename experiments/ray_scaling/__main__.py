@@ -1,11 +1,12 @@
 """Scaling on Ray.
 
-The first table is a CPU-bound run: the paper's operators (500 x 60) on 250 segments of WMT22 en-de,
+The first table is a CPU-bound run: the paper's operators (500 x 60) on 170 segments of WMT22 en-de,
 with `--ray local`. Times are for the whole process, Ray's start included.
 
 The second is **a simulation**: no GPU took part. The scorer sleeps for 0.1 s a request, requests
-are not merged, and each replica gets 25 segments. Times run from first request to last result.
-Efficiency is the speed-up divided by the replicas.
+are not merged, and each replica gets 100 segments. Times run from first request to last result.
+Efficiency is the speed-up divided by the replicas. A segment stays with its replica, so the last
+ones leave others idle: with only 25 segments each, eight replicas reach about 75%.
 """
 
 import time
@@ -27,7 +28,7 @@ SLEEPER = f"python:{Path(__file__).with_name('sleeper.py')}:sleep"
 def simulated_rate(data: Path, replicas: int) -> float:
     """Segments a second. All runs repeat the same 25, so that the work per segment is equal."""
     corpus = Corpus.open(data, "wmt22-en-de", 25)
-    rows = list(zip(corpus.sources, corpus.candidates, strict=True)) * replicas
+    rows = list(zip(corpus.sources, corpus.candidates, strict=True)) * 4 * replicas
     tasks = [Task(at, text, tuple(map(Candidate, pool))) for at, (text, pool) in enumerate(rows)]
     options = {"fitness": {"chrf": 1, SLEEPER: 1}, "replicas": {SLEEPER: replicas}, "workers": 2}
     settings = load_settings("consensus", None, **options)
@@ -41,14 +42,14 @@ def simulated_rate(data: Path, replicas: int) -> float:
 
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
-    corpus = Corpus.open(arguments.data, "wmt22-en-de", 250)
+    corpus = Corpus.open(arguments.data, "wmt22-en-de", 170)
     command = corpus.translate_command(arguments.work / "ray-scaling")
     command += ["--operators", "paper", "--population", 500, "--generations", 60, "--overwrite"]
     seconds = {
         workers: run_module("ga_mt", *command, "--ray", "local", "--workers", workers).seconds
         for workers in (1, 2)
     }
-    rates = {replicas: simulated_rate(arguments.data, replicas) for replicas in (1, 2, 4, 8)}
+    rates = {replicas: simulated_rate(arguments.data, replicas) for replicas in (1, 4, 8)}
     write_results(
         __file__,
         __doc__,

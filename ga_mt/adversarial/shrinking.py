@@ -24,7 +24,8 @@ def edited_words(original: str, text: str) -> int:
 
 def _applied(original: str, text: str, chosen: Sequence[int]) -> str:
     words, new = list(split_words(original)), split_words(text)
-    steps = Levenshtein.editops(_bare(original), _bare(text)).as_list()
+    operations = Levenshtein.editops(_bare(original), _bare(text))
+    steps = [(step.tag, step.src_pos, step.dest_pos) for step in operations]
     for kind, at, new_at in (steps[number] for number in reversed(chosen)):
         if kind == "insert" and at == 0 and words[0] not in new[new_at + 1 : new_at + 2]:
             words[0] = with_space(words[0].lstrip())

@@ -38,14 +38,16 @@ def locate(
 
 
 def summarise_places(records: Sequence[Mapping[str, Any]], name: str, unit: str) -> dict[str, Any]:
-    """The paper's test: a paired t-test of each text's information against its source's H."""
+    """With the paper's test: a paired t-test of whether a text falls within H ± σ more often
+    than the model's own samples for the same source do."""
     from scipy.stats import ttest_1samp
 
-    places = [record["translations"][name][unit] for record in records]
-    gaps = [p["bits"] - r[unit]["entropy"] for p, r in zip(places, records, strict=True)]
-    falls = Counter(place["falls"] for place in places)
+    pairs = [(record["translations"][name][unit], record[unit]) for record in records]
+    excess = [(place["falls"] == "within") - band["samples_within"] for place, band in pairs]
+    falls = Counter(place["falls"] for place, _ in pairs)
+    is_testable = len(set(excess)) > 1
     return {
         **{side: falls[side] for side in ("below", "within", "above")},
-        "bits_from_h": sum(gaps) / len(gaps),
-        "p": float(ttest_1samp(gaps, 0).pvalue) if len(set(gaps)) > 1 else None,
+        "bits_from_h": sum(place["bits"] - band["entropy"] for place, band in pairs) / len(pairs),
+        "p": float(ttest_1samp(excess, 0, alternative="greater").pvalue) if is_testable else None,
     }

@@ -21,6 +21,8 @@ class Band:
 
     entropy: float
     deviation: float
+    samples_within: float
+    """The share of the model's own samples that fall within H ± σ."""
 
     def z(self, bits: float) -> float:
         # A model that is certain has no spread, and any other text is then far out.
@@ -39,4 +41,9 @@ def estimate_bands(samples: Sequence[Scored]) -> dict[str, Band]:
     """The Monte Carlo estimate, in total and per token. The samples must be ancestral."""
     rows = [information(sample) for sample in samples]
     columns = {unit: [row[unit] for row in rows] for unit in rows[0]}
-    return {unit: Band(statistics.fmean(v), statistics.stdev(v)) for unit, v in columns.items()}
+    return {unit: _band(values) for unit, values in columns.items()}
+
+
+def _band(values: Sequence[float]) -> Band:
+    mean, deviation = statistics.fmean(values), statistics.stdev(values)
+    return Band(mean, deviation, statistics.fmean(abs(v - mean) <= deviation for v in values))

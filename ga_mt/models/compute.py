@@ -12,6 +12,8 @@ from ga_mt.errors import GaMtError, InputError
 Row = TypeVar("Row")
 
 _LOG = logging.getLogger("ga_mt")
+_BUSY_CPU_TOKENS = 192
+_LEAST_CPU_FILL = 0.85
 
 
 class Compute:
@@ -51,6 +53,10 @@ class Compute:
         while len(rows) < len(waiting):
             longest = max(1, lengths[waiting[len(rows)]])
             batch = waiting[len(rows) : len(rows) + max(1, self.batch_tokens // longest)]
+            if self.device.type == "cpu":
+                # A CPU is already busy with a small batch, and pays in full for padding.
+                alike = sum(lengths[position] >= _LEAST_CPU_FILL * longest for position in batch)
+                batch = batch[: max(alike, _BUSY_CPU_TOKENS // longest)]
             try:
                 with torch.inference_mode():
                     rows.update(zip(batch, list(run(batch)), strict=True))

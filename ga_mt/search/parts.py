@@ -11,7 +11,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.text.sentences import split_sentences
 from ga_mt.text.words import Words, differences, split_words
 
-SHORTEST_PART = 30
+SHORTEST_PART = 10
 LONGEST_PART = 100
 
 

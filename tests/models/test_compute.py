@@ -29,7 +29,7 @@ def test_out_of_memory_halves_the_batch_and_retries(tiny_comet, load, example, c
 
     metric._encoder._network.register_forward_pre_hook(small_memory, with_kwargs=True)
     assert metric.bind(segment)(texts) == pytest.approx(expected, abs=1e-5)
-    assert sizes[1:4] == [15, 7, 3]
+    assert sizes[2] == sizes[1] // 2
     assert "out of memory; trying again" in caplog.text
 
 

@@ -25,7 +25,14 @@ def run(source, candidates, languages="en-de", prefers=None, **options):
 
 @pytest.mark.parametrize(
     "bad",
-    ["Most je zavřený.", "most je zavřený", "...", "The bridge is closed closed closed closed."],
+    [
+        "Most je zavřený.",
+        "most je zavřený",
+        "...",
+        "The bridge is closed closed closed closed.",
+        "The bridge is now closed. " * 3 + "Yes",
+        "Close" + "ed" * 20,
+    ],
 )
 def test_a_real_translation_beats_what_the_metric_prefers(bad):
     case = "Most je zavřený.", [bad, bad, "The bridge is closed."], "cs-en", bad

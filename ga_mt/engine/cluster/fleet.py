@@ -50,6 +50,7 @@ class Fleet:
         return remote.options(
             num_cpus=_CPU_SHARE,
             num_gpus=share,
+            enable_task_events=False,
             max_concurrency=10_000,
             scheduling_strategy="DEFAULT" if share else "SPREAD",
         ).remote()

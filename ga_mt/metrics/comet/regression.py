@@ -61,10 +61,9 @@ class SplitHead:
     ) -> torch.Tensor:
         """Scores indexed by text and reference."""
         own = torch.cat([texts, _compare(texts, source)], dim=1) if self._has_reference else texts
-        hidden = linear(_compare(texts[:, None], others[None]), self._pair)
-        hidden += linear(own, self._text)[:, None]
-        hidden += terms
-        scores: torch.Tensor = self._rest(hidden)[..., 0]
+        hidden = (linear(own, self._text)[:, None] + terms).flatten(0, 1)
+        hidden.addmm_(_compare(texts[:, None], others[None]).flatten(0, 1), self._pair.T)
+        scores: torch.Tensor = self._rest(hidden).view(len(texts), len(others))
         return scores
 
 

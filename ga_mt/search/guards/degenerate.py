@@ -10,10 +10,11 @@ from ga_mt.text.protected import without_spans
 from ga_mt.text.words import UNSPACED_SCRIPTS
 
 _WORDS = regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall
-_REPEATS = regex.compile(r"(.{1,200}?)\1{2,}")
+_STUTTER = regex.compile(r"(.{1,6})\1{4}").search
 _NEAR_COPY = 0.9
 _NEAR_COPY_BY_LETTER = 0.97
 _LONG_WORD = 30
+_LONG_PHRASE = 4
 
 
 def _words(text: str) -> list[str]:
@@ -21,16 +22,22 @@ def _words(text: str) -> list[str]:
 
 
 def _repeats(words: list[str], *, slightly: bool = False) -> bool:
-    """Whether something is said four times running, or a long phrase three times."""
-    triples = list(zip(words, words[1:], words[2:], strict=False))
-    has_long_word = max(map(len, words), default=0) > _LONG_WORD
-    if not (slightly or has_long_word or len(set(triples)) < len(triples)):
-        return False
-    return any(
-        slightly or len(found[1]) >= 15 or len(found[0]) >= max(8, 4 * len(found[1]))
-        for found in _REPEATS.finditer(" ".join(words) + " ")
-        if len(found[0]) > 3
-    )
+    """Whether something is said four times running, or a long phrase three times; or, if
+    `slightly`, anything three times. One pass, since a document may be long."""
+    if any(len(word) > _LONG_WORD and _STUTTER(word[:200]) for word in words):
+        return True
+    last_seen: dict[tuple[str, str, str], int] = {}
+    period = run = 0
+    for at, triple in enumerate(zip(words, words[1:], words[2:], strict=False)):
+        if slightly and triple[0] == triple[1] == triple[2]:
+            return True
+        distance = at - last_seen.get(triple, at)
+        period, run = distance, run + 1 if distance == period else 1
+        last_seen[triple] = at
+        needed = 3 if slightly or period >= _LONG_PHRASE else 4
+        if period and period + run + 2 >= needed * period:
+            return True
+    return False
 
 
 class DegeneracyTest:

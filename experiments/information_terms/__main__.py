@@ -1,0 +1,64 @@
+"""What the `uniformity` and `typicality` terms gain and cost.
+
+20 segments of WMT22 en-de from its 9 systems, with the consensus fitness plus one term, a floor of
+0.05 and at most 25 evaluations. The gap is the term's own measure, in standard deviations: from the
+source's CV under SmolLM2-135M, or from t5-small's H, estimated from 8 samples. The change in corpus
+chrF is against the same search without the term, with a paired bootstrap's 95% interval. The sample
+is small, and the intervals show it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+import ga_mt
+from experiments.corpora import Corpus
+from experiments.reporting import parser_for, table, write_results
+from experiments.samples import MODEL
+from experiments.small_models import load
+from ga_mt.evaluation.corpus_scores import corpus_scores
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Segment
+
+TERMS = {"uniformity": (0.01, 0.03, 0.1), f"typicality:{MODEL}": (0.01, 0.03, 0.1)}
+SHARED: dict[str, Any] = {"floor": 0.05, "budget": 25, "entropy_samples": 8}
+
+
+def main() -> None:
+    arguments = parser_for(__doc__).parse_args()
+    corpus = Corpus.open(arguments.data, "wmt22-en-de", 20)
+
+    def search(name: str, term: dict[str, float]) -> list[str]:
+        return ga_mt.translate(
+            corpus.sources,
+            corpus.languages,
+            candidates=corpus.candidates,
+            settings=ga_mt.load_settings(
+                "consensus", fitness={"chrf": 0.5, "bleu": 0.5} | term, **SHARED
+            ),
+            run_dir=arguments.work / f"terms-{name}.run",
+            progress=True,
+        ).outputs
+
+    plain, rows = search("none", {}), []
+    for term, weights in TERMS.items():
+        family = term.partition(":")[0]
+        runs = [plain, *(search(f"{family}-{weight}", {term: weight}) for weight in weights)]
+        # One segment with all its outputs at once, since preparing a source is the costly part.
+        metric = load(term, **SHARED)
+        by_source = zip(corpus.sources, zip(*runs, strict=True), strict=True)
+        gaps = -np.mean(
+            [metric.bind(Segment(source))(texts) for source, texts in by_source], axis=0
+        )
+        rows.append((family, "0", gaps[0], "", ""))
+        for weight, outputs, gap in zip(weights, runs[1:], gaps[1:], strict=True):
+            pairs = zip(outputs, plain, corpus.references, strict=True)
+            results = [ga_mt.Result(0, "", a, b, b, references=list(refs)) for a, b, refs in pairs]
+            test = corpus_scores(results, LanguagePair.parse("en-de"))[1]["chrf"]
+            change = "{:+.2f} [{:+.2f}, {:+.2f}]".format(test["gain"], *test["interval"])
+            rows.append((family, str(weight), gap, f"{1 - gap / gaps[0]:.0%}", change))
+    write_results(__file__, __doc__, table(["term", "weight", "gap", "closed", "chrF"], rows))
+
+
+if __name__ == "__main__":
+    main()

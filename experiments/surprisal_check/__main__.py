@@ -1,0 +1,56 @@
+"""Word surprisals against minicons.
+
+GPT-2 on 20 English sentences of WMT21, beside minicons (`pip install minicons`) with its
+word-boundary correction. The second table has the two example sentences of Jon (2024), who finds B
+the less uniform.
+"""
+
+import numpy as np
+from minicons.scorer import IncrementalLMScorer
+
+from experiments.corpora import Corpus
+from experiments.language_models import ENGLISH, GPT2, language_model
+from experiments.reporting import parser_for, table, write_results
+from ga_mt.evaluation.comparison import measure_all
+from ga_mt.information.uniformity import DEFAULT_EXPONENT, MEASURES
+
+EXAMPLES = {
+    "A": "When she got home after a long day at work, she decided to relax by reading her favorite "
+    "novel and having a cup of tea.",
+    "B": "London’s annual festival was filled with activities, food stands, windsurfing, and "
+    "drinks, but the sudden unveiling of a Yetti statue caught everyone’s attention.",
+}
+
+
+def by_minicons(peer: IncrementalLMScorer, text: str) -> list[float]:
+    options = {"surprisal": True, "base_two": True, "bow_correction": True, "bos_token": True}
+    words: list[float] = []
+    for token, bits in peer.token_score([text], **options)[0][1:]:
+        if token.startswith("Ġ") or not words:
+            words.append(0.0)
+        words[-1] += bits
+    return words
+
+
+def main() -> None:
+    sentences = Corpus.open(parser_for(__doc__).parse_args().data, "wmt21-en-de", 20).sources
+    model, peer = language_model(GPT2), IncrementalLMScorer(GPT2)
+    gaps = [
+        np.abs(np.array(profile.bits) - by_minicons(peer, text))
+        for text, profile in zip(sentences, model.profiles(sentences), strict=True)
+    ]
+    places = {"first": slice(1), "inner": slice(1, -1), "last": slice(-1, None)}
+    pooled = {name: np.concatenate([gap[part] for gap in gaps]) for name, part in places.items()}
+    agreement = [(name, len(gap), float(np.median(gap)), gap.max()) for name, gap in pooled.items()]
+    measures = measure_all(model.profiles(list(EXAMPLES.values())), ENGLISH, DEFAULT_EXPONENT)
+    examples = [(name, *row.values()) for name, row in zip(EXAMPLES, measures, strict=True)]
+    write_results(
+        __file__,
+        __doc__,
+        table(["word", "count", "median difference in bits", "largest"], agreement, 4),
+        table(["sentence", *MEASURES], examples),
+    )
+
+
+if __name__ == "__main__":
+    main()
