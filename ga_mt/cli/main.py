@@ -1,6 +1,7 @@
 """The `ga-mt` command. Each subcommand imports its work only when it runs."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -70,6 +71,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Imports make many objects and no garbage; collecting every 700 costs a fifth of a short run.
+    gc.set_threshold(100_000)
     arguments = build_parser().parse_args(argv)
     log = logging.getLogger("ga_mt")
     handler, propagates = _BesideProgressBar(), log.propagate

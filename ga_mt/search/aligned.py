@@ -16,6 +16,7 @@ from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
 _RUN_CHANCE = 0.3
 """That a swap goes on to take the next differing span too."""
+_PAIRED_MARKS = frozenset('"„“”«»‚‘()[]「」（）')
 _DICTIONARY_CHANCE = 0.3
 _WORD_EDIT_CHANCE = 0.05
 _WORD_EDIT_CHANCE_WITH_WORDLIST = 0.2
@@ -70,6 +71,11 @@ class AlignedOperators:
         own = "".join(words[spans[first].start : spans[first].end])
         if protected_spans(own) and random.random() < 0.5:
             return _swap_edge(words, donor, spans[first])
+        if _has_mark(words, donor, spans[first]) and random.random() < 0.5:
+            # One of a pair of quotes or brackets cannot change alone, or the guards refuse it.
+            for span in reversed([span for span in spans if _has_mark(words, donor, span)]):
+                words = _swap(words, donor, span, span)
+            return words
         while last + 1 < len(spans) and random.random() < _RUN_CHANCE:
             last += 1
         return _swap(words, donor, spans[first], spans[last])
@@ -87,6 +93,11 @@ class AlignedOperators:
 
 def _swap(words: Words, donor: Words, first: Difference, last: Difference) -> Words:
     return words[: first.start] + donor[first.other_start : last.other_end] + words[last.end :]
+
+
+def _has_mark(words: Words, donor: Words, span: Difference) -> bool:
+    both = words[span.start : span.end] + donor[span.other_start : span.other_end]
+    return not _PAIRED_MARKS.isdisjoint("".join(both))
 
 
 def _swap_edge(words: Words, donor: Words, span: Difference) -> Words:
