@@ -22,14 +22,18 @@ def test_out_of_memory_halves_the_batch_and_retries(tiny_comet, load, example, c
     segment = Segment("Zug", ("Bahn",))
     expected, sizes = load(f"comet:{tiny_comet()}").bind(segment)(texts), []
 
+    refused = []
+
     def small_memory(module, arguments, options):
         sizes.append(len(options["input_ids"]))
-        if options["input_ids"].numel() > 200:
+        if options["input_ids"].numel() > 100:
+            refused.append(len(sizes) - 1)
             raise torch.OutOfMemoryError("CUDA out of memory")
 
     metric._encoder._network.register_forward_pre_hook(small_memory, with_kwargs=True)
     assert metric.bind(segment)(texts) == pytest.approx(expected, abs=1e-5)
-    assert sizes[2] == sizes[1] // 2
+    assert refused
+    assert all(sizes[at + 1] == sizes[at] // 2 for at in refused)
     assert "out of memory; trying again" in caplog.text
 
 
