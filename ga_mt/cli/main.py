@@ -71,7 +71,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # Imports make many objects and no garbage; collecting every 700 costs a fifth of a short run.
+    # Imports make many objects and no garbage, so frequent collection only slows the start.
     gc.set_threshold(100_000)
     arguments = build_parser().parse_args(argv)
     log = logging.getLogger("ga_mt")
