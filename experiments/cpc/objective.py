@@ -1,0 +1,106 @@
+"""Cross-entropy plus InfoNCE: each decoder state must pick out later ones from the batch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+PADDING = -100
+"""The label that transformers leaves out of its loss."""
+
+
+@dataclass(frozen=True)
+class Objective:
+    weight: float = 0.1
+    offsets: tuple[int, ...] = (1, 2, 4)
+    layer: int = -1
+    """0 is the decoder's embeddings, 1 its first layer and -1 its last."""
+    span: int = 1
+    """A target is the mean of so many future states."""
+
+
+def contrast(
+    states: torch.Tensor,
+    futures: torch.Tensor,
+    is_token: torch.Tensor,
+    matrix: torch.Tensor,
+    offset: int,
+    span: int,
+) -> torch.Tensor:
+    """The log-bilinear score of each state (row) with each target (column) of the batch.
+
+    A state's own target is on the diagonal. A span that reaches into padding is left out.
+    """
+    if states.shape[1] < offset + span:
+        return states.new_zeros(0, 0)
+    is_whole = is_token[:, offset:].unfold(1, span, 1).all(dim=-1)
+    targets = futures[:, offset:].unfold(1, span, 1)[is_whole].mean(dim=-1)
+    contexts = states[:, : is_whole.shape[1]][is_whole]
+    # The states' size differs a thousandfold between layers and models.
+    width = states.shape[-1]
+    contexts, targets = (functional.layer_norm(rows, [width]) for rows in (contexts, targets))
+    scores: torch.Tensor = contexts @ matrix.T @ targets.T / width**0.5
+    return scores
+
+
+def info_nce(scores: torch.Tensor) -> torch.Tensor:
+    """Each state's loss."""
+    return scores.logsumexp(dim=1) - scores.diagonal()
+
+
+class PredictiveModel(torch.nn.Module):
+    """A translation model, one matrix per offset, and the frozen model whose states they predict.
+
+    Were the future states its own, the model could lower the loss by copying the past into them.
+    """
+
+    def __init__(self, network: Any, frozen: Any, objective: Objective) -> None:
+        super().__init__()
+        self.network = network
+        self.frozen = frozen.eval().requires_grad_(False) if objective.weight else None
+        self.objective = objective
+        width = network.get_decoder().get_input_embeddings().weight.shape[1]
+        # Zeros draw no random number, so a run differs from its baseline by the loss alone.
+        matrices = torch.zeros(len(objective.offsets), width, width)
+        self.matrices = torch.nn.Parameter(matrices, requires_grad=bool(objective.weight))
+
+    def train(self, mode: bool = True) -> "PredictiveModel":
+        super().train(mode)
+        if self.frozen is not None:
+            self.frozen.eval()
+        return self
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,
+        attention_mask: torch.Tensor,
+        decoder_input_ids: torch.Tensor,
+        labels: torch.Tensor,
+    ) -> dict[str, torch.Tensor]:
+        loss, contrasts = self.run(
+            labels,
+            input_ids=input_ids,
+            attention_mask=attention_mask,
+            decoder_input_ids=decoder_input_ids,
+        )
+        if terms := [info_nce(scores).mean() for scores in contrasts if len(scores)]:
+            loss = loss + self.objective.weight * torch.stack(terms).mean()
+        return {"loss": loss}
+
+    def run(
+        self, labels: torch.Tensor, **inputs: torch.Tensor
+    ) -> tuple[torch.Tensor, list[torch.Tensor]]:
+        """The cross-entropy, and the scores at each offset."""
+        options = {**inputs, "use_cache": False, "output_hidden_states": self.frozen is not None}
+        output = self.network(labels=labels, **options)
+        if self.frozen is None:
+            return output.loss, []
+        layer, span = self.objective.layer, self.objective.span
+        with torch.no_grad():
+            futures = self.frozen(**options).decoder_hidden_states[layer]
+        states = output.decoder_hidden_states[layer]
+        return output.loss, [
+            contrast(states, futures, labels != PADDING, matrix, offset, span)
+            for matrix, offset in zip(self.matrices, self.objective.offsets, strict=True)
+        ]

@@ -1,0 +1,92 @@
+"""Parallel text, from a folder's files to padded batches."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from experiments.cpc.objective import PADDING
+from ga_mt.errors import InputError
+from ga_mt.languages import LanguagePair
+from ga_mt.models.loading import Pretrained
+from ga_mt.sampling.prompts import build_prompt
+from ga_mt.text.decoding import read_lines
+
+Pair = tuple[str, str]
+Encoded = tuple[list[int], list[int]]
+
+_LOG = logging.getLogger("ga_mt")
+
+
+def read_pairs(folder: Path, split: str, codes: Sequence[str]) -> list[Pair]:
+    """`SPLIT.en` beside `SPLIT.de`, gzipped or not, less the pairs with a blank side."""
+    source, target = (_find(folder / f"{split}.{code}") for code in codes)
+    sources, targets = read_lines(source), read_lines(target)
+    if len(sources) != len(targets):
+        raise InputError(
+            f"{target} has {len(targets)} lines, but {source} has {len(sources)}; "
+            f"line {min(len(sources), len(targets)) + 1} is the first without a partner"
+        )
+    pairs = [pair for pair in zip(sources, targets, strict=True) if all(map(str.strip, pair))]
+    if not pairs:
+        raise InputError(f"{source} and {target}: no line has text in both")
+    if len(pairs) < len(sources):
+        _LOG.warning("%s: left out %d pairs with a blank side", split, len(sources) - len(pairs))
+    return pairs
+
+
+def has_split(folder: Path, split: str, codes: Sequence[str]) -> bool:
+    return any(path.exists() for code in codes for path in _names(folder / f"{split}.{code}"))
+
+
+def _names(plain: Path) -> tuple[Path, Path]:
+    return plain, plain.with_name(f"{plain.name}.gz")
+
+
+def _find(plain: Path) -> Path:
+    for path in _names(plain):
+        if path.exists():
+            return path
+    raise InputError(f"{plain}: no such file, with or without .gz")
+
+
+class Encoding:
+    """Token ids as `ga-mt translate --model` gives them to this model."""
+
+    def __init__(self, model: Pretrained, languages: LanguagePair, prompt: str | None) -> None:
+        self._prompt = build_prompt(model, languages, prompt)
+        self._tokenizer = model.tokenizer
+        self._limit = model.token_limit
+        self._start = model.network.generation_config.decoder_start_token_id
+
+    def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
+        targets = [target for _, target in pairs]
+        ids = self._tokenizer(text_target=targets, add_special_tokens=False, verbose=False)
+        end = self._tokenizer.eos_token_id
+        rows = [
+            (self._prompt.encode(source), [*self._prompt.forced, *target, end])
+            for (source, _), target in zip(pairs, ids["input_ids"], strict=True)
+        ]
+        # Cutting them would teach the model to stop in mid-sentence.
+        fitting = [row for row in rows if max(map(len, row)) <= self._limit]
+        if not fitting:
+            raise InputError(f"every pair is past the model's limit of {self._limit} tokens")
+        if len(fitting) < len(rows):
+            _LOG.warning("left out %d pairs past %d tokens", len(rows) - len(fitting), self._limit)
+        return fitting
+
+    def batch(self, rows: Sequence[Encoded]) -> dict[str, torch.Tensor]:
+        sources, targets = zip(*rows, strict=True)
+        filler = self._tokenizer.pad_token_id
+        return {
+            "input_ids": _padded(sources, filler),
+            "attention_mask": _padded([[1] * len(source) for source in sources], 0),
+            "decoder_input_ids": _padded([[self._start, *ids[:-1]] for ids in targets], filler),
+            "labels": _padded(targets, PADDING),
+        }
+
+
+def _padded(rows: Sequence[list[int]], filler: int) -> torch.Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
