@@ -29,12 +29,15 @@ def _hardware() -> str:
     return f"{os.cpu_count()} cores of {found[1] if found else platform.processor()}"
 
 
-def write_results(script: str, method: str | None, *sections: str, data: bool = True) -> None:
+def write_results(
+    script: str, method: str | None, *sections: str, data: bool = True, gpu: str | None = None
+) -> None:
     """`method` is the script's docstring: a title, then how the figures are made."""
     folder = Path(script).parent
     title, _, body = (method or "").strip().partition("\n")
     command = f"python -m experiments.{folder.name}" + (" --data DATA" if data else "")
-    parts = [f"# {title.rstrip('.')}", body.strip(), *sections, f"`{command}`, on {_hardware()}."]
+    hardware = f"one {gpu}" if gpu else _hardware()
+    parts = [f"# {title.rstrip('.')}", body.strip(), *sections, f"`{command}`, on {hardware}."]
     text = "\n\n".join(parts) + "\n"
-    (folder / "results.md").write_text(text, "utf-8")
+    (folder / ("results-gpu.md" if gpu else "results.md")).write_text(text, "utf-8")
     print(text)

@@ -15,6 +15,7 @@ class Stepper:
         self._network = network
         self._cache: Any = None
         self._encoded: torch.Tensor | None = None
+        self._source: list[tuple[torch.Tensor, torch.Tensor]] = []
         ids = torch.tensor([prompt], device=network.device)
         if network.config.is_encoder_decoder:
             self._encoded = network.get_encoder()(input_ids=ids).last_hidden_state
@@ -27,13 +28,22 @@ class Stepper:
         own_cache = self._cache
         if self._encoded is not None:
             own_cache = self._cache.self_attention_cache
-            # All rows attend to one source, so a view of the first row serves them all.
-            for layer in self._cache.cross_attention_cache.layers:
-                layer.keys = layer.keys[:1].expand(len(parents), -1, -1, -1)
-                layer.values = layer.values[:1].expand(len(parents), -1, -1, -1)
+            self._share_source(len(parents))
         if parents != list(range(len(self.log_probs))):
             own_cache.reorder_cache(torch.tensor(parents, device=device))
         self.log_probs = self._forward(torch.tensor(tokens, device=device)[:, None])
+
+    def _share_source(self, rows: int) -> None:
+        """All rows attend to one source, so its keys and values are never reordered. They are
+        real copies, since every matrix product would copy an expanded view anew."""
+        layers = self._cache.cross_attention_cache.layers
+        if not self._source or rows > len(self._source[0][0]):
+            self._source = [
+                (layer.keys[:1].repeat(rows, 1, 1, 1), layer.values[:1].repeat(rows, 1, 1, 1))
+                for layer in layers
+            ]
+        for layer, (keys, values) in zip(layers, self._source, strict=True):
+            layer.keys, layer.values = keys[:rows], values[:rows]
 
     def _forward(self, ids: torch.Tensor) -> torch.Tensor:
         inputs: dict[str, Any] = {"input_ids": ids}

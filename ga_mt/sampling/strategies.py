@@ -75,11 +75,17 @@ class _Parallel:
         self.name = name
         self.live = [Hypothesis()] * count
         self.finished: list[Hypothesis] = []
+        # Kept in the order of drawing: in that of finishing, the first few would be the shortest.
+        self._all = self.live
 
     def _extend(self, picks: list[tuple[int, float]], ends: frozenset[int]) -> None:
-        extended = [live.plus(*pick) for live, pick in zip(self.live, picks, strict=True)]
-        self.finished += [hypothesis for hypothesis in extended if hypothesis.tokens[-1] in ends]
-        self.live = [hypothesis for hypothesis in extended if hypothesis.tokens[-1] not in ends]
+        def has_ended(hypothesis: Hypothesis) -> bool:
+            return not ends.isdisjoint(hypothesis.tokens[-1:])
+
+        waiting = iter(picks)
+        self._all = [old if has_ended(old) else old.plus(*next(waiting)) for old in self._all]
+        self.finished = [hypothesis for hypothesis in self._all if has_ended(hypothesis)]
+        self.live = [hypothesis for hypothesis in self._all if not has_ended(hypothesis)]
 
 
 class DiverseBeam(_Parallel):

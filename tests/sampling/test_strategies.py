@@ -56,3 +56,8 @@ def test_the_regulariser_prefers_evenly_spread_surprisal():
     table = {(): [0, 0.3, 0.5, 0.2], (1,): [0, 1, 0, 0], (2,): [0, 0.55, 0.45, 0]}
     assert run(strategy("beam", n=3), table)[0] == (1, 1)
     assert run(strategy("uniform-beam", n=3, regulariser=0.5), table)[0] == (2, 1)
+
+
+def test_the_first_samples_are_no_shorter_than_the_rest():
+    lengths = list(map(len, run(strategy("ancestral", n=1000), {(): [0.5, 0.5, 0, 0]})))
+    assert np.mean(lengths[:500]) == pytest.approx(np.mean(lengths[500:]), abs=0.1)
