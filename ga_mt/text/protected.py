@@ -21,11 +21,13 @@ _PATTERNS = {
 VERBATIM = "|".join(_PATTERNS.values())
 GROUPED_NUMBER = r"(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?:[.,]\d+)?(?!\d)"
 
+MAY_HOLD_VERBATIM = regex.compile(r"[@<{#%&\[]|://|www\.").search
+"""Most texts cannot, and patterns that leave those spans out are several times as fast."""
+
+_NUMBER = regex.compile(rf"(?=\d)(?P<number>{GROUPED_NUMBER}|\d+(?:[.,:'’]\d+)*)")
 _SPAN = regex.compile(
-    "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items())
-    + rf"|(?P<number>{GROUPED_NUMBER}|\d+(?:[.,:'’]\d+)*)"
+    "|".join([*(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()), _NUMBER.pattern])
 )
-_MAY_HOLD_ONE = regex.compile(r"[\d@<{#%&\[]|://|www\.").search
 _THOUSANDS_MARK = regex.compile(r"(?<=[1-9]\d*)\D(?=\d{3}(?!\d))")
 
 
@@ -37,18 +39,20 @@ class Span(NamedTuple):
     end: int
 
 
+def _pattern_for(text: str) -> "regex.Pattern[str]":
+    return _SPAN if MAY_HOLD_VERBATIM(text) else _NUMBER
+
+
 def protected_spans(text: str) -> list[Span]:
-    if not _MAY_HOLD_ONE(text):
-        return []
     return [
         Span(kind, _number_key(found[0]) if kind == "number" else found[0], *found.span())
-        for found in _SPAN.finditer(text)
+        for found in _pattern_for(text).finditer(text)
         if (kind := str(found.lastgroup))
     ]
 
 
 def without_spans(text: str, filler: str = " ") -> str:
-    return _SPAN.sub(filler, text) if _MAY_HOLD_ONE(text) else text
+    return _pattern_for(text).sub(filler, text)
 
 
 def has_words(text: str) -> bool:

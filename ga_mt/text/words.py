@@ -10,7 +10,7 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
-from ga_mt.text.protected import GROUPED_NUMBER, VERBATIM
+from ga_mt.text.protected import GROUPED_NUMBER, MAY_HOLD_VERBATIM, VERBATIM
 
 Words = tuple[str, ...]
 
@@ -18,10 +18,10 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED_SCRIPTS}]]"
 # A Thai or Lao syllable is not cut from its leading or trailing vowel.
 _CLUSTER = r"[เ-ไເ-ໄ]?(?=\S)\X[ะาๅະາ]*"
-_WORD = regex.compile(
-    rf"\s*(?:{VERBATIM}|{GROUPED_NUMBER}|#?{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*"
-    rf"|{_CLUSTER})(?:\s+\Z)?|\s+",
-    regex.V1,
+_PLAIN = rf"{GROUPED_NUMBER}|#?{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*|{_CLUSTER}"
+_WORD, _PLAIN_WORD = (
+    regex.compile(rf"\s*(?:{word})(?:\s+\Z)?|\s+", regex.V1)
+    for word in (f"{VERBATIM}|{_PLAIN}", _PLAIN)
 )
 _IS_LETTER = regex.compile(LETTER, regex.V1).match
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
@@ -39,7 +39,7 @@ class Difference(NamedTuple):
 
 
 def split_words(text: str) -> Words:
-    return tuple(_WORD.findall(text))
+    return tuple((_WORD if MAY_HOLD_VERBATIM(text) else _PLAIN_WORD).findall(text))
 
 
 def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
