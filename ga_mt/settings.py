@@ -15,6 +15,11 @@ from ga_mt.text.decoding import read_text
 
 PRESETS = ("consensus", "light", "comet", "paper")
 DEFAULT_PRESET = "light"
+RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "ray_timeout")
+MACHINE_SETTINGS = frozenset(
+    {*RAY_SETTINGS, "device", "batch_tokens", "plugin_timeout", "in_flight", "merge_requests"}
+)
+"""They say where and how fast a run goes, and move at most the last bits of a neural score."""
 
 Loaded = TypeVar("Loaded", bound="Settings")
 Strategy = Literal[
@@ -83,11 +88,18 @@ class Settings(BaseModel):
     probability_weights: bool = _setting(
         False, "weight pseudo-references by the model's probability, not by their count"
     )
+    system_weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = _setting(
+        {}, "each system's weight as a pseudo-reference (default: 1): NAME=2,NAME=0.5"
+    )
+    local_quotes: bool = _setting(
+        False, "prefer the target language's own quotation marks, where a candidate has them"
+    )
 
     operators: Literal["aligned", "paper"] = _setting("aligned", "aligned or paper")
     population: int = _setting(32, "individuals in a generation", ge=2)
     generations: int = _setting(30, "most generations; 0 is MBR reranking", ge=0)
     patience: int | None = _setting(4, "stop after so many generations without a gain", ge=1)
+    least_gain: float = _setting(0.0, "the least gain in fitness that is worth an edit", ge=0)
     budget: int | None = _setting(None, "most distinct texts to score per segment", ge=1)
     elite: int = _setting(2, "best individuals that survive unchanged", ge=0)
     tournament: int = _setting(3, "individuals that compete for each parent's place", ge=1)
@@ -173,7 +185,7 @@ class Settings(BaseModel):
             return value
         return tuple(dict.fromkeys(str(item) for item in items if item != "none"))
 
-    @field_validator("fitness", "replicas", "gpu_share", mode="before")
+    @field_validator("fitness", "system_weights", "replicas", "gpu_share", mode="before")
     @classmethod
     def _read_weights(cls, value: Any) -> Any:
         if not isinstance(value, str):
@@ -232,6 +244,8 @@ _PAPER_SEARCH = {
     "elite": 0,
     "crossover_rate": 0.1,
 }
+# A user who names the metrics expects plain MBR under them.
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain")
 
 
 def load_settings(
@@ -244,7 +258,10 @@ def load_settings(
     if preset not in PRESETS:
         raise InputError(f"{place}unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
     preset_text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
-    values = {**tomllib.loads(preset_text), **from_file, **overrides, "preset": preset}
+    values, given = tomllib.loads(preset_text), {**from_file, **overrides}
+    if "fitness" in given:
+        values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
+    values = {**values, **given, "preset": preset}
     if values.get("operators") == "paper":
         values = {**_PAPER_SEARCH, **values}
     return _validated(Settings, values, overrides, config, text)

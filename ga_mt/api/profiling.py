@@ -7,10 +7,11 @@ from typing import Any
 
 from ga_mt.api.progress import with_progress
 from ga_mt.evaluation.comparison import compare_measures, measure_all, whole_documents
+from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.information.diversity import lexical_tokens, mtld, type_token_ratio
 from ga_mt.information.profile import Profile, SurprisalModel, profiles_in_context
 from ga_mt.information.rhythm import rhythm
-from ga_mt.information.uniformity import DEFAULT_EXPONENT, MEASURES, Measures
+from ga_mt.information.uniformity import MEASURES, Measures
 from ga_mt.languages import Language
 
 _LINES_AT_ONCE = 64

@@ -12,7 +12,7 @@ from ga_mt.api.running import Job, execute
 from ga_mt.engine.manifest import describe_run
 from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan
-from ga_mt.engine.references import check_probabilities
+from ga_mt.engine.references import check_probabilities, check_system_weights
 from ga_mt.engine.run_folder import RunFolder
 from ga_mt.errors import InputError
 from ga_mt.evaluation.summary import finish_run
@@ -64,8 +64,7 @@ def run_translation(
     plan: Plan, tasks: Sequence[Task], job: Job
 ) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
     """Finish a run, and hold its folder while the caller reads the results."""
-    check_probabilities(tasks, plan.settings)
-    tasks, wordlist, coverage = _consult_dictionaries(plan, tasks)
+    tasks, wordlist, coverage = checked_tasks(plan, tasks)
     manifest = describe_run(plan, tasks, wordlist, plan.fetch_models())
     manifest["dictionary_coverage"] = coverage
     with execute(
@@ -74,11 +73,14 @@ def run_translation(
         yield folder, finish_run(folder)
 
 
-def _consult_dictionaries(
+def checked_tasks(
     plan: Plan, tasks: Sequence[Task]
 ) -> tuple[Sequence[Task], Sequence[str], dict[str, int] | None]:
-    """Done on the driver, so that no worker needs the files."""
+    """The tasks with their dictionary entries, the wordlist, and the dictionary's coverage.
+    Looked up on the driver, so that no worker needs the files."""
     settings = plan.settings
+    check_probabilities(tasks, settings)
+    check_system_weights(tasks, settings, samples=bool(plan.sampler))
     files = settings.dictionary, settings.wordlist, settings.glossary
     if not any(files):
         return tasks, (), None

@@ -19,6 +19,7 @@ from ga_mt.cli import (
     score,
     surprisal,
     translate,
+    tune,
 )
 from ga_mt.cli.stopping import Stopping
 from ga_mt.errors import GaMtError
@@ -30,6 +31,7 @@ _COMMANDS = {
         translate,
         score,
         report,
+        tune,
         merge,
         attack,
         challenge,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
 from ga_mt.errors import InputError
+from ga_mt.information import DEFAULT_EXPONENT
 
 if TYPE_CHECKING:
     from ga_mt.api.profiling import Reading
@@ -20,7 +21,10 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="what a word is read after (default: %(default)s)",
     )
     parser.add_argument(
-        "--exponent", type=float, default=1.25, help="k of SL and SLOR (default: 1.25)"
+        "--exponent",
+        type=float,
+        default=DEFAULT_EXPONENT,
+        help="k of SL and SLOR (default: %(default)s)",
     )
     options.add_settings(parser, ("lm", "device", "dtype", "batch_tokens"))
 

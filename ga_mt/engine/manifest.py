@@ -7,18 +7,15 @@ from typing import Any
 
 from ga_mt.engine.plan import Plan
 from ga_mt.segment import Task
+from ga_mt.settings import MACHINE_SETTINGS
 from ga_mt.version import VERSION
 
 FORMAT_VERSION = 1
 
 Manifest = dict[str, Any]
 
-# Files count by their content, under "inputs". The rest say where and how fast a run goes, and
-# move at most the last bits of a neural score.
-_FREE_SETTINGS = frozenset(
-    {"preset", "dictionary", "wordlist", "glossary", "device", "batch_tokens", "plugin_timeout"}
-    | {"ray", "workers", "replicas", "gpu_share", "in_flight", "merge_requests", "ray_timeout"}
-)
+# Files count by their content, under "inputs".
+_FREE_SETTINGS = MACHINE_SETTINGS | {"preset", "dictionary", "wordlist", "glossary"}
 
 
 def _hash(items: Iterable[object]) -> str:
@@ -31,6 +28,7 @@ def _hash(items: Iterable[object]) -> str:
 def describe_run(
     plan: Plan, tasks: Sequence[Task], wordlist: Sequence[str], models: Mapping[str, str]
 ) -> Manifest:
+    weights = plan.settings.system_weights
     return {
         "format_version": FORMAT_VERSION,
         "ga_mt_version": VERSION,
@@ -42,6 +40,9 @@ def describe_run(
         "inputs": {
             "source": _hash(task.source for task in tasks),
             "candidates": _hash([(c.text, c.logprob) for c in task.candidates] for task in tasks),
+            "system weights": _hash(
+                [weights.get(c.origin, 1) for c in task.candidates] for task in tasks if weights
+            ),
             "pseudo-references": _hash(task.pseudo_references for task in tasks),
             "references": _hash(task.references for task in tasks),
             "dictionary": _hash([(o.source, o.targets) for o in task.offers] for task in tasks),

@@ -17,6 +17,7 @@ from ga_mt.search.guards.screening import Screening, glossary_warnings, term_rep
 from ga_mt.search.loop import Scored
 from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, edits_between
 from ga_mt.segment import Candidate, Result, Segment, Task
+from ga_mt.text.quotes import requoter
 
 
 class TranslationPipeline:
@@ -66,10 +67,14 @@ class TranslationPipeline:
             if c.text in screening.voters
         ]
         pool = pseudo_references(task.source, screening.given_references, voters, settings)
+        donors = list(screening.voters.values())
+        requote = requoter(donors, plan.languages) if settings.local_quotes else None
+        if requote:
+            pool = Segment.pooled(task.source, list(map(requote, pool.references)), pool.shares)
+            donors = list(map(requote, donors))
         guard_from = screening.guard_from if settings.guards or task.terms else None
         search = SegmentSearch(plan, self._panel, pool, guard_from)
-        donors = list(screening.voters.values())
-        material = Material(screening.starts, donors, task.offers, self._wordlist)
+        material = Material(screening.starts, donors, task.offers, self._wordlist, requote)
         evolution = yield from search.run(material, screening.closest)
         # A repair is never vetoed: the text before it lacks something that is required.
         fallback = evolution.best_by_generation[screening.starts != screening.closest]

@@ -1,5 +1,6 @@
 """A segment's pseudo-references and their weights."""
 
+import logging
 import math
 import random
 from collections.abc import Sequence
@@ -7,6 +8,8 @@ from collections.abc import Sequence
 from ga_mt.errors import InputError
 from ga_mt.segment import Candidate, Segment, Task
 from ga_mt.settings import Settings
+
+_LOG = logging.getLogger("ga_mt")
 
 
 def check_probabilities(tasks: Sequence[Task], settings: Settings) -> None:
@@ -18,13 +21,33 @@ def check_probabilities(tasks: Sequence[Task], settings: Settings) -> None:
             )
 
 
+def check_system_weights(tasks: Sequence[Task], settings: Settings, *, samples: bool) -> None:
+    if not settings.system_weights:
+        return
+    if settings.probability_weights or any(task.pseudo_references for task in tasks):
+        raise InputError(
+            "system weights need the candidates as pseudo-references, without probability weights"
+        )
+    systems = dict.fromkeys(c.origin for task in tasks for c in task.candidates if c.origin)
+    systems |= dict.fromkeys(settings.strategy.split("+") if samples else ())
+    # No error: weights that were tuned on one set may well meet only some of its systems again.
+    if absent := [name for name in settings.system_weights if name not in systems]:
+        known = f"the systems are {', '.join(systems)}" if systems else "no candidate has a name"
+        _LOG.warning("ignored the system weights of %s: %s", ", ".join(absent), known)
+
+
 def pseudo_references(
     source: str, offered: Sequence[str], candidates: Sequence[Candidate], settings: Settings
 ) -> Segment:
     if given := [text for text in offered if text.strip()]:
         return Segment.pooled(source, given)
     if not settings.probability_weights:
-        return Segment.pooled(source, [candidate.text for candidate in candidates])
+        weights = [settings.system_weights.get(c.origin, 1.0) for c in candidates]
+        votes = [(c.text, weight) for c, weight in zip(candidates, weights, strict=True) if weight]
+        # A segment that only unweighted systems have translated still needs pseudo-references.
+        return Segment.pooled(
+            source, *zip(*votes or [(c.text, 1) for c in candidates], strict=True)
+        )
     # Each distinct text counts once, or a likely one would be weighted twice over.
     logprobs = {candidate.text: candidate.logprob or 0.0 for candidate in reversed(candidates)}
     best = max(logprobs.values())

@@ -30,6 +30,7 @@ class Material:
     donors: Sequence[str]
     offers: Sequence[Offer] = ()
     wordlist: Sequence[str] = ()
+    requote: Callable[[str], str] | None = None
 
 
 class TextSearch:
@@ -93,7 +94,7 @@ class TextSearch:
             stock = WordStock(words_of(donors), list(dict.fromkeys(forms)), material.wordlist)
             return PaperOperators(stock, uses_spaces=self._plan.languages.target.uses_spaces)
         edits = DictionaryEdits(self._segment.source, material.offers) if material.offers else None
-        return AlignedOperators(donors, material.wordlist, edits)
+        return AlignedOperators(donors, material.wordlist, edits, material.requote)
 
     def _score_neural(self, texts: list[str]) -> Steps[Scores]:
         yield from self._ledger.score(self._neural, texts)

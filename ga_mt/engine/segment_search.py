@@ -93,7 +93,9 @@ class SegmentSearch:
             pool = Segment.pooled(parts.sources[at], *zip(*voters or [(start, 1.0)], strict=True))
             donors = [cut[text][at] for text in material.donors if cut[text][at]]
             offers = _offers_in(material.offers, parts.sources[at], parts.shares[at])
-            own = Material([start], [start, *donors], offers, material.wordlist)
+            own = dataclasses.replace(
+                material, starts=[start], donors=[start, *donors], offers=offers
+            )
             evolutions.append((yield from self._search(pool).run(own, settings)))
         generations = max(len(evolution.best_by_generation) for evolution in evolutions)
         joined = [

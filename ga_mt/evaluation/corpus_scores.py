@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ga_mt.evaluation.significance import paired_bootstrap
+from ga_mt.evaluation.significance import paired_gain
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import CorpusMetric, Scores
 from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Result
 
@@ -35,13 +34,5 @@ def corpus_scores(
             **dict(zip(STAGES, map(metric.corpus_score, rows.sum(axis=0)), strict=True)),
             "signature": metric.corpus_signature(sizes[0] if len(set(sizes)) == 1 else "var"),
         }
-        tests[name] = _against_reranking(metric, rows[:, 1:].reshape(len(sizes), -1))
+        tests[name] = paired_gain(rows[:, 1], rows[:, 2], metric.corpus_score)
     return scores, tests
-
-
-def _against_reranking(metric: CorpusMetric, rows: Scores) -> dict[str, Any]:
-    def gain(totals: Scores) -> float:
-        reranked, output = totals.reshape(2, -1)
-        return metric.corpus_score(output) - metric.corpus_score(reranked)
-
-    return paired_bootstrap(rows, gain)

@@ -26,3 +26,11 @@ def paired_bootstrap(rows: Scores, gain: Callable[[Scores], float]) -> dict[str,
         "interval": np.percentile(gains, [2.5, 97.5]).tolist(),
         "p": min(1.0, 2 * float(one_side + 1) / (RESAMPLES + 1)),
     }
+
+
+def paired_gain(before: Scores, after: Scores, score: Callable[[Scores], float]) -> dict[str, Any]:
+    """The same for two systems with a row for each segment, whose column sums `score` reads."""
+    width = before.shape[1]
+    return paired_bootstrap(
+        np.hstack([before, after]), lambda totals: score(totals[width:]) - score(totals[:width])
+    )

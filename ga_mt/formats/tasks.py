@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from ga_mt.errors import InputError
@@ -54,6 +55,9 @@ def read_input(
     def checked(file: Contents) -> Contents:
         if file.format == "plain":
             refuse_wrapped_lines(file, sources)
+            # A glob for the systems easily takes in the reference beside them.
+            if any(Path(file.name).resolve() == Path(r.path).resolve() for r in references):
+                notices.warn(file.name, "it is a reference too, so scores against it mean nothing")
         return file
 
     owns_candidates = lead.format != "plain" and lead.has_candidates

@@ -1,1 +1,3 @@
 """Word surprisals and their uniformity."""
+
+DEFAULT_EXPONENT = 1.25

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
+from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.languages import Language
 
 MEASURES = ("lv", "cv", "gv", "gini", "sl", "slor")
-DEFAULT_EXPONENT = 1.25
 _UNSEEN_FREQUENCY = 1e-9
 
 Measures = dict[str, float | None]

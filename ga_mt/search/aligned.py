@@ -5,7 +5,8 @@ already exists, and the edit changes no byte outside it.
 """
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from ga_mt.search.aiming import fit_case
 from ga_mt.search.lexical import DictionaryEdits
@@ -17,6 +18,7 @@ from ga_mt.text.words import Difference, Words, differences, splice, split_words
 _RUN_CHANCE = 0.3
 """That a swap goes on to take the next differing span too."""
 _PAIRED_MARKS = frozenset('"„“”«»‚‘()[]「」（）')
+_REQUOTE_CHANCE = 0.2
 _DICTIONARY_CHANCE = 0.3
 _WORD_EDIT_CHANCE = 0.05
 _WORD_EDIT_CHANCE_WITH_WORDLIST = 0.2
@@ -28,6 +30,7 @@ class AlignedOperators:
         donors: Sequence[str],
         wordlist: Sequence[str] = (),
         dictionary: DictionaryEdits | None = None,
+        requote: Callable[[str], str] | None = None,
     ) -> None:
         self._donors = [split_words(text) for text in dict.fromkeys(donors)]
         words = dict.fromkeys(word.strip() for donor in self._donors for word in donor)
@@ -35,6 +38,8 @@ class AlignedOperators:
         self._dictionary = dictionary
         self._word_edit_chance = _WORD_EDIT_CHANCE_WITH_WORDLIST if wordlist else _WORD_EDIT_CHANCE
         self._reranked: Words = ()
+        self._differences = cache(differences)
+        self._requote = cache(requote) if requote else None
 
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
         self._reranked = split_words(candidates[0])
@@ -53,6 +58,10 @@ class AlignedOperators:
 
     def mutate(self, individual: Individual) -> Individual:
         words = individual.genes
+        if self._requote and random.random() < _REQUOTE_CHANCE:
+            words = split_words(self._requote(individual.text))
+            if words != individual.genes:
+                return _individual(words)
         if self._dictionary and random.random() < _DICTIONARY_CHANCE:
             mutated = self._dictionary(words, self._reranked)
         elif random.random() < self._word_edit_chance:
@@ -63,7 +72,7 @@ class AlignedOperators:
 
     def _swap_span(self, words: Words) -> Words:
         donor = random.choice(self._donors)
-        spans = differences(words, donor)
+        spans = self._differences(words, donor)
         if not spans:
             return words
         first = last = random.randrange(len(spans))

@@ -104,7 +104,8 @@ def evolve(
         history.append(best)
         if settings.patience is not None and generation - last_gain >= settings.patience:
             break
-    return Evolution(history, len(scores))
+    least = history[0].fitness + settings.least_gain
+    return Evolution([b if b.fitness >= least else history[0] for b in history], len(scores))
 
 
 def _checked(texts: list[str], values: Sequence[float]) -> dict[str, float]:

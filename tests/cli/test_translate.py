@@ -159,3 +159,11 @@ def test_help_and_consensus_load_no_heavy_library(example, arguments):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "ga_mt.cli.main" in imported
     assert not imported & {"torch", "ray", "comet", "transformers"}
+
+
+def test_a_reference_among_the_candidates_gets_a_warning(cli, example):
+    judged = *example.command, "-r", example.reference
+    assert "reference too" not in cli(*judged).err
+    assert (
+        "reference.de: it is a reference too" in cli(*judged, "--candidates", example.reference).err
+    )

@@ -29,3 +29,28 @@ def test_the_cap_keeps_the_heaviest_and_draws_ties():
     pools = [capped(Segment.pooled("", "abcddd"), 2, seed) for seed in range(20)]
     assert {pool.references for pool in pools} == {("d", "a"), ("d", "b"), ("d", "c")}
     assert {pool.weights for pool in pools} == {(0.75, 0.25)}
+
+
+@pytest.mark.parametrize(
+    ("weights", "expected"),
+    [
+        ("x=2,y=0.5", {"a": 2.5 / 3.5, "b": 1 / 3.5}),
+        ("z=0", {"a": 1}),
+        ("x=0,y=0,z=0", {"a": 2 / 3, "b": 1 / 3}),
+    ],
+)
+def test_system_weights(weights, expected):
+    candidates = [Candidate("a", "x"), Candidate("a", "y"), Candidate("b", "z")]
+    pool = pseudo_references("", (), candidates, load_settings(system_weights=weights))
+    assert dict(zip(pool.references, pool.weights, strict=True)) == pytest.approx(expected)
+
+
+def test_a_heavy_system_wins_and_an_absent_one_is_named(cli, example):
+    outcome = cli(*example.command, "--system-weights", "c=1000,d=2")
+    assert outcome.out == example.systems[2].read_text("utf-8")
+    assert "ignored the system weights of d: the systems are a, b, c" in outcome.err
+
+
+def test_system_weights_need_the_candidates_as_pseudo_references(cli, example):
+    flags = "--system-weights", "a=2", "--pseudo-references", example.reference
+    assert "system weights need the candidates" in cli(*example.command, *flags).refusal()

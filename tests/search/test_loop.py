@@ -117,3 +117,9 @@ def test_paper_chromosomes_and_mutation_rate():
     }
     assert rate == pytest.approx({" new": 0.9 / 22, "": 0.1 / 22}, rel=0.25)
     assert sum(m[1] == " new" for m in mutants) / 20_000 == pytest.approx(0.09 / 22, rel=0.25)
+
+
+@pytest.mark.parametrize(("least_gain", "is_edited"), [(1.0, True), (1.2, False)])
+def test_a_gain_below_the_least_is_not_taken(least_gain, is_edited):
+    evolution, _ = search(CANDIDATES, "aligned", least_gain=least_gain)  # 1.1 is to be had.
+    assert (evolution.best != evolution.reranked) == is_edited

@@ -1,0 +1,73 @@
+"""Optuna's search of the space. Trials are kept in a journal, from which a search goes on."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
+from optuna.trial import TrialState
+
+from ga_mt.errors import InputError
+from ga_mt.evaluation.tuning.bench import Bench
+from ga_mt.evaluation.tuning.space import Space
+from ga_mt.segment import Task
+from ga_mt.settings import Settings
+
+_STAGES = 4
+"""After each, a trial that is behind the median of the finished ones is dropped."""
+_LEAST_STAGE = 50
+_RANDOM_TRIALS = 8
+
+
+class Trials:
+    def __init__(self, space: Space, journal: Path | None, name: str, seed: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._space = space
+        self._seed = seed
+        try:
+            self._study = optuna.create_study(
+                storage=_storage(journal) if journal else None,
+                study_name=name,
+                direction="maximize",
+                pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
+                load_if_exists=True,
+            )
+        except (ValueError, KeyError, TypeError, AssertionError) as error:
+            raise InputError(f"{journal}: not a journal of trials; move or delete it") from error
+
+    @property
+    def finished(self) -> int:
+        return len(self._study.get_trials(False, (TrialState.COMPLETE, TrialState.PRUNED)))
+
+    def run(self, bench: Bench, tasks: Sequence[Task], count: int) -> Iterator[None]:
+        """Yields after each trial, until `count` are finished."""
+        stages = max(1, min(_STAGES, len(tasks) // _LEAST_STAGE))
+        guesses = self._space.first_guesses()
+        for number in range(self.finished, count):
+            # A seed for each trial, so that a stop changes nothing.
+            self._study.sampler = optuna.samplers.TPESampler(
+                seed=(self._seed + number) % 2**32, n_startup_trials=_RANDOM_TRIALS
+            )
+            if number < len(guesses):
+                self._study.enqueue_trial(dict(guesses[number]))
+            trial = self._study.ask(self._space.ranges)
+            settings, totals = self._space.settings_at(trial.params), np.zeros(1)
+            for stage in range(stages):
+                totals = totals + bench.outcomes(settings, tasks[stage::stages]).sum(axis=0)
+                trial.report(bench.objective(totals), stage)
+                if stage + 1 < stages and trial.should_prune():
+                    self._study.tell(trial, state=TrialState.PRUNED)
+                    break
+            else:
+                self._study.tell(trial, bench.objective(totals))
+            yield
+
+    @property
+    def best(self) -> Settings:
+        return self._space.settings_at(self._study.best_params)
+
+
+def _storage(journal: Path) -> JournalStorage:
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    return JournalStorage(JournalFileBackend(str(journal), JournalFileOpenLock(str(journal))))

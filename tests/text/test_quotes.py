@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ga_mt
+from ga_mt.languages import LanguagePair
+from ga_mt.text.quotes import requoter
+
+GERMAN = requoter(["„Ja“"], LanguagePair.parse("en-de"))
+SOURCE = '"We are going home," she said.'
+STRAIGHT, LOCAL = '"Wir gehen nach Hause", sagte sie.', "„Wir gehen nach Hause“, sagte sie."
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (STRAIGHT, LOCAL),
+        ('Er sagte („ja") und “nein”.', "Er sagte („ja“) und „nein“."),
+        ('<a href="x">"Hier"</a> und "da"', None),
+        ('Der <a href="x">Link</a> heißt "Start".', 'Der <a href="x">Link</a> heißt „Start“.'),
+        ('Ein 5" und ein 7" Bildschirm', None),
+        ('"Das Ende fehlt.', None),
+        ('„Er las "Faust" vor“', None),
+        ('Setze name="Eva" ein', None),
+    ],
+)
+def test_only_plain_pairs_change(text, expected):
+    assert GERMAN(text) == (expected or text)
+
+
+@given(st.text('a "„“”«»(.', max_size=14))
+def test_nothing_but_the_marks_changes(text):
+    marks = str.maketrans("„“”«»", '"""""')
+    assert GERMAN(text).translate(marks) == text.translate(marks)
+    assert GERMAN(GERMAN(text)) == GERMAN(text)
+
+
+def test_marks_go_by_the_target_language():
+    assert requoter(["«Да»"], LanguagePair.parse("en-ru"))('Он сказал "да".') == "Он сказал «да»."
+    assert requoter(["„Yes“"], LanguagePair.parse("de-en")) is None
+
+
+@pytest.mark.parametrize(
+    ("third", "options", "expected"),
+    [
+        ("„Wir fahren heim“, meinte sie.", {}, LOCAL),
+        ('"Wir fahren heim", meinte sie.', {}, STRAIGHT),
+        (LOCAL, {"local_quotes": False}, STRAIGHT),
+        (LOCAL, {"fitness": "chrf"}, STRAIGHT),
+        (LOCAL, {"fitness": "chrf", "local_quotes": True}, LOCAL),
+    ],
+)
+def test_one_candidate_with_local_marks_outvotes_the_rest(third, options, expected):
+    settings = ga_mt.load_settings("consensus", **options)
+    pool = [STRAIGHT, STRAIGHT, third]
+    run = ga_mt.translate([SOURCE], "en-de", candidates=[pool], settings=settings)
+    assert run.outputs == [expected]
+    assert run.results[0].reranked in pool
