@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -24,10 +25,11 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def run_module(module: str, *arguments: object) -> Cost:
+def run_module(module: str, *arguments: object, log: Path | None = None) -> Cost:
     """Run `python -m module` from start to exit. Memory is that process's own, sampled."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)])
+    with log.open("w") if log else contextlib.nullcontext() as printed:
+        process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=printed)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)

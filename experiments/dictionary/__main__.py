@@ -1,6 +1,6 @@
 """What a real dictionary does.
 
-The 200 segments and t5-small candidates of [light_preset](../light_preset/results.md), with and
+200 segments spread over WMT22 en-de, with 25 candidates each from t5-small, with and
 without FreeDict's English-German dictionary (Debian's `dict-freedict-eng-deu`). Held-out metrics
 and surprisal are off. The last two rows give a neural metric most of the weight, so that a
 dictionary word has a chance against the consensus. A new word is one that no candidate of its
