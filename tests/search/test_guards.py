@@ -139,6 +139,7 @@ BASELINE = "Er sagte: „Das Haus (alt) kostet 30 Euro.“"
         ("Er", "@er", False),
         ("(alt)", "von früher", True),
         ("Euro", "€", True),
+        ("Euro", "Euro@eva", False),
     ],
 )
 def test_what_a_search_may_not_add(old, new, admitted):

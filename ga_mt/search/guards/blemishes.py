@@ -11,7 +11,7 @@ _CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}，。、！？：；]"
 _BLEMISHES = {
     "doubled": regex.compile(rf"(?i)(?<!\w)(\w+(?:\s\w+){{0,2}}),?\s+\1(?!\w)|({_CJK}{{1,4}})\2"),
     "marks": regex.compile(r"[,;:][,;:.!?]|[.!?][;:]|(?<!\.)\.\.(?!\.)|^[,;:.!?]|[，、。]{2}"),
-    "glued": regex.compile(r"(?<=\p{Ll}{2})(?:[,;:!?](?=\p{L})|\.(?=\p{Lu}))"),
+    "glued": regex.compile(r"(?<=\p{Ll}{2})(?:[,;:!?](?=\p{L})|\.(?=\p{Lu}))|(?<=\w)@(?=\w)"),
     "space": regex.compile(
         rf"^\s|\s\Z|\s\s|\s[,.;:!?)\]]|[(\[„]\s|(?<={_CJK})\s(?={_CJK})|(?<=\w)\s-(?=\w)"
     ),
