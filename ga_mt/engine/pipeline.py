@@ -61,20 +61,9 @@ class TranslationPipeline:
         plan, settings, first = self._plan, self._plan.settings, candidates[0].text
         texts = [candidate.text for candidate in candidates]
         screening = Screening(task, texts, plan.languages, enabled=settings.guards)
-        voters = [
-            Candidate(screening.voters[c.text], c.origin, c.logprob)
-            for c in candidates
-            if c.text in screening.voters
-        ]
-        pool = pseudo_references(task.source, screening.given_references, voters, settings)
-        donors = list(screening.voters.values())
-        requote = requoter(donors, plan.languages) if settings.local_quotes else None
-        if requote:
-            pool = Segment.pooled(task.source, list(map(requote, pool.references)), pool.shares)
-            donors = list(map(requote, donors))
+        pool, material = self._material(task, candidates, screening)
         guard_from = screening.guard_from if settings.guards or task.terms else None
         search = SegmentSearch(plan, self._panel, pool, guard_from)
-        material = Material(screening.starts, donors, task.offers, self._wordlist, requote)
         evolution = yield from search.run(material, screening.closest)
         # A repair is never vetoed: the text before it lacks something that is required.
         fallback = evolution.best_by_generation[screening.starts != screening.closest]
@@ -118,6 +107,24 @@ class TranslationPipeline:
             glossary=screening.glossary_report(output),
             warnings=warnings,
         )
+
+    def _material(
+        self, task: Task, candidates: Sequence[Candidate], screening: Screening
+    ) -> tuple[Segment, Material]:
+        """The pseudo-references, and what the search may build with."""
+        plan, settings = self._plan, self._plan.settings
+        voters = [
+            Candidate(screening.voters[c.text], c.origin, c.logprob)
+            for c in candidates
+            if c.text in screening.voters
+        ]
+        pool = pseudo_references(task.source, screening.given_references, voters, settings)
+        donors = list(screening.voters.values())
+        requote = requoter(donors, plan.languages) if settings.local_quotes else None
+        if requote:
+            pool = Segment.pooled(task.source, list(map(requote, pool.references)), pool.shares)
+            donors = list(map(requote, donors))
+        return pool, Material(screening.starts, donors, task.offers, self._wordlist, requote)
 
     def _veto(self, ledger: Ledger, best: Scored, fallback: Scored) -> Steps[str | None]:
         """The evolved text if the veto refuses it. It sees pseudo-references only, as it steers."""

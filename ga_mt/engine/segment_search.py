@@ -12,6 +12,7 @@ from ga_mt.search.guards.screening import Guard
 from ga_mt.search.loop import Evolution, Scored
 from ga_mt.search.parts import LONGEST_PART, Parts
 from ga_mt.segment import Offer, Segment
+from ga_mt.settings import Settings
 from ga_mt.text.words import split_words
 
 
@@ -78,7 +79,6 @@ class SegmentSearch:
         reranking = yield from whole.run(material, self._reranking)
         pivot = reranking.best
         parts = Parts(pivot.text, self._pool.source, self._plan.languages)
-        cut = {text: parts.of(text) for text in {*material.donors, *self._pool.references}}
         settings, budget = self._plan.settings, self._plan.settings.budget
         if budget is not None:
             # Each part's share, less one, which pays for scoring the joined text.
@@ -86,17 +86,7 @@ class SegmentSearch:
             if share < 2:
                 return reranking
             settings = settings.model_copy(update={"budget": share})
-        evolutions = []
-        for at, start in enumerate(parts.texts):
-            votes = zip(self._pool.references, self._pool.shares, strict=True)
-            voters = [(cut[text][at], share) for text, share in votes if cut[text][at]]
-            pool = Segment.pooled(parts.sources[at], *zip(*voters or [(start, 1.0)], strict=True))
-            donors = [cut[text][at] for text in material.donors if cut[text][at]]
-            offers = _offers_in(material.offers, parts.sources[at], parts.shares[at])
-            own = dataclasses.replace(
-                material, starts=[start], donors=[start, *donors], offers=offers
-            )
-            evolutions.append((yield from self._search(pool).run(own, settings)))
+        evolutions = yield from self._each_part(parts, material, settings)
         generations = max(len(evolution.best_by_generation) for evolution in evolutions)
         joined = [
             parts.join([e.best_by_generation[: generation + 1][-1].text for e in evolutions])
@@ -113,6 +103,23 @@ class SegmentSearch:
             history.append(Scored(text, scores[text]) if is_gain else history[-1])
         spent = reranking.evaluations + sum(e.evaluations for e in evolutions) + len(new)
         return Evolution(history, spent)
+
+    def _each_part(
+        self, parts: Parts, material: Material, settings: Settings
+    ) -> Steps[list[Evolution]]:
+        cut = {text: parts.of(text) for text in {*material.donors, *self._pool.references}}
+        evolutions = []
+        for at, start in enumerate(parts.texts):
+            votes = zip(self._pool.references, self._pool.shares, strict=True)
+            voters = [(cut[text][at], share) for text, share in votes if cut[text][at]]
+            pool = Segment.pooled(parts.sources[at], *zip(*voters or [(start, 1.0)], strict=True))
+            donors = [cut[text][at] for text in material.donors if cut[text][at]]
+            offers = _offers_in(material.offers, parts.sources[at], parts.shares[at])
+            own = dataclasses.replace(
+                material, starts=[start], donors=[start, *donors], offers=offers
+            )
+            evolutions.append((yield from self._search(pool).run(own, settings)))
+        return evolutions
 
 
 def _offers_in(offers: Sequence[Offer], source: str, share: tuple[float, float]) -> list[Offer]:

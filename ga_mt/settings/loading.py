@@ -1,0 +1,103 @@
+"""A preset, overridden by a TOML file, overridden by flags."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ga_mt.errors import InputError
+from ga_mt.settings.fields import DEFAULT_PRESET, AttackSettings, Settings
+from ga_mt.text.decoding import read_text
+
+Loaded = TypeVar("Loaded", bound=Settings)
+
+PRESETS = ("consensus", "light", "comet", "paper")
+_ATTACK_SEARCH = {
+    "floor": None,
+    "guards": False,
+    "population": 24,
+    "generations": 200,
+    "patience": 30,
+    "budget": 2000,
+}
+# The authors' settings. They come with the operators, under anything that the user sets.
+_PAPER_SEARCH = {
+    "population": 1000,
+    "generations": 300,
+    "patience": None,
+    "elite": 0,
+    "crossover_rate": 0.1,
+}
+# A user who names the metrics expects plain MBR under them.
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain")
+
+
+def load_settings(
+    preset: str | None = None, config: str | Path | None = None, **overrides: Any
+) -> Settings:
+    """Settings from a preset, then a TOML file, then keywords named like the settings."""
+    text, from_file = _read_config(config)
+    place = "" if preset else _locate(config, text, "preset")
+    preset = str(preset or from_file.get("preset", DEFAULT_PRESET)).lower()
+    if preset not in PRESETS:
+        raise InputError(f"{place}unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
+    preset_text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
+    values, given = tomllib.loads(preset_text), {**from_file, **overrides}
+    if "fitness" in given:
+        values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
+    values = {**values, **given, "preset": preset}
+    if values.get("operators") == "paper":
+        values = {**_PAPER_SEARCH, **values}
+    return _validated(Settings, values, overrides, config, text)
+
+
+def load_attack_settings(config: str | Path | None = None, **overrides: Any) -> AttackSettings:
+    text, from_file = _read_config(config)
+    values = {**_ATTACK_SEARCH, **from_file, **overrides}
+    return _validated(AttackSettings, values, overrides, config, text)
+
+
+def _read_config(config: str | Path | None) -> tuple[str, dict[str, Any]]:
+    text = read_text(config) if config else ""
+    try:
+        return text, {key.replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{config}: not valid TOML: {error}") from error
+
+
+def _validated(
+    kind: type[Loaded],
+    values: Mapping[str, Any],
+    overrides: Mapping[str, Any],
+    config: str | Path | None,
+    text: str,
+) -> Loaded:
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        place = "" if name in overrides else _locate(config, text, name)
+        raise InputError(place + _describe(name, problem)) from error
+
+
+def _locate(config: str | Path | None, text: str, name: str) -> str:
+    key = re.escape(name).replace("_", "[-_]")
+    found = re.search(rf"^[ \t]*\[?[\"']?{key}\b", text, re.MULTILINE)
+    if not found:
+        return f"{config}: "
+    line = text.count("\n", 0, found.start()) + 1
+    return f"{config}, line {line}: "
+
+
+def _describe(name: str, problem: Mapping[str, Any]) -> str:
+    if problem["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+    reason = problem["msg"].removeprefix("Value error, ")
+    return f"setting {name} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}"
