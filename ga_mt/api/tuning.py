@@ -15,7 +15,7 @@ from ga_mt.engine.manifest import Manifest, describe_run
 from ga_mt.engine.plan import Plan, parse_metrics
 from ga_mt.engine.pools import open_pool
 from ga_mt.errors import InputError
-from ga_mt.evaluation.significance import paired_gain
+from ga_mt.evaluation.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.evaluation.tuning.bench import Bench, standings
 from ga_mt.evaluation.tuning.outcome import Outcome, compare
 from ga_mt.evaluation.tuning.space import Space
@@ -66,14 +66,18 @@ def tune(plan: Plan, tasks: Sequence[Task], tuning: Tuning) -> Outcome:
     )
     manifest = describe_run(plan, tasks, wordlist, plan.fetch_models())
     trials = Trials(space, tuning.journal, _study_name(manifest, space, tuning), start.seed)
-    if done := min(trials.finished, tuning.trials):
-        _LOG.info("%s already holds %d of %d trials", tuning.journal, done, tuning.trials)
+    done, count = trials.finished, max(trials.finished, tuning.trials)
+    if done:
+        _LOG.info("%s already holds %d of %d trials", tuning.journal, done, count)
     with open_pool(plan, manifest["models"]) as pool:
         bench = Bench(plan, pool, wordlist)
-        steps = trials.run(bench, seen, tuning.trials)
-        for _ in with_progress(steps, tuning.trials, done, shown=True, unit="trial"):
+        steps = trials.run(bench, seen, count)
+        for _ in with_progress(steps, count, done, shown=True, unit="trial"):
             pass
-        return _judge(bench, start, trials.best, seen, unseen)
+        outcome = _judge(bench, start, trials.best, seen, unseen)
+    # Without a model, n only says how this set's files are laid out.
+    portable = outcome.settings.model_copy(update={} if plan.sampler else {"n": None})
+    return dataclasses.replace(outcome, settings=portable)
 
 
 def _for_trials(plan: Plan, tuning: Tuning) -> Plan:
@@ -131,7 +135,7 @@ def _judge(
         verdict = "No trial beat the starting settings, so the file holds those."
     elif test["gain"] <= 0:
         verdict = "The tuned settings did no better on the held-out part; keep the starting ones."
-    elif test["interval"][0] <= 0 or len(unseen) < _LONGEST_BLOCK:
+    elif test["interval"][0] <= 0 or len(unseen) < FEWEST_FOR_SIGNIFICANCE:
         verdict = "The gain on the held-out part may be chance; more segments would tell."
     else:
         verdict = "The gain holds on the held-out part."

@@ -91,7 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return error.exit_status
     except KeyboardInterrupt:
         print(
-            "ga-mt: stopped; a run with a folder goes on from there when repeated", file=sys.stderr
+            "ga-mt: stopped; a command with a run folder or a journal goes on when repeated",
+            file=sys.stderr,
         )
         return 128 + stopping.signal
     except BrokenPipeError:

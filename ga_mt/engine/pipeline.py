@@ -17,7 +17,7 @@ from ga_mt.search.guards.screening import Screening, glossary_warnings, term_rep
 from ga_mt.search.loop import Scored
 from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, edits_between
 from ga_mt.segment import Candidate, Result, Segment, Task
-from ga_mt.text.quotes import requoter
+from ga_mt.text.quotes import LOCAL_MARKS, requoter
 
 
 class TranslationPipeline:
@@ -140,7 +140,8 @@ class TranslationPipeline:
             [(name, " ".join(form for o in offers for forms in o.targets for form in forms))]
             for name, offers in (("glossary", task.terms), ("dictionary", task.offers))
         ]
-        return Origins([systems, *listed, [("source", task.source)]], "wordlist")
+        quotes = [("local quotes", LOCAL_MARKS)] if self._plan.settings.local_quotes else []
+        return Origins([systems, *listed, quotes, [("source", task.source)]], "wordlist")
 
     def _uniformity(self, source: str, output: str) -> Steps[dict[str, dict[str, Any]]]:
         if not self._plan.language_model:

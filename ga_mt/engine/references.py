@@ -30,6 +30,8 @@ def check_system_weights(tasks: Sequence[Task], settings: Settings, *, samples: 
         )
     systems = dict.fromkeys(c.origin for task in tasks for c in task.candidates if c.origin)
     systems |= dict.fromkeys(settings.strategy.split("+") if samples else ())
+    if not any(settings.system_weights.get(name, 1) for name in systems or [""]):
+        raise InputError("give at least one system a weight other than 0")
     # No error: weights that were tuned on one set may well meet only some of its systems again.
     if absent := [name for name in settings.system_weights if name not in systems]:
         known = f"the systems are {', '.join(systems)}" if systems else "no candidate has a name"

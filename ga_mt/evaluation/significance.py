@@ -8,6 +8,7 @@ import numpy as np
 from ga_mt.metrics.base import Scores
 
 RESAMPLES = 1000
+FEWEST_FOR_SIGNIFICANCE = 10
 
 
 def paired_bootstrap(rows: Scores, gain: Callable[[Scores], float]) -> dict[str, Any]:

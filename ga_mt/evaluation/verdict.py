@@ -7,14 +7,13 @@ import numpy as np
 
 from ga_mt.engine.run_folder import RunFolder
 from ga_mt.evaluation.curves import mean_curve, parting_generation
-from ga_mt.evaluation.significance import paired_bootstrap
+from ga_mt.evaluation.significance import FEWEST_FOR_SIGNIFICANCE, paired_bootstrap
 from ga_mt.metrics.base import Scores
 
 MARGIN = 0.001
 """For Table 2's counts, on a scale of 0 to 1. The paper states none, so this one is ours."""
 # Below this, two scores differ by float noise only.
 _TIE = 1e-6
-_FEWEST_FOR_SIGNIFICANCE = 10
 
 
 def _tally(gains: Scores) -> dict[str, int]:
@@ -69,7 +68,7 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
     fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
     names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
     metrics = {name: found for name in names if (found := judge_by(name, folder, fitness_curve))}
-    is_large_enough = folder.record_count >= _FEWEST_FOR_SIGNIFICANCE
+    is_large_enough = folder.record_count >= FEWEST_FOR_SIGNIFICANCE
     lines = []
     for name, found in metrics.items():
         first = found["against_first"]

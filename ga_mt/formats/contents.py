@@ -20,11 +20,13 @@ class Request:
     notices: Notices
     system_name: str | None = None
     """Set when the output will take this file's shape."""
+    distinct_name: str | None = None
+    """Set when another file of candidates has this one's stem."""
 
     @cached_property
     def origin(self) -> str:
         """The system's name, where the file gives none."""
-        return Path(self.name.removesuffix(".gz")).stem
+        return self.distinct_name or stem_of(self.name)
 
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -98,3 +100,7 @@ def _parse_tag(tag: str) -> Language | None:
         return Language.parse(tag)
     except (InputError, ValueError):
         return None
+
+
+def stem_of(name: str) -> str:
+    return Path(name.removesuffix(".gz")).stem

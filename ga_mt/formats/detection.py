@@ -31,11 +31,14 @@ class InputFile:
     """None to detect it."""
     flag: str = "--source-format"
     """The option that forces this file's format."""
+    distinct_name: str | None = None
 
     def read(
         self, languages: LanguagePair, notices: Notices, system_name: str | None = None
     ) -> Contents:
-        request = Request(display_name(self.path), languages, notices, system_name)
+        request = Request(
+            display_name(self.path), languages, notices, system_name, self.distinct_name
+        )
         lines = stream_lines(self.path)
         head = _take_head(lines)
         format = self.format or detect([line for line in head if line.strip()])

@@ -1,14 +1,15 @@
 """From the files of a translation run to its tasks."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.alignment import Aligner, Grouping, sources_of
-from ga_mt.formats.contents import Contents
+from ga_mt.formats.contents import Contents, stem_of
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.limits import check_candidate_count
@@ -49,7 +50,7 @@ def read_input(
 
     def offered(files: Sequence[InputFile]) -> list[tuple[Candidate, ...]]:
         grouping = Grouping(n, has_model, may_infer=len(files) == 1)
-        columns = (aligner.candidates(checked(file), grouping) for file in read(files))
+        columns = (aligner.candidates(checked(file), grouping) for file in read(_named(files)))
         return _joined(columns, len(sources))
 
     def checked(file: Contents) -> Contents:
@@ -86,6 +87,21 @@ def read_input(
     notices.log()
     layout = Layout() if system_name is None else lead.layout
     return Input(tasks, layout, uses_own or bool(candidates))
+
+
+def _named(files: Sequence[InputFile]) -> list[InputFile]:
+    """Files with one stem go by their folders, as `a/out.de` and `b/out.de` should, or else by
+    their whole names, as `out.1` and `out.2` should."""
+    paths = [Path(file.path).absolute() for file in files]
+    stems = Counter(stem_of(path.name) for path in set(paths))
+    places = Counter((path.parent.name, stem_of(path.name)) for path in set(paths))
+
+    def name(path: Path) -> str | None:
+        if stems[stem_of(path.name)] == 1:
+            return None
+        return path.parent.name if places[path.parent.name, stem_of(path.name)] == 1 else path.name
+
+    return [replace(file, distinct_name=name(p)) for file, p in zip(files, paths, strict=True)]
 
 
 def _joined(columns: Iterable[list[tuple[Item, ...]]], count: int) -> list[tuple[Item, ...]]:

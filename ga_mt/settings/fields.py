@@ -177,14 +177,19 @@ class Settings(BaseModel):
 
     @field_validator("fitness", "system_weights", "replicas", "gpu_share", mode="before")
     @classmethod
-    def _read_weights(cls, value: Any) -> Any:
+    def _read_weights(cls, value: Any, info: ValidationInfo) -> Any:
+        is_of_systems = info.field_name == "system_weights"
+        if is_of_systems and value in (None, "none"):
+            return {}
         if not isinstance(value, str):
             return value
         weights = {}
         for term in filter(None, map(str.strip, value.split(","))):
+            if is_of_systems and "=" not in term:
+                raise ValueError("write NAME=WEIGHT, and a name with a comma in a --config file")
             name, _, weight = term.rpartition("=") if "=" in term else (term, "", "1")
             if name.strip() in weights:
-                raise ValueError(f"{name} is named twice")
+                raise ValueError(f"{name!r} is named twice")
             weights[name.strip()] = weight
         return weights
 

@@ -133,3 +133,13 @@ def test_the_parts_share_nothing_and_neither_is_empty(count, share):
     assert sorted(task.index for task in seen + unseen) == list(range(count))
     assert seen and unseen
     assert len(unseen) == pytest.approx(share * count, abs=10)
+
+
+def test_half_a_record_in_the_journal_costs_one_trial(cli, dev):
+    command = "tune", *dev, "-r", "ref.de", "--trials", 3, "-n", 1, "-o", "tuned.toml"
+    cli(*command)
+    whole, journal = lines("tuned.toml"), Path("tuned.toml.trials")
+    journal.write_bytes(journal.read_bytes()[:-20])
+    assert "already holds 2 of 3" in cli(*command).err
+    assert lines("tuned.toml") == whole
+    assert load_settings(config="tuned.toml").n is None

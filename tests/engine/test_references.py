@@ -54,3 +54,20 @@ def test_a_heavy_system_wins_and_an_absent_one_is_named(cli, example):
 def test_system_weights_need_the_candidates_as_pseudo_references(cli, example):
     flags = "--system-weights", "a=2", "--pseudo-references", example.reference
     assert "system weights need the candidates" in cli(*example.command, *flags).refusal()
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [("a", "write NAME=WEIGHT"), ("a=0,b=0,c=0", "at least one system"), ("A=1,A=2", "'A' is")],
+)
+def test_mistaken_system_weights(cli, example, weights, message):
+    assert message in cli(*example.command, "--system-weights", weights).refusal()
+
+
+def test_files_with_one_stem_are_different_systems(cli, write, tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+    files = [write(name, "Ja") for name in ("a/out.de", "b/out.de", "hyp.1", "hyp.2", "c.de")]
+    inputs = "-s", write("in.en", "Yes"), "-l", "en-de", "--candidates", *files
+    outcome = cli("translate", *inputs, "--preset", "consensus", "--system-weights", "out=2")
+    assert "the systems are a, b, hyp.1, hyp.2, c" in outcome.err

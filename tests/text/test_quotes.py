@@ -16,12 +16,14 @@ STRAIGHT, LOCAL = '"Wir gehen nach Hause", sagte sie.', "„Wir gehen nach Hause
     [
         (STRAIGHT, LOCAL),
         ('Er sagte („ja") und “nein”.', "Er sagte („ja“) und „nein“."),
-        ('<a href="x">"Hier"</a> und "da"', None),
+        ('<a href="x">"Hier"</a>', '<a href="x">„Hier“</a>'),
         ('Der <a href="x">Link</a> heißt "Start".', 'Der <a href="x">Link</a> heißt „Start“.'),
         ('Ein 5" und ein 7" Bildschirm', None),
         ('"Das Ende fehlt.', None),
         ('„Er las "Faust" vor“', None),
         ('Setze name="Eva" ein', None),
+        ('Rufe print("hi") auf', None),
+        ('Tippe `echo "hi"` ein', None),
     ],
 )
 def test_only_plain_pairs_change(text, expected):

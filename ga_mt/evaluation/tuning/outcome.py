@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import tomli_w
 from tabulate import tabulate
 
-from ga_mt.evaluation.significance import paired_gain
+from ga_mt.evaluation.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.evaluation.tuning.bench import Bench
 from ga_mt.metrics.base import Scores
 from ga_mt.settings import MACHINE_SETTINGS, Settings, load_settings
@@ -46,7 +46,9 @@ class Outcome:
                 f"{c.start:.4g}",
                 f"{c.tuned:.4g}",
                 f"{c.tuned - c.start:+.3g}",
-                f"{c.interval[0]:+.3g} to {c.interval[1]:+.3g}",
+                f"{c.interval[0]:+.3g} to {c.interval[1]:+.3g}"
+                if c.segments >= FEWEST_FOR_SIGNIFICANCE
+                else "too few segments",
             )
             for c in self.comparisons
         ]

@@ -1,5 +1,6 @@
 """Optuna's search of the space. Trials are kept in a journal, from which a search goes on."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from optuna.trial import TrialState
 from ga_mt.errors import InputError
 from ga_mt.evaluation.tuning.bench import Bench
 from ga_mt.evaluation.tuning.space import Space
+from ga_mt.formats.output import naming_write_errors
 from ga_mt.segment import Task
 from ga_mt.settings import Settings
 
@@ -69,5 +71,12 @@ class Trials:
 
 
 def _storage(journal: Path) -> JournalStorage:
-    journal.parent.mkdir(parents=True, exist_ok=True)
+    with naming_write_errors(journal):
+        journal.parent.mkdir(parents=True, exist_ok=True)
+        journal.touch()
+        recorded = journal.read_bytes()
+        if recorded[:1] not in (b"", b"{"):
+            raise ValueError("it does not start with a record")
+        # A kill or a full disk can leave half a record, to which the next would be appended.
+        os.truncate(journal, recorded.rfind(b"\n") + 1)
     return JournalStorage(JournalFileBackend(str(journal), JournalFileOpenLock(str(journal))))
