@@ -10,7 +10,8 @@ whole process's.
 Plain reranking is MBR by the mean of chrF and BLEU, with a sacrebleu call for each pair. mbrs (`pip
 install mbrs`) takes one metric, and runs its compiled chrF. Span fusion follows QE-fusion, with a
 beam of 5 and the preset's chrF and BLEU in place of QE. The best single system is picked with
-hindsight.
+hindsight. Only ga-mt's rows, the paper's operators among them, have `local_quotes`; the last table
+has ga-mt without it.
 """
 
 from pathlib import Path
