@@ -20,7 +20,7 @@ URL = re.compile(r"https?://\S*[^\s.,;:!?)\"”]")
 HANDLE = re.compile(r"@\w+")
 DOUBLED = re.compile(r"\b([^\W\d]+) \1\b", re.IGNORECASE)
 RUNS: dict[str, dict[str, Any]] = {
-    "plain MBR reranking": {"generations": 0, "guards": False},
+    "plain MBR reranking": {"generations": 0, "guards": False, "local_quotes": False},
     "ga-mt, `--no-guards`": {"guards": False},
     "ga-mt, `--generations 0`": {"generations": 0},
     "ga-mt": {},
