@@ -1,10 +1,10 @@
 """What a real dictionary does.
 
-200 segments spread over WMT22 en-de, with 25 candidates each from t5-small, with and
-without FreeDict's English-German dictionary (Debian's `dict-freedict-eng-deu`). Held-out metrics
-and surprisal are off. The last two rows give a neural metric most of the weight, so that a
-dictionary word has a chance against the consensus. A new word is one that no candidate of its
-segment has.
+200 segments spread over WMT22 en-de, with 25 candidates each from t5-small, with and without
+FreeDict's English-German dictionary (Debian's `dict-freedict-eng-deu`). Held-out metrics and
+surprisal are off. The last two rows give a neural metric most of the weight, so that a dictionary
+word has a chance against the consensus; with a fitness of their own, they lack `local_quotes`. A
+new word is one that no candidate of its segment has.
 
 The cached start is the whole command on five sentences, with the `consensus` preset; best of five.
 """
