@@ -84,18 +84,15 @@ def _for_trials(plan: Plan, tuning: Tuning) -> Plan:
     """In one process, which holds the remembered scores."""
     settings = plan.settings.model_copy(update={"ray": "off"})
     extra = parse_metrics(tuning.extra_metrics, settings, plan.languages)
+    # A held-out metric or a veto that entered the fitness would make the file unusable.
+    taken = {*plan.fitness, *plan.held_out, plan.veto}
     return dataclasses.replace(
         plan,
         settings=settings,
-        fitness={**plan.fitness, **{spec: 0.0 for spec in extra if spec not in _taken(plan)}},
+        fitness={**plan.fitness, **{spec: 0.0 for spec in extra if spec not in taken}},
         held_out=parse_metrics(tuning.objective, settings, plan.languages),
         language_model=None,
     )
-
-
-def _taken(plan: Plan) -> Collection[object]:
-    """A held-out metric or a veto that entered the fitness would make the file unusable."""
-    return {*plan.fitness, *plan.held_out, plan.veto}
 
 
 def _with_references(tasks: Sequence[Task]) -> list[Task]:

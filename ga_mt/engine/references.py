@@ -21,10 +21,14 @@ def check_probabilities(tasks: Sequence[Task], settings: Settings) -> None:
             )
 
 
+def can_weigh_systems(tasks: Sequence[Task], settings: Settings) -> bool:
+    return not (settings.probability_weights or any(task.pseudo_references for task in tasks))
+
+
 def check_system_weights(tasks: Sequence[Task], settings: Settings, *, samples: bool) -> None:
     if not settings.system_weights:
         return
-    if settings.probability_weights or any(task.pseudo_references for task in tasks):
+    if not can_weigh_systems(tasks, settings):
         raise InputError(
             "system weights need the candidates as pseudo-references, without probability weights"
         )

@@ -10,6 +10,7 @@ import numpy as np
 from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan, parse_metrics
 from ga_mt.engine.pools import Pool
+from ga_mt.engine.references import can_weigh_systems
 from ga_mt.evaluation.tuning.memory import Memory, RememberingPipeline
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
@@ -78,7 +79,7 @@ class Bench:
 
 def standings(plan: Plan, tasks: Sequence[Task]) -> dict[str, float]:
     """Each system's sentence chrF, in standard deviations from the mean of the systems."""
-    if plan.settings.probability_weights or any(task.pseudo_references for task in tasks):
+    if not can_weigh_systems(tasks, plan.settings):
         return {}
     chrf = load_string_metric("chrf", plan.languages)
     leads: dict[str, list[float]] = defaultdict(list)
