@@ -1,6 +1,7 @@
 """Outputs against a baseline's, by the human references."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -49,13 +50,16 @@ class Judge:
         gains = np.subtract(after, before)
         return int((gains > _TIE).sum()), int((gains < -_TIE).sum())
 
+    def tests(self, outputs: Sequence[str]) -> list[dict[str, Any]]:
+        """The paired bootstrap of BLEU, and that of chrF."""
+        each = zip(self._metrics, self._counts(self._baseline), self._counts(outputs), strict=True)
+        return [paired_gain(before, after, metric.corpus_score) for metric, before, after in each]
+
     def cells(self, outputs: Sequence[str]) -> list[str]:
         cells = [f"{score:.2f}" for score in self.scores(outputs)]
         if outputs == self._baseline:
             return [*cells, ""]
-        both = zip(self._counts(self._baseline), self._counts(outputs), strict=True)
-        for at, (before, after) in enumerate(both):
-            test = paired_gain(before, after, self._metrics[at].corpus_score)
+        for at, test in enumerate(self.tests(outputs)):
             low, high = test["interval"]
             cells[at] += f" ({test['gain']:+.2f}; {low:+.2f} to {high:+.2f})"
         better, worse = self.tally(outputs)

@@ -13,11 +13,10 @@ import numpy as np
 
 import ga_mt
 from experiments.corpora import Corpus
+from experiments.judging import Judge
 from experiments.reporting import parser_for, table, write_results
 from experiments.samples import MODEL
 from experiments.small_models import load
-from ga_mt.evaluation.corpus_scores import corpus_scores
-from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
 
 TERMS = {"uniformity": (0.01, 0.03, 0.1), f"typicality:{MODEL}": (0.01, 0.03, 0.1)}
@@ -41,6 +40,7 @@ def main() -> None:
         ).outputs
 
     plain, rows = search("none", {}), []
+    judge = Judge(corpus, plain)
     for term, weights in TERMS.items():
         family = term.partition(":")[0]
         runs = [plain, *(search(f"{family}-{weight}", {term: weight}) for weight in weights)]
@@ -52,9 +52,7 @@ def main() -> None:
         )
         rows.append((family, "0", gaps[0], "", ""))
         for weight, outputs, gap in zip(weights, runs[1:], gaps[1:], strict=True):
-            pairs = zip(outputs, plain, corpus.references, strict=True)
-            results = [ga_mt.Result(0, "", a, b, b, references=list(refs)) for a, b, refs in pairs]
-            test = corpus_scores(results, LanguagePair.parse("en-de"))[1]["chrf"]
+            _, test = judge.tests(outputs)
             change = "{:+.2f} [{:+.2f}, {:+.2f}]".format(test["gain"], *test["interval"])
             rows.append((family, str(weight), gap, f"{1 - gap / gaps[0]:.0%}", change))
     write_results(__file__, __doc__, table(["term", "weight", "gap", "closed", "chrF"], rows))
