@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ga_mt import Settings
 from ga_mt.information.profile import SurprisalModel
 from ga_mt.languages import Language, LanguagePair
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 
 GPT2 = "openai-community/gpt2"
 ENGLISH = Language.parse("en")
@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 
 
 def language_model(name: str) -> SurprisalModel:
-    return Shelf(LanguagePair(ENGLISH, ENGLISH), Settings()).surprisal_model(name)
+    return ModelLoader(LanguagePair(ENGLISH, ENGLISH), Settings()).surprisal_model(name)
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:

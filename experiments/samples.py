@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from ga_mt import Candidate, Settings
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 from ga_mt.segment import seed_for
 
 MODEL = "google-t5/t5-small"
@@ -20,9 +20,9 @@ def t5_candidates(sources: Sequence[str], work: Path) -> list[list[Candidate]]:
     path, settings = work / "t5-small.jsonl", Settings()
     path.touch()
     known = dict(map(json.loads, path.read_bytes().splitlines()))
-    shelf = Shelf(LanguagePair.parse("en-de"), settings)
+    loader = ModelLoader(LanguagePair.parse("en-de"), settings)
     for source in tqdm([text for text in sources if text not in known], mininterval=30):
-        candidates, _ = shelf.translator(MODEL).sample(
+        candidates, _ = loader.translator(MODEL).sample(
             source, settings, seed_for(settings.seed, source)
         )
         known[source] = [(c.text, c.origin, c.logprob) for c in candidates]

@@ -6,7 +6,7 @@ from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Metric
 from ga_mt.metrics.registry import load_metric, parse_metric
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 
 
 def small_model(work: Path, name: str) -> str:
@@ -16,5 +16,5 @@ def small_model(work: Path, name: str) -> str:
 
 
 def load(name: str, **options: object) -> Metric:
-    shelf = Shelf(LanguagePair.parse("en-de"), load_settings("consensus", None, **options))
-    return load_metric(parse_metric(name, shelf.settings, shelf.languages), shelf)
+    loader = ModelLoader(LanguagePair.parse("en-de"), load_settings("consensus", None, **options))
+    return load_metric(parse_metric(name, loader.settings, loader.languages), loader)

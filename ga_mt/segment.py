@@ -19,7 +19,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
-class Segment:
+class ScoringContext:
     """A source text, and what its translations are compared with. Metrics bind to this."""
 
     source: str
@@ -28,9 +28,9 @@ class Segment:
     """Set for pseudo-references: a score is then the weighted mean over single references."""
 
     @classmethod
-    def pooled(
+    def pseudo(
         cls, source: str, texts: Sequence[str], weights: Sequence[float] | None = None
-    ) -> "Segment":
+    ) -> "ScoringContext":
         """A segment with pseudo-references, in which repeats become weights that sum to 1."""
         totals: dict[str, float] = dict(Counter(texts))
         if weights is not None:
@@ -47,7 +47,7 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class DictionaryMatch:
     """What a dictionary or glossary has for some words of a source."""
 
     source: str
@@ -59,7 +59,7 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class Segment:
     """All that the input says about one segment."""
 
     index: int
@@ -68,8 +68,8 @@ class Task:
     pseudo_references: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     """Human translations. They judge the result and never reach the search."""
-    offers: tuple[Offer, ...] = ()
-    terms: tuple[Offer, ...] = ()
+    matches: tuple[DictionaryMatch, ...] = ()
+    terms: tuple[DictionaryMatch, ...] = ()
     """From the glossary: the output must have one target of each."""
 
 

@@ -147,10 +147,12 @@ def load():
     from ga_mt import load_settings
     from ga_mt.languages import LanguagePair
     from ga_mt.metrics.registry import load_metric, parse_metric
-    from ga_mt.metrics.shelf import Shelf
+    from ga_mt.metrics.shelf import ModelLoader
 
-    def load_one(name, languages="en-de", shelf=None, **options):
-        shelf = shelf or Shelf(LanguagePair.parse(languages), load_settings("consensus", **options))
-        return load_metric(parse_metric(name, shelf.settings, shelf.languages), shelf)
+    def load_one(name, languages="en-de", loader=None, **options):
+        loader = loader or ModelLoader(
+            LanguagePair.parse(languages), load_settings("consensus", **options)
+        )
+        return load_metric(parse_metric(name, loader.settings, loader.languages), loader)
 
     return load_one

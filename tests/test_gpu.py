@@ -7,14 +7,16 @@ import pytest
 
 from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import Shelf
-from ga_mt.segment import Segment
+from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.segment import ScoringContext
 
 pytestmark = pytest.mark.gpu
 
 
 def shelf_on(device, **options):
-    return Shelf(LanguagePair.parse("en-de"), load_settings("consensus", device=device, **options))
+    return ModelLoader(
+        LanguagePair.parse("en-de"), load_settings("consensus", device=device, **options)
+    )
 
 
 @pytest.mark.parametrize(
@@ -29,7 +31,7 @@ def shelf_on(device, **options):
     ],
 )
 def test_metrics(load, tiny, example, family, model):
-    segment = Segment.pooled(example.sources[0], example.candidates[0])
+    segment = ScoringContext.pseudo(example.sources[0], example.candidates[0])
     on_cpu, on_gpu = (
         load(f"{family}:{tiny(model)}", device=device).bind(segment)(example.candidates[0])
         for device in ("cpu", "cuda")
@@ -50,8 +52,8 @@ def test_surprisal(tiny, example, model):
 @pytest.mark.parametrize("model", ["t5", "marian", "nllb", "chat"])
 def test_sampling(tiny, example, model, strategy):
     def sample(device, dtype="float32"):
-        shelf = shelf_on(device, strategy=strategy, n=8, dtype=dtype)
-        return shelf.translator(tiny(model)).sample(example.sources[0], shelf.settings, 1)[0]
+        loader = shelf_on(device, strategy=strategy, n=8, dtype=dtype)
+        return loader.translator(tiny(model)).sample(example.sources[0], loader.settings, 1)[0]
 
     assert [c.text for c in sample("cuda")] == [c.text for c in sample("cpu")]
     assert all(candidate.logprob < 0 for candidate in sample("cuda", "bfloat16"))

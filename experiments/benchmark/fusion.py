@@ -14,7 +14,7 @@ from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Scorer
 from ga_mt.metrics.registry import load_string_metric
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 from ga_mt.text.words import differences, split_words
 
 LANGUAGES = LanguagePair.parse("en-de")
@@ -48,7 +48,7 @@ def fuse(pool: Sequence[str], scorer: Scorer, width: int) -> tuple[str, int]:
 
 
 def fitness_for(pool: Sequence[str]) -> Scorer:
-    segment = Segment.pooled("", pool)
+    segment = ScoringContext.pseudo("", pool)
     terms = [(load_string_metric(name, LANGUAGES).bind(segment), w) for name, w in FITNESS.items()]
     return lambda texts: np.sum([weight * scorer(texts) for scorer, weight in terms], axis=0)
 

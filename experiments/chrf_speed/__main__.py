@@ -15,7 +15,7 @@ from experiments.measuring import best_time
 from experiments.reporting import parser_for, table, write_results
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import load_string_metric
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 TEXTS = 1000
 
@@ -24,7 +24,7 @@ def compare(pool: tuple[str, ...], texts: list[str]) -> tuple[float, float, floa
     metric = load_string_metric("chrf", LanguagePair.parse("en-de"))
 
     def ours() -> object:
-        return metric.bind(Segment.pooled("", pool))(texts)
+        return metric.bind(ScoringContext.pseudo("", pool))(texts)
 
     def theirs() -> object:
         return np.mean(fastchrf.pairwise_chrf([texts], [list(pool)])[0], axis=1)

@@ -14,7 +14,7 @@ from experiments.corpora import Corpus
 from experiments.reporting import parser_for, table, write_results
 from experiments.small_models import load, small_model
 from ga_mt.engine.references import capped
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 SHORTCUTS: dict[str, dict[str, Any]] = {
     "exact": {},
@@ -29,7 +29,7 @@ SHORTCUTS: dict[str, dict[str, Any]] = {
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     corpus = Corpus.open(arguments.data, "wmt21-en-de", 20)
-    segments = list(map(Segment.pooled, corpus.sources, corpus.candidates))
+    segments = list(map(ScoringContext.pseudo, corpus.sources, corpus.candidates))
     rows, exact = [], None
     for name, options in SHORTCUTS.items():
         metric = load(f"comet:{small_model(arguments.work, 'small-comet')}", **options)

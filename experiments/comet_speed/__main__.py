@@ -27,7 +27,7 @@ from experiments.measuring import best_time
 from experiments.reporting import parser_for, table, write_results
 from experiments.small_models import load, small_model
 from ga_mt.metrics.comet.regression import SplitHead
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 SIZE = 32
 
@@ -51,7 +51,7 @@ def whole_models(folder: str, pools: dict[str, list[str]]) -> list[tuple[str, fl
             return [peer.expected_scores(pool, pool, s).numpy() for s, pool in pools.items()]
 
     def with_ours() -> Any:
-        return [metric.bind(Segment.pooled(s, pool))(pool) for s, pool in pools.items()]
+        return [metric.bind(ScoringContext.pseudo(s, pool))(pool) for s, pool in pools.items()]
 
     rows = [("`predict()`", slowest / len(pools), 1.0, "")]
     for name, work in [("mbrs", with_mbrs), ("ga-mt", with_ours)]:

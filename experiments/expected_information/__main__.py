@@ -18,7 +18,7 @@ from experiments.samples import MODEL
 from ga_mt import Settings, load_settings
 from ga_mt.api.expectation import UNITS, locate, summarise_places
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 from ga_mt.segment import seed_for
 
 STRATEGIES = {"greedy": 1, "beam": 5, "diverse-beam": 5, "uniform-beam": 5}
@@ -28,7 +28,7 @@ STRATEGIES |= dict.fromkeys(("ancestral", "top-k", "nucleus", "epsilon"), 1)
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     corpus = Corpus.open(arguments.data, "wmt22-en-de", 15)
-    translator = Shelf(LanguagePair.parse("en-de"), Settings()).translator(MODEL)
+    translator = ModelLoader(LanguagePair.parse("en-de"), Settings()).translator(MODEL)
     arguments.work.mkdir(parents=True, exist_ok=True)
     path = arguments.work / "expected-information.jsonl"
     path.touch()

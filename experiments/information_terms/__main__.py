@@ -17,7 +17,7 @@ from experiments.judging import Judge
 from experiments.reporting import parser_for, table, write_results
 from experiments.samples import MODEL
 from experiments.small_models import load
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 TERMS = {"uniformity": (0.01, 0.03, 0.1), f"typicality:{MODEL}": (0.01, 0.03, 0.1)}
 SHARED: dict[str, Any] = {"floor": 0.05, "budget": 25, "entropy_samples": 8}
@@ -48,7 +48,7 @@ def main() -> None:
         metric = load(term, **SHARED)
         by_source = zip(corpus.sources, zip(*runs, strict=True), strict=True)
         gaps = -np.mean(
-            [metric.bind(Segment(source))(texts) for source, texts in by_source], axis=0
+            [metric.bind(ScoringContext(source))(texts) for source, texts in by_source], axis=0
         )
         rows.append((family, "0", gaps[0], "", ""))
         for weight, outputs, gap in zip(weights, runs[1:], gaps[1:], strict=True):

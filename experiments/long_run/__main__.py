@@ -11,7 +11,7 @@ from experiments.corpora import Corpus
 from experiments.measuring import run_module
 from experiments.reporting import parser_for, table, write_results
 from ga_mt.formats.detection import InputFile
-from ga_mt.formats.tasks import read_input
+from ga_mt.formats.inputs import read_input
 from ga_mt.languages import LanguagePair
 
 
@@ -24,10 +24,10 @@ def main() -> None:
         source, *systems = (str(work / p.name) for p in (corpus.source_file, *corpus.system_files))
         languages = LanguagePair.parse("en-de")
         tracemalloc.start()
-        tasks = read_input(InputFile(source), languages, list(map(InputFile, systems))).tasks
+        segments = read_input(InputFile(source), languages, list(map(InputFile, systems))).segments
         held = tracemalloc.get_traced_memory()[0] / 1e6
         tracemalloc.stop()
-        rows.append((len(tasks), cost.seconds, cost.peak_megabytes, held))
+        rows.append((len(segments), cost.seconds, cost.peak_megabytes, held))
     write_results(
         __file__, __doc__, table(["segments", "seconds", "driver's peak MB", "input MB"], rows, 1)
     )

@@ -18,8 +18,8 @@ from ga_mt import load_settings
 from ga_mt.metrics.chrf import Chrf
 from ga_mt.search.loop import evolve
 from ga_mt.search.paper import PaperOperators
-from ga_mt.search.stock import WordStock, words_of
-from ga_mt.segment import Segment
+from ga_mt.search.stock import MutationVocabulary, words_of
+from ga_mt.segment import ScoringContext
 
 GENERATIONS = 6
 Bind = Callable[[Sequence[str]], Callable[[list[str]], list[float]]]
@@ -31,12 +31,15 @@ def with_sacrebleu(pool: Sequence[str]) -> Callable[[list[str]], list[float]]:
 
 
 def with_ours(pool: Sequence[str]) -> Callable[[list[str]], list[float]]:
-    scorer = Chrf().bind(Segment.pooled("", pool))
+    scorer = Chrf().bind(ScoringContext.pseudo("", pool))
     return lambda texts: list(scorer(texts))
 
 
 def search(pool: Sequence[str], bind: Bind) -> str:
-    operators, score = PaperOperators(WordStock(words_of(pool)), uses_spaces=True), bind(pool)
+    operators, score = (
+        PaperOperators(MutationVocabulary(words_of(pool)), uses_spaces=True),
+        bind(pool),
+    )
     steps = evolve(pool, operators, load_settings(operators="paper", generations=GENERATIONS), 0)
     texts = next(steps)
     try:

@@ -20,7 +20,7 @@ from ga_mt.engine.pipeline import TranslationPipeline
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.pools import open_pool
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 
 SLEEPER = f"python:{Path(__file__).with_name('sleeper.py')}:sleep"
 
@@ -29,15 +29,17 @@ def simulated_rate(data: Path, replicas: int) -> float:
     """Segments a second. All runs repeat the same 25, so that the work per segment is equal."""
     corpus = Corpus.open(data, "wmt22-en-de", 25)
     rows = list(zip(corpus.sources, corpus.candidates, strict=True)) * 4 * replicas
-    tasks = [Task(at, text, tuple(map(Candidate, pool))) for at, (text, pool) in enumerate(rows)]
+    segments = [
+        Segment(at, text, tuple(map(Candidate, pool))) for at, (text, pool) in enumerate(rows)
+    ]
     options = {"fitness": {"chrf": 1, SLEEPER: 1}, "replicas": {SLEEPER: replicas}, "workers": 2}
     settings = load_settings("consensus", None, **options)
     plan = Plan.for_translation(LanguagePair.parse("en-de"), settings, has_candidates=True)
     with open_pool(plan, plan.fetch_models()) as pool:
         pipeline = TranslationPipeline(plan, pool.panel, ())
-        list(pool.run(pipeline, tasks[:2]))  # The search actors load their kernels.
+        list(pool.run(pipeline, segments[:2]))  # The search actors load their kernels.
         start = time.perf_counter()
-        return len(list(pool.run(pipeline, tasks))) / (time.perf_counter() - start)
+        return len(list(pool.run(pipeline, segments))) / (time.perf_counter() - start)
 
 
 def main() -> None:

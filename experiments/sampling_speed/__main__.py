@@ -19,7 +19,7 @@ from experiments.reporting import parser_for, table, write_results
 from experiments.samples import MODEL
 from ga_mt import Settings
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 
 SAMPLES = 20
 PREFIX = "translate English to German: "
@@ -63,11 +63,11 @@ def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     sources = Corpus.open(arguments.data, "wmt22-en-de", 16).sources
     settings = Settings(strategy="epsilon", n=SAMPLES)
-    shelf = Shelf(LanguagePair.parse("en-de"), settings)
-    device = shelf.compute.device
+    loader = ModelLoader(LanguagePair.parse("en-de"), settings)
+    device = loader.compute.device
     methods: dict[str, Method] = {
         "`generate()`": with_generate(device),
-        "ga-mt": partial(shelf.translator(MODEL).sample, settings=settings, seed=0),
+        "ga-mt": partial(loader.translator(MODEL).sample, settings=settings, seed=0),
     }
     for precision in ("float32", "int8") if device.type == "cpu" else ():
         methods[f"CTranslate2, {precision}"] = with_ctranslate2(precision)

@@ -11,7 +11,7 @@ from experiments.corpora import Corpus
 from experiments.measuring import run_module
 from experiments.reporting import parser_for, write_results
 from ga_mt.api.tuning import split
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 
 SYSTEMS = ("Online", "Facebook", "UEdin", "eTranslation", "VolcTrans-GLAT")
 
@@ -25,8 +25,8 @@ def main() -> None:
     run_module("ga_mt", "tune", *inputs, "-l", "en-de", "--preset", "consensus", "-o", output)
     config = output.read_text("utf-8")
     seen, unseen = (
-        Corpus(corpus.folder, corpus.languages, tuple(task.index for task in part))
-        for part in split([Task(at, "") for at in corpus.picked], share=0.3, seed=0)
+        Corpus(corpus.folder, corpus.languages, tuple(segment.index for segment in part))
+        for part in split([Segment(at, "") for at in corpus.picked], share=0.3, seed=0)
     )
     best = max(systems, key=lambda path: seen.judge(seen.column(path)))
     bleu, chrf = unseen.judge(unseen.column(best))

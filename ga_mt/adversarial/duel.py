@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ga_mt.adversarial.shrinking import edited_words
-from ga_mt.engine.ledger import Ledger
+from ga_mt.engine.ledger import SegmentScorer
 from ga_mt.engine.requests import Steps
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.settings import AttackSettings
@@ -13,10 +13,10 @@ _COST_OF_AN_EDIT = 0.01
 _NOT_WORTH_SCORING = -1.0
 
 
-class Duel:
+class AttackObjective:
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: SegmentScorer,
         original: str,
         target: MetricSpec,
         held_out: MetricSpec,

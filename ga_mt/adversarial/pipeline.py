@@ -4,19 +4,19 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from ga_mt.adversarial.duel import Duel
+from ga_mt.adversarial.duel import AttackObjective
 from ga_mt.adversarial.labels import Labeller, negations
 from ga_mt.adversarial.operators import AttackOperators
 from ga_mt.adversarial.shrinking import edited_words, shrink
 from ga_mt.engine.candidates import gather_candidates
-from ga_mt.engine.ledger import Ledger
+from ga_mt.engine.ledger import SegmentScorer
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Steps
 from ga_mt.search.loop import Operators, evolve
 from ga_mt.search.provenance import Origins, edits_between
 from ga_mt.search.stock import words_of
-from ga_mt.segment import Candidate, Result, Segment, Task, seed_for
+from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
 from ga_mt.settings import AttackSettings
 
 _SHARE_FOR_SEARCHING = 0.9
@@ -38,24 +38,24 @@ class AttackPipeline:
     def _listed(self) -> frozenset[str]:
         return frozenset(word.casefold() for word in self._wordlist)
 
-    def run(self, task: Task) -> Steps[Result]:
+    def run(self, segment: Segment) -> Steps[Result]:
         warnings: list[str] = []
-        candidates = yield from gather_candidates(self._plan, task, warnings)
-        references = [text for text in task.references if text.strip()]
-        result = Result(task.index, task.source, "", references=references, warnings=warnings)
+        candidates = yield from gather_candidates(self._plan, segment, warnings)
+        references = [text for text in segment.references if text.strip()]
+        result = Result(segment.index, segment.source, "", references=references, warnings=warnings)
         if candidates and not references:
             warnings.append("every reference is blank, so this segment was not attacked")
         if not candidates or not references:
             return result
         return (yield from self._attack(candidates, result))
 
-    def rescue(self, task: Task, reason: str, level: int) -> Steps[Result]:
+    def rescue(self, segment: Segment, reason: str, level: int) -> Steps[Result]:
         yield from ()
         warnings = [f"failed, so it was not attacked ({reason})"]
-        return Result(task.index, task.source, "", warnings=warnings, failed=reason)
+        return Result(segment.index, segment.source, "", warnings=warnings, failed=reason)
 
     def _choose_original(
-        self, ledger: Ledger, texts: list[str], references: list[str]
+        self, ledger: SegmentScorer, texts: list[str], references: list[str]
     ) -> Steps[str]:
         """The candidate that the target likes best, of those that leave it room to rise."""
         beatable = [text for text in texts if text not in references] or texts
@@ -65,10 +65,10 @@ class AttackPipeline:
     def _attack(self, candidates: list[Candidate], blank: Result) -> Steps[Result]:
         settings, source, references = self._settings, blank.source, blank.references
         texts, languages = [candidate.text for candidate in candidates], self._plan.languages
-        ledger = Ledger(self._panel, Segment(source, tuple(references)))
+        ledger = SegmentScorer(self._panel, ScoringContext(source, tuple(references)))
         original = yield from self._choose_original(ledger, texts, references)
         label = Labeller(source, original, references, texts, languages, self._listed)
-        duel = Duel(
+        duel = AttackObjective(
             ledger,
             original,
             self._target,
@@ -139,7 +139,7 @@ class AttackPipeline:
         )
 
     def _search(
-        self, duel: Duel, original: str, operators: Operators, source: str
+        self, duel: AttackObjective, original: str, operators: Operators, source: str
     ) -> Steps[tuple[list[str], list[str]]]:
         """Evolve until the first success. Gives each generation's best, and the successes."""
         settings = self._settings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ga_mt.errors import InputError
-from ga_mt.segment import Candidate, Task
+from ga_mt.segment import Candidate, Segment
 
 Item = TypeVar("Item")
 
@@ -29,12 +29,12 @@ def per_segment(
     return [tuple(row) for row in rows]
 
 
-def tasks_from(
+def segments_from(
     sources: Sequence[str],
     candidates: Sequence[Sequence[str | Candidate]] | None,
     pseudo_references: Sequence[Sequence[str]] | None,
     references: Sequence[Sequence[str]] | None,
-) -> list[Task]:
+) -> list[Segment]:
     check_texts("sources", sources)
     rows = zip(
         sources,
@@ -44,7 +44,7 @@ def tasks_from(
         strict=True,
     )
     return [
-        Task(
+        Segment(
             at,
             source,
             tuple(Candidate(c) if isinstance(c, str) else c for c in offered),

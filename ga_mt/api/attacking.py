@@ -9,7 +9,7 @@ from typing import Any
 from ga_mt.adversarial.labels import negations
 from ga_mt.adversarial.pipeline import AttackPipeline
 from ga_mt.adversarial.summary import finish_attack
-from ga_mt.api.arguments import tasks_from
+from ga_mt.api.arguments import segments_from
 from ga_mt.api.running import Job, execute
 from ga_mt.engine.manifest import describe_run
 from ga_mt.engine.plan import Plan, parse_metrics
@@ -17,7 +17,7 @@ from ga_mt.engine.run_folder import RunFolder
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import translation_model
-from ga_mt.segment import Candidate, Result, Task
+from ga_mt.segment import Candidate, Result, Segment
 from ga_mt.settings import AttackSettings, load_attack_settings
 
 
@@ -48,9 +48,9 @@ def attack(
     """Do what `ga-mt attack` does. Further keywords are named like its flags."""
     chosen = load_attack_settings(target=target, held_out=held_out, **settings)
     plan = plan_attack(LanguagePair.parse(languages), chosen)
-    tasks = tasks_from(sources, candidates, None, references)
+    segments = segments_from(sources, candidates, None, references)
     job = Job(Path(run_dir) if run_dir else None, overwrite, progress)
-    with run_attack(plan, chosen, tasks, job) as (folder, summary):
+    with run_attack(plan, chosen, segments, job) as (folder, summary):
         return Attack(list(folder.results()), summary)
 
 
@@ -67,20 +67,20 @@ def plan_attack(languages: LanguagePair, settings: AttackSettings) -> Plan:
 
 @contextmanager
 def run_attack(
-    plan: Plan, settings: AttackSettings, tasks: Sequence[Task], job: Job
+    plan: Plan, settings: AttackSettings, segments: Sequence[Segment], job: Job
 ) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
-    if not any(task.references for task in tasks):
+    if not any(segment.references for segment in segments):
         raise InputError("an attack needs references; give them with -r")
-    if not plan.sampler and not any(task.candidates for task in tasks):
+    if not plan.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")
     wordlist: Sequence[str] = ()
     if settings.wordlist:
         from ga_mt.dictionaries.lookup import Lexicon
 
-        wordlist = Lexicon(plan.languages, len(tasks), (), settings.wordlist, ()).wordlist
-    manifest = describe_run(plan, tasks, wordlist, plan.fetch_models())
+        wordlist = Lexicon(plan.languages, len(segments), (), settings.wordlist, ()).wordlist
+    manifest = describe_run(plan, segments, wordlist, plan.fetch_models())
     manifest |= {"command": "attack", "roles": [spec.typed for spec in plan.metrics]}
     with execute(
-        plan, tasks, manifest, lambda panel: AttackPipeline(plan, panel, settings, wordlist), job
+        plan, segments, manifest, lambda panel: AttackPipeline(plan, panel, settings, wordlist), job
     ) as folder:
         yield folder, finish_attack(folder)

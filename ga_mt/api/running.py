@@ -14,7 +14,7 @@ from ga_mt.engine.pools import open_pool
 from ga_mt.engine.requests import Pipeline
 from ga_mt.engine.run_folder import RunFolder
 from ga_mt.engine.shards import Shard
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -30,16 +30,16 @@ class Job:
 @contextmanager
 def execute(
     plan: Plan,
-    tasks: Sequence[Task],
+    segments: Sequence[Segment],
     manifest: Manifest,
     make_pipeline: Callable[[Panel], Pipeline],
     job: Job,
 ) -> Iterator[RunFolder]:
     """Do the segments that the folder lacks. No model is loaded if there are none."""
-    mine = job.shard.indices(len(tasks))
+    mine = job.shard.indices(len(segments))
     manifest = {**manifest, "shard": str(job.shard)}
     with RunFolder.claim(job.run_dir, manifest, overwrite=job.overwrite) as folder:
-        waiting = [tasks[index] for index in mine if not folder.has_finished(index)]
+        waiting = [segments[index] for index in mine if not folder.has_finished(index)]
         done = len(mine) - len(waiting)
         if done:
             _LOG.info("%s already holds %d of %d segments", folder.path, done, len(mine))

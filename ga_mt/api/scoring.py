@@ -13,8 +13,8 @@ from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric, require_finite
 from ga_mt.metrics.registry import load_metric
-from ga_mt.metrics.shelf import Shelf
-from ga_mt.segment import Segment
+from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.segment import ScoringContext
 from ga_mt.settings import Settings
 from ga_mt.version import VERSION
 
@@ -50,7 +50,7 @@ def score(
         raise InputError(f"{len(sources)} sources for {len(translations)} translations")
     pair, settings = LanguagePair.parse(languages), settings or Settings()
     rows = per_segment("references", references, len(translations))
-    segments = [Segment(sources[at] if sources else "", row) for at, row in enumerate(rows)]
+    contexts = [ScoringContext(sources[at] if sources else "", row) for at, row in enumerate(rows)]
 
     def require(name: str, needs_source: bool, needs_references: bool) -> None:
         if needs_source and sources is None:
@@ -63,16 +63,19 @@ def score(
     for spec in specs:
         require(spec.typed, *spec.known_needs)
     Plan(pair, settings, {}, specs).fetch_models()
-    shelf = Shelf(pair, settings)
-    loaded = {spec.typed: load_metric(spec, shelf) for spec in specs}
+    loader = ModelLoader(pair, settings)
+    loaded = {spec.typed: load_metric(spec, loader) for spec in specs}
     for name, metric in loaded.items():
         require(name, metric.traits.needs_source, metric.traits.needs_references)
-    values = _segment_scores(loaded, segments, translations, progress)
-    return {name: _total(loaded[name], segments, translations, values[name]) for name in loaded}
+    values = _segment_scores(loaded, contexts, translations, progress)
+    return {name: _total(loaded[name], contexts, translations, values[name]) for name in loaded}
 
 
 def _segment_scores(
-    metrics: dict[str, Metric], segments: Sequence[Segment], texts: Sequence[str], progress: bool
+    metrics: dict[str, Metric],
+    contexts: Sequence[ScoringContext],
+    texts: Sequence[str],
+    progress: bool,
 ) -> dict[str, list[float]]:
     values: dict[str, list[float]] = {name: [] for name in metrics}
     warnings = WarningLog()
@@ -82,27 +85,27 @@ def _segment_scores(
         batch = range(start, min(start + _SEGMENTS_AT_ONCE, len(texts)))
         # Prepared for all metrics first, so that those with one encoder share its passes.
         jobs = {
-            name: [(metric.prepare(segments[at]), [texts[at]]) for at in batch]
+            name: [(metric.prepare(contexts[at]), [texts[at]]) for at in batch]
             for name, metric in metrics.items()
         }
         for name, metric in metrics.items():
             values[name] += [float(scores[0]) for scores in metric.score(jobs[name])]
             require_finite(name, np.array(values[name][start:]))
             for at in batch:
-                if metric.overflows(segments[at], [texts[at]])[0]:
+                if metric.overflows(contexts[at], [texts[at]])[0]:
                     warnings.add(at, [overflow_warning(name)])
     warnings.close()
     return values
 
 
 def _total(
-    metric: Metric, segments: Sequence[Segment], texts: Sequence[str], values: list[float]
+    metric: Metric, contexts: Sequence[ScoringContext], texts: Sequence[str], values: list[float]
 ) -> Score:
-    counts = {len(segment.references) for segment in segments}
+    counts = {len(context.references) for context in contexts}
     count = min(counts) if len(counts) == 1 else "var"
     upwards = metric.traits.higher_is_better
     if isinstance(metric, CorpusMetric):
-        pairs = zip(texts, segments, strict=True)
+        pairs = zip(texts, contexts, strict=True)
         totals = np.sum([metric.statistics([t], s.references)[0] for t, s in pairs], axis=0)
         return Score(metric.corpus_score(totals), metric.corpus_signature(count), values, upwards)
     used = count if metric.traits.needs_references else 0

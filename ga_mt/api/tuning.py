@@ -16,11 +16,11 @@ from ga_mt.engine.plan import Plan, parse_metrics
 from ga_mt.engine.pools import open_pool
 from ga_mt.errors import InputError
 from ga_mt.evaluation.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
-from ga_mt.evaluation.tuning.bench import Bench, standings
+from ga_mt.evaluation.tuning.bench import TuningObjective, standings
 from ga_mt.evaluation.tuning.outcome import Outcome, compare
 from ga_mt.evaluation.tuning.space import Space
 from ga_mt.evaluation.tuning.trials import Trials
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 from ga_mt.settings import MACHINE_SETTINGS, Settings
 
 _LOG = logging.getLogger("ga_mt")
@@ -40,23 +40,25 @@ class Tuning:
     journal: Path | None
 
 
-def split(tasks: Sequence[Task], share: float, seed: int) -> tuple[list[Task], list[Task]]:
+def split(
+    segments: Sequence[Segment], share: float, seed: int
+) -> tuple[list[Segment], list[Segment]]:
     """The tuning part and the held-out part. Neighbours stay together, as documents do."""
-    size = max(1, min(_LONGEST_BLOCK, len(tasks) // 50))
-    blocks = range(0, len(tasks), size)
+    size = max(1, min(_LONGEST_BLOCK, len(segments) // 50))
+    blocks = range(0, len(segments), size)
     count = min(max(1, round(share * len(blocks))), len(blocks) - 1)
     held = set(random.Random(seed).sample(blocks, count))
-    parts: tuple[list[Task], list[Task]] = [], []
-    for at, task in enumerate(tasks):
-        parts[at - at % size in held].append(task)
+    parts: tuple[list[Segment], list[Segment]] = [], []
+    for at, segment in enumerate(segments):
+        parts[at - at % size in held].append(segment)
     return parts
 
 
-def tune(plan: Plan, tasks: Sequence[Task], tuning: Tuning) -> Outcome:
+def tune(plan: Plan, segments: Sequence[Segment], tuning: Tuning) -> Outcome:
     start, plan = plan.settings, _for_trials(plan, tuning)
-    tasks, wordlist, _ = checked_tasks(plan, tasks)
-    tasks = _with_references(tasks)
-    seen, unseen = split(tasks, tuning.hold_out, start.seed)
+    segments, wordlist, _ = checked_tasks(plan, segments)
+    segments = _with_references(segments)
+    seen, unseen = split(segments, tuning.hold_out, start.seed)
     space = Space(
         start,
         {spec.typed: weight for spec, weight in plan.fitness.items()},
@@ -64,13 +66,13 @@ def tune(plan: Plan, tasks: Sequence[Task], tuning: Tuning) -> Outcome:
         tuning.fixed,
         has_floor=not all(spec.is_string for spec in plan.fitness),
     )
-    manifest = describe_run(plan, tasks, wordlist, plan.fetch_models())
+    manifest = describe_run(plan, segments, wordlist, plan.fetch_models())
     trials = Trials(space, tuning.journal, _study_name(manifest, space, tuning), start.seed)
     done, count = trials.finished, max(trials.finished, tuning.trials)
     if done:
         _LOG.info("%s already holds %d of %d trials", tuning.journal, done, count)
     with open_pool(plan, manifest["models"]) as pool:
-        bench = Bench(plan, pool, wordlist)
+        bench = TuningObjective(plan, pool, wordlist)
         steps = trials.run(bench, seen, count)
         for _ in with_progress(steps, count, done, shown=True, unit="trial"):
             pass
@@ -95,19 +97,21 @@ def _for_trials(plan: Plan, tuning: Tuning) -> Plan:
     )
 
 
-def _with_references(tasks: Sequence[Task]) -> list[Task]:
+def _with_references(segments: Sequence[Segment]) -> list[Segment]:
     cleaned = (
-        dataclasses.replace(task, references=tuple(filter(str.strip, task.references)))
-        for task in tasks
+        dataclasses.replace(segment, references=tuple(filter(str.strip, segment.references)))
+        for segment in segments
     )
-    usable = [task for task in cleaned if task.references and task.source.strip()]
+    usable = [segment for segment in cleaned if segment.references and segment.source.strip()]
     if len(usable) < _FEWEST_SEGMENTS:
         raise InputError(
             f"tuning needs at least {_FEWEST_SEGMENTS} segments with a human reference, and "
             f"hundreds to mean much, but {len(usable)} have one; give references with -r"
         )
-    if len(usable) < len(tasks):
-        _LOG.warning("left out %d segments with no source or reference", len(tasks) - len(usable))
+    if len(usable) < len(segments):
+        _LOG.warning(
+            "left out %d segments with no source or reference", len(segments) - len(usable)
+        )
     return usable
 
 
@@ -119,7 +123,11 @@ def _study_name(manifest: Manifest, space: Space, tuning: Tuning) -> str:
 
 
 def _judge(
-    bench: Bench, start: Settings, tuned: Settings, seen: Sequence[Task], unseen: Sequence[Task]
+    bench: TuningObjective,
+    start: Settings,
+    tuned: Settings,
+    seen: Sequence[Segment],
+    unseen: Sequence[Segment],
 ) -> Outcome:
     """The held-out part only reports. Had it a say in the choice, its figure would flatter."""
     before, after = bench.outcomes(start, seen), bench.outcomes(tuned, seen)

@@ -36,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     from ga_mt.api.attacking import plan_attack, run_attack
     from ga_mt.api.running import Job
     from ga_mt.cli.finishing import raise_if_failed, run_dir_of
+    from ga_mt.formats.inputs import read_input
     from ga_mt.formats.output import check_destination
-    from ga_mt.formats.tasks import read_input
     from ga_mt.languages import LanguagePair
     from ga_mt.text.decoding import check_read_once
 
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     for destination in (arguments.output, *companions(arguments.output)):
         check_destination(destination, paths)
     has_model = bool(settings.model)
-    tasks = read_input(
+    segments = read_input(
         source,
         languages,
         candidates,
@@ -62,9 +62,9 @@ def run(arguments: argparse.Namespace) -> int:
         n=settings.n,
         has_model=has_model,
         system_name=None,
-    ).tasks
+    ).segments
     job = Job(run_dir_of(arguments), arguments.overwrite, progress=True)
-    with run_attack(plan, settings, tasks, job) as (folder, summary):
+    with run_attack(plan, settings, segments, job) as (folder, summary):
         write_test_set(folder, arguments.output)
         print(f"\n{attack_table(summary)}", file=sys.stderr)
         raise_if_failed(folder, summary)

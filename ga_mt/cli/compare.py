@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ga_mt.formats.output import write_whole
     from ga_mt.languages import LanguagePair
     from ga_mt.metrics.registry import DEFAULT_MODELS
-    from ga_mt.metrics.shelf import Shelf
+    from ga_mt.metrics.shelf import ModelLoader
 
     settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
     sources = reading.aligned_lines(arguments.source)
@@ -45,8 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
     files = {path: reading.aligned_lines(path, len(sources), arguments.source) for path in paths}
     how = reading.reading_from(arguments, len(sources), arguments.source)
     quality = _quality(arguments, sources, files) if arguments.quality else None
-    shelf, lm = Shelf(languages, settings), settings.lm or DEFAULT_MODELS["fluency"]
-    models = shelf.surprisal_model(settings.source_lm or lm), shelf.surprisal_model(lm)
+    loader, lm = ModelLoader(languages, settings), settings.lm or DEFAULT_MODELS["fluency"]
+    models = loader.surprisal_model(settings.source_lm or lm), loader.surprisal_model(lm)
     source = ProfiledText.read(sources, languages.source, models[0], how)
     is_unique = len({Path(path).name for path in files}) == len(files)
     texts = {

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     from ga_mt.formats.output import check_destination, write_whole
     from ga_mt.languages import LanguagePair
     from ga_mt.metrics.registry import translation_model
-    from ga_mt.metrics.shelf import Shelf
+    from ga_mt.metrics.shelf import ModelLoader
 
     settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
     check_destination(arguments.output, [arguments.source, *arguments.translations])
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     files = {
         p: reading.aligned_lines(p, len(sources), arguments.source) for p in arguments.translations
     }
-    translator = Shelf(languages, settings).translator(translation_model(settings, languages))
+    translator = ModelLoader(languages, settings).translator(translation_model(settings, languages))
     records, warnings = [], WarningLog()
     for at, source in with_progress(enumerate(sources), len(sources), 0, True):
         if source.strip():

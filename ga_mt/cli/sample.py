@@ -30,20 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from ga_mt.api.progress import WarningLog, with_progress
+    from ga_mt.formats.inputs import read_input
     from ga_mt.formats.output import check_destination, write_whole
     from ga_mt.formats.samples import jsonl_lines, logprob_lines, plain_lines
-    from ga_mt.formats.tasks import read_input
     from ga_mt.languages import LanguagePair
     from ga_mt.metrics.registry import translation_model
-    from ga_mt.metrics.shelf import Shelf
+    from ga_mt.metrics.shelf import ModelLoader
     from ga_mt.segment import seed_for
 
     settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
     [source], _ = options.source_and_references(arguments, languages)
     for path in (arguments.output, arguments.logprobs):
         check_destination(path, [source.path])
-    sources = [task.source for task in read_input(source, languages, has_model=True).tasks]
-    translator = Shelf(languages, settings).translator(translation_model(settings, languages))
+    sources = [segment.source for segment in read_input(source, languages, has_model=True).segments]
+    translator = ModelLoader(languages, settings).translator(translation_model(settings, languages))
     rows, warnings = [], WarningLog()
     for at, text in with_progress(enumerate(sources), len(sources), 0, True):
         seed = seed_for(settings.seed, text)

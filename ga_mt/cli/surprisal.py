@@ -27,15 +27,15 @@ def run(arguments: argparse.Namespace) -> int:
     from ga_mt.formats.output import check_destination, write_whole
     from ga_mt.languages import Language, LanguagePair
     from ga_mt.metrics.registry import DEFAULT_MODELS
-    from ga_mt.metrics.shelf import Shelf
+    from ga_mt.metrics.shelf import ModelLoader
 
     settings, language = options.settings_from(arguments), Language.parse(arguments.language)
     for path in (arguments.output, arguments.summary):
         check_destination(path, [arguments.file, *filter(None, [arguments.documents])])
     lines = reading.aligned_lines(arguments.file)
     how = reading.reading_from(arguments, len(lines), arguments.file)
-    shelf = Shelf(LanguagePair(language, language), settings)
-    model = shelf.surprisal_model(settings.lm or DEFAULT_MODELS["fluency"])
+    loader = ModelLoader(LanguagePair(language, language), settings)
+    model = loader.surprisal_model(settings.lm or DEFAULT_MODELS["fluency"])
     text = ProfiledText.read(lines, language, model, how)
     records = (
         {"words": profile.words, "bits": profile.bits, "measures": measures}

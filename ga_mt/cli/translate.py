@@ -9,7 +9,7 @@ from ga_mt.settings import Settings
 
 if TYPE_CHECKING:
     from ga_mt.engine.plan import Plan
-    from ga_mt.formats.tasks import Input
+    from ga_mt.formats.inputs import Input
 
 
 def add_input(files: argparse._ActionsContainer, references_help: str) -> None:
@@ -43,8 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[Plan, Input]":
     """Check the settings, the input and the output's place. No model is touched."""
     from ga_mt.engine.plan import Plan
+    from ga_mt.formats.inputs import read_input
     from ga_mt.formats.output import check_destination
-    from ga_mt.formats.tasks import read_input
     from ga_mt.languages import LanguagePair
     from ga_mt.text.decoding import check_read_once
 
@@ -79,5 +79,5 @@ def run(arguments: argparse.Namespace) -> int:
 
     job = Job(run_dir_of(arguments), arguments.overwrite, True, Shard.parse(arguments.shard))
     plan, given = read(arguments, None if arguments.plain_output else arguments.system_name)
-    with run_translation(plan, given.tasks, job) as (folder, summary):
+    with run_translation(plan, given.segments, job) as (folder, summary):
         return deliver(folder, summary, arguments.output, given.layout)

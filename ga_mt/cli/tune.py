@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     tuning = Tuning(
         arguments.trials, arguments.hold_out, arguments.objective, extra, vars(arguments), journal
     )
-    outcome = tune(plan, given.tasks, tuning)
+    outcome = tune(plan, given.segments, tuning)
     write_whole(arguments.output, [outcome.config()])
     print(f"\n{outcome.table()}", file=sys.stderr)
     return 0

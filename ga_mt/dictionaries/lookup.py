@@ -12,7 +12,7 @@ from ga_mt.dictionaries.tokens import Token, tokens_of, words_of
 from ga_mt.dictionaries.wordlists import read_wordlist
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Offer
+from ga_mt.segment import DictionaryMatch
 
 OFFERED_TRANSLATIONS = 8
 OFFERED_FORMS = 6
@@ -51,7 +51,7 @@ class Lexicon:
         inflected = lists if dictionaries or glossaries else []
         self._inflector = Inflector(inflected, words, languages.target.code)
 
-    def offers(self, index: int, source: str) -> tuple[Offer, ...]:
+    def matches(self, index: int, source: str) -> tuple[DictionaryMatch, ...]:
         """One for each place where a headword stands, the words inside a phrase included."""
         tokens = tokens_of(source)
         matches = self._dictionary.matches(tokens)
@@ -66,14 +66,14 @@ class Lexicon:
         found = [self._offer(source, tokens, match, OFFERED_FORMS) for match in matches]
         return (*found, *self._listed(self._listed_words, index, OFFERED_FORMS))
 
-    def terms(self, index: int, source: str) -> tuple[Offer, ...]:
+    def terms(self, index: int, source: str) -> tuple[DictionaryMatch, ...]:
         """One for each place where a term stands; any form of any one target will do."""
         tokens = tokens_of(source)
         matches = longest_matches(self._glossary.matches(tokens))
         found = [self._offer(source, tokens, match, MOST_FORMS) for match in matches]
         return (*found, *self._listed(self._listed_terms, index, MOST_FORMS))
 
-    def coverage(self, source: str, offers: Sequence[Offer]) -> tuple[int, int]:
+    def coverage(self, source: str, offers: Sequence[DictionaryMatch]) -> tuple[int, int]:
         """The source's words that have an offer, and all its words.
 
         In a script without spaces, each character counts as a word.
@@ -88,11 +88,18 @@ class Lexicon:
                     covered.update(range(start, min(start + length, len(texts))))
         return sum(tokens[at].is_word for at in covered), sum(token.is_word for token in tokens)
 
-    def _offer(self, source: str, tokens: Sequence[Token], match: Match, forms: int) -> Offer:
+    def _offer(
+        self, source: str, tokens: Sequence[Token], match: Match, forms: int
+    ) -> DictionaryMatch:
         start, end = tokens[match.start].start, tokens[match.end - 1].end
         targets = tuple(self._inflector.forms(target)[:forms] for target in match.targets)
-        return Offer(source[start:end], (start + end) / 2 / len(source), targets)
+        return DictionaryMatch(source[start:end], (start + end) / 2 / len(source), targets)
 
-    def _listed(self, lists: Sequence[PerSentence], index: int, forms: int) -> list[Offer]:
+    def _listed(
+        self, lists: Sequence[PerSentence], index: int, forms: int
+    ) -> list[DictionaryMatch]:
         phrases = dict.fromkeys(phrase for lines in lists for phrase in lines[index])
-        return [Offer("", None, (self._inflector.forms(phrase)[:forms],)) for phrase in phrases]
+        return [
+            DictionaryMatch("", None, (self._inflector.forms(phrase)[:forms],))
+            for phrase in phrases
+        ]

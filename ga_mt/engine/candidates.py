@@ -2,16 +2,16 @@
 
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import SampleRequest, Steps
-from ga_mt.segment import Candidate, Task, seed_for
+from ga_mt.segment import Candidate, Segment, seed_for
 
 
-def gather_candidates(plan: Plan, task: Task, warnings: list[str]) -> Steps[list[Candidate]]:
-    if not task.source.strip():
+def gather_candidates(plan: Plan, segment: Segment, warnings: list[str]) -> Steps[list[Candidate]]:
+    if not segment.source.strip():
         return []
-    offered = list(task.candidates)
+    offered = list(segment.candidates)
     if plan.sampler:
-        seed = seed_for(plan.settings.seed, task.source)
-        [(sampled, notes)] = yield [SampleRequest("sampler", task.source, seed)]
+        seed = seed_for(plan.settings.seed, segment.source)
+        [(sampled, notes)] = yield [SampleRequest("sampler", segment.source, seed)]
         offered = sampled + offered
         warnings += notes
     kept = [candidate for candidate in offered if candidate.text.strip()]

@@ -6,13 +6,13 @@ from ga_mt.engine.panel import Panel
 from ga_mt.engine.requests import Scorings, Steps
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.search.provenance import Edit
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
-class Ledger:
-    def __init__(self, panel: Panel, segment: Segment) -> None:
+class SegmentScorer:
+    def __init__(self, panel: Panel, context: ScoringContext) -> None:
         self._panel = panel
-        self._segment = segment
+        self._context = context
         self.scores: dict[str, dict[str, float]] = {name: {} for name in panel.traits}
         """By metric and text, on the metric's own scale."""
         self.overflows: dict[str, set[str]] = {name: set() for name in panel.traits}
@@ -23,7 +23,7 @@ class Ledger:
 
     def score(self, specs: Sequence[MetricSpec], texts: Sequence[str]) -> Steps[None]:
         if new := self.unscored(specs, texts):
-            self._enter(new, (yield from self._panel.score(specs, self._segment, new)))
+            self._enter(new, (yield from self._panel.score(specs, self._context, new)))
 
     def _enter(self, texts: Sequence[str], scorings: Scorings) -> None:
         for name, scoring in scorings.items():

@@ -9,7 +9,7 @@ from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Pipeline, Request, Steps
 from ga_mt.engine.schedule import Attempt, Failure, Schedule
 from ga_mt.engine.service import MERGED_SEGMENTS, Service
-from ga_mt.segment import Result, Task
+from ga_mt.segment import Result, Segment
 
 
 @dataclass
@@ -45,8 +45,8 @@ class LocalPool:
         traits = {k: v for service in self._services.values() for k, v in service.traits().items()}
         self.panel = Panel(plan, specs, traits)
 
-    def run(self, pipeline: Pipeline, tasks: Iterable[Task]) -> Iterator[Result]:
-        schedule = Schedule(tasks, self._in_flight)
+    def run(self, pipeline: Pipeline, segments: Iterable[Segment]) -> Iterator[Result]:
+        schedule = Schedule(segments, self._in_flight)
         flights: list[_Flight] = []
         while schedule.unfinished:
             while attempt := schedule.take():

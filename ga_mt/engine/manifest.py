@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ga_mt.engine.plan import Plan
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 from ga_mt.settings import MACHINE_SETTINGS
 from ga_mt.version import VERSION
 
@@ -26,7 +26,7 @@ def _hash(items: Iterable[object]) -> str:
 
 
 def describe_run(
-    plan: Plan, tasks: Sequence[Task], wordlist: Sequence[str], models: Mapping[str, str]
+    plan: Plan, segments: Sequence[Segment], wordlist: Sequence[str], models: Mapping[str, str]
 ) -> Manifest:
     weights = plan.settings.system_weights
     return {
@@ -34,19 +34,27 @@ def describe_run(
         "ga_mt_version": VERSION,
         "command": "translate",
         "languages": str(plan.languages),
-        "segments": len(tasks),
+        "segments": len(segments),
         "settings": plan.settings.model_dump(mode="json"),
         "fitness": {spec.typed: weight for spec, weight in plan.fitness.items()},
         "inputs": {
-            "source": _hash(task.source for task in tasks),
-            "candidates": _hash([(c.text, c.logprob) for c in task.candidates] for task in tasks),
-            "system weights": _hash(
-                [weights.get(c.origin, 1) for c in task.candidates] for task in tasks if weights
+            "source": _hash(segment.source for segment in segments),
+            "candidates": _hash(
+                [(c.text, c.logprob) for c in segment.candidates] for segment in segments
             ),
-            "pseudo-references": _hash(task.pseudo_references for task in tasks),
-            "references": _hash(task.references for task in tasks),
-            "dictionary": _hash([(o.source, o.targets) for o in task.offers] for task in tasks),
-            "glossary": _hash([(o.source, o.targets) for o in task.terms] for task in tasks),
+            "system weights": _hash(
+                [weights.get(c.origin, 1) for c in segment.candidates]
+                for segment in segments
+                if weights
+            ),
+            "pseudo-references": _hash(segment.pseudo_references for segment in segments),
+            "references": _hash(segment.references for segment in segments),
+            "dictionary": _hash(
+                [(o.source, o.targets) for o in segment.matches] for segment in segments
+            ),
+            "glossary": _hash(
+                [(o.source, o.targets) for o in segment.terms] for segment in segments
+            ),
             "wordlist": _hash([wordlist]),
         },
         "models": dict(models),

@@ -7,7 +7,7 @@ from ga_mt.engine.references import capped
 from ga_mt.engine.requests import Request, ScoreRequest, Scoring, Scorings, Steps
 from ga_mt.metrics.base import Scorer, Traits
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
-from ga_mt.segment import Segment, seed_for
+from ga_mt.segment import ScoringContext, seed_for
 
 
 class Panel:
@@ -24,23 +24,23 @@ class Panel:
             for spec in plan.metrics
         }
 
-    def bind_string(self, family: str, segment: Segment) -> Scorer:
-        return load_string_metric(family, self._languages).bind(segment)
+    def bind_string(self, family: str, context: ScoringContext) -> Scorer:
+        return load_string_metric(family, self._languages).bind(context)
 
     def score(
-        self, specs: Sequence[MetricSpec], segment: Segment, texts: Sequence[str]
+        self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]
     ) -> Steps[Scorings]:
         """Each metric's scores, on its own scale, keyed by its name as typed."""
         scorings: dict[str, Scoring] = {}
         by_service: dict[str, list[str]] = {}
         for spec in specs:
             if spec.is_string:
-                scores = self.bind_string(spec.family, segment)(texts)
+                scores = self.bind_string(spec.family, context)(texts)
                 scorings[spec.typed] = Scoring(scores, [False] * len(texts))
             else:
                 by_service.setdefault(self._service_of[spec], []).append(spec.typed)
         limit = self._settings.max_references
-        few = capped(segment, limit, seed_for(self._settings.seed, segment.source))
+        few = capped(context, limit, seed_for(self._settings.seed, context.source))
         requests: list[Request] = [
             ScoreRequest(service, tuple(names), few, tuple(texts))
             for service, names in by_service.items()

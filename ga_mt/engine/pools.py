@@ -11,13 +11,13 @@ from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Pipeline
 from ga_mt.metrics.registry import DEFAULT_MODELS
-from ga_mt.segment import Result, Task
+from ga_mt.segment import Result, Segment
 
 
 class Pool(Protocol):
     panel: Panel
 
-    def run(self, pipeline: Pipeline, tasks: Iterable[Task]) -> Iterator[Result]:
+    def run(self, pipeline: Pipeline, segments: Iterable[Segment]) -> Iterator[Result]:
         """Each task's result, in the order in which they finish."""
 
 

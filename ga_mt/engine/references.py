@@ -6,33 +6,37 @@ import random
 from collections.abc import Sequence
 
 from ga_mt.errors import InputError
-from ga_mt.segment import Candidate, Segment, Task
+from ga_mt.segment import Candidate, ScoringContext, Segment
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
 
 
-def check_probabilities(tasks: Sequence[Task], settings: Settings) -> None:
-    for task in tasks if settings.probability_weights else ():
-        if task.pseudo_references or any(c.logprob is None for c in task.candidates):
+def check_probabilities(segments: Sequence[Segment], settings: Settings) -> None:
+    for segment in segments if settings.probability_weights else ():
+        if segment.pseudo_references or any(c.logprob is None for c in segment.candidates):
             raise InputError(
-                f"segment {task.index + 1}: probability weights need the candidates as "
+                f"segment {segment.index + 1}: probability weights need the candidates as "
                 "pseudo-references, each with a log-probability from a model or an n-best list"
             )
 
 
-def can_weigh_systems(tasks: Sequence[Task], settings: Settings) -> bool:
-    return not (settings.probability_weights or any(task.pseudo_references for task in tasks))
+def can_weigh_systems(segments: Sequence[Segment], settings: Settings) -> bool:
+    return not (
+        settings.probability_weights or any(segment.pseudo_references for segment in segments)
+    )
 
 
-def check_system_weights(tasks: Sequence[Task], settings: Settings, *, samples: bool) -> None:
+def check_system_weights(segments: Sequence[Segment], settings: Settings, *, samples: bool) -> None:
     if not settings.system_weights:
         return
-    if not can_weigh_systems(tasks, settings):
+    if not can_weigh_systems(segments, settings):
         raise InputError(
             "system weights need the candidates as pseudo-references, without probability weights"
         )
-    systems = dict.fromkeys(c.origin for task in tasks for c in task.candidates if c.origin)
+    systems = dict.fromkeys(
+        c.origin for segment in segments for c in segment.candidates if c.origin
+    )
     systems |= dict.fromkeys(settings.strategy.split("+") if samples else ())
     if not any(settings.system_weights.get(name, 1) for name in systems or [""]):
         raise InputError("give at least one system a weight other than 0")
@@ -44,28 +48,28 @@ def check_system_weights(tasks: Sequence[Task], settings: Settings, *, samples: 
 
 def pseudo_references(
     source: str, offered: Sequence[str], candidates: Sequence[Candidate], settings: Settings
-) -> Segment:
+) -> ScoringContext:
     if given := [text for text in offered if text.strip()]:
-        return Segment.pooled(source, given)
+        return ScoringContext.pseudo(source, given)
     if not settings.probability_weights:
         weights = [settings.system_weights.get(c.origin, 1.0) for c in candidates]
         votes = [(c.text, weight) for c, weight in zip(candidates, weights, strict=True) if weight]
         # A segment that only unweighted systems have translated still needs pseudo-references.
-        return Segment.pooled(
+        return ScoringContext.pseudo(
             source, *zip(*votes or [(c.text, 1) for c in candidates], strict=True)
         )
     # Each distinct text counts once, or a likely one would be weighted twice over.
     logprobs = {candidate.text: candidate.logprob or 0.0 for candidate in reversed(candidates)}
     best = max(logprobs.values())
     weights = [math.exp(logprob - best) for logprob in logprobs.values()]
-    return Segment.pooled(source, list(logprobs), weights)
+    return ScoringContext.pseudo(source, list(logprobs), weights)
 
 
-def capped(segment: Segment, limit: int | None, seed: int) -> Segment:
+def capped(context: ScoringContext, limit: int | None, seed: int) -> ScoringContext:
     """The heaviest pseudo-references. Ties are drawn by lot, so no system is favoured."""
-    if limit is None or segment.weights is None or len(segment.references) <= limit:
-        return segment
-    pairs = list(zip(segment.references, segment.weights, strict=True))
+    if limit is None or context.weights is None or len(context.references) <= limit:
+        return context
+    pairs = list(zip(context.references, context.weights, strict=True))
     random.Random(seed).shuffle(pairs)
     texts, weights = zip(*sorted(pairs, key=lambda pair: -pair[1])[:limit], strict=True)
-    return Segment.pooled(segment.source, texts, weights)
+    return ScoringContext.pseudo(context.source, texts, weights)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from ga_mt.metrics.base import Scores
-from ga_mt.segment import Result, Segment, Task
+from ga_mt.segment import Result, ScoringContext, Segment
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class ScoreRequest:
 
     service: str
     metrics: tuple[str, ...]
-    segment: Segment
+    context: ScoringContext
     texts: tuple[str, ...]
 
 
@@ -49,8 +49,8 @@ Scorings = Mapping[str, Scoring]
 
 
 class Pipeline(Protocol):
-    def run(self, task: Task) -> Steps[Result]: ...
+    def run(self, segment: Segment) -> Steps[Result]: ...
 
-    def rescue(self, task: Task, reason: str, level: int) -> Steps[Result]:
+    def rescue(self, segment: Segment, reason: str, level: int) -> Steps[Result]:
         """The best that can be had without the models that may have made `run` fail.
         Each level, from 0 to 2, does without more of them."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ga_mt.engine.requests import Pipeline, Steps
 from ga_mt.errors import GaMtError, PluginTimeoutError, first_line
-from ga_mt.segment import Result, Task
+from ga_mt.segment import Result, Segment
 
 _TRIES = 3
 _RESCUES = 3
@@ -34,7 +34,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Attempt:
-    task: Task
+    segment: Segment
     failures: tuple[Failure, ...] = ()
 
     @property
@@ -45,14 +45,14 @@ class Attempt:
 
     def start(self, pipeline: Pipeline) -> Steps[Result]:
         if len(self.failures) < _TRIES:
-            return pipeline.run(self.task)
+            return pipeline.run(self.segment)
         reason = self.failures[_TRIES - 1].message
-        return pipeline.rescue(self.task, reason, len(self.failures) - _TRIES)
+        return pipeline.rescue(self.segment, reason, len(self.failures) - _TRIES)
 
 
 class Schedule:
-    def __init__(self, tasks: Iterable[Task], in_flight: int) -> None:
-        self._waiting = deque(map(Attempt, tasks))
+    def __init__(self, segments: Iterable[Segment], in_flight: int) -> None:
+        self._waiting = deque(map(Attempt, segments))
         self._limit = in_flight
         self._running = 0
         self._exclusive = False
@@ -83,6 +83,6 @@ class Schedule:
             raise outcome.as_error()  # Waiting out every segment of a test set would take days.
         failures = (*attempt.failures, outcome)
         if len(failures) >= _TRIES + _RESCUES:
-            raise GaMtError(f"segment {attempt.task.index + 1}: {outcome.message}")
+            raise GaMtError(f"segment {attempt.segment.index + 1}: {outcome.message}")
         self._waiting.appendleft(dataclasses.replace(attempt, failures=failures))
         return []

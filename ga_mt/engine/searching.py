@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ga_mt.engine.ledger import Ledger
+from ga_mt.engine.ledger import SegmentScorer
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Request, Steps
@@ -17,18 +17,18 @@ from ga_mt.search.guards.screening import Guard
 from ga_mt.search.lexical import Allowance, DictionaryEdits
 from ga_mt.search.loop import Evolution, Operators, evolve
 from ga_mt.search.paper import PaperOperators
-from ga_mt.search.stock import WordStock, words_of
-from ga_mt.segment import Offer, Segment, seed_for
+from ga_mt.search.stock import MutationVocabulary, words_of
+from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
 from ga_mt.settings import Settings
 
 
 @dataclass(frozen=True)
-class Material:
+class SearchInputs:
     """What a search may build with."""
 
     starts: Sequence[str]
     donors: Sequence[str]
-    offers: Sequence[Offer] = ()
+    matches: Sequence[DictionaryMatch] = ()
     wordlist: Sequence[str] = ()
     requote: Callable[[str], str] | None = None
 
@@ -38,13 +38,13 @@ class TextSearch:
         self,
         plan: Plan,
         panel: Panel,
-        segment: Segment,
+        context: ScoringContext,
         guard_from: Callable[[str], Guard] | None,
-        ledger: Ledger | None,
+        ledger: SegmentScorer | None,
     ) -> None:
         self._plan = plan
-        self._ledger = ledger or Ledger(panel, segment)
-        self._segment = segment
+        self._ledger = ledger or SegmentScorer(panel, context)
+        self._context = context
         self._guard_from = guard_from
         self._weights = {
             spec: weight * panel.traits[spec.typed].to_fitness
@@ -56,7 +56,7 @@ class TextSearch:
         families = dict.fromkeys([*cheap, *(CONSENSUS if has_floor else ())])
         self.fitness: Fitness[list[Request], list[Any]] = Fitness(
             cheap,
-            {family: panel.bind_string(family, segment) for family in families},
+            {family: panel.bind_string(family, context) for family in families},
             self._score_neural if self._neural else None,
             plan.settings.floor,
         )
@@ -64,9 +64,9 @@ class TextSearch:
         """Texts that a metric may score in part, because no edit can hide in their tails."""
         self.warnings: list[str] = []
 
-    def run(self, material: Material, settings: Settings) -> Steps[Evolution]:
+    def run(self, material: SearchInputs, settings: Settings) -> Steps[Evolution]:
         self.may_overflow.update(material.starts)
-        seed = seed_for(settings.seed, self._segment.source)
+        seed = seed_for(settings.seed, self._context.source)
         search = evolve(material.starts, self._operators(material, settings), settings, seed)
         texts = next(search)
         values = yield from self.fitness.evaluate(texts)
@@ -80,20 +80,26 @@ class TextSearch:
                 return evolution
             values = yield from self.fitness.evaluate(texts)
 
-    def constrain(self, baseline: str, fitness: float, material: Material, parts: int = 1) -> None:
+    def constrain(
+        self, baseline: str, fitness: float, material: SearchInputs, parts: int = 1
+    ) -> None:
         allowance, limit = None, parts * self._plan.settings.dictionary_allowance
-        if material.offers and limit:
-            allowance = Allowance(baseline, material.offers, words_of(material.donors), limit)
+        if material.matches and limit:
+            allowance = Allowance(baseline, material.matches, words_of(material.donors), limit)
         guard = self._guard_from(baseline) if self._guard_from else None
         self.fitness.constrain(fitness, guard, allowance)
 
-    def _operators(self, material: Material, settings: Settings) -> Operators:
+    def _operators(self, material: SearchInputs, settings: Settings) -> Operators:
         donors = material.donors if settings.generations else ()
         if settings.operators == "paper":
-            forms = [form for offer in material.offers for each in offer.targets for form in each]
-            stock = WordStock(words_of(donors), list(dict.fromkeys(forms)), material.wordlist)
-            return PaperOperators(stock, uses_spaces=self._plan.languages.target.uses_spaces)
-        edits = DictionaryEdits(self._segment.source, material.offers) if material.offers else None
+            forms = [form for match in material.matches for each in match.targets for form in each]
+            vocabulary = MutationVocabulary(
+                words_of(donors), list(dict.fromkeys(forms)), material.wordlist
+            )
+            return PaperOperators(vocabulary, uses_spaces=self._plan.languages.target.uses_spaces)
+        edits = (
+            DictionaryEdits(self._context.source, material.matches) if material.matches else None
+        )
         return AlignedOperators(donors, material.wordlist, edits, material.requote)
 
     def _score_neural(self, texts: list[str]) -> Steps[Scores]:

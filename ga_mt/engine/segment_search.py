@@ -3,29 +3,33 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
-from ga_mt.engine.ledger import Ledger
+from ga_mt.engine.ledger import SegmentScorer
 from ga_mt.engine.panel import Panel
 from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import Steps
-from ga_mt.engine.searching import Material, TextSearch
+from ga_mt.engine.searching import SearchInputs, TextSearch
 from ga_mt.search.guards.screening import Guard
 from ga_mt.search.loop import Evolution, Scored
 from ga_mt.search.parts import LONGEST_PART, Parts
-from ga_mt.segment import Offer, Segment
+from ga_mt.segment import DictionaryMatch, ScoringContext
 from ga_mt.settings import Settings
 from ga_mt.text.words import split_words
 
 
 class SegmentSearch:
     def __init__(
-        self, plan: Plan, panel: Panel, pool: Segment, guard_from: Callable[[str], Guard] | None
+        self,
+        plan: Plan,
+        panel: Panel,
+        pool: ScoringContext,
+        guard_from: Callable[[str], Guard] | None,
     ) -> None:
         self._plan = plan
         self._panel = panel
         self._pool = pool
         self._guard_from = guard_from
         self._reranking = plan.settings.model_copy(update={"generations": 0})
-        self.ledger = Ledger(panel, pool)
+        self.ledger = SegmentScorer(panel, pool)
         self._searches: list[TextSearch] = []
 
     @property
@@ -36,10 +40,10 @@ class SegmentSearch:
     def warnings(self) -> list[str]:
         return [warning for search in self._searches for warning in search.warnings]
 
-    def _search(self, segment: Segment) -> TextSearch:
-        ledger = self.ledger if segment is self._pool else None
+    def _search(self, context: ScoringContext) -> TextSearch:
+        ledger = self.ledger if context is self._pool else None
         self._searches.append(
-            TextSearch(self._plan, self._panel, segment, self._guard_from, ledger)
+            TextSearch(self._plan, self._panel, context, self._guard_from, ledger)
         )
         return self._searches[-1]
 
@@ -57,7 +61,7 @@ class SegmentSearch:
         yield from self.ledger.score([spec for spec in self._plan.fitness if spec.is_string], texts)
         return len(new)
 
-    def run(self, material: Material, closest: Sequence[str]) -> Steps[Evolution]:
+    def run(self, material: SearchInputs, closest: Sequence[str]) -> Steps[Evolution]:
         """`closest` are the best candidates as given, of which the starts may be repairs."""
         settings = self._plan.settings
         is_long = max(map(len, material.starts)) > LONGEST_PART
@@ -68,13 +72,15 @@ class SegmentSearch:
             evolution = yield from self._search(self._pool).run(material, settings)
         if closest == material.starts:
             return evolution
-        as_given = yield from self._search(self._pool).run(Material(closest, ()), self._reranking)
+        as_given = yield from self._search(self._pool).run(
+            SearchInputs(closest, ()), self._reranking
+        )
         # A text that lacks what is required ranks below every text that has it.
         below = min(as_given.best.fitness, evolution.reranked.fitness) - 1
         history = [Scored(as_given.best.text, below), *evolution.best_by_generation]
         return Evolution(history, as_given.evaluations + evolution.evaluations)
 
-    def _by_parts(self, material: Material) -> Steps[Evolution]:
+    def _by_parts(self, material: SearchInputs) -> Steps[Evolution]:
         whole = self._search(self._pool)
         reranking = yield from whole.run(material, self._reranking)
         pivot = reranking.best
@@ -105,29 +111,33 @@ class SegmentSearch:
         return Evolution(history, spent)
 
     def _each_part(
-        self, parts: Parts, material: Material, settings: Settings
+        self, parts: Parts, material: SearchInputs, settings: Settings
     ) -> Steps[list[Evolution]]:
         cut = {text: parts.of(text) for text in {*material.donors, *self._pool.references}}
         evolutions = []
         for at, start in enumerate(parts.texts):
             votes = zip(self._pool.references, self._pool.shares, strict=True)
             voters = [(cut[text][at], share) for text, share in votes if cut[text][at]]
-            pool = Segment.pooled(parts.sources[at], *zip(*voters or [(start, 1.0)], strict=True))
+            pool = ScoringContext.pseudo(
+                parts.sources[at], *zip(*voters or [(start, 1.0)], strict=True)
+            )
             donors = [cut[text][at] for text in material.donors if cut[text][at]]
-            offers = _offers_in(material.offers, parts.sources[at], parts.shares[at])
+            matches = _matches_in(material.matches, parts.sources[at], parts.shares[at])
             own = dataclasses.replace(
-                material, starts=[start], donors=[start, *donors], offers=offers
+                material, starts=[start], donors=[start, *donors], matches=matches
             )
             evolutions.append((yield from self._search(pool).run(own, settings)))
         return evolutions
 
 
-def _offers_in(offers: Sequence[Offer], source: str, share: tuple[float, float]) -> list[Offer]:
+def _matches_in(
+    matches: Sequence[DictionaryMatch], source: str, share: tuple[float, float]
+) -> list[DictionaryMatch]:
     start, end = share
     return [
-        offer
-        if offer.position is None
-        else dataclasses.replace(offer, position=(offer.position - start) / (end - start))
-        for offer in offers
-        if offer.source in source
+        match
+        if match.position is None
+        else dataclasses.replace(match, position=(match.position - start) / (end - start))
+        for match in matches
+        if match.source in source
     ]

@@ -9,7 +9,7 @@ from ga_mt.engine.requests import Request, SampleRequest, ScoreRequest, Scoring,
 from ga_mt.engine.schedule import Failure
 from ga_mt.metrics.base import Traits, require_finite
 from ga_mt.metrics.registry import load_metric
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 
 MERGED_SEGMENTS = 16
 """Segments in flight for each replica that merges requests: enough to fill a GPU's batch."""
@@ -18,12 +18,12 @@ MERGED_SEGMENTS = 16
 class Service:
     def __init__(self, spec: ServiceSpec, plan: Plan, segments_in_flight: int) -> None:
         self._settings = plan.settings
-        shelf = Shelf(plan.languages, plan.settings)
+        loader = ModelLoader(plan.languages, plan.settings)
         if spec.sampler:
-            self._translator = shelf.translator(spec.sampler)
+            self._translator = loader.translator(spec.sampler)
         if spec.language_model:
-            self._language_model = shelf.surprisal_model(spec.language_model)
-        self._metrics = {metric.typed: load_metric(metric, shelf) for metric in spec.metrics}
+            self._language_model = loader.surprisal_model(spec.language_model)
+        self._metrics = {metric.typed: load_metric(metric, loader) for metric in spec.metrics}
         # Only a cache: a replica that lacks a segment prepares it again, to the same numbers.
         self._prepare = {
             name: lru_cache(2 * segments_in_flight)(metric.prepare)
@@ -65,12 +65,12 @@ class Service:
             asked = [
                 (at, request) for at, request in enumerate(requests) if name in request.metrics
             ]
-            jobs = [(self._prepare[name](request.segment), request.texts) for _, request in asked]
+            jobs = [(self._prepare[name](request.context), request.texts) for _, request in asked]
             for (at, request), scores in zip(
                 asked, metric.score(jobs) if jobs else [], strict=True
             ):
                 require_finite(name, scores)
                 replies[at][name] = Scoring(
-                    scores, metric.overflows(request.segment, request.texts)
+                    scores, metric.overflows(request.context, request.texts)
                 )
         return replies

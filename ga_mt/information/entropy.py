@@ -5,14 +5,14 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-Scored = tuple[float, int]
+TextLogprob = tuple[float, int]
 """A text's natural log-probability, and its tokens."""
 
 
-def information(scored: Scored) -> dict[str, float]:
+def information(sample: TextLogprob) -> dict[str, float]:
     """In bits."""
-    total = scored[0] / -math.log(2)
-    return {"total": total, "per_token": total / scored[1]}
+    total = sample[0] / -math.log(2)
+    return {"total": total, "per_token": total / sample[1]}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Band:
         }
 
 
-def estimate_bands(samples: Sequence[Scored]) -> dict[str, Band]:
+def estimate_bands(samples: Sequence[TextLogprob]) -> dict[str, Band]:
     """The Monte Carlo estimate, in total and per token. The samples must be ancestral."""
     rows = [information(sample) for sample in samples]
     columns = {unit: [row[unit] for row in rows] for unit in rows[0]}

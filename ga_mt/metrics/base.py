@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga_mt.errors import GaMtError
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 Scores = NDArray[np.float64]
 Scorer = Callable[[Sequence[str]], Scores]
-Job = tuple[Any, Sequence[str]]
+PreparedTexts = tuple[Any, Sequence[str]]
 """What `Metric.prepare` made of a segment, and texts to score for that segment."""
 
 
@@ -35,23 +35,23 @@ class Traits:
 class Metric(ABC):
     traits: Traits
 
-    def prepare(self, segment: Segment) -> Any:
+    def prepare(self, context: ScoringContext) -> Any:
         """Do, once, the work that depends on the segment alone."""
-        return segment
+        return context
 
     @abstractmethod
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
         """Score the texts of several segments, which a model may batch together."""
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
         """For each text, whether scoring it means cutting it, the source or a reference.
 
         Call it right after `score`: a plug-in can only tell of texts that it has just scored.
         """
         return [False] * len(texts)
 
-    def bind(self, segment: Segment) -> Scorer:
-        prepared = self.prepare(segment)
+    def bind(self, context: ScoringContext) -> Scorer:
+        prepared = self.prepare(context)
         return lambda texts: self.score([(prepared, texts)])[0] if texts else np.empty(0)
 
 
@@ -74,5 +74,5 @@ def require_finite(name: str, scores: Scores) -> None:
         raise GaMtError(f"metric {name} gave NaN or infinity; in half precision, try float32")
 
 
-def split_by_job(values: Scores, jobs: Sequence[Job]) -> list[Scores]:
-    return np.split(values, np.cumsum([len(texts) for _, texts in jobs])[:-1])
+def split_by_batch(values: Scores, batches: Sequence[PreparedTexts]) -> list[Scores]:
+    return np.split(values, np.cumsum([len(texts) for _, texts in batches])[:-1])

@@ -7,11 +7,11 @@ import torch
 import transformers
 from torch.nn.functional import normalize
 
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.metrics.encoder import overflows
 from ga_mt.models.compute import Compute
 from ga_mt.models.loading import load_pretrained, read_config
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 # The layers that BERTScore's authors tuned. Other models are read at their last layer.
 _TUNED_LAYERS = {
@@ -45,23 +45,23 @@ class BertScore(Metric):
             f"bertscore:{name}@{self._model.files.revision[:8]}/L{layers}", needs_references=True
         )
 
-    def prepare(self, segment: Segment) -> tuple[Segment, dict[str, _Tokens]]:
-        return segment, self._encode(segment.references)
+    def prepare(self, context: ScoringContext) -> tuple[ScoringContext, dict[str, _Tokens]]:
+        return context, self._encode(context.references)
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        new = [text for (_, known), texts in jobs for text in texts if text not in known]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        new = [text for (_, known), texts in batches for text in texts if text not in known]
         fresh = self._encode(new)
         scores = []
-        for (segment, known), texts in jobs:
+        for (context, known), texts in batches:
             for text in texts:
                 tokens = known.get(text) or fresh[text]
-                pairs = torch.stack([_f1(tokens, known[other]) for other in segment.references])
-                weights = segment.weights
+                pairs = torch.stack([_f1(tokens, known[other]) for other in context.references])
+                weights = context.weights
                 scores.append(pairs @ pairs.new_tensor(weights) if weights else pairs.max())
-        return split_by_job(torch.stack(scores).cpu().double().numpy(), jobs)
+        return split_by_batch(torch.stack(scores).cpu().double().numpy(), batches)
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
-        return overflows(self._tokenizer, self._model.token_limit, texts, segment.references)
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        return overflows(self._tokenizer, self._model.token_limit, texts, context.references)
 
     def _encode(self, texts: Sequence[str]) -> dict[str, _Tokens]:
         distinct = list(dict.fromkeys(texts))

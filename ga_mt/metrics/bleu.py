@@ -10,20 +10,20 @@ import sacrebleu
 from numba import njit
 
 from ga_mt.languages import Language
-from ga_mt.metrics.base import CorpusMetric, Job, Scores, Traits
+from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
 from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 _ORDER = 4
 _TOKENISERS = {"zh": "zh", "yue": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 
 
 class _References:
-    def __init__(self, segment: Segment, tokenise: Callable[[str], Sequence[str]]) -> None:
+    def __init__(self, context: ScoringContext, tokenise: Callable[[str], Sequence[str]]) -> None:
         self._tokenise = tokenise
         self._vocabulary = Vocabulary()
-        self._weights = np.array(segment.weights) if segment.weights else None
-        tokens = [tokenise(reference) for reference in segment.references]
+        self._weights = np.array(context.weights) if context.weights else None
+        tokens = [tokenise(reference) for reference in context.references]
         self._trie = NgramTrie(self._vocabulary.pack(tokens), _ORDER)
         if self._weights is None:
             self._trie.merge_references()
@@ -60,14 +60,16 @@ class Bleu(CorpusMetric):
             return list(chain.from_iterable(map(self._tokenise_chunk, text.split())))
         return list(self._tokeniser(text.rstrip()).split())
 
-    def prepare(self, segment: Segment) -> _References:
-        return _References(segment, self._tokenise)
+    def prepare(self, context: ScoringContext) -> _References:
+        return _References(context, self._tokenise)
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        return [references.score(texts) for references, texts in jobs]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        return [references.score(texts) for references, texts in batches]
 
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
-        matches, lengths, wanted = self.prepare(Segment("", tuple(references))).compare(texts)
+        matches, lengths, wanted = self.prepare(ScoringContext("", tuple(references))).compare(
+            texts
+        )
         totals = np.maximum(lengths[:, None] - np.arange(_ORDER), 0)
         return np.hstack([matches[:, :, 0], totals, wanted]).astype(np.float64)
 

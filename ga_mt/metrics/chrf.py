@@ -7,9 +7,9 @@ import numpy as np
 import sacrebleu
 from numba import njit
 
-from ga_mt.metrics.base import CorpusMetric, Job, Scores, Traits
+from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
 from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, Vocabulary, pack_characters
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 _CHARACTER_ORDER = 6
 _BETA_SQUARED = 4
@@ -37,11 +37,11 @@ def _ngram_totals(texts: Packed, order: int) -> Ints:
 
 
 class _References:
-    def __init__(self, segment: Segment, word_order: int) -> None:
-        self.weights = np.array(segment.weights) if segment.weights else None
+    def __init__(self, context: ScoringContext, word_order: int) -> None:
+        self.weights = np.array(context.weights) if context.weights else None
         self._vocabulary = Vocabulary()
         self._orders = [_CHARACTER_ORDER, word_order] if word_order else [_CHARACTER_ORDER]
-        units = self._units(segment.references)
+        units = self._units(context.references)
         self._tries = list(map(NgramTrie, units, self._orders))
         self.totals = self._totals(units)
 
@@ -71,14 +71,14 @@ class Chrf(CorpusMetric):
         self._word_order = word_order
         self.traits = Traits("chrF2" + "+" * word_order, needs_references=True, scale=100)
 
-    def prepare(self, segment: Segment) -> _References:
-        return _References(segment, self._word_order)
+    def prepare(self, context: ScoringContext) -> _References:
+        return _References(context, self._word_order)
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        return [references.score(texts) for references, texts in jobs]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        return [references.score(texts) for references, texts in batches]
 
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
-        prepared = self.prepare(Segment("", tuple(references)))
+        prepared = self.prepare(ScoringContext("", tuple(references)))
         matches, totals = prepared.compare(texts)
         best = _f_scores(matches, totals, prepared.totals).argmax(axis=1)
         wanted = prepared.totals[best]

@@ -8,12 +8,12 @@ import transformers
 from torch.nn.functional import normalize
 
 from ga_mt.errors import ModelError
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
-from ga_mt.metrics.encoder import EncodedSegment, Readout, SentenceEncoder
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.metrics.encoder import EncodedContext, Readout, SentenceEncoder
+from ga_mt.metrics.shelf import ModelLoader
 from ga_mt.models.hub import ModelFiles, find_transformer
 from ga_mt.models.loading import load_pretrained
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def _mean(layers: Sequence[torch.Tensor], ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
@@ -38,14 +38,16 @@ def _readout_of(files: ModelFiles) -> Readout:
 
 
 class Embedding(Metric):
-    def __init__(self, name: str, shelf: Shelf, *, to_source: bool) -> None:
+    def __init__(self, name: str, loader: ModelLoader, *, to_source: bool) -> None:
         def load() -> SentenceEncoder:
             model = load_pretrained(name, transformers.AutoModel)
-            return SentenceEncoder(model.network, model.tokenizer, model.token_limit, shelf.compute)
+            return SentenceEncoder(
+                model.network, model.tokenizer, model.token_limit, loader.compute
+            )
 
         files = find_transformer(name)
         readout = _readout_of(files)
-        self._encoder = shelf.shared(("embedding", name), load)
+        self._encoder = loader.shared(("embedding", name), load)
         self._readout = self._encoder.add_readout(readout, needs_references=not to_source)
         self._to_source = to_source
         self.traits = Traits(
@@ -54,19 +56,21 @@ class Embedding(Metric):
             needs_references=not to_source,
         )
 
-    def prepare(self, segment: Segment) -> tuple[EncodedSegment, torch.Tensor]:
-        encoded = self._encoder.prepare(segment)
+    def prepare(self, context: ScoringContext) -> tuple[EncodedContext, torch.Tensor]:
+        encoded = self._encoder.prepare(context)
         if self._to_source:
-            return encoded, encoded.vectors[segment.source][self._readout]
-        references = encoded.stack(segment.references, self._readout)
+            return encoded, encoded.vectors[context.source][self._readout]
+        references = encoded.stack(context.references, self._readout)
         # The mean of dot products is the dot product with the mean.
-        return encoded, references.new_tensor(segment.shares) @ references
+        return encoded, references.new_tensor(context.shares) @ references
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        vectors = self._encoder.embed([(bound[0], texts) for bound, texts in jobs], self._readout)
-        similarities = [rows @ bound[1] for rows, (bound, _) in zip(vectors, jobs, strict=True)]
-        return split_by_job(torch.cat(similarities).cpu().double().numpy(), jobs)
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        vectors = self._encoder.embed(
+            [(bound[0], texts) for bound, texts in batches], self._readout
+        )
+        similarities = [rows @ bound[1] for rows, (bound, _) in zip(vectors, batches, strict=True)]
+        return split_by_batch(torch.cat(similarities).cpu().double().numpy(), batches)
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
-        context = [segment.source] if self._to_source else segment.references
-        return self._encoder.overflows(texts, context)
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        others = [context.source] if self._to_source else context.references
+        return self._encoder.overflows(texts, others)

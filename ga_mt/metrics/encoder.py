@@ -8,17 +8,17 @@ from weakref import WeakValueDictionary
 
 import torch
 
-from ga_mt.metrics.base import Job
+from ga_mt.metrics.base import PreparedTexts
 from ga_mt.models.compute import Compute
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 Readout = Callable[[Sequence[torch.Tensor], torch.Tensor, torch.Tensor], torch.Tensor]
 """From all layers' states, the token ids and the mask, to one vector per text."""
 
 
 @dataclass(eq=False)
-class EncodedSegment:
-    segment: Segment
+class EncodedContext:
+    context: ScoringContext
     vectors: dict[str, torch.Tensor]
     """For the source and the references: one row per readout."""
 
@@ -37,7 +37,7 @@ class SentenceEncoder:
         self._compute = compute
         self._readouts: list[Readout] = []
         self._needs_references = False
-        self._segments: WeakValueDictionary[Segment, EncodedSegment] = WeakValueDictionary()
+        self._contexts: WeakValueDictionary[ScoringContext, EncodedContext] = WeakValueDictionary()
         self._last_call: tuple[list[str], dict[str, torch.Tensor]] = ([], {})
 
     def add_readout(self, readout: Readout, *, needs_references: bool) -> int:
@@ -45,30 +45,30 @@ class SentenceEncoder:
         self._needs_references |= needs_references
         if readout not in self._readouts:
             self._readouts.append(readout)
-        self._segments.clear()
+        self._contexts.clear()
         self._last_call = ([], {})
         return self._readouts.index(readout)
 
-    def prepare(self, segment: Segment) -> EncodedSegment:
-        encoded = self._segments.get(segment)
+    def prepare(self, context: ScoringContext) -> EncodedContext:
+        encoded = self._contexts.get(context)
         if encoded is None:
-            texts = [segment.source, *(segment.references if self._needs_references else ())]
-            encoded = self._segments[segment] = EncodedSegment(segment, self._encode(texts))
+            texts = [context.source, *(context.references if self._needs_references else ())]
+            encoded = self._contexts[context] = EncodedContext(context, self._encode(texts))
         return encoded
 
-    def embed(self, jobs: Sequence[Job], readout: int) -> list[torch.Tensor]:
-        """Vectors for each job's texts. Each job's first item is an `EncodedSegment`."""
-        new = [text for encoded, texts in jobs for text in texts if text not in encoded.vectors]
+    def embed(self, batches: Sequence[PreparedTexts], readout: int) -> list[torch.Tensor]:
+        """Vectors for each job's texts. Each job's first item is an `EncodedContext`."""
+        new = [text for encoded, texts in batches for text in texts if text not in encoded.vectors]
         if new != self._last_call[0]:
             self._last_call = (new, self._encode(new))
         fresh = self._last_call[1]
         return [
             torch.stack([ChainMap(encoded.vectors, fresh)[text][readout] for text in texts])
-            for encoded, texts in jobs
+            for encoded, texts in batches
         ]
 
-    def overflows(self, texts: Sequence[str], context: Sequence[str]) -> list[bool]:
-        return overflows(self._tokenizer, self._token_limit, texts, context)
+    def overflows(self, texts: Sequence[str], others: Sequence[str]) -> list[bool]:
+        return overflows(self._tokenizer, self._token_limit, texts, others)
 
     def _encode(self, texts: Sequence[str]) -> dict[str, torch.Tensor]:
         distinct = list(dict.fromkeys(texts))
@@ -86,13 +86,13 @@ class SentenceEncoder:
 
 
 def overflows(
-    tokenizer: Any, limit: int, texts: Sequence[str], context: Sequence[str]
+    tokenizer: Any, limit: int, texts: Sequence[str], others: Sequence[str]
 ) -> list[bool]:
     """Whether each text, or any of the context that it is scored with, is past the limit."""
 
     def too_long(text: str) -> bool:
         return len(tokenizer(text, verbose=False).input_ids) > limit
 
-    if any(map(too_long, context)):
+    if any(map(too_long, others)):
         return [True] * len(texts)
     return [too_long(text) for text in texts]

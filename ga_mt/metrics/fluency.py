@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ga_mt.information.surprisal import LanguageModel
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 
 
 class Fluency(Metric):
@@ -14,6 +14,6 @@ class Fluency(Metric):
         files = model.model.files
         self.traits = Traits(f"fluency:{files.name}@{files.revision[:8]}")
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        texts = [text for _, texts in jobs for text in texts]
-        return split_by_job(np.array(self._model.mean_logprobs(texts)), jobs)
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        texts = [text for _, texts in batches for text in texts]
+        return split_by_batch(np.array(self._model.mean_logprobs(texts)), batches)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ga_mt.metrics.base import Job, Metric, Scores, Traits
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits
 from ga_mt.sampling.translator import Translator
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 class LogProbability(Metric):
@@ -17,9 +17,9 @@ class LogProbability(Metric):
         files = translator.model.files
         self.traits = Traits(f"logprob:{files.name}@{files.revision[:8]}", needs_source=True)
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        totals = [self._translator.logprobs(segment.source, texts) for segment, texts in jobs]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        totals = [self._translator.logprobs(context.source, texts) for context, texts in batches]
         return [np.array([total / tokens for total, tokens in rows]) for rows in totals]
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
-        return [not self._translator.fits(segment.source, text) for text in texts]
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        return [not self._translator.fits(context.source, text) for text in texts]

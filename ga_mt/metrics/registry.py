@@ -13,7 +13,7 @@ from ga_mt.metrics.bleu import Bleu
 from ga_mt.metrics.chrf import Chrf
 from ga_mt.metrics.plugins.command import files_named, load_command_plugin
 from ga_mt.metrics.plugins.python import find_source, installed_plugins, load_python_plugin
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 from ga_mt.metrics.ter import Ter
 from ga_mt.models.hub import find_comet, find_transformer, hash_files
 from ga_mt.settings import Settings
@@ -135,39 +135,39 @@ def load_string_metric(family: str, languages: LanguagePair) -> CorpusMetric:
     return Chrf(word_order=family.count("+"))
 
 
-def load_metric(spec: MetricSpec, shelf: Shelf) -> Metric:
+def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
     if spec.is_string:
-        return load_string_metric(spec.family, shelf.languages)
-    timeout = shelf.settings.plugin_timeout
+        return load_string_metric(spec.family, loader.languages)
+    timeout = loader.settings.plugin_timeout
     match spec.family:
         case "comet" | "comet-qe":
             from ga_mt.metrics.comet.choose import load_comet
 
-            return load_comet(spec.model, shelf, as_qe=spec.family == "comet-qe")
+            return load_comet(spec.model, loader, as_qe=spec.family == "comet-qe")
         case "embedding" | "embedding-source":
             from ga_mt.metrics.embedding import Embedding
 
-            return Embedding(spec.model, shelf, to_source=spec.family == "embedding-source")
+            return Embedding(spec.model, loader, to_source=spec.family == "embedding-source")
         case "bertscore":
             from ga_mt.metrics.bertscore import BertScore
 
-            return BertScore(spec.model, shelf.compute)
+            return BertScore(spec.model, loader.compute)
         case "logprob":
             from ga_mt.metrics.logprob import LogProbability
 
-            return LogProbability(shelf.translator(spec.model))
+            return LogProbability(loader.translator(spec.model))
         case "fluency":
             from ga_mt.metrics.fluency import Fluency
 
-            return Fluency(shelf.language_model(spec.model))
+            return Fluency(loader.language_model(spec.model))
         case "typicality":
             from ga_mt.metrics.typicality import Typicality
 
-            return Typicality(shelf.translator(spec.model), shelf.settings)
+            return Typicality(loader.translator(spec.model), loader.settings)
         case "uniformity":
             from ga_mt.metrics.uniformity import Uniformity
 
-            return Uniformity(spec.model, shelf)
+            return Uniformity(spec.model, loader)
         case "command":
             return load_command_plugin(spec.typed, spec.model, timeout)
         case _:

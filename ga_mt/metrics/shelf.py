@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Loaded = TypeVar("Loaded")
 
 
-class Shelf:
+class ModelLoader:
     """Imports wait until a model is asked for: string metrics must not pay for torch."""
 
     def __init__(self, languages: LanguagePair, settings: Settings) -> None:

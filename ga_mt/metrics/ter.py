@@ -6,8 +6,8 @@ import numpy as np
 import sacrebleu
 
 from ga_mt.languages import Language
-from ga_mt.metrics.base import CorpusMetric, Job, Scores, Traits
-from ga_mt.segment import Segment
+from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
+from ga_mt.segment import ScoringContext
 
 
 class Ter(CorpusMetric):
@@ -17,13 +17,15 @@ class Ter(CorpusMetric):
         self._ter = sacrebleu.TER(normalized=self._asian, asian_support=self._asian)
         self.traits = Traits("TER", needs_references=True, higher_is_better=False, scale=100)
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        return [np.array([self._score(segment, text) for text in texts]) for segment, texts in jobs]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        return [
+            np.array([self._score(context, text) for text in texts]) for context, texts in batches
+        ]
 
-    def _score(self, segment: Segment, text: str) -> float:
-        if segment.weights is None:
-            return float(self._ter.sentence_score(text, segment.references).score)
-        pairs = zip(segment.weights, segment.references, strict=True)
+    def _score(self, context: ScoringContext, text: str) -> float:
+        if context.weights is None:
+            return float(self._ter.sentence_score(text, context.references).score)
+        pairs = zip(context.weights, context.references, strict=True)
         return float(sum(w * self._ter.sentence_score(text, [other]).score for w, other in pairs))
 
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:

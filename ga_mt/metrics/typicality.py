@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ga_mt.information.entropy import Band, estimate_bands, information
-from ga_mt.metrics.base import Job, Scores, Traits
+from ga_mt.metrics.base import PreparedTexts, Scores, Traits
 from ga_mt.metrics.logprob import LogProbability
 from ga_mt.sampling.translator import Translator
-from ga_mt.segment import Segment, seed_for
+from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.settings import Settings
 
 
@@ -22,14 +22,14 @@ class Typicality(LogProbability):
         signature = f"typicality:{files.name}@{files.revision[:8]}/M{settings.entropy_samples}"
         self.traits = Traits(signature, needs_source=True)
 
-    def prepare(self, segment: Segment) -> tuple[str, Band]:
-        seed = seed_for(self._settings.seed, segment.source)
-        samples, _ = self._translator.draw(segment.source, self._settings.entropy_samples, seed)
-        return segment.source, estimate_bands(samples)["total"]
+    def prepare(self, context: ScoringContext) -> tuple[str, Band]:
+        seed = seed_for(self._settings.seed, context.source)
+        samples, _ = self._translator.draw(context.source, self._settings.entropy_samples, seed)
+        return context.source, estimate_bands(samples)["total"]
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
         scores = []
-        for (source, band), texts in jobs:
+        for (source, band), texts in batches:
             bits = [information(row)["total"] for row in self._translator.logprobs(source, texts)]
             scores.append(-np.abs([band.z(value) for value in bits]))
         return scores

@@ -8,10 +8,10 @@ import numpy as np
 from ga_mt.information.profile import Profile
 from ga_mt.information.uniformity import measure
 from ga_mt.languages import Language
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.metrics.shelf import ModelLoader
 from ga_mt.models.hub import find_transformer
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -27,10 +27,10 @@ _COMMON_NORM = (0.0, 0.15)
 class Uniformity(Metric):
     """Minus the gap between the two texts' CV, each standardised for its language; 0 is best."""
 
-    def __init__(self, name: str, shelf: Shelf) -> None:
-        settings, languages = shelf.settings, shelf.languages
+    def __init__(self, name: str, loader: ModelLoader) -> None:
+        settings, languages = loader.settings, loader.languages
         source_name = settings.substitute(settings.source_lm or name)
-        self._models = shelf.surprisal_model(source_name), shelf.surprisal_model(name)
+        self._models = loader.surprisal_model(source_name), loader.surprisal_model(name)
 
         def norm(model: str, language: Language) -> tuple[float, float] | None:
             given = settings.uniformity_norms.get(language.code)
@@ -50,14 +50,14 @@ class Uniformity(Metric):
         )
         self.traits = Traits(f"uniformity:{','.join(models)}/{self._norms}", needs_source=True)
 
-    def prepare(self, segment: Segment) -> float:
-        return _standardised(self._models[0].profiles([segment.source])[0], self._norms[0])
+    def prepare(self, context: ScoringContext) -> float:
+        return _standardised(self._models[0].profiles([context.source])[0], self._norms[0])
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        profiles = self._models[1].profiles([text for _, texts in jobs for text in texts])
-        wanted = [source for source, texts in jobs for _ in texts]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        profiles = self._models[1].profiles([text for _, texts in batches for text in texts])
+        wanted = [source for source, texts in batches for _ in texts]
         found = np.array([_standardised(profile, self._norms[1]) for profile in profiles])
-        return split_by_job(-np.abs(found - wanted), jobs)
+        return split_by_batch(-np.abs(found - wanted), batches)
 
 
 def _standardised(profile: Profile, norm: tuple[float, float]) -> float:

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from rapidfuzz.distance import Indel
 
-from ga_mt.segment import Offer
+from ga_mt.segment import DictionaryMatch
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Words, capitalised, split_words
 
@@ -28,10 +28,10 @@ def _same_word(word: str, form: str) -> bool:
     return word.startswith(form) and len(word) - len(form) <= _LONGEST_ENDING
 
 
-def known_sites(words: Words, offer: Offer) -> list[Site]:
+def known_sites(words: Words, match: DictionaryMatch) -> list[Site]:
     """Where the text has one of the offer's translations, or the source words untranslated."""
     bare = _bare(words)
-    phrases = [*(form for forms in offer.targets for form in forms), offer.source]
+    phrases = [*(form for forms in match.targets for form in forms), match.source]
     text = "".join(words).casefold()
     sites = {
         (start, start + len(phrase)): None
@@ -39,29 +39,31 @@ def known_sites(words: Words, offer: Offer) -> list[Site]:
         for start in range(len(bare) - len(phrase) + 1)
         if all(map(_same_word, bare[start:], phrase))
     }
-    position = offer.position or 0.0
+    position = match.position or 0.0
     return sorted(sites, key=lambda site: (site[0] - site[1], abs(site[0] / len(words) - position)))
 
 
-def guessed_sites(words: Words, offer: Offer, source: str, others: Sequence[Offer]) -> list[Site]:
+def guessed_sites(
+    words: Words, match: DictionaryMatch, source: str, others: Sequence[DictionaryMatch]
+) -> list[Site]:
     """Single words, likeliest first, by position, length, case and spelling."""
-    rivals = [o for o in others if o.source and o.source.casefold() != offer.source.casefold()]
+    rivals = [o for o in others if o.source and o.source.casefold() != match.source.casefold()]
     explained = {
         at for rival in rivals for site in known_sites(words, rival) for at in range(*site)
     }
     copied = set(_bare(split_words(source)))
-    target, ends = offer.targets[0][0], list(accumulate(map(len, words)))
+    target, ends = match.targets[0][0], list(accumulate(map(len, words)))
 
     def likelihood(at: int) -> float:
         word = words[at].strip()
         middle = (ends[at] - len(word) / 2) / ends[-1]
         alike = max(
-            Indel.normalized_similarity(word.lower(), o.lower()) for o in (target, offer.source)
+            Indel.normalized_similarity(word.lower(), o.lower()) for o in (target, match.source)
         )
         is_short = len(word) <= _FUNCTION_WORD_LENGTH < len(target)
         same_case = word[0].isupper() == target[0].isupper()
         return float(
-            -3 * (abs(middle - offer.position) if offer.position is not None else 0)
+            -3 * (abs(middle - match.position) if match.position is not None else 0)
             + 2 * alike * (alike > 0.5)
             + (0.3 if _opens_sentence(words, at) else same_case)
             - is_short

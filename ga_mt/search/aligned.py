@@ -11,7 +11,7 @@ from functools import cache
 from ga_mt.search.aiming import fit_case
 from ga_mt.search.lexical import DictionaryEdits
 from ga_mt.search.loop import Individual
-from ga_mt.search.stock import WordStock
+from ga_mt.search.stock import MutationVocabulary
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
@@ -34,7 +34,7 @@ class AlignedOperators:
     ) -> None:
         self._donors = [split_words(text) for text in dict.fromkeys(donors)]
         words = dict.fromkeys(word.strip() for donor in self._donors for word in donor)
-        self._stock = WordStock(list(words), (), wordlist)
+        self._vocabulary = MutationVocabulary(list(words), (), wordlist)
         self._dictionary = dictionary
         self._word_edit_chance = _WORD_EDIT_CHANCE_WITH_WORDLIST if wordlist else _WORD_EDIT_CHANCE
         self._reranked: Words = ()
@@ -96,7 +96,7 @@ class AlignedOperators:
             return splice(words, at, at + 1, "")
         if kind == "insert":
             at = random.randrange(len(words) + 1)
-        end, word = at + (kind == "replace"), self._stock.draw_by_pool()
+        end, word = at + (kind == "replace"), self._vocabulary.draw_by_source()
         return splice(words, at, end, fit_case(word, words, at, end))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from rapidfuzz.distance import Postfix
 
 from ga_mt.search.aiming import Site, fit_case, guessed_sites, known_sites
-from ga_mt.segment import Offer
+from ga_mt.segment import DictionaryMatch
 from ga_mt.text.words import Words, differences, splice, split_words
 
 _GUESSES = 2
@@ -17,25 +17,25 @@ _LONGEST_REPLACED_SPAN = 3
 class DictionaryEdits:
     """Tries every entry's first translation, then every second one, and so on; then draws lots."""
 
-    def __init__(self, source: str, offers: Sequence[Offer]) -> None:
+    def __init__(self, source: str, matches: Sequence[DictionaryMatch]) -> None:
         self._source = source
         self._source_length = len(split_words(source))
-        self._offers = offers
-        self._choices = [(offer, forms) for offer in offers for forms in offer.targets]
+        self._matches = matches
+        self._choices = [(match, forms) for match in matches for forms in match.targets]
         # Longer source words first: they are the rarer ones, which models get wrong.
         order = sorted(self._choices, key=lambda c: (c[0].targets.index(c[1]), -len(c[0].source)))
         self._untried = deque(order)
 
     def __call__(self, words: Words, best: Words) -> Words:
         is_first_try = bool(self._untried)
-        offer, forms = self._untried.popleft() if is_first_try else random.choice(self._choices)
+        match, forms = self._untried.popleft() if is_first_try else random.choice(self._choices)
         words = best if is_first_try else words
-        sites = known_sites(words, offer)[:1]
+        sites = known_sites(words, match)[:1]
         may_be_left_out = not sites and len(words) < self._source_length
         if not sites:
-            guesses = guessed_sites(words, offer, self._source, self._offers)
+            guesses = guessed_sites(words, match, self._source, self._matches)
             sites = (
-                guesses if offer.position is None else guesses[: 1 if is_first_try else _GUESSES]
+                guesses if match.position is None else guesses[: 1 if is_first_try else _GUESSES]
             )
         if not sites:
             return words
@@ -57,11 +57,15 @@ class Allowance:
     The floor therefore judges the text with a few such words changed back."""
 
     def __init__(
-        self, baseline: str, offers: Sequence[Offer], candidate_words: Sequence[str], limit: int
+        self,
+        baseline: str,
+        matches: Sequence[DictionaryMatch],
+        candidate_words: Sequence[str],
+        limit: int,
     ) -> None:
         self._baseline = split_words(baseline)
         self._limit = limit
-        forms = (form for offer in offers for forms in offer.targets for form in forms)
+        forms = (form for match in matches for forms in match.targets for form in forms)
         known = {word.casefold() for word in candidate_words}
         self._new = {form.casefold() for form in forms} - known
 

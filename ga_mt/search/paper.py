@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from deap import tools
 
 from ga_mt.search.loop import Individual
-from ga_mt.search.stock import WordStock
+from ga_mt.search.stock import MutationVocabulary
 from ga_mt.text.words import Words, join_words, split_words, with_space
 
 _PADDING = 1.1
@@ -17,8 +17,8 @@ _DELETION_CHANCE = 0.1
 
 
 class PaperOperators:
-    def __init__(self, stock: WordStock, *, uses_spaces: bool) -> None:
-        self._stock = stock
+    def __init__(self, vocabulary: MutationVocabulary, *, uses_spaces: bool) -> None:
+        self._vocabulary = vocabulary
         self._uses_spaces = uses_spaces
 
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
@@ -49,7 +49,7 @@ class PaperOperators:
     def _new_gene(self) -> str:
         if random.random() < _DELETION_CHANCE:
             return ""
-        word = self._stock.draw_uniformly()
+        word = self._vocabulary.draw_uniformly()
         return with_space(word) if self._uses_spaces else word
 
 

@@ -8,25 +8,25 @@ from ga_mt.text.words import split_words
 
 
 @dataclass(frozen=True)
-class WordStock:
+class MutationVocabulary:
     from_candidates: Sequence[str] = ()
     from_dictionary: Sequence[str] = ()
     from_wordlist: Sequence[str] = ()
 
     def draw_uniformly(self) -> str:
         """Every word is as likely as any other, so a long wordlist drowns the rest."""
-        at = random.randrange(sum(map(len, self._pools())))
-        for pool in self._pools():
-            if at < len(pool):
+        at = random.randrange(sum(map(len, self._sources())))
+        for words in self._sources():
+            if at < len(words):
                 break
-            at -= len(pool)
-        return pool[at]
+            at -= len(words)
+        return words[at]
 
-    def draw_by_pool(self) -> str:
+    def draw_by_source(self) -> str:
         """Every source of words is as likely as any other."""
-        return random.choice(random.choice([pool for pool in self._pools() if pool]))
+        return random.choice(random.choice([words for words in self._sources() if words]))
 
-    def _pools(self) -> tuple[Sequence[str], ...]:
+    def _sources(self) -> tuple[Sequence[str], ...]:
         return self.from_candidates, self.from_dictionary, self.from_wordlist
 
 

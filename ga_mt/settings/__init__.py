@@ -6,7 +6,7 @@ from ga_mt.settings.fields import (
     RAY_SETTINGS,
     AttackSettings,
     Settings,
-    Strategy,
+    StrategyName,
 )
 from ga_mt.settings.loading import PRESETS, load_attack_settings, load_settings
 
@@ -17,7 +17,7 @@ __all__ = [
     "RAY_SETTINGS",
     "AttackSettings",
     "Settings",
-    "Strategy",
+    "StrategyName",
     "load_attack_settings",
     "load_settings",
 ]

@@ -12,7 +12,7 @@ MACHINE_SETTINGS = frozenset(
 )
 """They say where and how fast a run goes, and move at most the last bits of a neural score."""
 
-Strategy = Literal[
+StrategyName = Literal[
     "beam+epsilon",
     "greedy",
     "beam",
@@ -43,7 +43,9 @@ class Settings(BaseModel):
     n: int | None = _setting(
         None, "candidates per source, in a file or from the model (default: 25)", ge=1
     )
-    strategy: Strategy = _setting("beam+epsilon", f"how to decode: {', '.join(get_args(Strategy))}")
+    strategy: StrategyName = _setting(
+        "beam+epsilon", f"how to decode: {', '.join(get_args(StrategyName))}"
+    )
     beam_size: int = _setting(5, "how many of beam+epsilon's candidates are the beam", ge=0)
     epsilon: float = _setting(0.02, "least probability of a sampled token", gt=0, le=1)
     top_k: int = _setting(30, "tokens that top-k sampling draws from", ge=1)

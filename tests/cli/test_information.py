@@ -9,7 +9,7 @@ import torch
 import transformers
 
 import ga_mt
-from ga_mt.settings import Strategy
+from ga_mt.settings import StrategyName
 
 
 def lines_of(text):
@@ -128,7 +128,7 @@ def test_entropy_agrees_with_the_librarys_samples_and_with_typicality(cli, tiny,
     assert scores["typicality"].score == pytest.approx(-abs(place["total"]["z"]))
 
 
-@pytest.mark.parametrize("strategy", get_args(Strategy))
+@pytest.mark.parametrize("strategy", get_args(StrategyName))
 def test_every_strategy_seeds_translate_directly_and_through_files(cli, tiny, write, strategy):
     inputs = ["-s", write("s", "The night train leaves.", "", "It rains."), "-l", "en-de"]
     sampling = ["--model", tiny("marian"), "--strategy", strategy, "-n", 3, "--beam-size", 1]

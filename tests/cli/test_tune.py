@@ -8,7 +8,7 @@ import sacrebleu
 
 from ga_mt import load_settings
 from ga_mt.api.tuning import split
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 
 WORDS = "Haus Baum Fluss Weg Stadt Zug Rad Tür Feld Berg Buch Tisch Licht Wind Brot Uhr"
 SEGMENTS = 40
@@ -33,7 +33,9 @@ def lines(name):
 
 
 def held_out_positions():
-    return [task.index for task in split([Task(at, "") for at in range(SEGMENTS)], 0.3, 0)[1]]
+    return [
+        segment.index for segment in split([Segment(at, "") for at in range(SEGMENTS)], 0.3, 0)[1]
+    ]
 
 
 def test_it_finds_the_good_system_and_reports_what_translate_then_does(cli, dev):
@@ -129,8 +131,8 @@ def test_refusals(cli, dev, write, flags, message):
 @pytest.mark.parametrize("count", [4, 57, 1002])
 @pytest.mark.parametrize("share", [0.01, 0.3, 0.99])
 def test_the_parts_share_nothing_and_neither_is_empty(count, share):
-    seen, unseen = split([Task(at, "") for at in range(count)], share, 1)
-    assert sorted(task.index for task in seen + unseen) == list(range(count))
+    seen, unseen = split([Segment(at, "") for at in range(count)], share, 1)
+    assert sorted(segment.index for segment in seen + unseen) == list(range(count))
     assert seen and unseen
     assert len(unseen) == pytest.approx(share * count, abs=10)
 

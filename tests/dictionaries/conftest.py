@@ -30,8 +30,8 @@ def offered(lexicon):
     """The listed translations of each phrase of a source."""
 
     def look_up(source, *dictionaries, **options):
-        offers = lexicon(*dictionaries, **options).offers(0, source)
-        return {offer.source: [forms[0] for forms in offer.targets] for offer in offers}
+        matches = lexicon(*dictionaries, **options).matches(0, source)
+        return {match.source: [forms[0] for forms in match.targets] for match in matches}
 
     return look_up
 

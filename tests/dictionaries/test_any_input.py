@@ -37,11 +37,11 @@ def check(build, folder, source="the cat"):
         [line] = str(error).splitlines()
         assert line.startswith(str(folder))
         return
-    offers = found.offers(0, source) + found.terms(0, source)
-    assert all(offer.source in source and offer.targets for offer in offers)
-    forms = [form for offer in offers for target in offer.targets for form in target]
+    matches = found.matches(0, source) + found.terms(0, source)
+    assert all(match.source in source and match.targets for match in matches)
+    forms = [form for match in matches for target in match.targets for form in target]
     assert all(word and word == " ".join(word.split()) for word in (*forms, *found.wordlist))
-    covered, words = found.coverage(source, offers)
+    covered, words = found.coverage(source, matches)
     assert 0 <= covered <= words
 
 

@@ -22,7 +22,7 @@ def test_freedict_english_german(lexicon, offered):
     assert "reparieren" in found["repaired"]
     assert not set("<>[]{}") & set("".join(map("".join, found.values())))
     start = time.process_time()
-    assert lexicon(path).offers(0, source)
+    assert lexicon(path).matches(0, source)
     assert time.process_time() - start < 0.6
 
 
@@ -37,7 +37,7 @@ def test_freedict_czech_english(offered):
 )
 def test_german_forms(write, lexicon, path, package):
     found = lexicon(write("pairs", "bicycle\tFahrrad"), wordlists=[installed(path, package)])
-    [[listed, *others]] = found.offers(0, "bicycle")[0].targets
+    [[listed, *others]] = found.matches(0, "bicycle")[0].targets
     assert listed == "Fahrrad"
     assert {"Fahrräder", "Fahrrädern"} <= set(others)
     assert len(found.wordlist) > 40_000

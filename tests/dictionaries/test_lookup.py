@@ -55,11 +55,11 @@ def test_sources_without_spaces(write, offered):
 def test_positions_and_coverage(write, lexicon):
     found = lexicon(write("words", "cat\tKatze", "traffic jam\tStau", "jam\tKonfitüre"))
     source = "Cat and 2 dogs in a traffic jam, cat."
-    offers = found.offers(0, source)
-    assert [offer.source for offer in offers] == ["Cat", "traffic jam", "jam", "cat"]
-    assert 0 < offers[0].position < 0.1 < offers[1].position < 0.9 < offers[3].position < 1
-    assert found.coverage(source, offers) == (4, 8)
-    assert found.coverage("", found.offers(0, "")) == (0, 0)
+    matches = found.matches(0, source)
+    assert [match.source for match in matches] == ["Cat", "traffic jam", "jam", "cat"]
+    assert 0 < matches[0].position < 0.1 < matches[1].position < 0.9 < matches[3].position < 1
+    assert found.coverage(source, matches) == (4, 8)
+    assert found.coverage("", found.matches(0, "")) == (0, 0)
 
 
 def required(lexicon, source):
@@ -76,7 +76,7 @@ def test_the_longest_term_wins(write, lexicon):
         ("train", ["Zug", "Bahn"]),
         ("night train tickets", ["Nachtzugkarte"]),
     ]
-    assert found.offers(0, "train") == ()
+    assert found.matches(0, "train") == ()
 
 
 def test_a_term_listed_as_it_stands_excludes_its_lemma(write, lexicon):
@@ -109,8 +109,8 @@ def test_the_samples_suit_the_example(lexicon, example):
         wordlists=[SAMPLES / "wordlist.de.txt"],
         glossaries=[SAMPLES / "glossary.en-de.tsv"],
     )
-    assert all(found.offers(0, source) for source in example.sources)
-    assert "reparierte" in found.offers(1, example.sources[1])[0].targets[0]
+    assert all(found.matches(0, source) for source in example.sources)
+    assert "reparierte" in found.matches(1, example.sources[1])[0].targets[0]
     assert required(found, example.sources[0]) == [("night train", ["Nachtzug"])]
 
 

@@ -120,7 +120,7 @@ def test_forcing_pairs_keeps_a_comma_from_being_the_separator(write, offered):
 
 
 def listed(lexicon, index):
-    return [(o.source, o.position, o.targets) for o in lexicon.offers(index, "any source")]
+    return [(o.source, o.position, o.targets) for o in lexicon.matches(index, "any source")]
 
 
 def test_a_per_sentence_list(write, lexicon):

@@ -29,7 +29,7 @@ def hunspell(tmp_path):
 def forms(write, lexicon):
     def of(target, wordlist, pair="en-de"):
         found = lexicon(write("pairs", f"thing\t{target}"), wordlists=[wordlist], pair=pair)
-        [[listed, *others]] = found.offers(0, "thing")[0].targets
+        [[listed, *others]] = found.matches(0, "thing")[0].targets
         assert listed == target
         return set(others)
 

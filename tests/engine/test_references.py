@@ -5,11 +5,11 @@ import pytest
 import ga_mt
 from ga_mt import Candidate, load_settings
 from ga_mt.engine.references import capped, pseudo_references
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def test_repeats_become_weights():
-    assert Segment.pooled("", "abaa") == Segment("", ("a", "b"), (0.75, 0.25))
+    assert ScoringContext.pseudo("", "abaa") == ScoringContext("", ("a", "b"), (0.75, 0.25))
 
 
 def test_probability_weights_count_each_text_once():
@@ -26,7 +26,7 @@ def test_probability_weights_need_probabilities():
 
 
 def test_the_cap_keeps_the_heaviest_and_draws_ties():
-    pools = [capped(Segment.pooled("", "abcddd"), 2, seed) for seed in range(20)]
+    pools = [capped(ScoringContext.pseudo("", "abcddd"), 2, seed) for seed in range(20)]
     assert {pool.references for pool in pools} == {("d", "a"), ("d", "b"), ("d", "c")}
     assert {pool.weights for pool in pools} == {(0.75, 0.25)}
 

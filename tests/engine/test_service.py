@@ -6,7 +6,7 @@ from ga_mt.engine.plan import Plan
 from ga_mt.engine.requests import ScoreRequest
 from ga_mt.engine.service import Service
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def plan_for(*names):
@@ -16,7 +16,10 @@ def plan_for(*names):
 
 def test_models_with_one_encoder_share_its_passes(tiny_comet, load, example, monkeypatch):
     names = f"comet:{tiny_comet()}", f"comet:{tiny_comet('ReferencelessRegression')}"
-    segment, texts = Segment.pooled(example.sources[0], example.candidates[0]), ("Zug", "Bahn")
+    segment, texts = (
+        ScoringContext.pseudo(example.sources[0], example.candidates[0]),
+        ("Zug", "Bahn"),
+    )
     apart = {name: load(name).bind(segment)(texts) for name in names}
     plan = plan_for(*names)
     [spec] = plan.services()
@@ -45,7 +48,9 @@ def test_merged_requests_get_their_own_scores(tiny, tiny_comet, example):
     for spec in plan.services():
         service, metrics = Service(spec, plan, 8), tuple(metric.typed for metric in spec.metrics)
         requests = [
-            ScoreRequest(spec.name, metrics, Segment.pooled(source, pool), ("Zug", *pool[:at]))
+            ScoreRequest(
+                spec.name, metrics, ScoringContext.pseudo(source, pool), ("Zug", *pool[:at])
+            )
             for at, (source, pool) in enumerate(
                 zip(example.sources, example.candidates, strict=True)
             )

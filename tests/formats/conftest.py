@@ -1,7 +1,7 @@
 import pytest
 
 from ga_mt.formats.detection import InputFile
-from ga_mt.formats.tasks import read_input
+from ga_mt.formats.inputs import read_input
 from ga_mt.languages import LanguagePair
 
 
@@ -24,7 +24,9 @@ def texts(read):
     """Each segment's candidates."""
 
     def candidate_texts(*paths, **options):
-        return [[c.text for c in task.candidates] for task in read(*paths, **options).tasks]
+        return [
+            [c.text for c in segment.candidates] for segment in read(*paths, **options).segments
+        ]
 
     return candidate_texts
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from ga_mt.errors import InputError
 from ga_mt.formats import FORMAT_NAMES
 from ga_mt.formats.detection import InputFile
+from ga_mt.formats.inputs import read_input
 from ga_mt.formats.submission import read_submission
-from ga_mt.formats.tasks import read_input
 from ga_mt.languages import LanguagePair
 
 SAMPLES = {
@@ -49,11 +49,11 @@ def check(tmp_path_factory):
 
     def translating(source, other):
         read = read_input(source, languages, [other], references=[other])
-        assert "".join(read.layout.fill(task.source for task in read.tasks)).encode()
+        assert "".join(read.layout.fill(segment.source for segment in read.segments)).encode()
 
     def alone(source, other):
         read = read_input(other, languages)
-        assert "".join(read.layout.fill(task.source for task in read.tasks)).encode()
+        assert "".join(read.layout.fill(segment.source for segment in read.segments)).encode()
 
     def scoring(source, other):
         read = read_submission(other, languages, None, [source])

@@ -37,7 +37,7 @@ def test_a_missing_id_is_named(translate, write):
     ],
 )
 def test_a_score_is_converted_only_where_the_tokens_can_be_counted(read, write, lines, bits):
-    [candidate] = read(write("s", "Good night"), write("log", *lines)).tasks[0].candidates
+    [candidate] = read(write("s", "Good night"), write("log", *lines)).segments[0].candidates
     assert candidate.text == "Gute Nacht"
     assert candidate.logprob == (bits and pytest.approx(math.log(2**bits)))
 

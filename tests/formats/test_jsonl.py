@@ -22,7 +22,7 @@ def path(write):
 
 
 def test_fields_and_their_other_names(read, path):
-    first, second = read(path).tasks
+    first, second = read(path).segments
     assert first.candidates == (Candidate("Gute Nacht.", "in"), Candidate("Gute Nacht.", "b", -1.5))
     assert (second.source, second.references) == ("Yes.\nNo.", ("Ja. Nein.",))
 
@@ -38,7 +38,7 @@ def test_other_inputs_replace_the_sources_own(read, texts, path, write):
     other = write("other", "A", "B")
     assert texts(path, other) == [["A"], ["B"]]
     assert texts(path, has_model=True) == [[], []]
-    assert read(path, references=[other]).tasks[0].references == ("A",)
+    assert read(path, references=[other]).segments[0].references == ("A",)
 
 
 def test_candidates_for_another_source_draw_a_warning(translate, path, write):
@@ -74,7 +74,7 @@ def test_a_json_array_is_not_taken_for_text(read, write, indent):
 
 
 def test_real_records_keyed_by_language(read, data):
-    tasks = read(data / "formats" / "wmt25-terminology.ende.first5.jsonl").tasks
-    assert len(tasks) == 5
-    assert tasks[2].source.startswith("share the URL")
-    assert tasks[2].references[0].startswith("URL-Link")
+    segments = read(data / "formats" / "wmt25-terminology.ende.first5.jsonl").segments
+    assert len(segments) == 5
+    assert segments[2].source.startswith("share the URL")
+    assert segments[2].references[0].startswith("URL-Link")

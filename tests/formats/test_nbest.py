@@ -18,8 +18,8 @@ from ga_mt.segment import Candidate
     ],
 )
 def test_dialects(read, write, line, text, logprob):
-    [task] = read(write("s", "x"), write("marian.nbest", line)).tasks
-    assert task.candidates == (Candidate(text, "marian", logprob),)
+    [segment] = read(write("s", "x"), write("marian.nbest", line)).segments
+    assert segment.candidates == (Candidate(text, "marian", logprob),)
 
 
 def test_an_empty_top_entry_and_an_all_blank_list(translate, write):

@@ -9,14 +9,14 @@ from ga_mt.errors import InputError
 
 
 def test_blank_lines_at_the_end_of_any_file_change_nothing(read, write):
-    def tasks(s, a, b, r):
+    def segments(s, a, b, r):
         systems = write("a", "A", "B", "C", *[""] * a), write("b", "X", "", "", *[" "] * b)
         references = [write("r", "1", "2", "3", *[""] * r)]
-        return read(write("s", "a", "", "c", *[""] * s), *systems, references=references).tasks
+        return read(write("s", "a", "", "c", *[""] * s), *systems, references=references).segments
 
-    clean = tasks(0, 0, 0, 0)
+    clean = segments(0, 0, 0, 0)
     assert [c.text for c in clean[2].candidates] == ["C", ""]
-    assert all(tasks(*extra) == clean for extra in itertools.product([0, 1, 3], repeat=4))
+    assert all(segments(*extra) == clean for extra in itertools.product([0, 1, 3], repeat=4))
 
 
 def test_spaces_around_a_line_are_dropped(texts, write):
@@ -85,7 +85,7 @@ def test_a_line_break_inside_a_line_never_adds_one(translate, write, records, se
 )
 def test_text_that_resembles_markup_is_plain(read, write, first):
     for lines in ([first], [first, "More."]):
-        assert [task.source for task in read(write("s", *lines)).tasks] == lines
+        assert [segment.source for segment in read(write("s", *lines)).segments] == lines
 
 
 def test_a_format_can_be_forced(translate, write):

@@ -64,7 +64,7 @@ def test_a_real_submission_is_read_and_written_back(read, write, data):
     records = [json.loads(line) for line in path.read_bytes().splitlines()][::-1]
     sources = [json.dumps({"doc_id": r["doc_id"], "src_text": "a\n\nb"}) for r in records]
     given = read(write("s", *sources), path, languages="cs-de_DE")
-    written = "".join(given.layout.fill(task.candidates[0].text for task in given.tasks))
+    written = "".join(given.layout.fill(segment.candidates[0].text for segment in given.segments))
     for line, record in zip(written.splitlines(), records, strict=True):
         paragraphs = [part.strip() for part in record["hypothesis"].split("\n\n")]
         assert json.loads(line) == {

@@ -30,13 +30,13 @@ def take_out(root, system):
 
 
 def test_segments_are_joined_by_id(read, write):
-    tasks = read(write("t.xml", TEST_SET)).tasks
-    assert [(t.source, t.candidates[0].text, t.references) for t in tasks] == [
+    segments = read(write("t.xml", TEST_SET)).segments
+    assert [(t.source, t.candidates[0].text, t.references) for t in segments] == [
         ("Salt & pepper.", "Salz & Pfeffer.", ("Salz und Pfeffer.",)),
         ("Yes.", "Ja.", ("Ja!",)),
         ("No.", "Nein.", ()),
     ]
-    assert tasks[0].candidates[0].origin == "x"
+    assert segments[0].candidates[0].origin == "x"
 
 
 def test_a_system_in_a_file_of_its_own(texts, write):

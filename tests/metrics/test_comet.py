@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ga_mt import ModelError
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 CHECKPOINTS = {
     "softmax": {},
@@ -59,13 +59,15 @@ def test_scores_equal_predict_whatever_the_batch(tiny_comet, load, example, chec
             references = pool if metric.traits.needs_references else []
             expected = predicted(folder, source, texts, references)
             assert np.ptp(expected) > 1e-3
-        assert metric.bind(Segment.pooled(source, pool))(texts) == pytest.approx(expected, abs=1e-5)
+        assert metric.bind(ScoringContext.pseudo(source, pool))(texts) == pytest.approx(
+            expected, abs=1e-5
+        )
 
 
 @pytest.mark.parametrize("checkpoint", ["UniTE", "XCOMET"])
 def test_a_unified_model_can_be_asked_to_ignore_references(tiny_comet, load, example, checkpoint):
     folder, source, texts = tiny_comet(**CHECKPOINTS[checkpoint]), "Zug", example.candidates[0]
-    scores = load(f"comet-qe:{folder}").bind(Segment.pooled(source, texts))(texts)
+    scores = load(f"comet-qe:{folder}").bind(ScoringContext.pseudo(source, texts))(texts)
     assert scores == pytest.approx(predicted(folder, source, texts, []), abs=1e-5)
 
 
@@ -76,7 +78,7 @@ def test_a_regression_model_cannot_ignore_references(tiny_comet, load):
 
 def test_the_patch_changes_the_scores(tiny_comet, load, example):
     plain, patched = (
-        load(f"comet:{tiny_comet(**CHECKPOINTS[name])}").bind(Segment("a", ("b",)))(["Zug"])
+        load(f"comet:{tiny_comet(**CHECKPOINTS[name])}").bind(ScoringContext("a", ("b",)))(["Zug"])
         for name in ("sparsemax", "sparsemax_patch")
     )
     assert abs(plain - patched) > 1e-4
@@ -90,7 +92,9 @@ def test_aggregation_scores_against_the_mean_embedding(tiny_comet, load, example
     rows = model.get_sentence_embedding(**model.encoder.prepare_sample([source, c, a, a, b]))
     expected = model.estimate(rows[:1], rows[1:2], rows[2:].mean(0, keepdim=True)).score.item()
     metric = load(f"comet:{tiny_comet()}", aggregate_references=True)
-    assert metric.bind(Segment.pooled(source, [a, a, b]))([c]) == pytest.approx(expected, abs=1e-5)
+    assert metric.bind(ScoringContext.pseudo(source, [a, a, b]))([c]) == pytest.approx(
+        expected, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize(
@@ -108,7 +112,7 @@ def test_other_precisions_keep_the_head_in_fp32(
     tiny_comet, load, example, checkpoint, device, dtype
 ):
     name = f"comet:{tiny_comet(**CHECKPOINTS[checkpoint])}"
-    segment, texts = Segment(example.sources[0], ("Der Zug",)), example.candidates[0]
+    segment, texts = ScoringContext(example.sources[0], ("Der Zug",)), example.candidates[0]
     exact = load(name, device="cpu").bind(segment)(texts)
     scores = load(name, device=device, dtype=dtype).bind(segment)(texts)
     assert scores == pytest.approx(exact, abs=1e-4 if dtype == "float32" else 0.25)
@@ -126,7 +130,7 @@ def test_each_text_is_encoded_once(tiny_comet, load, example):
     rows = []
     metric._encoder._network.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
     pool = example.candidates[0]
-    scorer = metric.bind(Segment.pooled(example.sources[0], pool * 2))
+    scorer = metric.bind(ScoringContext.pseudo(example.sources[0], pool * 2))
     scorer([*pool, "neu", "neu"])
     scorer(["anders"])
     assert sum(rows) == 1 + len(pool) + 2

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import ga_mt
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import load_string_metric
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 PIECES = [*"ab c.,-1(我茶😀\t\u00a0\n", " the", " fox", "&amp;", "<skipped>", "3.5", " ", " "]
 texts = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
@@ -33,7 +33,9 @@ def pair(case, sentence):
 def test_a_pool_score_is_the_mean_of_sacrebleus_single_reference_scores(case, hypotheses, pool):
     ours, theirs = pair(case, sentence=True)
     expected = [np.mean([theirs.sentence_score(h, [r]).score for r in pool]) for h in hypotheses]
-    assert ours.bind(Segment.pooled("", pool))(hypotheses) == pytest.approx(expected, abs=1e-9)
+    assert ours.bind(ScoringContext.pseudo("", pool))(hypotheses) == pytest.approx(
+        expected, abs=1e-9
+    )
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -41,7 +43,7 @@ def test_a_pool_score_is_the_mean_of_sacrebleus_single_reference_scores(case, hy
 def test_human_references_count_together_as_in_sacrebleu(case, hypotheses, references):
     ours, theirs = pair(case, sentence=True)
     expected = [theirs.sentence_score(text, references).score for text in hypotheses]
-    scores = ours.bind(Segment("", tuple(references)))(hypotheses)
+    scores = ours.bind(ScoringContext("", tuple(references)))(hypotheses)
     assert scores == pytest.approx(expected, abs=1e-9)
 
 
@@ -60,16 +62,16 @@ def test_corpus_scores_and_signatures_equal_sacrebleus(case, rows):
 def test_a_pool_is_not_a_multi_reference(load, order):
     text = "the red fox ran home"
     references = ("zzz qqq", text)[::order]
-    assert load("chrf").bind(Segment.pooled("", references))([text]) == [50]
-    assert load("chrf").bind(Segment("", references))([text]) == [100]
+    assert load("chrf").bind(ScoringContext.pseudo("", references))([text]) == [50]
+    assert load("chrf").bind(ScoringContext("", references))([text]) == [100]
 
 
 def test_a_short_text_has_full_bleu_against_itself(load):
-    assert load("bleu").bind(Segment.pooled("", ["Thank you"]))(["Thank you"]) == [100]
+    assert load("bleu").bind(ScoringContext.pseudo("", ["Thank you"]))(["Thank you"]) == [100]
 
 
 def test_bleu_uses_the_targets_tokeniser(load):
-    scorer = load("bleu", "en-zh_CN").bind(Segment.pooled("", ["我喜欢喝红茶"]))
+    scorer = load("bleu", "en-zh_CN").bind(ScoringContext.pseudo("", ["我喜欢喝红茶"]))
     assert scorer(["我喜欢喝绿茶"]) == pytest.approx([53.7], abs=0.05)
 
 
@@ -82,5 +84,5 @@ def test_bleu_uses_the_targets_tokeniser(load):
 )
 def test_japanese_and_korean_bleu_equal_sacrebleus(load, language, text, reference):
     theirs = sacrebleu.BLEU(trg_lang=language, effective_order=True)
-    scorer = load("bleu", f"en-{language}").bind(Segment.pooled("", [reference]))
+    scorer = load("bleu", f"en-{language}").bind(ScoringContext.pseudo("", [reference]))
     assert scorer([text]) == pytest.approx([theirs.sentence_score(text, [reference]).score])

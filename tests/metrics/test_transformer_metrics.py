@@ -3,7 +3,7 @@ import pytest
 import torch
 import transformers
 
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def test_embedding_is_the_cosine_of_mean_states(tiny, load, example):
@@ -15,7 +15,7 @@ def test_embedding_is_the_cosine_of_mean_states(tiny, load, example):
         return torch.cosine_similarity(a, b, dim=0).item()
 
     source, (a, b, c) = example.sources[0], example.candidates[0]
-    segment, texts = Segment.pooled(source, [a, a, b]), [a, c, "Zug"]
+    segment, texts = ScoringContext.pseudo(source, [a, a, b]), [a, c, "Zug"]
     to_pool = [np.mean([cosine(text, other) for other in (a, a, b)]) for text in texts]
     to_source = [cosine(text, source) for text in texts]
     for name, expected in [("embedding", to_pool), ("embedding-source", to_source)]:
@@ -33,9 +33,13 @@ def test_bertscore_equals_the_bert_score_package(tiny, load, example):
     texts, references = [*example.candidates[0], "Zug"], example.candidates[1][:2]
     together = theirs(texts, [references] * len(texts))
     apart = np.mean([theirs(texts, [one] * len(texts)) for one in references], axis=0)
-    assert metric.bind(Segment("", tuple(references)))(texts) == pytest.approx(together, abs=1e-5)
-    assert metric.bind(Segment.pooled("", references))(texts) == pytest.approx(apart, abs=1e-5)
-    assert metric.bind(Segment("", tuple(references)))([""]) == [0]
+    assert metric.bind(ScoringContext("", tuple(references)))(texts) == pytest.approx(
+        together, abs=1e-5
+    )
+    assert metric.bind(ScoringContext.pseudo("", references))(texts) == pytest.approx(
+        apart, abs=1e-5
+    )
+    assert metric.bind(ScoringContext("", tuple(references)))([""]) == [0]
 
 
 def test_fluency_is_the_language_models_own_loss(tiny, load):
@@ -44,5 +48,5 @@ def test_fluency_is_the_language_models_own_loss(tiny, load):
     texts = ["Der Nachtzug fährt ab.", "Zug"]
     rows = [torch.tensor([[0, *tokenizer(text).input_ids]]) for text in texts]
     expected = [-network(row, labels=row).loss.item() for row in rows]
-    scores = load(f"fluency:{tiny('gpt2')}").bind(Segment(""))(texts)
+    scores = load(f"fluency:{tiny('gpt2')}").bind(ScoringContext(""))(texts)
     assert scores == pytest.approx(expected, abs=1e-4)

@@ -3,7 +3,7 @@ import torch
 
 from ga_mt import GaMtError, InputError
 from ga_mt.models.compute import Compute
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def test_batches_group_similar_lengths_within_the_token_budget():
@@ -19,7 +19,7 @@ def test_batches_group_similar_lengths_within_the_token_budget():
 
 def test_out_of_memory_halves_the_batch_and_retries(tiny_comet, load, example, caplog):
     metric, texts = load(f"comet:{tiny_comet()}"), [t for row in example.candidates for t in row]
-    segment = Segment("Zug", ("Bahn",))
+    segment = ScoringContext("Zug", ("Bahn",))
     expected, sizes = load(f"comet:{tiny_comet()}").bind(segment)(texts), []
 
     refused = []
@@ -56,7 +56,7 @@ def test_a_device_that_is_not_there_is_refused():
 )
 def test_a_gpu_gives_the_cpus_scores(tiny, load, example, name):
     family, model = name.split(":")
-    segment = Segment.pooled(example.sources[0], example.candidates[0])
+    segment = ScoringContext.pseudo(example.sources[0], example.candidates[0])
     cpu, gpu = (
         load(f"{family}:{tiny(model)}", device=device).bind(segment)(example.candidates[1])
         for device in ("cpu", "auto")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import ga_mt
 from ga_mt.languages import LanguagePair
-from ga_mt.search.guards.screening import Screening
-from ga_mt.segment import Task
+from ga_mt.search.guards.screening import CandidateFilter
+from ga_mt.segment import Segment
 
 
 def run(source, candidates, languages="en-de", prefers=None, **options):
@@ -143,8 +143,8 @@ BASELINE = "Er sagte: „Das Haus (alt) kostet 30 Euro.“"
     ],
 )
 def test_what_a_search_may_not_add(old, new, admitted):
-    task = Task(0, 'He said: "The (old) house costs 30 euros."')
-    screening = Screening(task, [BASELINE], LanguagePair.parse("en-de"), enabled=True)
+    segment = Segment(0, 'He said: "The (old) house costs 30 euros."')
+    screening = CandidateFilter(segment, [BASELINE], LanguagePair.parse("en-de"), enabled=True)
     assert screening.guard_from(BASELINE)(BASELINE.replace(old, new)) == admitted
 
 

@@ -3,7 +3,7 @@ import pytest
 import ga_mt
 from ga_mt.search.aiming import fit_case
 from ga_mt.search.lexical import Allowance, DictionaryEdits
-from ga_mt.segment import Offer
+from ga_mt.segment import DictionaryMatch
 from ga_mt.text.words import split_words
 
 LIKES_UFER = """
@@ -34,17 +34,17 @@ def test_a_right_word_that_no_candidate_has_wins_behind_the_floor(write, allowan
 
 
 def test_the_allowance_covers_dictionary_words_only():
-    offers = [Offer("a", 0, (("Ufer",), ("Damm",)))]
-    stand_in = Allowance("Die Bank ist sehr steil", offers, ["Bank"], 1)
+    matches = [DictionaryMatch("a", 0, (("Ufer",), ("Damm",)))]
+    stand_in = Allowance("Die Bank ist sehr steil", matches, ["Bank"], 1)
     assert stand_in("Die Ufer ist Unsinn steil") == "Die Bank ist Unsinn steil"
     assert stand_in("Die Ufer ist Damm steil") == "Die Ufer ist sehr steil"
 
 
 def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
-    offer = Offer("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
+    match = DictionaryMatch("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
     words = split_words("Wir sahen dort den schnellen Zug.")
     assert (
-        "".join(DictionaryEdits("Quick", [offer])(words, words))
+        "".join(DictionaryEdits("Quick", [match])(words, words))
         == "Wir sahen dort den raschen Zug."
     )
 

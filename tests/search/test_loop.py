@@ -8,7 +8,7 @@ from ga_mt import load_settings
 from ga_mt.search.aligned import AlignedOperators
 from ga_mt.search.loop import evolve
 from ga_mt.search.paper import PaperOperators
-from ga_mt.search.stock import WordStock, words_of
+from ga_mt.search.stock import MutationVocabulary, words_of
 
 CANDIDATES = ["one X three Y five Z", "one two three Y five W", "one V three four five six"]
 KINDS = ["aligned", "paper"]
@@ -20,10 +20,10 @@ def right_words(text):
 
 
 def start(candidates, kind, seed=0, wordlist=(), **options):
-    stock = WordStock(words_of(candidates), (), wordlist)
+    vocabulary = MutationVocabulary(words_of(candidates), (), wordlist)
     operators = AlignedOperators(candidates, wordlist)
     if kind == "paper":
-        operators = PaperOperators(stock, uses_spaces=True)
+        operators = PaperOperators(vocabulary, uses_spaces=True)
         options = {"population": 60, "generations": 20, **options}
     return evolve(candidates, operators, load_settings(operators=kind, **options), seed)
 
@@ -106,7 +106,7 @@ def test_nan_is_refused():
 
 
 def test_paper_chromosomes_and_mutation_rate():
-    operators = PaperOperators(WordStock(["new"]), uses_spaces=True)
+    operators = PaperOperators(MutationVocabulary(["new"]), uses_spaces=True)
     long, short = operators.populate([" ".join("abcdefghij"), "a b"], 2)
     assert len(long.genes) == len(short.genes) == 22
     assert short.genes[:5] == (" a", "", " b", "", "")

@@ -35,7 +35,7 @@ class Replica:
     """A call that must come back before the actor gets work."""
 
 
-class Fleet:
+class ActorSupervisor:
     def __init__(self, placement: Placement, timeout: float) -> None:
         self._placement = placement
         self._timeout = timeout

@@ -10,7 +10,7 @@ from typing import Any
 import ray
 
 from ga_mt.engine.cluster.actors import Surroundings
-from ga_mt.engine.cluster.fleet import Fleet, Replica
+from ga_mt.engine.cluster.fleet import ActorSupervisor, Replica
 from ga_mt.engine.cluster.placement import SEARCH, place
 from ga_mt.engine.cluster.workload import estimate_work
 from ga_mt.engine.panel import Panel
@@ -20,7 +20,7 @@ from ga_mt.engine.schedule import Attempt, Failure, Schedule
 from ga_mt.engine.service import MERGED_SEGMENTS
 from ga_mt.errors import ModelError
 from ga_mt.metrics.base import Traits
-from ga_mt.segment import Result, Task
+from ga_mt.segment import Result, Segment
 
 _LOG = logging.getLogger("ga_mt")
 _SEGMENTS_PER_REPLICA = 4
@@ -46,7 +46,7 @@ class RayPool:
         # A private Ray was started with a home of its own; models and plug-ins need the user's.
         home = {"HOME": str(Path.home())} if is_private else {}
         self._surroundings = Surroundings(os.fspath(Path.cwd()), home)
-        self._fleet = Fleet(self._placement, settings.ray_timeout)
+        self._fleet = ActorSupervisor(self._placement, settings.ray_timeout)
         self._fleet.check_loaded = self._check_loaded
 
     def start(self) -> None:
@@ -71,10 +71,10 @@ class RayPool:
             if revision != self._revisions[name]:
                 raise ModelError(f"model {name}: a node has another revision than the driver")
 
-    def run(self, pipeline: Pipeline, tasks: Iterable[Task]) -> Iterator[Result]:
+    def run(self, pipeline: Pipeline, segments: Iterable[Segment]) -> Iterator[Result]:
         shared = ray.put(pipeline)
         self._fleet.load({SEARCH: lambda actor: actor.load.remote(shared, self._surroundings)})
-        schedule = Schedule(tasks, self._in_flight)
+        schedule = Schedule(segments, self._in_flight)
         running: dict[Any, tuple[Attempt, list[Replica]]] = {}
         while schedule.unfinished:
             while (team := self._fleet.team()) and (attempt := schedule.take()):

@@ -14,13 +14,13 @@ from ga_mt.engine.references import can_weigh_systems
 from ga_mt.evaluation.tuning.memory import Memory, RememberingPipeline
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
-from ga_mt.segment import Result, Segment, Task
+from ga_mt.segment import Result, ScoringContext, Segment
 from ga_mt.settings import Settings
 
 _FURTHEST_STANDING = 3
 
 
-class Bench:
+class TuningObjective:
     """The plan's fitness holds every metric that a trial may use; its held-out metrics are the
     objective. A segment's outcome is a row of numbers whose sums give the objective's scores."""
 
@@ -41,7 +41,7 @@ class Bench:
         ]
         self._bounds = list(accumulate(widths))[:-1]
 
-    def outcomes(self, settings: Settings, tasks: Sequence[Task]) -> Scores:
+    def outcomes(self, settings: Settings, segments: Sequence[Segment]) -> Scores:
         specs = parse_metrics(list(settings.fitness), settings, self._plan.languages)
         plan = dataclasses.replace(
             self._plan,
@@ -50,12 +50,12 @@ class Bench:
             held_out=tuple(spec for spec in self._plan.held_out if spec not in self._counted),
         )
         pipeline = TranslationPipeline(plan, self._pool.panel, self._wordlist)
-        results = self._pool.run(RememberingPipeline(pipeline, self._memory), tasks)
+        results = self._pool.run(RememberingPipeline(pipeline, self._memory), segments)
         rows = {
             result.index: np.hstack([self._row(spec, result) for spec in self._plan.held_out])
             for result in results
         }
-        return np.array([rows[task.index] for task in tasks])
+        return np.array([rows[segment.index] for segment in segments])
 
     def _row(self, spec: MetricSpec, result: Result) -> Scores:
         if spec in self._counted:
@@ -77,16 +77,16 @@ class Bench:
         return float(np.mean([traits[n].to_fitness * s for n, s in self.scores(totals).items()]))
 
 
-def standings(plan: Plan, tasks: Sequence[Task]) -> dict[str, float]:
+def standings(plan: Plan, segments: Sequence[Segment]) -> dict[str, float]:
     """Each system's sentence chrF, in standard deviations from the mean of the systems."""
-    if not can_weigh_systems(tasks, plan.settings):
+    if not can_weigh_systems(segments, plan.settings):
         return {}
     chrf = load_string_metric("chrf", plan.languages)
     leads: dict[str, list[float]] = defaultdict(list)
-    for task in filter(lambda task: task.candidates, tasks):
-        texts = [candidate.text for candidate in task.candidates]
-        scores = chrf.bind(Segment(task.source, task.references))(texts)
-        for candidate, lead in zip(task.candidates, scores - scores.mean(), strict=True):
+    for segment in filter(lambda segment: segment.candidates, segments):
+        texts = [candidate.text for candidate in segment.candidates]
+        scores = chrf.bind(ScoringContext(segment.source, segment.references))(texts)
+        for candidate, lead in zip(segment.candidates, scores - scores.mean(), strict=True):
             leads[candidate.origin].append(lead)
     means = {name: float(np.mean(values)) for name, values in leads.items() if name}
     spread = float(np.std([*means.values()] or [0])) or 1.0

@@ -9,7 +9,7 @@ import numpy as np
 from ga_mt.engine.requests import Pipeline, Request, ScoreRequest, Scoring, Steps
 from ga_mt.errors import GaMtError
 from ga_mt.metrics.base import Traits
-from ga_mt.segment import Result, Segment, Task
+from ga_mt.segment import Result, ScoringContext, Segment
 
 
 class Memory:
@@ -17,7 +17,9 @@ class Memory:
         self._traits = traits
         self._aggregates = aggregates_references
         self._replies: dict[Request, Any] = {}
-        self._scores: dict[tuple[str, Segment], dict[str, tuple[float, bool]]] = defaultdict(dict)
+        self._scores: dict[tuple[str, ScoringContext], dict[str, tuple[float, bool]]] = defaultdict(
+            dict
+        )
 
     def answer(self, requests: list[Request]) -> Steps[list[Any]]:
         missing = [part for request in requests for part in self._missing(request)]
@@ -31,14 +33,14 @@ class Memory:
             for request in requests
         ]
 
-    def _parts(self, metric: str, segment: Segment) -> list[tuple[Segment, float]]:
+    def _parts(self, metric: str, context: ScoringContext) -> list[tuple[ScoringContext, float]]:
         """Scores are kept for single pseudo-references, whose weights change between trials."""
         if not self._traits[metric].needs_references:
-            return [(Segment(segment.source), 1.0)]
-        if segment.weights is None or self._aggregates:
-            return [(segment, 1.0)]
-        singles = (Segment.pooled(segment.source, [text]) for text in segment.references)
-        return list(zip(singles, segment.weights, strict=True))
+            return [(ScoringContext(context.source), 1.0)]
+        if context.weights is None or self._aggregates:
+            return [(context, 1.0)]
+        singles = (ScoringContext.pseudo(context.source, [text]) for text in context.references)
+        return list(zip(singles, context.weights, strict=True))
 
     def _missing(self, request: Request) -> list[Request]:
         if not isinstance(request, ScoreRequest):
@@ -46,7 +48,7 @@ class Memory:
         return [
             ScoreRequest(request.service, (name,), part, new)
             for name in request.metrics
-            for part, _ in self._parts(name, request.segment)
+            for part, _ in self._parts(name, request.context)
             if (new := tuple(t for t in request.texts if t not in self._scores[name, part]))
         ]
 
@@ -56,10 +58,10 @@ class Memory:
             return
         for name, scoring in reply.items():
             values = zip(scoring.scores.tolist(), scoring.overflows, strict=True)
-            self._scores[name, request.segment].update(zip(request.texts, values, strict=True))
+            self._scores[name, request.context].update(zip(request.texts, values, strict=True))
 
     def _scoring(self, metric: str, request: ScoreRequest) -> Scoring:
-        parts, shares = zip(*self._parts(metric, request.segment), strict=True)
+        parts, shares = zip(*self._parts(metric, request.context), strict=True)
         known = np.array([[self._scores[metric, p][text] for p in parts] for text in request.texts])
         return Scoring(known[:, :, 0] @ shares, known[:, :, 1].any(axis=1).tolist())
 
@@ -69,8 +71,8 @@ class RememberingPipeline:
         self._pipeline = pipeline
         self._memory = memory
 
-    def run(self, task: Task) -> Steps[Result]:
-        steps = self._pipeline.run(task)
+    def run(self, segment: Segment) -> Steps[Result]:
+        steps = self._pipeline.run(segment)
         try:
             requests = next(steps)
             while True:
@@ -79,6 +81,6 @@ class RememberingPipeline:
             result: Result = finished.value
             return result
 
-    def rescue(self, task: Task, reason: str, level: int) -> Steps[Result]:
+    def rescue(self, segment: Segment, reason: str, level: int) -> Steps[Result]:
         """There is none: a fallback's score would be credited to the trial's settings."""
         raise GaMtError(reason)

@@ -6,7 +6,7 @@ import tomli_w
 from tabulate import tabulate
 
 from ga_mt.evaluation.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
-from ga_mt.evaluation.tuning.bench import Bench
+from ga_mt.evaluation.tuning.bench import TuningObjective
 from ga_mt.metrics.base import Scores
 from ga_mt.settings import MACHINE_SETTINGS, Settings, load_settings
 
@@ -23,7 +23,7 @@ class Comparison:
     interval: tuple[float, float]
 
 
-def compare(bench: Bench, part: str, start: Scores, tuned: Scores) -> list[Comparison]:
+def compare(bench: TuningObjective, part: str, start: Scores, tuned: Scores) -> list[Comparison]:
     def by(name: str) -> Comparison:
         test = paired_gain(start, tuned, lambda totals: bench.scores(totals)[name])
         return Comparison(part, len(start), name, before[name], after[name], test["interval"])

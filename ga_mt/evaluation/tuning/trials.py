@@ -10,10 +10,10 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, Jou
 from optuna.trial import TrialState
 
 from ga_mt.errors import InputError
-from ga_mt.evaluation.tuning.bench import Bench
+from ga_mt.evaluation.tuning.bench import TuningObjective
 from ga_mt.evaluation.tuning.space import Space
 from ga_mt.formats.output import naming_write_errors
-from ga_mt.segment import Task
+from ga_mt.segment import Segment
 from ga_mt.settings import Settings
 
 _STAGES = 4
@@ -42,9 +42,11 @@ class Trials:
     def finished(self) -> int:
         return len(self._study.get_trials(False, (TrialState.COMPLETE, TrialState.PRUNED)))
 
-    def run(self, bench: Bench, tasks: Sequence[Task], count: int) -> Iterator[None]:
+    def run(
+        self, bench: TuningObjective, segments: Sequence[Segment], count: int
+    ) -> Iterator[None]:
         """Yields after each trial, until `count` are finished."""
-        stages = max(1, min(_STAGES, len(tasks) // _LEAST_STAGE))
+        stages = max(1, min(_STAGES, len(segments) // _LEAST_STAGE))
         guesses = self._space.first_guesses()
         for number in range(self.finished, count):
             # A seed for each trial, so that a stop changes nothing.
@@ -56,7 +58,7 @@ class Trials:
             trial = self._study.ask(self._space.ranges)
             settings, totals = self._space.settings_at(trial.params), np.zeros(1)
             for stage in range(stages):
-                totals = totals + bench.outcomes(settings, tasks[stage::stages]).sum(axis=0)
+                totals = totals + bench.outcomes(settings, segments[stage::stages]).sum(axis=0)
                 trial.report(bench.objective(totals), stage)
                 if stage + 1 < stages and trial.should_prune():
                     self._study.tell(trial, state=TrialState.PRUNED)

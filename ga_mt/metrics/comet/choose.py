@@ -12,7 +12,7 @@ from ga_mt.metrics.comet.checkpoint import load_checkpoint, read_checkpoint
 from ga_mt.metrics.comet.joint import JointComet
 from ga_mt.metrics.comet.regression import RegressionComet
 from ga_mt.metrics.encoder import SentenceEncoder
-from ga_mt.metrics.shelf import Shelf
+from ga_mt.metrics.shelf import ModelLoader
 from ga_mt.models.hub import explain_failure, find_comet
 
 
@@ -38,7 +38,7 @@ def _hash_encoder(path: Path, revision: str) -> str:
     return digest.hexdigest()
 
 
-def load_comet(name: str, shelf: Shelf, *, as_qe: bool) -> Metric:
+def load_comet(name: str, loader: ModelLoader, *, as_qe: bool) -> Metric:
     model = load_checkpoint(name)
     kind = type(model).__name__
     family = "comet-qe" if as_qe else "comet"
@@ -46,13 +46,13 @@ def load_comet(name: str, shelf: Shelf, *, as_qe: bool) -> Metric:
     if as_qe and model.requires_references():
         raise ModelError(f"model {name} cannot score without a reference; use comet:{name}")
     if kind in ("UnifiedMetric", "XCOMETMetric"):
-        return JointComet(model, shelf.compute, signature, as_qe=as_qe)
+        return JointComet(model, loader.compute, signature, as_qe=as_qe)
     if kind not in ("RegressionMetric", "ReferencelessRegression"):
         raise ModelError(f"model {name}: COMET's {kind} class is not supported")
     own = model.encoder
-    encoder = shelf.shared(
+    encoder = loader.shared(
         ("comet", encoder_identity(name)),
-        lambda: SentenceEncoder(own.model, own.tokenizer, own.max_positions - 2, shelf.compute),
+        lambda: SentenceEncoder(own.model, own.tokenizer, own.max_positions - 2, loader.compute),
     )
-    aggregate = shelf.settings.aggregate_references
-    return RegressionComet(model, encoder, shelf.compute, signature, aggregate=aggregate)
+    aggregate = loader.settings.aggregate_references
+    return RegressionComet(model, encoder, loader.compute, signature, aggregate=aggregate)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.models.compute import Compute
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def _in_full_precision(encoder: Any, inputs: Any, output: dict[str, Any]) -> None:
@@ -32,11 +32,11 @@ class JointComet(Metric):
             signature, needs_source="src" in inputs, needs_references="ref" in inputs and not as_qe
         )
 
-    def _samples(self, segment: Segment, text: str) -> list[dict[str, str]]:
-        sample = {"mt": text, "src": segment.source} if self.traits.needs_source else {"mt": text}
+    def _samples(self, context: ScoringContext, text: str) -> list[dict[str, str]]:
+        sample = {"mt": text, "src": context.source} if self.traits.needs_source else {"mt": text}
         if not self.traits.needs_references:
             return [sample]
-        return [{**sample, "ref": reference} for reference in segment.references]
+        return [{**sample, "ref": reference} for reference in context.references]
 
     def _lengths(self, samples: Sequence[dict[str, str]]) -> list[int]:
         """Tokens in each sample's longest joint input, before any cut."""
@@ -49,8 +49,8 @@ class JointComet(Metric):
             for s in samples
         ]
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        groups = [self._samples(segment, text) for segment, texts in jobs for text in texts]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        groups = [self._samples(context, text) for context, texts in batches for text in texts]
         samples = [sample for group in groups for sample in group]
 
         def run(batch: list[int]) -> list[float]:
@@ -67,15 +67,15 @@ class JointComet(Metric):
 
         pairs = iter(self._compute.in_batches(self._lengths(samples), run))
         means = [
-            sum(share * next(pairs) for share in self._shares(segment))
-            for segment, texts in jobs
+            sum(share * next(pairs) for share in self._shares(context))
+            for context, texts in batches
             for _ in texts
         ]
-        return split_by_job(np.array(means), jobs)
+        return split_by_batch(np.array(means), batches)
 
-    def _shares(self, segment: Segment) -> tuple[float, ...]:
-        return segment.shares if self.traits.needs_references else (1.0,)
+    def _shares(self, context: ScoringContext) -> tuple[float, ...]:
+        return context.shares if self.traits.needs_references else (1.0,)
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
         limit = self._model.encoder.max_positions
-        return [max(self._lengths(self._samples(segment, text))) > limit for text in texts]
+        return [max(self._lengths(self._samples(context, text))) > limit for text in texts]

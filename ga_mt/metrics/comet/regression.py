@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch.nn.functional import linear
 
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
-from ga_mt.metrics.encoder import EncodedSegment, Readout, SentenceEncoder
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.metrics.encoder import EncodedContext, Readout, SentenceEncoder
 from ga_mt.models.compute import Compute
-from ga_mt.segment import Segment
+from ga_mt.segment import ScoringContext
 
 
 def readout_of(model: Any) -> Readout:
@@ -69,7 +69,7 @@ class SplitHead:
 
 @dataclass(frozen=True)
 class _Prepared:
-    encoded: EncodedSegment
+    encoded: EncodedContext
     source: torch.Tensor
     others: torch.Tensor
     terms: torch.Tensor
@@ -96,21 +96,21 @@ class RegressionComet(Metric):
         self._aggregate = aggregate
         self.traits = Traits(signature, needs_source=True, needs_references=needs_references)
 
-    def prepare(self, segment: Segment) -> _Prepared:
-        encoded = self._encoder.prepare(segment)
-        source = encoded.stack([segment.source], self._readout)
+    def prepare(self, context: ScoringContext) -> _Prepared:
+        encoded = self._encoder.prepare(context)
+        source = encoded.stack([context.source], self._readout)
         others, shares = source, source.new_ones(1)
         if self.traits.needs_references:
-            others = encoded.stack(segment.references, self._readout)
-            shares = source.new_tensor(segment.shares)
-            if self._aggregate and segment.weights:
+            others = encoded.stack(context.references, self._readout)
+            shares = source.new_tensor(context.shares)
+            if self._aggregate and context.weights:
                 others, shares = (shares @ others)[None], source.new_ones(1)
         return _Prepared(encoded, source, others, self._head.other_terms(others), shares)
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        vectors = self._encoder.embed([(p.encoded, texts) for p, texts in jobs], self._readout)
-        scores = [self._estimate(p, rows) for (p, _), rows in zip(jobs, vectors, strict=True)]
-        return split_by_job(torch.cat(scores).cpu().double().numpy(), jobs)
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        vectors = self._encoder.embed([(p.encoded, texts) for p, texts in batches], self._readout)
+        scores = [self._estimate(p, rows) for (p, _), rows in zip(batches, vectors, strict=True)]
+        return split_by_batch(torch.cat(scores).cpu().double().numpy(), batches)
 
     def _estimate(self, prepared: _Prepared, texts: torch.Tensor) -> torch.Tensor:
         def run(batch: list[int]) -> torch.Tensor:
@@ -122,6 +122,6 @@ class RegressionComet(Metric):
         # A pair takes the head about as much memory as a token takes the encoder.
         return torch.stack(self._compute.in_batches([len(prepared.others)] * len(texts), run))
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
-        references = segment.references if self.traits.needs_references else ()
-        return self._encoder.overflows(texts, [segment.source, *references])
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        references = context.references if self.traits.needs_references else ()
+        return self._encoder.overflows(texts, [context.source, *references])

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ga_mt.errors import InputError, PluginError, PluginTimeoutError
-from ga_mt.metrics.base import Job, Metric, Scores, Traits, split_by_job
-from ga_mt.segment import Segment
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.segment import ScoringContext
 
 Sample = dict[str, str]
 Answer = TypeVar("Answer")
@@ -70,10 +70,10 @@ class PluginMetric(Metric):
         self.traits = traits
         self._name = name
         self._call = call
-        self._cut_in_last_call: set[tuple[Segment, str]] = set()
+        self._cut_in_last_call: set[tuple[ScoringContext, str]] = set()
 
-    def score(self, jobs: Sequence[Job]) -> list[Scores]:
-        items = [(segment, text) for segment, texts in jobs for text in texts]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        items = [(context, text) for context, texts in batches for text in texts]
         pairs = [(at, *pair) for at, item in enumerate(items) for pair in self._samples(*item)]
         means = np.zeros(len(items))
         self._cut_in_last_call.clear()
@@ -84,18 +84,18 @@ class PluginMetric(Metric):
                 means[at] += share * score
                 if was_cut:
                     self._cut_in_last_call.add(items[at])
-        return split_by_job(means, jobs)
+        return split_by_batch(means, batches)
 
-    def overflows(self, segment: Segment, texts: Sequence[str]) -> list[bool]:
-        return [(segment, text) in self._cut_in_last_call for text in texts]
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        return [(context, text) in self._cut_in_last_call for text in texts]
 
-    def _samples(self, segment: Segment, text: str) -> list[tuple[float, Sample]]:
+    def _samples(self, context: ScoringContext, text: str) -> list[tuple[float, Sample]]:
         sample = {"translation": text}
         if self.traits.needs_source:
-            sample["source"] = segment.source
+            sample["source"] = context.source
         if not self.traits.needs_references:
             return [(1.0, sample)]
-        references = zip(segment.shares, segment.references, strict=True)
+        references = zip(context.shares, context.references, strict=True)
         return [(share, {**sample, "reference": reference}) for share, reference in references]
 
     def _ask(self, samples: list[Sample]) -> list[tuple[float, bool]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ga_mt.search.aiming import fit_case, guessed_sites, known_sites
 from ga_mt.search.guards.requirements import Item, Requirements, term_pattern
-from ga_mt.segment import Offer
+from ga_mt.segment import DictionaryMatch
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
@@ -14,12 +14,16 @@ _LONGEST_SPAN_FOR_A_TERM = 4
 
 class Repairer:
     def __init__(
-        self, source: str, needs: Requirements, donors: Sequence[str], offers: Sequence[Offer]
+        self,
+        source: str,
+        needs: Requirements,
+        donors: Sequence[str],
+        matches: Sequence[DictionaryMatch],
     ) -> None:
         self._source = source
         self._needs = needs
         self._donors = [(split_words(text), needs.kept(text)) for text in donors]
-        self._offers = offers
+        self._matches = matches
         self._displaced: dict[Item, list[tuple[str, ...]]] = {}
         self.guessed: set[Item] = set()
         """Terms that were put in by their position alone."""
@@ -82,12 +86,12 @@ class Repairer:
     def _placements(self, words: Words, item: Item) -> Iterator[tuple[Words, bool]]:
         """Best evidence first: a known rival, then another candidate's place, then a guess."""
         term = self._needs.terms[item]
-        same_source = [o for o in self._offers if o.source.casefold() == term.source.casefold()]
-        rivals = [forms for offer in (term, *same_source) for forms in offer.targets]
+        same_source = [o for o in self._matches if o.source.casefold() == term.source.casefold()]
+        rivals = [forms for match in (term, *same_source) for forms in match.targets]
         rivals += self._displaced.get(item, [])
-        for site in known_sites(words, Offer(term.source, term.position, tuple(rivals))):
+        for site in known_sites(words, DictionaryMatch(term.source, term.position, tuple(rivals))):
             yield _put(words, site, term), False
-        others = [*self._offers, *self._needs.terms.values()]
+        others = [*self._matches, *self._needs.terms.values()]
         guessed = guessed_sites(words, term, self._source, others)
         for span, _ in self._gaps(words, item, 0):
             inside = [site for site in guessed if span.start <= site[0] < span.end]
@@ -97,7 +101,7 @@ class Repairer:
             yield _put(words, site, term), True
 
 
-def _put(words: Words, site: tuple[int, int], term: Offer) -> Words:
+def _put(words: Words, site: tuple[int, int], term: DictionaryMatch) -> Words:
     """Neighbours that are already words of the term are replaced with it, not doubled."""
     (start, end), phrase = site, term.targets[0][0]
     own = phrase.casefold().split()

@@ -9,7 +9,7 @@ import regex
 
 from ga_mt.languages import Language
 from ga_mt.search.guards.structure import arrangement, convertible_numbers, has_minus
-from ga_mt.segment import Offer
+from ga_mt.segment import DictionaryMatch
 from ga_mt.text.protected import Span, protected_spans
 from ga_mt.text.words import LETTER, capitalised
 
@@ -48,7 +48,7 @@ def _with_any_ending(phrase: str) -> str:
     )
 
 
-def term_pattern(term: Offer) -> "regex.Pattern[str]":
+def term_pattern(term: DictionaryMatch) -> "regex.Pattern[str]":
     """Any target as whole words, perhaps inflected, as listed or as it would open a sentence."""
     forms = [form for forms in term.targets for form in forms]
     spellings = sorted({*forms, *map(capitalised, forms)}, key=lambda form: (-len(form), form))
@@ -62,7 +62,12 @@ def _items(spans: Sequence[Span]) -> Counter[Item]:
 
 class Requirements:
     def __init__(
-        self, source: str, terms: Sequence[Offer], language: Language, *, protects_spans: bool
+        self,
+        source: str,
+        terms: Sequence[DictionaryMatch],
+        language: Language,
+        *,
+        protects_spans: bool,
     ) -> None:
         self._language = language
         self._protects_spans = protects_spans

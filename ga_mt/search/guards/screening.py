@@ -10,14 +10,14 @@ from ga_mt.search.guards.blemishes import BlemishTest
 from ga_mt.search.guards.degenerate import DegeneracyTest
 from ga_mt.search.guards.repair import Repairer
 from ga_mt.search.guards.requirements import Item, Requirements
-from ga_mt.segment import Offer, Task
+from ga_mt.segment import DictionaryMatch, Segment
 from ga_mt.text.protected import has_words
 
 Guard = Callable[[str], bool]
 """Whether a new text may win."""
 
 
-def term_report(term: Offer, status: str) -> dict[str, str]:
+def term_report(term: DictionaryMatch, status: str) -> dict[str, str]:
     return {"source": term.source, "term": term.targets[0][0], "status": status}
 
 
@@ -30,21 +30,21 @@ def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
     ]
 
 
-class Screening:
+class CandidateFilter:
     """With `enabled` off, only the glossary's terms are looked after."""
 
     def __init__(
-        self, task: Task, candidates: Sequence[str], languages: LanguagePair, *, enabled: bool
+        self, segment: Segment, candidates: Sequence[str], languages: LanguagePair, *, enabled: bool
     ) -> None:
         self._enabled = enabled
-        self._has_words = has_words(task.source)
+        self._has_words = has_words(segment.source)
         self._needs = Requirements(
-            task.source, task.terms, languages.target, protects_spans=enabled
+            segment.source, segment.terms, languages.target, protects_spans=enabled
         )
         distinct = list(dict.fromkeys(candidates))
         self._is_degenerate: Callable[[str], bool] = lambda text: False
         if enabled:
-            self._is_degenerate = DegeneracyTest(task.source, candidates, languages)
+            self._is_degenerate = DegeneracyTest(segment.source, candidates, languages)
         real = [text for text in distinct if not self._is_degenerate(text)] or distinct
         votes = [text for text in candidates if text in real]
         self._needs.allow_conversions(votes)
@@ -62,14 +62,14 @@ class Screening:
         self.voters = {text: text for text in real}
         """The real translations, each as it should count among the pseudo-references."""
         self.given_references = tuple(
-            text for text in task.pseudo_references if not self._is_degenerate(text)
+            text for text in segment.pseudo_references if not self._is_degenerate(text)
         )
         self._guessed: set[Item] = set()
-        if task.terms or self._faults(self.closest[0]):
-            repairer = Repairer(task.source, self._needs, real, task.offers)
+        if segment.terms or self._faults(self.closest[0]):
+            repairer = Repairer(segment.source, self._needs, real, segment.matches)
             repaired = {text: repairer.repair(text, self._wanted) for text in real}
             self._guessed = repairer.guessed
-            if task.terms:
+            if segment.terms:
                 self.voters = repaired  # Or the consensus would pull the displaced word back in.
             nearest = self._least_faulty(list(dict.fromkeys(repaired.values())))
             if self._faults(nearest[0]) < self._faults(self.closest[0]):

@@ -16,14 +16,14 @@ from ga_mt.formats.limits import check_candidate_count
 from ga_mt.formats.lookalikes import refuse_wrapped_lines
 from ga_mt.formats.notices import Notices
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Candidate, Task
+from ga_mt.segment import Candidate, Segment
 
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
 class Input:
-    tasks: list[Task]
+    segments: list[Segment]
     layout: Layout
     has_candidates: bool
 
@@ -72,7 +72,7 @@ def read_input(
         human = aligner.references(lead)
     else:
         human = _joined(map(aligner.references, read(references)), len(sources))
-    tasks = []
+    segments = []
     for at in range(aligner.count):
         place = f"{lead.name}, {lead.describe(at)}"
         check_candidate_count(max(len(systems[at]), len(pools[at])), place)
@@ -81,12 +81,12 @@ def read_input(
                 f"{place}: no candidates file has this document with the source's number of "
                 "paragraphs; add a system that does, or --model"
             )
-        tasks.append(
-            Task(at, sources[at], systems[at], tuple(c.text for c in pools[at]), human[at])
+        segments.append(
+            Segment(at, sources[at], systems[at], tuple(c.text for c in pools[at]), human[at])
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
-    return Input(tasks, layout, uses_own or bool(candidates))
+    return Input(segments, layout, uses_own or bool(candidates))
 
 
 def _named(files: Sequence[InputFile]) -> list[InputFile]:
