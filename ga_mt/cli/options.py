@@ -52,7 +52,7 @@ def source_and_references(
     arguments: argparse.Namespace, languages: "LanguagePair"
 ) -> "tuple[list[InputFile], list[InputFile]]":
     """The source, if there is one, and the references. Those of -r replace a test set's."""
-    from ga_mt.formats.named_sets import fetch_test_set
+    from ga_mt.formats.detection import fetch_test_set
 
     references = input_files(arguments, "references", arguments.references)
     if arguments.test_set is not None:

@@ -36,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     from tabulate import tabulate
 
     from ga_mt.api.scoring import score
+    from ga_mt.formats.inputs import read_submission
     from ga_mt.formats.output import check_destination, write_whole
-    from ga_mt.formats.submission import read_submission
     from ga_mt.languages import LanguagePair
     from ga_mt.text.decoding import check_read_once
 

@@ -13,15 +13,37 @@ from ga_mt.segment import Candidate
 
 
 @dataclass(frozen=True)
+class OneLanguage:
+    """Stands for the pair when only one side of a file is wanted."""
+
+    language: Language
+    is_target: bool
+    """If False, it is the source's language wherever the file has a source."""
+
+    def __str__(self) -> str:
+        return f"in {self.language.code}"
+
+
+@dataclass(frozen=True)
 class Request:
     name: str
     """The file, as messages call it."""
-    languages: LanguagePair
+    languages: LanguagePair | OneLanguage
     notices: Notices
     system_name: str | None = None
     """Set when the output will take this file's shape."""
     distinct_name: str | None = None
     """Set when another file of candidates has this one's stem."""
+    keeps_spaces: bool = False
+    """Whether a plain line keeps the spaces and tabs around it."""
+
+    def expected_languages(self, has_source: bool) -> tuple[Language | None, Language | None]:
+        """The source's and the target's. None accepts any language."""
+        if isinstance(self.languages, LanguagePair):
+            return self.languages.source, self.languages.target
+        if has_source and not self.languages.is_target:
+            return self.languages.language, None
+        return None, self.languages.language
 
     @cached_property
     def origin(self) -> str:

@@ -1,12 +1,15 @@
-"""Tell a file's format from its first lines, and read it."""
+"""An input file, named by a path or as a test set, and the detection of its format."""
 
+import difflib
 import itertools
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from logging.handlers import BufferingHandler
 
-from ga_mt.errors import InputError
+from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats import fairseq, jsonl, nbest, plain, wmt25, wmt_xml
-from ga_mt.formats.contents import Contents, Request
+from ga_mt.formats.contents import Contents, OneLanguage, Request
 from ga_mt.formats.notices import Notices
 from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import display_name, stream_lines
@@ -34,10 +37,20 @@ class InputFile:
     distinct_name: str | None = None
 
     def read(
-        self, languages: LanguagePair, notices: Notices, system_name: str | None = None
+        self,
+        languages: LanguagePair | OneLanguage,
+        notices: Notices,
+        system_name: str | None = None,
+        *,
+        keeps_spaces: bool = False,
     ) -> Contents:
         request = Request(
-            display_name(self.path), languages, notices, system_name, self.distinct_name
+            display_name(self.path),
+            languages,
+            notices,
+            system_name,
+            self.distinct_name,
+            keeps_spaces,
         )
         lines = stream_lines(self.path)
         head = _take_head(lines)
@@ -70,3 +83,33 @@ def _take_head(lines: Iterator[str]) -> list[str]:
         if (size := size + len(line)) > _HEAD_CHARACTERS:
             break
     return head
+
+
+def fetch_test_set(name: str, languages: LanguagePair) -> tuple[InputFile, list[InputFile]]:
+    """The source and the references, from sacrebleu's folder if it has them already."""
+    from sacrebleu.dataset import DATASETS
+    from sacrebleu.utils import SACREBLEU_DIR
+
+    if name not in DATASETS:
+        close = difflib.get_close_matches(name.lower(), DATASETS, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else "sacrebleu --list names them"
+        raise InputError(f"unknown test set {name!r}; {hint}")
+    test_set, pair = DATASETS[name], str(languages)
+    if pair not in test_set.langpairs:
+        pairs = ", ".join(sorted(test_set.langpairs))
+        raise InputError(f"test set {name} has no {pair}; it has {pairs}")
+    # On some faults sacrebleu logs the cause and exits.
+    log, logged = logging.getLogger("sacrebleu"), BufferingHandler(capacity=100)
+    logged.setLevel(logging.ERROR)
+    log.addHandler(logged)
+    try:
+        source, references = test_set.get_source_file(pair), test_set.get_reference_files(pair)
+    except (Exception, SystemExit) as error:
+        cause = logged.buffer[0].getMessage() if logged.buffer else first_line(error)
+        raise GaMtError(
+            f"cannot fetch test set {name} ({cause}); check the network, delete any partial "
+            f"download in {SACREBLEU_DIR}, or give the files with -s and -r"
+        ) from error
+    finally:
+        log.removeHandler(logged)
+    return InputFile(source, "plain"), [InputFile(path, "plain") for path in references]

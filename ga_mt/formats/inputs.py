@@ -1,4 +1,4 @@
-"""From the files of a translation run to its tasks."""
+"""Read a command's files together: for translating, for scoring, or for measuring texts."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,13 +9,13 @@ from typing import TypeVar
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.alignment import Aligner, Grouping, sources_of
-from ga_mt.formats.contents import Contents, stem_of
+from ga_mt.formats.contents import Contents, OneLanguage, stem_of
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.limits import check_candidate_count
 from ga_mt.formats.lookalikes import refuse_wrapped_lines
 from ga_mt.formats.notices import Notices
-from ga_mt.languages import LanguagePair
+from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 
 Item = TypeVar("Item")
@@ -110,3 +110,164 @@ def _joined(columns: Iterable[list[tuple[Item, ...]]], count: int) -> list[tuple
     for column in columns:
         rows = [row + more for row, more in zip(rows, column, strict=True)]
     return rows
+
+
+@dataclass(frozen=True)
+class Submission:
+    translations: list[str]
+    sources: list[str] | None
+    references: list[list[str]]
+
+
+def read_submission(
+    translations: InputFile,
+    languages: LanguagePair,
+    source: InputFile | None = None,
+    references: Sequence[InputFile] = (),
+    *,
+    system_name: str | None = None,
+) -> Submission:
+    """Of several candidates for a segment, the first counts, or that of `system_name`."""
+    notices = Notices()
+    scored = translations.read(languages, notices)
+    judges = [file.read(languages, notices) for file in references]
+    original = source.read(languages, notices) if source else None
+    if original is None and scored.format != "plain" and scored.has_sources:
+        original = scored
+    lead = original or next(iter(judges), scored)
+    aligner = Aligner(lead, notices, is_source=original is not None)
+    if not judges:
+        judges = [file for file in (lead, scored) if file.has_references][:1]
+        for file in judges:
+            notices.tell(f"using the references in {file.name}")
+    offered = _of_system(aligner.candidates(scored), scored.format, scored.name, system_name)
+    columns = [aligner.references(file) for file in judges]
+    human = [[text for column in columns for text in column[at]] for at in range(aligner.count)]
+    kept = list(range(aligner.count))
+    # WMT's test suites come with no references.
+    if any(file.format == "xml" for file in judges) and not all(human):
+        kept = [at for at in kept if human[at]]
+        notices.tell(f"left out {aligner.count - len(kept)} segments that have no reference")
+    for at in kept:
+        if not offered[at]:
+            cause = "; it is missing, or its paragraphs differ" if lead.format == "wmt25" else ""
+            raise InputError(f"{scored.name}: no translation of {lead.describe(at)}{cause}")
+    sources = sources_of(original) if original else None
+    notices.log()
+    return Submission(
+        [offered[at][0].text for at in kept],
+        [sources[at] for at in kept] if sources else None,
+        [human[at] for at in kept],
+    )
+
+
+def _of_system(
+    rows: list[tuple[Candidate, ...]], format: str, file: str, system_name: str | None
+) -> list[tuple[Candidate, ...]]:
+    systems = list(dict.fromkeys(candidate.origin for row in rows for candidate in row))
+    if system_name in systems:
+        return [tuple(c for c in row if c.origin == system_name) for row in rows]
+    if system_name is not None or (format == "xml" and len(systems) > 1):
+        names = ", ".join(map(repr, systems))
+        raise InputError(f"{file} holds the systems {names}; choose one with --system-name")
+    return rows
+
+
+@dataclass(frozen=True)
+class ParallelText:
+    texts: list[str]
+    documents: list[str] | None
+    """Each segment's document id, if the format has them."""
+    references: dict[str, list[str]]
+    translations: dict[str, list[str]]
+    """Columns by the file's path, or by `PATH:SYSTEM` where it holds several."""
+
+
+def read_parallel(
+    source: InputFile,
+    languages: LanguagePair,
+    references: Sequence[InputFile] = (),
+    translations: Sequence[InputFile] = (),
+) -> ParallelText:
+    """The sources, with a column for each reference and system. A missing text is blank."""
+    notices = Notices()
+    lead = source.read(languages, notices, keeps_spaces=True)
+    aligner = Aligner(lead, notices)
+    sources = sources_of(lead)
+
+    def read(
+        files: Sequence[InputFile], lead_has_some: bool, kind: str
+    ) -> list[tuple[str, Contents]]:
+        if lead_has_some and not files:
+            notices.tell(f"using the {kind} in {lead.name}")
+            return [(source.path, lead)]
+        return [(file.path, file.read(languages, notices, keeps_spaces=True)) for file in files]
+
+    human: dict[str, list[str]] = {}
+    for path, file in read(references, lead.has_references, "references"):
+        human |= _reference_columns(path, file, aligner)
+    systems: dict[str, list[str]] = {}
+    has_systems = lead.format != "plain" and lead.has_candidates
+    for path, file in read(translations, has_systems, "translations"):
+        systems |= _system_columns(path, file, aligner)
+    notices.log()
+    count = aligner.count
+    return ParallelText(
+        sources[:count],
+        _document_ids(lead),
+        {key: column[:count] for key, column in human.items()},
+        {key: column[:count] for key, column in systems.items()},
+    )
+
+
+def read_monolingual(
+    file: InputFile, language: Language, system_name: str | None = None
+) -> ParallelText:
+    """The file's sources or one system's translations. With neither, its first candidates."""
+    notices = Notices()
+    side = OneLanguage(language, is_target=system_name is not None)
+    contents = file.read(side, notices, keeps_spaces=True)
+    aligner = Aligner(contents, notices)
+    if system_name is None and contents.has_sources:
+        texts = sources_of(contents)
+    else:
+        rows = aligner.candidates(contents)
+        texts = _first_texts(_of_system(rows, contents.format, contents.name, system_name))
+    notices.log()
+    return ParallelText(texts[: aligner.count], _document_ids(contents), {}, {})
+
+
+def _document_ids(file: Contents) -> list[str] | None:
+    return [entry.document for entry in file.entries if entry.document is not None] or None
+
+
+def _first_texts(rows: Iterable[Sequence[Candidate]]) -> list[str]:
+    return [row[0].text if row else "" for row in rows]
+
+
+def _system_columns(path: str, file: Contents, aligner: Aligner) -> dict[str, list[str]]:
+    rows = aligner.candidates(file)
+    systems = list(dict.fromkeys(candidate.origin for row in rows for candidate in row))
+    # In JSON Lines that ga-mt wrote, the candidates beside the output are only its input.
+    if file.format == "jsonl" and systems[:1] == [DEFAULT_SYSTEM_NAME]:
+        del systems[1:]
+    columns = {
+        f"{path}:{system}" if len(systems) > 1 else path: _first_texts(
+            [c for c in row if c.origin == system] for row in rows
+        )
+        for system in systems
+    }
+    return columns or {path: [""] * len(rows)}
+
+
+def _reference_columns(path: str, file: Contents, aligner: Aligner) -> dict[str, list[str]]:
+    if file.has_candidates and not file.has_references:
+        return _system_columns(path, file, aligner)
+    rows = aligner.references(file)
+    width = max(1, *map(len, rows))
+    return {
+        f"{path}:{at + 1}" if width > 1 else path: [
+            row[at] if at < len(row) else "" for row in rows
+        ]
+        for at in range(width)
+    }

@@ -35,14 +35,16 @@ def recognises(head: Sequence[str]) -> bool:
 
 def read(lines: Iterable[str], request: Request) -> Contents:
     # Parallel corpora name their fields after the languages.
-    source_code, target_code = request.languages.source.code, request.languages.target.code
+    source_code, target_code = (
+        [language.code] if language else [] for language in request.expected_languages(True)
+    )
     entries: list[Entry] = []
     frame = [""]
     for place, record in records(lines, request):
         source = text_in(record, SOURCE_KEYS, place)
         candidate_keys, reference_keys = list(CANDIDATE_KEYS), list(REFERENCE_KEYS)
         if source is None and not any(key in record for key in (*candidate_keys, *reference_keys)):
-            source, reference_keys = text_in(record, [source_code], place), [target_code]
+            source, reference_keys = text_in(record, source_code, place), target_code
         candidates = translations_in(record, [_OUTPUT_KEY], DEFAULT_SYSTEM_NAME, place)
         candidates += translations_in(record, candidate_keys, request.origin, place)
         references = [c.text for c in translations_in(record, reference_keys, "", place)]

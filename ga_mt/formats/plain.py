@@ -10,7 +10,7 @@ from ga_mt.segment import Candidate
 def read(lines: Iterable[str], request: Request) -> Contents:
     """A line does not say what it is, so it is offered as both a source and a candidate."""
     # In full first, so that a file past the limits is refused before anything is built on it.
-    texts = [line.strip(" \t") for line in lines]
+    texts = [line if request.keeps_spaces else line.strip(" \t") for line in lines]
     origin = request.origin
     blank = Entry("", (Candidate("", origin),))
     entries = [

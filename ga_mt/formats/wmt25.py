@@ -68,9 +68,11 @@ def fit_paragraphs(
 def _other_pair(record: Record, request: Request, place: str) -> str | None:
     """The published source holds every language pair of the task."""
     tags = [(text_in(record, [key], place) or "").strip() for key in ("src_lang", "tgt_lang")]
-    wanted = request.languages.source, request.languages.target
+    wanted = request.expected_languages(has_source="src_text" in record)
     unlike = [
-        tag for tag, ours in zip(tags, wanted, strict=True) if tag and language_of(tag) != ours
+        tag
+        for tag, ours in zip(tags, wanted, strict=True)
+        if tag and ours and language_of(tag) != ours
     ]
     if unlike and not any(map(language_of, unlike)):
         raise InputError(f"{place}: {unlike[0][:40]!r} is not a language code")

@@ -12,6 +12,7 @@ from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, Entry, Request, language_of
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.limits import MAX_NESTING, check_candidate_count, too_deep, within_length
+from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
@@ -83,9 +84,10 @@ def _entries(doc: etree._Element, document: str, request: Request) -> list[Entry
             )
     sources = _segments(srcs[0], request) if srcs else {}
     language = language_of(srcs[0].get("lang")) if srcs else None
-    if language and language.code != request.languages.source.code:
+    source, target = request.expected_languages(has_source=bool(srcs))
+    if language and source and language.code != source.code:
         request.notices.tell(f"{request.name} marks its source as {language.code}, unlike -l")
-    hyps, refs = (_translations(doc, tag, request) for tag in ("hyp", "ref"))
+    hyps, refs = (_translations(doc, tag, target, request) for tag in ("hyp", "ref"))
     check_candidate_count(len(hyps), place)
     for element, texts in (*hyps, *refs) if srcs else ():
         label = f"line {element.sourceline}, document {document!r}"
@@ -111,15 +113,17 @@ def _entries(doc: etree._Element, document: str, request: Request) -> list[Entry
 
 
 def _translations(
-    doc: etree._Element, tag: str, request: Request
+    doc: etree._Element, tag: str, target: Language | None, request: Request
 ) -> list[tuple[etree._Element, dict[str, str]]]:
     """Where a document has the target language among several, the others are passed over."""
     elements = doc.findall(f"{{*}}{tag}")
     languages = (language_of(element.get("lang")) for element in elements)
     codes = [language.code if language else None for language in languages]
-    if (target := request.languages.target.code) in codes:
-        elements = [e for e, code in zip(elements, codes, strict=True) if code in (target, None)]
-    elif others := sorted({code for code in codes if code}):
+    if target and target.code in codes:
+        elements = [
+            e for e, code in zip(elements, codes, strict=True) if code in (target.code, None)
+        ]
+    elif target and (others := sorted({code for code in codes if code})):
         request.notices.tell(f"{request.name} marks a <{tag}> as {', '.join(others)}, unlike -l")
     return [(element, _segments(element, request)) for element in elements]
 
@@ -140,6 +144,8 @@ def _segments(parent: etree._Element, request: Request) -> dict[str, str]:
 
 def _layout(root: etree._Element, request: Request) -> Layout:
     """The whole file, with one more <hyp> in each document, built like its <src>."""
+    _, target = request.expected_languages(has_source=True)
+    assert target
     slot = uuid.uuid4().hex
     for doc in list(root.iter("{*}doc")):
         if (src := doc.find("{*}src")) is None:
@@ -152,7 +158,7 @@ def _layout(root: etree._Element, request: Request) -> Layout:
         hyp = copy.deepcopy(src)
         hyp.tag = src.tag.removesuffix("src") + "hyp"
         hyp.attrib.clear()
-        hyp.attrib.update({"system": request.system_name, "lang": request.languages.target.code})
+        hyp.attrib.update({"system": request.system_name, "lang": target.code})
         for seg in list(hyp.iter("{*}seg")):
             del seg[:]
             seg.text = slot

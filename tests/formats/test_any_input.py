@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from ga_mt.errors import InputError
 from ga_mt.formats import FORMAT_NAMES
 from ga_mt.formats.detection import InputFile
-from ga_mt.formats.inputs import read_input
-from ga_mt.formats.submission import read_submission
+from ga_mt.formats.inputs import read_input, read_submission
 from ga_mt.languages import LanguagePair
 
 SAMPLES = {
