@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Entry
-from ga_mt.formats.lookalikes import refuse_stacked_systems
-from ga_mt.formats.notices import Notices
+from ga_mt.formats.contents import Contents, Notices, SegmentEntry
+from ga_mt.formats.plain import refuse_stacked_systems
 from ga_mt.formats.wmt25 import fit_paragraphs
 from ga_mt.segment import Candidate
 
-Row = Sequence[Entry]
+Entries = Sequence[SegmentEntry]
 
 
 @dataclass(frozen=True)
@@ -54,8 +53,8 @@ class Aligner:
             return [tuple(c.text for c in row) for row in self.candidates(file)]
         return [tuple(text for e in row for text in e.references) for row in self._rows(file)]
 
-    def _rows(self, file: Contents, grouping: Grouping | None = None) -> list[Row]:
-        rows: list[Row]
+    def _rows(self, file: Contents, grouping: Grouping | None = None) -> list[Entries]:
+        rows: list[Entries]
         if file is self._lead:
             return [[entry] for entry in file.entries]
         if file.format == self._lead.format and file.format in ("xml", "wmt25"):
@@ -112,24 +111,26 @@ class Aligner:
             message += f"; if it has {n} lines for each source line, give -n {n}"
         return InputError(message)
 
-    def _by_document(self, file: Contents) -> list[Row]:
+    def _by_document(self, file: Contents) -> list[Entries]:
         ours, theirs = _documents(self._lead.entries), _documents(file.entries)
         if not ours.keys() & theirs.keys():
             raise InputError(
                 f"{file.name} has no document of {self._lead.name}, such as {next(iter(ours))!r}"
             )
-        rows: list[Row] = []
+        rows: list[Entries] = []
         for document, wanted in ours.items():
-            found = self._match(file, wanted, theirs.get(document, []))
+            found = self._join_document(file, wanted, theirs.get(document, []))
             rows += [[entry] if entry else [] for entry in found]
         return rows
 
-    def _match(self, file: Contents, wanted: Row, offered: Row) -> Sequence[Entry | None]:
+    def _join_document(
+        self, file: Contents, wanted: Entries, given: Entries
+    ) -> Sequence[SegmentEntry | None]:
         document = f"document {wanted[0].document!r}"
-        if not offered:
+        if not given:
             self._notices.warn(file.name, f"{document} is missing")
         elif file.format == "xml":
-            by_id = {entry.id: entry for entry in offered}
+            by_id = {entry.id: entry for entry in given}
             found = [by_id.pop(entry.id, None) for entry in wanted]
             if by_id:
                 raise InputError(
@@ -140,17 +141,17 @@ class Aligner:
                 lacking = wanted[found.index(None)].id
                 self._notices.warn(file.name, f"{document} lacks segment {lacking}")
             return found
-        elif fit := fit_paragraphs(offered, len(wanted), lambda entry: entry.is_blank):
+        elif fit := fit_paragraphs(given, len(wanted), lambda entry: entry.is_blank):
             return fit
         else:
             self._notices.warn(
                 file.name,
-                f"left out {document}, which has {len(offered)} paragraph(s) where "
+                f"left out {document}, which has {len(given)} paragraph(s) where "
                 f"{self._lead.name} has {len(wanted)}",
             )
         return [None] * len(wanted)
 
-    def _compare_sources(self, file: Contents, rows: Sequence[Row]) -> None:
+    def _compare_sources(self, file: Contents, rows: Sequence[Entries]) -> None:
         """A file that repeats the source shows whether it is in the same order."""
         for index, (ours, row) in enumerate(zip(self._lead.entries, rows, strict=False)):
             theirs = row[0].source if row else None
@@ -161,7 +162,7 @@ class Aligner:
                 )
 
 
-def _documents(entries: Iterable[Entry]) -> dict[str | None, list[Entry]]:
+def _documents(entries: Iterable[SegmentEntry]) -> dict[str | None, list[SegmentEntry]]:
     documents = defaultdict(list)
     for entry in entries:
         documents[entry.document].append(entry)

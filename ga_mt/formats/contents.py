@@ -1,5 +1,7 @@
-"""What a reader is asked for, and what it gives back, whatever the format."""
+"""What the readers of all formats share: their context, their result and their limits."""
 
+import logging
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -7,9 +9,41 @@ from pathlib import Path
 
 from ga_mt.errors import InputError
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.notices import Notices
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate
+
+# Far above real use. `text.decoding` limits the size of the file itself.
+MAX_SEGMENT_CHARACTERS = 100_000
+MAX_CANDIDATES = 20_000
+
+_LOG = logging.getLogger("ga_mt")
+_SHOWN_FOR_A_FILE = 5
+
+
+class Notices:
+    """What the user should know about how the files were read.
+
+    They are held back until every file is read, so that a refusal is the only line printed.
+    """
+
+    def __init__(self) -> None:
+        self._messages: list[tuple[int, str]] = []
+        self._warnings: Counter[str] = Counter()
+
+    def tell(self, message: str) -> None:
+        self._messages.append((logging.INFO, message))
+
+    def warn(self, file: str, message: str) -> None:
+        self._warnings[file] += 1
+        if self._warnings[file] <= _SHOWN_FOR_A_FILE:
+            self._messages.append((logging.WARNING, f"{file}: {message}"))
+
+    def log(self) -> None:
+        for level, message in dict.fromkeys(self._messages):
+            _LOG.log(level, "%s", message)
+        for file, count in self._warnings.items():
+            if count > _SHOWN_FOR_A_FILE:
+                _LOG.warning("%s: %d more warnings", file, count - _SHOWN_FOR_A_FILE)
 
 
 @dataclass(frozen=True)
@@ -25,7 +59,9 @@ class OneLanguage:
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadContext:
+    """What a reader needs to know besides the file's lines."""
+
     name: str
     """The file, as messages call it."""
     languages: LanguagePair | OneLanguage
@@ -55,7 +91,7 @@ class Request:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class SegmentEntry:
     """What one file holds for one segment."""
 
     source: str | None = None
@@ -75,7 +111,7 @@ class Entry:
 class Contents:
     name: str
     format: str
-    entries: list[Entry]
+    entries: list[SegmentEntry]
     layout: Layout = field(default_factory=Layout)
 
     @property
@@ -103,6 +139,22 @@ class Contents:
         if entry.document is None:
             return f"segment {index + 1}"
         return f"document {entry.document!r}, segment {entry.id}"
+
+
+def within_length(text: str, place: str) -> str:
+    if len(text) > MAX_SEGMENT_CHARACTERS:
+        raise InputError(
+            f"{place}: a segment of {len(text):,} characters, over the limit of "
+            f"{MAX_SEGMENT_CHARACTERS:,}"
+        )
+    return text
+
+
+def check_candidate_count(count: int, place: str) -> None:
+    if count > MAX_CANDIDATES:
+        raise InputError(
+            f"{place}: more than the limit of {MAX_CANDIDATES:,} candidates for one segment"
+        )
 
 
 def check_no_id_missing(ids: Collection[int], name: str) -> None:

@@ -1,18 +1,16 @@
 """An input file, named by a path or as a test set, and the detection of its format."""
 
 import difflib
-import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 
 from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats import fairseq, jsonl, nbest, plain, wmt25, wmt_xml
-from ga_mt.formats.contents import Contents, OneLanguage, Request
-from ga_mt.formats.notices import Notices
+from ga_mt.formats.contents import Contents, Notices, OneLanguage, ReadContext
 from ga_mt.languages import LanguagePair
-from ga_mt.text.decoding import display_name, stream_lines
+from ga_mt.text.decoding import display_name, read_lines
 
 _READERS = {
     "plain": plain.read,
@@ -24,7 +22,6 @@ _READERS = {
 }
 # fairseq logs for a while before its first sentence.
 _HEAD_LINES = 2000
-_HEAD_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class InputFile:
         *,
         keeps_spaces: bool = False,
     ) -> Contents:
-        request = Request(
+        context = ReadContext(
             display_name(self.path),
             languages,
             notices,
@@ -52,11 +49,10 @@ class InputFile:
             self.distinct_name,
             keeps_spaces,
         )
-        lines = stream_lines(self.path)
-        head = _take_head(lines)
-        format = self.format or detect([line for line in head if line.strip()])
+        lines = read_lines(self.path)
+        format = self.format or detect([line for line in lines[:_HEAD_LINES] if line.strip()])
         try:
-            return _READERS[format](itertools.chain(head, lines), request)
+            return _READERS[format](lines, context)
         except InputError as error:
             if self.format or format == "plain":
                 raise
@@ -74,15 +70,6 @@ def detect(head: Sequence[str]) -> str:
     if nbest.recognises(head):
         return "nbest"
     return "fairseq" if fairseq.recognises(head) else "plain"
-
-
-def _take_head(lines: Iterator[str]) -> list[str]:
-    head, size = [], 0
-    for line in itertools.islice(lines, _HEAD_LINES):
-        head.append(line)
-        if (size := size + len(line)) > _HEAD_CHARACTERS:
-            break
-    return head
 
 
 def fetch_test_set(name: str, languages: LanguagePair) -> tuple[InputFile, list[InputFile]]:

@@ -7,10 +7,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Entry, Request, check_no_id_missing
-from ga_mt.formats.limits import check_candidate_count, within_length
-from ga_mt.formats.nbest import NUMBER
-from ga_mt.formats.subwords import has_subwords, join_subwords
+from ga_mt.formats.contents import (
+    Contents,
+    ReadContext,
+    SegmentEntry,
+    check_candidate_count,
+    check_no_id_missing,
+    within_length,
+)
+from ga_mt.formats.nbest import NUMBER, has_subwords, join_subwords
 from ga_mt.segment import Candidate
 
 # Spaces stand for tabs in a log that was copied from a terminal.
@@ -33,23 +38,23 @@ def recognises(head: Sequence[str]) -> bool:
     return any(map(_HYPOTHESIS.match, head)) or all(map(_SOURCE.match, head))
 
 
-def read(lines: Iterable[str], request: Request) -> Contents:
+def read(lines: Iterable[str], context: ReadContext) -> Contents:
     sentences: defaultdict[int, _Sentence] = defaultdict(_Sentence)
     for at, line in enumerate(lines, 1):
         if tagged := _TAGGED.match(line):
-            _add(sentences[int(tagged[2])], tagged[1], tagged[3], request.at(at))
-    check_no_id_missing(sentences, request.name)
+            _add(sentences[int(tagged[2])], tagged[1], tagged[3], context.at(at))
+    check_no_id_missing(sentences, context.name)
     shows_tokens = any(has_subwords(text) for s in sentences.values() for _, text in s.tokenised)
     entries = []
     for number in sorted(sentences):
         sentence = sentences.pop(number)
         references = () if sentence.reference is None else (sentence.reference,)
-        candidates = _candidates(sentence, request.origin, shows_tokens)
-        entries.append(Entry(sentence.source, candidates, references))
-    contents = Contents(request.name, "fairseq", entries)
+        candidates = _candidates(sentence, context.origin, shows_tokens)
+        entries.append(SegmentEntry(sentence.source, candidates, references))
+    contents = Contents(context.name, "fairseq", entries)
     bare = next((number for number, entry in enumerate(entries) if not entry.candidates), None)
     if bare is not None and contents.has_candidates:
-        raise InputError(f"{request.name}: id {bare} has no H or D line")
+        raise InputError(f"{context.name}: id {bare} has no H or D line")
     return contents
 
 

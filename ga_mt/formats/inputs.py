@@ -9,12 +9,10 @@ from typing import TypeVar
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.alignment import Aligner, Grouping, sources_of
-from ga_mt.formats.contents import Contents, OneLanguage, stem_of
+from ga_mt.formats.contents import Contents, Notices, OneLanguage, check_candidate_count, stem_of
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.limits import check_candidate_count
-from ga_mt.formats.lookalikes import refuse_wrapped_lines
-from ga_mt.formats.notices import Notices
+from ga_mt.formats.plain import refuse_wrapped_lines
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -48,7 +46,7 @@ def read_input(
     def read(files: Sequence[InputFile]) -> Iterable[Contents]:
         return (file.read(languages, notices) for file in files)
 
-    def offered(files: Sequence[InputFile]) -> list[tuple[Candidate, ...]]:
+    def candidates_in(files: Sequence[InputFile]) -> list[tuple[Candidate, ...]]:
         grouping = Grouping(n, has_model, may_infer=len(files) == 1)
         columns = (aligner.candidates(checked(file), grouping) for file in read(_named(files)))
         return _joined(columns, len(sources))
@@ -65,8 +63,8 @@ def read_input(
     uses_own = owns_candidates and not candidates and not has_model
     if uses_own:
         notices.tell(f"using the candidates in {lead.name}")
-    systems = aligner.candidates(lead) if uses_own else offered(candidates)
-    pools = offered(pseudo_references)
+    systems = aligner.candidates(lead) if uses_own else candidates_in(candidates)
+    pseudo = candidates_in(pseudo_references)
     if lead.has_references and not references:
         notices.tell(f"using the references in {lead.name}")
         human = aligner.references(lead)
@@ -75,14 +73,14 @@ def read_input(
     segments = []
     for at in range(aligner.count):
         place = f"{lead.name}, {lead.describe(at)}"
-        check_candidate_count(max(len(systems[at]), len(pools[at])), place)
+        check_candidate_count(max(len(systems[at]), len(pseudo[at])), place)
         if lead.format == "wmt25" and candidates and not has_model and not systems[at]:
             raise InputError(
                 f"{place}: no candidates file has this document with the source's number of "
                 "paragraphs; add a system that does, or --model"
             )
         segments.append(
-            Segment(at, sources[at], systems[at], tuple(c.text for c in pools[at]), human[at])
+            Segment(at, sources[at], systems[at], tuple(c.text for c in pseudo[at]), human[at])
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
@@ -140,7 +138,7 @@ def read_submission(
         judges = [file for file in (lead, scored) if file.has_references][:1]
         for file in judges:
             notices.tell(f"using the references in {file.name}")
-    offered = _of_system(aligner.candidates(scored), scored.format, scored.name, system_name)
+    rows = _of_system(aligner.candidates(scored), scored.format, scored.name, system_name)
     columns = [aligner.references(file) for file in judges]
     human = [[text for column in columns for text in column[at]] for at in range(aligner.count)]
     kept = list(range(aligner.count))
@@ -149,13 +147,13 @@ def read_submission(
         kept = [at for at in kept if human[at]]
         notices.tell(f"left out {aligner.count - len(kept)} segments that have no reference")
     for at in kept:
-        if not offered[at]:
+        if not rows[at]:
             cause = "; it is missing, or its paragraphs differ" if lead.format == "wmt25" else ""
             raise InputError(f"{scored.name}: no translation of {lead.describe(at)}{cause}")
     sources = sources_of(original) if original else None
     notices.log()
     return Submission(
-        [offered[at][0].text for at in kept],
+        [rows[at][0].text for at in kept],
         [sources[at] for at in kept] if sources else None,
         [human[at] for at in kept],
     )

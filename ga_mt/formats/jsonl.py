@@ -1,14 +1,27 @@
-"""JSON Lines with a record for each segment."""
+"""JSON Lines with a record for each segment, and the fields that WMT25's records share."""
 
+import json
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from ga_mt.errors import InputError
+from ga_mt.errors import InputError, first_line
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
-from ga_mt.formats.contents import Contents, Entry, Request
-from ga_mt.formats.json_records import records, text_in, translations_in
+from ga_mt.formats.contents import (
+    Contents,
+    ReadContext,
+    SegmentEntry,
+    check_candidate_count,
+    within_length,
+)
 from ga_mt.formats.layout import Layout, json_line
-from ga_mt.formats.limits import within_length
+from ga_mt.segment import Candidate
+
+Record = dict[str, Any]
+
+_TEXT_KEYS = ("text", "ref", "hypothesis", "mt")
+_KINDS = {type(None): "null", bool: "true or false", list: "a list", dict: "an object"}
 
 SOURCE_KEYS = ("source", "src")
 CANDIDATE_KEYS = ("candidates", "hypotheses", "hypothesis", "mt")
@@ -33,20 +46,20 @@ def recognises(head: Sequence[str]) -> bool:
     return bool(_WHOLE_DOCUMENT.match(text) and _KNOWN_KEY.search(text))
 
 
-def read(lines: Iterable[str], request: Request) -> Contents:
+def read(lines: Iterable[str], context: ReadContext) -> Contents:
     # Parallel corpora name their fields after the languages.
     source_code, target_code = (
-        [language.code] if language else [] for language in request.expected_languages(True)
+        [language.code] if language else [] for language in context.expected_languages(True)
     )
-    entries: list[Entry] = []
+    entries: list[SegmentEntry] = []
     frame = [""]
-    for place, record in records(lines, request):
+    for place, record in records(lines, context):
         source = text_in(record, SOURCE_KEYS, place)
         candidate_keys, reference_keys = list(CANDIDATE_KEYS), list(REFERENCE_KEYS)
         if source is None and not any(key in record for key in (*candidate_keys, *reference_keys)):
             source, reference_keys = text_in(record, source_code, place), target_code
         candidates = translations_in(record, [_OUTPUT_KEY], DEFAULT_SYSTEM_NAME, place)
-        candidates += translations_in(record, candidate_keys, request.origin, place)
+        candidates += translations_in(record, candidate_keys, context.origin, place)
         references = [c.text for c in translations_in(record, reference_keys, "", place)]
         is_known = any(key in record for key in (_OUTPUT_KEY, *candidate_keys, *reference_keys))
         if source is None and not is_known:
@@ -58,10 +71,87 @@ def read(lines: Iterable[str], request: Request) -> Contents:
             raise InputError(f'{place}: no "source", though the first record has one')
         for text in (source or "", *(c.text for c in candidates), *references):
             within_length(text, place)
-        entries.append(Entry(source, tuple(candidates), tuple(references)))
-        if request.system_name is not None:
+        entries.append(SegmentEntry(source, tuple(candidates), tuple(references)))
+        if context.system_name is not None:
             if record.pop(_OUTPUT_KEY, None) is not None:
-                request.notices.tell(f'the output replaces the "{_OUTPUT_KEY}" of {request.name}')
+                context.notices.tell(f'the output replaces the "{_OUTPUT_KEY}" of {context.name}')
             frame[-1] += json_line({**record, _OUTPUT_KEY: ""}).removesuffix('"}')
             frame.append('"}\n')
-    return Contents(request.name, "jsonl", entries, Layout("jsonl", tuple(frame)))
+    return Contents(context.name, "jsonl", entries, Layout("jsonl", tuple(frame)))
+
+
+def records(lines: Iterable[str], context: ReadContext) -> Iterator[tuple[str, Record]]:
+    """Each record, after its place in the file."""
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            place = context.at(number)
+            yield place, _parse(line, place)
+
+
+def text_in(record: Record, keys: Sequence[str], place: str) -> str | None:
+    """The first of these fields that the record has."""
+    key = next((key for key in keys if record.get(key) is not None), None)
+    return None if key is None else _text(record[key], key, place)
+
+
+def translations_in(
+    record: Record, keys: Sequence[str], origin: str, place: str
+) -> list[Candidate]:
+    """From all of these fields. Each is a translation, a list of them, or them by system."""
+    found = []
+    for key in keys:
+        value = record.get(key)
+        if isinstance(value, dict) and not any(name in value for name in _TEXT_KEYS):
+            named = list(value.items())
+        else:
+            items = value if isinstance(value, list) else [] if value is None else [value]
+            named = [(origin, item) for item in items]
+        check_candidate_count(len(named), place)
+        found += [_translation(item, key, name, place) for name, item in named]
+    return found
+
+
+def _translation(item: object, key: str, origin: str, place: str) -> Candidate:
+    if not isinstance(item, dict):
+        return Candidate("" if item is None else _text(item, key, place), origin)
+    if not any(name in item for name in _TEXT_KEYS):
+        raise InputError(f'{place}: an object in "{key}" has no "text"')
+    return Candidate(
+        text_in(item, _TEXT_KEYS, place) or "",
+        text_in(item, ("system", "origin"), place) or origin,
+        _logprob(item.get("logprob"), place),
+    )
+
+
+def _text(value: object, key: str, place: str) -> str:
+    if not isinstance(value, str):
+        kind = _KINDS.get(type(value), "a number")
+        raise InputError(f'{place}: "{key}" holds {kind} where text is expected')
+    return value.strip(" \t")
+
+
+def _logprob(value: Any, place: str) -> float | None:
+    if value is None:
+        return None
+    try:
+        if not isinstance(value, bool):
+            return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f'{place}: "logprob" must be a number, not {json.dumps(value)[:40]}')
+
+
+def _parse(line: str, place: str) -> Record:
+    if not line.lstrip().startswith("{") or line.strip() == "{":
+        raise InputError(f"{place}: JSON Lines has one whole object a line; convert with jq -c")
+    try:
+        record: Record = json.loads(line, strict=False)
+        # Half of a surrogate pair would otherwise fail only when the output is written.
+        json_line(record).encode()
+    except json.JSONDecodeError as error:
+        raise InputError(f"{place}: not valid JSON at column {error.colno}: {error.msg}") from error
+    except UnicodeEncodeError as error:
+        raise InputError(f"{place}: a \\u escape is half of a surrogate pair") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place}: not usable JSON ({first_line(error)})") from error
+    return record

@@ -6,9 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Entry, Request, check_no_id_missing
-from ga_mt.formats.limits import check_candidate_count, within_length
-from ga_mt.formats.subwords import join_subwords
+from ga_mt.formats.contents import (
+    Contents,
+    ReadContext,
+    SegmentEntry,
+    check_candidate_count,
+    check_no_id_missing,
+    within_length,
+)
 from ga_mt.segment import Candidate
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|inf|nan)"
@@ -19,6 +24,8 @@ _FEATURES = re.compile(rf"\s*+(?:(?:[^\s=:]++[=:]\s*+)?{NUMBER}(?:\s++|$))*+")
 # Word pairs, phrase spans, or Marian's soft alignment.
 _ALIGNMENT = re.compile(r"\s*+(?:\d++[-=,.][-=,.\de]++\s*+)*+")
 _MARIAN_MODEL = re.compile(rf"(?<!\S)F\d+=\s*({NUMBER})")
+_BPE_JOINT = re.compile(r"(?<=\S)@@(?: |$)")
+_SENTENCEPIECE_WORD = re.compile(r"(?:^| )▁")
 
 
 def recognises(head: Sequence[str]) -> bool:
@@ -28,22 +35,22 @@ def recognises(head: Sequence[str]) -> bool:
     return is_typical and 2 * len(parsed) >= len(head)
 
 
-def read(lines: Iterable[str], request: Request) -> Contents:
+def read(lines: Iterable[str], context: ReadContext) -> Contents:
     lists: defaultdict[int, list[Candidate]] = defaultdict(list)
-    origin = request.origin
+    origin = context.origin
     for at, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        place = request.at(at)
+        place = context.at(at)
         if not (fields := _parse(line)):
             raise InputError(f"{place}: not an n-best entry (ID ||| TEXT ||| FEATURES ||| SCORE)")
         number, text, features, score = fields
         text = within_length(join_subwords(text), place)
         lists[number].append(Candidate(text, origin, _logprob(features, score)))
         check_candidate_count(len(lists[number]), place)
-    check_no_id_missing(lists, request.name)
-    entries = [Entry(candidates=tuple(lists[number])) for number in sorted(lists)]
-    return Contents(request.name, "nbest", entries)
+    check_no_id_missing(lists, context.name)
+    entries = [SegmentEntry(candidates=tuple(lists[number])) for number in sorted(lists)]
+    return Contents(context.name, "nbest", entries)
 
 
 def _parse(line: str) -> tuple[int, str, str, float] | None:
@@ -70,3 +77,14 @@ def _logprob(features: str, score: float) -> float | None:
     totals = [float(total) for total in _MARIAN_MODEL.findall(features)] or [score]
     mean = sum(totals) / len(totals)
     return mean if math.isfinite(mean) else None
+
+
+def has_subwords(text: str) -> bool:
+    return bool(_SENTENCEPIECE_WORD.search(text) or _BPE_JOINT.search(text))
+
+
+def join_subwords(text: str) -> str:
+    """Undo the segmentation that a decoder left in its output."""
+    if _SENTENCEPIECE_WORD.search(text):
+        return text.replace(" ", "").replace("▁", " ").strip()
+    return _BPE_JOINT.sub("", text)

@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Entry, Request, language_of
-from ga_mt.formats.json_records import Record, records, text_in, translations_in
-from ga_mt.formats.jsonl import REFERENCE_KEYS
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of, within_length
+from ga_mt.formats.jsonl import REFERENCE_KEYS, Record, records, text_in, translations_in
 from ga_mt.formats.layout import Layout, inside_json_string, json_line
-from ga_mt.formats.limits import within_length
 from ga_mt.segment import Candidate
 
 Paragraph = TypeVar("Paragraph")
@@ -25,13 +23,13 @@ def recognises(head: Sequence[str]) -> bool:
     return "src_text" in keys or is_system
 
 
-def read(lines: Iterable[str], request: Request) -> Contents:
-    entries: list[Entry] = []
+def read(lines: Iterable[str], context: ReadContext) -> Contents:
+    entries: list[SegmentEntry] = []
     frame = [""]
     seen: set[str] = set()
     other_pairs: list[str] = []
-    for place, record in records(lines, request):
-        if pair := _other_pair(record, request, place):
+    for place, record in records(lines, context):
+        if pair := _other_pair(record, context, place):
             other_pairs.append(pair)
             continue
         if type(record.get("doc_id")) not in (str, int):
@@ -42,9 +40,9 @@ def read(lines: Iterable[str], request: Request) -> Contents:
         seen.add(document)
         source = text_in(record, ["src_text"], place)
         if source is None:
-            entries += _system_entries(record, document, request, place)
+            entries += _system_entries(record, document, context, place)
             continue
-        entries += _source_entries(record, source, document, request, place)
+        entries += _source_entries(record, source, document, context, place)
         opening = json_line({"doc_id": record["doc_id"], "hypothesis": ""}).removesuffix('"}')
         frame[-1] += opening
         frame += map(inside_json_string, _separators(source))
@@ -52,9 +50,9 @@ def read(lines: Iterable[str], request: Request) -> Contents:
     if other_pairs:
         names = ", ".join(sorted(set(other_pairs)))
         if not entries:
-            raise InputError(f"{request.name}: no document is {request.languages}; it has {names}")
-        request.notices.tell(f"{request.name}: left out {len(other_pairs)} documents in {names}")
-    return Contents(request.name, "wmt25", entries, Layout("wmt25", tuple(frame)))
+            raise InputError(f"{context.name}: no document is {context.languages}; it has {names}")
+        context.notices.tell(f"{context.name}: left out {len(other_pairs)} documents in {names}")
+    return Contents(context.name, "wmt25", entries, Layout("wmt25", tuple(frame)))
 
 
 def fit_paragraphs(
@@ -65,10 +63,10 @@ def fit_paragraphs(
     return next((fit for fit in (filled, paragraphs) if len(fit) == count), None)
 
 
-def _other_pair(record: Record, request: Request, place: str) -> str | None:
+def _other_pair(record: Record, context: ReadContext, place: str) -> str | None:
     """The published source holds every language pair of the task."""
     tags = [(text_in(record, [key], place) or "").strip() for key in ("src_lang", "tgt_lang")]
-    wanted = request.expected_languages(has_source="src_text" in record)
+    wanted = context.expected_languages(has_source="src_text" in record)
     unlike = [
         tag
         for tag, ours in zip(tags, wanted, strict=True)
@@ -89,30 +87,32 @@ def _separators(source: str) -> list[str]:
     return ["\n" * gap.count("\n") for gap in gaps]
 
 
-def _system_entries(record: Record, document: str, request: Request, place: str) -> list[Entry]:
+def _system_entries(
+    record: Record, document: str, context: ReadContext, place: str
+) -> list[SegmentEntry]:
     if "hypothesis" not in record:
         raise InputError(f'{place}: neither "src_text" nor "hypothesis"')
     paragraphs = _paragraphs(text_in(record, ["hypothesis"], place) or "", place)
     return [
-        Entry(None, (Candidate(text, request.origin),), (), document, str(number))
+        SegmentEntry(None, (Candidate(text, context.origin),), (), document, str(number))
         for number, text in enumerate(paragraphs, 1)
     ]
 
 
 def _source_entries(
-    record: Record, source: str, document: str, request: Request, place: str
-) -> list[Entry]:
+    record: Record, source: str, document: str, context: ReadContext, place: str
+) -> list[SegmentEntry]:
     sources = list(filter(None, _paragraphs(source, place))) or [""]
 
     def columns(keys: Sequence[str]) -> list[list[Candidate]]:
         fitting = []
-        for whole in translations_in(record, keys, request.origin, place):
+        for whole in translations_in(record, keys, context.origin, place):
             parts = _paragraphs(whole.text, place)
             if fit := fit_paragraphs(parts, len(sources), lambda part: not part):
                 fitting.append([dataclasses.replace(whole, text=t, logprob=None) for t in fit])
             else:
-                request.notices.warn(
-                    request.name,
+                context.notices.warn(
+                    context.name,
                     f"left out a translation of document {document!r} that has {len(parts)} "
                     f"paragraph(s) for the source's {len(sources)}",
                 )
@@ -120,7 +120,7 @@ def _source_entries(
 
     candidates, references = columns(["hypothesis"]), columns(REFERENCE_KEYS)
     return [
-        Entry(
+        SegmentEntry(
             text,
             tuple(column[at] for column in candidates),
             tuple(column[at].text for column in references),

@@ -9,13 +9,18 @@ from collections.abc import Iterable, Sequence
 from lxml import etree  # type: ignore[import-untyped, unused-ignore]
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Entry, Request, language_of
+from ga_mt.formats.contents import (
+    Contents,
+    ReadContext,
+    SegmentEntry,
+    check_candidate_count,
+    language_of,
+    within_length,
+)
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.limits import MAX_NESTING, check_candidate_count, too_deep, within_length
 from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 
-_DECLARATION = re.compile(r"\s*<\?xml\s[^>]*\?>")
 _OPENING = re.compile(r"\s*<(?:\?xml\s[^>]*\?>\s*<|!DOCTYPE\s+dataset\b|(?:src|ref|tst)set\s)")
 _TAGS = (re.compile(r"<(?:\w+:)?doc[\s>]"), re.compile(r"<(?:\w+:)?(?:src|ref|hyp)\s+\w+\s*="))
 
@@ -28,79 +33,68 @@ def recognises(head: Sequence[str]) -> bool:
     return bool(has_tags or is_dataset or _OPENING.match(text))
 
 
-def read(lines: Iterable[str], request: Request) -> Contents:
-    root = _parse("\n".join(lines), request)
-    entries: list[Entry] = []
+def read(lines: Iterable[str], context: ReadContext) -> Contents:
+    root = _parse("\n".join(lines), context)
+    entries: list[SegmentEntry] = []
     occurrences: Counter[str] = Counter()
     for doc in root.iter("{*}doc"):
         name = doc.get("id", "")
         occurrences[name] += 1
         # Ids may start again in another collection.
         unique = name if occurrences[name] == 1 else f"{name} ({occurrences[name]})"
-        entries += _entries(doc, unique, request)
+        entries += _entries(doc, unique, context)
     if not entries:
-        raise InputError(f"{request.name}: XML, but with no doc > src, ref or hyp > seg as in WMT")
-    layout = Layout() if request.system_name is None else _layout(root, request)
-    return Contents(request.name, "xml", entries, layout)
+        raise InputError(f"{context.name}: XML, but with no doc > src, ref or hyp > seg as in WMT")
+    layout = Layout() if context.system_name is None else _layout(root, context)
+    return Contents(context.name, "xml", entries, layout)
 
 
-def _parse(text: str, request: Request) -> etree._Element:
-    doctype = text.find("<!DOCTYPE")
-    if doctype >= 0 and (at := text.find("<!ENTITY", doctype)) >= 0:
-        place = request.at(text.count("\n", 0, at) + 1)
-        raise InputError(f"{place}: entities from a DTD are not expanded; write out their text")
+def _parse(text: str, context: ReadContext) -> etree._Element:
     # The text is decoded already, whatever encoding it declares.
-    if declaration := _DECLARATION.match(text):
-        text = "\n" * declaration[0].count("\n") + text[declaration.end() :]
-    parser = etree.XMLParser(resolve_entities=False, load_dtd=False, no_network=True)
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, load_dtd=False, no_network=True, huge_tree=False
+    )
     try:
-        root = etree.fromstring(text.encode(), parser)
+        root = etree.fromstring(text.lstrip().encode(), parser)
     except etree.XMLSyntaxError as error:
-        place = request.at(error.lineno or 1)
-        if "Excessive depth" in error.msg:
-            raise too_deep(place) from error
         cause = " ".join(re.sub(r", line \d+, column \d+$", "", error.msg).split())
-        raise InputError(f"{place}: not valid XML: {cause}") from error
+        raise InputError(f"{context.at(error.lineno or 1)}: not valid XML: {cause}") from error
+    # Its text would be missing from the segment.
     for entity in root.iter(etree.Entity):
-        place = request.at(entity.getparent().sourceline)
+        place = context.at(entity.getparent().sourceline)
         raise InputError(f"{place}: {entity.text} is from a DTD and is not expanded")
-    depth = 0
-    for event, element in etree.iterwalk(root, events=("start", "end")):
-        depth += 1 if event == "start" else -1
-        if depth > MAX_NESTING:
-            raise too_deep(request.at(element.sourceline))
     return root
 
 
-def _entries(doc: etree._Element, document: str, request: Request) -> list[Entry]:
-    place = request.at(doc.sourceline)
+def _entries(doc: etree._Element, document: str, context: ReadContext) -> list[SegmentEntry]:
+    place = context.at(doc.sourceline)
     srcs = doc.findall("{*}src")
     if len(srcs) > 1 or doc.find(".//{*}doc") is not None:
         raise InputError(f"{place}: document {document!r} holds a second <src> or <doc>")
     for seg in doc.iter("{*}seg"):
         if next(seg.iterancestors("{*}src", "{*}ref", "{*}hyp", "{*}supplemental"), None) is None:
             raise InputError(
-                f"{request.at(seg.sourceline)}: a <seg> outside <src>, <ref> and <hyp>"
+                f"{context.at(seg.sourceline)}: a <seg> outside <src>, <ref> and <hyp>"
             )
-    sources = _segments(srcs[0], request) if srcs else {}
+    sources = _segments(srcs[0], context) if srcs else {}
     language = language_of(srcs[0].get("lang")) if srcs else None
-    source, target = request.expected_languages(has_source=bool(srcs))
+    source, target = context.expected_languages(has_source=bool(srcs))
     if language and source and language.code != source.code:
-        request.notices.tell(f"{request.name} marks its source as {language.code}, unlike -l")
-    hyps, refs = (_translations(doc, tag, target, request) for tag in ("hyp", "ref"))
+        context.notices.tell(f"{context.name} marks its source as {language.code}, unlike -l")
+    hyps, refs = (_translations(doc, tag, target, context) for tag in ("hyp", "ref"))
     check_candidate_count(len(hyps), place)
     for element, texts in (*hyps, *refs) if srcs else ():
         label = f"line {element.sourceline}, document {document!r}"
         if extra := [number for number in texts if number not in sources]:
-            raise InputError(f"{request.name}, {label}: the source has no segment {extra[0]!r}")
+            raise InputError(f"{context.name}, {label}: the source has no segment {extra[0]!r}")
         if lacking := [number for number in sources if number not in texts]:
-            request.notices.warn(request.name, f"{label}: segment {lacking[0]} is not translated")
+            context.notices.warn(context.name, f"{label}: segment {lacking[0]} is not translated")
     numbers = sources or dict.fromkeys(number for _, texts in (*hyps, *refs) for number in texts)
     return [
-        Entry(
+        SegmentEntry(
             sources.get(number),
             tuple(
-                Candidate(texts[number], hyp.get("system") or request.origin)
+                Candidate(texts[number], hyp.get("system") or context.origin)
                 for hyp, texts in hyps
                 if number in texts
             ),
@@ -113,7 +107,7 @@ def _entries(doc: etree._Element, document: str, request: Request) -> list[Entry
 
 
 def _translations(
-    doc: etree._Element, tag: str, target: Language | None, request: Request
+    doc: etree._Element, tag: str, target: Language | None, context: ReadContext
 ) -> list[tuple[etree._Element, dict[str, str]]]:
     """Where a document has the target language among several, the others are passed over."""
     elements = doc.findall(f"{{*}}{tag}")
@@ -124,14 +118,14 @@ def _translations(
             e for e, code in zip(elements, codes, strict=True) if code in (target.code, None)
         ]
     elif target and (others := sorted({code for code in codes if code})):
-        request.notices.tell(f"{request.name} marks a <{tag}> as {', '.join(others)}, unlike -l")
-    return [(element, _segments(element, request)) for element in elements]
+        context.notices.tell(f"{context.name} marks a <{tag}> as {', '.join(others)}, unlike -l")
+    return [(element, _segments(element, context)) for element in elements]
 
 
-def _segments(parent: etree._Element, request: Request) -> dict[str, str]:
+def _segments(parent: etree._Element, context: ReadContext) -> dict[str, str]:
     texts: dict[str, str] = {}
     for position, seg in enumerate(parent.iter("{*}seg"), 1):
-        place, number = request.at(seg.sourceline), seg.get("id", str(position)).strip()
+        place, number = context.at(seg.sourceline), seg.get("id", str(position)).strip()
         if number in texts:
             raise InputError(f"{place}: a second segment with id {number!r}")
         if seg.find("*") is not None:
@@ -142,23 +136,23 @@ def _segments(parent: etree._Element, request: Request) -> dict[str, str]:
     return texts
 
 
-def _layout(root: etree._Element, request: Request) -> Layout:
+def _layout(root: etree._Element, context: ReadContext) -> Layout:
     """The whole file, with one more <hyp> in each document, built like its <src>."""
-    _, target = request.expected_languages(has_source=True)
+    _, target = context.expected_languages(has_source=True)
     assert target
     slot = uuid.uuid4().hex
     for doc in list(root.iter("{*}doc")):
         if (src := doc.find("{*}src")) is None:
             continue
-        if any(hyp.get("system") == request.system_name for hyp in doc.iterfind("{*}hyp")):
+        if any(hyp.get("system") == context.system_name for hyp in doc.iterfind("{*}hyp")):
             raise InputError(
-                f"{request.at(doc.sourceline)}: there is already a system {request.system_name!r}; "
+                f"{context.at(doc.sourceline)}: there is already a system {context.system_name!r}; "
                 "choose another --system-name"
             )
         hyp = copy.deepcopy(src)
         hyp.tag = src.tag.removesuffix("src") + "hyp"
         hyp.attrib.clear()
-        hyp.attrib.update({"system": request.system_name, "lang": target.code})
+        hyp.attrib.update({"system": context.system_name, "lang": target.code})
         for seg in list(hyp.iter("{*}seg")):
             del seg[:]
             seg.text = slot

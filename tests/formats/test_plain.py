@@ -1,7 +1,8 @@
 import gzip
-import io
 import itertools
+import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -107,11 +108,26 @@ def test_limits(read, write):
         read(write("s", "a"), write("c", *"A" * 20_001))
 
 
-def test_standard_input_and_a_pipe(translate, monkeypatch):
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"Yes.\n")))
+def test_standard_input_and_a_pipe(translate, monkeypatch, write):
     reader, writer = os.pipe()
     os.write(writer, gzip.compress(b"0 ||| Ja. ||| F0= -1 ||| -1\n"))
     os.close(writer)
-    assert translate("-s", "-", "--candidates", f"/dev/fd/{reader}").out == "Ja.\n"
+    with Path(write("s", "Yes.")).open() as source:
+        monkeypatch.setattr("sys.stdin", source)
+        assert translate("-s", "-", "--candidates", f"/dev/fd/{reader}").out == "Ja.\n"
     os.close(reader)
     assert "given twice" in translate("-s", "-", "--candidates", "-").refusal()
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        (lambda sources, rows: [row[n] for n in range(3) for row in rows], "one after another"),
+        (lambda sources, rows: map(json.dumps, rows), "each line is a JSON list"),
+        (lambda sources, rows: (f"{s}\t{r[0]}" for s, r in zip(sources, rows, strict=True)), "cut"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused(cli, example, write, shape, message):
+    path = write("candidates", *shape(example.sources, example.candidates))
+    command = ["translate", "-s", example.source, "-l", "en-de", "--preset", "consensus"]
+    assert message in cli(*command, "--candidates", path).refusal()

@@ -39,6 +39,12 @@ def test_segments_are_joined_by_id(read, write):
     assert segments[0].candidates[0].origin == "x"
 
 
+def test_a_file_saved_as_utf_16(read, write, tmp_path):
+    text = TEST_SET.replace("Ja!", "Schön!")
+    (tmp_path / "wide.xml").write_bytes(text.replace("utf-8", "utf-16").encode("utf-16"))
+    assert read(tmp_path / "wide.xml").segments == read(write("t.xml", text)).segments
+
+
 def test_a_system_in_a_file_of_its_own(texts, write):
     b = '<doc id="b"><hyp system="y"><seg id="1">C</seg></hyp></doc>'
     a = '<doc id="a"><hyp system="y"><seg id="2">B</seg></hyp></doc>'
@@ -82,8 +88,7 @@ def test_no_entity_comes_from_a_dtd(read, write):
         ("R&D", "not valid XML"),
         ("<b>Yes</b>", "a tag inside a segment"),
         ('</seg><seg id="2">', "a second segment with id '2'"),
-        pytest.param("<b>" * 101 + "</b>" * 101, "nested deeper", id="deep"),
-        pytest.param("<b>" * 100_000, "nested deeper", id="deeper"),
+        pytest.param("<b>" * 100_000, "not valid XML: Excessive depth", id="deep"),
     ],
 )
 def test_bad_markup_is_named(read, write, replacement, message):
