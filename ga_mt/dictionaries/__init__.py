@@ -1,1 +1,1 @@
-"""Dictionaries and wordlists, and the words that they offer a segment."""
+"""Dictionaries and wordlists, and the translations that they have for a segment's words."""

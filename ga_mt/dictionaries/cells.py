@@ -1,5 +1,6 @@
 """Cut a text into rows of cells, as editors and spreadsheets save them."""
 
+import csv
 import re
 import unicodedata
 from typing import NamedTuple
@@ -36,7 +37,10 @@ def tidy(cell: str) -> str:
 
 
 def find_separator(text: str, choices: str) -> str:
-    """The one that the most lines hold, and the earlier choice in a tie."""
+    """The one that the most lines hold, and the earlier choice in a tie.
+
+    csv.Sniffer guesses wrong where cells hold lists or rows differ in length.
+    """
     if declared := _DECLARED_SEPARATOR.match(text):
         return declared[1]
     unquoted = re.sub(rf"(?<![^\t;,| \n]){_QUOTED}(?![^\t;,| \n])", "x", text[:200_000])
@@ -54,40 +58,49 @@ def find_separator(text: str, choices: str) -> str:
 
 def split_rows(path: str, text: str, separator: str) -> list[Row]:
     """The rows that hold anything. Among tabs, a line without one is cut at its spaces."""
-    lines_of_pairs = separator in ("\t", SPACE)
-    separator = "\t" if lines_of_pairs else separator
-    mark = re.escape(separator)
-    cell = re.compile(rf" *{_QUOTED} *(?={mark}|\n|\Z)|[^{mark}\n]*")
-    rows = []
-    position, line = 0, 1
-    while position < len(text):
-        start = position
-        skipped = _COMMENT.match(text, start) or (line == 1 and _DECLARED_SEPARATOR.match(text))
-        cells: list[str] = []
-        while not skipped and (not cells or text[position - 1 : position] == separator):
-            found = cell.match(text, position)
-            assert found
-            cells.append(_cell_text(found, separator, f"{path}, line {line}"))
-            position = found.end() + 1
-        if skipped:
-            position = skipped.end() + 1
-        elif any(cells):
-            cut = lines_of_pairs and len(cells) == 1 and not text.startswith('"', start)
-            rows.append(Row(line, cells[0].split() if cut else cells))
-        line += text.count("\n", start, position)
+    among_tabs = separator in ("\t", SPACE)
+    lines = ["" if _COMMENT.fullmatch(line) else line for line in text.split("\n")]
+    if _DECLARED_SEPARATOR.match(lines[0]):
+        lines[0] = ""
+    if not among_tabs:
+        return _read_csv(path, lines, separator)
+    try:
+        rows = _read_csv(path, lines, "\t")
+    except InputError:
+        # Among tabs nothing needs quoting, so a quotation mark may be just that.
+        rows = _read_csv(path, lines, "\t", quoted=False)
+    return [
+        Row(line, cells[0].split() if len(cells) == 1 and lines[line - 1][0] != '"' else cells)
+        for line, cells in rows
+    ]
+
+
+def _read_csv(path: str, lines: list[str], separator: str, quoted: bool = True) -> list[Row]:
+    # In a typed table, spaces may follow a closing quotation mark; csv allows none.
+    padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
+    reader = csv.reader(
+        (padding.sub('"', line) + "\n" for line in lines),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    rows, line = [], 1
+    try:
+        for found in reader:
+            if any("\n" in cell and "\t" in cell for cell in found):
+                raise csv.Error("it runs into the next row")
+            if any(cells := [_cell_text(cell) for cell in found]):
+                rows.append(Row(line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"{path}, line {line}: a quotation mark opens a cell and does not end it ({cause})"
+        ) from error
     return rows
 
 
-def _cell_text(found: re.Match[str], separator: str, where: str) -> str:
-    quoted = found[1]
-    if quoted is None:
-        # Among tabs nothing needs quoting, so a quotation mark may be just that.
-        unclosed = separator != "\t" and found[0].lstrip()[:1] == '"' and found[0].count('"') % 2
-    else:
-        unclosed = "\n" in quoted and "\t" in quoted
-    if unclosed:
-        raise InputError(f"{where}: a quotation mark opens a cell and does not close it")
-    if quoted is None:
-        return tidy(found[0])
+def _cell_text(cell: str) -> str:
     # A line break inside a cell sets one translation off from the next.
-    return "; ".join(filter(None, map(tidy, quoted.replace('""', '"').split("\n"))))
+    return "; ".join(filter(None, map(tidy, cell.split("\n")))) if "\n" in cell else tidy(cell)

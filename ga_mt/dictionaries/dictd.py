@@ -1,21 +1,19 @@
 """Read FreeDict's dictd files: an `.index` of byte ranges into a `.dict.dz` or `.dict`."""
 
 import base64
-import gzip
 import math
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import langcodes
 
-from ga_mt.dictionaries.entry import Entry
-from ga_mt.dictionaries.frequency import commonness
+from ga_mt.dictionaries.language_data import commonness
+from ga_mt.dictionaries.phrases import DictionaryEntry
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.text.decoding import read_lines
+from ga_mt.text.decoding import read_bytes, read_lines
 
 _INDEX_LINE = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(?:\t.*)?")
 _PRONUNCIATION = re.compile(r"(?<!\S)/[^/\s][^/]*/(?![^\s,])")
@@ -66,8 +64,8 @@ def check_direction(files: DictdFiles, languages: LanguagePair) -> None:
             )
 
 
-def read_dictd(files: DictdFiles, target_language: str) -> Iterator[Entry]:
-    body = _read_body(files.body_file)
+def read_dictd(files: DictdFiles, target_language: str) -> Iterator[DictionaryEntry]:
+    body = read_bytes(files.body_file)
     zipf = commonness(target_language)
     for number, line in enumerate(read_lines(files.index_file), 1):
         if not line.strip():
@@ -87,16 +85,6 @@ def read_dictd(files: DictdFiles, target_language: str) -> Iterator[Entry]:
         except UnicodeDecodeError:
             raise InputError(f"{where}: the entry in {files.body_file} is not UTF-8") from None
         yield from _entries(article, zipf)
-
-
-def _read_body(path: Path) -> bytes:
-    try:
-        data = path.read_bytes()
-        return gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: the file is damaged or cut short; get it again") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
 
 
 def _number(digits: str) -> int:
@@ -122,7 +110,7 @@ def _bare(phrase: str) -> str:
     return " ".join((_STAND_INS.sub("", phrase) if "." in phrase else phrase).split())
 
 
-def _entries(article: str, zipf: Callable[[str], float]) -> Iterator[Entry]:
+def _entries(article: str, zipf: Callable[[str], float]) -> Iterator[DictionaryEntry]:
     head, _, rest = article.strip().partition("\n")
     headword = _bare(_without_notes(head.split(" /")[0]))
     first = rest.lstrip("\n").partition("\n")[0]
@@ -139,5 +127,7 @@ def _entries(article: str, zipf: Callable[[str], float]) -> Iterator[Entry]:
             # The usual translation is a common word, short, unlabelled, early and in examples.
             uses = examples.count(target.lower()[: max(4, len(target) - 2)])
             weight = min(zipf(target), 5.0) + 0.6 * math.log1p(uses) - 0.25 * min(place, 6)
-            yield Entry(headword, target, weight - 0.7 * target.count(" ") - (_HAD_LABEL in item))
+            yield DictionaryEntry(
+                headword, target, weight - 0.7 * target.count(" ") - (_HAD_LABEL in item)
+            )
             place += 1

@@ -1,40 +1,123 @@
-"""A sorted table that is searched as it lies in its bytes, so that loading it costs nothing."""
+"""A dictionary's look-up table in SQLite, and the cache that keeps a large one between runs."""
 
+import hashlib
+import logging
+import os
+import sqlite3
+import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from ga_mt.errors import GaMtError
+
+SMALLEST_CACHED_BYTES = 100_000
+_log = logging.getLogger(__name__)
 
 
 def _encode(text: str) -> bytes:
+    # Bytes, since SQLite's text type rejects half of a surrogate pair.
     return text.encode(errors="surrogatepass")
 
 
 class Index:
-    """Lines of a key and its values, with tabs between. Neither may hold a tab or line feed."""
+    """Keys, each with a list of values. A value may not hold a tab."""
 
-    def __init__(self, data: bytes) -> None:
-        self.data = data
+    def __init__(self, database: sqlite3.Connection, path: Path | None = None) -> None:
+        self.database, self._path = database, path
 
     @classmethod
     def of(cls, table: Mapping[str, Sequence[str]]) -> "Index":
-        lines = sorted(_encode("\t".join((key, *values))) for key, values in table.items())
-        return cls(b"\n".join([*lines, b""]))
+        rows = sorted((_encode(k), _encode("\t".join(v))) for k, v in table.items() if v)
+        with sqlite3.connect(":memory:", check_same_thread=False) as database:
+            database.execute("CREATE TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID")
+            database.executemany("INSERT INTO entries VALUES (?, ?)", rows)
+        return cls(database)
 
     def get(self, key: str) -> list[str]:
-        line = self._first_line(f"{key}\t")
-        return line.decode(errors="surrogatepass").split("\t")[1:] if line else []
+        row = self._first_row("SELECT value FROM entries WHERE key = ?", key)
+        return row[0].decode(errors="surrogatepass").split("\t") if row else []
 
     def has_prefix(self, prefix: str) -> bool:
-        return self._first_line(prefix) is not None
+        row = self._first_row("SELECT key FROM entries WHERE key >= ? ORDER BY key LIMIT 1", prefix)
+        return row is not None and row[0].startswith(_encode(prefix))
 
-    def _first_line(self, prefix: str) -> bytes | None:
-        data, wanted = self.data, _encode(prefix)
-        low, high = 0, len(data)
-        while low < high:
-            start = data.rfind(b"\n", 0, (low + high) // 2) + 1
-            end = data.index(b"\n", start)
-            if data[start:end] < wanted:
-                low = end + 1
-            else:
-                high = start
-        if low == len(data) or not data.startswith(wanted, low):
+    def is_empty(self) -> bool:
+        return not self.has_prefix("")
+
+    def _first_row(self, query: str, key: str) -> tuple[bytes] | None:
+        try:
+            row: tuple[bytes] | None = self.database.execute(query, [_encode(key)]).fetchone()
+        except sqlite3.DatabaseError as error:
+            raise GaMtError(f"{self._path}: {error}; delete this cache file") from error
+        return row
+
+
+def cache_folder() -> Path:
+    root = os.environ.get("GA_MT_CACHE") or platformdirs.user_cache_dir("ga-mt")
+    return Path(root).expanduser() / "dictionaries"
+
+
+def _fingerprint(files: Sequence[Path]) -> bytes:
+    """Of the files, and of the code that indexes them, which an upgrade may change."""
+    import simplemma
+
+    digest = hashlib.sha256(simplemma.__version__.encode())
+    package = Path(__file__).parent
+    for path in (*files, *sorted(package.glob("*.py")), package.parent / "text" / "words.py"):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.digest()
+
+
+class CachedIndex:
+    """The cache file of one index.
+
+    There is one for each path and purpose, so a changed dictionary leaves no old copy behind.
+    """
+
+    def __init__(self, files: Sequence[Path], purpose: str) -> None:
+        self._path: Path | None = None
+        # The reader reports a file that cannot be read; a pipe has no size and is not read twice.
+        with suppress(OSError):
+            if sum(path.stat().st_size for path in files) >= SMALLEST_CACHED_BYTES:
+                self._fingerprint = _fingerprint(files)
+                name = hashlib.sha256(os.fsencode(f"{files[0].resolve()} {purpose}")).hexdigest()
+                self._path = cache_folder().absolute() / f"{name[:32]}.sqlite"
+
+    def load(self) -> Index | None:
+        """None if the file is missing, out of date or cut short."""
+        if self._path is None:
             return None
-        return data[low : data.index(b"\n", low)]
+        with suppress(sqlite3.DatabaseError):
+            # A file is replaced and never changed, so it needs none of the locks that NFS may lack.
+            uri = f"{self._path.as_uri()}?mode=ro&immutable=1"
+            database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+            if database.execute("SELECT * FROM fingerprint").fetchone() == (self._fingerprint,):
+                return Index(database, self._path)
+            database.close()
+        return None
+
+    def save(self, index: Index) -> Index:
+        if self._path is None:
+            return index
+        # Jobs that build at once write the same bytes, and each rename is whole.
+        draft = self._path.with_suffix(f".{uuid.uuid4().hex}.draft")
+        index.database.execute("CREATE TABLE fingerprint AS SELECT ?", [self._fingerprint])
+        try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(index.database.serialize())
+            draft.replace(self._path)
+        except OSError as error:
+            _log.warning(
+                "cannot keep a dictionary's index in %s (%s), so every run builds it again; "
+                "set GA_MT_CACHE to a folder that can be written",
+                draft.parent,
+                error.strerror,
+            )
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+        return index

@@ -3,11 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from ga_mt.dictionaries.cache import CachedIndex
-from ga_mt.dictionaries.frequency import commonness
 from ga_mt.dictionaries.hunspell import Hunspell
-from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.lemmas import known_lemmas, lemmatiser
+from ga_mt.dictionaries.index import CachedIndex, Index
+from ga_mt.dictionaries.language_data import commonness, known_lemmas, lemmatiser
 from ga_mt.dictionaries.wordlists import Wordlist
 
 MOST_FORMS = 24
@@ -53,8 +51,8 @@ def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
     if index := cached.load():
         return index
     lemma = lemmatiser(language)
-    if wordlist.hunspell:
-        pairs = _hunspell_forms(wordlist.hunspell, language)
+    if wordlist.load_hunspell:
+        pairs = _hunspell_forms(wordlist.load_hunspell(), language)
     else:
         pairs = ((lemma(word), word) for word in wordlist.words if " " not in word)
     table: defaultdict[str, list[str]] = defaultdict(list)

@@ -5,17 +5,17 @@ from itertools import chain
 
 from ga_mt.dictionaries.index import Index
 from ga_mt.dictionaries.inflection import MOST_FORMS, Inflector
-from ga_mt.dictionaries.per_sentence import PerSentence
-from ga_mt.dictionaries.phrases import Match, PhraseFinder, longest_matches
-from ga_mt.dictionaries.reading import FORMATS, read_dictionary
+from ga_mt.dictionaries.phrases import HeadwordSpan, PhraseFinder, longest_spans
+from ga_mt.dictionaries.reading import FORMATS, PerSentence, read_dictionary
 from ga_mt.dictionaries.tokens import Token, tokens_of, words_of
 from ga_mt.dictionaries.wordlists import read_wordlist
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch
 
-OFFERED_TRANSLATIONS = 8
-OFFERED_FORMS = 6
+MOST_TRANSLATIONS = 8
+MOST_DICTIONARY_FORMS = 6
+"""A glossary's terms get all of `MOST_FORMS`, since any form satisfies them."""
 
 
 class Lexicon:
@@ -38,9 +38,9 @@ class Lexicon:
         self.wordlist: tuple[str, ...] = tuple(words)
 
         def read(
-            paths: Sequence[str], form: str, is_glossary: bool
+            paths: Sequence[str], format: str, is_glossary: bool
         ) -> tuple[PhraseFinder, list[PerSentence]]:
-            files = [read_dictionary(p, languages, segments, form, is_glossary) for p in paths]
+            files = [read_dictionary(p, languages, segments, format, is_glossary) for p in paths]
             indexes = [file for file in files if isinstance(file, Index)]
             finder = PhraseFinder(indexes, languages.source.code, closest_only=is_glossary)
             return finder, [file for file in files if not isinstance(file, Index)]
@@ -54,33 +54,33 @@ class Lexicon:
     def matches(self, index: int, source: str) -> tuple[DictionaryMatch, ...]:
         """One for each place where a headword stands, the words inside a phrase included."""
         tokens = tokens_of(source)
-        matches = self._dictionary.matches(tokens)
+        spans = self._dictionary.spans(tokens)
         # Without spaces, most of what lies inside or across a longer word is no word there.
-        longest = {match[:2] for match in longest_matches(matches)}
-        matches = [
-            match._replace(targets=match.targets[:OFFERED_TRANSLATIONS])
-            for match in matches
-            if any(token.is_word for token in tokens[match.start : match.end])
-            and (match[:2] in longest or not tokens[match.start].is_unspaced)
+        longest = {span[:2] for span in longest_spans(spans)}
+        spans = [
+            span._replace(targets=span.targets[:MOST_TRANSLATIONS])
+            for span in spans
+            if any(token.is_word for token in tokens[span.start : span.end])
+            and (span[:2] in longest or not tokens[span.start].is_unspaced)
         ]
-        found = [self._offer(source, tokens, match, OFFERED_FORMS) for match in matches]
-        return (*found, *self._listed(self._listed_words, index, OFFERED_FORMS))
+        found = [self._inflected(source, tokens, span, MOST_DICTIONARY_FORMS) for span in spans]
+        return (*found, *self._listed(self._listed_words, index, MOST_DICTIONARY_FORMS))
 
     def terms(self, index: int, source: str) -> tuple[DictionaryMatch, ...]:
         """One for each place where a term stands; any form of any one target will do."""
         tokens = tokens_of(source)
-        matches = longest_matches(self._glossary.matches(tokens))
-        found = [self._offer(source, tokens, match, MOST_FORMS) for match in matches]
+        spans = longest_spans(self._glossary.spans(tokens))
+        found = [self._inflected(source, tokens, span, MOST_FORMS) for span in spans]
         return (*found, *self._listed(self._listed_terms, index, MOST_FORMS))
 
-    def coverage(self, source: str, offers: Sequence[DictionaryMatch]) -> tuple[int, int]:
-        """The source's words that have an offer, and all its words.
+    def coverage(self, source: str, matches: Sequence[DictionaryMatch]) -> tuple[int, int]:
+        """The source's words that have a match, and all its words.
 
         In a script without spaces, each character counts as a word.
         """
         tokens = tokens_of(source)
         texts = tuple(token.text for token in tokens)
-        phrases = {tuple(words_of(offer.source)) for offer in offers}
+        phrases = {tuple(words_of(match.source)) for match in matches}
         covered: set[int] = set()
         for length in set(map(len, phrases)):
             for start in range(len(texts)):
@@ -88,11 +88,11 @@ class Lexicon:
                     covered.update(range(start, min(start + length, len(texts))))
         return sum(tokens[at].is_word for at in covered), sum(token.is_word for token in tokens)
 
-    def _offer(
-        self, source: str, tokens: Sequence[Token], match: Match, forms: int
+    def _inflected(
+        self, source: str, tokens: Sequence[Token], span: HeadwordSpan, forms: int
     ) -> DictionaryMatch:
-        start, end = tokens[match.start].start, tokens[match.end - 1].end
-        targets = tuple(self._inflector.forms(target)[:forms] for target in match.targets)
+        start, end = tokens[span.start].start, tokens[span.end - 1].end
+        targets = tuple(self._inflector.forms(target)[:forms] for target in span.targets)
         return DictionaryMatch(source[start:end], (start + end) / 2 / len(source), targets)
 
     def _listed(

@@ -6,16 +6,26 @@ from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from ga_mt.dictionaries.entry import Entry
 from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.lemmas import lemmatiser
+from ga_mt.dictionaries.language_data import lemmatiser
 from ga_mt.dictionaries.tokens import Token, acronym_in, fold, words_of
 
 # Marks the keys made of lemmas. No other key starts with a space.
 _BY_LEMMA = " "
 
 
-class Match(NamedTuple):
+class DictionaryEntry(NamedTuple):
+    """What every dictionary reader yields."""
+
+    source: str
+    target: str
+    weight: float = 0.0
+    """Among one source's entries, higher is better."""
+
+
+class HeadwordSpan(NamedTuple):
+    """A place in a source where a headword stands."""
+
     start: int
     end: int
     """The tokens `start:end` of the source."""
@@ -34,8 +44,8 @@ def _keys(headword: str, language: str) -> Iterator[str]:
         yield _BY_LEMMA + fold(" ".join(map(lemmatiser(language), words)))
 
 
-def index_entries(entries: Iterable[Entry], language: str) -> Index:
-    table: defaultdict[str, list[Entry]] = defaultdict(list)
+def index_entries(entries: Iterable[DictionaryEntry], language: str) -> Index:
+    table: defaultdict[str, list[DictionaryEntry]] = defaultdict(list)
     headword, keys = "", []
     for entry in entries:
         if entry.source != headword:
@@ -45,7 +55,7 @@ def index_entries(entries: Iterable[Entry], language: str) -> Index:
     return Index.of({key: _best_first(found) for key, found in table.items()})
 
 
-def _best_first(entries: list[Entry]) -> list[str]:
+def _best_first(entries: list[DictionaryEntry]) -> list[str]:
     entries.sort(key=lambda entry: -entry.weight)
     return list(dict.fromkeys(entry.target for entry in entries))
 
@@ -63,7 +73,7 @@ class PhraseFinder:
         continues = any(index.has_prefix(f"{key} ") for index in self._indexes)
         return [index.get(key) for index in self._indexes], continues
 
-    def matches(self, tokens: Sequence[Token]) -> list[Match]:
+    def spans(self, tokens: Sequence[Token]) -> list[HeadwordSpan]:
         """All of them, overlapping ones too, by where they start and then by length."""
         if not self._indexes:
             return []
@@ -75,7 +85,7 @@ class PhraseFinder:
                 keys = [prefix + spelling for prefix in prefixes for spelling in spellings[end]]
                 results = [self._look_up(key) for key in keys]
                 if targets := self._merged([lists for lists, _ in results if any(lists)]):
-                    found.append(Match(start, end + 1, targets))
+                    found.append(HeadwordSpan(start, end + 1, targets))
                 prefixes = [f"{key} " for key, (_, more) in zip(keys, results, strict=True) if more]
                 if not prefixes:
                     break
@@ -103,12 +113,12 @@ class PhraseFinder:
         return list(dict.fromkeys(filter(None, targets)))
 
 
-def longest_matches(matches: Iterable[Match]) -> list[Match]:
+def longest_spans(spans: Iterable[HeadwordSpan]) -> list[HeadwordSpan]:
     """Of those that overlap, the longest, and then the earliest."""
     taken: set[int] = set()
     kept = []
-    for match in sorted(matches, key=lambda match: (match.start - match.end, match.start)):
-        if taken.isdisjoint(span := range(match.start, match.end)):
-            taken.update(span)
-            kept.append(match)
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
+        if taken.isdisjoint(positions := range(span.start, span.end)):
+            taken.update(positions)
+            kept.append(span)
     return sorted(kept)

@@ -3,47 +3,49 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ga_mt.dictionaries.cache import CachedIndex
-from ga_mt.dictionaries.cells import SPACE, find_separator, read_plain_text, split_rows
+from ga_mt.dictionaries.cells import SPACE, find_separator, read_plain_text, split_rows, tidy
+from ga_mt.dictionaries.columns import find_header, is_weight
 from ga_mt.dictionaries.dictd import check_direction, find_dictd, read_dictd
-from ga_mt.dictionaries.entry import Entry
-from ga_mt.dictionaries.header import find_header
-from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.per_sentence import PerSentence, count_lines, read_per_sentence
-from ga_mt.dictionaries.phrases import index_entries
+from ga_mt.dictionaries.index import CachedIndex, Index
+from ga_mt.dictionaries.phrases import DictionaryEntry, index_entries
 from ga_mt.dictionaries.table import read_table
-from ga_mt.dictionaries.weights import is_weight
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
+
+PerSentence = list[tuple[str, ...]]
 
 FORMATS = ("auto", "pairs", "csv", "dictd", "per-sentence")
 _SEPARATORS = {"auto": f"\t;|,{SPACE}", "pairs": "\t", "csv": "\t;|,"}
 
 
 def read_dictionary(
-    path: str, languages: LanguagePair, segments: int, form: str = "auto", is_glossary: bool = False
+    path: str,
+    languages: LanguagePair,
+    segments: int,
+    format: str = "auto",
+    is_glossary: bool = False,
 ) -> Index | PerSentence:
-    if form == "per-sentence":
-        return read_per_sentence(path, read_plain_text(path), segments)
-    dictd = find_dictd(path, forced=form == "dictd") if form in ("auto", "dictd") else None
+    if format == "per-sentence":
+        return _read_per_sentence(path, read_plain_text(path), segments)
+    dictd = find_dictd(path, forced=format == "dictd") if format in ("auto", "dictd") else None
     if dictd:
         check_direction(dictd, languages)
     files: Sequence[Path] = dictd or [Path(path)]
-    cached = CachedIndex(files, f"{languages} {'dictd' if dictd else (form, is_glossary)}")
+    cached = CachedIndex(files, f"{languages} {'dictd' if dictd else (format, is_glossary)}")
     if index := cached.load():
         return index
     if dictd:
-        entries: Iterable[Entry] = read_dictd(dictd, languages.target.code)
+        entries: Iterable[DictionaryEntry] = read_dictd(dictd, languages.target.code)
     else:
         text = read_plain_text(path)
-        separator = find_separator(text, _SEPARATORS[form])
+        separator = find_separator(text, _SEPARATORS[format])
         # A glossary binds the output, so only an explicit format drops its source side.
-        may_be_list = form == "auto" and separator == ";" and not is_glossary
+        may_be_list = format == "auto" and separator == ";" and not is_glossary
         if may_be_list and _is_per_sentence(path, text, languages, segments):
-            return read_per_sentence(path, text, segments)
+            return _read_per_sentence(path, text, segments)
         entries = read_table(path, split_rows(path, text, separator), languages, is_glossary)
     index = index_entries(entries, languages.source.code)
-    if not index.data:
+    if index.is_empty():
         raise InputError(f"{path}: the file holds no entries")
     return cached.save(index)
 
@@ -53,7 +55,7 @@ def _is_per_sentence(path: str, text: str, languages: LanguagePair, segments: in
     try:
         rows = split_rows(path, text, ";")
     except InputError:
-        return count_lines(text, segments) == segments
+        return _count_lines(text, segments) == segments
     if text[:5].lower().lstrip('"').startswith("sep=") or find_header(path, rows, languages):
         return False
     filled = [list(filter(None, row.cells)) for row in rows]
@@ -62,7 +64,7 @@ def _is_per_sentence(path: str, text: str, languages: LanguagePair, segments: in
     if sum(weighted) > len(rows) / 2:
         return False
     named_csv = ".csv" in Path(path.lower()).suffixes
-    if count_lines(text, segments) != segments:
+    if _count_lines(text, segments) != segments:
         # The likelier reader says what is wrong: a row of the table, or the length of the list.
         return not named_csv and pairs < 0.8 * len(rows)
     if (pairs == len(rows)) == named_csv:
@@ -71,3 +73,22 @@ def _is_per_sentence(path: str, text: str, languages: LanguagePair, segments: in
         f"{path}: with semicolons and a line for each of the {segments} segments, this could be a "
         "table or a per-sentence list; say which with --dictionary-format csv or per-sentence"
     )
+
+
+def _count_lines(text: str, segments: int) -> int:
+    """A blank line is a segment with no phrases, unless it comes after the last segment."""
+    lines = text.count("\n") + (text[-1:] not in ("", "\n"))
+    return max(len(text.rstrip().split("\n")), min(lines, segments)) if text else 0
+
+
+def _read_per_sentence(path: str, text: str, segments: int) -> PerSentence:
+    """A list with one `;`-separated line of target phrases for each segment."""
+    if (lines := _count_lines(text, segments)) != segments:
+        raise InputError(
+            f"{path}: a per-sentence list needs a line for each segment, but it has {lines} and "
+            f"the source has {segments}; if it is a table, use --dictionary-format csv"
+        )
+    return [
+        tuple(dict.fromkeys(filter(None, map(tidy, line.split(";")))))
+        for line in text.split("\n")[:segments]
+    ]

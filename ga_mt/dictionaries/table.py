@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ga_mt.dictionaries.cells import Row, tidy
-from ga_mt.dictionaries.entry import Entry
-from ga_mt.dictionaries.header import Columns, find_header
-from ga_mt.dictionaries.lemmas import known_lemmas
-from ga_mt.dictionaries.weights import is_blank, is_weight, read_weights
+from ga_mt.dictionaries.columns import Columns, find_header, is_blank, is_weight, read_weights
+from ga_mt.dictionaries.language_data import known_lemmas
+from ga_mt.dictionaries.phrases import DictionaryEntry
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 
@@ -20,7 +19,7 @@ _COMMA_ITEM = re.compile(rf"(?:{_BRACKETED}|(?<=\d),(?=\d)|[^,;，；、])+")
 
 def read_table(
     path: str, rows: Sequence[Row], languages: LanguagePair, is_glossary: bool
-) -> list[Entry]:
+) -> list[DictionaryEntry]:
     header = find_header(path, rows, languages)
     if header:
         columns, labels = header.columns, rows[header.row].cells
@@ -46,13 +45,17 @@ def read_table(
         for headword in _items(source, _SEMICOLON_ITEM, is_glossary):
             pairs += [(line, headword, translation) for translation in targets]
     weights = read_weights(path, weight_cells)
-    entries = [Entry(source, target, weights.get(line, 0.0)) for line, source, target in pairs]
+    entries = [
+        DictionaryEntry(source, target, weights.get(line, 0.0)) for line, source, target in pairs
+    ]
     if not header:
         _check_column_order(path, entries, languages)
     return entries
 
 
-def _check_column_order(path: str, entries: Sequence[Entry], languages: LanguagePair) -> None:
+def _check_column_order(
+    path: str, entries: Sequence[DictionaryEntry], languages: LanguagePair
+) -> None:
     """A dictionary for the other direction would be read without fault, and match nothing."""
     sample = entries[:: 1 + len(entries) // 500]
     if len(sample) < 3:

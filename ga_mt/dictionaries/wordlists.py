@@ -1,11 +1,14 @@
 """Read lists of target words: a word a line, `;`-separated, or Hunspell's."""
 
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ga_mt.dictionaries.cells import read_plain_text, tidy
-from ga_mt.dictionaries.hunspell import Affixes, Hunspell
+from ga_mt.dictionaries.hunspell import Hunspell
+from ga_mt.dictionaries.index import CachedIndex, Index
 from ga_mt.errors import InputError
 
 _MORE_THAN_WORDS = re.compile(r'[^\S\n]|[;,"#]')
@@ -16,16 +19,18 @@ _LONGEST_PHRASE = 200
 class Wordlist(NamedTuple):
     files: tuple[Path, ...]
     words: list[str]
-    hunspell: Hunspell | None = None
-    """Set where there are rules to make forms with."""
+    load_hunspell: Callable[[], Hunspell] | None = None
+    """Set where there are rules to make forms with. Parsing them is slow, so it is put off."""
 
 
 def read_wordlist(path: str) -> Wordlist:
     stem = re.sub(r"\.(?:dic|aff)$", "", path)
     dic, aff = Path(f"{stem}.dic"), Path(f"{stem}.aff")
     if aff.is_file() and (stem != path or not Path(path).is_file()):
-        hunspell = Hunspell.read(dic, aff)
-        wordlist = Wordlist((dic, aff), hunspell.words(), hunspell)
+        load = cache(lambda: Hunspell.read(dic, aff))
+        cached = CachedIndex((dic, aff), "words")
+        index = cached.load() or cached.save(Index.of({"words": load().words()}))
+        wordlist = Wordlist((dic, aff), index.get("words"), load)
     else:
         wordlist = Wordlist((Path(path),), _words(path, read_plain_text(path)))
     if not wordlist.words:
@@ -36,7 +41,7 @@ def read_wordlist(path: str) -> Wordlist:
 def _words(path: str, text: str) -> list[str]:
     lines = text.split("\n")
     if lines[0].strip().isdecimal() and (path.endswith(".dic") or "/" in text):
-        return Hunspell(lines[1:], Affixes()).words()
+        return Hunspell.without_rules(Path(path), lines).words()
     if not _MORE_THAN_WORDS.search(text):
         return text.split()
     filled = [line for line in lines if line.strip()]

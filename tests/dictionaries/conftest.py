@@ -26,7 +26,7 @@ def lexicon():
 
 
 @pytest.fixture
-def offered(lexicon):
+def translations(lexicon):
     """The listed translations of each phrase of a source."""
 
     def look_up(source, *dictionaries, **options):

@@ -14,8 +14,10 @@ ARTICLES = (
 
 
 @pytest.mark.parametrize("suffix", ["", ".index", ".dict.dz"])
-def test_only_translations_are_kept_and_the_plain_one_is_first(dictd, offered, suffix):
-    found = offered("00databaseshort Stirring pots, oven, kilogram", f"{dictd(*ARTICLES)}{suffix}")
+def test_only_translations_are_kept_and_the_plain_one_is_first(dictd, translations, suffix):
+    found = translations(
+        "00databaseshort Stirring pots, oven, kilogram", f"{dictd(*ARTICLES)}{suffix}"
+    )
     assert sorted(found.pop("kilogram")) == ["Kilogramm", "kg"]
     assert found == {
         "Stirring": ["umrühren"],
@@ -31,8 +33,8 @@ def test_a_missing_half_is_named(dictd, refusal, gone, given):
     assert f"{stem}{gone} is missing" in refusal(f"{stem}{given}")
 
 
-def test_a_lone_dict_file_is_a_list_of_pairs(write, offered):
-    assert offered("cat", write("words.dict", "cat Katze")) == {"cat": ["Katze"]}
+def test_a_lone_dict_file_is_a_list_of_pairs(write, translations):
+    assert translations("cat", write("words.dict", "cat Katze")) == {"cat": ["Katze"]}
 
 
 def test_damaged_files(dictd, write, refusal):
@@ -43,7 +45,7 @@ def test_damaged_files(dictd, write, refusal):
     assert "sample.index, line 1: expected a headword" in refusal(stem)
     body = Path(f"{stem}.dict.dz")
     body.write_bytes(body.read_bytes()[:40])
-    assert "damaged or cut short" in refusal(stem)
+    assert "sample.dict.dz: cannot be read" in refusal(stem)
 
 
 def test_the_wrong_direction_is_refused(dictd, refusal):

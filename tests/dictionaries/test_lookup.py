@@ -8,9 +8,9 @@ from ga_mt.dictionaries.index import Index
 SAMPLES = Path(__file__).parents[2] / "dictionaries"
 
 
-def test_lemmas_phrases_and_case(write, offered):
+def test_lemmas_phrases_and_case(write, translations):
     path = write("words", "mouse\tMaus", "Traffic Jam\tStau", "jam\tKonfitüre", "give up\taufgeben")
-    assert offered("MICE gave up in traffic-jams; traffic, jam", path) == {
+    assert translations("MICE gave up in traffic-jams; traffic, jam", path) == {
         "MICE": ["Maus"],
         "gave up": ["aufgeben"],
         "traffic-jams": ["Stau"],
@@ -19,37 +19,37 @@ def test_lemmas_phrases_and_case(write, offered):
     }
 
 
-def test_a_phrase_whose_words_agree(write, offered):
+def test_a_phrase_whose_words_agree(write, translations):
     path = write("words", "nová kniha\tnew book")
-    assert offered("Čtu novou knihu.", path, pair="cs-en") == {"novou knihu": ["new book"]}
+    assert translations("Čtu novou knihu.", path, pair="cs-en") == {"novou knihu": ["new book"]}
 
 
-def test_a_word_and_its_lemma_take_turns_up_to_a_bound(write, offered):
+def test_a_word_and_its_lemma_take_turns_up_to_a_bound(write, translations):
     lines = [f"leaves\tBlatt{number}" for number in range(20)]
-    [targets] = offered("leaves", write("words", *lines, "leave\tgehen")).values()
+    [targets] = translations("leaves", write("words", *lines, "leave\tgehen")).values()
     assert (targets[:3], len(targets)) == (["Blatt0", "gehen", "Blatt1"], 8)
 
 
-def test_the_first_dictionary_comes_first(write, offered):
+def test_the_first_dictionary_comes_first(write, translations):
     paths = write("mine", "cat\tMieze\t1"), write("general", "cat\tKatze\t9", "cat\tMieze\t2")
-    assert offered("cat", *paths) == {"cat": ["Mieze", "Katze"]}
+    assert translations("cat", *paths) == {"cat": ["Mieze", "Katze"]}
 
 
-def test_an_acronym_matches_only_capitals(write, offered):
+def test_an_acronym_matches_only_capitals(write, translations):
     path = write("words", "IT\tEDV", "API\tSchnittstelle")
-    assert offered("It is IT, it has APIs", path) == {"IT": ["EDV"], "APIs": ["Schnittstelle"]}
+    assert translations("It is IT, it has APIs", path) == {"IT": ["EDV"], "APIs": ["Schnittstelle"]}
 
 
-def test_sources_without_spaces(write, offered):
+def test_sources_without_spaces(write, translations):
     chinese = write("zh", "喜欢 like", "绿茶\tgreen tea", "茶 tea", "T恤 T-shirt")
-    assert offered("我喜欢喝绿茶和T恤", chinese, pair="zh-en") == {
+    assert translations("我喜欢喝绿茶和T恤", chinese, pair="zh-en") == {
         "喜欢": ["like"],
         "绿茶": ["green tea"],
         "T恤": ["T-shirt"],
     }
     japanese = write("ja", "コーヒー coffee")
-    assert offered("朝はコーヒーです", japanese, pair="ja-en") == {"コーヒー": ["coffee"]}
-    assert offered("ฉันดื่มน้ำเย็น", write("th", "น้ำ water"), pair="th-en") == {"น้ำ": ["water"]}
+    assert translations("朝はコーヒーです", japanese, pair="ja-en") == {"コーヒー": ["coffee"]}
+    assert translations("ฉันดื่มน้ำเย็น", write("th", "น้ำ water"), pair="th-en") == {"น้ำ": ["water"]}
 
 
 def test_positions_and_coverage(write, lexicon):

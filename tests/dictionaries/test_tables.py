@@ -7,18 +7,18 @@ EXPECTED = {"cat": ["Katze", "Kätzchen"], "traffic jam": ["Stau"]}
 CLEAN = "cat\tKatze\ncat\tKätzchen\ntraffic jam\tStau\n"
 
 
-def test_spaces_and_tabs_share_a_file(write, offered):
+def test_spaces_and_tabs_share_a_file(write, translations):
     path = write("mixed", "cat kočka", "dog\tpes", "traffic jam\tdopravní zácpa")
-    assert offered("cat, dog, traffic jam", path, pair="en-cs") == {
+    assert translations("cat, dog, traffic jam", path, pair="en-cs") == {
         "cat": ["kočka"],
         "dog": ["pes"],
         "traffic jam": ["dopravní zácpa"],
     }
 
 
-def test_muse_pairs_may_be_punctuation(write, offered):
+def test_muse_pairs_may_be_punctuation(write, translations):
     path = write("muse", "cat Katze", ", ,", "; ;", '" "', "cat Kater", "dog Hund")
-    assert offered("cat, dog", path) == {"cat": ["Katze", "Kater"], "dog": ["Hund"]}
+    assert translations("cat, dog", path) == {"cat": ["Katze", "Kater"], "dog": ["Hund"]}
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,9 @@ def test_muse_pairs_may_be_punctuation(write, offered):
         "cat\tKätzchen\t0.2\ncat\tKatze\t0.8\ntraffic jam\tStau\n",
         'cat,"Katze, Kätzchen"\ntraffic jam,Stau\n',
         'cat,"Katze\nKätzchen"\n"traffic jam","Stau"\n',
+        '"cat" , "Katze, Kätzchen" \n"traffic jam" , Stau\n',
+        'cat\t"Katze\nKätzchen"\n"traffic jam"\tStau\n',
+        'inch\t"\n' + CLEAN + 'quote\t"\n',
         "cat;Katze, Kätzchen\ntraffic jam;Stau\n",
         "sep=;\ncat;Kätzchen;0,2\ncat;Katze;80 %\ntraffic jam;Stau;\n",
         'cat,Kätzchen,900\ncat,Katze,"1,200,000"\ntraffic jam,Stau,N/A\n',
@@ -44,9 +47,9 @@ def test_muse_pairs_may_be_punctuation(write, offered):
         "Begriff,Übersetzung,Gewicht\ncat,Katze,2\ncat,Kätzchen,1\ntraffic jam,Stau,1\n",
     ],
 )
-def test_ways_to_save_one_table(tmp_path, offered, text):
+def test_ways_to_save_one_table(tmp_path, translations, text):
     (tmp_path / "words").write_bytes(text.encode())
-    assert offered(SOURCE, tmp_path / "words") == EXPECTED
+    assert translations(SOURCE, tmp_path / "words") == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -58,26 +61,26 @@ def test_ways_to_save_one_table(tmp_path, offered, text):
     ],
     ids=["bom-crlf", "utf-16", "gzip"],
 )
-def test_encodings(tmp_path, offered, data):
+def test_encodings(tmp_path, translations, data):
     (tmp_path / "words").write_bytes(data)
-    assert offered(SOURCE, tmp_path / "words") == EXPECTED
+    assert translations(SOURCE, tmp_path / "words") == EXPECTED
 
 
-def test_a_header_is_no_entry_and_an_entry_no_header(write, offered):
-    assert offered("source", write("a", "source\ttarget", "cat\tKatze")) == {}
-    assert offered("source", write("b", "source\tQuelle")) == {"source": ["Quelle"]}
-    assert offered("English", write("c", "English\tEnglisch")) == {"English": ["Englisch"]}
+def test_a_header_is_no_entry_and_an_entry_no_header(write, translations):
+    assert translations("source", write("a", "source\ttarget", "cat\tKatze")) == {}
+    assert translations("source", write("b", "source\tQuelle")) == {"source": ["Quelle"]}
+    assert translations("English", write("c", "English\tEnglisch")) == {"English": ["Englisch"]}
 
 
-def test_swapped_columns_need_a_header(write, offered, refusal):
+def test_swapped_columns_need_a_header(write, translations, refusal):
     lines = "Katze cat", "Fahrrad bicycle", "Fenster window"
     assert "the second column looks like English" in refusal(write("a", *lines))
-    assert offered("cat", write("b", "de en", *lines)) == {"cat": ["Katze"]}
+    assert translations("cat", write("b", "de en", *lines)) == {"cat": ["Katze"]}
 
 
-def test_commas_that_are_no_list(write, offered):
+def test_commas_that_are_no_list(write, translations):
     path = write("words", "yes, please\tja, bitte", "pint\t0,5 Liter", 'inch\t"')
-    assert offered("Yes, please: a pint, an inch", path) == {
+    assert translations("Yes, please: a pint, an inch", path) == {
         "Yes, please": ["ja, bitte"],
         "pint": ["0,5 Liter"],
         "inch": ['"'],
@@ -114,9 +117,9 @@ def test_a_missing_file_and_an_unknown_format(tmp_path, refusal):
     assert "per-sentence" in refusal(form="xlsx")
 
 
-def test_forcing_pairs_keeps_a_comma_from_being_the_separator(write, offered):
+def test_forcing_pairs_keeps_a_comma_from_being_the_separator(write, translations):
     path = write("words", "cat Katze,Kater")
-    assert offered("cat", path, form="pairs") == {"cat": ["Katze", "Kater"]}
+    assert translations("cat", path, form="pairs") == {"cat": ["Katze", "Kater"]}
 
 
 def listed(lexicon, index):
@@ -135,10 +138,12 @@ def test_a_per_sentence_list_of_another_length_names_both_counts(write, refusal,
     assert f"it has 2 and the source has {segments}" in message
 
 
-def test_two_columns_and_a_line_for_each_segment_are_ambiguous(write, lexicon, offered, refusal):
+def test_two_columns_and_a_line_for_each_segment_are_ambiguous(
+    write, lexicon, translations, refusal
+):
     lines = "cat;Katze", "dog;Hund"
     path = write("words", *lines)
     assert "could be a table or a per-sentence list" in refusal(path, segments=2)
-    assert offered("cat", path, segments=2, form="csv") == {"cat": ["Katze"]}
-    assert offered("cat", write("words.csv", *lines), segments=2) == {"cat": ["Katze"]}
+    assert translations("cat", path, segments=2, form="csv") == {"cat": ["Katze"]}
+    assert translations("cat", write("words.csv", *lines), segments=2) == {"cat": ["Katze"]}
     assert len(listed(lexicon(path, segments=2, form="per-sentence"), 1)) == 2

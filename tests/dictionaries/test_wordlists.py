@@ -70,13 +70,23 @@ def test_hunspell_words(hunspell, lexicon, encoding, suffix):
     assert lexicon(wordlists=[path]).wordlist == ("Zug", "Züge", "km/h")
 
 
+def test_hunspell_files_saved_on_windows(hunspell, lexicon, refusal):
+    aff, dic = (f"\ufeff{text}".replace("\n", "\r\n") for text in (AFFIXES, "2\nZüge/N\nzugs/o\n"))
+    assert lexicon(wordlists=[hunspell(aff, dic)]).wordlist == ("Züge",)
+    cyrillic = hunspell("SET microsoft-cp1251", "1\nпоезд", "cp1251")
+    assert lexicon(wordlists=[cyrillic]).wordlist == ("поезд",)
+    assert "cannot be UTF-16" in refusal(wordlists=[hunspell(AFFIXES, "1\nZug", "UTF-16")])
+
+
 def test_hunspell_refusals(hunspell, refusal):
     path = hunspell(AFFIXES, "Zug\n")
     assert "line 1: a Hunspell file starts with its number" in refusal(wordlists=[path])
     path.write_bytes("2\nZug\nZüge\n".encode("latin-1"))
-    assert "line 3: not UTF-8, as words.aff says" in refusal(wordlists=[path])
-    assert "unknown encoding KOI-99" in refusal(wordlists=[hunspell("SET KOI-99", "1\nZug")])
-    assert "line 1: this suffix rule" in refusal(wordlists=[hunspell("SFX A 0", "1\nZug")])
+    assert "words.dic, line 3: not UTF-8" in refusal(wordlists=[path])
+    assert "unknown encoding: KOI-99" in refusal(wordlists=[hunspell("SET KOI-99", "1\nZug")])
+    assert "words.aff, line 1: not a valid affix file" in refusal(
+        wordlists=[hunspell("SFX A 0", "1\nZug")]
+    )
 
 
 def test_hunspell_forms_are_regular_and_irregular_but_never_prefixed(hunspell, forms):
