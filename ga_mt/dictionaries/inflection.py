@@ -1,9 +1,8 @@
 """The forms of a translation that the user's wordlists vouch for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from ga_mt.dictionaries.hunspell import Hunspell
 from ga_mt.dictionaries.index import CachedIndex, Index
 from ga_mt.dictionaries.language_data import commonness, known_lemmas, lemmatiser
 from ga_mt.dictionaries.wordlists import Wordlist
@@ -52,7 +51,7 @@ def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
         return index
     lemma = lemmatiser(language)
     if wordlist.load_hunspell:
-        pairs = _hunspell_forms(wordlist.load_hunspell(), language)
+        pairs = _hunspell_forms(wordlist.load_hunspell().families(), language)
     else:
         pairs = ((lemma(word), word) for word in wordlist.words if " " not in word)
     table: defaultdict[str, list[str]] = defaultdict(list)
@@ -65,10 +64,12 @@ def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
     return cached.save(Index.of(table))
 
 
-def _hunspell_forms(hunspell: Hunspell, language: str) -> Iterator[tuple[str, str]]:
+def _hunspell_forms(
+    families: Iterable[tuple[str, list[str]]], language: str
+) -> Iterator[tuple[str, str]]:
     """Rules give the regular forms, and lemma data joins those listed apart, as `Züge` is."""
     known = known_lemmas(language)
-    for stem, forms in hunspell.families():
+    for stem, forms in families:
         lemma = known(stem)
         for form in forms:
             if form.endswith("-"):

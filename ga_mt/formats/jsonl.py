@@ -127,6 +127,8 @@ def _text(value: object, key: str, place: str) -> str:
     if not isinstance(value, str):
         kind = _KINDS.get(type(value), "a number")
         raise InputError(f'{place}: "{key}" holds {kind} where text is expected')
+    if "\0" in value:  # Plain output with one could not be read again.
+        raise InputError(f'{place}: "{key}" holds a NUL, which is not text')
     return value.strip(" \t")
 
 

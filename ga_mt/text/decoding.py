@@ -6,8 +6,6 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from xopen import xopen
-
 from ga_mt.errors import InputError, first_line
 
 MAX_FILE_BYTES = 2**30
@@ -20,6 +18,8 @@ def display_name(path: str | Path) -> str:
 
 def read_bytes(path: str | Path) -> bytes:
     """The contents of a file or pipe, decompressed if need be. `-` is standard input."""
+    from xopen import xopen  # Slow to import, and a cached dictionary needs none of it.
+
     name = display_name(path)
     try:
         with xopen(str(path), "rb", threads=0) as file:

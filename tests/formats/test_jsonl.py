@@ -52,6 +52,7 @@ def test_candidates_for_another_source_draw_a_warning(translate, path, write):
     [
         ('{"source": "a"', "not valid JSON at column"),
         ('{"source": "\\ud83d"}', "half of a surrogate pair"),
+        ('{"source": "a\\u0000"}', "holds a NUL"),
         ('{"source": 5}', '"source" holds a number'),
         ('{"mt": "a"}', 'no "source"'),
         ('{"source": "a", "candidates": [{"logprob": 0}]}', 'has no "text"'),
