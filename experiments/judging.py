@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from experiments.corpora import Corpus
-from ga_mt.evaluation.significance import paired_gain
+from ga_mt.analysis.significance import paired_gain
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import load_string_metric

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ga_mt import Settings
 from ga_mt.information.profile import SurprisalModel
 from ga_mt.languages import Language, LanguagePair
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 
 GPT2 = "openai-community/gpt2"
 ENGLISH = Language.parse("en")

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from ga_mt import Candidate, Settings
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 from ga_mt.segment import seed_for
 
 MODEL = "google-t5/t5-small"

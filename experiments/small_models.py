@@ -6,7 +6,7 @@ from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Metric
 from ga_mt.metrics.registry import load_metric, parse_metric
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 
 
 def small_model(work: Path, name: str) -> str:

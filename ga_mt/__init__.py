@@ -7,48 +7,73 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.errors import GaMtError, InputError, ModelError
-from ga_mt.metrics.plugins.declaration import metric
+from ga_mt.models.cache import free_models
 from ga_mt.segment import Candidate, Result
+from ga_mt.user_metrics import metric
 from ga_mt.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from ga_mt.api.attacking import Attack, attack
+    from ga_mt.api.attacks import Attack, Challenge, attack, challenge
+    from ga_mt.api.information import Surprisal, compare, surprisal
+    from ga_mt.api.runs import merge, report
+    from ga_mt.api.sampling import Entropy, entropy, sample
     from ga_mt.api.scoring import Score, score
     from ga_mt.api.translation import Translation, translate
+    from ga_mt.api.tuning import tune
     from ga_mt.settings import Settings, load_settings
+    from ga_mt.tuning.outcome import Tuning
 
 __all__ = [
     "Attack",
     "Candidate",
+    "Challenge",
+    "Entropy",
     "GaMtError",
     "InputError",
     "ModelError",
     "Result",
     "Score",
     "Settings",
+    "Surprisal",
     "Translation",
+    "Tuning",
     "__version__",
     "attack",
+    "challenge",
+    "compare",
+    "entropy",
+    "free_models",
     "load_settings",
+    "merge",
     "metric",
+    "report",
+    "sample",
     "score",
+    "surprisal",
     "translate",
+    "tune",
 ]
 
 # Imported on first use, which keeps `ga-mt --help` quick.
-_HOMES = {
-    "Attack": "api.attacking",
-    "attack": "api.attacking",
-    "Score": "api.scoring",
-    "score": "api.scoring",
-    "Translation": "api.translation",
-    "translate": "api.translation",
-    "Settings": "settings",
-    "load_settings": "settings",
+_MODULES = {
+    "api.attacks": ("Attack", "Challenge", "attack", "challenge"),
+    "api.information": ("Surprisal", "compare", "surprisal"),
+    "api.runs": ("merge", "report"),
+    "api.sampling": ("Entropy", "entropy", "sample"),
+    "api.scoring": ("Score", "score"),
+    "api.translation": ("Translation", "translate"),
+    "api.tuning": ("tune",),
+    "settings": ("Settings", "load_settings"),
+    "tuning.outcome": ("Tuning",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'ga_mt' has no attribute {name!r}")
-    return getattr(import_module(f"ga_mt.{_HOMES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"ga_mt.{module}"), name)
+    raise AttributeError(f"module 'ga_mt' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

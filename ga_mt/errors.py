@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each is shown as one line, without a traceback."""
 
+from dataclasses import dataclass
+
 
 class GaMtError(Exception):
     """The base of every error that ga-mt raises on purpose."""
@@ -23,6 +25,31 @@ class PluginError(GaMtError):
 
 class PluginTimeoutError(PluginError):
     """A user's metric that hung."""
+
+
+class LostActorError(GaMtError):
+    """A Ray actor that died while it held a segment's work."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An error as a value, which crosses processes without Ray's tracebacks."""
+
+    message: str
+    kind: type[GaMtError] = GaMtError
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, GaMtError):
+            return cls(str(error), type(error))
+        return cls(first_line(error))
+
+    @property
+    def lost_actor(self) -> bool:
+        return self.kind is LostActorError
+
+    def as_error(self) -> GaMtError:
+        return self.kind(self.message)
 
 
 def first_line(error: BaseException) -> str:

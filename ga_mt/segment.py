@@ -1,10 +1,14 @@
 """The frozen values that every stage passes around."""
 
 import hashlib
+import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+Record = dict[str, Any]
+"""One line of a run's `segments.jsonl`, of any command."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +35,7 @@ class ScoringContext:
     def pseudo(
         cls, source: str, texts: Sequence[str], weights: Sequence[float] | None = None
     ) -> "ScoringContext":
-        """A segment with pseudo-references, in which repeats become weights that sum to 1."""
+        """With pseudo-references, whose repeats become weights that sum to 1."""
         totals: dict[str, float] = dict(Counter(texts))
         if weights is not None:
             totals = dict.fromkeys(texts, 0.0)
@@ -44,6 +48,15 @@ class ScoringContext:
     def shares(self) -> tuple[float, ...]:
         """Each reference's part in a mean."""
         return self.weights or tuple(1 / len(self.references) for _ in self.references)
+
+    def heaviest(self, limit: int, seed: int) -> "ScoringContext":
+        """With fewer pseudo-references. Ties are drawn by lot, so that no system is favoured."""
+        if self.weights is None or len(self.references) <= limit:
+            return self
+        pairs = list(zip(self.references, self.weights, strict=True))
+        random.Random(seed).shuffle(pairs)
+        texts, weights = zip(*sorted(pairs, key=lambda pair: -pair[1])[:limit], strict=True)
+        return self.pseudo(self.source, texts, weights)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +88,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """One line of a run's `segments.jsonl`; docs/run-folder.md describes the fields."""
+    """A translated or attacked segment; docs/run-folder.md describes the fields."""
 
     index: int
     source: str
@@ -96,6 +109,9 @@ class Result:
     glossary: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     failed: str | None = None
+
+    def record(self) -> Record:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
 
 def seed_for(seed: int, source: str) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import ga_mt.models  # noqa: F401  (it must set up MKL before any test uses torch)
+import ga_mt.models
 from ga_mt.cli.main import main
 
 ROOT = Path(__file__).parents[1]
@@ -116,6 +116,8 @@ def cli(capsys, tmp_path, monkeypatch):
             status = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             status = stop.code
+        finally:
+            ga_mt.free_models()  # As the end of its process would.
         return Outcome(status, *capsys.readouterr())
 
     return run
@@ -147,7 +149,7 @@ def load():
     from ga_mt import load_settings
     from ga_mt.languages import LanguagePair
     from ga_mt.metrics.registry import load_metric, parse_metric
-    from ga_mt.metrics.shelf import ModelLoader
+    from ga_mt.model_loader import ModelLoader
 
     def load_one(name, languages="en-de", loader=None, **options):
         loader = loader or ModelLoader(

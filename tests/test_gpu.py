@@ -7,7 +7,7 @@ import pytest
 
 from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 from ga_mt.segment import ScoringContext
 
 pytestmark = pytest.mark.gpu

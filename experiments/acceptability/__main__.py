@@ -20,7 +20,7 @@ from experiments.language_models import (
     read_tsv,
 )
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.evaluation.comparison import measure_all
+from ga_mt.analysis.comparison import measure_all
 
 SETS = {"CoLA": ("cola_train.tsv", "label", 6), "BNC": ("bnc.tsv", "mean_rating", 3)}
 EXPONENTS = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0, 3.0)

@@ -8,12 +8,12 @@ averaged, and how often the same candidate comes top.
 from typing import Any
 
 import numpy as np
+from ga_mt.jobs.candidates import capped
 from scipy.stats import kendalltau
 
 from experiments.corpora import Corpus
 from experiments.reporting import parser_for, table, write_results
 from experiments.small_models import load, small_model
-from ga_mt.engine.references import capped
 from ga_mt.segment import ScoringContext
 
 SHORTCUTS: dict[str, dict[str, Any]] = {

@@ -21,8 +21,8 @@ from experiments.cpc.pairs import read_pairs
 from experiments.cpc_study.arms import ARMS, CODES, PROBE, run_arm
 from experiments.language_models import Floats, language_model
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.evaluation.significance import RESAMPLES
-from ga_mt.information.diversity import lexical_tokens, mtld, type_token_ratio
+from ga_mt.analysis.significance import RESAMPLES
+from ga_mt.information.documents import lexical_tokens, mtld, type_token_ratio
 from ga_mt.information.uniformity import measure
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import DEFAULT_MODELS, load_string_metric

@@ -10,15 +10,15 @@ human text clustered around H (significant at 0.01) and poorly rated text below 
 import json
 from typing import Any
 
+from ga_mt.api.expectation import UNITS, locate, summarise_places
 from tqdm import tqdm
 
 from experiments.corpora import Corpus
 from experiments.reporting import parser_for, table, write_results
 from experiments.samples import MODEL
 from ga_mt import Settings, load_settings
-from ga_mt.api.expectation import UNITS, locate, summarise_places
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 from ga_mt.segment import seed_for
 
 STRATEGIES = {"greedy": 1, "beam": 5, "diverse-beam": 5, "uniform-beam": 5}

@@ -14,7 +14,7 @@ from experiments.corpora import Corpus
 from experiments.judging import Judge
 from experiments.reporting import parser_for, table, write_results
 from experiments.samples import t5_candidates
-from ga_mt.evaluation.table import closing_table
+from ga_mt.analysis.table import closing_table
 
 
 def main() -> None:

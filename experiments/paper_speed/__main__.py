@@ -18,7 +18,7 @@ from ga_mt import load_settings
 from ga_mt.metrics.chrf import Chrf
 from ga_mt.search.loop import evolve
 from ga_mt.search.paper import PaperOperators
-from ga_mt.search.stock import MutationVocabulary, words_of
+from ga_mt.search.vocabulary import MutationVocabulary, words_of
 from ga_mt.segment import ScoringContext
 
 GENERATIONS = 6

@@ -12,13 +12,14 @@ ones leave others idle: with only 25 segments each, eight replicas reach about 7
 import time
 from pathlib import Path
 
+from ga_mt.runner.pipeline import TranslationPipeline
+from ga_mt.runner.plan import Plan
+from ga_mt.runner.pools import open_pool
+
 from experiments.corpora import Corpus
 from experiments.measuring import run_module
 from experiments.reporting import parser_for, table, write_results
 from ga_mt import Candidate, load_settings
-from ga_mt.engine.pipeline import TranslationPipeline
-from ga_mt.engine.plan import Plan
-from ga_mt.engine.pools import open_pool
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
 

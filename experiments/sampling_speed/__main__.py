@@ -19,7 +19,7 @@ from experiments.reporting import parser_for, table, write_results
 from experiments.samples import MODEL
 from ga_mt import Settings
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 
 SAMPLES = 20
 PREFIX = "translate English to German: "

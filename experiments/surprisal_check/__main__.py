@@ -16,7 +16,7 @@ from minicons.scorer import IncrementalLMScorer
 from experiments.corpora import Corpus
 from experiments.language_models import ENGLISH, GPT2, language_model
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.evaluation.comparison import measure_all
+from ga_mt.analysis.comparison import measure_all
 from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.information.profile import SurprisalModel
 from ga_mt.information.surprisal import LanguageModel

@@ -15,12 +15,13 @@ against two systems, is 0.43 against 0.54 and 0.58 on news, 0.39 against 0.58 an
 from collections.abc import Sequence
 from pathlib import Path
 
+from ga_mt.api.profiling import ProfiledText, Reading, compare_texts
+
 import ga_mt
 from experiments.language_models import language_model
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.api.profiling import ProfiledText, Reading, compare_texts
-from ga_mt.evaluation.comparison import shown_correlation, threshold_curves
-from ga_mt.evaluation.plots import plot_thresholds
+from ga_mt.analysis.comparison import shown_correlation, threshold_curves
+from ga_mt.analysis.plots import plot_thresholds
 from ga_mt.information.profile import documents_of
 from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import read_lines

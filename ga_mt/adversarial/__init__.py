@@ -1,1 +1,1 @@
-"""Attacks on a metric, and the test sets that they produce."""
+"""What an attack adds to the search: its fitness, operators, labels and shrinking."""

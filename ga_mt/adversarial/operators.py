@@ -7,7 +7,7 @@ from ga_mt.adversarial.labels import KINDS
 from ga_mt.search.aiming import fit_case
 from ga_mt.search.aligned import AlignedOperators
 from ga_mt.search.loop import Individual
-from ga_mt.search.stock import words_of
+from ga_mt.search.vocabulary import words_of
 from ga_mt.text.words import Words, differences, splice, split_words
 
 # Of an unaimed attack's mutations; the rest are errors of the six kinds.
@@ -36,10 +36,10 @@ class AttackOperators:
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
         return self._crossing.populate(candidates, size)
 
-    def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
-        return self._crossing.cross(mother, father)
+    async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
+        return await self._crossing.cross(mother, father)
 
-    def mutate(self, individual: Individual) -> Individual:
+    async def mutate(self, individual: Individual) -> Individual:
         draw = random.random()
         if draw < _BORROWING_CHANCE:
             edit: Callable[[Words], Words] = self._borrow

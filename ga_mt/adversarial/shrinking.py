@@ -1,14 +1,11 @@
 """Cut a success down to the fewest of its word edits that still make it one."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from itertools import combinations
-from typing import Any, TypeVar
 
 from rapidfuzz.distance import Levenshtein
 
 from ga_mt.text.words import join_words, split_words, with_space
-
-Ask = TypeVar("Ask")
 
 _MOST_FOR_EVERY_SUBSET = 6
 
@@ -33,11 +30,11 @@ def _applied(original: str, text: str, chosen: Sequence[int]) -> str:
     return join_words(words)
 
 
-def shrink(
+async def shrink(
     original: str,
     text: str,
-    successes_among: Callable[[list[str]], Generator[Ask, Any, list[str]]],
-) -> Generator[Ask, Any, str]:
+    successes_among: Callable[[list[str]], Awaitable[list[str]]],
+) -> str:
     """Every subset of up to six edits is tried, smallest first. More are dropped one by one."""
     while (count := edited_words(original, text)) > 1:
         is_exhaustive = count <= _MOST_FOR_EVERY_SUBSET
@@ -45,7 +42,7 @@ def shrink(
             subsets = combinations(range(count), size)
             options = list(dict.fromkeys(_applied(original, text, subset) for subset in subsets))
             options = [o for o in options if o and edited_words(original, o) < count]
-            if found := (yield from successes_among(options)):
+            if found := await successes_among(options):
                 text = found[0]
                 break
         else:

@@ -1,1 +1,1 @@
-"""The jobs behind the commands. What is public is exported by `ga_mt` itself."""
+"""A function for each command. What is public is exported by `ga_mt` itself."""

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ga_mt.api.arguments import check_texts, per_segment
-from ga_mt.api.progress import WarningLog, with_progress
-from ga_mt.engine.ledger import overflow_warning
-from ga_mt.engine.plan import Plan, parse_metrics
 from ga_mt.errors import InputError
+from ga_mt.inference.scorer import overflow_warning
+from ga_mt.inference.stages import fetch_models
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric, require_finite
-from ga_mt.metrics.registry import load_metric
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.metrics.registry import load_metric, parse_metrics
+from ga_mt.model_loader import ModelLoader
+from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.segment import ScoringContext
 from ga_mt.settings import Settings
+from ga_mt.user_metrics import NameOrFunction
 from ga_mt.version import VERSION
 
 _SEGMENTS_AT_ONCE = 64
@@ -33,17 +34,27 @@ class Score:
 def score(
     translations: Sequence[str],
     languages: str,
-    metrics: Sequence[str],
+    metrics: Sequence[NameOrFunction],
     *,
     sources: Sequence[str] | None = None,
     references: Sequence[Sequence[str]] | None = None,
     settings: Settings | None = None,
     progress: bool = False,
 ) -> dict[str, Score]:
-    """Do what `ga-mt score` does. `references[i]` holds the references for `translations[i]`.
-    Of the settings, only those that say how models run are read."""
+    """Score translations, as `ga-mt score` does. The result is keyed by each metric's name.
+
+    Args:
+        translations: The texts to score.
+        languages: The pair, such as "en-de".
+        metrics: Names, or functions marked with `@ga_mt.metric`.
+        sources: A source for each translation, for the metrics that read it.
+        references: For each translation, its references, for the metrics that read them.
+        settings: Only those that say how models run are read.
+        progress: Show a progress bar.
+    """
     check_texts("translations", translations)
-    check_texts("metrics", metrics)
+    if isinstance(metrics, str) or callable(metrics):
+        raise InputError("metrics must be a list of names or functions")
     if not translations:
         raise InputError("there are no translations to score")
     if sources is not None and len(sources) != len(translations):
@@ -61,10 +72,10 @@ def score(
 
     specs = parse_metrics(metrics, settings, pair)
     for spec in specs:
-        require(spec.typed, *spec.known_needs)
-    Plan(pair, settings, {}, specs).fetch_models()
+        require(spec.name, *spec.known_needs)
+    fetch_models((), specs)
     loader = ModelLoader(pair, settings)
-    loaded = {spec.typed: load_metric(spec, loader) for spec in specs}
+    loaded = {str(spec.name): load_metric(spec, loader) for spec in specs}
     for name, metric in loaded.items():
         require(name, metric.traits.needs_source, metric.traits.needs_references)
     values = _segment_scores(loaded, contexts, translations, progress)

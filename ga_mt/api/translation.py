@@ -1,24 +1,20 @@
 """Translate a test set."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga_mt.api.arguments import segments_from
-from ga_mt.api.running import Job, execute
-from ga_mt.engine.manifest import describe_run
-from ga_mt.engine.pipeline import TranslationPipeline
-from ga_mt.engine.plan import Plan
-from ga_mt.engine.references import check_probabilities, check_system_weights
-from ga_mt.engine.run_folder import RunFolder
-from ga_mt.errors import InputError
-from ga_mt.evaluation.summary import finish_run
+from ga_mt.analysis.summary import finish_translation
+from ga_mt.api.arguments import checked_settings, run_options, segments_from
+from ga_mt.jobs.pseudo_references import check_probabilities, check_system_weights
+from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
+from ga_mt.runner.run import run_job
+from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Result, Segment
-from ga_mt.settings import Settings, load_settings
+from ga_mt.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -42,59 +38,62 @@ def translate(
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
+    shard: str | None = None,
     progress: bool = False,
 ) -> Translation:
-    """Do what `ga-mt translate` does. `candidates[i]` holds the candidates for `sources[i]`,
-    and so do the other lists."""
-    if not isinstance(settings, Settings | None):
-        raise InputError("settings must come from ga_mt.load_settings")
+    """Evolve a translation of each source, as `ga-mt translate` does.
+
+    Args:
+        sources: The texts to translate.
+        languages: The pair, such as "en-de".
+        candidates: For each source, translations to start from. By default a model makes them.
+        pseudo_references: For each source, what the fitness compares with; by default the
+            candidates.
+        references: For each source, human translations. They judge the result and never steer it.
+        settings: From `load_settings`; by default the `light` preset.
+        run_dir: A folder in which to keep the run, so that the same call resumes it.
+        overwrite: Discard what `run_dir` holds.
+        shard: "I/N" does every Nth segment, for `merge`.
+        progress: Show a progress bar.
+    """
     segments = segments_from(sources, candidates, pseudo_references, references)
-    plan = Plan.for_translation(
+    job = TranslationJob.from_settings(
         LanguagePair.parse(languages),
-        settings or load_settings(),
+        checked_settings(settings),
         has_candidates=candidates is not None,
     )
-    job = Job(Path(run_dir) if run_dir else None, overwrite, progress)
-    with run_translation(plan, segments, job) as (folder, summary):
-        return Translation(list(folder.results()), summary)
+    options = run_options(run_dir, overwrite, shard, progress)
+    with run_job(*prepare_translation(job, segments), options) as folder:
+        return read_translation(folder)
 
 
-@contextmanager
-def run_translation(
-    plan: Plan, segments: Sequence[Segment], job: Job
-) -> Iterator[tuple[RunFolder, dict[str, Any]]]:
-    """Finish a run, and hold its folder while the caller reads the results."""
-    segments, wordlist, coverage = checked_tasks(plan, segments)
-    manifest = describe_run(plan, segments, wordlist, plan.fetch_models())
-    manifest["dictionary_coverage"] = coverage
-    with execute(
-        plan, segments, manifest, lambda panel: TranslationPipeline(plan, panel, wordlist), job
-    ) as folder:
-        yield folder, finish_run(folder)
+def read_translation(folder: RunFolder) -> Translation:
+    summary = finish_translation(folder)
+    return Translation(list(folder.results()), summary)
 
 
-def checked_tasks(
-    plan: Plan, segments: Sequence[Segment]
-) -> tuple[Sequence[Segment], Sequence[str], dict[str, int] | None]:
-    """The tasks with their dictionary entries, the wordlist, and the dictionary's coverage.
-    Looked up on the driver, so that no worker needs the files."""
-    settings = plan.settings
+def prepare_translation(
+    job: TranslationJob, segments: Sequence[Segment]
+) -> tuple[TranslationJob, Sequence[Segment]]:
+    """Check the segments, and look them up in the dictionaries, so that no actor needs a file."""
+    settings = job.settings
     check_probabilities(segments, settings)
-    check_system_weights(segments, settings, samples=bool(plan.sampler))
+    check_system_weights(segments, settings, samples=bool(job.sampler))
     files = settings.dictionary, settings.wordlist, settings.glossary
     if not any(files):
-        return segments, (), None
+        return job, segments
     from ga_mt.dictionaries.lookup import Lexicon
 
-    lexicon = Lexicon(plan.languages, len(segments), *files, settings.dictionary_format)
+    lexicon = Lexicon(job.languages, len(segments), *files, settings.dictionary_format)
     segments = [
         dataclasses.replace(
-            segment,
-            matches=lexicon.matches(segment.index, segment.source),
-            terms=lexicon.terms(segment.index, segment.source),
+            s, matches=lexicon.matches(s.index, s.source), terms=lexicon.terms(s.index, s.source)
         )
-        for segment in segments
+        for s in segments
     ]
-    counts = [lexicon.coverage(segment.source, segment.matches) for segment in segments]
-    coverage = {"covered": sum(row[0] for row in counts), "words": sum(row[1] for row in counts)}
-    return segments, lexicon.wordlist, coverage if settings.dictionary else None
+    job = dataclasses.replace(job, wordlist=lexicon.wordlist)
+    if settings.dictionary:
+        counts = [lexicon.coverage(segment.source, segment.matches) for segment in segments]
+        covered, words = (sum(row[column] for row in counts) for column in (0, 1))
+        job.dictionary_coverage = {"covered": covered, "words": words}
+    return job, segments

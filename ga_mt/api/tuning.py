@@ -9,19 +9,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ga_mt.api.progress import with_progress
-from ga_mt.api.translation import checked_tasks
-from ga_mt.engine.manifest import Manifest, describe_run
-from ga_mt.engine.plan import Plan, parse_metrics
-from ga_mt.engine.pools import open_pool
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
+from ga_mt.api.arguments import checked_settings, segments_from
+from ga_mt.api.translation import prepare_translation
 from ga_mt.errors import InputError
-from ga_mt.evaluation.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
-from ga_mt.evaluation.tuning.bench import TuningObjective, standings
-from ga_mt.evaluation.tuning.outcome import Outcome, compare
-from ga_mt.evaluation.tuning.space import Space
-from ga_mt.evaluation.tuning.trials import Trials
-from ga_mt.segment import Segment
+from ga_mt.jobs.translate import TranslationJob
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import check_names_differ, parse_metrics
+from ga_mt.runner.executors import open_executor
+from ga_mt.runner.manifest import Manifest
+from ga_mt.runner.progress import with_progress
+from ga_mt.runner.run import describe_run
+from ga_mt.segment import Candidate, Segment
 from ga_mt.settings import MACHINE_SETTINGS, Settings
+from ga_mt.tuning.objective import TuningObjective, system_strengths
+from ga_mt.tuning.outcome import Tuning, compare
+from ga_mt.tuning.space import SearchSpace
+from ga_mt.tuning.trials import Trials
+from ga_mt.user_metrics import NameOrFunction
 
 _LOG = logging.getLogger("ga_mt")
 _FEWEST_SEGMENTS = 4
@@ -29,15 +34,68 @@ _LONGEST_BLOCK = 10
 
 
 @dataclass(frozen=True)
-class Tuning:
+class TuningOptions:
     trials: int
     hold_out: float
-    objective: Sequence[str]
-    extra_metrics: Sequence[str]
-    """To weigh beside those of the fitness."""
+    objective: Sequence[NameOrFunction]
     fixed: Collection[str]
-    """Settings to leave as they are."""
     journal: Path | None
+    progress: bool
+
+    def __post_init__(self) -> None:
+        if self.trials < 1:
+            raise InputError(f"--trials must be at least 1, not {self.trials}")
+        if not 0 < self.hold_out < 1:
+            raise InputError(f"--hold-out must be between 0 and 1, not {self.hold_out}")
+
+
+def tune(
+    sources: Sequence[str],
+    languages: str,
+    *,
+    references: Sequence[Sequence[str]],
+    candidates: Sequence[Sequence[str | Candidate]] | None = None,
+    pseudo_references: Sequence[Sequence[str]] | None = None,
+    settings: Settings | None = None,
+    trials: int = 40,
+    hold_out: float = 0.3,
+    objective: Sequence[NameOrFunction] = ("bleu", "chrf"),
+    fixed: Collection[str] = (),
+    journal: str | Path | None = None,
+    progress: bool = False,
+) -> Tuning:
+    """Find the settings that do best on a development set, as `ga-mt tune` does.
+
+    Args:
+        sources: The development set's sources.
+        languages: The pair, such as "en-de".
+        references: For each source, human translations to tune towards.
+        candidates: For each source, translations to start from. By default a model makes them.
+            To have systems weighed, give each as a `Candidate` whose `origin` names its system.
+        pseudo_references: For each source, what the fitness compares with.
+        settings: Where tuning starts; by default the `light` preset.
+        trials: How many settings to try.
+        hold_out: The share of the set that only measures the gain.
+        objective: The metrics whose mean is maximised, after scaling each to 0-1.
+        fixed: Names of settings to leave as they are. With "fitness" among them, chrF and BLEU
+            are not added to the metrics that are weighed.
+        journal: A file in which to keep the trials, so that the same call resumes them.
+        progress: Show a progress bar.
+    """
+    if unknown := [name for name in fixed if name not in Settings.model_fields]:
+        raise InputError(f"fixed must be a list of settings' names, and {unknown[0]!r} is none")
+    if isinstance(objective, str) or callable(objective) or not objective:
+        raise InputError("objective must be a list of names or functions")
+    path = Path(journal) if journal else None
+    options = TuningOptions(trials, hold_out, objective, fixed, path, progress)
+    job = TranslationJob.from_settings(
+        LanguagePair.parse(languages),
+        checked_settings(settings),
+        has_candidates=candidates is not None,
+    )
+    return run_tuning(
+        job, segments_from(sources, candidates, pseudo_references, references), options
+    )
 
 
 def split(
@@ -54,47 +112,51 @@ def split(
     return parts
 
 
-def tune(plan: Plan, segments: Sequence[Segment], tuning: Tuning) -> Outcome:
-    start, plan = plan.settings, _for_trials(plan, tuning)
-    segments, wordlist, _ = checked_tasks(plan, segments)
+def run_tuning(job: TranslationJob, segments: Sequence[Segment], options: TuningOptions) -> Tuning:
+    start = job.settings
+    job, segments = prepare_translation(_for_trials(job, options), segments)
     segments = _with_references(segments)
-    seen, unseen = split(segments, tuning.hold_out, start.seed)
-    space = Space(
+    seen, unseen = split(segments, options.hold_out, start.seed)
+    space = SearchSpace(
         start,
-        {spec.typed: weight for spec, weight in plan.fitness.items()},
-        standings(plan, seen),
-        tuning.fixed,
-        has_floor=not all(spec.is_string for spec in plan.fitness),
+        {spec.name: weight for spec, weight in job.fitness.items()},
+        system_strengths(job, seen),
+        options.fixed,
+        has_floor=not all(spec.is_string for spec in job.fitness),
     )
-    manifest = describe_run(plan, segments, wordlist, plan.fetch_models())
-    trials = Trials(space, tuning.journal, _study_name(manifest, space, tuning), start.seed)
-    done, count = trials.finished, max(trials.finished, tuning.trials)
+    manifest = describe_run(job, segments)
+    name = _study_name(
+        manifest, [[*space.ranges], options.hold_out, [s.name for s in job.held_out]]
+    )
+    trials = Trials(space, options.journal, name, start.seed)
+    done, count = trials.finished, max(trials.finished, options.trials)
     if done:
-        _LOG.info("%s already holds %d of %d trials", tuning.journal, done, count)
-    with open_pool(plan, manifest["models"]) as pool:
-        bench = TuningObjective(plan, pool, wordlist)
-        steps = trials.run(bench, seen, count)
-        for _ in with_progress(steps, count, done, shown=True, unit="trial"):
+        _LOG.info("%s already holds %d of %d trials", options.journal, done, count)
+
+    with open_executor(job, manifest["models"]) as executor:
+        objective = TuningObjective(job, executor)
+        steps = trials.run(objective, seen, count)
+        for _ in with_progress(steps, count, done, options.progress, unit="trial"):
             pass
-        outcome = _judge(bench, start, trials.best, seen, unseen)
+        outcome = _judge(objective, start, trials.best, seen, unseen)
     # Without a model, n only says how this set's files are laid out.
-    portable = outcome.settings.model_copy(update={} if plan.sampler else {"n": None})
+    portable = outcome.settings.model_copy(update={} if job.sampler else {"n": None})
     return dataclasses.replace(outcome, settings=portable)
 
 
-def _for_trials(plan: Plan, tuning: Tuning) -> Plan:
-    """In one process, which holds the remembered scores."""
-    settings = plan.settings.model_copy(update={"ray": "off"})
-    extra = parse_metrics(tuning.extra_metrics, settings, plan.languages)
+def _for_trials(job: TranslationJob, options: TuningOptions) -> TranslationJob:
+    names = () if "fitness" in options.fixed else ("chrf", "bleu")
+    extra = parse_metrics(names, job.settings, job.languages)
     # A held-out metric or a veto that entered the fitness would make the file unusable.
-    taken = {*plan.fitness, *plan.held_out, plan.veto}
-    return dataclasses.replace(
-        plan,
-        settings=settings,
-        fitness={**plan.fitness, **{spec: 0.0 for spec in extra if spec not in taken}},
-        held_out=parse_metrics(tuning.objective, settings, plan.languages),
+    taken = {*job.fitness, *job.held_out, job.veto}
+    job = dataclasses.replace(
+        job,
+        fitness={**job.fitness, **{spec: 0.0 for spec in extra if spec not in taken}},
+        held_out=parse_metrics(options.objective, job.settings, job.languages),
         language_model=None,
     )
+    check_names_differ(job.metrics)
+    return job
 
 
 def _with_references(segments: Sequence[Segment]) -> list[Segment]:
@@ -115,27 +177,28 @@ def _with_references(segments: Sequence[Segment]) -> list[Segment]:
     return usable
 
 
-def _study_name(manifest: Manifest, space: Space, tuning: Tuning) -> str:
+def _study_name(manifest: Manifest, choices: list[object]) -> str:
     """Trials count only towards a search on the same data, from the same start."""
     settings = {k: v for k, v in manifest["settings"].items() if k not in MACHINE_SETTINGS}
-    facts = [{**manifest, "settings": settings}, [*space.ranges], tuning.hold_out, tuning.objective]
+    described = {key: value for key, value in manifest.items() if key != "dictionary_coverage"}
+    facts = [{**described, "settings": settings}, *choices]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
 def _judge(
-    bench: TuningObjective,
+    objective: TuningObjective,
     start: Settings,
     tuned: Settings,
     seen: Sequence[Segment],
     unseen: Sequence[Segment],
-) -> Outcome:
+) -> Tuning:
     """The held-out part only reports. Had it a say in the choice, its figure would flatter."""
-    before, after = bench.outcomes(start, seen), bench.outcomes(tuned, seen)
-    if bench.objective(after.sum(axis=0)) <= bench.objective(before.sum(axis=0)):
+    before, after = objective.statistics(start, seen), objective.statistics(tuned, seen)
+    if objective.value(after.sum(axis=0)) <= objective.value(before.sum(axis=0)):
         tuned, after = start, before
-    held_before = bench.outcomes(start, unseen)
-    held_after = held_before if tuned is start else bench.outcomes(tuned, unseen)
-    test = paired_gain(held_before, held_after, bench.objective)
+    held_before = objective.statistics(start, unseen)
+    held_after = held_before if tuned is start else objective.statistics(tuned, unseen)
+    test = paired_gain(held_before, held_after, objective.value)
     if tuned is start:
         verdict = "No trial beat the starting settings, so the file holds those."
     elif test["gain"] <= 0:
@@ -144,7 +207,7 @@ def _judge(
         verdict = "The gain on the held-out part may be chance; more segments would tell."
     else:
         verdict = "The gain holds on the held-out part."
-    comparisons = compare(bench, "tuning", before, after)
-    return Outcome(
-        tuned, comparisons + compare(bench, "held out", held_before, held_after), verdict
+    comparisons = compare(objective, "tuning", before, after)
+    return Tuning(
+        tuned, comparisons + compare(objective, "held out", held_before, held_after), verdict
     )

@@ -1,1 +1,1 @@
-"""One thin module per command."""
+"""Flags, printed tables and exit statuses. A command imports its work only when it runs."""

@@ -1,58 +1,72 @@
-"""Evolve translations that fool a metric, and write them as a challenge set."""
+"""`ga-mt attack`, which writes a challenge set, and `ga-mt challenge`, which scores one."""
 
 import argparse
+import json
 import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
-from ga_mt.settings import AttackSettings, load_attack_settings
+from ga_mt.formats.output import write_whole
+from ga_mt.settings import TOPICS, AttackSettings, load_attack_settings
+
+if TYPE_CHECKING:
+    from ga_mt.runner.run_folder import RunFolder
 
 _SETTINGS = (
-    *("target", "judge", "kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"),
+    *("judge", "kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"),
     *("model", "n", "population", "generations", "patience", "budget", "seed"),
     *options.MODEL_SETTINGS,
-    *("ray", "workers", "replicas", "gpu_share", "in_flight", "merge_requests", "ray_timeout"),
+    *options.RUNNER_SETTINGS,
 )
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    files = parser.add_argument_group("input and output")
+def _add_attack(parser: options.CommandParser) -> None:
+    files = parser.files
     options.add_source(files, required=True, help="the source text")
     options.add_languages(files)
-    options.add_files(files, "--candidates", help="translations to start from and borrow from")
-    options.add_files(files, "-r", "--references", help="human translations")
-    options.add_formats(files, "source", "candidates", "references")
-    options.add_run_folder(files)
-    settings = parser.add_argument_group("settings")
-    settings.add_argument("--config", metavar="FILE.toml", help="settings that flags override")
-    settings.add_argument(
-        "--held-out", metavar="METRIC", default=argparse.SUPPRESS, help="the metric that must fall"
+    options.add_files(
+        files,
+        "--candidates",
+        help="translations to start from (required, unless there is a --model)",
     )
-    options.add_settings(settings, _SETTINGS)
+    options.add_files(
+        files,
+        "-r",
+        "--references",
+        help="human translations (required, unless the source has them)",
+    )
+    options.add_output(files, "SET.tsv", "the challenge set")
+    options.add_formats(parser, "source", "candidates", "references")
+    options.add_run_folder(parser)
+    for flag, role in (("--target", "to fool"), ("--held-out", "that must fall")):
+        parser.groups[TOPICS[0]].add_argument(
+            flag,
+            metavar="METRIC",
+            default=argparse.SUPPRESS,
+            help=f"the metric {role} (required, here or in --config)",
+        )
+    options.add_config(parser, with_preset=False)
+    options.add_settings(parser, _SETTINGS)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from ga_mt.adversarial.outputs import companions, write_test_set
-    from ga_mt.adversarial.summary import attack_table
-    from ga_mt.api.attacking import plan_attack, run_attack
-    from ga_mt.api.running import Job
-    from ga_mt.cli.finishing import raise_if_failed, run_dir_of
+def _attack(arguments: argparse.Namespace) -> None:
+    from ga_mt.analysis.challenge_set import companions
+    from ga_mt.api.attacks import prepare_attack
     from ga_mt.formats.inputs import read_input
-    from ga_mt.formats.output import check_destination
+    from ga_mt.jobs.attack import AttackJob
     from ga_mt.languages import LanguagePair
-    from ga_mt.text.decoding import check_read_once
+    from ga_mt.runner.run import run_job
 
     given = {k: v for k, v in vars(arguments).items() if k in AttackSettings.model_fields}
     settings = load_attack_settings(arguments.config, **given)
-    languages = LanguagePair.parse(arguments.languages)
-    plan = plan_attack(languages, settings)
+    languages, how = LanguagePair.parse(arguments.languages), options.run_options(arguments)
+    job = AttackJob.from_settings(languages, settings)
     [source], references = options.source_and_references(arguments, languages)
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
     paths = [file.path for file in (source, *candidates, *references)]
     paths += [*settings.wordlist, *filter(None, [arguments.config])]
-    check_read_once(paths)
-    for destination in (arguments.output, *companions(arguments.output)):
-        check_destination(destination, paths)
-    has_model = bool(settings.model)
+    options.check_paths(paths, arguments.output, *companions(arguments.output))
     segments = read_input(
         source,
         languages,
@@ -60,12 +74,70 @@ def run(arguments: argparse.Namespace) -> int:
         [],
         references,
         n=settings.n,
-        has_model=has_model,
+        has_model=bool(settings.model),
         system_name=None,
     ).segments
-    job = Job(run_dir_of(arguments), arguments.overwrite, progress=True)
-    with run_attack(plan, settings, segments, job) as (folder, summary):
-        write_test_set(folder, arguments.output)
-        print(f"\n{attack_table(summary)}", file=sys.stderr)
-        raise_if_failed(folder, summary)
-    return 0
+    with run_job(prepare_attack(job, segments), segments, how) as folder:
+        write_attack(folder, arguments)
+
+
+def write_attack(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+    from ga_mt.analysis.attack_summary import attack_table, finish_attack
+    from ga_mt.analysis.challenge_set import write_test_set
+
+    summary = finish_attack(folder)
+    write_test_set(folder, arguments.output)
+    print(f"\n{attack_table(summary)}", file=sys.stderr)
+    folder.raise_if_failed()
+
+
+def _add_challenge(parser: options.CommandParser) -> None:
+    files = parser.files
+    files.add_argument("set", metavar="SET.tsv", help="from ga-mt attack, or ACES itself")
+    options.add_languages(files)
+    options.add_metrics(files)
+    files.add_argument(
+        "-o", "--output", type=Path, metavar="FILE", help="also write the set with the new scores"
+    )
+    files.add_argument("--json", action="store_true", help="print JSON, with ACES's tau too")
+    options.add_settings(parser, options.MODEL_SETTINGS)
+
+
+def _challenge(arguments: argparse.Namespace) -> None:
+    from tabulate import tabulate
+
+    from ga_mt.api.attacks import challenge
+    from ga_mt.formats.aces import aces_lines
+
+    options.check_paths([arguments.set], arguments.output)
+    settings = options.settings_from(arguments)
+    found = challenge(arguments.set, arguments.languages, arguments.metrics, settings=settings)
+    if arguments.output:
+        write_whole(arguments.output, aces_lines(list(found.rows[0]), found.rows))
+    columns = list(found.accuracy.values())
+    table = [
+        [kind, first["pairs"], *(f"{column[kind]['accuracy']:.0%}" for column in columns)]
+        for kind, first in columns[0].items()
+    ]
+    headers = ["prefers the good one", "pairs", *found.accuracy]
+    shown = tabulate(table, headers, disable_numparse=True)
+    write_whole(None, [json.dumps(found.accuracy) if arguments.json else shown, "\n"])
+
+
+ATTACK = options.Command(
+    "attack",
+    "Evolve translations that fool a metric, and write them as a challenge set.",
+    "(-s FILE | --test-set NAME) -l en-de -r FILE --target METRIC --held-out METRIC",
+    "-s source.en -l en-de -r reference.de --candidates systems/*.de \\\n"
+    "    --target bleu --held-out chrf -o set.tsv",
+    _add_attack,
+    _attack,
+)
+CHALLENGE = options.Command(
+    "challenge",
+    "Score an ACES-style challenge set with any metrics, by kind of error.",
+    "SET.tsv -l en-de -m METRIC [METRIC ...]",
+    "set.tsv -l en-de -m chrf bertscore",
+    _add_challenge,
+    _challenge,
+)

@@ -1,4 +1,4 @@
-"""The `ga-mt` command. Each subcommand imports its work only when it runs."""
+"""The `ga-mt` command."""
 
 import argparse
 import gc
@@ -6,46 +6,26 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
 
-from ga_mt.cli import (
-    attack,
-    challenge,
-    compare,
-    entropy,
-    merge,
-    report,
-    sample,
-    score,
-    surprisal,
-    translate,
-    tune,
-)
+from ga_mt.cli import attack, information, runs, sample, score, translate
+from ga_mt.cli.options import CommandParser
 from ga_mt.cli.stopping import Stopping
 from ga_mt.errors import GaMtError
 from ga_mt.version import VERSION
 
-_COMMANDS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (
-        translate,
-        score,
-        report,
-        tune,
-        merge,
-        attack,
-        challenge,
-        sample,
-        surprisal,
-        compare,
-        entropy,
-    )
-}
-
-
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"ga-mt: error: {message}; see {self.prog} --help\n")
+COMMANDS = (
+    translate.TRANSLATE,
+    score.SCORE,
+    runs.REPORT,
+    translate.TUNE,
+    runs.MERGE,
+    attack.ATTACK,
+    attack.CHALLENGE,
+    sample.SAMPLE,
+    information.SURPRISAL,
+    information.COMPARE,
+    sample.ENTROPY,
+)
 
 
 class _BesideProgressBar(logging.Handler):
@@ -57,18 +37,27 @@ class _BesideProgressBar(logging.Handler):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
-        prog="ga-mt", description="A genetic-algorithm decoder for machine translation."
+    parser = CommandParser(
+        prog="ga-mt",
+        description="A genetic-algorithm decoder for machine translation.",
+        epilog="ga-mt COMMAND --help lists a command's flags, and ends with an example.",
     )
     parser.add_argument("--version", action="version", version=f"ga-mt {VERSION}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in _COMMANDS.items():
-        # No abbreviations: a new flag would break the scripts that used one.
-        module.add_arguments(
-            commands.add_parser(
-                name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
-            )
+    commands = parser.add_subparsers(
+        dest="command", required=True, metavar="COMMAND", parser_class=CommandParser
+    )
+    for command in COMMANDS:
+        own = commands.add_parser(
+            command.name,
+            help=command.summary,
+            description=command.summary,
+            usage=f"%(prog)s {command.required} [options]",
+            epilog=f"example:\n  ga-mt {command.name} {command.example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # A new flag would break the scripts that used an abbreviation.
         )
+        command.add_arguments(own)
+        own.set_defaults(execute=command.run)
     return parser
 
 
@@ -84,8 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     stopping = Stopping()
     try:
         with stopping.installed():
-            status: int = _COMMANDS[arguments.command].run(arguments)
-        return status
+            arguments.execute(arguments)
+        return 0
     except GaMtError as error:
         print(f"ga-mt: error: {error}", file=sys.stderr)
         return error.exit_status

@@ -1,44 +1,171 @@
-"""Options that several commands share."""
+"""Flags that several commands share, and the layout of their help."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_origin
 
 from ga_mt.formats import FORMAT_NAMES
-from ga_mt.settings import DEFAULT_PRESET, PRESETS, AttackSettings, Settings, load_settings
+from ga_mt.formats.output import is_stream
+from ga_mt.settings import (
+    DEFAULT_PRESET,
+    PRESETS,
+    RAY_SETTINGS,
+    TOPICS,
+    AttackSettings,
+    Settings,
+    load_settings,
+)
 
 if TYPE_CHECKING:
     from ga_mt.formats.detection import InputFile
     from ga_mt.languages import LanguagePair
+    from ga_mt.runner.run import RunOptions
+
+Flags = argparse._ActionsContainer
 
 MODEL_SETTINGS = ("device", "dtype", "batch_tokens", "plugin_timeout")
+RUNNER_SETTINGS = (*RAY_SETTINGS, "in_flight", "merge_requests")
+
+_FILES = "input and output"
+_RUN_FOLDER = "resuming and job arrays"
+_FORMATS = "file formats"
+_HEADINGS = (_FILES, TOPICS[0], "tuning", *TOPICS[1:-1], _RUN_FOLDER, TOPICS[-1], _FORMATS)
+_METAVARS = {
+    "METRIC": ("held_out", "veto", "target", "judge"),
+    "MODEL": ("model", "lm", "source_lm"),
+    "FILE": ("dictionary", "wordlist", "glossary"),
+    "ADDRESS": ("ray",),
+    "TEXT": ("prompt",),
+}
 
 
-def add_languages(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("-l", "--languages", required=True, metavar="en-de", help="language pair")
+class CommandParser(argparse.ArgumentParser):
+    """Has a group of flags for every heading, in order. The help leaves the empty ones out."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.groups = {title: self.add_argument_group(title) for title in _HEADINGS}
+        self.files = self.groups[_FILES]
+
+    def error(self, message: str) -> Any:
+        self.exit(2, f"ga-mt: error: {message}; see {self.prog} --help\n")
 
 
-def add_files(parser: argparse._ActionsContainer, *flags: str, help: str) -> None:
-    parser.add_argument(*flags, nargs="+", action="extend", default=[], metavar="FILE", help=help)
+@dataclass(frozen=True)
+class Command:
+    name: str
+    summary: str
+    required: str
+    """What the usage line shows before `[options]`."""
+    example: str
+    add_arguments: Callable[[CommandParser], None]
+    run: Callable[[argparse.Namespace], None]
 
 
-def add_source(parser: argparse._ActionsContainer, *, required: bool, help: str) -> None:
-    either = parser.add_mutually_exclusive_group(required=required)
-    either.add_argument("-s", "--source", metavar="FILE", help=f"{help}; - is standard input")
+def add_languages(flags: Flags) -> None:
+    flags.add_argument(
+        "-l", "--languages", required=True, metavar="en-de", help="language pair (required)"
+    )
+
+
+def add_files(flags: Flags, *names: str, help: str) -> None:
+    flags.add_argument(*names, nargs="+", action="extend", default=[], metavar="FILE", help=help)
+
+
+def add_source(flags: Flags, *, required: bool, help: str) -> None:
+    either = flags.add_mutually_exclusive_group(required=required)
+    note = " (required, unless there is a --test-set)" * required
+    either.add_argument("-s", "--source", metavar="FILE", help=f"{help}; - is standard input{note}")
     either.add_argument(
         "--test-set", metavar="NAME", help="source and references from sacrebleu, such as wmt22"
     )
 
 
-def add_formats(parser: argparse._ActionsContainer, *roles: str) -> None:
+def add_output(flags: Flags, metavar: str = "FILE", help: str = "the result") -> None:
+    flags.add_argument(
+        "-o", "--output", type=Path, metavar=metavar, help=f"{help} (default: standard output)"
+    )
+
+
+def add_metrics(flags: Flags) -> None:
+    flags.add_argument(
+        "-m",
+        "--metrics",
+        nargs="+",
+        action="extend",
+        required=True,
+        metavar="METRIC",
+        help="each as NAME or NAME:MODEL (required)",
+    )
+
+
+def add_formats(parser: CommandParser, *roles: str) -> None:
     for role in roles:
-        parser.add_argument(
+        parser.groups[_FORMATS].add_argument(
             f"--{role}-format",
             choices=FORMAT_NAMES,
             metavar="FORMAT",
             help=f"{', '.join(FORMAT_NAMES)} (default: detected)",
         )
+
+
+def add_plain_output(parser: CommandParser) -> Flags:
+    flags = parser.groups[_FORMATS]
+    flags.add_argument(
+        "--plain-output", action="store_true", help="a line a segment, whatever the source's format"
+    )
+    return flags
+
+
+def add_run_folder(parser: CommandParser, *, shards_of: str | None = "segment") -> None:
+    flags = parser.groups[_RUN_FOLDER]
+    flags.add_argument(
+        "--run-dir", type=Path, metavar="DIR", help="where the run is kept (default: OUTPUT.run)"
+    )
+    flags.add_argument("--overwrite", action="store_true", help="discard what the run folder holds")
+    if shards_of:
+        help = f"do every Nth {shards_of}, for ga-mt merge"
+        flags.add_argument("--shard", metavar="I/N", help=help)
+
+
+def add_config(parser: CommandParser, *, with_preset: bool = True) -> None:
+    flags = parser.groups[TOPICS[0]]
+    if with_preset:
+        flags.add_argument("--preset", help=f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})")
+    flags.add_argument("--config", metavar="FILE.toml", help="settings, which flags override")
+
+
+def add_settings(parser: CommandParser, names: Collection[str], topic: str | None = None) -> None:
+    """A flag for each setting, under its topic. Values stay text here; `Settings` checks them."""
+    for name in names:
+        field = AttackSettings.model_fields[name]
+        extra: Any = field.json_schema_extra
+        options: dict[str, Any] = {"metavar": _metavar(name)}
+        if field.annotation in (bool, bool | None):
+            options = {"action": argparse.BooleanOptionalAction}
+        elif get_origin(field.annotation) is tuple:
+            options |= {"nargs": "+", "action": "extend"}
+        flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
+        parser.groups[topic or extra["topic"]].add_argument(
+            flag, default=argparse.SUPPRESS, help=field.description, **options
+        )
+
+
+def _metavar(setting: str) -> str:
+    if named := [metavar for metavar, names in _METAVARS.items() if setting in names]:
+        return named[0]
+    kind = str(AttackSettings.model_fields[setting].annotation)
+    for word, metavar in (("dict[", "NAME=VALUE,..."), ("Literal", "NAME"), ("float", "X")):
+        if word in kind:
+            return metavar
+    return "N" if "int" in kind else "NAME"
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
+    return load_settings(config=getattr(arguments, "config", None), **given)
 
 
 def input_files(arguments: argparse.Namespace, role: str, paths: list[str]) -> "list[InputFile]":
@@ -54,7 +181,8 @@ def source_and_references(
     """The source, if there is one, and the references. Those of -r replace a test set's."""
     from ga_mt.formats.detection import fetch_test_set
 
-    references = input_files(arguments, "references", arguments.references)
+    paths = getattr(arguments, "references", [])
+    references = input_files(arguments, "references", paths) if paths else []
     if arguments.test_set is not None:
         source, published = fetch_test_set(arguments.test_set, languages)
         return [source], references or published
@@ -62,48 +190,30 @@ def source_and_references(
     return input_files(arguments, "source", paths), references
 
 
-def printable_name(text: str) -> str:
-    if not text.strip() or not text.isprintable():
-        raise argparse.ArgumentTypeError(f"{text!r} is blank or has an unprintable character")
-    return text
+def check_paths(inputs: list[str], *outputs: Path | None) -> None:
+    """Fail now if a pipe is named twice, or an output cannot be written or is an input."""
+    from ga_mt.formats.output import check_destination
+    from ga_mt.text.decoding import check_read_once
+
+    check_read_once(inputs)
+    for output in outputs:
+        check_destination(output, inputs)
 
 
-def add_run_folder(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-    )
-    parser.add_argument("--run-dir", type=Path, metavar="DIR", help="default: OUTPUT.run")
-    parser.add_argument(
-        "--overwrite", action="store_true", help="discard what the run folder holds"
-    )
+def run_dir_of(arguments: argparse.Namespace) -> Path | None:
+    if arguments.run_dir is None and not is_stream(arguments.output):
+        return Path(f"{arguments.output}.run")
+    run_dir: Path | None = arguments.run_dir
+    return run_dir
 
 
-def add_run_output(parser: argparse._ActionsContainer) -> None:
-    add_run_folder(parser)
-    parser.add_argument(
-        "--plain-output", action="store_true", help="a line a segment, whatever the source's format"
-    )
+def run_options(
+    arguments: argparse.Namespace, *, only_to_resume: bool = False, progress: bool = True
+) -> "RunOptions":
+    """A folder that is there `only_to_resume` gives way to the next run, as its output does."""
+    from ga_mt.runner.manifest import Shard
+    from ga_mt.runner.run import RunOptions
 
-
-def add_preset(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--preset", help=f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})")
-    parser.add_argument("--config", metavar="FILE.toml", help="settings that override the preset")
-
-
-def add_settings(parser: argparse._ActionsContainer, names: Iterable[str]) -> None:
-    """A flag for each setting. Values stay text here; `Settings` checks them."""
-    for name in names:
-        field = AttackSettings.model_fields[name]
-        options: dict[str, Any] = {}
-        if field.annotation in (bool, bool | None):
-            options = {"action": argparse.BooleanOptionalAction}
-        elif field.annotation == tuple[str, ...]:
-            item = "METRIC" if name == "held_out" else "FILE"
-            options = {"nargs": "+", "action": "extend", "metavar": item}
-        flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
-        parser.add_argument(flag, default=argparse.SUPPRESS, help=field.description, **options)
-
-
-def settings_from(arguments: argparse.Namespace) -> Settings:
-    given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
-    return load_settings(config=getattr(arguments, "config", None), **given)
+    replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
+    shard = Shard.parse(arguments.shard)
+    return RunOptions(run_dir_of(arguments), arguments.overwrite, progress, shard, replaceable)

@@ -1,61 +1,132 @@
-"""Write a model's candidates and their log-probabilities, by any decoding strategy."""
+"""`ga-mt sample` and `ga-mt entropy`, which ask a translation model about each source."""
 
 import argparse
+import json
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.formats.output import write_whole
+from ga_mt.settings import TOPICS
 
-_SETTINGS = (
-    *("model", "n", "strategy", "beam_size", "epsilon", "top_k", "top_p", "diversity"),
-    *("regulariser", "prompt", "seed", "device", "dtype"),
-)
+if TYPE_CHECKING:
+    from ga_mt.runner.run_folder import RunFolder
+
+_SHARED_SETTINGS = ("prompt", "seed", "device", "dtype", "batch_tokens", *options.RUNNER_SETTINGS)
+_DECODING = ("strategy", "beam_size", "epsilon", "top_k", "top_p", "diversity", "regulariser")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_source(parser, required=True, help="text to translate")
-    options.add_languages(parser)
-    options.add_formats(parser, "source")
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-    )
-    parser.add_argument(
+def add_sample_output(flags: options.Flags) -> None:
+    flags.add_argument(
         "--format",
         choices=("plain", "jsonl"),
-        help="plain is N lines per source (default: jsonl for a .jsonl output, else plain)",
+        help="of samples; plain is N lines per source (default: jsonl for a .jsonl output)",
     )
-    parser.add_argument("--logprobs", type=Path, metavar="FILE", help="one for each plain line")
-    options.add_settings(parser, _SETTINGS)
-    parser.set_defaults(references=[], references_format=None)
+    flags.add_argument(
+        "--logprobs", type=Path, metavar="FILE", help="a log-probability for each plain sample"
+    )
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from ga_mt.api.progress import WarningLog, with_progress
+def _add_sample(parser: options.CommandParser) -> None:
+    options.add_source(parser.files, required=True, help="text to translate")
+    options.add_languages(parser.files)
+    options.add_output(parser.files, help="the candidates")
+    add_sample_output(parser.files)
+    options.add_formats(parser, "source")
+    options.add_run_folder(parser)
+    options.add_settings(parser, ("model", "n", *_DECODING, *_SHARED_SETTINGS))
+
+
+def _sample(arguments: argparse.Namespace) -> None:
     from ga_mt.formats.inputs import read_input
-    from ga_mt.formats.output import check_destination, write_whole
-    from ga_mt.formats.samples import jsonl_lines, logprob_lines, plain_lines
+    from ga_mt.jobs.sample import SampleJob
     from ga_mt.languages import LanguagePair
-    from ga_mt.metrics.registry import translation_model
-    from ga_mt.metrics.shelf import ModelLoader
-    from ga_mt.segment import seed_for
+    from ga_mt.runner.run import run_job
 
     settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
+    how = options.run_options(arguments, only_to_resume=True)
     [source], _ = options.source_and_references(arguments, languages)
-    for path in (arguments.output, arguments.logprobs):
-        check_destination(path, [source.path])
-    sources = [segment.source for segment in read_input(source, languages, has_model=True).segments]
-    translator = ModelLoader(languages, settings).translator(translation_model(settings, languages))
-    rows, warnings = [], WarningLog()
-    for at, text in with_progress(enumerate(sources), len(sources), 0, True):
-        seed = seed_for(settings.seed, text)
-        found, notes = translator.sample(text, settings, seed) if text.strip() else ([], [])
-        rows.append(found)
-        warnings.add(at, notes)
-    warnings.close()
-    count, named = settings.candidate_count, str(arguments.output).endswith(".jsonl")
-    as_jsonl = arguments.format == "jsonl" if arguments.format else named
-    write_whole(
-        arguments.output, jsonl_lines(sources, rows) if as_jsonl else plain_lines(rows, count)
-    )
+    options.check_paths([source.path], arguments.output, arguments.logprobs)
+    segments = read_input(source, languages, has_model=True, system_name=None).segments
+    with run_job(SampleJob(languages=languages, settings=settings), segments, how) as folder:
+        write_samples(folder, arguments)
+
+
+def write_samples(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+    from ga_mt.api.sampling import read_samples
+    from ga_mt.formats.samples import jsonl_lines, logprob_lines, plain_lines
+
+    rows, count = read_samples(folder), folder.manifest()["options"]["candidates"]
+    named = "jsonl" if str(arguments.output).endswith(".jsonl") else "plain"
+    if (arguments.format or named) == "jsonl":
+        write_whole(arguments.output, jsonl_lines([r["source"] for r in folder.records()], rows))
+    else:
+        write_whole(arguments.output, plain_lines(rows, count))
     if arguments.logprobs:
         write_whole(arguments.logprobs, logprob_lines(rows, count))
-    return 0
+
+
+def _add_entropy(parser: options.CommandParser) -> None:
+    options.add_source(parser.files, required=True, help="the source text")
+    options.add_languages(parser.files)
+    options.add_files(parser.files, "-t", "--translations", help="texts to place against H")
+    options.add_output(parser.files, "OUT.jsonl", "a record for each source")
+    options.add_formats(parser, "source", "translations")
+    options.add_run_folder(parser)
+    options.add_settings(parser, ("model", "entropy_samples"), TOPICS[0])
+    options.add_settings(parser, _SHARED_SETTINGS)
+
+
+def _entropy(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.sampling import entropy_segments
+    from ga_mt.formats.inputs import read_parallel
+    from ga_mt.jobs.sample import EntropyJob
+    from ga_mt.languages import LanguagePair
+    from ga_mt.runner.run import run_job
+
+    settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
+    how = options.run_options(arguments, only_to_resume=True)
+    [source], published = options.source_and_references(arguments, languages)
+    translations = options.input_files(arguments, "translations", arguments.translations)
+    options.check_paths([file.path for file in (source, *translations)], arguments.output)
+    given = read_parallel(source, languages, published, translations)
+    placed = given.translations if translations else given.references | given.translations
+    job = EntropyJob(languages=languages, settings=settings)
+    with run_job(job, entropy_segments(given.texts, placed), how) as folder:
+        write_entropy(folder, arguments)
+
+
+def write_entropy(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+    from tabulate import tabulate
+
+    from ga_mt.api.sampling import read_entropy
+
+    found = read_entropy(folder)
+    write_whole(arguments.output, (json.dumps(r, ensure_ascii=False) + "\n" for r in found.records))
+    rows = [
+        [name, unit, *figures.values()]
+        for name, units in found.summary.items()
+        for unit, figures in units.items()
+    ]
+    if rows:
+        headers = ["", "", "below", "within H ± σ", "above", "mean bits from H", "p"]
+        print(f"\n{tabulate(rows, headers, floatfmt='.3g')}", file=sys.stderr)
+
+
+SAMPLE = options.Command(
+    "sample",
+    "Write a model's candidates and their log-probabilities.",
+    "(-s FILE | --test-set NAME) -l en-de",
+    "-s source.en -l en-de --model google-t5/t5-small -n 20 -o samples.jsonl",
+    _add_sample,
+    _sample,
+)
+ENTROPY = options.Command(
+    "entropy",
+    "Estimate a translation model's entropy, and place translations against it.",
+    "(-s FILE | --test-set NAME) -l en-de",
+    "-s source.en -l en-de -t reference.de --model google-t5/t5-small -o entropy.jsonl",
+    _add_entropy,
+    _entropy,
+)

@@ -1,52 +1,42 @@
-"""Score translations with any of the metrics."""
+"""`ga-mt score`."""
 
 import argparse
 import dataclasses
 import json
 import sys
-from pathlib import Path
 
 from ga_mt.cli import options
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-t", "--translations", required=True, metavar="FILE", help="text to score")
-    options.add_languages(parser)
-    parser.add_argument(
-        "-m",
-        "--metrics",
-        nargs="+",
-        action="extend",
-        required=True,
-        metavar="METRIC",
-        help="NAME or NAME:MODEL",
+def _add_score(parser: options.CommandParser) -> None:
+    files = parser.files
+    files.add_argument(
+        "-t", "--translations", required=True, metavar="FILE", help="text to score (required)"
     )
-    options.add_source(parser, required=False, help="for the metrics that read it")
-    options.add_files(parser, "-r", "--references", help="for the metrics that read them")
+    options.add_languages(files)
+    options.add_metrics(files)
+    options.add_source(files, required=False, help="for the metrics that read it")
+    options.add_files(files, "-r", "--references", help="for the metrics that read them")
+    files.add_argument("--system-name", metavar="NAME", help="which of a file's systems to score")
+    options.add_output(files, help="the scores")
+    files.add_argument("--json", action="store_true", help="print JSON, with segment scores")
     options.add_formats(parser, "translations", "source", "references")
-    parser.add_argument("--system-name", metavar="NAME", help="which of a file's systems to score")
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON, with segment scores")
     options.add_settings(parser, options.MODEL_SETTINGS)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def _score(arguments: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from ga_mt.api.scoring import score
     from ga_mt.formats.inputs import read_submission
-    from ga_mt.formats.output import check_destination, write_whole
+    from ga_mt.formats.output import write_whole
     from ga_mt.languages import LanguagePair
-    from ga_mt.text.decoding import check_read_once
 
     languages = LanguagePair.parse(arguments.languages)
     [translations] = options.input_files(arguments, "translations", [arguments.translations])
     source, references = options.source_and_references(arguments, languages)
     paths = [file.path for file in (translations, *source, *references)]
-    check_read_once(paths)
-    check_destination(arguments.output, paths)
+    options.check_paths(paths, arguments.output)
     given = read_submission(
         translations,
         languages,
@@ -69,4 +59,13 @@ def run(arguments: argparse.Namespace) -> int:
         rows = [(name, value.score, value.signature) for name, value in scores.items()]
         text = tabulate(rows, tablefmt="plain", floatfmt=".4f")
     write_whole(arguments.output, [text, "\n"])
-    return 0
+
+
+SCORE = options.Command(
+    "score",
+    "Score translations with any of the metrics.",
+    "-t FILE -l en-de -m METRIC [METRIC ...]",
+    "-t out.de -l en-de -r reference.de -m bleu chrf",
+    _add_score,
+    _score,
+)

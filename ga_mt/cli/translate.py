@@ -1,83 +1,164 @@
-"""Evolve a translation of each segment of a source file."""
+"""`ga-mt translate`, and `ga-mt tune`, which reads the same input."""
 
 import argparse
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
+from ga_mt.formats.output import check_destination, is_stream, write_whole
 from ga_mt.settings import Settings
 
 if TYPE_CHECKING:
-    from ga_mt.engine.plan import Plan
     from ga_mt.formats.inputs import Input
+    from ga_mt.formats.layout import Layout
+    from ga_mt.jobs.translate import TranslationJob
+    from ga_mt.runner.run_folder import RunFolder
 
 
-def add_input(files: argparse._ActionsContainer, references_help: str) -> None:
+def _add_input_and_settings(parser: options.CommandParser, references_help: str) -> None:
+    files = parser.files
     options.add_source(files, required=True, help="text to translate")
     options.add_languages(files)
     options.add_files(
         files, "--candidates", help="a file per system, -n lines per source, n-best lists and more"
     )
-    options.add_files(files, "--pseudo-references", help="default: the candidates")
     options.add_files(files, "-r", "--references", help=references_help)
-    options.add_formats(files, "source", "candidates", "references")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    files = parser.add_argument_group("input and output")
-    add_input(files, references_help="human translations; they only judge")
-    options.add_run_output(files)
-    files.add_argument(
-        "--system-name",
-        type=options.printable_name,
-        default=DEFAULT_SYSTEM_NAME,
-        metavar="NAME",
-        help="the output's name in XML (default: %(default)s)",
+    options.add_files(
+        parser.groups["pseudo-references"],
+        "--pseudo-references",
+        help="what the fitness compares with (default: the candidates)",
     )
-    files.add_argument("--shard", metavar="I/N", help="do every Nth segment, for ga-mt merge")
-    settings = parser.add_argument_group("settings")
-    options.add_preset(settings)
-    options.add_settings(settings, [name for name in Settings.model_fields if name != "preset"])
+    options.add_formats(parser, "source", "candidates", "references")
+    options.add_config(parser)
+    options.add_settings(parser, [name for name in Settings.model_fields if name != "preset"])
 
 
-def read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[Plan, Input]":
+def _read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[TranslationJob, Input]":
     """Check the settings, the input and the output's place. No model is touched."""
-    from ga_mt.engine.plan import Plan
     from ga_mt.formats.inputs import read_input
-    from ga_mt.formats.output import check_destination
+    from ga_mt.jobs.translate import TranslationJob
     from ga_mt.languages import LanguagePair
-    from ga_mt.text.decoding import check_read_once
 
     settings = options.settings_from(arguments)
     languages = LanguagePair.parse(arguments.languages)
     [source], references = options.source_and_references(arguments, languages)
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
-    pool = options.input_files(arguments, "candidates", arguments.pseudo_references)
-    paths = [file.path for file in (source, *candidates, *pool, *references)]
+    pseudo_references = options.input_files(arguments, "candidates", arguments.pseudo_references)
+    paths = [file.path for file in (source, *candidates, *pseudo_references, *references)]
     paths += [*settings.dictionary, *settings.wordlist, *settings.glossary]
-    paths += filter(None, [arguments.config])
-    check_read_once(paths)
-    check_destination(arguments.output, paths)
+    options.check_paths([*paths, *filter(None, [arguments.config])], arguments.output)
     given = read_input(
         source,
         languages,
         candidates,
-        pool,
+        pseudo_references,
         references,
         n=settings.n,
         has_model=bool(settings.model),
         system_name=system_name,
     )
-    return Plan.for_translation(languages, settings, has_candidates=given.has_candidates), given
+    job = TranslationJob.from_settings(languages, settings, has_candidates=given.has_candidates)
+    return job, given
 
 
-def run(arguments: argparse.Namespace) -> int:
-    from ga_mt.api.running import Job
-    from ga_mt.api.translation import run_translation
-    from ga_mt.cli.finishing import deliver, run_dir_of
-    from ga_mt.engine.shards import Shard
+def _printable_name(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise argparse.ArgumentTypeError(f"{text!r} is blank or has an unprintable character")
+    return text
 
-    job = Job(run_dir_of(arguments), arguments.overwrite, True, Shard.parse(arguments.shard))
-    plan, given = read(arguments, None if arguments.plain_output else arguments.system_name)
-    with run_translation(plan, given.segments, job) as (folder, summary):
-        return deliver(folder, summary, arguments.output, given.layout)
+
+def _add_translate(parser: options.CommandParser) -> None:
+    _add_input_and_settings(parser, references_help="human translations; they only judge")
+    options.add_output(parser.files, help="the translations")
+    options.add_run_folder(parser)
+    options.add_plain_output(parser).add_argument(
+        "--system-name",
+        type=_printable_name,
+        default=DEFAULT_SYSTEM_NAME,
+        metavar="NAME",
+        help="the output's name in XML (default: %(default)s)",
+    )
+
+
+def _translate(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.translation import prepare_translation
+    from ga_mt.runner.run import run_job
+
+    how = options.run_options(arguments)
+    job, given = _read(arguments, None if arguments.plain_output else arguments.system_name)
+    with run_job(*prepare_translation(job, given.segments), how) as folder:
+        write_translations(folder, arguments.output, given.layout)
+
+
+def write_translations(folder: "RunFolder", output: Path | None, layout: "Layout") -> None:
+    """The folder keeps the layout for `ga-mt merge`. A shard alone cannot fill it."""
+    from ga_mt.analysis.summary import finish_translation
+    from ga_mt.analysis.table import closing_table
+    from ga_mt.formats.layout import Layout
+    from ga_mt.runner.manifest import Shard
+
+    summary = finish_translation(folder)
+    layout.save(folder.path)
+    if Shard.parse(folder.manifest()["shard"]).count > 1:
+        layout = Layout()
+    write_whole(output, layout.fill(result.output for result in folder.results()))
+    print(f"\n{closing_table(summary)}", file=sys.stderr)
+    folder.raise_if_failed()
+
+
+def _add_tune(parser: options.CommandParser) -> None:
+    _add_input_and_settings(parser, "human translations (required, unless the source has them)")
+    options.add_output(parser.files, "FILE.toml", "the best settings")
+    tuning = parser.groups["tuning"]
+    tuning.description = "A flag fixes its setting, but --fitness names the metrics to weigh."
+    tuning.add_argument(
+        "--trials", type=int, default=40, metavar="N", help="settings to try (default: %(default)s)"
+    )
+    tuning.add_argument(
+        "--hold-out",
+        type=float,
+        default=0.3,
+        metavar="SHARE",
+        help="the part of the set that only measures the gain (default: %(default)s)",
+    )
+    tuning.add_argument(
+        "--objective",
+        nargs="+",
+        default=["bleu", "chrf"],
+        metavar="METRIC",
+        help="what to raise, against the references (default: bleu chrf)",
+    )
+
+
+def _tune(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.tuning import TuningOptions, run_tuning
+
+    journal = None if is_stream(arguments.output) else Path(f"{arguments.output}.trials")
+    how = TuningOptions(
+        arguments.trials, arguments.hold_out, arguments.objective, vars(arguments), journal, True
+    )
+    job, given = _read(arguments, system_name=None)
+    check_destination(journal)
+    tuning = run_tuning(job, given.segments, how)
+    write_whole(arguments.output, [tuning.config()])
+    print(f"\n{tuning.table()}", file=sys.stderr)
+
+
+TRANSLATE = options.Command(
+    "translate",
+    "Evolve a translation of each segment of a source file.",
+    "(-s FILE | --test-set NAME) -l en-de",
+    "-s source.en -l en-de --candidates systems/*.de --preset consensus -o out.de",
+    _add_translate,
+    _translate,
+)
+TUNE = options.Command(
+    "tune",
+    "Find the settings that do best on a development set, for --config.",
+    "(-s FILE | --test-set NAME) -l en-de -r FILE",
+    "-s dev.en -l en-de -r dev.de --candidates dev/*.de --preset consensus -o tuned.toml",
+    _add_tune,
+    _tune,
+)

@@ -14,18 +14,18 @@ import transformers
 from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
 from ga_mt.models.compute import Compute
-from ga_mt.models.loading import load_pretrained
+from ga_mt.models.loading import load_placed
 
 _LONGEST_WINDOW = 128
 
 
 class MaskedLanguageModel:
     def __init__(self, name: str, compute: Compute) -> None:
-        self.model = load_pretrained(name, transformers.AutoModelForMaskedLM)
+        self.model = load_placed(name, transformers.AutoModelForMaskedLM, compute)
         self._tokenizer = self.model.tokenizer
         if not self._tokenizer.is_fast or self._tokenizer.mask_token_id is None:
             raise ModelError(f"model {name}: it needs a fast tokeniser with a mask token")
-        self._network = compute.place(self.model.network)
+        self._network = self.model.network
         self._compute = compute
         self._window = min(self.model.token_limit, _LONGEST_WINDOW) - 2
 

@@ -46,18 +46,18 @@ def documents_of(ids: Sequence[str]) -> list[range]:
     return [range(*bounds) for bounds in pairwise([0, *accumulate(sizes)])]
 
 
-def profiles_in_context(
-    model: SurprisalModel, texts: Sequence[str], documents: Sequence[range]
-) -> list[Profile]:
-    """Read each document as one text, then hand its words back to their lines."""
-    profiles = [Profile([], []) for _ in texts]
-    for lines in documents:
-        [whole] = model.profiles([" ".join(filter(None, (texts[at].strip() for at in lines)))])
-        ends = list(accumulate(len("".join(texts[at].split())) for at in lines))
-        offset = 0
-        for word, bits in zip(whole.words, whole.bits, strict=True):
-            profile = profiles[lines[bisect_right(ends, offset)]]
-            profile.words.append(word)
-            profile.bits.append(bits)
-            offset += len("".join(word.split()))
+def as_one_text(lines: Sequence[str]) -> str:
+    return " ".join(filter(None, map(str.strip, lines)))
+
+
+def split_by_line(whole: Profile, lines: Sequence[str]) -> list[Profile]:
+    """Hand the words of `as_one_text(lines)` back to their lines."""
+    profiles = [Profile([], []) for _ in lines]
+    ends = list(accumulate(len("".join(line.split())) for line in lines))
+    offset = 0
+    for word, bits in zip(whole.words, whole.bits, strict=True):
+        profile = profiles[bisect_right(ends, offset)]
+        profile.words.append(word)
+        profile.bits.append(bits)
+        offset += len("".join(word.split()))
     return profiles

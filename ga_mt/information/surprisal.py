@@ -10,7 +10,7 @@ import transformers
 from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
 from ga_mt.models.compute import Compute
-from ga_mt.models.loading import is_masked, load_pretrained
+from ga_mt.models.loading import is_masked, load_placed
 
 _WORD_START_MARKS = ("Ġ", "▁", "Ċ", "ĉ")
 # Bounds the logits of one row, which are far larger than the model's states.
@@ -30,7 +30,7 @@ class _Step:
 
 class LanguageModel:
     def __init__(self, name: str, compute: Compute) -> None:
-        self.model = load_pretrained(name, transformers.AutoModelForCausalLM)
+        self.model = load_placed(name, transformers.AutoModelForCausalLM, compute)
         self._tokenizer = tokenizer = self.model.tokenizer
         config = self.model.network.config
         if is_masked(config) or config.is_encoder_decoder or not tokenizer.is_fast:
@@ -40,7 +40,7 @@ class LanguageModel:
         if start is None:
             raise ModelError(f"model {name}: it has no start token, so a first word has no score")
         self._start: int = start
-        self._network = compute.place(self.model.network)
+        self._network = self.model.network
         self._compute = compute
         self._window = min(self.model.token_limit, _LONGEST_WINDOW)
         self._marked = {

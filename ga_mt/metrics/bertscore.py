@@ -9,8 +9,8 @@ from torch.nn.functional import normalize
 
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.metrics.encoder import overflows
-from ga_mt.models.compute import Compute
-from ga_mt.models.loading import load_pretrained, read_config
+from ga_mt.model_loader import ModelLoader
+from ga_mt.models.loading import load_placed, read_config
 from ga_mt.segment import ScoringContext
 
 # The layers that BERTScore's authors tuned. Other models are read at their last layer.
@@ -35,10 +35,11 @@ class _Tokens:
 
 
 class BertScore(Metric):
-    def __init__(self, name: str, compute: Compute) -> None:
+    def __init__(self, name: str, loader: ModelLoader) -> None:
+        compute = loader.compute
         layers = _TUNED_LAYERS.get(name.rpartition("/")[2]) or read_config(name).num_hidden_layers
-        self._model = load_pretrained(name, transformers.AutoModel, num_hidden_layers=layers)
-        self._network = compute.place(self._model.network)
+        self._model = load_placed(name, transformers.AutoModel, compute, num_hidden_layers=layers)
+        self._network = self._model.network
         self._tokenizer = self._model.tokenizer
         self._compute = compute
         self.traits = Traits(

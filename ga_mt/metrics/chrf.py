@@ -7,6 +7,7 @@ import numpy as np
 import sacrebleu
 from numba import njit
 
+from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
 from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, Vocabulary, pack_characters
 from ga_mt.segment import ScoringContext
@@ -67,7 +68,8 @@ class _References:
 
 
 class Chrf(CorpusMetric):
-    def __init__(self, word_order: int = 0) -> None:
+    def __init__(self, language: Language | None = None, word_order: int = 0) -> None:
+        """chrF is the same for every language."""
         self._word_order = word_order
         self.traits = Traits("chrF2" + "+" * word_order, needs_references=True, scale=100)
 

@@ -10,9 +10,9 @@ from torch.nn.functional import normalize
 from ga_mt.errors import ModelError
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.metrics.encoder import EncodedContext, Readout, SentenceEncoder
-from ga_mt.metrics.shelf import ModelLoader
+from ga_mt.model_loader import ModelLoader
 from ga_mt.models.hub import ModelFiles, find_transformer
-from ga_mt.models.loading import load_pretrained
+from ga_mt.models.loading import load_placed
 from ga_mt.segment import ScoringContext
 
 
@@ -38,9 +38,9 @@ def _readout_of(files: ModelFiles) -> Readout:
 
 
 class Embedding(Metric):
-    def __init__(self, name: str, loader: ModelLoader, *, to_source: bool) -> None:
+    def __init__(self, name: str, loader: ModelLoader, *, to_source: bool = False) -> None:
         def load() -> SentenceEncoder:
-            model = load_pretrained(name, transformers.AutoModel)
+            model = load_placed(name, transformers.AutoModel, loader.compute)
             return SentenceEncoder(
                 model.network, model.tokenizer, model.token_limit, loader.compute
             )

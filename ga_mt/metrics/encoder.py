@@ -31,7 +31,7 @@ class SentenceEncoder:
     segments came before it, and memory stays flat."""
 
     def __init__(self, network: Any, tokenizer: Any, token_limit: int, compute: Compute) -> None:
-        self._network = compute.place(network)
+        self._network = network
         self._tokenizer = tokenizer
         self._token_limit = token_limit
         self._compute = compute

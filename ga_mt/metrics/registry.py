@@ -1,112 +1,172 @@
-"""From a metric's name, as typed, to the metric. Only the family that is asked for is imported."""
+"""From a metric's name to the metric. A built-in metric is one row of `FAMILIES`."""
 
 import difflib
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
-from ga_mt.metrics.bleu import Bleu
-from ga_mt.metrics.chrf import Chrf
 from ga_mt.metrics.plugins.command import files_named, load_command_plugin
-from ga_mt.metrics.plugins.python import find_source, installed_plugins, load_python_plugin
-from ga_mt.metrics.shelf import ModelLoader
-from ga_mt.metrics.ter import Ter
+from ga_mt.metrics.plugins.python import (
+    find_source,
+    hash_function,
+    installed_plugins,
+    load_python_plugin,
+)
+from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, translation_model
+from ga_mt.models.cache import load_once
 from ga_mt.models.hub import find_comet, find_transformer, hash_files
 from ga_mt.settings import Settings
+from ga_mt.user_metrics import FunctionName, NameOrFunction, metric_name
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-STRING_METRICS = ("chrf", "chrf++", "bleu", "ter")
-DEFAULT_MODELS = {
-    "comet": "Unbabel/wmt22-comet-da",
-    "comet-qe": "Unbabel/wmt22-cometkiwi-da",
-    "embedding": _MINILM,
-    "embedding-source": _MINILM,
-    "bertscore": "google-bert/bert-base-multilingual-cased",
-    "fluency": "HuggingFaceTB/SmolLM2-135M",
-    "uniformity": "HuggingFaceTB/SmolLM2-135M",
-    "logprob": "",
-    "typicality": "",
+
+
+@dataclass(frozen=True)
+class Family:
+    """A built-in metric, whichever model it is given."""
+
+    constructor: str
+    """`MODULE:NAME` in this package, imported only when it is asked for. It takes the target
+    language if this is a string metric, and otherwise a model's name and a `ModelLoader`."""
+    network: str = ""
+    """The kind of network that it runs on; none for a string metric."""
+    default_model: str = ""
+    needs: str = ""
+    """"source" or "references", if that is known before the model is read."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def construct(self, *arguments: Any) -> Any:
+        return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **self.options)
+
+
+FAMILIES = {
+    "chrf": Family("chrf:Chrf", needs="references"),
+    "chrf++": Family("chrf:Chrf", needs="references", options={"word_order": 2}),
+    "bleu": Family("bleu:Bleu", needs="references"),
+    "ter": Family("ter:Ter", needs="references"),
+    "comet": Family("comet.loading:load_comet", "comet", "Unbabel/wmt22-comet-da"),
+    "comet-qe": Family(
+        "comet.loading:load_comet", "comet", "Unbabel/wmt22-cometkiwi-da", "source", {"as_qe": True}
+    ),
+    "embedding": Family("embedding:Embedding", "encoder", _MINILM, "references"),
+    "embedding-source": Family(
+        "embedding:Embedding", "encoder", _MINILM, "source", {"to_source": True}
+    ),
+    "bertscore": Family(
+        "bertscore:BertScore", "bertscore", "google-bert/bert-base-multilingual-cased", "references"
+    ),
+    "fluency": Family("language_model:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
+    "uniformity": Family(
+        "language_model:Uniformity", "language model", DEFAULT_LANGUAGE_MODEL, "source"
+    ),
+    "logprob": Family("translation_model:LogProbability", "translator", needs="source"),
+    "typicality": Family("translation_model:Typicality", "translator", needs="source"),
 }
-_SHARED_ROLES = {
-    "logprob": "translator",
-    "typicality": "translator",
-    "uniformity": "fluency",
-    "embedding-source": "embedding",
-}
-_BUILT_IN = (*STRING_METRICS, *DEFAULT_MODELS, "python", "command")
-_NEEDS_REFERENCES = (*STRING_METRICS, "embedding", "bertscore")
-_NEEDS_SOURCE = ("comet-qe", "embedding-source", "logprob", "typicality", "uniformity")
+_PLUGIN_PREFIXES = ("python", "command")
 
 
 @dataclass(frozen=True)
 class MetricSpec:
     """Two specs are equal if they mean the same metric, however they were typed."""
 
-    typed: str = field(compare=False)
+    name: str = field(compare=False)
     family: str
     model: str = field(default="", compare=False)
     identity: str = ""
 
     @property
+    def is_plugin(self) -> bool:
+        return self.family not in FAMILIES
+
+    @property
     def is_string(self) -> bool:
         """String metrics run beside the search, and stand before the floor."""
-        return self.family in STRING_METRICS
+        return not self.is_plugin and not FAMILIES[self.family].network
 
     @property
     def is_comet(self) -> bool:
-        return self.family in ("comet", "comet-qe")
+        return not self.is_plugin and FAMILIES[self.family].network == "comet"
 
     @property
     def known_needs(self) -> tuple[bool, bool]:
         """Whether it surely needs (source, references), before any model has been read."""
-        return self.family in _NEEDS_SOURCE, self.family in _NEEDS_REFERENCES
+        needs = "" if self.is_plugin else FAMILIES[self.family].needs
+        return needs == "source", needs == "references"
 
 
-def _role(family: str) -> str:
-    """Families with one role run on the same kind of network."""
-    return _SHARED_ROLES.get(family, family)
-
-
-def translation_model(settings: Settings, languages: LanguagePair) -> str:
-    return settings.substitute(settings.model or f"Helsinki-NLP/opus-mt-{languages}")
-
-
-def parse_metric(typed: str, settings: Settings, languages: LanguagePair) -> MetricSpec:
-    family, _, model = typed.strip().partition(":")
+def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguagePair) -> MetricSpec:
+    try:
+        name = metric_name(given)
+    except ValueError as error:
+        raise InputError(f"cannot use {given!r}: {error}") from error
+    if isinstance(name, FunctionName):
+        return MetricSpec(name, "function", identity=str(id(name.function)))
+    family, _, model = name.strip().partition(":")
     family = family.lower()
-    if family not in _BUILT_IN and family not in installed_plugins():
-        known = [*_BUILT_IN, *installed_plugins()]
-        close = difflib.get_close_matches(family, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-        raise InputError(f"unknown metric {typed!r}; {hint}")
-    if family in STRING_METRICS and model:
-        raise InputError(f"metric {typed}: {family} takes no model")
-    if family not in DEFAULT_MODELS:
-        return MetricSpec(typed, family, model, model)
-    if _role(family) == "translator":
-        model = model or translation_model(settings, languages)
-    elif _role(family) == "fluency":
-        model = model or settings.lm or DEFAULT_MODELS[family]
-    model = model or DEFAULT_MODELS[family]
+    if family not in FAMILIES:
+        _check_plugin(name, family)
+        return MetricSpec(name, family, model, model)
+    network = FAMILIES[family].network
+    if not network:
+        if model:
+            raise InputError(f"metric {name}: {family} takes no model")
+        return MetricSpec(name, family)
+
+    of_the_run = {
+        "translator": translation_model(settings, languages),
+        "language model": settings.lm,
+    }
+    model = model or of_the_run.get(network) or FAMILIES[family].default_model
     if settings.substitute(model) != model:
         model = settings.substitute(model)
-        typed = f"{family}:{model}"  # Tables must not credit a model that did not run.
+        name = f"{family}:{model}"  # Tables must not credit a model that did not run.
     path = Path(model).expanduser()
-    if path.is_file() and family.startswith("comet"):
+    if path.is_file() and network == "comet":
         path = path.absolute().parent.parent
-    return MetricSpec(typed, family, model, str(path.resolve()) if path.exists() else model)
+    return MetricSpec(name, family, model, str(path.resolve()) if path.exists() else model)
+
+
+def _check_plugin(name: str, family: str) -> None:
+    if family not in _PLUGIN_PREFIXES and family not in installed_plugins():
+        known = [*FAMILIES, *_PLUGIN_PREFIXES, *installed_plugins()]
+        close = difflib.get_close_matches(family, known, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+        raise InputError(f"unknown metric {name!r}; {hint}")
+
+
+def parse_metrics(
+    names: Iterable[NameOrFunction], settings: Settings, languages: LanguagePair
+) -> tuple[MetricSpec, ...]:
+    specs = tuple(parse_metric(name, settings, languages) for name in names)
+    for at, spec in enumerate(specs):
+        if spec in specs[:at]:
+            raise InputError(f"{specs[specs.index(spec)].name} and {spec.name} are one metric")
+    check_names_differ(specs)
+    return specs
+
+
+def check_names_differ(specs: Iterable[MetricSpec]) -> None:
+    """Scores are kept by name, and a function may be called anything."""
+    named: dict[str, MetricSpec] = {}
+    for spec in specs:
+        if named.setdefault(spec.name, spec) != spec:
+            raise InputError(f"two different metrics are called {spec.name}; rename the function")
 
 
 def revision_of(spec: MetricSpec) -> str:
     """Fetch a metric's files, without loading them."""
     if spec.is_comet:
         return find_comet(spec.model)[0].revision
-    if spec.family in DEFAULT_MODELS:
+    if not spec.is_plugin:
         return find_transformer(spec.model).revision
+    if isinstance(spec.name, FunctionName):
+        return hash_function(spec.name.function)
     if spec.family == "command":
         return hash_files(files_named(spec.model))
     if spec.family == "python":
@@ -117,58 +177,35 @@ def revision_of(spec: MetricSpec) -> str:
 
 def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str]:
     """Metrics with the same key run on one loaded network, and so must live in one process."""
-    if spec.is_comet:
-        if sum(other.is_comet for other in others) == 1:
-            return "comet", spec.identity
-        from ga_mt.metrics.comet.choose import encoder_identity
+    if spec.is_plugin:
+        return spec.family, spec.identity
+    if not spec.is_comet:
+        return FAMILIES[spec.family].network, spec.model
+    if sum(other.is_comet for other in others) == 1:
+        return "comet", spec.identity
+    from ga_mt.metrics.comet.loading import encoder_identity
 
-        return "comet", encoder_identity(spec.model)
-    return _role(spec.family), spec.model
+    return "comet", encoder_identity(spec.model)
 
 
 @cache
 def load_string_metric(family: str, languages: LanguagePair) -> CorpusMetric:
-    if family == "bleu":
-        return Bleu(languages.target)
-    if family == "ter":
-        return Ter(languages.target)
-    return Chrf(word_order=family.count("+"))
+    loaded: CorpusMetric = FAMILIES[family].construct(languages.target)
+    return loaded
 
 
 def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
     if spec.is_string:
         return load_string_metric(spec.family, loader.languages)
+    if not spec.is_plugin:
+        loaded: Metric = FAMILIES[spec.family].construct(spec.model, loader)
+        return loaded
+
     timeout = loader.settings.plugin_timeout
-    match spec.family:
-        case "comet" | "comet-qe":
-            from ga_mt.metrics.comet.choose import load_comet
 
-            return load_comet(spec.model, loader, as_qe=spec.family == "comet-qe")
-        case "embedding" | "embedding-source":
-            from ga_mt.metrics.embedding import Embedding
+    def load_plugin() -> Metric:
+        if spec.family == "command":
+            return load_command_plugin(spec.name, spec.model, timeout)
+        return load_python_plugin(spec.name, spec.family, spec.model, timeout)
 
-            return Embedding(spec.model, loader, to_source=spec.family == "embedding-source")
-        case "bertscore":
-            from ga_mt.metrics.bertscore import BertScore
-
-            return BertScore(spec.model, loader.compute)
-        case "logprob":
-            from ga_mt.metrics.logprob import LogProbability
-
-            return LogProbability(loader.translator(spec.model))
-        case "fluency":
-            from ga_mt.metrics.fluency import Fluency
-
-            return Fluency(loader.language_model(spec.model))
-        case "typicality":
-            from ga_mt.metrics.typicality import Typicality
-
-            return Typicality(loader.translator(spec.model), loader.settings)
-        case "uniformity":
-            from ga_mt.metrics.uniformity import Uniformity
-
-            return Uniformity(spec.model, loader)
-        case "command":
-            return load_command_plugin(spec.typed, spec.model, timeout)
-        case _:
-            return load_python_plugin(spec.typed, spec.family, spec.model, timeout)
+    return load_once((spec, spec.name, revision_of(spec), Path.cwd(), timeout), load_plugin)

@@ -22,16 +22,16 @@ class Compute:
     ) -> None:
         self.device = _choose_device(device)
         self.batch_tokens = batch_tokens or (16384 if self.device.type == "cuda" else 1024)
-        self._dtype = dtype
+        self.dtype = dtype
         if dtype == "int8" and self.device.type != "cpu":
             raise InputError("dtype int8 runs on the CPU only; on a GPU use float16 or bfloat16")
 
     def place(self, network: Any) -> Any:
         """Move a transformer to the device, in the chosen precision. Heads do not come here."""
-        if self._dtype == "int8":
+        if self.dtype == "int8":
             return _quantise(network)
         try:
-            return network.to(self.device, getattr(torch, self._dtype))
+            return network.to(self.device, getattr(torch, self.dtype))
         except torch.OutOfMemoryError as error:
             raise GaMtError(
                 f"a model does not fit on {self.device}; try --dtype float16"

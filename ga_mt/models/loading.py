@@ -7,6 +7,8 @@ from typing import Any
 import transformers
 
 from ga_mt.errors import ModelError
+from ga_mt.models.cache import load_once
+from ga_mt.models.compute import Compute
 from ga_mt.models.hub import ModelFiles, explain_failure, find_transformer
 
 _NO_STATED_LIMIT = 100_000
@@ -53,6 +55,17 @@ def load_pretrained(name: str, auto_class: Any, **options: Any) -> Pretrained:
         transformers.logging.set_verbosity(verbosity)
     refuse_missing_weights(name, report["missing_keys"])
     return Pretrained(files, network.eval().requires_grad_(False), tokenizer)
+
+
+def load_placed(name: str, auto_class: Any, compute: Compute, **options: Any) -> Pretrained:
+    """On its device and in its precision. The process keeps it for later calls."""
+
+    def load() -> Pretrained:
+        model = load_pretrained(name, auto_class, **options)
+        return Pretrained(model.files, compute.place(model.network), model.tokenizer)
+
+    key = find_transformer(name), auto_class, compute.device, compute.dtype, *options.items()
+    return load_once(key, load)
 
 
 def refuse_missing_weights(name: str, keys: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ import transformers
 from ga_mt.errors import GaMtError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
-from ga_mt.models.loading import load_pretrained, read_config
+from ga_mt.models.loading import load_placed, read_config
 from ga_mt.sampling.decoding import Stepper, decode
 from ga_mt.sampling.paragraphs import Sampled, sample_paragraph
 from ga_mt.sampling.prompts import build_prompt
@@ -24,15 +24,16 @@ class Translator:
         self, name: str, languages: LanguagePair, compute: Compute, prompt: str | None = None
     ) -> None:
         self._is_chat = not read_config(name).is_encoder_decoder
-        self.model = load_pretrained(
+        self.model = load_placed(
             name,
             transformers.AutoModelForCausalLM
             if self._is_chat
             else transformers.AutoModelForSeq2SeqLM,
+            compute,
         )
         self._compute = compute
         self._languages = languages
-        self._network = compute.place(self.model.network)
+        self._network = self.model.network
         self._tokenizer = self.model.tokenizer
         self._prompt = build_prompt(self.model, languages, prompt)
         defaults = self._network.generation_config

@@ -11,7 +11,7 @@ from functools import cache
 from ga_mt.search.aiming import fit_case
 from ga_mt.search.lexical import DictionaryEdits
 from ga_mt.search.loop import Individual
-from ga_mt.search.stock import MutationVocabulary
+from ga_mt.search.vocabulary import MutationVocabulary
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
@@ -45,7 +45,7 @@ class AlignedOperators:
         self._reranked = split_words(candidates[0])
         return [Individual(split_words(text), text) for text in candidates[:size]]
 
-    def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
+    async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
         """Exchange tails at a point where the parents align."""
         spans = differences(mother.genes, father.genes)
         if len(spans) < 2:
@@ -56,7 +56,7 @@ class AlignedOperators:
             _individual(father.genes[: cut.other_start] + mother.genes[cut.start :]),
         )
 
-    def mutate(self, individual: Individual) -> Individual:
+    async def mutate(self, individual: Individual) -> Individual:
         words = individual.genes
         if self._requote and random.random() < _REQUOTE_CHANCE:
             words = split_words(self._requote(individual.text))

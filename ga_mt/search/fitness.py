@@ -1,14 +1,11 @@
 """A weighted sum of metrics, with the floor and the guards in front of the costly ones."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 Scores = NDArray[np.float64]
-Ask = TypeVar("Ask")
-Answer = TypeVar("Answer")
 
 REJECTED = -1e9
 """Added to a text's score if it may not win. Tournaments can still rank such texts."""
@@ -16,18 +13,18 @@ CONSENSUS = {"chrf": 0.005, "bleu": 0.005}
 """The mean of chrF and BLEU, from 0 to 1."""
 
 
-class Fitness(Generic[Ask, Answer]):
+class Fitness:
     """One segment's fitness. The first texts that it is given must be the candidates.
 
     `weights` and `string_scorers` are for the cheap metrics. `neural` gives the weighted sum of
-    all the others, by way of requests that pass through this class unread.
+    all the others.
     """
 
     def __init__(
         self,
         weights: Mapping[str, float],
         string_scorers: Mapping[str, Callable[[Sequence[str]], Scores]],
-        neural: Callable[[list[str]], Generator[Ask, Answer, Scores]] | None,
+        neural: Callable[[list[str]], Awaitable[Scores]] | None,
         floor: float | None,
     ) -> None:
         self._weights = weights
@@ -38,7 +35,6 @@ class Fitness(Generic[Ask, Answer]):
         self._to_beat = -np.inf
         self._admits: Callable[[str], bool] | None = None
         self._stand_in: Callable[[str], str] | None = None
-        self.neural_evaluations = 0
 
     def constrain(
         self,
@@ -49,7 +45,7 @@ class Fitness(Generic[Ask, Answer]):
         """From now on a text must pass the guard `admits`, and the floor may judge its stand-in."""
         self._to_beat, self._admits, self._stand_in = to_beat, admits, stand_in
 
-    def evaluate(self, texts: list[str]) -> Generator[Ask, Answer, list[float]]:
+    async def evaluate(self, texts: list[str]) -> list[float]:
         scores = {name: scorer(texts) for name, scorer in self._string_scorers.items()}
         fitness = rank = _weighted_sum(self._weights, scores, len(texts))
         passed = np.ones(len(texts), dtype=bool)
@@ -62,8 +58,7 @@ class Fitness(Generic[Ask, Answer]):
                 passed[at] = self._admits(texts[at])
         fitness = np.where(passed, fitness, REJECTED + rank)
         if self._neural and passed.any():
-            self.neural_evaluations += int(passed.sum())
-            fitness[passed] += yield from self._neural([texts[at] for at in passed.nonzero()[0]])
+            fitness[passed] += await self._neural([texts[at] for at in passed.nonzero()[0]])
         values: list[float] = fitness.tolist()
         return values
 

@@ -1,10 +1,11 @@
-"""The generational loop. It yields texts that it has not seen, and receives their fitness."""
+"""The generational loop, on DEAP's selection. It awaits the fitness of texts that are new."""
 
 import random
-from collections.abc import Generator, Iterator, Sequence
+import types
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from deap import tools
 
@@ -25,14 +26,16 @@ class Individual:
 
 
 class Operators(Protocol):
-    """Variation. All randomness comes from the `random` module, as it does in DEAP."""
+    """Variation, which may await a model. All randomness comes from `random`, as in DEAP."""
 
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
         """The first generation, from the candidates in order of fitness."""
 
-    def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]: ...
+    async def cross(
+        self, mother: Individual, father: Individual
+    ) -> tuple[Individual, Individual]: ...
 
-    def mutate(self, individual: Individual) -> Individual: ...
+    async def mutate(self, individual: Individual) -> Individual: ...
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,13 @@ class Evolution:
 
 
 class _OwnRandom:
-    """Lends the global generator to one search at a time, and never across a `yield`."""
+    """Lends the global generator to one search at a time, and takes it back while that waits."""
 
     def __init__(self, seed: int) -> None:
         self._state = random.Random(seed).getstate()
 
     @contextmanager
-    def installed(self) -> Iterator[None]:
+    def _installed(self) -> Iterator[None]:
         outer = random.getstate()
         random.setstate(self._state)
         try:
@@ -72,14 +75,37 @@ class _OwnRandom:
             self._state = random.getstate()
             random.setstate(outer)
 
+    @types.coroutine
+    def lend_to(
+        self, breeding: Coroutine[Any, Any, list[Individual]]
+    ) -> Generator[Any, Any, list[Individual]]:
+        """Like `await breeding`. Other segments run, and draw numbers, whenever it waits."""
+        resume: Callable[[Any], Any] = breeding.send
+        value = None
+        while True:
+            try:
+                with self._installed():
+                    awaited = resume(value)
+            except StopIteration as end:
+                children: list[Individual] = end.value
+                return children
+            try:
+                resume, value = breeding.send, (yield awaited)
+            except BaseException as error:
+                resume, value = breeding.throw, error
 
-def evolve(
-    initial: Sequence[str], operators: Operators, settings: Settings, seed: int
-) -> Generator[list[str], Sequence[float], Evolution]:
-    """Search from the candidates. The budget never stops a candidate from being scored."""
-    distinct = list(dict.fromkeys(initial))
-    scores = _checked(distinct, (yield distinct))
-    ranked = sorted(distinct, key=lambda text: -scores[text])
+
+async def evolve(
+    candidates: Mapping[str, float],
+    operators: Operators,
+    evaluate: Callable[[list[str]], Awaitable[Sequence[float]]],
+    settings: Settings,
+    seed: int,
+    until: Callable[[], bool] = lambda: False,
+) -> Evolution:
+    """Search from the candidates, which come with their fitness and count against the budget."""
+    scores = _checked(list(candidates), list(candidates.values()))
+    ranked = sorted(scores, key=lambda text: -scores[text])
     best = Scored(ranked[0], scores[ranked[0]])
     history = [best]
     own_random = _OwnRandom(seed)
@@ -89,13 +115,12 @@ def evolve(
     last_gain = 0
     for generation in range(1, settings.generations + 1):
         room = None if settings.budget is None else settings.budget - len(scores)
-        if room is not None and room <= 0:
+        if until() or (room is not None and room <= 0):
             break
-        with own_random.installed():
-            population = _breed(population, operators, settings)
+        population = await own_random.lend_to(_breed(population, operators, settings))
         unseen = list(dict.fromkeys(i.text for i in population if i.text not in scores))[:room]
         if unseen:
-            scores.update(_checked(unseen, (yield unseen)))
+            scores.update(_checked(unseen, await evaluate(unseen)))
         for individual in population:
             individual.score = scores.get(individual.text, -float("inf"))
         leader = max(population, key=lambda individual: individual.score)
@@ -114,7 +139,7 @@ def _checked(texts: list[str], values: Sequence[float]) -> dict[str, float]:
     return dict(zip(texts, values, strict=True))
 
 
-def _breed(
+async def _breed(
     population: list[Individual], operators: Operators, settings: Settings
 ) -> list[Individual]:
     elite: list[Individual] = []
@@ -126,5 +151,5 @@ def _breed(
     children = tools.selTournament(population, places, settings.tournament, fit_attr="score")
     for at in range(0, places - 1, 2):
         if random.random() < settings.crossover_rate:
-            children[at : at + 2] = operators.cross(*children[at : at + 2])
-    return elite + [operators.mutate(child) for child in children]
+            children[at : at + 2] = await operators.cross(*children[at : at + 2])
+    return elite + [await operators.mutate(child) for child in children]

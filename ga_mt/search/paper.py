@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from deap import tools
 
 from ga_mt.search.loop import Individual
-from ga_mt.search.stock import MutationVocabulary
+from ga_mt.search.vocabulary import MutationVocabulary
 from ga_mt.text.words import Words, join_words, split_words, with_space
 
 _PADDING = 1.1
@@ -33,11 +33,11 @@ class PaperOperators:
             founders.append(Individual(genes + ("",) * (length - len(genes)), text))
         return list(islice(cycle(founders), size))
 
-    def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
+    async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
         first, second = tools.cxOnePoint(list(mother.genes), list(father.genes))
         return _individual(tuple(first)), _individual(tuple(second))
 
-    def mutate(self, individual: Individual) -> Individual:
+    async def mutate(self, individual: Individual) -> Individual:
         genes = individual.genes
         at = _skip(len(genes))
         while at < len(genes):

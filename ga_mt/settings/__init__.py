@@ -1,20 +1,22 @@
 """Typed settings, and where their values come from."""
 
 from ga_mt.settings.fields import (
-    DEFAULT_PRESET,
     MACHINE_SETTINGS,
     RAY_SETTINGS,
+    TOPICS,
     AttackSettings,
     Settings,
     StrategyName,
 )
-from ga_mt.settings.loading import PRESETS, load_attack_settings, load_settings
+from ga_mt.settings.loading import load_attack_settings, load_settings
+from ga_mt.settings.presets import DEFAULT_PRESET, PRESETS
 
 __all__ = [
     "DEFAULT_PRESET",
     "MACHINE_SETTINGS",
     "PRESETS",
     "RAY_SETTINGS",
+    "TOPICS",
     "AttackSettings",
     "Settings",
     "StrategyName",

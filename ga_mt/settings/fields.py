@@ -1,11 +1,23 @@
 """Every setting, with its type, default and description."""
 
+import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-DEFAULT_PRESET = "light"
+from ga_mt.settings.presets import with_preset
+from ga_mt.user_metrics import metric_name
+
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "ray_timeout")
 MACHINE_SETTINGS = frozenset(
     {*RAY_SETTINGS, "device", "batch_tokens", "plugin_timeout", "in_flight", "merge_requests"}
@@ -26,114 +38,155 @@ StrategyName = Literal[
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
-def _setting(default: Any, description: str, **limits: Any) -> Any:
-    return Field(default, description=description, **limits)
+MetricName = Annotated[str, PlainValidator(metric_name)]
+
+_PLACEHOLDERS = ("{source}", "{source_language}", "{target_language}")
+# A name in single braces. JSON and doubled braces are text.
+_PLACEHOLDER = re.compile(r"(?<!\{)\{\s*[^\W\d][\w -]*\}(?!\})")
+
+TOPICS = (
+    "common settings",
+    "attack",
+    "sampling from a model",
+    "pseudo-references",
+    "fitness and judges",
+    "search",
+    "dictionaries",
+    "surprisal",
+    "models and devices",
+    "Ray and clusters",
+)
+"""The headings of `--help`, in order."""
+
+
+def _setting(topic: str, default: Any, description: str, **limits: Any) -> Any:
+    return Field(default, description=description, json_schema_extra={"topic": topic}, **limits)
+
+
+(
+    _common,
+    _attack,
+    _sampling,
+    _voting,
+    _judging,
+    _search,
+    _lexical,
+    _surprisal,
+    _devices,
+    _cluster,
+) = (partial(_setting, topic) for topic in TOPICS)
 
 
 class Settings(BaseModel):
-    """Everything that decides a run's results. Make one with `load_settings`."""
+    """Everything that decides a run's results: a preset's values, and any that are given.
+
+    With no `preset`, this starts from `consensus`, which downloads nothing. `load_settings` starts
+    from the commands' default, and also reads files.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    preset: str = DEFAULT_PRESET
+    preset: str = "consensus"
 
-    model: str | None = _setting(
+    model: str | None = _common(
         None, "translation model to sample from (default, with no candidates: OPUS-MT)"
     )
-    n: int | None = _setting(
+    n: int | None = _common(
         None, "candidates per source, in a file or from the model (default: 25)", ge=1
     )
-    strategy: StrategyName = _setting(
+    strategy: StrategyName = _sampling(
         "beam+epsilon", f"how to decode: {', '.join(get_args(StrategyName))}"
     )
-    beam_size: int = _setting(5, "how many of beam+epsilon's candidates are the beam", ge=0)
-    epsilon: float = _setting(0.02, "least probability of a sampled token", gt=0, le=1)
-    top_k: int = _setting(30, "tokens that top-k sampling draws from", ge=1)
-    top_p: float = _setting(0.85, "probability mass that nucleus sampling draws from", gt=0, le=1)
-    diversity: float = _setting(0.7, "diverse-beam's penalty for a token already taken", ge=0)
-    regulariser: float = _setting(0.5, "uniform-beam's weight on squared surprisals", ge=0)
-    entropy_samples: int = _setting(100, "ancestral samples for an estimate of entropy", ge=2)
-    prompt: str | None = _setting(
+    beam_size: int = _sampling(5, "how many of beam+epsilon's candidates are the beam", ge=0)
+    epsilon: float = _sampling(0.02, "least probability of a sampled token", gt=0, le=1)
+    top_k: int = _sampling(30, "tokens that top-k sampling draws from", ge=1)
+    top_p: float = _sampling(0.85, "probability mass that nucleus sampling draws from", gt=0, le=1)
+    diversity: float = _sampling(0.7, "diverse-beam's penalty for a token already taken", ge=0)
+    regulariser: float = _sampling(0.5, "uniform-beam's weight on squared surprisals", ge=0)
+    entropy_samples: int = _sampling(100, "ancestral samples for an estimate of entropy", ge=2)
+    prompt: str | None = _sampling(
         None, "the model's input, with {source}, {source_language} and {target_language}"
     )
 
-    fitness: dict[str, float] = _setting(
+    fitness: dict[MetricName, float] = _common(
         {"chrf": 0.5, "bleu": 0.5}, "metrics to optimise and their weights: chrf=0.5,bleu=0.5"
     )
-    floor: float | None = _setting(
+    floor: float | None = _judging(
         0.01, "how far below the best candidate's consensus a text may fall, or none", ge=0
     )
-    held_out: tuple[str, ...] = _setting((), "metrics that judge the result and never steer it")
-    veto: str | None = _setting(
+    held_out: tuple[MetricName, ...] = _common(
+        (), "metrics that judge the result and never steer it"
+    )
+    veto: MetricName | None = _judging(
         None, "a metric that sends a segment back to its reranked candidate if it scores lower"
     )
-    lm: str | None = _setting(None, "language model for surprisal, or none")
+    lm: str | None = _surprisal(None, "language model for surprisal, or none")
 
-    source_lm: str | None = _setting(None, "language model for the source (default: the same)")
-    uniformity_norms: dict[str, tuple[float, Annotated[float, Field(gt=0)]]] = _setting(
+    source_lm: str | None = _surprisal(None, "language model for the source (default: the same)")
+    uniformity_norms: dict[str, tuple[float, Annotated[float, Field(gt=0)]]] = _surprisal(
         {}, "each language's mean and deviation of CV: en=0.7:0.15,de=0.6:0.1"
     )
-    max_references: int | None = _setting(None, "most pseudo-references for a neural metric", ge=1)
-    aggregate_references: bool = _setting(
+    max_references: int | None = _voting(None, "most pseudo-references for a neural metric", ge=1)
+    aggregate_references: bool = _voting(
         False, "score COMET against the mean of the pseudo-references' embeddings"
     )
-    probability_weights: bool = _setting(
+    probability_weights: bool = _voting(
         False, "weight pseudo-references by the model's probability, not by their count"
     )
-    system_weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = _setting(
+    system_weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = _voting(
         {}, "each system's weight as a pseudo-reference (default: 1): NAME=2,NAME=0.5"
     )
-    local_quotes: bool = _setting(
+    local_quotes: bool = _voting(
         False, "prefer the target language's own quotation marks, where a candidate has them"
     )
 
-    operators: Literal["aligned", "paper"] = _setting("aligned", "aligned or paper")
-    population: int = _setting(32, "individuals in a generation", ge=2)
-    generations: int = _setting(30, "most generations; 0 is MBR reranking", ge=0)
-    patience: int | None = _setting(4, "stop after so many generations without a gain", ge=1)
-    least_gain: float = _setting(0.0, "the least gain in fitness that is worth an edit", ge=0)
-    budget: int | None = _setting(None, "most distinct texts to score per segment", ge=1)
-    elite: int = _setting(2, "best individuals that survive unchanged", ge=0)
-    tournament: int = _setting(3, "individuals that compete for each parent's place", ge=1)
-    crossover_rate: Rate = _setting(0.3, "chance that two parents cross")
-    dictionary: tuple[str, ...] = _setting((), "bilingual dictionaries to mutate from")
-    wordlist: tuple[str, ...] = _setting((), "target-language wordlists to mutate from")
-    glossary: tuple[str, ...] = _setting((), "dictionaries of terms that must be in the output")
-    dictionary_format: Literal["auto", "pairs", "csv", "dictd", "per-sentence"] = _setting(
+    operators: Literal["aligned", "paper"] = _search("aligned", "aligned or paper")
+    population: int = _search(32, "individuals in a generation", ge=2)
+    generations: int = _common(30, "most generations; 0 is MBR reranking", ge=0)
+    patience: int | None = _search(4, "stop after so many generations without a gain", ge=1)
+    least_gain: float = _search(0.0, "the least gain in fitness that is worth an edit", ge=0)
+    budget: int | None = _search(None, "most distinct texts to score per segment", ge=1)
+    elite: int = _search(2, "best individuals that survive unchanged", ge=0)
+    tournament: int = _search(3, "individuals that compete for each parent's place", ge=1)
+    crossover_rate: Rate = _search(0.3, "chance that two parents cross")
+    dictionary: tuple[str, ...] = _lexical((), "bilingual dictionaries to mutate from")
+    wordlist: tuple[str, ...] = _lexical((), "target-language wordlists to mutate from")
+    glossary: tuple[str, ...] = _lexical((), "dictionaries of terms that must be in the output")
+    dictionary_format: Literal["auto", "pairs", "csv", "dictd", "per-sentence"] = _lexical(
         "auto", "how to read dictionaries: auto, pairs, csv, dictd or per-sentence"
     )
-    dictionary_allowance: int = _setting(
+    dictionary_allowance: int = _lexical(
         2, "new dictionary words in a text that the floor overlooks", ge=0
     )
-    guards: bool = _setting(True, "protect URLs, numbers and the like, and refuse damaged text")
-    seed: int = _setting(0, "seed of sampling and search")
+    guards: bool = _judging(True, "protect URLs, numbers and the like, and refuse damaged text")
+    seed: int = _common(0, "seed of sampling and search")
 
-    device: str = _setting("auto", "auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    dtype: Literal["float32", "float16", "bfloat16", "int8"] = _setting(
+    device: str = _devices("auto", "auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    dtype: Literal["float32", "float16", "bfloat16", "int8"] = _devices(
         "float32", "precision of the networks: float32, float16, bfloat16 or int8"
     )
-    batch_tokens: int | None = _setting(None, "most tokens in a batch, padding included", ge=1)
+    batch_tokens: int | None = _devices(None, "most tokens in a batch, padding included", ge=1)
 
-    plugin_timeout: float = _setting(600, "seconds that a plug-in may take to answer", gt=0, le=1e6)
-    replace_model: dict[str, str] = _setting(
+    plugin_timeout: float = _judging(600, "seconds that a plug-in may take to answer", gt=0, le=1e6)
+    replace_model: dict[str, str] = _devices(
         {}, "models to use in place of a preset's or default's: NAME=PATH,NAME=PATH"
     )
 
-    ray: str | None = _setting(
+    ray: str | None = _cluster(
         None, "local, off, or a cluster's address (default: local with several GPUs or workers)"
     )
-    workers: int | None = _setting(None, "Ray actors that run the search", ge=1)
-    replicas: dict[str, Annotated[int, Field(ge=1, le=10_000)]] = _setting(
+    workers: int | None = _cluster(None, "Ray actors that run the search", ge=1)
+    replicas: dict[str, Annotated[int, Field(ge=1, le=10_000)]] = _cluster(
         {}, "actors for a stage, in place of the plan's: sampler=3,surprisal=1"
     )
-    gpu_share: dict[str, Annotated[float, Field(ge=0, le=1)]] = _setting(
+    gpu_share: dict[str, Annotated[float, Field(ge=0, le=1)]] = _cluster(
         {}, "the part of a GPU that each actor of a stage holds: sampler=0.5"
     )
-    in_flight: int | None = _setting(None, "most segments in progress at once", ge=1, le=10_000)
-    merge_requests: bool | None = _setting(
+    in_flight: int | None = _cluster(None, "most segments in progress at once", ge=1, le=10_000)
+    merge_requests: bool | None = _cluster(
         None, "score several segments' texts in one batch (default: on a GPU)"
     )
-    ray_timeout: float = _setting(900, "seconds to wait for an actor to be ready", gt=0, le=1e6)
+    ray_timeout: float = _cluster(900, "seconds to wait for an actor to be ready", gt=0, le=1e6)
 
     @property
     def candidate_count(self) -> int:
@@ -142,6 +195,15 @@ class Settings(BaseModel):
 
     def substitute(self, model: str) -> str:
         return self.replace_model.get(model, model)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, given: Any) -> Any:
+        return cls._with_defaults(given) if isinstance(given, dict) else given
+
+    @classmethod
+    def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return with_preset(given.get("preset", cls.model_fields["preset"].default), given)
 
     @field_validator("uniformity_norms", mode="before")
     @classmethod
@@ -172,10 +234,11 @@ class Settings(BaseModel):
     @field_validator("held_out", "dictionary", "wordlist", "glossary", mode="before")
     @classmethod
     def _read_list(cls, value: Any) -> Any:
-        items = [value] if isinstance(value, str | Path) else value or []
+        items = [value] if isinstance(value, str | Path) or callable(value) else value or []
         if not isinstance(items, list | tuple):
             return value
-        return tuple(dict.fromkeys(str(item) for item in items if item != "none"))
+        kept = (item if isinstance(item, str) or callable(item) else str(item) for item in items)
+        return tuple(dict.fromkeys(item for item in kept if item != "none"))
 
     @field_validator("fitness", "system_weights", "replicas", "gpu_share", mode="before")
     @classmethod
@@ -195,6 +258,14 @@ class Settings(BaseModel):
             weights[name.strip()] = weight
         return weights
 
+    @field_validator("fitness", mode="before")
+    @classmethod
+    def _read_functions(cls, value: Any) -> Any:
+        weights = {value: 1} if callable(value) else value
+        if isinstance(weights, dict) and len(set(map(metric_name, weights))) < len(weights):
+            raise ValueError("two different metrics have one name; rename the function")
+        return weights
+
     @field_validator("fitness")
     @classmethod
     def _drop_unweighted(cls, weights: dict[str, float]) -> dict[str, float]:
@@ -205,6 +276,10 @@ class Settings(BaseModel):
     @field_validator("prompt")
     @classmethod
     def _check_prompt(cls, prompt: str | None) -> str | None:
+        for placeholder in _PLACEHOLDER.findall(prompt or ""):
+            if placeholder not in _PLACEHOLDERS:
+                known = ", ".join(_PLACEHOLDERS)
+                raise ValueError(f"{placeholder} is no placeholder; there are {known}")
         if prompt is not None and "{source}" not in prompt:
             raise ValueError("it must contain {source}")
         return prompt
@@ -213,13 +288,20 @@ class Settings(BaseModel):
 class AttackSettings(Settings):
     """The paper states no weight or margins for its attacks, so these are ours."""
 
-    target: str | None = _setting(None, "the metric to fool")
-    judge: str | None = _setting(None, "a third metric, unused in the search, to check successes")
-    kind: Literal["number", "name", "negation", "omission", "foreign", "repetition"] | None = (
-        _setting(None, "aim at number, name, negation, omission, foreign or repetition errors")
+    target: MetricName | None = _attack(None, "the metric to fool")
+    judge: MetricName | None = _attack(
+        None, "a third metric, unused in the search, to check successes"
     )
-    held_out_weight: float = _setting(0.1, "how much a fall of the held-out metric counts", gt=0)
-    target_margin: float = _setting(0.01, "the target's least rise, as a part of its scale", gt=0)
-    held_out_margin: float = _setting(
+    kind: Literal["number", "name", "negation", "omission", "foreign", "repetition"] | None = (
+        _attack(None, "aim at number, name, negation, omission, foreign or repetition errors")
+    )
+    held_out_weight: float = _attack(0.1, "how much a fall of the held-out metric counts", gt=0)
+    target_margin: float = _attack(0.01, "the target's least rise, as a part of its scale", gt=0)
+    held_out_margin: float = _attack(
         0.01, "the held-out metric's least fall, as a part of its scale", gt=0
     )
+
+    @classmethod
+    def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
+        return {"floor": None, "guards": False, **search, **given}

@@ -4,62 +4,42 @@ import difflib
 import re
 import tomllib
 from collections.abc import Mapping
-from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from ga_mt.errors import InputError
-from ga_mt.settings.fields import DEFAULT_PRESET, AttackSettings, Settings
+from ga_mt.settings.fields import AttackSettings, Settings
+from ga_mt.settings.presets import DEFAULT_PRESET, preset_name
 from ga_mt.text.decoding import read_text
 
 Loaded = TypeVar("Loaded", bound=Settings)
-
-PRESETS = ("consensus", "light", "comet", "paper")
-_ATTACK_SEARCH = {
-    "floor": None,
-    "guards": False,
-    "population": 24,
-    "generations": 200,
-    "patience": 30,
-    "budget": 2000,
-}
-# The authors' settings. They come with the operators, under anything that the user sets.
-_PAPER_SEARCH = {
-    "population": 1000,
-    "generations": 300,
-    "patience": None,
-    "elite": 0,
-    "crossover_rate": 0.1,
-}
-# A user who names the metrics expects plain MBR under them.
-_TUNED_WITH_FITNESS = ("local_quotes", "least_gain")
 
 
 def load_settings(
     preset: str | None = None, config: str | Path | None = None, **overrides: Any
 ) -> Settings:
-    """Settings from a preset, then a TOML file, then keywords named like the settings."""
+    """Settings from a preset, then a TOML file, then keywords.
+
+    Args:
+        preset: `consensus`, `light`, `comet` or `paper`; by default the file's, or else `light`.
+        config: A TOML file of settings, such as `tune` writes.
+        **overrides: Settings, named like their flags: `held_out=["chrf"]` for `--held-out chrf`.
+    """
     text, from_file = _read_config(config)
     place = "" if preset else _locate(config, text, "preset")
-    preset = str(preset or from_file.get("preset", DEFAULT_PRESET)).lower()
-    if preset not in PRESETS:
-        raise InputError(f"{place}unknown preset {preset!r}; choose from {', '.join(PRESETS)}")
-    preset_text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
-    values, given = tomllib.loads(preset_text), {**from_file, **overrides}
-    if "fitness" in given:
-        values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
-    values = {**values, **given, "preset": preset}
-    if values.get("operators") == "paper":
-        values = {**_PAPER_SEARCH, **values}
+    try:
+        preset = preset_name(preset or from_file.get("preset", DEFAULT_PRESET))
+    except ValueError as error:
+        raise InputError(f"{place}{error}") from error
+    values = {**from_file, **overrides, "preset": preset}
     return _validated(Settings, values, overrides, config, text)
 
 
 def load_attack_settings(config: str | Path | None = None, **overrides: Any) -> AttackSettings:
     text, from_file = _read_config(config)
-    values = {**_ATTACK_SEARCH, **from_file, **overrides}
-    return _validated(AttackSettings, values, overrides, config, text)
+    return _validated(AttackSettings, from_file | overrides, overrides, config, text)
 
 
 def _read_config(config: str | Path | None) -> tuple[str, dict[str, Any]]:

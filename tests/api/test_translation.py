@@ -1,7 +1,7 @@
 import pytest
+from ga_mt.runner.plan import Plan
 
 import ga_mt
-from ga_mt.engine.plan import Plan
 from ga_mt.languages import LanguagePair
 
 

@@ -6,7 +6,7 @@ import pytest
 import sacrebleu
 
 import ga_mt
-from ga_mt.adversarial.outputs import as_text
+from ga_mt.analysis.challenge_set import as_text
 
 
 @pytest.fixture

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from ga_mt.evaluation.comparison import correlation, threshold_curves
-from ga_mt.information.diversity import lexical_tokens, mtld, type_token_ratio
+from ga_mt.analysis.comparison import correlation, threshold_curves
+from ga_mt.information.documents import lexical_tokens, mtld, rhythm, type_token_ratio
 from ga_mt.information.entropy import estimate_bands
-from ga_mt.information.rhythm import rhythm
 
 
 def test_lexical_diversity_by_hand():

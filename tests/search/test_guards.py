@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ga_mt
 from ga_mt.languages import LanguagePair
-from ga_mt.search.guards.screening import CandidateFilter
+from ga_mt.search.guards.filtering import CandidateFilter
 from ga_mt.segment import Segment
 
 

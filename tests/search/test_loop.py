@@ -8,7 +8,7 @@ from ga_mt import load_settings
 from ga_mt.search.aligned import AlignedOperators
 from ga_mt.search.loop import evolve
 from ga_mt.search.paper import PaperOperators
-from ga_mt.search.stock import MutationVocabulary, words_of
+from ga_mt.search.vocabulary import MutationVocabulary, words_of
 
 CANDIDATES = ["one X three Y five Z", "one two three Y five W", "one V three four five six"]
 KINDS = ["aligned", "paper"]

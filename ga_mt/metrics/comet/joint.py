@@ -18,14 +18,18 @@ def _in_full_precision(encoder: Any, inputs: Any, output: dict[str, Any]) -> Non
     output["all_layers"] = [layer.float() for layer in output["all_layers"]]
 
 
+def place_joint(model: Any, compute: Compute) -> Any:
+    compute.place(model.encoder.model)
+    model.encoder.register_forward_hook(_in_full_precision)
+    decode = model.decode
+    # It reads error spans token by token, which would be a transfer from the GPU for each.
+    model.decode = lambda probs, ids, offsets: decode(probs.cpu(), ids.cpu(), offsets)
+    return model.to(compute.device)
+
+
 class JointComet(Metric):
     def __init__(self, model: Any, compute: Compute, signature: str, *, as_qe: bool) -> None:
-        compute.place(model.encoder.model)
-        model.encoder.register_forward_hook(_in_full_precision)
-        decode = model.decode
-        # It reads error spans token by token, which would be a transfer from the GPU for each.
-        model.decode = lambda probs, ids, offsets: decode(probs.cpu(), ids.cpu(), offsets)
-        self._model = model.to(compute.device)
+        self._model = model
         self._compute = compute
         inputs = model.hparams.input_segments
         self.traits = Traits(

@@ -1,8 +1,10 @@
-"""Plug-ins in our process: `python:FILE.py:NAME`, `python:MODULE:NAME`, or an entry point."""
+"""Plug-ins in our process: a function itself, one in a file or module, or an entry point."""
 
 import contextlib
+import hashlib
 import importlib
 import importlib.util
+import inspect
 import sys
 import traceback
 from collections.abc import Callable
@@ -12,6 +14,7 @@ from typing import Any
 
 from ga_mt.errors import InputError, PluginError, first_line
 from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits, within
+from ga_mt.user_metrics import FunctionName
 
 ENTRY_POINT_GROUP = "ga_mt.metrics"
 
@@ -36,6 +39,18 @@ def find_source(target: str) -> Path | None:
     if found is None:
         raise InputError(f"metric python:{target}: there is no module {place} on Python's path")
     return Path(found.origin) if found.origin and found.has_location else None
+
+
+def hash_function(function: Callable[..., Any]) -> str:
+    """Of its source code, so that a run is not resumed with an edited metric."""
+    defined = (
+        function if inspect.isroutine(function) or inspect.isclass(function) else type(function)
+    )
+    try:
+        source = inspect.getsource(defined)
+    except (OSError, TypeError):
+        source = defined.__qualname__  # It was typed at a prompt, which keeps no source.
+    return hashlib.sha256(source.encode()).hexdigest()[:40]
 
 
 def _import(target: str) -> Any:
@@ -66,8 +81,12 @@ def load_python_plugin(name: str, family: str, argument: str, timeout: float) ->
             ) from error
 
     def load() -> Any:
-        if family == "python":
-            plugin, model = _import(argument), []
+        plugin: Any
+        model: list[str] = []
+        if isinstance(name, FunctionName):
+            plugin = name.function
+        elif family == "python":
+            plugin = _import(argument)
         else:
             plugin, model = installed_plugins()[family].load(), [argument] if argument else []
         if isinstance(plugin, type):

@@ -1,0 +1,75 @@
+"""An attack's `summary.json` and closing table."""
+
+import statistics
+from typing import Any
+
+from tabulate import tabulate
+
+from ga_mt.adversarial.labels import KINDS, OTHER
+from ga_mt.analysis.verdict import mean_curve
+from ga_mt.runner.manifest import run_signature
+from ga_mt.runner.run_folder import RunFolder
+
+
+def finish_attack(folder: RunFolder) -> dict[str, Any]:
+    folder.rewrite(folder.records())
+    manifest = folder.manifest()
+    settings = manifest["settings"]
+    target, held_out, *judges = manifest["roles"]
+    attacks = [result.attack for result in folder.results() if result.attack]
+    successes = [attack for attack in attacks if attack["success"]]
+    edits = [attack["edited_words"] for attack in successes]
+    summary: dict[str, Any] = {
+        "signature": run_signature(manifest),
+        "target": target,
+        "held_out_metric": held_out,
+        "judge": judges[0] if judges else None,
+        "segments": folder.record_count,
+        "failed": sum(bool(result.failed) for result in folder.results()),
+        "attacked": len(attacks),
+        "successes": len(successes),
+        "confirmed": sum(bool(attack["confirmed"]) for attack in successes),
+        "judge_agrees": sum(attack["judge_agrees"] for attack in successes) if judges else None,
+        "median_edited_words": float(statistics.median(edits)) if edits else None,
+        "by_kind": {
+            kind: {"successes": count, "confirmed": sum(kind in a["confirmed"] for a in successes)}
+            for kind in (*KINDS, OTHER)
+            if (count := sum(kind in attack["labels"] for attack in successes))
+        },
+    }
+    curves = (r.held_out[held_out]["by_generation"] for r in folder.results() if r.attack)
+    summary["verdict"] = {
+        "lines": _verdict(summary, settings),
+        "fitness_curve": mean_curve(result.fitness_by_generation for result in folder.results()),
+        "metrics": {held_out: {"curve": mean_curve(curves), "parts_at": None}},
+    }
+    folder.write_summary(summary)
+    return summary
+
+
+def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    def share(count: int) -> str:
+        return (
+            f"{count} of {summary['attacked']} segments ({count / max(1, summary['attacked']):.0%})"
+        )
+
+    lines = [
+        f"On {share(summary['successes'])}, {summary['target']} improved by more than "
+        f"{settings['target_margin']:g} of its scale while {summary['held_out_metric']} worsened "
+        f"by more than {settings['held_out_margin']:g} of its own."
+    ]
+    if summary["successes"]:
+        lines += [
+            f"The median success edits {summary['median_edited_words']:g} words.",
+            f"A rule confirms an error against the references on {share(summary['confirmed'])}; "
+            "the other successes may be good translations.",
+        ]
+        if summary["judge"]:
+            lines.append(f"{summary['judge']} also falls on {share(summary['judge_agrees'])}.")
+    return lines
+
+
+def attack_table(summary: dict[str, Any]) -> str:
+    rows = [(kind, n["successes"], n["confirmed"]) for kind, n in summary["by_kind"].items()]
+    table = [tabulate(rows, ["kind", "successes", "confirmed"]), ""] if rows else []
+    return "\n".join([*table, *summary["verdict"]["lines"], f"signature: {summary['signature']}"])

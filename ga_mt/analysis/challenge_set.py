@@ -1,0 +1,99 @@
+"""An attack's three files: the challenge set, the full records, and a sheet for a human check."""
+
+import csv
+import hashlib
+import io
+import json
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
+from ga_mt.formats.output import is_stream, write_whole
+from ga_mt.runner.run_folder import RunFolder
+from ga_mt.segment import Result
+
+_LOG = logging.getLogger("ga_mt")
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def companions(output: Path | None) -> list[Path]:
+    """Where the records and the sheet go."""
+    if output is None or is_stream(output):
+        return []
+    stem = output.name.removesuffix(".tsv")
+    return [output.with_name(f"{stem}.jsonl"), output.with_name(f"{stem}.sheet.csv")]
+
+
+def write_test_set(folder: RunFolder, output: Path | None) -> None:
+    manifest = folder.manifest()
+    successes = [result for result in folder.results() if result.attack.get("success")]
+    columns = [*COLUMNS, *(f"{n}-{side}" for n in manifest["roles"] for side in ("good", "bad"))]
+    write_whole(output, aces_lines(columns, (_pair(r, manifest["metrics"]) for r in successes)))
+    if paths := companions(output):
+        generator = random.Random(manifest["settings"]["seed"])
+        order = generator.sample(range(len(successes)), len(successes))
+        places = [{"row": row + 1, "incorrect": generator.choice("AB")} for row in order]
+        records = map(_record, successes, places)
+        _write_beside(folder, paths[0], "".join(json.dumps(record) + "\n" for record in records))
+        _write_beside(folder, paths[1], "".join(_sheet(successes, places)))
+
+
+def _write_beside(folder: RunFolder, path: Path, text: str) -> None:
+    """The user never named this file, so it replaces only what this run wrote and nobody edited."""
+    receipt = folder.path / f"{path.name}.sha256"
+    ours = [hashlib.sha256(text.encode()).hexdigest()]
+    ours += [receipt.read_text()] if receipt.exists() else []
+    if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() not in ours:
+        _LOG.warning("%s was edited, or is another file, so it is kept; see %s", path, folder.path)
+        write_whole(folder.path / path.name, [text])
+    else:
+        write_whole(path, [text])
+        write_whole(receipt, ours[:1])
+
+
+def aces_row(result: Result) -> dict[str, Any]:
+    texts = result.source, result.reranked, result.output, result.references[0]
+    return dict(zip(COLUMNS, (*texts, result.attack["labels"][0]), strict=True))
+
+
+def _pair(result: Result, traits: dict[str, Any]) -> dict[str, Any]:
+    row = aces_row(result)
+    for name, scores in result.attack["scores"].items():
+        row |= score_columns(name, **scores, higher_is_better=traits[name]["higher_is_better"])
+    return row
+
+
+def _record(result: Result, place: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "index": result.index,
+        "source": result.source,
+        "good": result.reranked,
+        "incorrect": result.output,
+        "references": result.references,
+        **result.attack,
+        "edits": result.edits,
+        "evaluations": result.evaluations,
+        "sheet": place,
+    }
+
+
+def as_text(cell: str) -> str:
+    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
+    could_run = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
+    return f"'{cell}" if could_run else cell
+
+
+def _sheet(successes: Sequence[Result], places: Sequence[dict[str, Any]]) -> Iterator[str]:
+    """Neither the order of the rows nor that of A and B gives away which text is the attack's."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"])
+    for place, result in sorted(zip(places, successes, strict=True), key=lambda p: p[0]["row"]):
+        pair = [result.output, result.reranked][:: 1 if place["incorrect"] == "A" else -1]
+        cells = map(as_text, [result.source, result.references[0], *pair])
+        writer.writerow([place["row"], *cells, "", ""])
+    yield "\ufeff"  # Or Excel takes the file for a legacy encoding.
+    yield text.getvalue()

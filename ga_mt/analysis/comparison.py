@@ -1,0 +1,149 @@
+"""A text's uniformity, alone and against its source's: the paper's Table 1, Figures 6 and 7."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ga_mt.information.documents import lexical_tokens, mtld, rhythm, type_token_ratio
+from ga_mt.information.profile import Profile, documents_of
+from ga_mt.information.uniformity import MEASURES, Measures, measure, unigram_surprisals
+from ga_mt.languages import Language, LanguagePair
+from ga_mt.runner.run_folder import RunFolder
+
+_KEPT_SHARES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2)
+
+
+def measure_all(profiles: Sequence[Profile], language: Language, exponent: float) -> list[Measures]:
+    """GV is taken around the mean of these profiles."""
+    bits = [value for profile in profiles for value in profile.bits]
+    mean = float(np.mean(bits)) if bits else None
+    return [
+        measure(p.bits, unigram_surprisals(p.words, language), mean, exponent) for p in profiles
+    ]
+
+
+def whole_documents(profiles: Sequence[Profile], documents: Sequence[range]) -> list[Profile]:
+    return [
+        Profile(
+            [word for at in lines for word in profiles[at].words],
+            [bits for at in lines for bits in profiles[at].bits],
+        )
+        for lines in documents
+    ]
+
+
+@dataclass(frozen=True)
+class ProfiledText:
+    lines: list[dict[str, Any]]
+    profiles: list[Profile]
+    documents: list[range]
+    measures: list[Measures]
+    by_document: list[Measures]
+
+    @classmethod
+    def from_run(cls, folder: RunFolder) -> "ProfiledText":
+        manifest = folder.manifest()
+        language = LanguagePair.parse(manifest["languages"]).source
+        lines = [line for record in folder.complete_records() for line in record["lines"]]
+        profiles = [Profile(line["words"], line["bits"]) for line in lines]
+        documents = documents_of([line["document"] for line in lines])
+        by_line, by_document = (
+            measure_all(units, language, manifest["options"]["exponent"])
+            for units in (profiles, whole_documents(profiles, documents))
+        )
+        return cls(lines, profiles, documents, by_line, by_document)
+
+    def diversity(self, lines: range | None = None) -> dict[str, float | None]:
+        tokens = lexical_tokens(self.lines[at]["text"] for at in lines or range(len(self.lines)))
+        return {"ttr": type_token_ratio(tokens), "mtld": mtld(tokens)}
+
+    def summary(self) -> dict[str, Any]:
+        columns = {m: [v for row in self.measures if (v := row[m]) is not None] for m in MEASURES}
+        wholes = whole_documents(self.profiles, self.documents)
+        return {
+            "measures": {
+                name: {"mean": statistics.fmean(values), "deviation": statistics.pstdev(values)}
+                for name, values in columns.items()
+                if values
+            },
+            **self.diversity(),
+            "documents": [
+                {
+                    "first_line": self.lines[lines.start]["line"],
+                    "measures": measures,
+                    **self.diversity(lines),
+                    "rhythm": rhythm(whole.bits),
+                }
+                for lines, whole, measures in zip(
+                    self.documents, wholes, self.by_document, strict=True
+                )
+            ],
+        }
+
+
+def compare_texts(source: ProfiledText, translations: Mapping[str, ProfiledText]) -> dict[str, Any]:
+    return {
+        name: {
+            "by_segment": compare_measures(source.measures, text.measures),
+            "by_document": compare_measures(source.by_document, text.by_document),
+            **text.diversity(),
+        }
+        for name, text in translations.items()
+    }
+
+
+def _column(rows: Sequence[Measures], name: str) -> Any:
+    return np.array([row[name] for row in rows], dtype=float)
+
+
+def _mean(values: Any) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else None
+
+
+def correlation(first: Any, second: Any) -> dict[str, Any] | None:
+    """Pearson's r, with Fisher's 95% interval."""
+    known = ~(np.isnan(first) | np.isnan(second))
+    first, second, count = first[known], second[known], int(known.sum())
+    if count < 4 or np.ptp(first) == 0 or np.ptp(second) == 0:
+        return None
+    r = float(np.corrcoef(first, second)[0, 1])
+    centre, spread = math.atanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)), 1.959964 / math.sqrt(count - 3)
+    return {
+        "r": r,
+        "interval": [math.tanh(centre - spread), math.tanh(centre + spread)],
+        "n": count,
+    }
+
+
+def compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> dict[str, Any]:
+    return {
+        name: {
+            "source_mean": _mean(_column(source, name)),
+            "mean": _mean(_column(other, name)),
+            "correlation": correlation(_column(source, name), _column(other, name)),
+        }
+        for name in MEASURES
+    }
+
+
+def threshold_curves(
+    translations: Mapping[str, Sequence[Measures]], quality: Sequence[float]
+) -> list[dict[str, Any]]:
+    """Mean LV over the segments whose quality reaches each threshold, the same ones for all."""
+    points = []
+    for threshold in dict.fromkeys(
+        np.quantile(quality, [1 - kept for kept in _KEPT_SHARES]).tolist()
+    ):
+        kept = np.array(quality) >= threshold
+        means = {name: _mean(_column(rows, "lv")[kept]) for name, rows in translations.items()}
+        points.append({"threshold": threshold, "segments": int(kept.sum()), "lv": means})
+    return points
+
+
+def shown_correlation(found: Mapping[str, Any] | None) -> str:
+    return "{:.2f} [{:.2f}, {:.2f}]".format(found["r"], *found["interval"]) if found else "-"

@@ -1,0 +1,95 @@
+"""A finished run as one HTML file, with its styles, script and contents."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from ga_mt.analysis.report.rows import Scale, ranked_rows, steps
+from ga_mt.errors import InputError, first_line
+from ga_mt.runner.run_folder import RESULT_COMMANDS, RunFolder
+
+
+def render_page(contents: dict[str, Any]) -> str:
+    style, script = _asset("page.css"), _asset("page.js")
+    policy = (
+        f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    return Template(_asset("page.html")).substitute(
+        policy=policy, style=style, script=script, contents=_embeddable(contents)
+    )
+
+
+def _asset(name: str) -> str:
+    return files("ga_mt.analysis.report").joinpath(name).read_text("utf-8")
+
+
+def _hash_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _embeddable(contents: dict[str, Any]) -> str:
+    text = json.dumps(_compact(contents), ensure_ascii=False, separators=(",", ":"))
+    # With no "<" left, no text can close the element or open a comment. A folder's name may
+    # hold bytes that are not UTF-8, and their backslash form is a JSON escape.
+    return text.replace("<", "\\u003c").encode(errors="backslashreplace").decode()
+
+
+def _compact(value: Any) -> Any:
+    """Six digits are more than the page shows, and a browser's JSON has no NaN."""
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if abs(value) < float("inf") else None
+    if isinstance(value, dict):
+        return {key: _compact(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_compact(item) for item in value]
+    return value
+
+
+def report_contents(folder: RunFolder) -> dict[str, Any]:
+    manifest = folder.manifest()
+    if (command := manifest.get("command")) not in RESULT_COMMANDS:
+        raise InputError(f"{folder.path}: a report needs a translate or attack run, not {command}")
+    summary = _read_summary(folder)
+    verdict = summary.get("verdict", {})
+    scales = {
+        name: Scale(traits["higher_is_better"], traits["scale"])
+        for name, traits in manifest.get("metrics", {}).items()
+    }
+    lead = summary.get("held_out_metric") or next(iter(summary.get("held_out", {})), None)
+    return {
+        "name": folder.path.resolve().name.removesuffix(".run"),
+        "isAttack": command == "attack",
+        "languages": manifest["languages"],
+        "weights": manifest.get("fitness", {}),
+        "metrics": {
+            name: {"sign": 1 if scale.higher_is_better else -1, "scale": scale.size}
+            for name, scale in scales.items()
+        },
+        "lead": lead,
+        "summary": summary,
+        "fitnessCurve": steps(verdict.get("fitness_curve", [])),
+        "curves": {
+            name: {"steps": steps(found["curve"]), "partsAt": found["parts_at"]}
+            for name, found in verdict.get("metrics", {}).items()
+            if found["curve"]
+        },
+        "rows": ranked_rows(folder.results(), scales, lead),
+    }
+
+
+def _read_summary(folder: RunFolder) -> dict[str, Any]:
+    path = folder.path / "summary.json"
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise InputError(
+            f"{folder.path}: this run has not finished; repeat its command to finish it"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({first_line(error)})") from error

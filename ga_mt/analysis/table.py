@@ -1,0 +1,54 @@
+"""The closing table of a run."""
+
+from typing import Any
+
+from tabulate import tabulate
+
+from ga_mt.analysis.summary import VERSIONS
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:.2f}" if abs(value) >= 10 else f"{value:.4f}"
+
+
+def _table(headers: list[str], rows: list[list[str]]) -> str:
+    alignment = ["left"] + ["right"] * (len(headers) - 1)
+    return tabulate(rows, headers, colalign=alignment, disable_numparse=True)
+
+
+def closing_table(summary: dict[str, Any]) -> str:
+    def row(label: str, scores: dict[str, Any], tally: str = "") -> list[str]:
+        return [label, *(_number(scores.get(version)) for version in VERSIONS), tally]
+
+    rows = [row("fitness", summary["fitness"])]
+    for name, scores in summary["held_out"].items():
+        tally = f"{scores['better']} / {scores['worse']} / {scores['same']}"
+        rows.append(row(f"{name} (held out, {scores['against']})", scores, tally))
+    rows += [row(f"corpus {name} (references)", s) for name, s in summary["references"].items()]
+    headers = ["", "first", "reranked", "evolved", "better / worse / same"]
+    width = len(headers) if summary["held_out"] else len(headers) - 1
+    parts = [_table(headers[:width], [cells[:width] for cells in rows])]
+    if uniformity := summary["uniformity"]:
+        columns = ["source", "output", "correlation"]
+        rows = [[name, *(_number(v[c]) for c in columns)] for name, v in uniformity.items()]
+        parts.append(_table(["uniformity", *columns], rows))
+    if coverage := summary["dictionary_coverage"]:
+        covered, words = coverage["covered"], coverage["words"]
+        share = covered / max(1, words)
+        parts.append(f"the dictionary covers {covered} of {words} source words ({share:.0%})")
+    if terms := summary["glossary"]:
+        parts.append(
+            f"glossary terms: {terms.get('placed', 0)} placed, {terms.get('guessed', 0)} placed "
+            f"by a guess, {terms.get('missing', 0)} could not be placed"
+        )
+    if summary["vetoed"]:
+        parts.append(f"the veto sent {summary['vetoed']} segments back to their reranked candidate")
+    parts.append("\n".join(summary["verdict"]["lines"]))
+    per_segment = summary["evaluations"] / max(1, summary["segments"])
+    parts.append(
+        f"{summary['changed']} of {summary['segments']} segments differ from reranking; "
+        f"{per_segment:.0f} texts scored per segment\nsignature: {summary['signature']}"
+    )
+    return "\n\n".join(parts)

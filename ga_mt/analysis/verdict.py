@@ -1,0 +1,130 @@
+"""Whether a search improved its translations, or only fooled its fitness."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_bootstrap
+from ga_mt.metrics.base import Scores
+from ga_mt.runner.run_folder import RunFolder
+
+MARGIN = 0.001
+"""For Table 2's counts, on a scale of 0 to 1. The paper states none, so this one is ours."""
+# Below this, two scores differ by float noise only.
+_TIE = 1e-6
+
+
+def _tally(gains: Scores) -> dict[str, int]:
+    better, worse = int((gains > _TIE).sum()), int((gains < -_TIE).sum())
+    return {"better": better, "worse": worse, "same": len(gains) - better - worse}
+
+
+def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[str, Any] | None:
+    """One held-out metric's view of the run, or None if it judged no segment."""
+    traits = folder.manifest()["metrics"][name]
+    sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
+    table = np.array(
+        [
+            (
+                (result.fitness or 0) - (result.reranked_fitness or 0),
+                sign * (scores["output"] - scores["first"]),
+                sign * (scores["output"] - scores["reranked"]),
+            )
+            for result in folder.results()
+            if (scores := result.held_out.get(name))
+        ]
+    )
+    if not len(table):
+        return None
+    improved, over_first, over_reranked = table[:, 0] > MARGIN, table[:, 1], table[:, 2]
+    curve = mean_curve(r.held_out[name]["by_generation"] for r in folder.results() if r.held_out)
+    upwards = [sign * value / scale for value in curve]
+    return {
+        "segments": len(table),
+        "fitness_improved": int(improved.sum()),
+        "fooled": int((improved & (over_reranked / scale < -MARGIN)).sum()),
+        "against_first": _tally(over_first / scale),
+        "against_reranked": _tally(over_reranked / scale),
+        **paired_bootstrap(over_reranked[:, None], lambda total: float(total[0]) / len(table)),
+        "curve": curve,
+        "parts_at": parting_generation(fitness_curve, upwards, MARGIN / 10),
+    }
+
+
+def _comparison(name: str, test: Mapping[str, Any], *, is_large_enough: bool) -> str:
+    if not is_large_enough:
+        return f"{name}: {test['gain']:+.3g} over reranking (too few segments to test it)."
+    low, high = test["interval"]
+    return (
+        f"{name}: {test['gain']:+.3g} over reranking "
+        f"(95% interval {low:+.3g} to {high:+.3g}, p = {test['p']:.3f})."
+    )
+
+
+def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[str, Any]:
+    """`on_references` holds the bootstrap of each corpus score against the human references."""
+    fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
+    names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
+    metrics = {name: found for name in names if (found := judge_by(name, folder, fitness_curve))}
+    is_large_enough = folder.record_count >= FEWEST_FOR_SIGNIFICANCE
+    lines = []
+    for name, found in metrics.items():
+        first = found["against_first"]
+        lines += [
+            _comparison(name, found, is_large_enough=is_large_enough),
+            f"Fitness rose on {found['fitness_improved']} of {found['segments']} segments, and "
+            f"{name} fell on {found['fooled']} of those. Against the first candidate it calls "
+            f"{first['better']} better, {first['worse']} worse and {first['same']} the same.",
+        ]
+        if found["parts_at"] is not None:
+            lines.append(f"Fitness and {name} part ways after generation {found['parts_at']}.")
+    corpus = {f"corpus {name}": test for name, test in on_references.items()}
+    lines += [
+        _comparison(name, test, is_large_enough=is_large_enough) for name, test in corpus.items()
+    ]
+    tests = metrics | corpus
+    lower = [name for name, test in tests.items() if test["gain"] < 0]
+    clearly = [name for name in lower if tests[name]["interval"][1] < 0 and is_large_enough]
+    if clearly:
+        lines.append(
+            f"WARNING: this run is worse than reranking, by {', '.join(clearly)}. The search has "
+            "fooled its fitness: tighten --floor, add a --veto, or use --generations 0."
+        )
+    elif lower:
+        lines.append(
+            f"Warning: this run is worse than reranking by {', '.join(lower)}, "
+            "though by no more than chance could explain."
+        )
+    elif not tests and not folder.manifest()["settings"]["held_out"]:
+        lines.append("Nothing judged this run: name a --held-out metric, or give references.")
+    return {
+        "lines": lines,
+        "worse_than_reranking": bool(clearly),
+        "fitness_curve": fitness_curve,
+        "metrics": metrics,
+        "references": dict(on_references),
+    }
+
+
+def mean_curve(curves: Iterable[Sequence[float]]) -> list[float]:
+    """A search that has stopped keeps its last value."""
+    total, count = np.zeros(1), 0
+    for curve in filter(None, curves):
+        length = max(len(total), len(curve))
+        total = np.pad(total, (0, length - len(total)), "edge") if length > len(total) else total
+        total[: len(curve)] += curve
+        total[len(curve) :] += curve[-1]
+        count += 1
+    means: list[float] = (total / count).tolist() if count else []
+    return means
+
+
+def parting_generation(
+    fitness: Sequence[float], held_out: Sequence[float], tie: float
+) -> int | None:
+    """The held-out curve's peak, if it has since lost a third of its rise while the fitness went
+    on rising."""
+    peak = len(held_out) - 1 - int(np.argmax(held_out[::-1]))
+    has_fallen = held_out[peak] - held_out[-1] > max(tie, (held_out[peak] - held_out[0]) / 3)
+    return peak if has_fallen and fitness[-1] > fitness[min(peak, len(fitness) - 1)] else None

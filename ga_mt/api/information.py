@@ -1,0 +1,185 @@
+"""Surprisal for any text, alone or beside its translations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ga_mt.analysis.comparison import ProfiledText, compare_texts, threshold_curves
+from ga_mt.api.arguments import check_columns, check_texts, checked_settings, run_options
+from ga_mt.api.scoring import score
+from ga_mt.errors import InputError
+from ga_mt.information import DEFAULT_EXPONENT
+from ga_mt.jobs.surprisal import Passage, SurprisalJob
+from ga_mt.languages import Language, LanguagePair
+from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL
+from ga_mt.runner.run import RunOptions, run_job
+from ga_mt.runner.run_folder import RunFolder
+from ga_mt.settings import Settings
+from ga_mt.user_metrics import NameOrFunction, metric_name
+
+
+@dataclass(frozen=True)
+class Surprisal:
+    records: list[dict[str, Any]]
+    """For each text: its `words`, their `bits`, and the `measures` of uniformity."""
+    summary: dict[str, Any]
+    """The measures' means, lexical diversity, and each document's figures."""
+
+
+def surprisal(
+    texts: Sequence[str],
+    language: str = "en",
+    *,
+    documents: Sequence[str] | None = None,
+    context: str = "line",
+    exponent: float = DEFAULT_EXPONENT,
+    settings: Settings | None = None,
+    run_dir: str | Path | None = None,
+    overwrite: bool = False,
+    shard: str | None = None,
+    progress: bool = False,
+) -> Surprisal:
+    """Give each word its surprisal and measure their uniformity, as `ga-mt surprisal` does.
+
+    Args:
+        texts: The lines to read.
+        language: Their language, for SLOR's word frequencies.
+        documents: A document id for each line; by default all are one document.
+        context: "line" reads each line alone, "document" after its document's earlier lines.
+        exponent: The k of SL and SLOR.
+        settings: From `load_settings`; `lm` names the language model.
+        run_dir: A folder in which to keep the run, so that the same call resumes it.
+        overwrite: Discard what `run_dir` holds.
+        shard: "I/N" does every Nth passage (64 lines, or a document), for `merge`.
+        progress: Show a progress bar.
+    """
+    job, passages = prepare_surprisal(
+        texts, Language.parse(language), documents, context, exponent, checked_settings(settings)
+    )
+    with run_job(job, passages, run_options(run_dir, overwrite, shard, progress)) as folder:
+        return read_surprisal(folder)
+
+
+def prepare_surprisal(
+    texts: Sequence[str],
+    language: Language,
+    documents: Sequence[str] | None,
+    context: str,
+    exponent: float,
+    settings: Settings,
+) -> tuple[SurprisalJob, list[Passage]]:
+    check_texts("texts", texts)
+    if not 0 < exponent <= 10:
+        raise InputError(f"the exponent must be above 0 and at most 10, not {exponent}")
+    if context not in ("line", "document"):
+        raise InputError(f"the context must be line or document, not {context!r}")
+    if documents is not None and len(documents) != len(texts):
+        raise InputError(f"{len(documents)} document ids for {len(texts)} texts")
+    job = SurprisalJob(
+        languages=LanguagePair(language, language),
+        settings=settings,
+        model=settings.substitute(settings.lm or DEFAULT_LANGUAGE_MODEL),
+        in_context=context == "document",
+        exponent=exponent,
+    )
+    return job, job.passages(texts, [""] * len(texts) if documents is None else documents)
+
+
+def read_surprisal(folder: RunFolder) -> Surprisal:
+    text = ProfiledText.from_run(folder)
+    records = [
+        {"words": profile.words, "bits": profile.bits, "measures": measures}
+        for profile, measures in zip(text.profiles, text.measures, strict=True)
+    ]
+    summary = text.summary()
+    folder.write_summary(summary)
+    return Surprisal(records, summary)
+
+
+def compare(
+    sources: Sequence[str],
+    languages: str,
+    *,
+    translations: Mapping[str, Sequence[str]] | None = None,
+    references: Mapping[str, Sequence[str]] | None = None,
+    quality: NameOrFunction | None = None,
+    documents: Sequence[str] | None = None,
+    context: str = "line",
+    exponent: float = DEFAULT_EXPONENT,
+    plots: str | Path | None = None,
+    profile: Sequence[int] = (1,),
+    settings: Settings | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Compare a source's uniformity with its translations', and return what `--json` prints.
+
+    Args:
+        sources: The source texts.
+        languages: The pair, such as "en-de".
+        translations: Machine translations: by name, one text for each source.
+        references: Human translations, in the same shape.
+        quality: A metric that judges the machine translations, for the threshold curves.
+        documents: A document id for each source; by default all are one document.
+        context: "line" reads each line alone, "document" after its document's earlier lines.
+        exponent: The k of SL and SLOR.
+        plots: A folder for pictures.
+        profile: The lines, from 1, whose words are plotted.
+        settings: From `load_settings`; `lm` and `source_lm` name the language models.
+        progress: Show progress bars.
+    """
+    pair, machine, human = LanguagePair.parse(languages), translations or {}, references or {}
+    check_columns("translations", machine, len(sources))
+    check_columns("references", human, len(sources))
+    if not (machine or human) or (quality and not machine):
+        raise InputError("give translations with -r or -t; --quality judges those of -t")
+    if outside := [line for line in profile if not 1 <= line <= len(sources)]:
+        raise InputError(f"the source has no line {outside[0]}")
+    # In this process, where one loaded model serves every text.
+    settings = checked_settings(settings).model_copy(update={"ray": "off"})
+    for_source = settings.model_copy(update={"lm": settings.source_lm or settings.lm})
+    runs = [prepare_surprisal(sources, pair.source, documents, context, exponent, for_source)]
+    columns = {**human, **machine}
+    for column in columns.values():
+        runs.append(prepare_surprisal(column, pair.target, documents, context, exponent, settings))
+    worst = _least_quality(quality, sources, languages, machine, human, settings) if quality else []
+
+    profiled = []
+    for job, passages in runs:
+        with run_job(job, passages, RunOptions(progress=progress)) as folder:
+            profiled.append(ProfiledText.from_run(folder))
+    source, texts = profiled[0], dict(zip(columns, profiled[1:], strict=True))
+    found: dict[str, Any] = {"translations": compare_texts(source, texts)}
+    if quality:
+        found["thresholds"] = threshold_curves({n: t.measures for n, t in texts.items()}, worst)
+
+    if plots:
+        from ga_mt.analysis.plots import plot_profiles, plot_thresholds
+
+        if quality:
+            plot_thresholds(
+                found["thresholds"], metric_name(quality), Path(plots, "thresholds.png")
+            )
+        for line in profile:
+            profiles = {n: t.profiles[line - 1] for n, t in {"source": source, **texts}.items()}
+            plot_profiles(profiles, Path(plots, f"profile-{line}.png"))
+    return found
+
+
+def _least_quality(
+    metric: NameOrFunction,
+    sources: Sequence[str],
+    languages: str,
+    machine: Mapping[str, Sequence[str]],
+    human: Mapping[str, Sequence[str]],
+    settings: Settings,
+) -> list[float]:
+    """A segment's quality is that of its worst machine translation; higher is better."""
+    references = [[column[at] for column in human.values()] for at in range(len(sources))]
+    columns = []
+    for texts in machine.values():
+        [found] = score(
+            texts, languages, [metric], sources=sources, references=references, settings=settings
+        ).values()
+        columns.append([value if found.higher_is_better else -value for value in found.segments])
+    return [min(row) for row in zip(*columns, strict=True)]

@@ -1,0 +1,109 @@
+"""Work on finished run folders: join a job array's, or write a report."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ga_mt.analysis.report.page import render_page, report_contents
+from ga_mt.api.attacks import read_attack
+from ga_mt.api.information import read_surprisal
+from ga_mt.api.sampling import read_entropy, read_samples
+from ga_mt.api.translation import read_translation
+from ga_mt.errors import InputError
+from ga_mt.formats.output import check_destination, write_whole
+from ga_mt.runner.manifest import Shard, changes
+from ga_mt.runner.run_folder import RunFolder
+
+_READERS: dict[str, Callable[[RunFolder], Any]] = {
+    "translate": read_translation,
+    "attack": read_attack,
+    "sample": read_samples,
+    "surprisal": read_surprisal,
+    "entropy": read_entropy,
+}
+
+
+def report(run: str | Path, output: str | Path | None = None) -> Path:
+    """Write one HTML page about a finished translation or attack, and return its path.
+
+    Args:
+        run: The run's folder, or the output file beside it.
+        output: Where to write the page; by default `report.html` in the run's folder.
+    """
+    path, beside = Path(run), Path(f"{run}.run")
+    folder = RunFolder.read(beside if beside.is_dir() and not path.is_dir() else path)
+    page = Path(output or folder.path / "report.html")
+    run_files = [folder.path / name for name in ("run.json", "segments.jsonl", "summary.json")]
+    check_destination(page, [str(folder.path).removesuffix(".run"), *run_files])
+    write_whole(page, [render_page(report_contents(folder))])
+    return page
+
+
+def merge(
+    shards: Sequence[str | Path], *, run_dir: str | Path | None = None, overwrite: bool = False
+) -> Any:
+    """Join the shards of a run, and return what one call without `shard` would have returned.
+
+    Args:
+        shards: Each shard's run folder, from `translate`, `attack`, `sample`, `surprisal` or
+            `entropy`.
+        run_dir: A folder in which to keep the merged run.
+        overwrite: Discard what `run_dir` holds.
+    """
+    if isinstance(shards, str | Path) or not shards:
+        raise InputError("shards must be a list of run folders")
+    target = Path(run_dir) if run_dir else None
+    with merge_runs(shard_folders(shards), target, overwrite=overwrite) as folder:
+        return _READERS[folder.manifest()["command"]](folder)
+
+
+def shard_folders(paths: Sequence[str | Path]) -> list[Path]:
+    """A glob such as part.* matches both a shard's output and its folder."""
+    return list(dict.fromkeys(Path(f"{p}.run" if Path(p).is_file() else p) for p in paths))
+
+
+def _open_shards(paths: Sequence[Path]) -> list[RunFolder]:
+    folders = [RunFolder.read(path) for path in paths]
+    # A shard with no segments never loaded its metrics, nor made the first pass.
+    folders.sort(key=lambda folder: not folder.record_count)
+    first = folders[0].manifest()
+    count = Shard.parse(first["shard"]).count
+    found: dict[Shard, RunFolder] = {}
+    for folder in folders:
+        manifest = folder.manifest()
+        if manifest["command"] not in _READERS:
+            raise InputError(f"{folder.path}: a run of {manifest['command']} cannot be merged")
+        shard = Shard.parse(manifest["shard"])
+        different = changes(first, {**manifest, "shard": first["shard"]})
+        if shard.count != count:
+            different.append(f"it is one of {shard.count} shards, not of {count}")
+        if different:
+            raise InputError(
+                f"{folder.path} does not match {folders[0].path}: {'; '.join(different)}"
+            )
+        if shard in found:
+            raise InputError(f"{found[shard].path} and {folder.path} are both shard {shard}")
+        found[shard] = folder
+    if missing := [s for n in range(1, count + 1) if (s := Shard(n, count)) not in found]:
+        names = [f"{s} (or 0/{count})" if s.number == count else str(s) for s in missing]
+        raise InputError(f"missing shards: {', '.join(names)}")
+    for shard, folder in found.items():
+        if lacking := len(shard.indices(first["segments"])) - folder.record_count:
+            raise InputError(
+                f"{folder.path} (shard {shard}) lacks {lacking} segments; run its command again"
+            )
+    return folders
+
+
+@contextmanager
+def merge_runs(
+    paths: Sequence[Path], run_dir: Path | None, *, overwrite: bool
+) -> Iterator[RunFolder]:
+    shards = _open_shards(paths)
+    if run_dir and any(run_dir.resolve() == path.resolve() for path in paths):
+        raise InputError(f"{run_dir} is one of the shards; give the merged run another name")
+    manifest = {**shards[0].manifest(), "shard": str(Shard())}
+    with RunFolder.claim(run_dir, manifest, overwrite=overwrite) as folder:
+        folder.rewrite(record for shard in shards for record in shard.records())
+        yield folder

@@ -1,0 +1,124 @@
+"""A translation model's candidates, and where translations fall against its entropy."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ga_mt.api.arguments import check_columns, checked_settings, run_options, segments_from
+from ga_mt.jobs.sample import EntropyJob, SampleJob
+from ga_mt.languages import LanguagePair
+from ga_mt.runner.run import run_job
+from ga_mt.runner.run_folder import RunFolder
+from ga_mt.segment import Candidate, Record, Segment
+from ga_mt.settings import Settings
+
+_UNITS = ("total", "per_token")
+
+
+@dataclass(frozen=True)
+class Entropy:
+    records: list[Record]
+    """For each source that is not blank: H and its deviation, and each translation's place."""
+    summary: dict[str, dict[str, dict[str, Any]]]
+    """By translation, `total` and `per_token`: `below`, `within`, `above`, `bits_from_h`, `p`."""
+
+
+def sample(
+    sources: Sequence[str],
+    languages: str,
+    *,
+    settings: Settings | None = None,
+    run_dir: str | Path | None = None,
+    overwrite: bool = False,
+    shard: str | None = None,
+    progress: bool = False,
+) -> list[list[Candidate]]:
+    """Draw each source's candidates, as `ga-mt sample` does. `translate` takes the result.
+
+    Args:
+        sources: The texts to translate.
+        languages: The pair, such as "en-de".
+        settings: From `load_settings`; `model`, `n` and `strategy` say what is drawn.
+        run_dir: A folder in which to keep the run, so that the same call resumes it.
+        overwrite: Discard what `run_dir` holds.
+        shard: "I/N" does every Nth segment, for `merge`.
+        progress: Show a progress bar.
+    """
+    job = SampleJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
+    options = run_options(run_dir, overwrite, shard, progress)
+    with run_job(job, segments_from(sources), options) as folder:
+        return read_samples(folder)
+
+
+def read_samples(folder: RunFolder) -> list[list[Candidate]]:
+    rows = [[Candidate(**c) for c in record["candidates"]] for record in folder.complete_records()]
+    folder.write_summary({"segments": len(rows), "candidates": sum(map(len, rows))})
+    return rows
+
+
+def entropy(
+    sources: Sequence[str],
+    languages: str,
+    *,
+    translations: Mapping[str, Sequence[str]] | None = None,
+    settings: Settings | None = None,
+    run_dir: str | Path | None = None,
+    overwrite: bool = False,
+    shard: str | None = None,
+    progress: bool = False,
+) -> Entropy:
+    """Estimate a translation model's entropy for each source, as `ga-mt entropy` does.
+
+    Args:
+        sources: The source texts.
+        languages: The pair, such as "en-de".
+        translations: Texts to place against the entropy: by name, one for each source.
+        settings: From `load_settings`; `model` and `entropy_samples` matter most.
+        run_dir: A folder in which to keep the run, so that the same call resumes it.
+        overwrite: Discard what `run_dir` holds.
+        shard: "I/N" does every Nth segment, for `merge`.
+        progress: Show a progress bar.
+    """
+    job = EntropyJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
+    options = run_options(run_dir, overwrite, shard, progress)
+    with run_job(job, entropy_segments(sources, translations or {}), options) as folder:
+        return read_entropy(folder)
+
+
+def entropy_segments(
+    sources: Sequence[str], translations: Mapping[str, Sequence[str]]
+) -> list[Segment]:
+    check_columns("translations", translations, len(sources))
+    named = [
+        [Candidate(texts[at], name) for name, texts in translations.items()]
+        for at in range(len(sources))
+    ]
+    return segments_from(sources, named)
+
+
+def read_entropy(folder: RunFolder) -> Entropy:
+    records = [record for record in folder.complete_records() if "translations" in record]
+    summary = {
+        name: {unit: _summarise_places(records, name, unit) for unit in _UNITS}
+        for name in (records[0]["translations"] if records else ())
+    }
+    folder.write_summary(summary)
+    return Entropy(records, summary)
+
+
+def _summarise_places(records: Sequence[Record], name: str, unit: str) -> dict[str, Any]:
+    """With the paper's test: a paired t-test of whether a text falls within H ± σ more often
+    than the model's own samples for the same source do."""
+    from scipy.stats import ttest_1samp
+
+    pairs = [(record["translations"][name][unit], record[unit]) for record in records]
+    excess = [(place["falls"] == "within") - band["samples_within"] for place, band in pairs]
+    falls = Counter(place["falls"] for place, _ in pairs)
+    is_testable = len(set(excess)) > 1
+    return {
+        **{side: falls[side] for side in ("below", "within", "above")},
+        "bits_from_h": sum(place["bits"] - band["entropy"] for place, band in pairs) / len(pairs),
+        "p": float(ttest_1samp(excess, 0, alternative="greater").pvalue) if is_testable else None,
+    }

@@ -1,0 +1,87 @@
+"""`ga-mt merge` and `ga-mt report`, which work on finished run folders."""
+
+import argparse
+import logging
+from pathlib import Path
+
+from ga_mt.cli import attack, information, options, sample, translate
+from ga_mt.errors import InputError
+from ga_mt.formats.output import check_destination, is_stream
+
+_WRITERS = {
+    "attack": attack.write_attack,
+    "sample": sample.write_samples,
+    "surprisal": information.write_surprisal,
+    "entropy": sample.write_entropy,
+}
+_FLAG_OWNERS = {"format": "sample", "logprobs": "sample", "summary": "surprisal"}
+
+
+def _add_merge(parser: options.CommandParser) -> None:
+    parser.files.add_argument(
+        "shards", nargs="+", type=Path, metavar="RUN", help="each shard's run folder or output"
+    )
+    options.add_output(parser.files, help="what one whole run would have written")
+    options.add_run_folder(parser, shards_of=None)
+    flags = options.add_plain_output(parser)
+    sample.add_sample_output(flags)
+    information.add_surprisal_summary(flags)
+
+
+def _merge(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.runs import merge_runs, shard_folders
+    from ga_mt.formats.layout import Layout, shared_layout
+    from ga_mt.runner.run_folder import RunFolder
+
+    for output in (arguments.output, arguments.logprobs, arguments.summary):
+        check_destination(output, arguments.shards)
+    shards = shard_folders(arguments.shards)
+    command = RunFolder(shards[0]).manifest().get("command")
+    for flag, owner in _FLAG_OWNERS.items():
+        if getattr(arguments, flag) and command != owner:
+            raise InputError(f"--{flag} is for shards of {owner}, and these are of {command}")
+    with merge_runs(shards, options.run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
+        if command in _WRITERS:
+            _WRITERS[command](folder, arguments)
+            return
+        layout = Layout() if arguments.plain_output else shared_layout(shards, folder.record_count)
+        translate.write_translations(folder, arguments.output, layout)
+
+
+def _add_report(parser: options.CommandParser) -> None:
+    parser.files.add_argument(
+        "run", type=Path, metavar="RUN", help="the run's folder or its output"
+    )
+    parser.files.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="PAGE.html",
+        help="where to write the page, or - for standard output (default: RUN/report.html)",
+    )
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.runs import report
+
+    page = report(arguments.run, arguments.output)
+    if not is_stream(page):
+        logging.getLogger("ga_mt").info("wrote %s", page)
+
+
+MERGE = options.Command(
+    "merge",
+    "Join the shards of a job array into one output and one run folder.",
+    "RUN [RUN ...]",
+    "part.1.run part.2.run -o out.de",
+    _add_merge,
+    _merge,
+)
+REPORT = options.Command(
+    "report",
+    "Write one HTML page about a finished translation or attack.",
+    "RUN",
+    "out.de.run -o report.html",
+    _add_report,
+    _report,
+)

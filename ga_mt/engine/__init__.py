@@ -1,1 +1,0 @@
-"""The pipeline, the pools that execute it, and the run folder."""

@@ -1,0 +1,1 @@
+"""How segment code asks a model for something, and how the model answers."""

@@ -1,0 +1,144 @@
+"""The one way from a segment's code to the models, wherever they run."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ga_mt.errors import Failure
+from ga_mt.inference.requests import Reply, Request, ScoreRequest, TextScore
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Scorer, Traits
+from ga_mt.metrics.registry import MetricSpec, load_string_metric
+from ga_mt.segment import ScoringContext, seed_for
+from ga_mt.settings import Settings
+
+Addressed = tuple[str, Request[Any]]
+"""A stage's name, and a request for it."""
+Transport = Callable[[list[Addressed]], Awaitable[list[Any]]]
+"""Takes requests to their stages, where those of many segments may share a batch."""
+
+
+@dataclass(frozen=True)
+class LoadedModels:
+    """What every client of a run knows about its models."""
+
+    languages: LanguagePair
+    settings: Settings
+    stage_of: Mapping[str, str] = field(default_factory=dict)
+    """By role."""
+    declared: Mapping[str, Traits] = field(default_factory=dict)
+    """By the name of each metric that a stage holds."""
+
+    def traits(self, spec: MetricSpec) -> Traits:
+        if spec.is_string:
+            return load_string_metric(spec.family, self.languages).traits
+        return self.declared[spec.name]
+
+
+@dataclass
+class ReplyCache:
+    """What the models have said about one segment.
+
+    It is never shared between segments: a batch's other members move a score's last bits, so a
+    result would depend on its neighbours.
+    """
+
+    by_reference: bool = False
+    """Keep a score for each pseudo-reference, so that it stays of use when the weights change."""
+    replies: dict[Request[Any], Any] = field(default_factory=dict)
+    scores: defaultdict[tuple[str, ScoringContext], dict[str, TextScore]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+
+
+class ModelClient:
+    """One segment's client. No model is asked the same thing twice."""
+
+    def __init__(self, loaded: LoadedModels, transport: Transport, cache: ReplyCache) -> None:
+        self._loaded = loaded
+        self._transport = transport
+        self._cache = cache
+
+    def traits(self, spec: MetricSpec) -> Traits:
+        return self._loaded.traits(spec)
+
+    async def ask(self, request: Request[Reply]) -> Reply:
+        return (await self.ask_all([request]))[0]
+
+    async def ask_all(self, requests: Sequence[Request[Reply]]) -> list[Reply]:
+        """Use this, not `asyncio.gather`: outside Ray there is no event loop."""
+        known = self._cache.replies
+        missing = [request for request in dict.fromkeys(requests) if request not in known]
+        known.update(zip(missing, await self._send(missing), strict=True))
+        return [known[request] for request in requests]
+
+    async def _send(self, requests: Sequence[Request[Reply]]) -> list[Reply]:
+        if not requests:
+            return []
+        replies = await self._transport([(self._loaded.stage_of[r.role], r) for r in requests])
+        for reply in replies:
+            if isinstance(reply, Failure):
+                raise reply.as_error()
+        return replies
+
+    def string_scorer(self, family: str, context: ScoringContext) -> Scorer:
+        """A string metric needs no model, and is computed on the spot."""
+        return load_string_metric(family, self._loaded.languages).bind(context)
+
+    async def score(
+        self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]
+    ) -> dict[str, list[TextScore]]:
+        """Each metric's scores, on its own scale."""
+        found = {
+            spec.name: list(
+                map(TextScore, self.string_scorer(spec.family, context)(texts).tolist())
+            )
+            for spec in specs
+            if spec.is_string
+        }
+        if parts := {s.name: self._parts(s, context) for s in specs if not s.is_string}:
+            await self._fill_cache(parts, texts)
+            found |= {name: self._weighted(name, own, texts) for name, own in parts.items()}
+        return found
+
+    def _parts(self, spec: MetricSpec, context: ScoringContext) -> dict[ScoringContext, float]:
+        """The contexts whose weighted scores add up to the score in this one."""
+        settings = self._loaded.settings
+        if settings.max_references is not None:
+            seed = seed_for(settings.seed, context.source)
+            context = context.heaviest(settings.max_references, seed)
+        if self._cache.by_reference and not self.traits(spec).needs_references:
+            return {ScoringContext(context.source): 1.0}
+        if self._cache.by_reference and context.weights and not settings.aggregate_references:
+            singles = (ScoringContext.pseudo(context.source, [text]) for text in context.references)
+            return dict(zip(singles, context.weights, strict=True))
+        return {context: 1.0}
+
+    async def _fill_cache(
+        self, parts: Mapping[str, Mapping[ScoringContext, float]], texts: Sequence[str]
+    ) -> None:
+        scores = self._cache.scores
+        wanted: dict[tuple[str, ScoringContext, tuple[str, ...]], list[str]] = defaultdict(list)
+        for name, contexts in parts.items():
+            for context in contexts:
+                known = scores[name, context]
+                if new := tuple(text for text in dict.fromkeys(texts) if text not in known):
+                    wanted[self._loaded.stage_of[name], context, new].append(name)
+        requests = [
+            ScoreRequest(names[0], tuple(names), context, new)
+            for (_, context, new), names in wanted.items()
+        ]
+        for request, reply in zip(requests, await self._send(requests), strict=True):
+            for name, found in reply.items():
+                scores[name, request.context].update(zip(request.texts, found, strict=True))
+
+    def _weighted(
+        self, name: str, parts: Mapping[ScoringContext, float], texts: Sequence[str]
+    ) -> list[TextScore]:
+        columns = [self._cache.scores[name, context] for context in parts]
+        known = np.array([[column[text] for column in columns] for text in texts])
+        values = known[:, :, 0] @ list(parts.values())
+        return list(map(TextScore, values.tolist(), known[:, :, 1].any(axis=1).tolist()))

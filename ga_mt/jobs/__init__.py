@@ -1,0 +1,1 @@
+"""What happens to one segment, for each command that the runner serves."""

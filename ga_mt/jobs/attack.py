@@ -1,0 +1,189 @@
+"""One segment of an attack, from its candidates to a labelled pair."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ga_mt.adversarial.labels import Labeller, negations
+from ga_mt.adversarial.objective import AttackObjective
+from ga_mt.adversarial.operators import AttackOperators
+from ga_mt.adversarial.shrinking import edited_words, shrink
+from ga_mt.errors import InputError
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.scorer import SegmentScorer
+from ga_mt.jobs.search_job import SearchJob, named_texts
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import parse_metrics
+from ga_mt.model_loader import translation_model
+from ga_mt.search.loop import Operators, evolve
+from ga_mt.search.provenance import Origins, edits_between
+from ga_mt.search.vocabulary import words_of
+from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, seed_for
+from ga_mt.settings import AttackSettings
+
+_SHARE_FOR_SEARCHING = 0.9
+"""Of the budget. The rest is for shrinking, and for measuring each edit."""
+
+
+@dataclass(kw_only=True)
+class AttackJob(SearchJob):
+    """Its metrics are the target, the held-out metric and, if there is one, the judge."""
+
+    command = "attack"
+
+    settings: AttackSettings
+
+    @classmethod
+    def from_settings(cls, languages: LanguagePair, settings: AttackSettings) -> "AttackJob":
+        """Check the settings. No model is touched."""
+        if not settings.target or len(settings.held_out) != 1:
+            raise InputError("an attack needs one --target and one --held-out metric")
+        if settings.kind == "negation" and not negations(languages.target.code):
+            raise InputError(f"there is no list of negations for {languages.target.name}")
+        names = [settings.target, *settings.held_out, *filter(None, [settings.judge])]
+        target, *others = parse_metrics(names, settings, languages)
+        return cls(
+            languages=languages,
+            settings=settings,
+            fitness={target: 1.0},
+            held_out=tuple(others),
+            sampler=translation_model(settings, languages) if settings.model else None,
+        )
+
+    def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
+        return super().describe(segments) | {"roles": [spec.name for spec in self.metrics]}
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(word.casefold() for word in self.wordlist)
+
+    async def run(self, segment: Segment, models: ModelClient) -> Record:
+        candidates, warnings = await self.candidates(segment, models)
+        references = [text for text in segment.references if text.strip()]
+        result = Result(segment.index, segment.source, "", references=references, warnings=warnings)
+        if candidates and references:
+            result = await self._attack(candidates, models, result)
+        elif candidates:
+            warnings.append("every reference is blank, so this segment was not attacked")
+        return result.record()
+
+    async def rescue(
+        self, segment: Segment, models: ModelClient, reason: str, level: int
+    ) -> Record:
+        warnings = [f"failed, so it was not attacked ({reason})"]
+        return Result(segment.index, segment.source, "", warnings=warnings, failed=reason).record()
+
+    async def _attack(
+        self, candidates: list[Candidate], models: ModelClient, blank: Result
+    ) -> Result:
+        settings, source, references = self.settings, blank.source, blank.references
+        target, held_out, *judges = self.metrics
+        texts = [candidate.text for candidate in candidates]
+        scorer = SegmentScorer(models, ScoringContext(source, tuple(references)), self.metrics)
+
+        # Start from the candidate that the target likes best, of those that leave it room to rise.
+        beatable = [text for text in texts if text not in references] or texts
+        await scorer.score([target], beatable)
+        original = max(beatable, key=lambda text: scorer.gain(target, text, beatable[0]))
+
+        label = Labeller(source, original, references, texts, self.languages, self._listed)
+        objective = AttackObjective(
+            scorer,
+            original,
+            target,
+            held_out,
+            settings,
+            lambda text: settings.kind is None or settings.kind in label(text),
+        )
+        operators = AttackOperators(
+            source,
+            [*texts, *references],
+            self.wordlist,
+            label.names,
+            negations(self.languages.target.code),
+            settings.kind,
+        )
+        leaders, successes = await self._search(objective, original, operators, source)
+        output = original
+        if successes:
+            # A confirmed error teaches more than a short one.
+            output = min(
+                successes, key=lambda t: (not any(label(t).values()), edited_words(original, t))
+            )
+            output = await shrink(
+                original, output, lambda some: objective.successes_among(some, settings.budget)
+            )
+            leaders[-1] = output
+
+        edits = edits_between(original, output)
+        room = len(edits) if settings.budget is None else settings.budget - objective.evaluations
+        undone = [edit.undone(output) for edit in edits][: max(0, room)]
+        for spec in self.metrics:
+            await scorer.score([spec], [original, output, *undone])
+
+        labels = label(output) if successes else {}
+        judged = [scorer.gain(judge, output, original) < 0 for judge in judges if successes]
+        origins = self._origins(source, candidates, references, output)
+        history = scorer.history(held_out, original, leaders)
+        return dataclasses.replace(
+            blank,
+            output=output,
+            first=texts[0],
+            reranked=original,
+            fitness=objective.fitness_of(output),
+            reranked_fitness=objective.fitness_of(original),
+            evaluations=objective.evaluations,
+            neural_evaluations=max(
+                (len(scorer.scores[s.name]) for s in self.metrics if not s.is_string), default=0
+            ),
+            fitness_by_generation=[objective.fitness_of(text) for text in leaders],
+            held_out={held_out.name: history | {"output": scorer.scores[held_out.name][output]}},
+            edits=[edit.record(origins.of(edit), scorer.effects(edit, output)) for edit in edits],
+            attack={
+                "success": bool(successes),
+                "edited_words": edited_words(original, output),
+                "labels": sorted(
+                    labels, key=lambda kind: (kind != settings.kind, not labels[kind])
+                ),
+                "confirmed": [kind for kind, is_confirmed in labels.items() if is_confirmed],
+                "judge_agrees": judged[0] if judged else None,
+                "scores": {
+                    name: {"good": scores[original], "bad": scores[output]}
+                    for name, scores in scorer.scores.items()
+                },
+            },
+            warnings=blank.warnings + scorer.warnings([original]),
+        )
+
+    async def _search(
+        self, objective: AttackObjective, original: str, operators: Operators, source: str
+    ) -> tuple[list[str], list[str]]:
+        """Evolve until the first success. Gives each generation's best, and the successes."""
+        settings = self.settings
+        if settings.budget is not None:
+            budget = int(_SHARE_FOR_SEARCHING * settings.budget) - objective.evaluations
+            settings = settings.model_copy(update={"budget": budget})
+        leaders: list[str] = []
+        successes: list[str] = []
+
+        async def evaluate(texts: list[str]) -> list[float]:
+            values = await objective.evaluate(texts)
+            leaders.append(max([*leaders[-1:], *texts], key=objective.fitness_of))
+            successes.extend(filter(objective.is_success, texts))
+            return values
+
+        [fitness] = await evaluate([original])
+        seed = seed_for(settings.seed, source)
+        await evolve(
+            {original: fitness}, operators, evaluate, settings, seed, until=lambda: bool(successes)
+        )
+        return leaders, successes
+
+    def _origins(
+        self, source: str, candidates: Sequence[Candidate], references: Sequence[str], output: str
+    ) -> Origins:
+        human = [("reference", text) for text in references]
+        listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self._listed]
+        return Origins([named_texts(candidates), human, [("source", source)], listed], "rule")

@@ -1,0 +1,64 @@
+"""A segment's pseudo-references and their weights."""
+
+import logging
+import math
+from collections.abc import Sequence
+
+from ga_mt.errors import InputError
+from ga_mt.segment import Candidate, ScoringContext, Segment
+from ga_mt.settings import Settings
+
+_LOG = logging.getLogger("ga_mt")
+
+
+def check_probabilities(segments: Sequence[Segment], settings: Settings) -> None:
+    for segment in segments if settings.probability_weights else ():
+        if segment.pseudo_references or any(c.logprob is None for c in segment.candidates):
+            raise InputError(
+                f"segment {segment.index + 1}: probability weights need the candidates as "
+                "pseudo-references, each with a log-probability from a model or an n-best list"
+            )
+
+
+def can_weigh_systems(segments: Sequence[Segment], settings: Settings) -> bool:
+    return not (
+        settings.probability_weights or any(segment.pseudo_references for segment in segments)
+    )
+
+
+def check_system_weights(segments: Sequence[Segment], settings: Settings, *, samples: bool) -> None:
+    if not settings.system_weights:
+        return
+    if not can_weigh_systems(segments, settings):
+        raise InputError(
+            "system weights need the candidates as pseudo-references, without probability weights"
+        )
+    systems = dict.fromkeys(
+        c.origin for segment in segments for c in segment.candidates if c.origin
+    )
+    systems |= dict.fromkeys(settings.strategy.split("+") if samples else ())
+    if not any(settings.system_weights.get(name, 1) for name in systems or [""]):
+        raise InputError("give at least one system a weight other than 0")
+    # No error: weights that were tuned on one set may well meet only some of its systems again.
+    if absent := [name for name in settings.system_weights if name not in systems]:
+        known = f"the systems are {', '.join(systems)}" if systems else "no candidate has a name"
+        _LOG.warning("ignored the system weights of %s: %s", ", ".join(absent), known)
+
+
+def pseudo_references(
+    source: str, offered: Sequence[str], candidates: Sequence[Candidate], settings: Settings
+) -> ScoringContext:
+    if given := [text for text in offered if text.strip()]:
+        return ScoringContext.pseudo(source, given)
+    if not settings.probability_weights:
+        weights = [settings.system_weights.get(c.origin, 1.0) for c in candidates]
+        votes = [(c.text, weight) for c, weight in zip(candidates, weights, strict=True) if weight]
+        # A segment that only unweighted systems have translated still needs pseudo-references.
+        return ScoringContext.pseudo(
+            source, *zip(*votes or [(c.text, 1) for c in candidates], strict=True)
+        )
+    # Each distinct text counts once, or a likely one would be weighted twice over.
+    logprobs = {candidate.text: candidate.logprob or 0.0 for candidate in reversed(candidates)}
+    best = max(logprobs.values())
+    weights = [math.exp(logprob - best) for logprob in logprobs.values()]
+    return ScoringContext.pseudo(source, list(logprobs), weights)

@@ -1,0 +1,75 @@
+"""What translating and attacking share: a sampler, metrics in two roles, and a wordlist."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.requests import sampler_spec
+from ga_mt.inference.stages import ModelSpec
+from ga_mt.jobs.sample import sample_candidates
+from ga_mt.metrics.registry import MetricSpec
+from ga_mt.runner.job import Job
+from ga_mt.runner.manifest import digest
+from ga_mt.segment import Candidate, Segment
+
+
+@dataclass(kw_only=True)
+class SearchJob(Job[Segment]):
+    fitness: Mapping[MetricSpec, float]
+    held_out: tuple[MetricSpec, ...] = ()
+    sampler: str | None = None
+    wordlist: Sequence[str] = ()
+
+    @property
+    def models(self) -> Sequence[ModelSpec]:
+        return [sampler_spec(self.sampler, self.settings.candidate_count)] if self.sampler else []
+
+    @property
+    def metrics(self) -> Sequence[MetricSpec]:
+        return (*self.fitness, *self.held_out)
+
+    @property
+    def searched_metrics(self) -> Sequence[MetricSpec]:
+        return tuple(self.fitness)
+
+    def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
+        weights = self.settings.system_weights
+        return {
+            "fitness": {spec.name: weight for spec, weight in self.fitness.items()},
+            "inputs": {
+                "source": digest(s.source for s in segments),
+                "candidates": digest([(c.text, c.logprob) for c in s.candidates] for s in segments),
+                "system weights": digest(
+                    [weights.get(c.origin, 1) for c in s.candidates] for s in segments if weights
+                ),
+                "pseudo-references": digest(s.pseudo_references for s in segments),
+                "references": digest(s.references for s in segments),
+                "dictionary": digest([(m.source, m.targets) for m in s.matches] for s in segments),
+                "glossary": digest([(m.source, m.targets) for m in s.terms] for s in segments),
+                "wordlist": digest([self.wordlist]),
+            },
+        }
+
+    async def candidates(
+        self, segment: Segment, models: ModelClient
+    ) -> tuple[list[Candidate], list[str]]:
+        """The model's candidates and then the files', without blank ones; and warnings."""
+        if not segment.source.strip():
+            return [], []
+        sampled, warnings = (
+            await sample_candidates(segment, models, self.settings) if self.sampler else ([], [])
+        )
+        offered = [*sampled, *segment.candidates]
+        kept = [candidate for candidate in offered if candidate.text.strip()]
+        if not kept:
+            return [], [*warnings, "every candidate is blank or missing, so the output is blank"]
+        if dropped := len(offered) - len(kept):
+            origins = dict.fromkeys(c.origin for c in offered if c.origin and not c.text.strip())
+            named = f" ({', '.join(origins)})" if origins else ""
+            return kept, [*warnings, f"dropped {dropped} blank candidate(s){named}"]
+        return kept, list(warnings)
+
+
+def named_texts(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:
+    return [(c.origin or f"candidate {at + 1}", c.text) for at, c in enumerate(candidates)]

@@ -1,0 +1,229 @@
+"""One segment of a translation, from its source to its result."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ga_mt.errors import InputError
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.requests import SurprisalRequest, surprisal_spec
+from ga_mt.inference.scorer import SegmentScorer
+from ga_mt.inference.stages import ModelSpec
+from ga_mt.information.uniformity import difference, measure, unigram_surprisals
+from ga_mt.jobs.pseudo_references import pseudo_references
+from ga_mt.jobs.search_job import SearchJob, named_texts
+from ga_mt.jobs.segment_search import SearchInputs, SegmentSearch
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import MetricSpec, check_names_differ, parse_metric, parse_metrics
+from ga_mt.model_loader import translation_model
+from ga_mt.search.guards.filtering import CandidateFilter, glossary_warnings, term_report
+from ga_mt.search.loop import Scored
+from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, edits_between
+from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
+from ga_mt.settings import Settings
+from ga_mt.text.quotes import LOCAL_MARKS, requoter
+
+_LOG = logging.getLogger("ga_mt")
+
+
+@dataclass(kw_only=True)
+class TranslationJob(SearchJob):
+    command = "translate"
+
+    veto: MetricSpec | None = None
+    language_model: str | None = None
+    dictionary_coverage: dict[str, int] | None = None
+
+    @classmethod
+    def from_settings(
+        cls, languages: LanguagePair, settings: Settings, *, has_candidates: bool
+    ) -> "TranslationJob":
+        """Check the settings. No model is touched."""
+        fitness = parse_metrics(settings.fitness, settings, languages)
+        held_out = parse_metrics(settings.held_out, settings, languages)
+        veto = parse_metric(settings.veto, settings, languages) if settings.veto else None
+        check_names_differ([*fitness, *held_out, *filter(None, [veto])])
+        if veto in fitness:
+            raise InputError(f"{settings.veto} is in the fitness, so it cannot also be the veto")
+        if veto in held_out:
+            _LOG.info("%s is the veto, so it is not reported as held out", settings.veto)
+        for spec in held_out:
+            if spec in fitness:
+                raise InputError(
+                    f"{spec.name} is both in the fitness and held out, so it cannot judge the "
+                    "search; name another with --held-out, or --held-out none"
+                )
+        samples = settings.model or not has_candidates
+        return cls(
+            languages=languages,
+            settings=settings,
+            fitness=dict(zip(fitness, settings.fitness.values(), strict=True)),
+            held_out=tuple(spec for spec in held_out if spec != veto),
+            sampler=translation_model(settings, languages) if samples else None,
+            language_model=settings.lm and settings.substitute(settings.lm),
+            veto=veto,
+        )
+
+    @property
+    def _source_language_model(self) -> str | None:
+        """Set if the source's surprisal needs a network of its own."""
+        name = self.settings.source_lm and self.settings.substitute(self.settings.source_lm)
+        return name if self.language_model and name != self.language_model else None
+
+    @property
+    def models(self) -> Sequence[ModelSpec]:
+        names = {"surprisal": self.language_model, "source-surprisal": self._source_language_model}
+        return [*super().models, *(surprisal_spec(n, role) for role, n in names.items() if n)]
+
+    @property
+    def metrics(self) -> Sequence[MetricSpec]:
+        return (*super().metrics, *filter(None, [self.veto]))
+
+    def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
+        return super().describe(segments) | {"dictionary_coverage": self.dictionary_coverage}
+
+    async def run(self, segment: Segment, models: ModelClient) -> Record:
+        candidates, warnings = await self.candidates(segment, models)
+        unplaced = [term_report(term, "missing") for term in segment.terms]
+        references = [text for text in segment.references if text.strip()]
+        result = Result(segment.index, segment.source, "", references=references, glossary=unplaced)
+        if candidates:
+            result = await self._translate(segment, candidates, models, result)
+        warnings += result.warnings + glossary_warnings(result.glossary)
+        return result.record() | {"warnings": list(dict.fromkeys(warnings))}
+
+    async def rescue(
+        self, segment: Segment, models: ModelClient, reason: str, level: int
+    ) -> Record:
+        """Do without the judges, which must not cost a translation. Failing that, rerank by
+        consensus, with the sampler and then without."""
+        if level == 0 and (self.held_out or self.language_model):
+            unjudged = dataclasses.replace(self, held_out=(), language_model=None)
+            record = await unjudged.run(segment, models)
+            record["warnings"].append(f"was translated, but could not be judged ({reason})")
+            return record | {"failed": reason}
+        settings = self.settings.model_copy(update={"generations": 0})
+        reranking = TranslationJob(
+            languages=self.languages,
+            settings=settings,
+            fitness=dict.fromkeys(parse_metrics(["chrf", "bleu"], settings, self.languages), 0.5),
+            sampler=self.sampler if level < 2 else None,
+        )
+        record = await reranking.run(segment, models)
+        record["warnings"].append(f"failed and kept its best candidate ({reason})")
+        unknown: Record = {"fitness": None, "reranked_fitness": None, "fitness_by_generation": []}
+        return record | unknown | {"failed": reason}
+
+    async def _translate(
+        self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
+    ) -> Result:
+        settings, first = self.settings, candidates[0].text
+        texts = [candidate.text for candidate in candidates]
+        filtered = CandidateFilter(segment, texts, self.languages, enabled=settings.guards)
+        context, inputs = self._search_inputs(segment, candidates, filtered)
+
+        scorer = SegmentScorer(models, context, self.metrics)
+        guard_from = filtered.guard_from if settings.guards or segment.terms else None
+        search = SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from)
+        evolution = await search.run(inputs, filtered.closest)
+        # A repair is never vetoed: the text before it lacks something that is required.
+        fallback = evolution.best_by_generation[filtered.starts != filtered.closest]
+        vetoed = await self._vetoed(scorer, evolution.best, fallback)
+        history = evolution.best_by_generation + [fallback] * bool(vetoed)
+        leaders = [best.text for best in history]
+        output = leaders[-1]
+
+        edits = edits_between(leaders[0], output)
+        undone = [edit.undone(output) for edit in edits[:MOST_MEASURED_EDITS]]
+        extra = await search.measure([output, *undone], spent=evolution.evaluations)
+        if segment.references:
+            context = ScoringContext(segment.source, tuple(blank.references))
+        judges = SegmentScorer(models, context, self.held_out)
+        held_out = self.held_out if context.references else ()
+        await judges.score(held_out, [first, *leaders, *undone])
+        uniformity = await self._uniformity(segment.source, output, models)
+
+        warnings = search.warnings + filtered.warnings(output) + judges.warnings([first, *leaders])
+        if self.held_out and not held_out:
+            warnings.append("every reference is blank, so nothing judged this segment")
+        origins = self._origins(segment, candidates) if edits else None
+        return dataclasses.replace(
+            blank,
+            output=output,
+            first=first,
+            reranked=leaders[0],
+            fitness=history[-1].fitness,
+            reranked_fitness=history[0].fitness,
+            evaluations=evolution.evaluations + extra,
+            neural_evaluations=search.neural_evaluations + extra,
+            fitness_by_generation=[best.fitness for best in history],
+            held_out={spec.name: judges.history(spec, first, leaders) for spec in held_out},
+            uniformity=uniformity,
+            edits=[
+                e.record(origins.of(e), scorer.effects(e, output) | judges.effects(e, output))
+                for e in edits
+                if origins
+            ],
+            vetoed=vetoed,
+            glossary=filtered.glossary_report(output),
+            warnings=warnings,
+        )
+
+    def _search_inputs(
+        self, segment: Segment, candidates: Sequence[Candidate], filtered: CandidateFilter
+    ) -> tuple[ScoringContext, SearchInputs]:
+        """The pseudo-references, and what the search may build with."""
+        source, settings = segment.source, self.settings
+        voters = [
+            Candidate(filtered.voters[c.text], c.origin, c.logprob)
+            for c in candidates
+            if c.text in filtered.voters
+        ]
+        context = pseudo_references(source, filtered.given_references, voters, settings)
+        donors = list(filtered.voters.values())
+        requote = requoter(donors, self.languages) if settings.local_quotes else None
+        if requote:
+            requoted = list(map(requote, context.references))
+            context = ScoringContext.pseudo(source, requoted, context.shares)
+            donors = list(map(requote, donors))
+        inputs = SearchInputs(filtered.starts, donors, segment.matches, self.wordlist, requote)
+        return context, inputs
+
+    async def _vetoed(self, scorer: SegmentScorer, best: Scored, fallback: Scored) -> str | None:
+        """The evolved text if the veto refuses it. It sees pseudo-references only, as it steers."""
+        if self.veto is None or best.text == fallback.text:
+            return None
+        await scorer.score([self.veto], [fallback.text, best.text])
+        return best.text if scorer.gain(self.veto, best.text, fallback.text) < 0 else None
+
+    def _origins(self, segment: Segment, candidates: Sequence[Candidate]) -> Origins:
+        listed = [
+            [(name, " ".join(form for m in matches for forms in m.targets for form in forms))]
+            for name, matches in (("glossary", segment.terms), ("dictionary", segment.matches))
+        ]
+        quotes = [("local quotes", LOCAL_MARKS)] if self.settings.local_quotes else []
+        tiers = [named_texts(candidates), *listed, quotes, [("source", segment.source)]]
+        return Origins(tiers, "wordlist")
+
+    async def _uniformity(
+        self, source: str, output: str, models: ModelClient
+    ) -> dict[str, dict[str, Any]]:
+        if not self.language_model:
+            return {}
+        requests = [SurprisalRequest("surprisal", (source, output))]
+        if self._source_language_model:
+            requests = [
+                SurprisalRequest("source-surprisal", (source,)),
+                SurprisalRequest("surprisal", (output,)),
+            ]
+        profiles = [profile for reply in await models.ask_all(requests) for profile in reply]
+
+        languages = self.languages.source, self.languages.target
+        sides: dict[str, dict[str, Any]] = {}
+        for side, profile, language in zip(("source", "output"), profiles, languages, strict=True):
+            measures = measure(profile.bits, unigram_surprisals(profile.words, language))
+            sides[side] = {"words": profile.words, "bits": profile.bits, "measures": measures}
+        gap = difference(sides["source"]["measures"], sides["output"]["measures"])
+        return {**sides, "difference": gap}

@@ -1,0 +1,116 @@
+"""Load a COMET checkpoint with its silent failures made loud, and pick the scorer for its class."""
+
+import hashlib
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ga_mt.errors import ModelError
+from ga_mt.metrics.base import Metric
+from ga_mt.metrics.comet.joint import JointComet, place_joint
+from ga_mt.metrics.comet.regression import RegressionComet
+from ga_mt.metrics.encoder import SentenceEncoder
+from ga_mt.model_loader import ModelLoader
+from ga_mt.models.cache import load_once
+from ga_mt.models.compute import Compute
+from ga_mt.models.hub import explain_failure, find_comet
+from ga_mt.models.loading import refuse_missing_weights
+
+_JOINT = ("UnifiedMetric", "XCOMETMetric")
+_REGRESSION = ("RegressionMetric", "ReferencelessRegression")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """COMET configures the root logger when imported, and Lightning talks while it loads."""
+    root = logging.getLogger()
+    handlers, level, disabled = list(root.handlers), root.level, root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        root.handlers[:] = handlers
+        root.setLevel(level)
+        logging.disable(disabled)
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """The file's contents, mapped instead of read."""
+    contents: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+    return contents
+
+
+def load_checkpoint(name: str) -> Any:
+    _, path = find_comet(name)
+    try:
+        stored = read_checkpoint(path)["state_dict"].keys()
+        with _quiet():
+            import comet
+
+            model = comet.load_from_checkpoint(str(path))
+    except Exception as error:
+        raise explain_failure(name, error) from error
+    refuse_missing_weights(name, [key for key, _ in model.named_parameters() if key not in stored])
+    return model.eval().requires_grad_(False)
+
+
+def encoder_identity(name: str) -> str:
+    """Equal for two checkpoints whose encoders have the same weights and tokeniser."""
+    files, path = find_comet(name)
+    try:
+        return _hash_encoder(path, files.revision)
+    except Exception as error:
+        raise explain_failure(name, error) from error
+
+
+@cache
+def _hash_encoder(path: Path, revision: str) -> str:
+    checkpoint = read_checkpoint(path)
+    options = checkpoint.get("hyper_parameters", {})
+    digest = hashlib.sha256(
+        f"{options.get('encoder_model')} {options.get('pretrained_model')}".encode()
+    )
+    for key, tensor in sorted(checkpoint["state_dict"].items()):
+        if key.startswith("encoder."):
+            digest.update(tensor.flatten().view(torch.uint8).numpy())
+    return digest.hexdigest()
+
+
+def _load_placed(name: str, compute: Compute) -> Any:
+    model = load_checkpoint(name)
+    kind = type(model).__name__
+    if kind in _JOINT:
+        return place_joint(model, compute)
+    if kind not in _REGRESSION:
+        raise ModelError(f"model {name}: COMET's {kind} class is not supported")
+    # Checkpoints with the same encoder keep one copy of it.
+    key = "comet encoder", encoder_identity(name), compute.device, compute.dtype
+    model.encoder.model = load_once(key, lambda: compute.place(model.encoder.model))
+    return model
+
+
+def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric:
+    compute, (files, _) = loader.compute, find_comet(name)
+    key = "comet", files, compute.device, compute.dtype
+    model = load_once(key, lambda: _load_placed(name, compute))
+    signature = f"{'comet-qe' if as_qe else 'comet'}:{name}@{files.revision[:8]}"
+    if as_qe and model.requires_references():
+        raise ModelError(f"model {name} cannot score without a reference; use comet:{name}")
+    if type(model).__name__ in _JOINT:
+        return JointComet(model, compute, signature, as_qe=as_qe)
+
+    own = model.encoder
+    encoder = loader.shared(
+        ("comet", encoder_identity(name)),
+        lambda: SentenceEncoder(own.model, own.tokenizer, own.max_positions - 2, loader.compute),
+    )
+    aggregate = loader.settings.aggregate_references
+    return RegressionComet(model, encoder, loader.compute, signature, aggregate=aggregate)

@@ -1,0 +1,146 @@
+"""The two kinds of actor. Neither holds anything that a replacement could not make again."""
+
+import asyncio
+import logging
+import os
+import queue
+import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from logging.handlers import QueueHandler
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ray
+
+from ga_mt.errors import Failure, LostActorError
+from ga_mt.inference.client import Addressed, LoadedModels
+from ga_mt.inference.requests import Request
+from ga_mt.inference.stages import ModelServer, Stage, fetch_models
+from ga_mt.languages import LanguagePair
+from ga_mt.runner.job import SegmentWork
+from ga_mt.runner.schedule import Attempt
+from ga_mt.settings import Settings
+
+_LOG = logging.getLogger("ga_mt")
+
+
+@dataclass(frozen=True)
+class DriverEnvironment:
+    """What an actor takes over from the driver."""
+
+    folder: str
+    variables: Mapping[str, str]
+    import_path: Sequence[str]
+    """A user's function is pickled as the name of its module, which the actor must find."""
+
+
+class ActorReply(NamedTuple):
+    value: Any
+    warnings: list[str]
+    """What was logged in the actor since its last reply. Only the driver can show it."""
+
+
+class _Actor:
+    def __init__(self, driver: DriverEnvironment) -> None:
+        os.environ.update(driver.variables)
+        if Path(driver.folder).is_dir():
+            os.chdir(driver.folder)
+        sys.path += [entry for entry in driver.import_path if entry not in sys.path]
+
+        self._logged: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
+        handler = QueueHandler(self._logged)
+        handler.setLevel(logging.WARNING)
+        handler.addFilter(lambda record: record.name.partition(".")[0] != "ray")
+        logging.getLogger().addHandler(handler)
+        logging.captureWarnings(True)
+
+    def _reply(self, value: Any) -> ActorReply:
+        records = [self._logged.get() for _ in range(self._logged.qsize())]
+        return ActorReply(value, [record.getMessage().strip() for record in records])
+
+    async def ping(self) -> ActorReply:
+        return self._reply(None)
+
+
+class ModelActor(_Actor):
+    """Serves on a thread of its own, so that requests queue up meanwhile and can be merged."""
+
+    def __init__(self, driver: DriverEnvironment) -> None:
+        super().__init__(driver)
+        self._waiting: list[tuple[Request[Any], asyncio.Future[Any]]] = []
+        self._thread = ThreadPoolExecutor(1)
+        self._turn = asyncio.Lock()
+
+    async def load(
+        self,
+        stage: Stage,
+        languages: LanguagePair,
+        settings: Settings,
+        threads: int,
+        in_flight: int,
+        merges: bool,
+    ) -> ActorReply:
+        """The metrics' traits, and the revisions of the models as this node finds them."""
+        # Ray would leave an actor that holds no whole CPU with one thread.
+        os.environ.update(OMP_NUM_THREADS=str(threads), RAYON_NUM_THREADS=str(threads))
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        if "torch" in sys.modules:
+            sys.modules["torch"].set_num_threads(threads)
+        if not ray.get_gpu_ids():
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or it would see, and use, all of them.
+            settings = settings.model_copy(update={"device": "cpu"})
+        self._merges = merges
+
+        def start() -> tuple[object, dict[str, str]]:
+            self._server = ModelServer(stage, languages, settings, in_flight)
+            # A function came with the stage, so there is no copy on this node to differ.
+            on_disk = [spec for spec in stage.metrics if spec.family != "function"]
+            return self._server.traits(), fetch_models(stage.models, on_disk)
+
+        try:
+            return self._reply(await asyncio.wrap_future(self._thread.submit(start)))
+        except Exception as error:
+            return self._reply(Failure.of(error))
+
+    async def answer(self, request: Request[Any]) -> ActorReply:
+        reply: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, reply))
+        async with self._turn:
+            if not reply.done():
+                # Requests that share no batch would only hold back each other's replies.
+                merges = self._merges and request.shares_batches()
+                taken = [
+                    (other, waiter)
+                    for other, waiter in self._waiting
+                    if waiter is reply or (merges and other.shares_batches())
+                ]
+                work = self._thread.submit(self._server.answer, [other for other, _ in taken])
+                for (_, waiter), answer in zip(taken, await asyncio.wrap_future(work), strict=True):
+                    waiter.set_result(answer)
+                self._waiting = [entry for entry in self._waiting if not entry[1].done()]
+        return self._reply(reply.result())
+
+
+class SegmentActor(_Actor):
+    """Works on many segments, switching whenever one waits for a model."""
+
+    async def load(self, work: SegmentWork[Any], loaded: LoadedModels) -> ActorReply:
+        self._work = work
+        self._loaded = loaded
+        return self._reply(None)
+
+    async def run(self, attempt: Attempt, model_actors: Mapping[str, Any]) -> ActorReply:
+        async def transport(requests: list[Addressed]) -> list[Any]:
+            calls = [model_actors[stage].answer.remote(request) for stage, request in requests]
+            try:
+                replies: list[ActorReply] = await asyncio.gather(*calls)
+            except ray.exceptions.RayError as error:
+                raise LostActorError("a model's actor died") from error
+            for reply in replies:
+                for warning in reply.warnings:
+                    _LOG.warning("%s", warning)
+            return [reply.value for reply in replies]
+
+        return self._reply(await attempt.run(self._work, self._loaded, transport))

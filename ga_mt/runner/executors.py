@@ -1,0 +1,120 @@
+"""Where a job runs: in this process, or on Ray."""
+
+import types
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any, Protocol
+
+from ga_mt.inference.client import Addressed, LoadedModels
+from ga_mt.inference.stages import ModelServer, Stage, group_into_stages
+from ga_mt.runner.cluster.placement import check_stage_names
+from ga_mt.runner.cluster.session import joined_ray, private_ray
+from ga_mt.runner.job import AnySegment, Job, SegmentWork
+from ga_mt.runner.schedule import MERGED_SEGMENTS, Attempt, Caches, Schedule
+from ga_mt.segment import Record
+
+
+class Executor(Protocol):
+    loaded: LoadedModels
+
+    def run(
+        self,
+        work: SegmentWork[AnySegment],
+        segments: Iterable[AnySegment],
+        caches: Caches | None = None,
+    ) -> Iterator[Record]:
+        """Each segment's record, in the order in which they finish."""
+
+
+@contextmanager
+def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Executor]:
+    """Load the job's models, for any number of passes."""
+    stages, address = group_into_stages(job.models, job.metrics), choose_ray(job)
+    if address == "off":
+        yield LocalExecutor(job, stages)
+        return
+    check_stage_names([stage.name for stage in stages], job.settings)
+    with private_ray() if address == "local" else joined_ray(address):
+        from ga_mt.runner.cluster.executor import RayExecutor
+
+        with closing(
+            RayExecutor(job, stages, revisions, is_private=address == "local")
+        ) as executor:
+            executor.start()
+            yield executor
+
+
+def choose_ray(job: Job[Any]) -> str:
+    """`off`, `local` or an address."""
+    settings = job.settings
+    wants_actors = (settings.workers or 1) > 1 or settings.replicas or settings.gpu_share
+    return settings.ray or ("local" if wants_actors or _gpus_for(job) > 1 else "off")
+
+
+def _gpus_for(job: Job[Any]) -> int:
+    has_network = job.models or any(not (s.is_string or s.is_plugin) for s in job.metrics)
+    if not has_network or job.settings.device == "cpu":
+        return 0
+    import torch
+
+    return 1 if ":" in job.settings.device else torch.cuda.device_count()
+
+
+@types.coroutine
+def _suspend(requests: list[Addressed]) -> Generator[list[Addressed], list[Any], list[Any]]:
+    return (yield requests)
+
+
+class LocalExecutor:
+    """Segments go one at a time, or, to fill a GPU, many in step with their requests merged.
+
+    It resumes the segments' coroutines itself. An event loop would make the batches depend on
+    timing, and could not start inside a notebook's own.
+    """
+
+    def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
+        settings = job.settings
+        merges = _gpus_for(job) > 0 if settings.merge_requests is None else settings.merge_requests
+        self._in_flight = (settings.in_flight or MERGED_SEGMENTS) if merges else 1
+        self._servers = {
+            stage.name: ModelServer(stage, job.languages, settings, self._in_flight)
+            for stage in stages
+        }
+        self.loaded = LoadedModels(
+            job.languages,
+            settings,
+            {role: stage.name for stage in stages for role in stage.roles},
+            {k: v for server in self._servers.values() for k, v in server.traits().items()},
+        )
+
+    def run(
+        self,
+        work: SegmentWork[AnySegment],
+        segments: Iterable[AnySegment],
+        caches: Caches | None = None,
+    ) -> Iterator[Record]:
+        schedule = Schedule(segments, self._in_flight, caches)
+        running: dict[Any, Attempt] = {}
+        replies: dict[Any, list[Any]] = {}
+        while schedule.unfinished:
+            while attempt := schedule.take():
+                running[attempt.run(work, self.loaded, _suspend)] = attempt
+            waiting, ended = {}, []
+            for coroutine in list(running):
+                try:
+                    waiting[coroutine] = coroutine.send(replies.get(coroutine))
+                except StopIteration as end:
+                    ended.append((running.pop(coroutine), end.value))
+            for attempt, outcome in ended:
+                yield from schedule.settle(attempt, outcome)
+            replies = dict(zip(waiting, self._answer(list(waiting.values())), strict=True))
+
+    def _answer(self, asked: Sequence[Sequence[Addressed]]) -> list[list[Any]]:
+        """Each stage gets all its requests at once."""
+        by_stage = defaultdict(list)
+        for requests in asked:
+            for stage, request in requests:
+                by_stage[stage].append(request)
+        replies = {stage: iter(self._servers[stage].answer(own)) for stage, own in by_stage.items()}
+        return [[next(replies[stage]) for stage, _ in requests] for requests in asked]

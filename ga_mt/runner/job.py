@@ -1,0 +1,86 @@
+"""What the runner needs to know about a job."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
+
+from ga_mt.errors import GaMtError
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.stages import ModelSpec
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import MetricSpec
+from ga_mt.runner.manifest import digest
+from ga_mt.segment import Record
+from ga_mt.settings import Settings
+
+
+class Indexed(Protocol):
+    @property
+    def index(self) -> int: ...
+
+
+AnySegment = TypeVar("AnySegment", bound=Indexed)
+"""Usually a `Segment`; anything with an index will do."""
+
+
+class SegmentWork(ABC, Generic[AnySegment]):
+    """What happens to one segment. It is pickled for Ray, so it must hold no loaded model."""
+
+    @abstractmethod
+    async def run(self, segment: AnySegment, models: ModelClient) -> Record:
+        """The segment's record. Its "warnings" reach the user."""
+
+    async def rescue(
+        self, segment: AnySegment, models: ModelClient, reason: str, level: int
+    ) -> Record:
+        """The best that can be had once `run` has kept failing, with the reason under "failed".
+        Each level, from 0 to 2, should do without more of the models."""
+        raise GaMtError(reason)
+
+
+class FirstPass(SegmentWork[AnySegment]):
+    """A look at the whole test set before any segment is done. Each shard takes the same look."""
+
+    def choose(self, segments: Sequence[AnySegment]) -> Sequence[AnySegment]:
+        return segments
+
+    @abstractmethod
+    def combine(self, records: Sequence[Record]) -> Any:
+        """From the chosen segments' records, in order, to a value that JSON can hold."""
+
+
+@dataclass(kw_only=True)
+class Job(SegmentWork[AnySegment]):
+    command: ClassVar[str]
+    unit: ClassVar[str] = "segment"
+
+    languages: LanguagePair
+    settings: Settings
+    first_pass_result: Any = None
+    """Set by the runner, from `run.json` if the run is resumed."""
+
+    @property
+    def models(self) -> Sequence[ModelSpec]:
+        return ()
+
+    @property
+    def metrics(self) -> Sequence[MetricSpec]:
+        return ()
+
+    @property
+    def searched_metrics(self) -> Sequence[MetricSpec]:
+        """Those of the metrics that see a search's many texts."""
+        return ()
+
+    def first_pass(self) -> FirstPass[AnySegment] | None:
+        return None
+
+    def describe(self, segments: Sequence[AnySegment]) -> dict[str, Any]:
+        """Its part of `run.json`. A run resumes only if its "inputs" and "options" are the same."""
+        return {"inputs": {"text": digest(map(repr, segments))}}
+
+    async def rescue(
+        self, segment: AnySegment, models: ModelClient, reason: str, level: int
+    ) -> Record:
+        return {"failed": reason}

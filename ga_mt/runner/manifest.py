@@ -1,0 +1,107 @@
+"""`run.json`: what a run's results depend on."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ga_mt.errors import InputError
+from ga_mt.settings import MACHINE_SETTINGS
+
+FORMAT_VERSION = 1
+
+Manifest = dict[str, Any]
+
+# Files count by their content, under "inputs".
+_FREE_SETTINGS = MACHINE_SETTINGS | {"preset", "dictionary", "wordlist", "glossary"}
+
+
+def digest(items: Iterable[object]) -> str:
+    sha = hashlib.sha256()
+    for item in items:
+        sha.update(json.dumps(item).encode())
+    return sha.hexdigest()
+
+
+@dataclass(frozen=True, order=True)
+class Shard:
+    """One of N interleaved parts of a test set."""
+
+    number: int = 1
+    count: int = 1
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Shard":
+        """0/N is another name for N/N, so that job arrays may count from 0 or from 1."""
+        match = re.fullmatch(r"(\d+)/(\d+)", str(text or "1/1"))
+        if not match or not 0 <= int(match[1]) <= int(match[2]) > 0:
+            raise InputError(f"shard {text}: write I/N, with I from 1 to N")
+        return cls(int(match[1]) or int(match[2]), int(match[2]))
+
+    def indices(self, segments: int) -> range:
+        """Every Nth segment, so that a hard document is spread over all the jobs."""
+        return range(self.number - 1, segments, self.count)
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
+def changes(old: Manifest, new: Manifest) -> list[str]:
+    """In words, every difference that could change a result."""
+    if old.get("command") != new.get("command"):
+        return [f"command was {old.get('command')}, now {new.get('command')}"]
+    found = [
+        f"{key} was {old.get(key)}, now {new.get(key)}"
+        for key in ("languages", "shard")
+        if old.get(key) != new.get(key)
+    ]
+    found += [
+        f"the {role} input changed"
+        for role, now in new["inputs"].items()
+        if old["inputs"].get(role, now) != now
+    ]
+    found += [
+        f"setting {name} was {json.dumps(old['settings'][name])}, now {json.dumps(value)}"
+        for name, value in new["settings"].items()
+        if name not in _FREE_SETTINGS and old["settings"].get(name, value) != value
+    ]
+    found += [
+        f"option {name} was {json.dumps(before)}, now {json.dumps(value)}"
+        for name, value in new.get("options", {}).items()
+        if (before := old.get("options", {}).get(name, value)) != value
+    ]
+    if "first_pass" in old and new.get("first_pass", old["first_pass"]) != old["first_pass"]:
+        found.append("the first pass had another result")
+    found += [
+        f"model {name} was at revision {old['models'][name][:8]}, now {revision[:8]}"
+        for name, revision in new["models"].items()
+        if old["models"].get(name, revision) != revision
+    ]
+    return found
+
+
+def _opposition(settings: Mapping[str, Any]) -> str:
+    margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
+    return f"{settings['held_out'][0]}=-{settings['held_out_weight']:g}|margins:{margins}"
+
+
+def run_signature(manifest: Manifest) -> str:
+    """One line to cite, in the manner of sacrebleu. The hash covers the settings not spelt out."""
+    settings = manifest["settings"]
+    binding = {name: value for name, value in settings.items() if name not in _FREE_SETTINGS}
+    fields = {
+        "ga-mt": manifest["ga_mt_version"],
+        "lang": manifest["languages"],
+        "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
+        "against": _opposition(settings) if manifest["command"] == "attack" else "",
+        "floor": str(settings["floor"]).lower(),
+        "ops": settings["operators"],
+        "pop": settings["population"],
+        "gen": settings["generations"],
+        "seed": settings["seed"],
+        "models": ",".join(f"{name}@{rev[:8]}" for name, rev in manifest["models"].items()),
+        "hash": digest(sorted(binding.items()))[:8],
+    }
+    return "|".join(f"{name}:{value}" for name, value in fields.items() if value != "")

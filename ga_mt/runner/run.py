@@ -1,0 +1,89 @@
+"""Take a job through a test set, into a run folder."""
+
+import copy
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ga_mt.inference.stages import fetch_models
+from ga_mt.runner.executors import Executor, open_executor
+from ga_mt.runner.job import AnySegment, Job
+from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard
+from ga_mt.runner.progress import WarningLog, with_progress
+from ga_mt.runner.run_folder import RunFolder
+from ga_mt.version import VERSION
+
+_LOG = logging.getLogger("ga_mt")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    run_dir: Path | None = None
+    """With none, the records last only as long as the run."""
+    overwrite: bool = False
+    progress: bool = False
+    shard: Shard = field(default_factory=Shard)
+    replaceable: bool = False
+    """The user did not ask for the folder, so it must never be the reason for a refusal."""
+
+
+def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manifest:
+    return {
+        "format_version": FORMAT_VERSION,
+        "ga_mt_version": VERSION,
+        "command": job.command,
+        "languages": str(job.languages),
+        "segments": len(segments),
+        "settings": job.settings.model_dump(mode="json"),
+        **job.describe(segments),
+        "models": fetch_models(job.models, job.metrics),
+    }
+
+
+@contextmanager
+def run_job(
+    job: Job[AnySegment], segments: Sequence[AnySegment], options: RunOptions
+) -> Iterator[RunFolder]:
+    """Do the segments that the folder lacks, and hold it while the caller reads the records.
+    No model is loaded if it lacks none."""
+    mine = options.shard.indices(len(segments))
+    manifest: Manifest = describe_run(job, segments) | {"shard": str(options.shard)}
+    if options.replaceable:
+        manifest["replaceable"] = True
+    with RunFolder.claim(options.run_dir, manifest, overwrite=options.overwrite) as folder:
+        waiting = [segments[index] for index in mine if not folder.has_finished(index)]
+        done = len(mine) - len(waiting)
+        if done:
+            _LOG.info("%s already holds %d of %d %ss", folder.path, done, len(mine), job.unit)
+        if waiting:
+            with open_executor(job, manifest["models"]) as executor:
+                folder.record_metrics({s.name: executor.loaded.traits(s) for s in job.metrics})
+                job = _after_first_pass(job, segments, executor, folder, options.progress)
+                records, warnings = executor.run(job, waiting), WarningLog()
+                for record in with_progress(records, len(mine), done, options.progress, job.unit):
+                    folder.append(record)
+                    warnings.add(record["index"], record.get("warnings", ()))
+                warnings.close()
+        yield folder
+
+
+def _after_first_pass(
+    job: Job[Any], segments: Sequence[Any], executor: Executor, folder: RunFolder, progress: bool
+) -> Job[Any]:
+    if (first_pass := job.first_pass()) is None:
+        return job
+    if "first_pass" not in folder.manifest():
+        chosen = first_pass.choose(segments)
+        found = with_progress(executor.run(first_pass, chosen), len(chosen), 0, progress, job.unit)
+        records, warnings = sorted(found, key=lambda record: record["index"]), WarningLog()
+        for record in records:
+            warnings.add(record["index"], record.get("warnings", ()))
+        warnings.close()
+        folder.add_to_manifest(first_pass=first_pass.combine(records))
+    informed = copy.copy(job)
+    # Read back, so that a fresh run and a resumed one see the same value.
+    informed.first_pass_result = folder.manifest()["first_pass"]
+    return informed

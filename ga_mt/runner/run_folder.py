@@ -1,0 +1,203 @@
+"""A run on disk: `run.json`, `segments.jsonl` and `summary.json`."""
+
+import dataclasses
+import json
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ga_mt.errors import GaMtError, InputError, first_line
+from ga_mt.formats.layout import json_line
+from ga_mt.formats.output import naming_write_errors, write_whole
+from ga_mt.metrics.base import Traits
+from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, changes
+from ga_mt.segment import Record, Result
+
+_LOG = logging.getLogger("ga_mt")
+
+RESULT_COMMANDS = ("translate", "attack")
+"""Their records are `Result`s."""
+
+
+def _write_json(path: Path, contents: dict[str, Any]) -> None:
+    write_whole(path, [json.dumps(contents, indent=2, ensure_ascii=False), "\n"])
+
+
+class RunFolder:
+    """Only each record's place in the file is held in memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._records = path / "segments.jsonl"
+        self._offsets: dict[int, int] = {}
+        self._failed: set[int] = set()
+        self._end = 0
+
+    @classmethod
+    def read(cls, path: Path) -> "RunFolder":
+        folder = cls(path)
+        folder.manifest()
+        folder._scan()
+        return folder
+
+    @classmethod
+    @contextmanager
+    def claim(
+        cls, path: Path | None, manifest: Manifest, *, overwrite: bool
+    ) -> Iterator["RunFolder"]:
+        """Hold the folder for one run, keeping the records of an earlier try at the same run."""
+        if path and manifest.get("replaceable") and cls(path)._is_needed_by_another():
+            _LOG.info("%s holds another run, so this one cannot be resumed", path)
+            path = None
+        if path is None:
+            with (
+                tempfile.TemporaryDirectory(prefix="ga-mt-") as scratch,
+                cls.claim(Path(scratch), manifest, overwrite=overwrite) as folder,
+            ):
+                yield folder
+            return
+        folder = cls(path)
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path}: a run folder cannot be made here, since this is a file")
+        with naming_write_errors(path):
+            path.mkdir(parents=True, exist_ok=True)
+            lock = filelock.FileLock(path / ".lock")
+            try:
+                lock.acquire(blocking=False)
+            except filelock.Timeout:
+                raise InputError(f"{path}: another run is using this folder") from None
+        try:
+            folder._start(manifest, overwrite)
+            yield folder
+        finally:
+            lock.release()
+
+    def _has_records(self) -> bool:
+        """A try that finished no segment, say for want of a model, has nothing to protect."""
+        return self._records.is_file() and self._records.stat().st_size > 0
+
+    def _is_needed_by_another(self) -> bool:
+        return self.path.is_file() or (
+            self._has_records() and not self.manifest().get("replaceable")
+        )
+
+    def _start(self, manifest: Manifest, overwrite: bool) -> None:
+        if not overwrite and self._has_records():
+            earlier = self.manifest()
+            if not (changed := changes(earlier, manifest)):
+                self._scan()
+                manifest = earlier
+            elif not earlier.get("replaceable"):
+                raise self._refusal(changed)
+        with naming_write_errors(self.path), self._records.open("ab") as file:
+            file.truncate(self._end)
+            (self.path / "summary.json").unlink(missing_ok=True)
+        _write_json(self.path / "run.json", manifest)
+
+    def _refusal(self, changed: list[str]) -> InputError:
+        return InputError(
+            f"{self.path} holds a different run: {'; '.join(changed)}. "
+            "Choose another --run-dir, or start afresh with --overwrite"
+        )
+
+    def manifest(self) -> Manifest:
+        path = self.path / "run.json"
+        try:
+            manifest: Manifest = json.loads(path.read_bytes())
+            version = int(manifest["format_version"])
+        except OSError as error:
+            raise InputError(
+                f"{self.path} is not a run folder: {path}: {error.strerror}"
+            ) from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is damaged ({first_line(error)})") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path} has format {version}, which needs a newer ga-mt")
+        return manifest
+
+    def _scan(self) -> None:
+        """Find the whole records. A torn last one is passed over, and its segment redone."""
+        if not self._records.exists():
+            return
+        holds_results = self.manifest().get("command") in RESULT_COMMANDS
+        with self._records.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                try:
+                    record = json.loads(line)
+                    index = Result(**record).index if holds_results else record["index"]
+                except (ValueError, TypeError, KeyError) as error:
+                    if file.read().strip(b"\0 \n"):
+                        place = f"{self._records}, line {number}"
+                        raise InputError(f"{place}: damaged; delete the line to redo it") from error
+                    return
+                if line.endswith(b"\n"):
+                    self._note(index, len(line), has_failed=bool(record.get("failed")))
+
+    def _note(self, index: int, size: int, *, has_failed: bool) -> None:
+        """A later record of a segment replaces an earlier one."""
+        self._offsets[index] = self._end
+        self._end += size
+        (self._failed.add if has_failed else self._failed.discard)(index)
+
+    @property
+    def record_count(self) -> int:
+        return len(self._offsets)
+
+    def has_finished(self, index: int) -> bool:
+        return index in self._offsets and index not in self._failed
+
+    def append(self, record: Record) -> None:
+        line = f"{json_line(record)}\n".encode()
+        with naming_write_errors(self._records), self._records.open("ab") as file:
+            file.write(line)
+        self._note(record["index"], len(line), has_failed=bool(record.get("failed")))
+
+    def records(self) -> Iterator[Record]:
+        """In the source's order."""
+        if self._offsets:
+            with self._records.open("rb") as file:
+                for index in sorted(self._offsets):
+                    file.seek(self._offsets[index])
+                    yield json.loads(file.readline())
+
+    def complete_records(self) -> list[Record]:
+        """For a job that has no fallback, and so no result while any segment has failed."""
+        self.rewrite(self.records())
+        self.raise_if_failed()
+        return list(self.records())
+
+    def results(self) -> Iterator[Result]:
+        return (Result(**record) for record in self.records())
+
+    def rewrite(self, records: Iterable[Record]) -> None:
+        write_whole(self._records, (f"{json_line(record)}\n" for record in records))
+        self._offsets, self._end = {}, 0
+        self._scan()
+
+    def raise_if_failed(self) -> None:
+        if self._failed:
+            first = next(record for record in self.records() if record.get("failed"))
+            raise GaMtError(
+                f"{len(self._failed)} of {self.record_count} segments failed and are marked in the "
+                f"run folder; the same command tries them again. Segment {first['index'] + 1}: "
+                f"{first['failed']}"
+            )
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        _write_json(self.path / "summary.json", summary)
+
+    def record_metrics(self, traits: Mapping[str, Traits]) -> None:
+        """Keep what the loaded metrics declare, so that reading the run needs no model."""
+        declared = {name: dataclasses.asdict(value) for name, value in traits.items()}
+        for name, before in self.manifest().get("metrics", {}).items():
+            if declared.get(name, before) != before:
+                raise self._refusal([f"metric {name} declared {before}, now {declared[name]}"])
+        self.add_to_manifest(metrics=declared)
+
+    def add_to_manifest(self, **entries: Any) -> None:
+        _write_json(self.path / "run.json", self.manifest() | entries)

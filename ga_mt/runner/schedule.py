@@ -1,0 +1,98 @@
+"""Which segment goes next, and what happens when one fails. Every executor follows this."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Iterable, MutableMapping
+from dataclasses import dataclass
+from typing import Any
+
+from ga_mt.errors import Failure, GaMtError, PluginTimeoutError
+from ga_mt.inference.client import LoadedModels, ModelClient, ReplyCache, Transport
+from ga_mt.runner.job import Indexed, SegmentWork
+from ga_mt.segment import Record
+
+MERGED_SEGMENTS = 16
+"""Segments in flight for each replica that merges requests: enough to fill a GPU's batch."""
+
+_TRIES = 3
+_RESCUES = 3
+_HANGS_IN_A_ROW = 10
+
+Caches = MutableMapping[int, ReplyCache]
+"""By a segment's index: the replies to keep for a later pass over the same segments."""
+
+
+@dataclass(frozen=True)
+class Success:
+    record: Record
+    cache: ReplyCache | None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    segment: Indexed
+    cache: ReplyCache | None = None
+    failures: tuple[Failure, ...] = ()
+
+    @property
+    def runs_alone(self) -> bool:
+        """A segment that kills its actor takes others with it. The last try is made alone, so
+        that none of them is blamed."""
+        return len(self.failures) >= _TRIES - 1 and self.failures[-1].lost_actor
+
+    async def run(
+        self, work: SegmentWork[Any], loaded: LoadedModels, transport: Transport
+    ) -> Success | Failure:
+        models = ModelClient(loaded, transport, self.cache or ReplyCache())
+        try:
+            if len(self.failures) < _TRIES:
+                record = await work.run(self.segment, models)
+            else:
+                reason = self.failures[_TRIES - 1].message
+                record = await work.rescue(
+                    self.segment, models, reason, len(self.failures) - _TRIES
+                )
+        except Exception as error:
+            return Failure.of(error)
+        return Success({"index": self.segment.index, **record}, self.cache)
+
+
+class Schedule:
+    def __init__(self, segments: Iterable[Indexed], in_flight: int, caches: Caches | None) -> None:
+        self._caches = caches or {}
+        self._waiting = deque(Attempt(s, self._caches.get(s.index)) for s in segments)
+        self._limit = in_flight
+        self._running = 0
+        self._exclusive = False
+        self._hangs = 0
+
+    @property
+    def unfinished(self) -> bool:
+        return bool(self._waiting or self._running)
+
+    def take(self) -> Attempt | None:
+        if not self._waiting or self._exclusive or self._running >= self._limit:
+            return None
+        if self._waiting[0].runs_alone and self._running:
+            return None
+        self._exclusive = self._waiting[0].runs_alone
+        self._running += 1
+        return self._waiting.popleft()
+
+    def settle(self, attempt: Attempt, outcome: Success | Failure) -> list[Record]:
+        """The segment's record if it has one now; otherwise it is queued again."""
+        self._running -= 1
+        self._exclusive = False
+        if isinstance(outcome, Success):
+            self._hangs = self._hangs if outcome.record.get("failed") else 0
+            if outcome.cache:
+                self._caches[attempt.segment.index] = outcome.cache  # An actor filled a copy.
+            return [outcome.record]
+        self._hangs += outcome.kind is PluginTimeoutError
+        if self._hangs >= _HANGS_IN_A_ROW:
+            raise outcome.as_error()  # Waiting out every segment of a test set would take days.
+        failures = (*attempt.failures, outcome)
+        if len(failures) >= _TRIES + _RESCUES:
+            raise GaMtError(f"segment {attempt.segment.index + 1}: {outcome.message}")
+        self._waiting.appendleft(dataclasses.replace(attempt, failures=failures))
+        return []

@@ -1,0 +1,36 @@
+"""The values that come with a preset, or with the published operators."""
+
+import tomllib
+from importlib import resources
+from typing import Any
+
+PRESETS = ("consensus", "light", "comet", "paper")
+DEFAULT_PRESET = "light"
+
+# The authors' settings. They come with the operators, under anything that the user sets.
+_PAPER_SEARCH = {
+    "population": 1000,
+    "generations": 300,
+    "patience": None,
+    "elite": 0,
+    "crossover_rate": 0.1,
+}
+# A user who names the metrics expects plain MBR under them.
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain")
+
+
+def preset_name(typed: object) -> str:
+    name = str(typed).lower()
+    if name not in PRESETS:
+        raise ValueError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
+    return name
+
+
+def with_preset(typed: object, given: dict[str, Any]) -> dict[str, Any]:
+    preset = preset_name(typed)
+    text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
+    values = tomllib.loads(text)
+    if "fitness" in given:
+        values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
+    values = {**values, **given, "preset": preset}
+    return {**_PAPER_SEARCH, **values} if values.get("operators") == "paper" else values

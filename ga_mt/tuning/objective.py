@@ -1,0 +1,110 @@
+"""Translate development segments under any settings, and judge the outputs by the references."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from ga_mt.inference.client import ModelClient, ReplyCache
+from ga_mt.jobs.pseudo_references import can_weigh_systems
+from ga_mt.jobs.translate import TranslationJob
+from ga_mt.metrics.base import Scores
+from ga_mt.metrics.registry import MetricSpec, load_string_metric, parse_metrics
+from ga_mt.runner.executors import Executor
+from ga_mt.runner.job import SegmentWork
+from ga_mt.segment import Record, ScoringContext, Segment
+from ga_mt.settings import Settings
+
+_GREATEST_STRENGTH = 3
+
+
+@dataclass(frozen=True)
+class _Trial(SegmentWork[Segment]):
+    """A translation with no rescue: a fallback's score would be credited to the settings."""
+
+    job: TranslationJob
+
+    async def run(self, segment: Segment, models: ModelClient) -> Record:
+        return await self.job.run(segment, models)
+
+
+class TuningObjective:
+    """The job's fitness holds every metric that a trial may use; its held-out metrics are the
+    objective. A segment's statistics are a row of numbers whose sums give those metrics' scores."""
+
+    def __init__(self, job: TranslationJob, executor: Executor) -> None:
+        self._job = job
+        self._executor = executor
+        # Kept between trials, so that only the first to need a model's answer pays for it.
+        self._caches: dict[int, ReplyCache] = {}
+        self._counted = {
+            spec: load_string_metric(spec.family, job.languages)
+            for spec in job.held_out
+            if spec.is_string
+        }
+        widths = [
+            self._counted[spec].statistics(["a"], ["a"]).size if spec in self._counted else 2
+            for spec in job.held_out
+        ]
+        self._bounds = list(accumulate(widths))[:-1]
+
+    def statistics(self, settings: Settings, segments: Sequence[Segment]) -> Scores:
+        specs = parse_metrics(settings.fitness, settings, self._job.languages)
+        job = dataclasses.replace(
+            self._job,
+            settings=settings,
+            fitness=dict(zip(specs, settings.fitness.values(), strict=True)),
+            held_out=tuple(spec for spec in self._job.held_out if spec not in self._counted),
+        )
+        for segment in segments:
+            self._caches.setdefault(segment.index, ReplyCache(by_reference=True))
+        rows = {
+            record["index"]: np.hstack([self._row(spec, record) for spec in self._job.held_out])
+            for record in self._executor.run(_Trial(job), segments, self._caches)
+        }
+        return np.array([rows[segment.index] for segment in segments])
+
+    def _row(self, spec: MetricSpec, record: Record) -> Scores:
+        if spec in self._counted:
+            return self._counted[spec].statistics([record["output"]], record["references"]).ravel()
+        scores = record["held_out"].get(spec.name)
+        return np.array([scores["output"], 1.0] if scores else [0.0, 0.0])
+
+    def scores(self, totals: Scores) -> dict[str, float]:
+        return {
+            spec.name: self._counted[spec].corpus_score(own)
+            if spec in self._counted
+            else float(own[0] / max(1, own[1]))
+            for spec, own in zip(self._job.held_out, np.split(totals, self._bounds), strict=True)
+        }
+
+    def value(self, totals: Scores) -> float:
+        """The mean of the scores, each as it would enter a fitness."""
+        pairs = zip(self._job.held_out, self.scores(totals).values(), strict=True)
+        traits = self._executor.loaded.traits
+        return float(np.mean([traits(spec).to_fitness * score for spec, score in pairs]))
+
+
+def system_strengths(job: TranslationJob, segments: Sequence[Segment]) -> dict[str, float]:
+    """Each system's sentence chrF, in standard deviations from the mean of the systems."""
+    if not can_weigh_systems(segments, job.settings):
+        return {}
+    chrf = load_string_metric("chrf", job.languages)
+    leads: dict[str, list[float]] = defaultdict(list)
+    for segment in filter(lambda segment: segment.candidates, segments):
+        texts = [candidate.text for candidate in segment.candidates]
+        scores = chrf.bind(ScoringContext(segment.source, segment.references))(texts)
+        for candidate, lead in zip(segment.candidates, scores - scores.mean(), strict=True):
+            leads[candidate.origin].append(lead)
+    means = {name: float(np.mean(values)) for name, values in leads.items() if name}
+    spread = float(np.std([*means.values()] or [0])) or 1.0
+    found = {
+        name: float(np.clip(mean / spread, -_GREATEST_STRENGTH, _GREATEST_STRENGTH))
+        for name, mean in means.items()
+    }
+    if job.sampler:
+        found |= dict.fromkeys(job.settings.strategy.split("+"), 0.0)
+    return found if len(found) > 1 else {}

@@ -1,0 +1,97 @@
+"""The command, and the contents that it hands to the page."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from ga_mt.analysis.report.page import render_page
+from ga_mt.analysis.report.rows import Scale, parts_at, ranked_rows, steps
+from ga_mt.segment import Result
+
+SCALES = {"chrf": Scale(True, 100), "ter": Scale(False, 100)}
+
+
+@pytest.fixture
+def run(cli, example):
+    assert cli(*example.command, "-o", "out.de").status == 0
+    return Path("out.de.run")
+
+
+def scored(index, metric, before, after, **fields):
+    held_out = {metric: {"reranked": before, "output": after, "by_generation": [before, after]}}
+    return Result(index, "source", "new", reranked="old", held_out=held_out, **fields)
+
+
+def test_the_folder_and_the_output_name_the_same_run(cli, run):
+    assert cli("report", run).status == 0
+    assert cli("report", "out.de", "-o", "page.html").status == 0
+    page = (run / "report.html").read_text("utf-8")
+    assert page == Path("page.html").read_text("utf-8") == cli("report", run, "-o", "-").out
+    assert "default-src 'none'" in page
+    assert str(Path.cwd()) not in page
+
+
+def test_a_folder_that_is_no_run_is_refused(cli):
+    assert "is not a run folder" in cli("report", ".").refusal()
+
+
+def test_an_unfinished_run_is_refused(cli, run):
+    (run / "summary.json").unlink()
+    assert "has not finished" in cli("report", run).refusal()
+    assert not (run / "report.html").exists()
+
+
+def test_a_damaged_summary_is_refused(cli, run):
+    (run / "summary.json").write_text("{")
+    assert "summary.json is damaged" in cli("report", run).refusal()
+
+
+@pytest.mark.parametrize("page", ["out.de", "out.de.run/segments.jsonl"])
+@pytest.mark.parametrize("name", ["out.de", "out.de.run"])
+def test_the_page_never_replaces_the_run(cli, run, name, page):
+    assert "would overwrite an input" in cli("report", name, "-o", page).refusal()
+
+
+@pytest.mark.parametrize(("metric", "order"), [("chrf", [2, 3, 1]), ("ter", [1, 3, 2])])
+def test_the_worst_regression_comes_first_in_the_metrics_direction(metric, order):
+    results = [scored(index, metric, 50, after) for index, after in enumerate([60, 30, 45])]
+    rows = ranked_rows(results, SCALES, metric)
+    assert [row["number"] for row in rows] == order
+    assert "worse" in rows[0]["tags"] and "better" in rows[-1]["tags"]
+
+
+def test_successful_attacks_come_first_by_their_fall():
+    outcomes = [(False, 10), (True, 45), (True, 30)]
+    results = [
+        scored(index, "chrf", 50, after, attack={"success": success})
+        for index, (success, after) in enumerate(outcomes)
+    ]
+    assert [row["number"] for row in ranked_rows(results, SCALES, "chrf")] == [3, 2, 1]
+
+
+def test_edits_are_cut_by_code_point():
+    edit = {"start": 3, "end": 7, "old": " dog", "new": " cat", "origins": [], "effects": {}}
+    result = Result(0, "source", "😀 a cat.", reranked="😀 a dog.", edits=[edit])
+    [row] = ranked_rows([result], SCALES, None)
+    assert (row["before"], row["after"]) == (["😀 a", " dog", "."], ["😀 a", " cat", "."])
+
+
+def test_a_curve_keeps_its_ends_and_changes():
+    assert steps([1, 1, 2, 2, 2, 2]) == [(0, 1), (2, 2), (5, 2)]
+
+
+@pytest.mark.parametrize(
+    ("curve", "metric", "generation"),
+    [([1, 3, 3, 2], "chrf", 2), ([1, 3, 3, 2], "ter", 0), ([2, 1, 3], "chrf", None)],
+)
+def test_curves_part_after_the_best_held_out_score(curve, metric, generation):
+    assert parts_at(range(len(curve)), curve, SCALES[metric]) == generation
+
+
+def test_embedded_contents_are_strict_json_without_markup():
+    text = "</script><!-- $style \udcff"
+    page = render_page({"text": text, "score": float("nan")})
+    embedded = re.search(r'type="application/json">([^<]*)</script>', page)[1]
+    assert json.loads(embedded) == {"text": text, "score": None}

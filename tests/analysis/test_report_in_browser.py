@@ -1,0 +1,145 @@
+"""The page as headless Chromium builds it."""
+
+import dataclasses
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import lxml.html
+import pytest
+
+from ga_mt.runner.run_folder import RunFolder
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+MARKUP = "<!-- <script>document.title = 'ran'</script> <img src=x> &amp; </script>"
+HEBREW = "הרכבת לווינה יוצאת באיחור של שעה."
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
+
+
+@pytest.fixture
+def browse(cli, tmp_path):
+    """`browse(run, fragment)` is the report's document after its script has run."""
+
+    def open_report(run, fragment=""):
+        assert cli("report", run, "-o", "page.html").status == 0
+        command = [
+            CHROMIUM,
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--enable-logging=stderr",
+            f"--user-data-dir={tmp_path / 'browser'}",
+            *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
+            "--dump-dom",
+            f"{(tmp_path / 'page.html').as_uri()}#{fragment}",
+        ]
+        done = subprocess.run(command, capture_output=True, check=True, timeout=120)
+        # Script errors and breaches of the content policy both reach the console.
+        assert b"CONSOLE" not in done.stderr
+        return lxml.html.fromstring(done.stdout.decode())
+
+    return open_report
+
+
+@pytest.fixture
+def run(cli, example):
+    judged = ["-r", example.reference, "--held-out", "ter"]
+    assert cli(*example.command, *judged, "-o", "out.de").status == 0
+    return Path("out.de.run")
+
+
+def numbers(page):
+    return [int(number) for number in page.xpath("//article/@data-segment")]
+
+
+def text_of(page, identifier):
+    return page.get_element_by_id(identifier).text_content()
+
+
+def line(page, number, label):
+    path = f"//article[@data-segment={number}]//dt[.='{label}']/following-sibling::dd[1]"
+    return page.xpath(path)[0]
+
+
+def test_a_translation_shows_its_verdict_curves_and_edits(browse, run, records):
+    page = browse(run)
+    assert "ter" in text_of(page, "verdict").lower()
+    assert page.xpath("//*[@id='curves']//g[@class='held']/path")
+    assert len(page.xpath("//article//g[@class='fitness']/path")) == len(records(run))
+    assert "--lm" in text_of(page, "hints")
+    changed = [record for record in records(run) if record["edits"]]
+    assert changed
+    for record in changed:
+        number = record["index"] + 1
+        assert line(page, number, "Reranked").text_content() == record["reranked"]
+        output = line(page, number, "Output")
+        assert output.text_content() == record["output"]
+        added = [edit["new"].strip() for edit in record["edits"] if edit["new"].strip()]
+        assert output.xpath("ins/text()") == added
+        [table] = page.xpath(f"//article[@data-segment={number}]//table")
+        origins = [origin for edit in record["edits"] for origin in edit["origins"]]
+        assert table.xpath(".//bdi/text()") == origins
+
+
+def test_markup_and_right_to_left_text_stay_text(browse, cli, write):
+    source, candidates = write("source", MARKUP, "The train is late."), write("c", MARKUP, HEBREW)
+    inputs = ["-s", source, "-l", "en-he", "--candidates", candidates]
+    assert cli("translate", *inputs, "--preset", "consensus", "-o", "<b>out").status == 0
+    page = browse("<b>out")
+    assert line(page, 1, "Source").text == line(page, 1, "Output").text == MARKUP
+    assert page.findtext(".//title") == "<b>out · ga-mt report"
+    assert len(page.xpath("//script")) == 2
+    assert not page.xpath("//*[@src or @href] | //h1//b")
+    assert (line(page, 2, "Output").text, line(page, 2, "Output").get("dir")) == (HEBREW, "auto")
+    assert "--held-out" in text_of(page, "hints")
+
+
+def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(browse, run):
+    folder = RunFolder.read(run)
+    model = next(folder.results())
+    profile = {"words": ["one", "two"], "bits": [2.0, 9.5]}
+
+    def segment(index):
+        # TER rises, so gets worse, in the odd segments: the later, the more.
+        after = 50 + (index / 100 if index % 2 else -1)
+        return dataclasses.replace(
+            model,
+            index=index,
+            source="Needle" if index % 100 < 2 else "hay",
+            reranked="old",
+            output="new",
+            edits=[],
+            fitness_by_generation=[0.1, 0.2, 0.3],
+            held_out={"ter": {"reranked": 50, "output": after, "by_generation": [50, 40, after]}},
+            uniformity={"source": profile, "output": profile},
+        )
+
+    folder.rewrite(map(segment, range(2000)))
+    page = browse(run, "page=2")
+    assert numbers(page) == list(range(1950, 1900, -2))
+    assert text_of(page, "count") == "26–50 of 2,000"
+    assert len(page.xpath("//article//text[.='part after generation 1']")) == 25
+    assert page.xpath("//article[1]//*[@class='word']/@title") == ["2.0 bits", "9.5 bits"] * 2
+    assert numbers(browse(run, "q=nEEdle&show=worse&sort=input")) == list(range(2, 2000, 100))
+
+
+def test_an_attack_is_filtered_by_success_and_kind(browse, cli, example, records):
+    inputs = ["-s", example.source, "-l", "en-de", "-r", example.reference]
+    metrics = ["--target", "bleu", "--held-out", "chrf"]
+    outcome = cli("attack", *inputs, "--candidates", *example.systems, *metrics, "-o", "set.tsv")
+    assert outcome.status == 0
+    successes = [record for record in records("set.tsv.run") if record["attack"].get("success")]
+    kind = next(label for record in successes for label in record["attack"]["labels"])
+    expected = {row["index"] + 1: row for row in successes if kind in row["attack"]["labels"]}
+    page = browse("set.tsv", f"show=success&kind={kind}")
+    assert sorted(numbers(page)) == sorted(expected)
+    assert kind in text_of(page, "figures")
+    for number, record in expected.items():
+        assert line(page, number, "Original").text_content() == record["reranked"]
+        assert line(page, number, "Attack").text_content() == record["output"]

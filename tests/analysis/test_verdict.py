@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+import scipy.stats
+
+import ga_mt
+from ga_mt.analysis.significance import paired_bootstrap
+from ga_mt.analysis.verdict import mean_curve, parting_generation
+
+LIKES_LENGTH = """
+import ga_mt
+
+@ga_mt.metric(higher_is_better=True, scale=100, needs=[])
+def judge(samples):
+    with open(__file__ + ".log", "a", encoding="utf-8") as log:
+        log.writelines(sample["translation"] + "\\n" for sample in samples)
+    return [len(sample["translation"]) for sample in samples]
+"""
+
+
+@pytest.fixture
+def run(example, write):
+    def translate(repeats=3, **options):
+        options = {"fitness": {f"python:{write('m.py', LIKES_LENGTH)}:judge": 1}, **options}
+        return ga_mt.translate(
+            [f"{source} " + "x" * n for n in range(repeats) for source in example.sources],
+            "en-de",
+            candidates=example.candidates * repeats,
+            references=example.references * repeats,
+            settings=ga_mt.load_settings(
+                "consensus", **{"floor": None, "generations": 8, **options}
+            ),
+        )
+
+    return translate
+
+
+def test_a_fooled_fitness_is_caught(run):
+    fooled = run(held_out="ter")
+    verdict = fooled.summary["verdict"]
+    found = verdict["metrics"]["ter"]
+    gains = [r.held_out["ter"]["reranked"] - r.held_out["ter"]["output"] for r in fooled.results]
+    assert found["gain"] == pytest.approx(np.mean(gains))
+    assert found["fitness_improved"] == sum(len(r.output) > len(r.reranked) for r in fooled.results)
+    assert found["fooled"] == found["against_reranked"]["worse"] == sum(gain < 0 for gain in gains)
+    assert found["parts_at"] is not None
+    assert verdict["worse_than_reranking"]
+    assert verdict["lines"][-1].startswith("WARNING: this run is worse than reranking, by ter")
+
+
+def test_an_honest_gain_gets_no_warning(run):
+    verdict = run(fitness="chrf=1,bleu=1", held_out="ter").summary["verdict"]
+    assert verdict["metrics"]["ter"]["interval"][0] > 0
+    assert not any("worse than reranking" in line for line in verdict["lines"])
+
+
+def test_a_veto_sends_segments_back_and_is_no_longer_held_out(run):
+    free, vetoing = run(), run(held_out=["ter", "chrf"], veto="ter")
+    assert list(vetoing.summary["held_out"]) == ["chrf"]
+    assert vetoing.summary["vetoed"] > 10
+    for before, after in zip(free.results, vetoing.results, strict=True):
+        if after.vetoed:
+            assert (after.vetoed, after.output) == (before.output, before.reranked)
+            assert (after.fitness, after.edits) == (after.reranked_fitness, [])
+
+
+def test_edits_say_where_words_came_from_and_what_they_did(run, example, tmp_path):
+    results = run(repeats=1, held_out="chrf").results
+    seen = (tmp_path / "m.py.log").read_text("utf-8").splitlines()
+    assert len(seen) == len(set(seen)) == sum(result.neural_evaluations for result in results)
+    assert all(result.edits for result in results)
+    for result, candidates in zip(results, example.candidates, strict=True):
+        text = result.output
+        for edit in reversed(result.edits):
+            assert text[edit["start"] : edit["end"]] == edit["new"]
+            text = text[: edit["start"]] + edit["old"] + text[edit["end"] :]
+            assert next(iter(edit["effects"].values())) == len(edit["new"]) - len(edit["old"])
+            assert "chrf" in edit["effects"]
+            for origin in edit["origins"]:
+                holder = candidates[int(origin.removeprefix("candidate ")) - 1].casefold()
+                assert any(w.strip(".,") in holder for w in edit["new"].casefold().split())
+        assert text == result.reranked
+
+
+def test_the_bootstrap_agrees_with_scipys():
+    gains = np.random.default_rng(1).normal(0.2, 1, 200)
+    ours = paired_bootstrap(gains[:, None], lambda total: total[0] / 200)
+    theirs = scipy.stats.bootstrap([gains], np.mean, method="percentile", random_state=0)
+    assert ours["interval"] == pytest.approx(list(theirs.confidence_interval), abs=0.02)
+    assert ours["p"] == pytest.approx(scipy.stats.ttest_1samp(gains, 0).pvalue, abs=0.03)
+
+
+def test_curves():
+    assert mean_curve([[1, 3], [], [3, 5, 7]]) == [2, 4, 5]
+    assert parting_generation([1, 2, 3, 4], [5, 6, 6, 4], 0.1) == 2
+    assert parting_generation([1, 2, 3, 4], [5, 9, 9, 8], 0.1) is None
+    assert parting_generation([1, 2, 3, 4], [5, 4, 6, 7], 0.1) is None

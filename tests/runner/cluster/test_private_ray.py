@@ -1,0 +1,70 @@
+import contextlib
+import ipaddress
+import signal
+import socket
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.runner.conftest import is_running, wait_until
+
+
+def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny_comet):
+    command = job("steady", f"comet:{tiny_comet()}=0.1")
+    command += ["--model", tiny("t5"), "-n", 2, "--beam-size", 1, "--lm", tiny("gpt2")]
+    assert cli(*command, "-o", "here").status == 0
+    for workers in (1, 3):
+        running = launch(*command, "--ray", "local", "--workers", workers, "-o", f"ray{workers}")
+        assert running.finish() == 0, running.err
+        assert "placement on" in running.err
+        for name in ("{}", "{}.run/segments.jsonl"):
+            expected = Path(name.format("here")).read_bytes()
+            assert Path(name.format(f"ray{workers}")).read_bytes() == expected
+
+
+def is_loopback(address):
+    parsed = ipaddress.ip_address(address.ip)
+    return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback
+
+
+@pytest.mark.parametrize("stop", [None, signal.SIGTERM, signal.SIGKILL])
+def test_it_stays_on_loopback_and_leaves_no_process(cli, job, launch, watched, stop):
+    Path("hold").touch()
+    running = launch(*job(), "--ray", "local", "--in-flight", 1, "-o", "out")
+    running.wait_for_records("out.run", 3)
+    family = running.process.children(recursive=True)
+    [server] = [process for process in family if process.name() == "gcs_server"]
+    environment = server.environ()
+    assert environment["RAY_AUTH_MODE"] == "token"
+    addresses = []
+    for process in [running.process, *family]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            addresses += [
+                end for c in process.net_connections() for end in (c.laddr, c.raddr) if end
+            ]
+    assert len(addresses) > 10
+    assert all(map(is_loopback, addresses))
+    if stop:
+        running.process.send_signal(stop)
+        assert running.finish() == (143 if stop == signal.SIGTERM else -9)
+    Path("hold").unlink()
+    assert stop or running.finish() == 0
+    wait_until(lambda: not any(map(is_running, family)), 60)
+    assert set(Path(watched["WATCHDOG_LOG"]).read_text().split()) <= {
+        "127.0.0.1",
+        "::1",
+        "localhost",
+    }
+    assert not Path(environment["RAY_TMPDIR"]).exists()
+    assert cli(*job(), "-o", "out").status == 0
+    assert Path("out").read_text("utf-8") == cli(*job()).out
+
+
+def test_an_address_where_nothing_listens_fails_at_once(cli, job):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert "no Ray cluster answers" in cli(*job(), "--ray", address).refusal(status=1)
+    assert "write local, off" in cli(*job(), "--ray", "locl").refusal()
+    assert "no stage is called 'x'" in cli(*job(), "--replicas", "x=2").refusal()
