@@ -6,10 +6,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ga_mt import Candidate, Settings
-from ga_mt.languages import LanguagePair
-from ga_mt.model_loader import ModelLoader
-from ga_mt.segment import seed_for
+import ga_mt
+from ga_mt import Candidate
 
 MODEL = "google-t5/t5-small"
 
@@ -17,15 +15,16 @@ MODEL = "google-t5/t5-small"
 def t5_candidates(sources: Sequence[str], work: Path) -> list[list[Candidate]]:
     """The same candidates that `--model google-t5/t5-small` makes with default settings."""
     work.mkdir(parents=True, exist_ok=True)
-    path, settings = work / "t5-small.jsonl", Settings()
+    path = work / "t5-small.jsonl"
     path.touch()
     known = dict(map(json.loads, path.read_bytes().splitlines()))
-    loader = ModelLoader(LanguagePair.parse("en-de"), settings)
+    # By source, not in a run folder, since the experiments' samples of the test set overlap.
+    # Ray would start again for each one.
+    settings = ga_mt.load_settings(model=MODEL, ray="off")
     for source in tqdm([text for text in sources if text not in known], mininterval=30):
-        candidates, _ = loader.translator(MODEL).sample(
-            source, settings, seed_for(settings.seed, source)
-        )
+        [candidates] = ga_mt.sample([source], "en-de", settings=settings)
         known[source] = [(c.text, c.origin, c.logprob) for c in candidates]
         with path.open("a") as file:
             print(json.dumps([source, known[source]]), file=file)
+    ga_mt.free_models()  # No search needs the sampler.
     return [[Candidate(*fields) for fields in known[source]] for source in sources]

@@ -38,6 +38,7 @@ def main() -> None:
             run_dir=arguments.work / f"attack-{number}.run",
             progress=True,
         )
+        ga_mt.free_models()  # The next attack has other models.
         summary, spent = run.summary, [result.neural_evaluations for result in run.results]
         counts = (summary[key] for key in ("successes", "confirmed", "judge_agrees"))
         rates = [f"{count / len(spent):.0%}" for count in counts]

@@ -1,7 +1,7 @@
 """Combining systems: ga-mt against its peers.
 
 Every method gets the same candidates, the outputs of a WMT test set's systems, and none sees the
-human references. ga-mt runs the `consensus` preset, with its [defaults](../../docs/defaults.md).
+human references. ga-mt runs the `consensus` preset, with its defaults.
 BLEU and chrF are corpus scores against all the references. Brackets hold the gain over plain
 reranking, with the 95% interval of a paired bootstrap. Better and worse count segments by sentence
 chrF against plain reranking. Evaluations are texts scored for a segment; time and memory are the

@@ -48,8 +48,8 @@ def fuse(pool: Sequence[str], scorer: Scorer, width: int) -> tuple[str, int]:
 
 
 def fitness_for(pool: Sequence[str]) -> Scorer:
-    segment = ScoringContext.pseudo("", pool)
-    terms = [(load_string_metric(name, LANGUAGES).bind(segment), w) for name, w in FITNESS.items()]
+    context = ScoringContext.pseudo("", pool)
+    terms = [(load_string_metric(name, LANGUAGES).bind(context), w) for name, w in FITNESS.items()]
     return lambda texts: np.sum([weight * scorer(texts) for scorer, weight in terms], axis=0)
 
 

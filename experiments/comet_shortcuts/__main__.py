@@ -8,9 +8,9 @@ averaged, and how often the same candidate comes top.
 from typing import Any
 
 import numpy as np
-from ga_mt.jobs.candidates import capped
 from scipy.stats import kendalltau
 
+import ga_mt
 from experiments.corpora import Corpus
 from experiments.reporting import parser_for, table, write_results
 from experiments.small_models import load, small_model
@@ -29,12 +29,13 @@ SHORTCUTS: dict[str, dict[str, Any]] = {
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     corpus = Corpus.open(arguments.data, "wmt21-en-de", 20)
-    segments = list(map(ScoringContext.pseudo, corpus.sources, corpus.candidates))
+    contexts = list(map(ScoringContext.pseudo, corpus.sources, corpus.candidates))
     rows, exact = [], None
     for name, options in SHORTCUTS.items():
+        ga_mt.free_models()  # Or a copy would stay for each precision.
         metric = load(f"comet:{small_model(arguments.work, 'small-comet')}", **options)
         limit = options.get("max_references")
-        scores = [metric.bind(capped(s, limit, 0))(s.references) for s in segments]
+        scores = [metric.bind(c.heaviest(limit, 0) if limit else c)(c.references) for c in contexts]
         exact = exact or scores
         pairs = [(a, b) for a, b in zip(exact, scores, strict=True) if len(a) > 1]
         tau = np.mean([kendalltau(a, b).statistic for a, b in pairs])

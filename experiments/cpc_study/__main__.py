@@ -17,15 +17,15 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+import ga_mt
 from experiments.cpc.pairs import read_pairs
 from experiments.cpc_study.arms import ARMS, CODES, PROBE, run_arm
-from experiments.language_models import Floats, language_model
+from experiments.language_models import Floats
 from experiments.reporting import parser_for, table, write_results
 from ga_mt.analysis.significance import RESAMPLES
 from ga_mt.information.documents import lexical_tokens, mtld, type_token_ratio
-from ga_mt.information.uniformity import measure
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.registry import DEFAULT_MODELS, load_string_metric
+from ga_mt.metrics.registry import load_string_metric
 
 Statistic = Callable[[NDArray[np.int64]], float]
 """A figure for the lines at these positions."""
@@ -47,8 +47,7 @@ def statistics_of(texts: Sequence[str], references: Sequence[str]) -> dict[str, 
         # a sample of 63% of the lines, whose spread is about that of the bootstrap.
         return [word for at in np.unique(lines) for word in words[at]]
 
-    model = language_model(DEFAULT_MODELS["fluency"])
-    measures = [measure(profile.bits) for profile in model.profiles(texts)]
+    measures = [record["measures"] for record in ga_mt.surprisal(texts, "de").records]
     words = [lexical_tokens([text]) for text in texts]
     return {
         **{name: corpus_score(name) for name in ("BLEU", "chrF")},

@@ -42,6 +42,7 @@ def main() -> None:
     plain, rows = search("none", {}), []
     judge = Judge(corpus, plain)
     for term, weights in TERMS.items():
+        ga_mt.free_models()  # Each term has a model of its own.
         family = term.partition(":")[0]
         runs = [plain, *(search(f"{family}-{weight}", {term: weight}) for weight in weights)]
         # One segment with all its outputs at once, since preparing a source is the costly part.

@@ -35,11 +35,12 @@ def run_all(corpus: Corpus, work: Path) -> dict[str, dict[str, Any]]:
     fitnesses = {"BLEU": {"bleu": 1}, "chrF": {"chrf": 1}, "COMET": {comet: 1}, "QE": {qe: 1}}
     runs = {name: (fitness, None) for name, fitness in (fitnesses | {"mix": mix}).items()}
     shared: dict[str, Any] = {"held_out": "bertscore", "guards": False, "budget": 100}
+    candidates = t5_candidates(corpus.sources, work)
     return {
         name: ga_mt.translate(
             corpus.sources,
             corpus.languages,
-            candidates=t5_candidates(corpus.sources, work),
+            candidates=candidates,
             references=corpus.references,
             settings=ga_mt.load_settings("consensus", fitness=fitness, floor=floor, **shared),
             run_dir=work / f"overfitting-{number}.run",

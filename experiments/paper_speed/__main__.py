@@ -6,6 +6,7 @@ sacrebleu scores each changed individual against each pseudo-reference, unless t
 scored before, which favours it. It is timed once, and ga-mt at its best of three.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from statistics import mean
 
@@ -36,17 +37,15 @@ def with_ours(pool: Sequence[str]) -> Callable[[list[str]], list[float]]:
 
 
 def search(pool: Sequence[str], bind: Bind) -> str:
-    operators, score = (
-        PaperOperators(MutationVocabulary(words_of(pool)), uses_spaces=True),
-        bind(pool),
-    )
-    steps = evolve(pool, operators, load_settings(operators="paper", generations=GENERATIONS), 0)
-    texts = next(steps)
-    try:
-        while True:
-            texts = steps.send(score(texts))
-    except StopIteration as finished:
-        return str(finished.value.best.text)
+    operators = PaperOperators(MutationVocabulary(words_of(pool)), uses_spaces=True)
+    score, starts = bind(pool), list(dict.fromkeys(pool))
+
+    async def evaluate(texts: list[str]) -> list[float]:
+        return score(texts)
+
+    settings = load_settings(operators="paper", generations=GENERATIONS)
+    candidates = dict(zip(starts, score(starts), strict=True))
+    return asyncio.run(evolve(candidates, operators, evaluate, settings, 0)).best.text
 
 
 def main() -> None:

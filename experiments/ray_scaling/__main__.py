@@ -12,16 +12,15 @@ ones leave others idle: with only 25 segments each, eight replicas reach about 7
 import time
 from pathlib import Path
 
-from ga_mt.runner.pipeline import TranslationPipeline
-from ga_mt.runner.plan import Plan
-from ga_mt.runner.pools import open_pool
-
 from experiments.corpora import Corpus
 from experiments.measuring import run_module
 from experiments.reporting import parser_for, table, write_results
-from ga_mt import Candidate, load_settings
+from ga_mt import load_settings
+from ga_mt.api.arguments import segments_from
+from ga_mt.inference.stages import fetch_models
+from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Segment
+from ga_mt.runner.executors import open_executor
 
 SLEEPER = f"python:{Path(__file__).with_name('sleeper.py')}:sleep"
 
@@ -29,18 +28,15 @@ SLEEPER = f"python:{Path(__file__).with_name('sleeper.py')}:sleep"
 def simulated_rate(data: Path, replicas: int) -> float:
     """Segments a second. All runs repeat the same 25, so that the work per segment is equal."""
     corpus = Corpus.open(data, "wmt22-en-de", 25)
-    rows = list(zip(corpus.sources, corpus.candidates, strict=True)) * 4 * replicas
-    segments = [
-        Segment(at, text, tuple(map(Candidate, pool))) for at, (text, pool) in enumerate(rows)
-    ]
+    segments = segments_from(corpus.sources * 4 * replicas, corpus.candidates * 4 * replicas)
     options = {"fitness": {"chrf": 1, SLEEPER: 1}, "replicas": {SLEEPER: replicas}, "workers": 2}
     settings = load_settings("consensus", None, **options)
-    plan = Plan.for_translation(LanguagePair.parse("en-de"), settings, has_candidates=True)
-    with open_pool(plan, plan.fetch_models()) as pool:
-        pipeline = TranslationPipeline(plan, pool.panel, ())
-        list(pool.run(pipeline, segments[:2]))  # The search actors load their kernels.
+    job = TranslationJob.from_settings(LanguagePair.parse("en-de"), settings, has_candidates=True)
+    # Not `translate`, whose time would include Ray's start.
+    with open_executor(job, fetch_models(job.models, job.metrics)) as executor:
+        list(executor.run(job, segments[:2]))  # The search actors load their kernels.
         start = time.perf_counter()
-        return len(list(pool.run(pipeline, segments))) / (time.perf_counter() - start)
+        return len(list(executor.run(job, segments))) / (time.perf_counter() - start)
 
 
 def main() -> None:

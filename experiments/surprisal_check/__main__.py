@@ -13,11 +13,10 @@ from collections.abc import Iterator
 import numpy as np
 from minicons.scorer import IncrementalLMScorer
 
+import ga_mt
 from experiments.corpora import Corpus
-from experiments.language_models import ENGLISH, GPT2, language_model
+from experiments.language_models import GPT2, language_model
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.analysis.comparison import measure_all
-from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.information.profile import SurprisalModel
 from ga_mt.information.surprisal import LanguageModel
 from ga_mt.information.uniformity import MEASURES
@@ -65,8 +64,8 @@ def main() -> None:
     expected = [by_minicons(peer, text) for text in sentences]
     agreement = [*differences("minicons's", with_minicons_boundaries(), sentences, expected)]
     agreement += differences("ours", model, sentences, expected)
-    measures = measure_all(model.profiles(list(EXAMPLES.values())), ENGLISH, DEFAULT_EXPONENT)
-    examples = [(name, *row.values()) for name, row in zip(EXAMPLES, measures, strict=True)]
+    read = ga_mt.surprisal(list(EXAMPLES.values()), settings=ga_mt.load_settings(lm=GPT2)).records
+    examples = [(name, *row["measures"].values()) for name, row in zip(EXAMPLES, read, strict=True)]
     write_results(
         __file__,
         __doc__,

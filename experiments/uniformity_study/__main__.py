@@ -15,15 +15,11 @@ against two systems, is 0.43 against 0.54 and 0.58 on news, 0.39 against 0.58 an
 from collections.abc import Sequence
 from pathlib import Path
 
-from ga_mt.api.profiling import ProfiledText, Reading, compare_texts
-
 import ga_mt
-from experiments.language_models import language_model
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.analysis.comparison import shown_correlation, threshold_curves
+from ga_mt.analysis.comparison import shown_correlation
 from ga_mt.analysis.plots import plot_thresholds
 from ga_mt.information.profile import documents_of
-from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import read_lines
 
 MODEL = "HuggingFaceTB/SmolLM2-135M"
@@ -44,7 +40,6 @@ def study(
         lines = read_lines(path)
         return [lines[at] for at in picked]
 
-    languages, model = LanguagePair.parse(pair), language_model(MODEL)
     sources = column(folder / "source.en")
     texts = {label: column(folder / file) for label, file in shown.items()}
     candidates = list(zip(*map(column, systems), strict=True))
@@ -52,26 +47,31 @@ def study(
     texts["ga-mt"] = ga_mt.translate(
         sources, pair, candidates=candidates, settings=settings
     ).outputs
-    documents, rows = documents_of([ids[at] for at in picked]), []
-    for unit in ("by_document", "by_segment"):
-        reading = Reading(documents, in_context=unit == "by_document", progress=True)
-        source = ProfiledText.read(sources, languages.source, model, reading)
-        read = {n: ProfiledText.read(t, languages.target, model, reading) for n, t in texts.items()}
+    human, documents, rows = {"human": texts.pop("human")}, [ids[at] for at in picked], []
+    for unit, context in (("by_document", "document"), ("by_segment", "line")):
+        compared = ga_mt.compare(
+            sources,
+            pair,
+            translations=texts,
+            references=human,
+            quality=QUALITY if context == "line" else None,
+            documents=documents,
+            context=context,
+            settings=ga_mt.load_settings(lm=MODEL),
+            progress=True,
+        )
         rows += [
             (
                 unit.replace("_", " "),
                 label,
                 *(shown_correlation(found[unit][m]["correlation"]) for m in SHOWN),
             )
-            for label, found in compare_texts(source, read).items()
+            for label, found in compared["translations"].items()
         ]
-    machines = [lines for label, lines in texts.items() if label != "human"]
-    scores = [ga_mt.score(t, pair, [QUALITY], sources=sources)[QUALITY].segments for t in machines]
-    quality = [min(row) for row in zip(*scores, strict=True)]
-    curves = threshold_curves({label: text.measures for label, text in read.items()}, quality)
-    plot_thresholds(curves, QUALITY, Path(__file__).with_name(f"{name}.png"))
+    plot_thresholds(compared["thresholds"], QUALITY, Path(__file__).with_name(f"{name}.png"))
+    count = len(documents_of(documents))
     return [
-        f"## {name.capitalize()}, {pair}: {len(picked)} paragraphs of {len(documents)} documents",
+        f"## {name.capitalize()}, {pair}: {len(picked)} paragraphs of {count} documents",
         table(["", "translation", *SHOWN], rows),
         f"![LV against a quality threshold]({name}.png)",
     ]
