@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import ga_mt.models
+import ga_mt  # It sets up MKL, which must come before any use of torch.
 from ga_mt.cli.main import main
 
 ROOT = Path(__file__).parents[1]

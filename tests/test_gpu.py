@@ -13,7 +13,7 @@ from ga_mt.segment import ScoringContext
 pytestmark = pytest.mark.gpu
 
 
-def shelf_on(device, **options):
+def loader_on(device, **options):
     return ModelLoader(
         LanguagePair.parse("en-de"), load_settings("consensus", device=device, **options)
     )
@@ -42,7 +42,7 @@ def test_metrics(load, tiny, example, family, model):
 @pytest.mark.parametrize("model", ["gpt2", "masked"])
 def test_surprisal(tiny, example, model):
     on_cpu, on_gpu = (
-        shelf_on(device).surprisal_model(tiny(model)).profiles(example.sources[:1])[0]
+        loader_on(device).surprisal_model(tiny(model)).profiles(example.sources[:1])[0]
         for device in ("cpu", "cuda")
     )
     assert on_gpu.bits == pytest.approx(on_cpu.bits, abs=1e-2)
@@ -52,7 +52,7 @@ def test_surprisal(tiny, example, model):
 @pytest.mark.parametrize("model", ["t5", "marian", "nllb", "chat"])
 def test_sampling(tiny, example, model, strategy):
     def sample(device, dtype="float32"):
-        loader = shelf_on(device, strategy=strategy, n=8, dtype=dtype)
+        loader = loader_on(device, strategy=strategy, n=8, dtype=dtype)
         return loader.translator(tiny(model)).sample(example.sources[0], loader.settings, 1)[0]
 
     assert [c.text for c in sample("cuda")] == [c.text for c in sample("cpu")]

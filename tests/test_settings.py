@@ -1,6 +1,6 @@
 import pytest
 
-from ga_mt import InputError, load_settings
+from ga_mt import InputError, Settings, load_settings
 from ga_mt.settings import PRESETS
 
 
@@ -40,3 +40,23 @@ def test_weights_take_any_sign_and_models_keep_their_colons():
 def test_a_bad_file_is_named_with_its_line(write, line, message):
     with pytest.raises(InputError, match=message):
         load_settings(config=write("c.toml", "# mine", line))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_constructor_agrees_with_the_preset_that_it_names(preset):
+    assert Settings(preset=preset, seed=3) == load_settings(preset, seed=3)
+
+
+def test_bare_settings_name_a_preset_that_downloads_nothing():
+    assert Settings() == load_settings(Settings().preset) == load_settings("consensus")
+
+
+@pytest.mark.parametrize("typo", ["{target_lang}", "{source language}", "{ source }", "{Source}"])
+def test_an_unknown_placeholder_is_an_error(typo):
+    with pytest.raises(InputError, match=f"{typo} is no placeholder"):
+        load_settings(prompt=f"Into {typo}: {{source}}")
+
+
+def test_other_braces_in_a_prompt_are_text():
+    prompt = 'Keep {0} and {{name}}. Answer {"text": ...} in {target_language}: {source}'
+    assert load_settings(prompt=prompt).prompt == prompt

@@ -1,3 +1,5 @@
+import asyncio
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -5,14 +7,10 @@ from ga_mt.adversarial.shrinking import edited_words, shrink
 
 
 def shrunk(original, text, is_success):
-    def successes_among(texts):
-        yield from ()
+    async def successes_among(texts):
         return list(filter(is_success, texts))
 
-    try:
-        next(shrink(original, text, successes_among))
-    except StopIteration as finished:
-        return finished.value
+    return asyncio.run(shrink(original, text, successes_among))
 
 
 def test_only_the_edits_that_matter_stay():

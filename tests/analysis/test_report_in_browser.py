@@ -120,7 +120,7 @@ def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(brows
             uniformity={"source": profile, "output": profile},
         )
 
-    folder.rewrite(map(segment, range(2000)))
+    folder.rewrite(segment(index).record() for index in range(2000))
     page = browse(run, "page=2")
     assert numbers(page) == list(range(1950, 1900, -2))
     assert text_of(page, "count") == "26–50 of 2,000"

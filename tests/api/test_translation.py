@@ -1,7 +1,7 @@
 import pytest
-from ga_mt.runner.plan import Plan
 
 import ga_mt
+from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 
 
@@ -27,4 +27,7 @@ def test_lists_of_the_wrong_shape_are_refused(sources, candidates, message):
 )
 def test_opus_mt_samples_only_when_nothing_else_gives_candidates(has_candidates, sampler):
     pair, settings = LanguagePair.parse("cs-en"), ga_mt.load_settings()
-    assert Plan.for_translation(pair, settings, has_candidates=has_candidates).sampler == sampler
+    assert (
+        TranslationJob.from_settings(pair, settings, has_candidates=has_candidates).sampler
+        == sampler
+    )

@@ -53,7 +53,8 @@ class Running:
     def __init__(self, arguments, environment):
         self._log = Path(f"stderr.{time.monotonic_ns()}").absolute()
         with self._log.open("w") as log:
-            command = [sys.executable, "-m", "ga_mt", *map(str, arguments)]
+            program = [] if str(arguments[0]).endswith(".py") else ["-m", "ga_mt"]
+            command = [sys.executable, *program, *map(str, arguments)]
             self.process = psutil.Popen(
                 command, stderr=log, stdout=subprocess.DEVNULL, env=os.environ | environment
             )
@@ -77,7 +78,7 @@ class Running:
 
 @pytest.fixture
 def launch(cli, watched):
-    """Start a command as a process of its own."""
+    """Start a command, or a script, as a process of its own."""
     started = []
 
     def start(*arguments, **environment):

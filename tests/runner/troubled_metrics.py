@@ -1,7 +1,9 @@
 """Plug-ins that are slow, or fail on cue. All give the same scores when they do answer."""
 
+import logging
 import os
 import time
+import warnings
 from pathlib import Path
 
 import ga_mt
@@ -29,4 +31,11 @@ def raises_on_second(samples):
 def dies_on_second(samples):
     if any(sample["source"].startswith("2 ") for sample in samples):
         os._exit(1)
+    return steady(samples)
+
+
+@declared
+def talkative(samples):
+    logging.getLogger("mine").warning("logged by a plug-in")
+    warnings.warn("warned by a plug-in", stacklevel=1)
     return steady(samples)

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 import torch
 
-from ga_mt import ModelError, Settings
+from ga_mt import ModelError, Settings, free_models
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
 from ga_mt.sampling.translator import Translator
@@ -13,6 +13,7 @@ SOURCE = "The night train leaves."
 
 
 def translator(folder, languages="en-de", prompt=None):
+    free_models()  # Some tests put hooks on their network.
     return Translator(folder, LanguagePair.parse(languages), Compute("cpu"), prompt)
 
 

@@ -1,3 +1,5 @@
+import asyncio
+
 import numpy as np
 import pytest
 
@@ -13,20 +15,12 @@ def by_table(texts):
 def evaluate(floor, *batches):
     seen = []
 
-    def neural(texts):
+    async def neural(texts):
         seen.extend(texts)
-        yield
         return np.full(len(texts), 0.25)
 
     fitness = Fitness({"chrf": -0.01}, {"chrf": by_table, "bleu": by_table}, neural, floor)
-    values = []
-    for batch in batches:
-        steps = fitness.evaluate(batch)
-        try:
-            while True:
-                next(steps)
-        except StopIteration as finished:
-            values += finished.value
+    values = [value for batch in batches for value in asyncio.run(fitness.evaluate(batch))]
     return values, seen
 
 

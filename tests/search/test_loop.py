@@ -1,3 +1,4 @@
+import asyncio
 import random
 
 import pytest
@@ -19,24 +20,24 @@ def right_words(text):
     return len(words & goal) - 0.1 * len(words - goal)
 
 
-def start(candidates, kind, seed=0, wordlist=(), **options):
-    vocabulary = MutationVocabulary(words_of(candidates), (), wordlist)
-    operators = AlignedOperators(candidates, wordlist)
+def search(candidates, kind, metric=right_words, seed=0, wordlist=(), **options):
+    operators, asked = AlignedOperators(candidates, wordlist), []
     if kind == "paper":
+        vocabulary = MutationVocabulary(words_of(candidates), (), wordlist)
         operators = PaperOperators(vocabulary, uses_spaces=True)
         options = {"population": 60, "generations": 20, **options}
-    return evolve(candidates, operators, load_settings(operators=kind, **options), seed)
 
+    async def evaluate(texts):
+        asked.extend(texts)
+        return [metric(text) for text in texts]
 
-def search(candidates, kind, metric=right_words, **options):
-    steps, asked = start(candidates, kind, **options), []
-    try:
-        texts = next(steps)
-        while True:
-            asked += texts
-            texts = steps.send([metric(text) for text in texts])
-    except StopIteration as finished:
-        return finished.value, asked
+    async def run():
+        distinct = list(dict.fromkeys(candidates))
+        scores = dict(zip(distinct, await evaluate(distinct), strict=True))
+        settings = load_settings(operators=kind, **options)
+        return await evolve(scores, operators, evaluate, settings, seed)
+
+    return asyncio.run(run()), asked
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -111,7 +112,11 @@ def test_paper_chromosomes_and_mutation_rate():
     assert len(long.genes) == len(short.genes) == 22
     assert short.genes[:5] == (" a", "", " b", "", "")
     random.seed(0)
-    mutants = [operators.mutate(long).genes for _ in range(20_000)]
+
+    async def mutate():
+        return [(await operators.mutate(long)).genes for _ in range(20_000)]
+
+    mutants = asyncio.run(mutate())
     rate = {
         gene: sum(m[at] == gene for m in mutants) / 20_000 for at, gene in [(0, " new"), (2, "")]
     }

@@ -74,7 +74,7 @@ def test_a_plan_that_cannot_fit_fails_at_once(job, join):
     assert "needs 5 GPUs" in running.err
 
 
-@pytest.mark.parametrize("victim", ["ServiceActor", "SearchActor", "node"])
+@pytest.mark.parametrize("victim", ["ModelActor", "SegmentActor", "node"])
 def test_work_lost_in_mid_run_is_redone(cli, job, join, host, victim):
     expected = cli(*job()).out
     stage = job()[-1].split(",")[1].removesuffix("=1")

@@ -1,5 +1,6 @@
 import contextlib
 import ipaddress
+import re
 import signal
 import socket
 from pathlib import Path
@@ -10,6 +11,11 @@ import pytest
 from tests.runner.conftest import is_running, wait_until
 
 
+def text_and_scores(output):
+    pieces = re.split(r"(-?\d+\.\d+(?:e-\d+)?)", Path(f"{output}.run/segments.jsonl").read_text())
+    return pieces[::2], list(map(float, pieces[1::2]))
+
+
 def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny_comet):
     command = job("steady", f"comet:{tiny_comet()}=0.1")
     command += ["--model", tiny("t5"), "-n", 2, "--beam-size", 1, "--lm", tiny("gpt2")]
@@ -18,9 +24,10 @@ def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny
         running = launch(*command, "--ray", "local", "--workers", workers, "-o", f"ray{workers}")
         assert running.finish() == 0, running.err
         assert "placement on" in running.err
-        for name in ("{}", "{}.run/segments.jsonl"):
-            expected = Path(name.format("here")).read_bytes()
-            assert Path(name.format(f"ray{workers}")).read_bytes() == expected
+        assert Path(f"ray{workers}").read_bytes() == Path("here").read_bytes()
+        # On AMD processors, the last bit of a very small matrix product depends on the threads.
+        (text, scores), (expected, wanted) = map(text_and_scores, (f"ray{workers}", "here"))
+        assert (text, scores) == (expected, pytest.approx(wanted, abs=1e-6))
 
 
 def is_loopback(address):

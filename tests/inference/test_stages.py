@@ -1,17 +1,20 @@
+import numpy as np
 import pytest
 import transformers
-from ga_mt.runner.plan import Plan
-from ga_mt.runner.requests import ScoreRequest
-from ga_mt.runner.service import Service
 
 import ga_mt
+from ga_mt.inference.requests import ScoreRequest
+from ga_mt.inference.stages import ModelServer, group_into_stages
+from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import ScoringContext
 
 
-def plan_for(*names):
+def servers_for(*names):
     settings = ga_mt.load_settings("consensus", fitness=dict.fromkeys(names, 1))
-    return Plan.for_translation(LanguagePair.parse("en-de"), settings, has_candidates=True)
+    job = TranslationJob.from_settings(LanguagePair.parse("en-de"), settings, has_candidates=True)
+    stages = group_into_stages(job.models, job.metrics)
+    return [ModelServer(stage, job.languages, settings, 8) for stage in stages]
 
 
 def test_models_with_one_encoder_share_its_passes(tiny_comet, load, example, monkeypatch):
@@ -21,44 +24,42 @@ def test_models_with_one_encoder_share_its_passes(tiny_comet, load, example, mon
         ("Zug", "Bahn"),
     )
     apart = {name: load(name).bind(segment)(texts) for name in names}
-    plan = plan_for(*names)
-    [spec] = plan.services()
-    service, rows, forward = Service(spec, plan, 1), [], transformers.XLMRobertaModel.forward
+    [server] = servers_for(*names)
+    rows, forward = [], transformers.XLMRobertaModel.forward
 
     def counting(self, input_ids, **options):
         rows.append(len(input_ids))
         return forward(self, input_ids, **options)
 
     monkeypatch.setattr(transformers.XLMRobertaModel, "forward", counting)
-    [reply] = service.serve([ScoreRequest(spec.name, names, segment, texts)])
+    [reply] = server.answer([ScoreRequest(names[0], names, segment, texts)])
     assert sum(rows) == 1 + len(segment.references) + len(texts)
     for name in names:
-        assert reply[name].scores == pytest.approx(apart[name], abs=1e-5)
+        assert [score.value for score in reply[name]] == pytest.approx(apart[name], abs=1e-5)
 
 
 def test_models_with_different_encoders_do_not(tiny_comet):
     other = tiny_comet(encoder="bert", encoder_model="BERT")
-    assert len(plan_for(f"comet:{tiny_comet()}", f"comet:{other}").services()) == 2
+    assert len(servers_for(f"comet:{tiny_comet()}", f"comet:{other}")) == 2
 
 
 def test_merged_requests_get_their_own_scores(tiny, tiny_comet, example):
     names = [f"comet:{tiny_comet()}", f"comet:{tiny_comet('UnifiedMetric')}"]
     names += [f"embedding:{tiny('xlmr')}", f"bertscore:{tiny('bert')}", f"fluency:{tiny('gpt2')}"]
-    plan = plan_for(*names)
-    for spec in plan.services():
-        service, metrics = Service(spec, plan, 8), tuple(metric.name for metric in spec.metrics)
+    for server in servers_for(*names):
+        metrics = tuple(server.metrics)
         requests = [
             ScoreRequest(
-                spec.name, metrics, ScoringContext.pseudo(source, pool), ("Zug", *pool[:at])
+                metrics[0], metrics, ScoringContext.pseudo(source, pool), ("Zug", *pool[:at])
             )
             for at, (source, pool) in enumerate(
                 zip(example.sources, example.candidates, strict=True)
             )
         ]
-        for request, merged in zip(requests, service.serve(requests), strict=True):
-            [alone] = service.serve([request])
+        for request, merged in zip(requests, server.answer(requests), strict=True):
+            [alone] = server.answer([request])
             for name in metrics:
-                assert merged[name].scores == pytest.approx(alone[name].scores, abs=1e-5)
+                assert np.array(merged[name]) == pytest.approx(np.array(alone[name]), abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["RegressionMetric", "UnifiedMetric"])

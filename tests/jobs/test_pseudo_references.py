@@ -1,10 +1,10 @@
 import math
 
 import pytest
-from ga_mt.jobs.candidates import capped, pseudo_references
 
 import ga_mt
 from ga_mt import Candidate, load_settings
+from ga_mt.jobs.pseudo_references import pseudo_references
 from ga_mt.segment import ScoringContext
 
 
@@ -26,7 +26,7 @@ def test_probability_weights_need_probabilities():
 
 
 def test_the_cap_keeps_the_heaviest_and_draws_ties():
-    pools = [capped(ScoringContext.pseudo("", "abcddd"), 2, seed) for seed in range(20)]
+    pools = [ScoringContext.pseudo("", "abcddd").heaviest(2, seed) for seed in range(20)]
     assert {pool.references for pool in pools} == {("d", "a"), ("d", "b"), ("d", "c")}
     assert {pool.weights for pool in pools} == {(0.75, 0.25)}
 

@@ -1,0 +1,56 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    *ROOT.glob("*.md"),
+    *(page for name in ("docs", "experiments") for page in (ROOT / name).rglob("*.md")),
+    *(ROOT / name / "README.md" for name in ("dictionaries", "metrics")),
+]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links():
+    broken = []
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text("utf-8")):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
+    assert not broken
+
+
+def test_the_python_example(tiny):
+    [code] = blocks("docs/python.md", "python")
+    code = code.replace("google-t5/t5-small", tiny("t5"))
+    code = code.replace("HuggingFaceTB/SmolLM2-135M", tiny("gpt2"))
+    names = {}
+    exec(code, names)
+    assert len(names["run"].outputs) == 2 and all(names["candidates"])
+    assert names["record"]["words"] == names["run"].outputs[-1].split()
+
+
+@pytest.mark.parametrize("page", ["docs/combine.md", "docs/test-a-metric.md"])
+def test_commands_that_download_nothing(cli, page):
+    Path("examples").symlink_to(ROOT / "examples")
+    commands = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    assert commands
+    for command in commands:
+        words = shlex.split(command)[1:]
+        expanded = [p for w in words for p in (sorted(Path().glob(w)) if "*" in w else [w])]
+        outcome = cli(*expanded)
+        assert outcome.status == 0, outcome.err
