@@ -88,7 +88,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """A translated or attacked segment; docs/run-folder.md describes the fields."""
+    """A translated or attacked segment; docs/reference/run-folder.md describes the fields."""
 
     index: int
     source: str

@@ -1,4 +1,4 @@
-"""How evenly surprisal is spread over a text's words. docs/surprisal.md has the formulas."""
+"""How evenly surprisal is spread over a text. docs/reference/surprisal.md has the formulas."""
 
 import math
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""Users' own metrics. docs/plugins.md is the contract."""
+"""Users' own metrics. docs/reference/plugins.md is the contract."""
