@@ -12,6 +12,8 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@test -n "$(PYTHON)" || { echo "ga-mt needs Python 3.11 or 3.12: make PYTHON=/path/to/it"; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# In parallel, unlike pip. Where Python may not write bytecode, each start would compile it all.
+	$(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib ga_mt || true
 	touch $@
 
 demo: $(INSTALLED)

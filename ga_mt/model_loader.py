@@ -8,6 +8,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.settings import Settings
 
 if TYPE_CHECKING:
+    from ga_mt.information.checker import Checker
     from ga_mt.information.profile import SurprisalModel
     from ga_mt.information.surprisal import LanguageModel
     from ga_mt.models.compute import Compute
@@ -63,3 +64,8 @@ class ModelLoader:
         if not is_masked(read_config(name)):
             return self.language_model(name)
         return self.shared(("masked model", name), lambda: MaskedLanguageModel(name, self.compute))
+
+    def checker(self, name: str) -> "Checker":
+        from ga_mt.information.checker import Checker
+
+        return Checker(self.surprisal_model(name))

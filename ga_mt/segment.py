@@ -109,6 +109,8 @@ class Result:
     glossary: list[dict[str, str]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     failed: str | None = None
+    reranked_from: list[str] = field(default_factory=list)
+    repaired: bool = False
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

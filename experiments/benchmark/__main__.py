@@ -10,7 +10,7 @@ whole process's.
 Plain reranking is MBR by the mean of chrF and BLEU, with a sacrebleu call for each pair. mbrs (`pip
 install mbrs`) takes one metric, and runs its compiled chrF. Span fusion follows QE-fusion, with a
 beam of 5 and the preset's chrF and BLEU in place of QE. The best single system is picked with
-hindsight. Only ga-mt's rows, the paper's operators among them, have `local_quotes`; the last table
+hindsight. Only ga-mt's rows, the paper's operators among them, have `local_quotes`; a later table
 has ga-mt without it.
 """
 
@@ -34,7 +34,7 @@ def methods(runs: Runs, judge: Judge) -> str:
         "mbrs reranking": runs.peer("mbrs_rerank"),
         "ga-mt reranking (`--generations 0`)": runs.ours("--generations 0"),
         "span fusion": runs.peer("fusion", 5),
-        "the paper's operators (200 × 30)": runs.ours(PAPER.format(200, 30)),
+        "the paper's operators (50 × 12)": runs.ours(PAPER.format(50, 12)),
         "**ga-mt**": runs.ours(),
     }
     best = max(corpus.system_files, key=lambda path: judge.gains(corpus.column(path)))
@@ -47,19 +47,22 @@ def methods(runs: Runs, judge: Judge) -> str:
     return f"{table(headers, rows)}\n\nga-mt is {ratio:.1f} times as fast as plain reranking."
 
 
-def across_sets(every: dict[str, tuple[Runs, Judge]]) -> str:
-    rows = [[name, *judge.cells(runs.ours().outputs)] for name, (runs, judge) in every.items()]
-    gains = [judge.gains(runs.ours().outputs) for runs, judge in every.values()]
-    tallies = [judge.tally(runs.ours().outputs) for runs, judge in every.values()]
+def across_sets(every: dict[str, tuple[Runs, Judge]], flags: str = "") -> str:
+    outputs = {name: runs.ours(flags).outputs for name, (runs, _) in every.items()}
+    rows = [[name, *judge.cells(outputs[name])] for name, (_, judge) in every.items()]
+    gains = [judge.gains(outputs[name]) for name, (_, judge) in every.items()]
+    tallies = [judge.tally(outputs[name]) for name, (_, judge) in every.items()]
     better, worse = map(sum, zip(*tallies, strict=True))
     means = [f"{sum(column) / len(column):+.2f}" for column in zip(*gains, strict=True)]
-    return table(["ga-mt", *Judge.HEADERS], [*rows, ["all", *means, f"{better / worse:.2f} to 1"]])
+    return table(
+        [f"ga-mt {flags}", *Judge.HEADERS], [*rows, ["all", *means, f"{better / worse:.2f} to 1"]]
+    )
 
 
 def contributions(runs: Runs, judge: Judge) -> str:
     found = {
         "nothing": runs.ours(),
-        **{name: runs.ours(without=name) for name in ("span swaps", "runs of spans", "word edits")},
+        "every generation after the first": runs.ours("--generations 1"),
         "crossover": runs.ours("--crossover-rate 0"),
         "`local_quotes`": runs.ours("--no-local-quotes"),
         "`least_gain`": runs.ours("--least-gain 0"),
@@ -72,10 +75,10 @@ def contributions(runs: Runs, judge: Judge) -> str:
 def plot(runs: Runs, judge: Judge, path: Path) -> None:
     reranking = runs.ours("--generations 0")
     lines: dict[str, list[Run]] = {
-        "ga-mt": [reranking, runs.ours("--budget 20"), runs.ours("--budget 40"), runs.ours()],
+        "ga-mt": [reranking, runs.ours("--budget 12"), runs.ours()],
         "the paper's operators": [
             reranking,
-            *(runs.ours(PAPER.format(*size)) for size in ((20, 5), (50, 12), (200, 30))),
+            *(runs.ours(PAPER.format(*size)) for size in ((20, 5), (50, 12))),
         ],
         "span fusion, beams of 1 and 5": [runs.peer("fusion", width) for width in (1, 5)],
     }
@@ -106,6 +109,7 @@ def main() -> None:
         "![Quality against evaluations](evaluations.png)",
         "## Three test sets",
         across_sets(every),
+        across_sets(every, "--no-local-quotes"),
         "## What each part contributes, on WMT22 en-de",
         contributions(*first),
     )

@@ -46,15 +46,14 @@ class Runs:
 
         return self._once(f"{module} {options}", run)
 
-    def ours(self, flags: str = "", without: str = "") -> Run:
+    def ours(self, flags: str = "") -> Run:
         corpus = self.corpus
         command = ["translate", "-s", corpus.source_file, "-l", corpus.languages, "--overwrite"]
         command += ["--preset", "consensus", "--candidates", *corpus.system_files, *flags.split()]
 
         def run(output: Path) -> tuple[Cost, int]:
-            program = (f"{__package__}.without", without) if without else ("ga_mt",)
-            cost = run_module(*program, *command, "-o", output)
+            cost = run_module("ga_mt", *command, "-o", output)
             summary = json.loads(Path(f"{output}.run", "summary.json").read_text("utf-8"))
             return cost, summary["evaluations"]
 
-        return self._once(f"ga-mt {flags} {without}", run)
+        return self._once(f"ga-mt {flags}", run)

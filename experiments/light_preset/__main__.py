@@ -1,6 +1,6 @@
 """The `light` preset, from a model.
 
-500 segments spread over WMT22 en-de, with 25 candidates each from google-t5/t5-small (a beam of 5
+250 segments spread over WMT22 en-de, with 25 candidates each from google-t5/t5-small (a beam of 5
 and 20 epsilon samples). BLEU and chrF are corpus scores against both references. Brackets hold the
 gain over beam search with a paired bootstrap's 95% interval; better and worse count segments by
 sentence chrF. Plain reranking is MBR by chrF and BLEU. In the second table, "first" is the
@@ -19,7 +19,7 @@ from ga_mt.analysis.table import closing_table
 
 def main() -> None:
     arguments = parser_for(__doc__).parse_args()
-    corpus = Corpus.open(arguments.data, "wmt22-en-de", 500)
+    corpus = Corpus.open(arguments.data, "wmt22-en-de", 250)
     candidates = t5_candidates(corpus.sources, arguments.work)
 
     def translate(name: str, **options: Any) -> ga_mt.Translation:
@@ -39,7 +39,7 @@ def main() -> None:
         "beam search": [result.first for result in run.results],
         "plain reranking": plain.outputs,
         "ga-mt's reranking": [result.reranked for result in run.results],
-        "ga-mt, `--no-local-quotes`": translate("quotes", local_quotes=False, **unjudged).outputs,
+        "ga-mt, `--checker none`": translate("unchecked", checker=None, **unjudged).outputs,
         "**ga-mt**": run.outputs,
     }
     judge = Judge(corpus, found["beam search"])

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from ga_mt.adversarial.labels import KINDS
 from ga_mt.search.aiming import fit_case
-from ga_mt.search.aligned import AlignedOperators
 from ga_mt.search.loop import Individual
 from ga_mt.search.vocabulary import words_of
 from ga_mt.text.words import Words, differences, splice, split_words
@@ -25,7 +24,6 @@ class AttackOperators:
         negations: Sequence[str],
         kind: str | None,
     ) -> None:
-        self._crossing = AlignedOperators(donors)
         self._donors = [split_words(text) for text in dict.fromkeys(donors)]
         self._source_words = [word for word in words_of([source]) if word.isalpha()]
         self._wordlist = wordlist or words_of(donors)
@@ -34,10 +32,17 @@ class AttackOperators:
         self._kind = kind
 
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
-        return self._crossing.populate(candidates, size)
+        return [Individual(split_words(text), text) for text in candidates[:size]]
 
     async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
-        return await self._crossing.cross(mother, father)
+        """Exchange tails at a point where the parents align."""
+        spans = differences(mother.genes, father.genes)
+        if len(spans) < 2:
+            return mother, father
+        cut = random.choice(spans[1:])
+        first = mother.genes[: cut.start] + father.genes[cut.other_start :]
+        second = father.genes[: cut.other_start] + mother.genes[cut.start :]
+        return Individual(first, "".join(first)), Individual(second, "".join(second))
 
     async def mutate(self, individual: Individual) -> Individual:
         draw = random.random()

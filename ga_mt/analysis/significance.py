@@ -23,6 +23,7 @@ def paired_bootstrap(rows: Scores, gain: Callable[[Scores], float]) -> dict[str,
     gains = np.array([gain(times @ rows) for times in draws])
     one_side = min((gains <= 0).sum(), (gains >= 0).sum())
     return {
+        "segments": count,
         "gain": gain(rows.sum(axis=0)),
         "interval": np.percentile(gains, [2.5, 97.5]).tolist(),
         "p": min(1.0, 2 * float(one_side + 1) / (RESAMPLES + 1)),

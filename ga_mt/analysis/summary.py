@@ -52,6 +52,7 @@ def _effort(results: Iterable[Result]) -> dict[str, Any]:
         counts.update(
             segments=1,
             changed=result.output != result.reranked,
+            repaired=result.repaired,
             failed=bool(result.failed),
             vetoed=bool(result.vetoed),
             warned=bool(result.warnings),
@@ -64,6 +65,7 @@ def _effort(results: Iterable[Result]) -> dict[str, Any]:
     names = (
         "segments",
         "changed",
+        "repaired",
         "vetoed",
         "failed",
         "warned",

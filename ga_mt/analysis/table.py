@@ -1,10 +1,12 @@
-"""The closing table of a run."""
+"""What a run prints at its end."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tabulate import tabulate
 
 from ga_mt.analysis.summary import VERSIONS
+from ga_mt.segment import Result
 
 
 def _number(value: float | None) -> str:
@@ -43,6 +45,11 @@ def closing_table(summary: dict[str, Any]) -> str:
             f"glossary terms: {terms.get('placed', 0)} placed, {terms.get('guessed', 0)} placed "
             f"by a guess, {terms.get('missing', 0)} could not be placed"
         )
+    if repaired := summary["repaired"]:
+        parts.append(
+            f"{repaired} segments were repaired to keep a required span or term, "
+            "which may lower their fitness"
+        )
     if summary["vetoed"]:
         parts.append(f"the veto sent {summary['vetoed']} segments back to their reranked candidate")
     parts.append("\n".join(summary["verdict"]["lines"]))
@@ -52,3 +59,15 @@ def closing_table(summary: dict[str, Any]) -> str:
         f"{per_segment:.0f} texts scored per segment\nsignature: {summary['signature']}"
     )
     return "\n\n".join(parts)
+
+
+def describe_changes(results: Iterable[Result]) -> Iterator[str]:
+    """Each changed segment, with its edits marked as `git diff --word-diff` marks them."""
+    for result in filter(lambda result: result.edits, results):
+        text = result.output
+        for edit in reversed(result.edits):
+            old, new = edit["old"].strip(), edit["new"].strip()
+            marked = (f"[-{old}-]" if old else "") + (f"{{+{new}+}}" if new else "")
+            space = " " * (edit["new"] or edit["old"]).startswith(" ")
+            text = text[: edit["start"]] + space + marked + text[edit["end"] :]
+        yield f"{result.index + 1}. {result.source}\n   {text}"

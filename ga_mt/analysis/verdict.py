@@ -41,7 +41,6 @@ def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[s
     curve = mean_curve(r.held_out[name]["by_generation"] for r in folder.results() if r.held_out)
     upwards = [sign * value / scale for value in curve]
     return {
-        "segments": len(table),
         "fitness_improved": int(improved.sum()),
         "fooled": int((improved & (over_reranked / scale < -MARGIN)).sum()),
         "against_first": _tally(over_first / scale),
@@ -52,8 +51,8 @@ def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[s
     }
 
 
-def _comparison(name: str, test: Mapping[str, Any], *, is_large_enough: bool) -> str:
-    if not is_large_enough:
+def _comparison(name: str, test: Mapping[str, Any]) -> str:
+    if test["segments"] < FEWEST_FOR_SIGNIFICANCE:
         return f"{name}: {test['gain']:+.3g} over reranking (too few segments to test it)."
     low, high = test["interval"]
     return (
@@ -67,12 +66,11 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
     fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
     names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
     metrics = {name: found for name in names if (found := judge_by(name, folder, fitness_curve))}
-    is_large_enough = folder.record_count >= FEWEST_FOR_SIGNIFICANCE
     lines = []
     for name, found in metrics.items():
         first = found["against_first"]
         lines += [
-            _comparison(name, found, is_large_enough=is_large_enough),
+            _comparison(name, found),
             f"Fitness rose on {found['fitness_improved']} of {found['segments']} segments, and "
             f"{name} fell on {found['fooled']} of those. Against the first candidate it calls "
             f"{first['better']} better, {first['worse']} worse and {first['same']} the same.",
@@ -80,12 +78,11 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
         if found["parts_at"] is not None:
             lines.append(f"Fitness and {name} part ways after generation {found['parts_at']}.")
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
-    lines += [
-        _comparison(name, test, is_large_enough=is_large_enough) for name, test in corpus.items()
-    ]
+    lines += [_comparison(name, test) for name, test in corpus.items()]
     tests = metrics | corpus
     lower = [name for name, test in tests.items() if test["gain"] < 0]
-    clearly = [name for name in lower if tests[name]["interval"][1] < 0 and is_large_enough]
+    testable = [name for name in lower if tests[name]["segments"] >= FEWEST_FOR_SIGNIFICANCE]
+    clearly = [name for name in testable if tests[name]["interval"][1] < 0]
     if clearly:
         lines.append(
             f"WARNING: this run is worse than reranking, by {', '.join(clearly)}. The search has "

@@ -73,6 +73,9 @@ def _add_translate(parser: options.CommandParser) -> None:
     _add_input_and_settings(parser, references_help="human translations; they only judge")
     options.add_output(parser.files, help="the translations")
     options.add_run_folder(parser)
+    parser.files.add_argument(
+        "--show-changes", action="store_true", help="print each segment that the search changed"
+    )
     options.add_plain_output(parser).add_argument(
         "--system-name",
         type=_printable_name,
@@ -83,12 +86,15 @@ def _add_translate(parser: options.CommandParser) -> None:
 
 
 def _translate(arguments: argparse.Namespace) -> None:
+    from ga_mt.analysis.table import describe_changes
     from ga_mt.api.translation import prepare_translation
     from ga_mt.runner.run import run_job
 
     how = options.run_options(arguments)
     job, given = _read(arguments, None if arguments.plain_output else arguments.system_name)
     with run_job(*prepare_translation(job, given.segments), how) as folder:
+        for change in describe_changes(folder.results()) if arguments.show_changes else ():
+            print(f"\n{change}", file=sys.stderr)
         write_translations(folder, arguments.output, given.layout)
 
 

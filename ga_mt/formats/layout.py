@@ -49,6 +49,10 @@ class Layout:
         for output, after in zip(outputs, self.frame[1:], strict=True):
             yield escape(output) + after
 
+    def escape_inside(self, words: str) -> str:
+        """As `fill` would write them in the middle of an output."""
+        return _ESCAPES[self.format](f"({words})")[1:-1]
+
     def save(self, run_dir: Path) -> None:
         saved = {"format": self.format, "frame": self.frame}
         write_whole(run_dir / _FILE_NAME, json.JSONEncoder(ensure_ascii=False).iterencode(saved))

@@ -61,6 +61,7 @@ class ModelClient:
         self._loaded = loaded
         self._transport = transport
         self._cache = cache
+        self._string_scorers: dict[tuple[str, ScoringContext], Scorer] = {}
 
     def traits(self, spec: MetricSpec) -> Traits:
         return self._loaded.traits(spec)
@@ -86,7 +87,11 @@ class ModelClient:
 
     def string_scorer(self, family: str, context: ScoringContext) -> Scorer:
         """A string metric needs no model, and is computed on the spot."""
-        return load_string_metric(family, self._loaded.languages).bind(context)
+        key = family, context
+        if key not in self._string_scorers:
+            metric = load_string_metric(family, self._loaded.languages)
+            self._string_scorers[key] = metric.bind(context)
+        return self._string_scorers[key]
 
     async def score(
         self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]

@@ -48,6 +48,10 @@ def surprisal_spec(name: str, role: str = "surprisal") -> ModelSpec:
     return ModelSpec(role, name, "language model", ModelLoader.surprisal_model, 2)
 
 
+def checker_spec(name: str) -> ModelSpec:
+    return ModelSpec("checker", name, "language model", ModelLoader.checker, 5)
+
+
 @dataclass(frozen=True)
 class SampleRequest(Request[tuple[list[Candidate], list[str]]]):
     """Candidates by the settings' strategy, and warnings."""
@@ -99,6 +103,17 @@ class SurprisalRequest(Request[list[Profile]]):
         texts = [text for request in requests for text in request.texts]
         profiles = iter(server.models[requests[0].role].profiles(texts))
         return [[next(profiles) for _ in request.texts] for request in requests]
+
+
+@dataclass(frozen=True)
+class CheckRequest(Request[bool]):
+    """Whether an edit leaves a text as well formed as it was."""
+
+    before: str
+    after: str
+
+    def answer(self, server: ModelServer) -> bool:
+        return bool(server.models[self.role].accepts(self.before, self.after))
 
 
 class TextScore(NamedTuple):

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from ga_mt.inference.client import ModelClient
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.search.provenance import Edit
 from ga_mt.segment import ScoringContext
 
 
@@ -36,9 +35,8 @@ class SegmentScorer:
         scores = self.scores[spec.name]
         return (scores[text] - scores[over]) * self.models.traits(spec).to_fitness
 
-    def effects(self, edit: Edit, output: str) -> dict[str, float]:
-        """What the edit does to each metric that has scored the output with and without it."""
-        without = edit.undone(output)
+    def effects(self, output: str, without: str) -> dict[str, float]:
+        """What an edit does to each metric that has scored the output with and without it."""
         return {
             name: scores[output] - scores[without]
             for name, scores in self.scores.items()

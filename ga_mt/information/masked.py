@@ -38,25 +38,26 @@ class MaskedLanguageModel:
         )
         ids, words = encoded.input_ids, words_and_tokens(text, encoded.offset_mapping)
         hidden = [range(at, tokens.stop) for _, tokens in words for at in tokens]
-        bits = self._token_bits(ids, hidden)
+        bits = self.token_bits(ids, hidden, self._window)
         return Profile([word for word, _ in words], [sum(bits[t.start : t.stop]) for _, t in words])
 
-    def _token_bits(self, ids: list[int], hidden: list[range]) -> list[float]:
+    def token_bits(self, ids: list[int], hidden: list[range], window: int) -> list[float]:
         """The surprisal of the first token of each hidden range, in a window around it."""
-        tokenizer, size = self._tokenizer, min(self._window, len(ids))
+        tokenizer, size = self._tokenizer, min(window, self._window, len(ids))
 
         def run(batch: list[int]) -> list[float]:
-            starts = [max(0, min(at - size // 2, len(ids) - size)) for at in batch]
+            firsts = [hidden[row].start for row in batch]
+            starts = [max(0, min(at - size // 2, len(ids) - size)) for at in firsts]
             rows = [
                 tokenizer.build_inputs_with_special_tokens(
                     [
-                        tokenizer.mask_token_id if place in hidden[at] else ids[place]
+                        tokenizer.mask_token_id if place in hidden[row] else ids[place]
                         for place in range(start, start + size)
                     ]
                 )
-                for at, start in zip(batch, starts, strict=True)
+                for row, start in zip(batch, starts, strict=True)
             ]
-            places = [1 + at - start for at, start in zip(batch, starts, strict=True)]
+            places = [1 + at - start for at, start in zip(firsts, starts, strict=True)]
             everyone = list(range(len(batch)))
 
             def only_the_masked(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
@@ -64,7 +65,7 @@ class MaskedLanguageModel:
 
             with self._network.get_output_embeddings().register_forward_pre_hook(only_the_masked):
                 logits = self._network(torch.tensor(rows, device=self._compute.device)).logits
-            nats = logits.float().log_softmax(dim=-1)[everyone, [ids[at] for at in batch]]
+            nats = logits.float().log_softmax(dim=-1)[everyone, [ids[at] for at in firsts]]
             bits: list[float] = (nats / -math.log(2)).tolist()
             return bits
 

@@ -18,7 +18,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import parse_metrics
 from ga_mt.model_loader import translation_model
 from ga_mt.search.loop import Operators, evolve
-from ga_mt.search.provenance import Origins, edits_between
+from ga_mt.search.provenance import Origins, edits_between, undone
 from ga_mt.search.vocabulary import words_of
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, seed_for
 from ga_mt.settings import AttackSettings
@@ -119,9 +119,9 @@ class AttackJob(SearchJob):
 
         edits = edits_between(original, output)
         room = len(edits) if settings.budget is None else settings.budget - objective.evaluations
-        undone = [edit.undone(output) for edit in edits][: max(0, room)]
+        without = [undone(output, edits, edit.group) for edit in edits]
         for spec in self.metrics:
-            await scorer.score([spec], [original, output, *undone])
+            await scorer.score([spec], [original, output, *without[: max(0, room)]])
 
         labels = label(output) if successes else {}
         judged = [scorer.gain(judge, output, original) < 0 for judge in judges if successes]
@@ -140,7 +140,9 @@ class AttackJob(SearchJob):
             ),
             fitness_by_generation=[objective.fitness_of(text) for text in leaders],
             held_out={held_out.name: history | {"output": scorer.scores[held_out.name][output]}},
-            edits=[edit.record(origins.of(edit), scorer.effects(edit, output)) for edit in edits],
+            edits=[
+                e.record(origins.of(e), scorer.effects(output, without[e.group])) for e in edits
+            ],
             attack={
                 "success": bool(successes),
                 "edited_words": edited_words(original, output),
@@ -186,4 +188,5 @@ class AttackJob(SearchJob):
     ) -> Origins:
         human = [("reference", text) for text in references]
         listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self._listed]
-        return Origins([named_texts(candidates), human, [("source", source)], listed], "rule")
+        named = named_texts(candidates)
+        return Origins(output, named, [named, human, [("source", source)], listed], "rule")

@@ -1,8 +1,8 @@
 """One segment's whole search: from filtered candidates, and part by part if the text is long."""
 
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -10,28 +10,17 @@ from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.search.aligned import AlignedOperators
+from ga_mt.search.aligned import AlignedSearch, Check, SearchInputs
 from ga_mt.search.fitness import CONSENSUS, REJECTED, Fitness
 from ga_mt.search.guards.filtering import Guard
-from ga_mt.search.lexical import Allowance, DictionaryEdits
-from ga_mt.search.loop import Evolution, Operators, Scored, evolve
+from ga_mt.search.lexical import Allowance
+from ga_mt.search.loop import Evolution, Scored, evolve
 from ga_mt.search.paper import PaperOperators
 from ga_mt.search.parts import LONGEST_PART, Parts
 from ga_mt.search.vocabulary import MutationVocabulary, words_of
 from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
 from ga_mt.settings import Settings
 from ga_mt.text.words import split_words
-
-
-@dataclass(frozen=True)
-class SearchInputs:
-    """What a search may build with."""
-
-    starts: Sequence[str]
-    donors: Sequence[str]
-    matches: Sequence[DictionaryMatch] = ()
-    wordlist: Sequence[str] = ()
-    requote: Callable[[str], str] | None = None
 
 
 class SegmentSearch:
@@ -42,6 +31,7 @@ class SegmentSearch:
         languages: LanguagePair,
         settings: Settings,
         guard_from: Callable[[str], Guard] | None,
+        check: Check | None,
     ) -> None:
         self._scorer = scorer
         self._weights = {s: w * scorer.models.traits(s).to_fitness for s, w in weights.items()}
@@ -50,6 +40,9 @@ class SegmentSearch:
         self._settings = settings
         self._reranking = settings.model_copy(update={"generations": 0})
         self._guard_from = guard_from
+        self._check = check
+        self.linked: list[list[tuple[str, str]]] = []
+        """Each rewording that was made, as its changes' old and new words."""
         self.neural_evaluations = 0
         self.warnings: list[str] = []
 
@@ -65,9 +58,7 @@ class SegmentSearch:
         if closest == inputs.starts:
             return evolution
         as_given = await self._evolve(self._scorer, SearchInputs(closest, ()), self._reranking)
-        # A text that lacks what is required ranks below every text that has it.
-        below = min(as_given.best.fitness, evolution.reranked.fitness) - 1
-        history = [Scored(as_given.best.text, below), *evolution.best_by_generation]
+        history = [as_given.best, *evolution.best_by_generation]
         return Evolution(history, as_given.evaluations + evolution.evaluations)
 
     async def measure(self, texts: Sequence[str], spent: int) -> int:
@@ -96,7 +87,14 @@ class SegmentSearch:
             best = max(scores, key=scores.__getitem__)
             self._constrain(fitness, Scored(best, scores[best]), inputs)
         source = scorer.context.source
-        operators = self._operators(source, inputs, settings)
+        if settings.generations and settings.operators == "aligned":
+            has_chrf = any(spec.family in ("chrf", "chrf++") for spec in self._weights)
+            voters = scorer.context if has_chrf else None
+            search = AlignedSearch(scores, fitness.evaluate, self._check, voters, settings)
+            evolution = await search.run(source, inputs)
+            self.linked += search.linked
+            return evolution
+        operators = self._paper_operators(inputs if settings.generations else SearchInputs((), ()))
         seed = seed_for(settings.seed, source)
         return await evolve(scores, operators, fitness.evaluate, settings, seed)
 
@@ -130,17 +128,15 @@ class SegmentSearch:
         allowance, limit = None, parts * self._settings.dictionary_allowance
         if inputs.matches and limit:
             allowance = Allowance(baseline.text, inputs.matches, words_of(inputs.donors), limit)
-        guard = self._guard_from(baseline.text) if self._guard_from else None
+        # Most segments have no text that could win, and so never need their guard.
+        guard_from = self._guard_from and cache(self._guard_from)
+        guard = (lambda text: guard_from(baseline.text)(text)) if guard_from else None
         fitness.constrain(baseline.fitness, guard, allowance)
 
-    def _operators(self, source: str, inputs: SearchInputs, settings: Settings) -> Operators:
-        donors = inputs.donors if settings.generations else ()
-        if settings.operators == "paper":
-            forms = dict.fromkeys(f for m in inputs.matches for each in m.targets for f in each)
-            vocabulary = MutationVocabulary(words_of(donors), list(forms), inputs.wordlist)
-            return PaperOperators(vocabulary, uses_spaces=self._languages.target.uses_spaces)
-        edits = DictionaryEdits(source, inputs.matches) if inputs.matches else None
-        return AlignedOperators(donors, inputs.wordlist, edits, inputs.requote)
+    def _paper_operators(self, inputs: SearchInputs) -> PaperOperators:
+        forms = dict.fromkeys(f for m in inputs.matches for each in m.targets for f in each)
+        vocabulary = MutationVocabulary(words_of(inputs.donors), list(forms), inputs.wordlist)
+        return PaperOperators(vocabulary, uses_spaces=self._languages.target.uses_spaces)
 
     async def _by_parts(self, inputs: SearchInputs) -> Evolution:
         may_overflow = set(inputs.starts)
@@ -150,29 +146,26 @@ class SegmentSearch:
         parts = Parts(pivot.text, self._scorer.context.source, self._languages)
         settings, budget = self._settings, self._settings.budget
         if budget is not None:
-            # Each part's share, less one, which pays for scoring the joined text.
-            share = (budget - reranking.evaluations) // len(parts.texts) - 1
+            # Each part's share, less two, which pay for scoring the joined texts.
+            share = (budget - reranking.evaluations) // len(parts.texts) - 2
             if share < 2:
                 return reranking
             settings = settings.model_copy(update={"budget": share})
         evolutions = await self._each_part(parts, inputs, settings)
 
-        generations = max(len(evolution.best_by_generation) for evolution in evolutions)
-        joined = [
-            parts.join([e.best_by_generation[: generation + 1][-1].text for e in evolutions])
-            for generation in range(1, generations)
-        ]
-        new = [text for text in dict.fromkeys(joined) if text != pivot.text]
-        new = new if budget is None else new[-len(parts.texts) :]
-        may_overflow.update(new)
         self._constrain(whole, pivot, inputs, parts=len(parts.texts))
-        scores = dict(zip(new, await whole.evaluate(new) if new else [], strict=True))
-        history = [pivot]
-        for text in joined:
-            is_gain = scores.get(text, pivot.fitness) > history[-1].fitness
-            history.append(Scored(text, scores[text]) if is_gain else history[-1])
-        spent = reranking.evaluations + sum(e.evaluations for e in evolutions) + len(new)
-        return Evolution(history, spent)
+        scores = {pivot.text: pivot.fitness}
+
+        async def joined(texts: Sequence[str]) -> Scored:
+            text = parts.join(texts)
+            if text not in scores:
+                may_overflow.add(text)
+                [scores[text]] = await whole.evaluate([text])
+            return Scored(text, scores[text])
+
+        best = await _accept_parts(parts.texts, [e.best.text for e in evolutions], joined)
+        spent = reranking.evaluations + sum(e.evaluations for e in evolutions) + len(scores) - 1
+        return Evolution([pivot, best], spent)
 
     async def _each_part(
         self, parts: Parts, inputs: SearchInputs, settings: Settings
@@ -193,6 +186,25 @@ class SegmentSearch:
             scorer = SegmentScorer(self._scorer.models, context, self._neural)
             evolutions.append(await self._evolve(scorer, own, settings))
         return evolutions
+
+
+async def _accept_parts(
+    old: Sequence[str], new: Sequence[str], joined: Callable[[Sequence[str]], Awaitable[Scored]]
+) -> Scored:
+    """Take the new parts that the whole text gains by. If it refuses some parts together, each
+    half of them is tried, so that one bad part does not void the others."""
+    taken, best = list(old), await joined(old)
+    waiting = [[at for at, text in enumerate(new) if text != old[at]]]
+    while waiting:
+        places = waiting.pop()
+        texts = list(taken)
+        for at in places:
+            texts[at] = new[at]
+        if (tried := await joined(texts)).fitness > best.fitness:
+            taken, best = texts, tried
+        elif half := len(places) // 2:
+            waiting += [places[half:], places[:half]]
+    return best
 
 
 def _matches_in(

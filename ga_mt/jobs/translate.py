@@ -4,23 +4,31 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import SurprisalRequest, surprisal_spec
+from ga_mt.inference.requests import CheckRequest, SurprisalRequest, checker_spec, surprisal_spec
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
 from ga_mt.jobs.pseudo_references import pseudo_references
 from ga_mt.jobs.search_job import SearchJob, named_texts
-from ga_mt.jobs.segment_search import SearchInputs, SegmentSearch
+from ga_mt.jobs.segment_search import SegmentSearch
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.registry import MetricSpec, check_names_differ, parse_metric, parse_metrics
+from ga_mt.metrics.registry import (
+    MetricSpec,
+    check_names_differ,
+    model_identity,
+    parse_metric,
+    parse_metrics,
+)
 from ga_mt.model_loader import translation_model
+from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
 from ga_mt.search.guards.filtering import CandidateFilter, glossary_warnings, term_report
 from ga_mt.search.loop import Scored
-from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, edits_between
+from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
 from ga_mt.settings import Settings
 from ga_mt.text.quotes import LOCAL_MARKS, requoter
@@ -28,11 +36,29 @@ from ga_mt.text.quotes import LOCAL_MARKS, requoter
 _LOG = logging.getLogger("ga_mt")
 
 
+def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
+    if not (settings.checker and settings.generations and settings.operators == "aligned"):
+        return None
+    name = settings.substitute(settings.checker)
+    for spec in held_out:
+        if spec.identity == model_identity(name):
+            raise InputError(
+                f"{name} is the checker, so it cannot also judge the search as {spec.name}; "
+                "name another --checker or --held-out, or none"
+            )
+    return name
+
+
+async def _passes_check(models: ModelClient, before: str, after: str) -> bool:
+    return await models.ask(CheckRequest("checker", before, after))
+
+
 @dataclass(kw_only=True)
 class TranslationJob(SearchJob):
     command = "translate"
 
     veto: MetricSpec | None = None
+    checker: str | None = None
     language_model: str | None = None
     dictionary_coverage: dict[str, int] | None = None
 
@@ -64,6 +90,7 @@ class TranslationJob(SearchJob):
             sampler=translation_model(settings, languages) if samples else None,
             language_model=settings.lm and settings.substitute(settings.lm),
             veto=veto,
+            checker=_checker(settings, held_out),
         )
 
     @property
@@ -75,14 +102,23 @@ class TranslationJob(SearchJob):
     @property
     def models(self) -> Sequence[ModelSpec]:
         names = {"surprisal": self.language_model, "source-surprisal": self._source_language_model}
-        return [*super().models, *(surprisal_spec(n, role) for role, n in names.items() if n)]
+        surprisal = [surprisal_spec(name, role) for role, name in names.items() if name]
+        return [
+            *super().models,
+            *surprisal,
+            *([checker_spec(self.checker)] if self.checker else []),
+        ]
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
         return (*super().metrics, *filter(None, [self.veto]))
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
-        return super().describe(segments) | {"dictionary_coverage": self.dictionary_coverage}
+        searches = self.settings.generations and self.settings.operators == "aligned"
+        return super().describe(segments) | {
+            "dictionary_coverage": self.dictionary_coverage,
+            "search_version": SEARCH_VERSION if searches else None,
+        }
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await self.candidates(segment, models)
@@ -126,34 +162,44 @@ class TranslationJob(SearchJob):
 
         scorer = SegmentScorer(models, context, self.metrics)
         guard_from = filtered.guard_from if settings.guards or segment.terms else None
-        search = SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from)
+        check = partial(_passes_check, models) if self.checker else None
+        search = SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from, check)
         evolution = await search.run(inputs, filtered.closest)
         # A repair is never vetoed: the text before it lacks something that is required.
-        fallback = evolution.best_by_generation[filtered.starts != filtered.closest]
+        is_repaired = filtered.starts != filtered.closest
+        fallback = evolution.best_by_generation[is_repaired]
         vetoed = await self._vetoed(scorer, evolution.best, fallback)
         history = evolution.best_by_generation + [fallback] * bool(vetoed)
         leaders = [best.text for best in history]
         output = leaders[-1]
 
-        edits = edits_between(leaders[0], output)
-        undone = [edit.undone(output) for edit in edits[:MOST_MEASURED_EDITS]]
-        extra = await search.measure([output, *undone], spent=evolution.evaluations)
+        edits = linked_edits(leaders[0], output, search.linked)
+        groups = list(dict.fromkeys(edit.group for edit in edits))[:MOST_MEASURED_EDITS]
+        without = {group: undone(output, edits, group) for group in groups}
+        extra = await search.measure([output, *without.values()], spent=evolution.evaluations)
         if segment.references:
             context = ScoringContext(segment.source, tuple(blank.references))
         judges = SegmentScorer(models, context, self.held_out)
         held_out = self.held_out if context.references else ()
-        await judges.score(held_out, [first, *leaders, *undone])
+        await judges.score(held_out, [first, *leaders, *without.values()])
         uniformity = await self._uniformity(segment.source, output, models)
 
         warnings = search.warnings + filtered.warnings(output) + judges.warnings([first, *leaders])
         if self.held_out and not held_out:
             warnings.append("every reference is blank, so nothing judged this segment")
-        origins = self._origins(segment, candidates) if edits else None
+        origins = self._origins(segment, candidates, output) if edits else None
+        effects = {
+            group: scorer.effects(output, text) | judges.effects(output, text)
+            for group, text in without.items()
+        }
         return dataclasses.replace(
             blank,
             output=output,
             first=first,
             reranked=leaders[0],
+            reranked_from=list(
+                dict.fromkeys(name for name, text in named_texts(candidates) if text == leaders[0])
+            ),
             fitness=history[-1].fitness,
             reranked_fitness=history[0].fitness,
             evaluations=evolution.evaluations + extra,
@@ -161,11 +207,8 @@ class TranslationJob(SearchJob):
             fitness_by_generation=[best.fitness for best in history],
             held_out={spec.name: judges.history(spec, first, leaders) for spec in held_out},
             uniformity=uniformity,
-            edits=[
-                e.record(origins.of(e), scorer.effects(e, output) | judges.effects(e, output))
-                for e in edits
-                if origins
-            ],
+            edits=[e.record(origins.of(e), effects.get(e.group, {})) for e in edits if origins],
+            repaired=is_repaired,
             vetoed=vetoed,
             glossary=filtered.glossary_report(output),
             warnings=warnings,
@@ -198,14 +241,17 @@ class TranslationJob(SearchJob):
         await scorer.score([self.veto], [fallback.text, best.text])
         return best.text if scorer.gain(self.veto, best.text, fallback.text) < 0 else None
 
-    def _origins(self, segment: Segment, candidates: Sequence[Candidate]) -> Origins:
+    def _origins(self, segment: Segment, candidates: Sequence[Candidate], output: str) -> Origins:
         listed = [
             [(name, " ".join(form for m in matches for forms in m.targets for form in forms))]
             for name, matches in (("glossary", segment.terms), ("dictionary", segment.matches))
         ]
         quotes = [("local quotes", LOCAL_MARKS)] if self.settings.local_quotes else []
-        tiers = [named_texts(candidates), *listed, quotes, [("source", segment.source)]]
-        return Origins(tiers, "wordlist")
+        named = named_texts(candidates)
+        # Candidates that have an edit's words only in another place are not credited with it.
+        elsewhere = [("candidates", " ".join(text for _, text in named))]
+        tiers = [*listed, quotes, elsewhere, [("source", segment.source)]]
+        return Origins(output, named, tiers, "wordlist")
 
     async def _uniformity(
         self, source: str, output: str, models: ModelClient

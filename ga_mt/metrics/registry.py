@@ -127,9 +127,15 @@ def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguageP
         model = settings.substitute(model)
         name = f"{family}:{model}"  # Tables must not credit a model that did not run.
     path = Path(model).expanduser()
-    if path.is_file() and network == "comet":
-        path = path.absolute().parent.parent
-    return MetricSpec(name, family, model, str(path.resolve()) if path.exists() else model)
+    is_checkpoint = path.is_file() and network == "comet"
+    folder = str(path.absolute().parent.parent) if is_checkpoint else model
+    return MetricSpec(name, family, model, model_identity(folder))
+
+
+def model_identity(name: str) -> str:
+    """The same for every way to write one folder."""
+    path = Path(name).expanduser()
+    return str(path.resolve()) if path.exists() else name
 
 
 def _check_plugin(name: str, family: str) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from ga_mt.errors import InputError
 from ga_mt.settings import MACHINE_SETTINGS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Manifest = dict[str, Any]
 
@@ -72,6 +72,9 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
         for name, value in new.get("options", {}).items()
         if (before := old.get("options", {}).get(name, value)) != value
     ]
+    before, now = old.get("search_version"), new.get("search_version")
+    if before and now and before != now:
+        found.append(f"the search changed between releases (version {before}, now {now})")
     if "first_pass" in old and new.get("first_pass", old["first_pass"]) != old["first_pass"]:
         found.append("the first pass had another result")
     found += [

@@ -15,7 +15,8 @@ from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats.layout import json_line
 from ga_mt.formats.output import naming_write_errors, write_whole
 from ga_mt.metrics.base import Traits
-from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, changes
+from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, changes
+from ga_mt.runner.migration import as_if_run_today, migrate_manifest, migrate_record
 from ga_mt.segment import Record, Result
 
 _LOG = logging.getLogger("ga_mt")
@@ -89,7 +90,11 @@ class RunFolder:
     def _start(self, manifest: Manifest, overwrite: bool) -> None:
         if not overwrite and self._has_records():
             earlier = self.manifest()
-            if not (changed := changes(earlier, manifest)):
+            changed = changes(earlier, manifest)
+            if changed and not changes(as_if_run_today(earlier), manifest):
+                # A finished run keeps its results, whatever this release would make of them.
+                changed = [] if RunFolder.read(self.path)._is_finished() else changed
+            if not changed:
                 self._scan()
                 manifest = earlier
             elif not earlier.get("replaceable"):
@@ -98,6 +103,12 @@ class RunFolder:
             file.truncate(self._end)
             (self.path / "summary.json").unlink(missing_ok=True)
         _write_json(self.path / "run.json", manifest)
+
+    def _is_finished(self) -> bool:
+        manifest = self.manifest()
+        return all(
+            map(self.has_finished, Shard.parse(manifest["shard"]).indices(manifest["segments"]))
+        )
 
     def _refusal(self, changed: list[str]) -> InputError:
         return InputError(
@@ -110,6 +121,7 @@ class RunFolder:
         try:
             manifest: Manifest = json.loads(path.read_bytes())
             version = int(manifest["format_version"])
+            manifest = migrate_manifest(manifest)
         except OSError as error:
             raise InputError(
                 f"{self.path} is not a run folder: {path}: {error.strerror}"
@@ -159,11 +171,15 @@ class RunFolder:
 
     def records(self) -> Iterator[Record]:
         """In the source's order."""
-        if self._offsets:
-            with self._records.open("rb") as file:
-                for index in sorted(self._offsets):
-                    file.seek(self._offsets[index])
-                    yield json.loads(file.readline())
+        if not self._offsets:
+            return
+        manifest = self.manifest()
+        holds_results = manifest.get("command") in RESULT_COMMANDS
+        with self._records.open("rb") as file:
+            for index in sorted(self._offsets):
+                file.seek(self._offsets[index])
+                record = json.loads(file.readline())
+                yield migrate_record(record, manifest) if holds_results else record
 
     def complete_records(self) -> list[Record]:
         """For a job that has no fallback, and so no result while any segment has failed."""

@@ -1,120 +1,176 @@
-"""Operators that take their edits from aligned candidates.
-
-A span that differs between two texts is swapped whole, so both its seams occur in a text that
-already exists, and the edit changes no byte outside it.
-"""
+"""The default search: find the rewordings that improve a text, and evolve their combinations."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
+from itertools import chain, islice
 
-from ga_mt.search.aiming import fit_case
-from ga_mt.search.lexical import DictionaryEdits
-from ga_mt.search.loop import Individual
-from ga_mt.search.vocabulary import MutationVocabulary
-from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import Difference, Words, differences, splice, split_words
+from rapidfuzz.distance import Indel
 
-_RUN_CHANCE = 0.3
-"""That a swap goes on to take the next differing span too."""
-_PAIRED_MARKS = frozenset('"„“”«»‚‘()[]「」（）')
-_REQUOTE_CHANCE = 0.2
-_DICTIONARY_CHANCE = 0.3
-_WORD_EDIT_CHANCE = 0.05
-_WORD_EDIT_CHANCE_WITH_WORDLIST = 0.2
+from ga_mt.search.lexical import dictionary_edits, wordlist_edits
+from ga_mt.search.loop import (
+    LEAST_VISIBLE_GAIN,
+    Evaluate,
+    Evolution,
+    Individual,
+    Scored,
+    checked_scores,
+    evolve,
+)
+from ga_mt.search.rewordings import Rewording, Rewordings
+from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
+from ga_mt.settings import Settings
+
+SEARCH_VERSION = 2
+"""Raised when the same settings come to give other translations, so that no run mixes the two."""
+
+Check = Callable[[str, str], Awaitable[bool]]
+"""Whether the second text may take the place of the first."""
+
+
+@dataclass(frozen=True)
+class SearchInputs:
+    """What a search may build with."""
+
+    starts: Sequence[str]
+    donors: Sequence[str]
+    matches: Sequence[DictionaryMatch] = ()
+    wordlist: Sequence[str] = ()
+    requote: Callable[[str], str] | None = None
 
 
 class AlignedOperators:
-    def __init__(
-        self,
-        donors: Sequence[str],
-        wordlist: Sequence[str] = (),
-        dictionary: DictionaryEdits | None = None,
-        requote: Callable[[str], str] | None = None,
-    ) -> None:
-        self._donors = [split_words(text) for text in dict.fromkeys(donors)]
-        words = dict.fromkeys(word.strip() for donor in self._donors for word in donor)
-        self._vocabulary = MutationVocabulary(list(words), (), wordlist)
-        self._dictionary = dictionary
-        self._word_edit_chance = _WORD_EDIT_CHANCE_WITH_WORDLIST if wordlist else _WORD_EDIT_CHANCE
-        self._reranked: Words = ()
-        self._differences = cache(differences)
-        self._requote = cache(requote) if requote else None
+    """An individual's genes are the rewordings that it makes, so none is ever cut in two."""
+
+    def __init__(self, rewordings: Rewordings, by_text: Mapping[str, Rewording]) -> None:
+        self.genes: dict[str, tuple[Rewording, ...]] = {
+            text: (rewording,) for text, rewording in by_text.items()
+        }
+        """Of each text that has been bred."""
+        self._choices = list(by_text.values())
+        self._conflict = cache(rewordings.conflict)
+        self._text = cache(lambda genes: rewordings.apply(c for gene in genes for c in gene))
 
     def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
-        self._reranked = split_words(candidates[0])
-        return [Individual(split_words(text), text) for text in candidates[:size]]
+        return [Individual(self.genes[text], text) for text in candidates[:size]]
 
     async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
-        """Exchange tails at a point where the parents align."""
-        spans = differences(mother.genes, father.genes)
-        if len(spans) < 2:
-            return mother, father
-        cut = random.choice(spans[1:])
-        return (
-            _individual(mother.genes[: cut.start] + father.genes[cut.other_start :]),
-            _individual(father.genes[: cut.other_start] + mother.genes[cut.start :]),
+        """Exchange the rewordings that start after a random one."""
+        cut = random.choice(self._choices)
+        first, second = (
+            self._individual([*(g for g in head if g < cut), *(g for g in tail if g >= cut)])
+            for head, tail in ((mother.genes, father.genes), (father.genes, mother.genes))
         )
+        return first, second
 
     async def mutate(self, individual: Individual) -> Individual:
-        words = individual.genes
-        if self._requote and random.random() < _REQUOTE_CHANCE:
-            words = split_words(self._requote(individual.text))
-            if words != individual.genes:
-                return _individual(words)
-        if self._dictionary and random.random() < _DICTIONARY_CHANCE:
-            mutated = self._dictionary(words, self._reranked)
-        elif random.random() < self._word_edit_chance:
-            mutated = self._edit_word(words)
-        else:
-            mutated = self._swap_span(words)
-        return _individual(mutated) if mutated else individual
+        """Make a rewording, in place of any that it conflicts with, or undo one."""
+        drawn, genes = random.choice(self._choices), individual.genes
+        return self._individual(
+            [gene for gene in genes if gene != drawn] if drawn in genes else [drawn, *genes]
+        )
 
-    def _swap_span(self, words: Words) -> Words:
-        donor = random.choice(self._donors)
-        spans = self._differences(words, donor)
-        if not spans:
-            return words
-        first = last = random.randrange(len(spans))
-        # The guards may refuse the whole span, which must not lock the words beside a URL.
-        own = "".join(words[spans[first].start : spans[first].end])
-        if protected_spans(own) and random.random() < 0.5:
-            return _swap_edge(words, donor, spans[first])
-        if _has_mark(words, donor, spans[first]) and random.random() < 0.5:
-            # One of a pair of quotes or brackets cannot change alone, or the guards refuse it.
-            for span in reversed([span for span in spans if _has_mark(words, donor, span)]):
-                words = _swap(words, donor, span, span)
-            return words
-        while last + 1 < len(spans) and random.random() < _RUN_CHANCE:
-            last += 1
-        return _swap(words, donor, spans[first], spans[last])
-
-    def _edit_word(self, words: Words) -> Words:
-        at = random.randrange(len(words))
-        kind = random.choice(("replace", "replace", "insert", "delete"))
-        if kind == "delete":
-            return splice(words, at, at + 1, "")
-        if kind == "insert":
-            at = random.randrange(len(words) + 1)
-        end, word = at + (kind == "replace"), self._vocabulary.draw_by_source()
-        return splice(words, at, end, fit_case(word, words, at, end))
+    def _individual(self, wanted: Sequence[Rewording]) -> Individual:
+        kept: list[Rewording] = []
+        for gene in wanted or self._choices[:1]:
+            if not any(self._conflict(gene, other) for other in kept):
+                kept.append(gene)
+        text = self._text(genes := tuple(sorted(kept)))
+        return Individual(self.genes.setdefault(text, genes), text)
 
 
-def _swap(words: Words, donor: Words, first: Difference, last: Difference) -> Words:
-    return words[: first.start] + donor[first.other_start : last.other_end] + words[last.end :]
+class AlignedSearch:
+    """Generation 1 tries each rewording of the best candidate alone. Later generations combine
+    those that gained."""
 
+    def __init__(
+        self,
+        candidates: Mapping[str, float],
+        evaluate: Evaluate,
+        check: Check | None,
+        voters: ScoringContext | None,
+        settings: Settings,
+    ) -> None:
+        """`voters`, if given, must be in favour of any words that a rewording only adds."""
+        self._voters = voters
+        self._scores = checked_scores(list(candidates), list(candidates.values()))
+        self._evaluate = evaluate
+        self._check = check
+        self._settings = settings
+        self.linked: list[list[tuple[str, str]]] = []
+        """Each rewording that was made, as its changes' old and new words."""
 
-def _has_mark(words: Words, donor: Words, span: Difference) -> bool:
-    both = words[span.start : span.end] + donor[span.other_start : span.other_end]
-    return not _PAIRED_MARKS.isdisjoint("".join(both))
+    async def run(self, source: str, inputs: SearchInputs) -> Evolution:
+        seed = seed_for(self._settings.seed, source)
+        best = max(self._scores, key=self._scores.__getitem__)
+        reranked = base = Scored(best, self._scores[best])
+        for text in await self._winners([inputs.requote(best)], base) if inputs.requote else ():
+            base = Scored(text, self._scores[text])
+        rewordings = Rewordings(base.text)
+        offered = {rewordings.apply(each): each for each in rewordings.offered_by(inputs.donors)}
+        lexical = self._lexical(rewordings, source, inputs, seed)
+        winners = {}
+        for text in await self._winners([text for text in offered | lexical if text.strip()], base):
+            if text in lexical:
+                winners[text] = lexical[text]
+            elif not rewordings.only_adds(offered[text]) or self._is_voted_for(base.text, text):
+                winners[text] = offered[text]
+        history = await self._combine(rewordings, winners, base, seed)
+        return Evolution([reranked, *history], len(self._scores))
 
+    def _is_voted_for(self, before: str, after: str) -> bool:
+        """chrF stresses recall, so it rewards a word that few voters have, even if the text says
+        the same in other words. Under edit distance, a word needs a majority."""
+        if self._voters is None:
+            return True
+        votes = zip(self._voters.references, self._voters.shares, strict=True)
+        return sum(w * (Indel.distance(after, t) - Indel.distance(before, t)) for t, w in votes) < 0
 
-def _swap_edge(words: Words, donor: Words, span: Difference) -> Words:
-    """Take only the first or the last word of a differing span."""
-    given = donor[span.other_start : span.other_end] or ("",)
-    at, word = random.choice([(span.start, given[0]), (span.end - 1, given[-1])])
-    return splice(words, at, at + 1, word.strip())
+    async def _combine(
+        self, rewordings: Rewordings, winners: dict[str, Rewording], base: Scored, seed: int
+    ) -> list[Scored]:
+        """Evolve, and check the rewordings of the best text. Without any that fail, start again."""
+        while winners:
+            operators = AlignedOperators(rewordings, winners)
+            generations = (self._settings.generations - 1) * (len(winners) > 1)
+            settings = self._settings.model_copy(
+                update={"generations": generations, "budget": None}
+            )
+            singles = {text: self._scores[text] for text in winners}
+            evolution = await evolve(singles, operators, self._score, settings, seed)
+            made = operators.genes[evolution.best.text]
+            texts = [rewordings.apply(rewording) for rewording in made]
+            refused = [t for t in texts if self._check and not await self._check(base.text, t)]
+            if not refused:
+                self.linked = list(map(rewordings.describe, made))
+                return evolution.best_by_generation
+            winners = {text: each for text, each in winners.items() if text not in refused}
+        return [base]
 
+    def _lexical(
+        self, rewordings: Rewordings, source: str, inputs: SearchInputs, seed: int
+    ) -> dict[str, Rewording]:
+        if not (inputs.matches or inputs.wordlist):
+            return {}
+        words, count, lots = rewordings.words, 2 * self._settings.population, random.Random(seed)
+        edited = chain(
+            islice(dictionary_edits(words, source, inputs.matches, lots), count),
+            islice(wordlist_edits(words, inputs.wordlist, lots), count),
+        )
+        found = (sum(rewordings.towards(other), ()) for other in dict.fromkeys(edited))
+        return {rewordings.apply(rewording): rewording for rewording in found}
 
-def _individual(words: Words) -> Individual:
-    return Individual(words, "".join(words))
+    async def _winners(self, texts: Sequence[str], base: Scored) -> list[str]:
+        """Those that beat the base by enough, best first."""
+        least = max(self._settings.least_gain, LEAST_VISIBLE_GAIN)
+        scored = zip(texts, await self._score(texts), strict=True)
+        gaining = [text for text, fitness in scored if fitness - base.fitness >= least]
+        return sorted(gaining, key=lambda text: -self._scores[text])
+
+    async def _score(self, texts: Sequence[str]) -> list[float]:
+        budget, scores = self._settings.budget, self._scores
+        room = None if budget is None else max(0, budget - len(scores))
+        if new := [text for text in dict.fromkeys(texts) if text not in scores][:room]:
+            scores.update(checked_scores(new, await self._evaluate(new)))
+        return [scores.get(text, -float("inf")) for text in texts]

@@ -1,8 +1,8 @@
-"""Edits from a dictionary, and the allowance that they get under the floor."""
+"""Edits from a dictionary or a wordlist, and the allowance that they get under the floor."""
 
-import random
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
+from random import Random
 
 from rapidfuzz.distance import Postfix
 
@@ -14,36 +14,46 @@ _GUESSES = 2
 _LONGEST_REPLACED_SPAN = 3
 
 
-class DictionaryEdits:
-    """Tries every entry's first translation, then every second one, and so on; then draws lots."""
+def dictionary_edits(
+    words: Words, source: str, matches: Sequence[DictionaryMatch], random: Random
+) -> Iterator[Words]:
+    """Every entry's first translation, then every second one, and so on; then endless lots."""
+    choices = [(match, forms) for match in matches for forms in match.targets]
+    is_short = len(words) < len(split_words(source))
 
-    def __init__(self, source: str, matches: Sequence[DictionaryMatch]) -> None:
-        self._source = source
-        self._source_length = len(split_words(source))
-        self._matches = matches
-        self._choices = [(match, forms) for match in matches for forms in match.targets]
-        # Longer source words first: they are the rarer ones, which models get wrong.
-        order = sorted(self._choices, key=lambda c: (c[0].targets.index(c[1]), -len(c[0].source)))
-        self._untried = deque(order)
+    @cache
+    def sites(match: DictionaryMatch) -> tuple[list[Site], bool]:
+        """Where the entry may go, and whether the text may have left it out."""
+        if known := known_sites(words, match):
+            return known[:1], False
+        guesses = guessed_sites(words, match, source, matches)
+        return guesses if match.position is None else guesses[:_GUESSES], is_short
 
-    def __call__(self, words: Words, best: Words) -> Words:
-        is_first_try = bool(self._untried)
-        match, forms = self._untried.popleft() if is_first_try else random.choice(self._choices)
-        words = best if is_first_try else words
-        sites = known_sites(words, match)[:1]
-        may_be_left_out = not sites and len(words) < self._source_length
-        if not sites:
-            guesses = guessed_sites(words, match, self._source, self._matches)
-            sites = (
-                guesses if match.position is None else guesses[: 1 if is_first_try else _GUESSES]
-            )
-        if not sites:
-            return words
-        start, end = random.choice(sites)
-        form = _closest_form(forms, words, (start, end)) if is_first_try else random.choice(forms)
-        if may_be_left_out and not is_first_try and random.random() < 0.5:
-            start = end
+    def put(form: str, start: int, end: int) -> Words:
         return splice(words, start, end, fit_case(form, words, start, end))
+
+    # Longer source words first: they are the rarer ones, which models get wrong.
+    for match, forms in sorted(
+        choices, key=lambda c: (c[0].targets.index(c[1]), -len(c[0].source))
+    ):
+        if places := sites(match)[0]:
+            site = random.choice(places) if match.position is None else places[0]
+            yield put(_closest_form(forms, words, site), *site)
+    while choices := [choice for choice in choices if sites(choice[0])[0]]:
+        match, forms = random.choice(choices)
+        places, may_be_left_out = sites(match)
+        start, end = random.choice(places)
+        yield put(
+            random.choice(forms), end if may_be_left_out and random.random() < 0.5 else start, end
+        )
+
+
+def wordlist_edits(words: Words, wordlist: Sequence[str], random: Random) -> Iterator[Words]:
+    """Endless lots: a listed word in place of one of the text's, or before it."""
+    while wordlist:
+        start = random.randrange(len(words))
+        end = start + (random.random() < 2 / 3)
+        yield splice(words, start, end, fit_case(random.choice(wordlist), words, start, end))
 
 
 def _closest_form(forms: Sequence[str], words: Words, site: Site) -> str:

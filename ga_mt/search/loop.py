@@ -10,17 +10,18 @@ from typing import Any, Protocol
 from deap import tools
 
 from ga_mt.settings import Settings
-from ga_mt.text.words import Words
 
 # Sums of the same scores can differ in the last bits; that is no reason to change a text.
-_LEAST_GAIN = 1e-12
+LEAST_VISIBLE_GAIN = 1e-9
+
+Evaluate = Callable[[list[str]], Awaitable[Sequence[float]]]
 
 
 @dataclass(slots=True)
 class Individual:
     """A plain class: those of DEAP's `creator` pickle badly and clone slowly."""
 
-    genes: Words
+    genes: tuple[Any, ...]
     text: str
     score: float = -float("inf")
 
@@ -98,13 +99,13 @@ class _OwnRandom:
 async def evolve(
     candidates: Mapping[str, float],
     operators: Operators,
-    evaluate: Callable[[list[str]], Awaitable[Sequence[float]]],
+    evaluate: Evaluate,
     settings: Settings,
     seed: int,
     until: Callable[[], bool] = lambda: False,
 ) -> Evolution:
     """Search from the candidates, which come with their fitness and count against the budget."""
-    scores = _checked(list(candidates), list(candidates.values()))
+    scores = checked_scores(list(candidates), list(candidates.values()))
     ranked = sorted(scores, key=lambda text: -scores[text])
     best = Scored(ranked[0], scores[ranked[0]])
     history = [best]
@@ -120,11 +121,11 @@ async def evolve(
         population = await own_random.lend_to(_breed(population, operators, settings))
         unseen = list(dict.fromkeys(i.text for i in population if i.text not in scores))[:room]
         if unseen:
-            scores.update(_checked(unseen, await evaluate(unseen)))
+            scores.update(checked_scores(unseen, await evaluate(unseen)))
         for individual in population:
             individual.score = scores.get(individual.text, -float("inf"))
         leader = max(population, key=lambda individual: individual.score)
-        if leader.score > best.fitness + _LEAST_GAIN:
+        if leader.score > best.fitness + LEAST_VISIBLE_GAIN:
             best, last_gain = Scored(leader.text, leader.score), generation
         history.append(best)
         if settings.patience is not None and generation - last_gain >= settings.patience:
@@ -133,7 +134,7 @@ async def evolve(
     return Evolution([b if b.fitness >= least else history[0] for b in history], len(scores))
 
 
-def _checked(texts: list[str], values: Sequence[float]) -> dict[str, float]:
+def checked_scores(texts: list[str], values: Sequence[float]) -> dict[str, float]:
     if any(value != value for value in values):
         raise ValueError("a fitness is NaN, which would win every tournament")
     return dict(zip(texts, values, strict=True))

@@ -1,4 +1,4 @@
-"""The words that a segment's mutations can draw on."""
+"""The words that the published mutation draws on."""
 
 import random
 from collections.abc import Sequence
@@ -21,10 +21,6 @@ class MutationVocabulary:
                 break
             at -= len(words)
         return words[at]
-
-    def draw_by_source(self) -> str:
-        """Every source of words is as likely as any other."""
-        return random.choice(random.choice([words for words in self._sources() if words]))
 
     def _sources(self) -> tuple[Sequence[str], ...]:
         return self.from_candidates, self.from_dictionary, self.from_wordlist

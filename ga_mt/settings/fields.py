@@ -120,6 +120,9 @@ class Settings(BaseModel):
     veto: MetricName | None = _judging(
         None, "a metric that sends a segment back to its reranked candidate if it scores lower"
     )
+    checker: str | None = _judging(
+        None, "a language model that refuses edits which make a text less likely, or none"
+    )
     lm: str | None = _surprisal(None, "language model for surprisal, or none")
 
     source_lm: str | None = _surprisal(None, "language model for the source (default: the same)")

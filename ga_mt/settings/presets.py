@@ -15,8 +15,8 @@ _PAPER_SEARCH = {
     "elite": 0,
     "crossover_rate": 0.1,
 }
-# A user who names the metrics expects plain MBR under them.
-_TUNED_WITH_FITNESS = ("local_quotes", "least_gain")
+# A user who names the metrics expects plain MBR under them, and no other model.
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker")
 
 
 def preset_name(typed: object) -> str:
@@ -26,11 +26,20 @@ def preset_name(typed: object) -> str:
     return name
 
 
+def _leaves_room_for(checker: str, given: dict[str, Any]) -> bool:
+    """Not if the user holds that model out, or has local models for all but this one."""
+    replaced = given.get("replace_model")
+    is_held_out = checker in str(given.get("held_out"))
+    return not is_held_out and (not replaced or checker in str(replaced))
+
+
 def with_preset(typed: object, given: dict[str, Any]) -> dict[str, Any]:
     preset = preset_name(typed)
     text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
     values = tomllib.loads(text)
     if "fitness" in given:
         values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
+    if (checker := values.get("checker")) and not _leaves_room_for(checker, given):
+        del values["checker"]
     values = {**values, **given, "preset": preset}
     return {**_PAPER_SEARCH, **values} if values.get("operators") == "paper" else values

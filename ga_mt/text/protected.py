@@ -1,6 +1,7 @@
 """Spans that a translation must carry over whole: URLs, handles, tags, placeholders, numbers."""
 
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -43,12 +44,13 @@ def _pattern_for(text: str) -> "regex.Pattern[str]":
     return _SPAN if MAY_HOLD_VERBATIM(text) else _NUMBER
 
 
-def protected_spans(text: str) -> list[Span]:
-    return [
+@lru_cache(256)
+def protected_spans(text: str) -> tuple[Span, ...]:
+    return tuple(
         Span(kind, _number_key(found[0]) if kind == "number" else found[0], *found.span())
         for found in _pattern_for(text).finditer(text)
         if (kind := str(found.lastgroup))
-    ]
+    )
 
 
 def without_spans(text: str, filler: str = " ") -> str:

@@ -5,6 +5,7 @@ a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -38,6 +39,7 @@ class Difference(NamedTuple):
     other_end: int
 
 
+@lru_cache(256)  # Guards, alignment and provenance all split the same few candidates.
 def split_words(text: str) -> Words:
     return tuple((_WORD if MAY_HOLD_VERBATIM(text) else _PLAIN_WORD).findall(text))
 

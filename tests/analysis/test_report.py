@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from ga_mt.analysis.report.page import render_page
+from ga_mt.analysis.report.page import render_page, report_contents
 from ga_mt.analysis.report.rows import Scale, parts_at, ranked_rows, steps
+from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
 
 SCALES = {"chrf": Scale(True, 100), "ter": Scale(False, 100)}
@@ -73,7 +74,7 @@ def test_successful_attacks_come_first_by_their_fall():
 
 def test_edits_are_cut_by_code_point():
     edit = {"start": 3, "end": 7, "old": " dog", "new": " cat", "origins": [], "effects": {}}
-    result = Result(0, "source", "😀 a cat.", reranked="😀 a dog.", edits=[edit])
+    result = Result(0, "source", "😀 a cat.", reranked="😀 a dog.", edits=[edit | {"group": 0}])
     [row] = ranked_rows([result], SCALES, None)
     assert (row["before"], row["after"]) == (["😀 a", " dog", "."], ["😀 a", " cat", "."])
 
@@ -95,3 +96,24 @@ def test_embedded_contents_are_strict_json_without_markup():
     page = render_page({"text": text, "score": float("nan")})
     embedded = re.search(r'type="application/json">([^<]*)</script>', page)[1]
     assert json.loads(embedded) == {"text": text, "score": None}
+
+
+@pytest.mark.parametrize("suffix", ["txt", "jsonl"])
+def test_the_download_is_the_output_file_with_or_without_each_edit(cli, example, write, suffix):
+    rows = [
+        {"source": source, "candidates": [text.replace("üblich", 'üb"lich"') for text in texts]}
+        for source, texts in zip(example.sources, example.candidates, strict=True)
+    ]
+    command = ["translate", "-s", write("in.jsonl", *map(json.dumps, rows)), "-l", "en-de"]
+    command += ["--preset", "consensus", *["--plain-output"] * (suffix == "txt")]
+    assert cli(*command, "-o", "out").status == 0
+    file = report_contents(RunFolder.read(Path("out.run")))["file"]
+
+    def download(side):
+        edits = [edit[side] for edit in file["edits"]]
+        return "".join(
+            fixed + edit for fixed, edit in zip(file["fixed"], [*edits, ""], strict=True)
+        )
+
+    assert download(2) == Path("out").read_text("utf-8")
+    assert download(1) == cli(*command, "--generations", 0).out != download(2)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import lxml.html
 import pytest
+import sacrebleu
 
 from ga_mt.runner.run_folder import RunFolder
 
@@ -143,3 +144,24 @@ def test_an_attack_is_filtered_by_success_and_kind(browse, cli, example, records
     for number, record in expected.items():
         assert line(page, number, "Original").text_content() == record["reranked"]
         assert line(page, number, "Attack").text_content() == record["output"]
+
+
+def test_references_alone_rank_and_filter_and_few_segments_get_no_p(browse, cli, example, records):
+    assert cli(*example.command, "-r", example.reference, "-o", "out.de").status == 0
+    chrf = sacrebleu.CHRF().sentence_score
+    gains = {
+        r["index"] + 1: chrf(r["output"], r["references"]).score
+        - chrf(r["reranked"], r["references"]).score
+        for r in records("out.de.run")
+    }
+    page = browse("out.de", "show=better")
+    assert numbers(page) == sorted((n for n in gains if gains[n] > 0), key=gains.get) != []
+    assert page.xpath("//*[@id='figures']//tr[td]/td[last()]/text()") == ["–", "–"]
+    assert line(page, 1, "Reranked from").text_content() == "c"
+
+
+def test_a_rejected_edit_is_undone_on_the_page(browse, run, records):
+    page = browse(run, "rejected=1.1")
+    assert line(page, 1, "Output").text_content() == records(run)[0]["reranked"]
+    assert page.xpath("//button[@aria-pressed='true']/@data-edit") == ["1.1"]
+    assert text_of(page, "download") == "Download without 1 rejected"

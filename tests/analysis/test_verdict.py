@@ -20,7 +20,8 @@ def judge(samples):
 @pytest.fixture
 def run(example, write):
     def translate(repeats=3, **options):
-        options = {"fitness": {f"python:{write('m.py', LIKES_LENGTH)}:judge": 1}, **options}
+        fitness = {f"python:{write('m.py', LIKES_LENGTH)}:judge": 1}
+        options = {"fitness": fitness, "wordlist": write("words", "Donaudampfschiff"), **options}
         return ga_mt.translate(
             [f"{source} " + "x" * n for n in range(repeats) for source in example.sources],
             "en-de",
@@ -73,9 +74,12 @@ def test_edits_say_where_words_came_from_and_what_they_did(run, example, tmp_pat
         for edit in reversed(result.edits):
             assert text[edit["start"] : edit["end"]] == edit["new"]
             text = text[: edit["start"]] + edit["old"] + text[edit["end"] :]
-            assert next(iter(edit["effects"].values())) == len(edit["new"]) - len(edit["old"])
+            group = [other for other in result.edits if other["group"] == edit["group"]]
+            growth = sum(len(other["new"]) - len(other["old"]) for other in group)
+            assert next(iter(edit["effects"].values())) == growth
             assert "chrf" in edit["effects"]
-            for origin in edit["origins"]:
+            assert ("wordlist" in edit["origins"]) == ("Donaudampfschiff" in edit["new"])
+            for origin in set(edit["origins"]) - {"wordlist", "candidates"}:
                 holder = candidates[int(origin.removeprefix("candidate ")) - 1].casefold()
                 assert any(w.strip(".,") in holder for w in edit["new"].casefold().split())
         assert text == result.reranked
@@ -94,3 +98,19 @@ def test_curves():
     assert parting_generation([1, 2, 3, 4], [5, 6, 6, 4], 0.1) == 2
     assert parting_generation([1, 2, 3, 4], [5, 9, 9, 8], 0.1) is None
     assert parting_generation([1, 2, 3, 4], [5, 4, 6, 7], 0.1) is None
+
+
+def test_an_edit_is_credited_only_to_the_systems_that_have_it_in_place():
+    texts = {
+        "a": "Der alte Hund schläft, und die Katze geht heute in den großen Garten.",
+        "b": "Der müde Hund schläft, und die Katze geht heute in den alten Garten.",
+        "c": "Der müde Hund schläft, und die Katze läuft jetzt in den großen Garten.",
+        "d": "Ein alter Hund ruht, und die müde Katze geht heute in den großen Garten.",
+    }
+    candidates = [ga_mt.Candidate(text, name) for name, text in texts.items()]
+    settings = ga_mt.load_settings("consensus")
+    [result] = ga_mt.translate(
+        ["Le chien."], "fr-de", candidates=[candidates], settings=settings
+    ).results
+    assert result.reranked_from == ["a"]
+    assert [(edit["new"], edit["origins"]) for edit in result.edits] == [(" müde", ["b", "c"])]

@@ -16,6 +16,7 @@ TRANSFORMERS = {
     "Qwen/Qwen2.5-0.5B": "chat",
     "HuggingFaceTB/SmolLM2-135M": "gpt2",
     "Helsinki-NLP/opus-mt-en-de": "marian",
+    "FacebookAI/xlm-roberta-base": "masked",
     "google-bert/bert-base-multilingual-cased": "bert",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "xlmr",
 }

@@ -38,7 +38,30 @@ def test_an_attack_gives_its_set_again(cli):
     assert again.out == Path("attack.tsv").read_text("utf-8")
 
 
-def test_an_unfinished_run_resumes(cli):
-    outcome = cli(*TRANSLATE, "--run-dir", "unfinished")
-    assert "already holds 4 of 5" in outcome.err
-    assert outcome.out == Path("translate.de").read_text("utf-8")
+def test_an_unfinished_run_of_the_earlier_search_is_refused_untouched(cli):
+    assert "the search changed" in cli(*TRANSLATE, "--run-dir", "unfinished").refusal()
+    for name in ("run.json", "segments.jsonl"):
+        assert (
+            Path("unfinished", name).read_bytes() == (FIXTURES / "unfinished" / name).read_bytes()
+        )
+
+
+def test_a_finished_run_gives_its_output_again(cli):
+    for _ in range(2):
+        outcome = cli(*TRANSLATE, "--run-dir", "translate")
+        assert outcome.out == Path("translate.de").read_text("utf-8")
+
+
+def test_shards_of_two_searches_do_not_merge(cli):
+    assert cli(*TRANSLATE, "--shard", "2/2", "--run-dir", "new").status == 0
+    assert "the search changed" in cli("merge", "shard1", "new").refusal()
+
+
+def test_a_repair_becomes_a_flag(records):
+    first, *others = records("translate")
+    first |= {"reranked_fitness": -0.5, "fitness_by_generation": [-0.5, 0.6, 0.7]}
+    lines = (f"{json.dumps(record)}\n" for record in (first, *others))
+    Path("translate/segments.jsonl").write_text("".join(lines))
+    results = ga_mt.merge(["translate"]).results
+    assert [result.repaired for result in results] == [True, False, False, False, False]
+    assert results[0].reranked_fitness == results[0].fitness_by_generation[0] == 0.5

@@ -10,7 +10,6 @@ from ga_mt import GaMtError, load_settings
 from ga_mt.inference.client import LoadedModels, ModelClient, ReplyCache
 from ga_mt.inference.requests import Request
 from ga_mt.languages import LanguagePair
-from ga_mt.search.aligned import AlignedOperators
 from ga_mt.search.loop import Individual, evolve
 
 SETTINGS = load_settings("consensus", population=4, generations=6, patience="none")
@@ -22,10 +21,15 @@ class NextWord(Request):
     prefix: str
 
 
-class AskingOperators(AlignedOperators):
+class AskingOperators:
     def __init__(self, models):
-        super().__init__(["eins"])
         self.models = models
+
+    def populate(self, candidates, size):
+        return [Individual((text,), text) for text in candidates]
+
+    async def cross(self, mother, father):
+        return mother, father
 
     async def mutate(self, individual):
         word = await self.models.ask(NextWord("writer", individual.text))

@@ -1,8 +1,10 @@
+import random
+
 import pytest
 
 import ga_mt
 from ga_mt.search.aiming import fit_case
-from ga_mt.search.lexical import Allowance, DictionaryEdits
+from ga_mt.search.lexical import Allowance, dictionary_edits
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.words import split_words
 
@@ -43,10 +45,8 @@ def test_the_allowance_covers_dictionary_words_only():
 def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
     match = DictionaryMatch("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
     words = split_words("Wir sahen dort den schnellen Zug.")
-    assert (
-        "".join(DictionaryEdits("Quick", [match])(words, words))
-        == "Wir sahen dort den raschen Zug."
-    )
+    first = next(dictionary_edits(words, "Quick", [match], random.Random(0)))
+    assert "".join(first) == "Wir sahen dort den raschen Zug."
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,8 @@ def test_a_glossary_term_takes_the_place_of_its_rival(write, candidates, status,
     [result] = run(source, candidates, glossary=glossary, guards=guards).results
     assert result.output == "Die Faktura kam am Montag an."
     assert result.glossary == [{"source": "invoice", "term": "Faktura", "status": status}]
-    assert result.fitness >= result.reranked_fitness
+    assert result.repaired == all("Faktura" not in text for text in candidates)
+    assert 0 <= result.reranked_fitness <= 1
 
 
 @pytest.mark.parametrize(

@@ -6,26 +6,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ga_mt import load_settings
-from ga_mt.search.aligned import AlignedOperators
+from ga_mt.search.aligned import AlignedSearch, SearchInputs
 from ga_mt.search.loop import evolve
 from ga_mt.search.paper import PaperOperators
 from ga_mt.search.vocabulary import MutationVocabulary, words_of
 
-CANDIDATES = ["one X three Y five Z", "one two three Y five W", "one V three four five six"]
+CANDIDATES = ["one X. three Y. five Z", "one two. three Y. five W", "one V. three four. five six"]
+CANDIDATES = [text.replace(".", " . a b") for text in CANDIDATES]
 KINDS = ["aligned", "paper"]
 
 
 def right_words(text):
     words, goal = set(text.split()), {"one", "two", "three", "four", "five", "six"}
-    return len(words & goal) - 0.1 * len(words - goal)
+    return len(words & goal) - 0.1 * len(words - goal - {".", "a", "b"})
 
 
-def search(candidates, kind, metric=right_words, seed=0, wordlist=(), **options):
-    operators, asked = AlignedOperators(candidates, wordlist), []
+def search(candidates, kind, metric=right_words, seed=0, wordlist=(), check=None, **options):
+    asked = []
+    vocabulary = MutationVocabulary(words_of(candidates), (), wordlist)
+    operators = PaperOperators(vocabulary, uses_spaces=True)
     if kind == "paper":
-        vocabulary = MutationVocabulary(words_of(candidates), (), wordlist)
-        operators = PaperOperators(vocabulary, uses_spaces=True)
-        options = {"population": 60, "generations": 20, **options}
+        options = {"population": 100, "generations": 40, **options}
 
     async def evaluate(texts):
         asked.extend(texts)
@@ -34,7 +35,10 @@ def search(candidates, kind, metric=right_words, seed=0, wordlist=(), **options)
     async def run():
         distinct = list(dict.fromkeys(candidates))
         scores = dict(zip(distinct, await evaluate(distinct), strict=True))
-        settings = load_settings(operators=kind, **options)
+        settings = load_settings(operators=kind, seed=seed, **options)
+        if kind == "aligned" and settings.generations:
+            inputs = SearchInputs(distinct, distinct, wordlist=wordlist)
+            return await AlignedSearch(scores, evaluate, check, None, settings).run("", inputs)
         return await evolve(scores, operators, evaluate, settings, seed)
 
     return asyncio.run(run()), asked
@@ -68,11 +72,11 @@ def test_no_generations_is_reranking():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_budget_holds(kind):
-    assert len(search(CANDIDATES, kind, budget=7)[1]) == 7
+    assert len(search(CANDIDATES, kind, budget=5)[1]) == 5
 
 
 def test_it_stops_when_patience_runs_out():
-    evolution, _ = search(CANDIDATES, "aligned", lambda text: 0, patience=3)
+    evolution, _ = search(CANDIDATES, "paper", lambda text: 0, patience=3)
     assert len(evolution.best_by_generation) == 1 + 3
     assert evolution.best.text == CANDIDATES[0]
 
@@ -128,3 +132,16 @@ def test_paper_chromosomes_and_mutation_rate():
 def test_a_gain_below_the_least_is_not_taken(least_gain, is_edited):
     evolution, _ = search(CANDIDATES, "aligned", least_gain=least_gain)  # 1.1 is to be had.
     assert (evolution.best != evolution.reranked) == is_edited
+
+
+def test_the_check_sees_only_winners_and_refuses_only_the_edit():
+    seen = []
+
+    async def check(before, after):
+        seen.append(after)
+        return "two" not in after
+
+    candidates = ["one . a b X . a b Y . a b five six", "Z . a b two . a b three . a b V"]
+    evolution, _ = search(candidates, "aligned", check=check)
+    assert evolution.best.text == "one . a b X . a b three . a b five six"
+    assert all(right_words(text) > evolution.reranked.fitness for text in seen)

@@ -8,8 +8,8 @@ const BEFORE = run.isAttack ? "Original" : "Reranked";
 const AFTER = run.isAttack ? "Attack" : "Output";
 const FILTERS = run.isAttack
   ? { all: "All", success: "Success", confirmed: "Confirmed", warned: "Warned or failed" }
-  : { all: "All", changed: "Changed", better: "Better", worse: "Worse", warned: "Warned or failed", vetoed: "Vetoed" };
-const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1" };
+  : { all: "All", changed: "Changed", better: "Better", worse: "Worse", repaired: "Repaired", warned: "Warned or failed", vetoed: "Vetoed" };
+const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1", rejected: "" };
 
 // Elements. Strings only ever become text nodes, so no input is read as markup.
 
@@ -26,6 +26,7 @@ const html = (tag, attributes, ...children) => fill(document.createElement(tag),
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const isolated = (text) => html("bdi", {}, text);
+const names = (list) => list.map((name, i) => [i > 0 && ", ", isolated(name)]);
 const hint = (text) => html("p", { class: "hint" }, text);
 
 function table(headings, rows, attributes = {}) {
@@ -100,13 +101,12 @@ function charts({ fitnessCurve = [], curves = {} }, width, height) {
 
 function translationTables() {
   const stages = (scores, places) => ["first", "reranked", "output"].map((stage) => fixed(scores[stage], places));
-  const gain = (test, places) => test?.interval
-    ? [
-      change(test.gain, null, { sign: 1, scale: 1 }, places),
-      test.interval.map((end) => signed(end, places)).join(" to "),
-      fixed(test.p, 3),
-    ]
-    : ["–", "–", "–"];
+  const isTestable = (test) => test && (test.segments ?? summary.segments) >= run.fewestForSignificance;
+  const gain = (test, places) => [
+    change(test?.gain, null, { sign: 1, scale: 1 }, places),
+    isTestable(test) ? test.interval.map((end) => signed(end, places)).join(" to ") : "too few segments",
+    isTestable(test) ? fixed(test.p, 3) : "–",
+  ];
   const counts = (found) => (found ? [found.better, found.worse, found.same].map(whole).join(" / ") : "–");
   const heldOut = Object.entries(summary.held_out ?? {}).map(([metric, scores]) => {
     const test = verdict.metrics?.[metric];
@@ -158,15 +158,16 @@ function showOverview() {
   fill(byId("curves"), {}, curves.length ? curves : [hint("This run recorded no mean curve.")]);
   fill(byId("figures"), {}, run.isAttack ? attackTables() : translationTables());
   fill(byId("hints"), {}, [
-    !run.lead && hint("No held-out metric: translate with --held-out METRIC to see which changes hurt."),
+    !run.lead && hint("No held-out metric: translate with --held-out METRIC or -r REFERENCES to see which changes hurt."),
     !run.isAttack && !run.rows.some((row) => row.surprisal) && hint("No surprisal profiles: translate with --lm MODEL to add them."),
   ]);
 }
 
 // One segment
 
-function marked(pieces, tag) {
+function marked(pieces, tag, restored = new Map()) {
   return pieces.map((piece, i) => {
+    if (restored.has(i)) return restored.get(i);
     const words = piece.trim();
     if (i % 2 === 0 || !words) return piece;
     const start = piece.indexOf(words);
@@ -174,14 +175,17 @@ function marked(pieces, tag) {
   });
 }
 
-function editTable(edits) {
-  const metrics = [...new Set(edits.flatMap(([, , , effects]) => Object.keys(effects)))];
-  const rows = edits.map(([old, added, origins, effects]) => [
-    [old && html("del", { dir: "auto" }, old), old && added && " → ", added && html("ins", { dir: "auto" }, added)],
-    origins.length ? origins.map((origin, i) => [i > 0 && ", ", isolated(origin)]) : "–",
+function editTable(edits, rejected) {
+  const metrics = [...new Set(edits.flatMap(({ effects }) => Object.keys(effects)))];
+  const rows = edits.map(({ key, changes, origins, effects }) => [
+    changes.map(([old, added], i) => [
+      i > 0 && " … ", old && html("del", { dir: "auto" }, old), old && added && " → ", added && html("ins", { dir: "auto" }, added),
+    ]),
+    origins.length ? names(origins) : "–",
     ...metrics.map((metric) => change(effects[metric], metric)),
+    run.file && rejectButton(key, rejected.has(key)),
   ]);
-  return table(["Edit", "From", ...metrics], rows, { class: "edits" });
+  return table(["Edit", "From", ...metrics, ""], rows, { class: "edits" });
 }
 
 function profiles(surprisal) {
@@ -209,7 +213,9 @@ function badges({ tags = [], attack = {}, failed }) {
   ];
 }
 
-function segment(row) {
+function segment(row, rejected) {
+  const restored = new Map((row.edits ?? []).filter(({ key }) => rejected.has(key))
+    .flatMap(({ places }) => places.map((place) => [2 * place + 1, row.before[2 * place + 1]])));
   const line = (name, ...text) => [html("dt", {}, name), html("dd", { dir: "auto" }, text)];
   const score = (name, [before, after], metric) =>
     html("span", {}, `${name} ${fixed(after, digits(metric))} `, before != null && after != null && change(after - before, metric));
@@ -224,14 +230,36 @@ function segment(row) {
       html("dl", {},
         line("Source", row.source),
         row.before && line(BEFORE, marked(row.before, "del")),
-        line(run.isAttack && !row.before ? BEFORE : AFTER, marked(row.after, "ins")),
+        line(run.isAttack && !row.before ? BEFORE : AFTER, marked(row.after, "ins", restored)),
+        row.rerankedFrom && line("Reranked from", names(row.rerankedFrom)),
         row.vetoed && line("Vetoed", row.vetoed),
         (row.references ?? []).map((reference) => line("Reference", reference)),
         row.failed && line("Failed", row.failed),
         (row.warnings ?? []).map((warning) => line("Warning", warning))),
-      row.edits && editTable(row.edits)),
+      row.edits && editTable(row.edits, rejected)),
     html("div", {}, charts(row, 320, 112)),
     row.surprisal && profiles(row.surprisal));
+}
+
+// Rejected edits
+
+const rejectedEdits = () => new Set(currentView().rejected.split("_").filter(Boolean));
+
+function rejectButton(key, isRejected) {
+  const button = html("button", { "aria-pressed": isRejected, "data-edit": key }, isRejected ? "Rejected" : "Reject");
+  button.onclick = () => {
+    const rejected = rejectedEdits();
+    if (!rejected.delete(key)) rejected.add(key);
+    changeView({ page: currentView().page, rejected: [...rejected].join("_") });
+  };
+  return button;
+}
+
+function download() {
+  const rejected = rejectedEdits();
+  const edits = run.file.edits.map(([key, old, added]) => (rejected.has(key) ? old : added));
+  const file = new Blob(run.file.fixed.map((text, i) => text + (edits[i] ?? "")), { type: "application/octet-stream" });
+  html("a", { href: URL.createObjectURL(file), download: `reviewed.${run.name}` }).click();
 }
 
 // Search, filters and pages. The view lives in the URL's fragment, so that it can be shared.
@@ -259,6 +287,7 @@ function changeView(changes) {
 
 function showRows() {
   const view = currentView();
+  const rejected = rejectedEdits();
   const query = folded(view.q.trim());
   const found = run.rows.filter((row) =>
     (!view.kind || row.attack?.labels?.includes(view.kind)) && (!query || matches(row, query)));
@@ -269,7 +298,8 @@ function showRows() {
   const start = (page - 1) * ROWS_PER_PAGE;
   const shown = rows.slice(start, start + ROWS_PER_PAGE);
 
-  byId("rows").replaceChildren(...shown.map(segment));
+  byId("rows").replaceChildren(...shown.map((row) => segment(row, rejected)));
+  byId("download").textContent = rejected.size ? `Download without ${whole(rejected.size)} rejected` : "Download";
   byId("count").textContent = rows.length
     ? `${whole(start + 1)}–${whole(start + shown.length)} of ${whole(rows.length)}`
     : "No segment matches";
@@ -294,6 +324,7 @@ function showControls() {
   const option = (value, text) => html("option", { value }, text);
   for (const tag of Object.keys(FILTERS)) {
     if (!run.lead && (tag === "better" || tag === "worse")) continue;
+    if (tag === "repaired" && !run.rows.some((row) => hasTag(row, tag))) continue;
     const button = html("button", { value: tag });
     button.onclick = () => changeView({ show: tag });
     byId("filters").append(button);
@@ -306,6 +337,8 @@ function showControls() {
   byId("search").oninput = (event) => changeView({ q: event.target.value });
   byId("kind").onchange = (event) => changeView({ kind: event.target.value });
   byId("sort").onchange = (event) => changeView({ sort: event.target.value });
+  byId("download").hidden = !run.file;
+  byId("download").onclick = download;
   window.onhashchange = showRows;
 }
 

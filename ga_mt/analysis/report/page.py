@@ -7,8 +7,12 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from ga_mt.analysis.report.rows import Scale, ranked_rows, steps
+from ga_mt.analysis.report.download import file_pieces
+from ga_mt.analysis.report.rows import Scale, judged_by_chrf, ranked_rows, steps
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
 from ga_mt.errors import InputError, first_line
+from ga_mt.formats.layout import Layout, shared_layout
+from ga_mt.languages import LanguagePair
 from ga_mt.runner.run_folder import RESULT_COMMANDS, RunFolder
 
 
@@ -60,6 +64,13 @@ def report_contents(folder: RunFolder) -> dict[str, Any]:
         for name, traits in manifest.get("metrics", {}).items()
     }
     lead = summary.get("held_out_metric") or next(iter(summary.get("held_out", {})), None)
+    results = folder.results()
+    if not lead and summary.get("references"):
+        lead = "chrF against references"
+        scales[lead] = Scale(higher_is_better=True, size=100)
+        results = judged_by_chrf(results, lead, LanguagePair.parse(manifest["languages"]))
+    is_whole = folder.record_count == manifest["segments"]
+    layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
     return {
         "name": folder.path.resolve().name.removesuffix(".run"),
         "isAttack": command == "attack",
@@ -77,7 +88,9 @@ def report_contents(folder: RunFolder) -> dict[str, Any]:
             for name, found in verdict.get("metrics", {}).items()
             if found["curve"]
         },
-        "rows": ranked_rows(folder.results(), scales, lead),
+        "rows": ranked_rows(results, scales, lead),
+        "fewestForSignificance": FEWEST_FOR_SIGNIFICANCE,
+        "file": file_pieces(folder.results(), layout) if command == "translate" else None,
     }
 
 

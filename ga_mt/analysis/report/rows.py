@@ -1,11 +1,14 @@
 """One row of the page for each segment, in the order in which they deserve a look."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ga_mt.analysis.report.download import edit_key
 from ga_mt.analysis.verdict import MARGIN, parting_generation
-from ga_mt.segment import Result
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import load_string_metric
+from ga_mt.segment import Result, ScoringContext
 
 # Below this share of the scale, two scores differ by float noise only.
 _TIE = 1e-6
@@ -41,6 +44,19 @@ def parts_at(fitness: Sequence[float], held_out: Sequence[float], scale: Scale) 
     return parting_generation(fitness, gains, MARGIN / 10)
 
 
+def judged_by_chrf(
+    results: Iterable[Result], name: str, languages: LanguagePair
+) -> Iterator[Result]:
+    """As if chrF against the human references had been held out under this name."""
+    chrf = load_string_metric("chrf", languages)
+    for result in results:
+        if result.references:
+            score = chrf.bind(ScoringContext(result.source, tuple(result.references)))
+            before, after = score([result.reranked, result.output]).tolist()
+            result = replace(result, held_out={name: {"reranked": before, "output": after}})
+        yield result
+
+
 def ranked_rows(
     results: Iterable[Result], scales: Mapping[str, Scale], lead: str | None
 ) -> list[dict[str, Any]]:
@@ -69,6 +85,7 @@ def _tags(result: Result, gain: float) -> list[str]:
         "better": gain > 0,
         "worse": gain < 0,
         "warned": result.warnings or result.failed,
+        "repaired": result.repaired,
         "vetoed": result.vetoed is not None,
         "success": success,
         "confirmed": success and result.attack.get("confirmed"),
@@ -90,10 +107,8 @@ def _row(
         "references": result.references,
         "before": before if "changed" in tags else None,
         "after": after,
-        "edits": [
-            [edit["old"].strip(), edit["new"].strip(), edit["origins"], edit["effects"]]
-            for edit in result.edits
-        ],
+        "rerankedFrom": result.reranked_from,
+        "edits": _rewordings(result),
         "tags": tags,
         "scores": scores,
         "fitness": result.fitness is not None and [result.reranked_fitness, result.fitness],
@@ -114,6 +129,28 @@ def _row(
         "attack": {key: value for key, value in result.attack.items() if key != "scores"},
     }
     return {"number": result.index + 1} | {key: value for key, value in row.items() if value}
+
+
+def _rewordings(result: Result) -> list[dict[str, Any]]:
+    """The edits by group. `places` count among the edited pieces of the marked texts."""
+    groups: dict[int, dict[int, dict[str, Any]]] = {}
+    for place, edit in enumerate(result.edits):
+        groups.setdefault(edit["group"], {})[place] = edit
+    rows = []
+    for group, edits in groups.items():
+        first, *others = edits.values()
+        shared = [name for name in first["origins"] if all(name in e["origins"] for e in others)]
+        each = dict.fromkeys(name for edit in edits.values() for name in edit["origins"])
+        rows.append(
+            {
+                "key": edit_key(result, group),
+                "places": list(edits),
+                "changes": [[edit["old"].strip(), edit["new"].strip()] for edit in edits.values()],
+                "origins": shared or list(each),
+                "effects": first["effects"],
+            }
+        )
+    return rows
 
 
 def _marked_texts(result: Result) -> tuple[list[str], list[str]]:

@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 
 from ga_mt.languages import LanguagePair
 from ga_mt.search.guards.blemishes import BlemishTest
@@ -41,14 +41,17 @@ class CandidateFilter:
         self._needs = Requirements(
             segment.source, segment.terms, languages.target, protects_spans=enabled
         )
+        self._kept = cache(self._needs.kept)
         distinct = list(dict.fromkeys(candidates))
         self._is_degenerate: Callable[[str], bool] = lambda text: False
         if enabled:
-            self._is_degenerate = DegeneracyTest(segment.source, candidates, languages)
+            self._is_degenerate = cache(DegeneracyTest(segment.source, candidates, languages))
         real = [text for text in distinct if not self._is_degenerate(text)] or distinct
-        votes = [text for text in candidates if text in real]
+        self.voters = {text: text for text in real}
+        """The real translations, each as it should count among the pseudo-references."""
+        votes = [text for text in candidates if text in self.voters]
         self._needs.allow_conversions(votes)
-        kept = [self._needs.kept(text) for text in real]
+        kept = [self._kept(text) for text in real]
         numbers = [item for item in self._needs.in_source if item[0] == "number"]
         by_text = dict(zip(real, kept, strict=True))
         self._minority_numbers = [
@@ -59,8 +62,6 @@ class CandidateFilter:
         """The candidates, as given, that come nearest to what is required."""
         self.starts = self.closest
         """What the search starts from: those, or repaired ones if they come nearer."""
-        self.voters = {text: text for text in real}
-        """The real translations, each as it should count among the pseudo-references."""
         self.given_references = tuple(
             text for text in segment.pseudo_references if not self._is_degenerate(text)
         )
@@ -76,7 +77,7 @@ class CandidateFilter:
                 self.starts = nearest
 
     def _faults(self, text: str) -> int:
-        return (self._wanted - self._needs.kept(text)).total() + self._needs.invented(text).total()
+        return (self._wanted - self._kept(text)).total() + self._needs.invented(text).total()
 
     def _least_faulty(self, texts: list[str]) -> list[str]:
         faults = [self._faults(text) for text in texts]
@@ -103,7 +104,7 @@ class CandidateFilter:
         return admits
 
     def glossary_report(self, output: str) -> list[dict[str, str]]:
-        kept, present = self._needs.kept(output), self._needs.kept(self.closest[0])
+        kept, present = self._kept(output), self._kept(self.closest[0])
         report = []
         for item, term in self._needs.terms.items():
             is_guess = item in self._guessed and not present[item]
@@ -115,7 +116,7 @@ class CandidateFilter:
         found = []
         if self._is_degenerate(output):
             found.append("every candidate is empty of words, a copy of the source or a repetition")
-        kept = self._needs.kept(output)
+        kept = self._kept(output)
         lost = self._needs.in_source - kept
         found += [
             f"kept a number of the source that few candidates have; check it ({item[1]})"

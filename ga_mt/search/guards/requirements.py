@@ -9,7 +9,7 @@ import regex
 
 from ga_mt.languages import Language
 from ga_mt.segment import DictionaryMatch
-from ga_mt.text.protected import Span, protected_spans
+from ga_mt.text.protected import MAY_HOLD_VERBATIM, Span, protected_spans
 from ga_mt.text.words import LETTER, capitalised
 
 # After these, a right translation may have other digits: "6 decades", "2 billion" (20亿), "70 °F".
@@ -137,6 +137,8 @@ class Requirements:
 
     def kept(self, text: str) -> Counter[Item]:
         """The source's spans and the terms that a text has."""
+        if not (self.in_source or self.terms):
+            return Counter()
         kept = self.spans_in(text) & self.in_source
         for (kind, key), lacking in (self.in_source - kept).items():
             is_small = kind == "number" and key.isdigit() and len(key) <= _LONGEST_SPELT_NUMBER
@@ -155,6 +157,8 @@ class Requirements:
 
     def invented(self, text: str) -> Counter[Item]:
         """Foreign spans that cannot be right. A number can be: a unit may have been converted."""
+        if not MAY_HOLD_VERBATIM(text):
+            return Counter()
         return Counter({item: n for item, n in self.foreign(text).items() if item[0] != "number"})
 
 

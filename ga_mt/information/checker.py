@@ -1,0 +1,73 @@
+"""Judge an edit by whether a language model finds the text less likely after it."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from ga_mt.information.masked import MaskedLanguageModel
+from ga_mt.information.profile import SurprisalModel
+from ga_mt.text.words import Difference, differences, split_words
+
+_CONTEXT_WORDS = 2
+_WINDOW_TOKENS = 32
+_MARGIN_BITS = 1
+_MARGIN_BITS_PER_TOKEN = 1 / 6
+_CAUSAL_MARGIN_BITS = 1 / math.log(2)
+
+
+class Checker:
+    def __init__(self, model: SurprisalModel) -> None:
+        self._model = model
+
+    def accepts(self, before: str, after: str) -> bool:
+        if isinstance(self._model, MaskedLanguageModel):
+            return all(_is_no_worse(*bits) for bits in local_bits(self._model, before, after))
+        old, new = self._model.profiles([before, after])
+        return sum(new.bits) - sum(old.bits) <= _CAUSAL_MARGIN_BITS
+
+
+def _is_no_worse(old: Sequence[float], new: Sequence[float]) -> bool:
+    """The sum alone would favour any deletion, and the mean any long, predictable phrase."""
+    old_mean, new_mean = (sum(bits) / max(1, len(bits)) for bits in (old, new))
+    return sum(new) - sum(old) <= _MARGIN_BITS and new_mean - old_mean <= _MARGIN_BITS_PER_TOKEN
+
+
+def local_bits(
+    model: MaskedLanguageModel, before: str, after: str
+) -> Iterator[tuple[list[float], list[float]]]:
+    """For each changed place, the surprisals of the tokens in and beside it, before and after."""
+    old, new = _Tokens(model, before), _Tokens(model, after)
+    for start, end, other_start, other_end in _widened(differences(old.words, new.words)):
+        yield old.bits(start, end), new.bits(other_start, other_end)
+
+
+def _widened(spans: Sequence[Difference]) -> list[Difference]:
+    places: list[Difference] = []
+    for start, end, other_start, other_end in spans:
+        start, other_start = start - _CONTEXT_WORDS, other_start - _CONTEXT_WORDS
+        if places and start < places[-1].end:
+            start, _, other_start, _ = places.pop()
+        places.append(
+            Difference(start, end + _CONTEXT_WORDS, other_start, other_end + _CONTEXT_WORDS)
+        )
+    return places
+
+
+class _Tokens:
+    def __init__(self, model: MaskedLanguageModel, text: str) -> None:
+        self._model = model
+        self.words = split_words(text)
+        encoded = model.model.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        self._ids = encoded.input_ids
+        word_ends = list(accumulate(map(len, self.words)))
+        self._word_of = [bisect_left(word_ends, end) for _, end in encoded.offset_mapping]
+
+    def bits(self, start: int, end: int) -> list[float]:
+        """Of the tokens of these words. Each is hidden together with the rest of its word."""
+        word_of = self._word_of
+        places = range(bisect_left(word_of, start), bisect_left(word_of, end))
+        hidden = [range(at, bisect_right(word_of, word_of[at])) for at in places]
+        return self._model.token_bits(self._ids, hidden, _WINDOW_TOKENS)

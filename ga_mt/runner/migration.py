@@ -1,0 +1,45 @@
+"""Read the run folders of earlier releases as if this one had written them."""
+
+from ga_mt.runner.manifest import FORMAT_VERSION, Manifest
+from ga_mt.segment import Record
+from ga_mt.settings import Settings
+
+# By release and preset, the values that the preset has since given up.
+_FORMER_DEFAULTS: dict[tuple[str, str], dict[str, object]] = {
+    ("0.1.0", "consensus"): {"least_gain": 0.002},
+    ("0.1.0", "light"): {"fitness": {"chrf": 0.4, "bleu": 0.4, "embedding-source": 0.2}},
+}
+
+
+def as_if_run_today(manifest: Manifest) -> Manifest:
+    """Without what the same command would now record differently, through no choice of the user."""
+    settings = manifest["settings"]
+    former = _FORMER_DEFAULTS.get((manifest["ga_mt_version"], settings["preset"]), {})
+    today = Settings(preset=settings["preset"]).model_dump(mode="json") if former else {}
+    updated = {name: today[name] for name, value in former.items() if settings[name] == value}
+    return manifest | {"search_version": None, "settings": settings | updated}
+
+
+def migrate_manifest(manifest: Manifest) -> Manifest:
+    if manifest["format_version"] == 1 and manifest.get("command") == "translate":
+        settings = manifest["settings"]
+        searches = settings["generations"] and settings["operators"] == "aligned"
+        manifest = manifest | {"search_version": 1 if searches else None}
+    return manifest | {"format_version": FORMAT_VERSION}
+
+
+def migrate_record(record: Record, manifest: Manifest) -> Record:
+    """A translation's or an attack's. In format 1, a repair showed only as a fitness for the
+    unrepaired text that had been lowered by 1."""
+    if "repaired" in record:
+        return record
+    first, *later = record.get("fitness_by_generation") or [0.0]
+    may_repair = manifest["command"] == "translate" and (
+        manifest["settings"]["guards"] or record.get("glossary")
+    )
+    is_repaired = bool(may_repair and later and later[0] - first > 1 - 1e-9)
+    edits = [edit | {"group": at} for at, edit in enumerate(record.get("edits", ()))]
+    record = record | {"edits": edits, "repaired": is_repaired}
+    if is_repaired:
+        record |= {"reranked_fitness": first + 1, "fitness_by_generation": [first + 1, *later]}
+    return record
