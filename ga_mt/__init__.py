@@ -13,11 +13,12 @@ from ga_mt.user_metrics import metric
 from ga_mt.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from ga_mt.analysis.systems import ComparedScore, Score
     from ga_mt.api.attacks import Attack, Challenge, attack, challenge
     from ga_mt.api.information import Surprisal, compare, surprisal
     from ga_mt.api.runs import merge, report
     from ga_mt.api.sampling import Entropy, entropy, sample
-    from ga_mt.api.scoring import Score, score
+    from ga_mt.api.scoring import score, score_systems
     from ga_mt.api.translation import Translation, translate
     from ga_mt.api.tuning import tune
     from ga_mt.settings import Settings, load_settings
@@ -27,6 +28,7 @@ __all__ = [
     "Attack",
     "Candidate",
     "Challenge",
+    "ComparedScore",
     "Entropy",
     "GaMtError",
     "InputError",
@@ -49,6 +51,7 @@ __all__ = [
     "report",
     "sample",
     "score",
+    "score_systems",
     "surprisal",
     "translate",
     "tune",
@@ -60,7 +63,8 @@ _MODULES = {
     "api.information": ("Surprisal", "compare", "surprisal"),
     "api.runs": ("merge", "report"),
     "api.sampling": ("Entropy", "entropy", "sample"),
-    "api.scoring": ("Score", "score"),
+    "analysis.systems": ("ComparedScore", "Score"),
+    "api.scoring": ("score", "score_systems"),
     "api.translation": ("Translation", "translate"),
     "api.tuning": ("tune",),
     "settings": ("Settings", "load_settings"),

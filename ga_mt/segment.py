@@ -20,6 +20,8 @@ class Candidate:
     """The system or decoding strategy that made it."""
     logprob: float | None = None
     """Natural log of the model's probability, where known."""
+    quality: float | None = None
+    """A quality estimate, for `trust="given"`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +113,7 @@ class Result:
     failed: str | None = None
     reranked_from: list[str] = field(default_factory=list)
     repaired: bool = False
+    system_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

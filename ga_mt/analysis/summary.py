@@ -1,7 +1,7 @@
 """`summary.json`: the first candidate, the reranked one and the output, side by side."""
 
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -28,13 +28,17 @@ def finish_translation(folder: RunFolder) -> dict[str, Any]:
     manifest = folder.manifest()
     means = mean_surprisals(folder.results())
     folder.rewrite(result.record() for result in with_global_variance(folder.results(), means))
-    scores, tests = corpus_scores(folder.results(), LanguagePair.parse(manifest["languages"]))
-    verdict = give_verdict(folder, tests)
+    languages = LanguagePair.parse(manifest["languages"])
+    scores, tests = corpus_scores(folder.results(), languages)
+    best = best_systems(folder.results(), languages) if scores else {}
+    verdict = give_verdict(folder, tests, best)
     summary = {
         "signature": run_signature(manifest),
         **_effort(folder.results()),
         "held_out": _held_out(folder.results(), manifest, verdict["metrics"]),
         "references": scores,
+        "best_system": best,
+        "trust_shares": manifest.get("first_pass", {}).get("shares", {}),
         "verdict": verdict,
         "uniformity": summarise_uniformity(folder.results()),
         "mean_surprisal": means,
@@ -120,3 +124,24 @@ def corpus_scores(
         }
         tests[name] = paired_gain(rows[:, 1], rows[:, 2], metric.corpus_score)
     return scores, tests
+
+
+def best_systems(results: Iterable[Result], languages: LanguagePair) -> dict[str, Any]:
+    """By each corpus metric: the best input system, and the output's bootstrap against it."""
+    counts: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    systems, segments = [], 0
+    for result in filter(lambda result: result.system_counts, results):
+        segments += 1
+        for name, by_system in result.system_counts.items():
+            own = load_string_metric(name, languages).statistics([result.output], result.references)
+            counts[name].frombytes(np.vstack([*by_system.values(), own]).tobytes())
+            systems = list(by_system)
+    found = {}
+    for name, flat in counts.items():
+        score = load_string_metric(name, languages).corpus_score
+        rows = np.array(flat).reshape(segments, len(systems) + 1, -1)
+        totals = list(map(score, rows.sum(axis=0)[:-1]))
+        best = int(np.argmax(totals))
+        test = paired_gain(rows[:, best], rows[:, -1], score)
+        found[name] = {"system": systems[best], "score": totals[best], **test}
+    return found

@@ -21,17 +21,23 @@ def _table(headers: list[str], rows: list[list[str]]) -> str:
 
 
 def closing_table(summary: dict[str, Any]) -> str:
-    def row(label: str, scores: dict[str, Any], tally: str = "") -> list[str]:
-        return [label, *(_number(scores.get(version)) for version in VERSIONS), tally]
+    def row(label: str, scores: dict[str, Any], best: str = "", tally: str = "") -> list[str]:
+        return [label, *(_number(scores.get(version)) for version in VERSIONS), best, tally]
 
     rows = [row("fitness", summary["fitness"])]
     for name, scores in summary["held_out"].items():
         tally = f"{scores['better']} / {scores['worse']} / {scores['same']}"
-        rows.append(row(f"{name} (held out, {scores['against']})", scores, tally))
-    rows += [row(f"corpus {name} (references)", s) for name, s in summary["references"].items()]
-    headers = ["", "first", "reranked", "evolved", "better / worse / same"]
-    width = len(headers) if summary["held_out"] else len(headers) - 1
-    parts = [_table(headers[:width], [cells[:width] for cells in rows])]
+        rows.append(row(f"{name} (held out, {scores['against']})", scores, tally=tally))
+    for name, scores in summary["references"].items():
+        best = summary["best_system"].get(name)
+        cell = f"{_number(best['score'])} ({best['system']})" if best else ""
+        rows.append(row(f"corpus {name} (references)", scores, cell))
+    headers = ["", "first", "reranked", "evolved", "best system", "better / worse / same"]
+    used = [at for at in range(len(headers)) if any(cells[at] for cells in rows)]
+    parts = [_table([headers[at] for at in used], [[cells[at] for at in used] for cells in rows])]
+    if len(shares := summary["trust_shares"]) > 1:
+        ranked = sorted(shares, key=lambda system: -shares[system])
+        parts.append("shares of trust: " + ", ".join(f"{s} {shares[s]:.0%}" for s in ranked))
     if uniformity := summary["uniformity"]:
         columns = ["source", "output", "correlation"]
         rows = [[name, *(_number(v[c]) for c in columns)] for name, v in uniformity.items()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_bootstrap
 from ga_mt.metrics.base import Scores
+from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.run_folder import RunFolder
 
 MARGIN = 0.001
@@ -51,18 +52,37 @@ def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[s
     }
 
 
-def _comparison(name: str, test: Mapping[str, Any]) -> str:
+def _comparison(name: str, test: Mapping[str, Any], baseline: str = "reranking") -> str:
     if test["segments"] < FEWEST_FOR_SIGNIFICANCE:
-        return f"{name}: {test['gain']:+.3g} over reranking (too few segments to test it)."
+        return f"{name}: {test['gain']:+.3g} over {baseline} (too few segments to test it)."
     low, high = test["interval"]
     return (
-        f"{name}: {test['gain']:+.3g} over reranking "
+        f"{name}: {test['gain']:+.3g} over {baseline} "
         f"(95% interval {low:+.3g} to {high:+.3g}, p = {test['p']:.3f})."
     )
 
 
-def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[str, Any]:
-    """`on_references` holds the bootstrap of each corpus score against the human references."""
+def _against_systems(manifest: Manifest, best: Mapping[str, Any]) -> list[str]:
+    lines = [
+        _comparison(f"corpus {name}", test, f"the best single system, {test['system']}")
+        for name, test in best.items()
+    ]
+    if below := [f"{test['system']} by {name}" for name, test in best.items() if test["gain"] < 0]:
+        lines.append(f"The output is below the best single system: {', '.join(below)}.")
+    settings = manifest["settings"]
+    if manifest.get("systems") and not (settings["trust"] or settings["system_weights"]):
+        lines.append(
+            "Every system had an equal vote, so the result may be below the best of them: "
+            "add --trust with a QE metric, give --system-weights, or run ga-mt tune."
+        )
+    return lines
+
+
+def give_verdict(
+    folder: RunFolder, on_references: Mapping[str, Any], best_systems: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The two mappings hold, for each corpus score against the human references, its bootstrap
+    against reranking and against the best system."""
     fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
     names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
     metrics = {name: found for name in names if (found := judge_by(name, folder, fitness_curve))}
@@ -79,6 +99,7 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
             lines.append(f"Fitness and {name} part ways after generation {found['parts_at']}.")
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
     lines += [_comparison(name, test) for name, test in corpus.items()]
+    lines += _against_systems(folder.manifest(), best_systems)
     tests = metrics | corpus
     lower = [name for name, test in tests.items() if test["gain"] < 0]
     testable = [name for name in lower if tests[name]["segments"] >= FEWEST_FOR_SIGNIFICANCE]
@@ -98,6 +119,7 @@ def give_verdict(folder: RunFolder, on_references: Mapping[str, Any]) -> dict[st
     return {
         "lines": lines,
         "worse_than_reranking": bool(clearly),
+        "below_best_system": any(test["gain"] < 0 for test in best_systems.values()),
         "fitness_curve": fitness_curve,
         "metrics": metrics,
         "references": dict(on_references),

@@ -11,9 +11,11 @@ from ga_mt.api.information import read_surprisal
 from ga_mt.api.sampling import read_entropy, read_samples
 from ga_mt.api.translation import read_translation
 from ga_mt.errors import InputError
+from ga_mt.formats.contents import Contents, SegmentEntry
 from ga_mt.formats.output import check_destination, write_whole
 from ga_mt.runner.manifest import Shard, changes
 from ga_mt.runner.run_folder import RunFolder
+from ga_mt.segment import Candidate
 
 _READERS: dict[str, Callable[[RunFolder], Any]] = {
     "translate": read_translation,
@@ -38,6 +40,21 @@ def report(run: str | Path, output: str | Path | None = None) -> Path:
     check_destination(page, [str(folder.path).removesuffix(".run"), *run_files])
     write_whole(page, [render_page(report_contents(folder))])
     return page
+
+
+def run_as_input(path: str) -> Contents:
+    """A finished translation's outputs, with its sources and references."""
+    folder = RunFolder.read(Path(path))
+    manifest = folder.manifest()
+    if manifest["command"] != "translate":
+        raise InputError(f"{path}: a run of {manifest['command']} holds no translations to score")
+    if folder.record_count != manifest["segments"]:
+        raise InputError(f"{path}: this is a shard or an unfinished run; merge or finish it first")
+    entries = [
+        SegmentEntry(result.source, (Candidate(result.output),), tuple(result.references))
+        for result in folder.results()
+    ]
+    return Contents(path, "jsonl", entries)
 
 
 def merge(

@@ -1,16 +1,17 @@
 """Score finished translations."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from ga_mt.api.arguments import check_texts, per_segment
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
+from ga_mt.analysis.systems import ComparedScore, Score
+from ga_mt.api.arguments import check_columns, check_texts, per_segment
 from ga_mt.errors import InputError
 from ga_mt.inference.scorer import overflow_warning
 from ga_mt.inference.stages import fetch_models
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import CorpusMetric, Metric, require_finite
+from ga_mt.metrics.base import CorpusMetric, Metric, Scores, require_finite
 from ga_mt.metrics.registry import load_metric, parse_metrics
 from ga_mt.model_loader import ModelLoader
 from ga_mt.runner.progress import WarningLog, with_progress
@@ -20,15 +21,6 @@ from ga_mt.user_metrics import NameOrFunction
 from ga_mt.version import VERSION
 
 _SEGMENTS_AT_ONCE = 64
-
-
-@dataclass(frozen=True)
-class Score:
-    score: float
-    """For a string metric, the corpus score; for the others, the mean over segments."""
-    signature: str
-    segments: list[float]
-    higher_is_better: bool
 
 
 def score(
@@ -53,6 +45,59 @@ def score(
         progress: Show a progress bar.
     """
     check_texts("translations", translations)
+    loaded, contexts = _load(translations, languages, metrics, sources, references, settings)
+    values = _segment_scores(loaded, contexts, translations, progress)
+    return {name: _total(loaded[name], contexts, translations, values[name])[0] for name in loaded}
+
+
+def score_systems(
+    systems: Mapping[str, Sequence[str]],
+    languages: str,
+    metrics: Sequence[NameOrFunction],
+    *,
+    sources: Sequence[str] | None = None,
+    references: Sequence[Sequence[str]] | None = None,
+    settings: Settings | None = None,
+    progress: bool = False,
+) -> dict[str, dict[str, ComparedScore]]:
+    """Score several systems, and test each against the first, as `ga-mt score` does with several
+    files. The result is keyed by system, and then by metric.
+
+    Args:
+        systems: Each system's name and translations.
+        languages: The pair, such as "en-de".
+        metrics: Names, or functions marked with `@ga_mt.metric`.
+        sources: A source for each segment, for the metrics that read it.
+        references: For each segment, its references, for the metrics that read them.
+        settings: Only those that say how models run are read.
+        progress: Show a progress bar.
+    """
+    first = next(iter(systems.values()), ()) if isinstance(systems, Mapping) else ()
+    check_columns("systems", systems, len(first))
+    loaded, contexts = _load(first, languages, metrics, sources, references, settings)
+    baselines: dict[str, Scores] = {}
+    table: dict[str, dict[str, ComparedScore]] = {system: {} for system in systems}
+    for system, texts in systems.items():
+        for name, values in _segment_scores(loaded, contexts, texts, progress).items():
+            found, rows = _total(loaded[name], contexts, texts, values)
+            test = {}
+            if baselines.setdefault(name, rows) is not rows:
+                paired = paired_gain(baselines[name], rows, _from_totals(loaded[name]))
+                test["difference"] = paired["gain"]
+                if len(rows) >= FEWEST_FOR_SIGNIFICANCE:
+                    test |= {"interval": paired["interval"], "p": paired["p"]}
+            table[system][name] = ComparedScore(**vars(found), **test)
+    return table
+
+
+def _load(
+    translations: Sequence[str],
+    languages: str,
+    metrics: Sequence[NameOrFunction],
+    sources: Sequence[str] | None,
+    references: Sequence[Sequence[str]] | None,
+    settings: Settings | None,
+) -> tuple[dict[str, Metric], list[ScoringContext]]:
     if isinstance(metrics, str) or callable(metrics):
         raise InputError("metrics must be a list of names or functions")
     if not translations:
@@ -78,8 +123,7 @@ def score(
     loaded = {str(spec.name): load_metric(spec, loader) for spec in specs}
     for name, metric in loaded.items():
         require(name, metric.traits.needs_source, metric.traits.needs_references)
-    values = _segment_scores(loaded, contexts, translations, progress)
-    return {name: _total(loaded[name], contexts, translations, values[name]) for name in loaded}
+    return loaded, contexts
 
 
 def _segment_scores(
@@ -111,14 +155,23 @@ def _segment_scores(
 
 def _total(
     metric: Metric, contexts: Sequence[ScoringContext], texts: Sequence[str], values: list[float]
-) -> Score:
+) -> tuple[Score, Scores]:
+    """Also a row for each segment, whose column sums give the score."""
     counts = {len(context.references) for context in contexts}
     count = min(counts) if len(counts) == 1 else "var"
     upwards = metric.traits.higher_is_better
     if isinstance(metric, CorpusMetric):
         pairs = zip(texts, contexts, strict=True)
-        totals = np.sum([metric.statistics([t], s.references)[0] for t, s in pairs], axis=0)
-        return Score(metric.corpus_score(totals), metric.corpus_signature(count), values, upwards)
+        rows = np.vstack([metric.statistics([t], s.references) for t, s in pairs])
+        total = metric.corpus_score(rows.sum(axis=0))
+        return Score(total, metric.corpus_signature(count), values, upwards), rows
     used = count if metric.traits.needs_references else 0
     signature = f"{metric.traits.signature}|nrefs:{used}|ga-mt:{VERSION}"
-    return Score(float(np.mean(values)), signature, values, upwards)
+    rows = np.column_stack([values, np.ones(len(values))])
+    return Score(float(np.mean(values)), signature, values, upwards), rows
+
+
+def _from_totals(metric: Metric) -> Callable[[Scores], float]:
+    if isinstance(metric, CorpusMetric):
+        return metric.corpus_score
+    return lambda totals: float(totals[0] / totals[1])

@@ -1,20 +1,28 @@
 """Translate a test set."""
 
 import dataclasses
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_settings, run_options, segments_from
+from ga_mt.jobs.health import HealthCheck, looks_reversed
 from ga_mt.jobs.pseudo_references import check_probabilities, check_system_weights
 from ga_mt.jobs.translate import TranslationJob
+from ga_mt.jobs.trust import check_given_scores
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Result, Segment
 from ga_mt.settings import Settings
+
+_LOG = logging.getLogger("ga_mt")
+
+Locate = Callable[[str, int | None], str]
+"""Where the user finds a system's translation of a segment."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ def translate(
         sources: The texts to translate.
         languages: The pair, such as "en-de".
         candidates: For each source, translations to start from. By default a model makes them.
+            A `Candidate` can also name its system as `origin`, and hold a `quality` score.
         pseudo_references: For each source, what the fitness compares with; by default the
             candidates.
         references: For each source, human translations. They judge the result and never steer it.
@@ -73,12 +82,18 @@ def read_translation(folder: RunFolder) -> Translation:
 
 
 def prepare_translation(
-    job: TranslationJob, segments: Sequence[Segment]
+    job: TranslationJob, segments: Sequence[Segment], locate: Locate | None = None
 ) -> tuple[TranslationJob, Sequence[Segment]]:
     """Check the segments, and look them up in the dictionaries, so that no actor needs a file."""
     settings = job.settings
     check_probabilities(segments, settings)
     check_system_weights(segments, settings, samples=bool(job.sampler))
+    job = _with_systems(job, segments, locate or _by_segment)
+    if job.trust and any(segment.pseudo_references for segment in segments):
+        _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
+        job.trust = None
+    if job.trust and not job.trust.metric:
+        check_given_scores(segments)
     files = settings.dictionary, settings.wordlist, settings.glossary
     if not any(files):
         return job, segments
@@ -97,3 +112,31 @@ def prepare_translation(
         covered, words = (sum(row[column] for row in counts) for column in (0, 1))
         job.dictionary_coverage = {"covered": covered, "words": words}
     return job, segments
+
+
+def _by_segment(system: str, index: int | None) -> str:
+    name = f"system {system}" if system else "the candidates"
+    return name if index is None else f"{name}, segment {index + 1}"
+
+
+def _with_systems(
+    job: TranslationJob, segments: Sequence[Segment], locate: Locate
+) -> TranslationJob:
+    """Every shard sees the whole test set, and so comes to the same findings."""
+    names = list(dict.fromkeys(c.origin for s in segments for c in s.candidates if c.origin))
+    job = dataclasses.replace(job, systems=names if len(names) + bool(job.sampler) > 1 else ())
+    if not job.settings.health_check:
+        return job
+    languages = job.languages
+    if looks_reversed(segments, languages):
+        _LOG.warning(
+            "the source looks like %s, not %s; is -l %s the wrong way round?",
+            *(languages.target.name, languages.source.name, languages),
+        )
+        return job
+    job.findings = HealthCheck(segments, languages).findings()
+    for found in job.findings:
+        _LOG.warning(
+            "%s: %s%s", locate(found.system, found.first), found.problem, found.consequence
+        )
+    return job

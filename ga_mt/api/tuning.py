@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.api.arguments import checked_settings, segments_from
-from ga_mt.api.translation import prepare_translation
+from ga_mt.api.translation import Locate, prepare_translation
 from ga_mt.errors import InputError
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
@@ -112,9 +112,14 @@ def split(
     return parts
 
 
-def run_tuning(job: TranslationJob, segments: Sequence[Segment], options: TuningOptions) -> Tuning:
+def run_tuning(
+    job: TranslationJob,
+    segments: Sequence[Segment],
+    options: TuningOptions,
+    locate: Locate | None = None,
+) -> Tuning:
     start = job.settings
-    job, segments = prepare_translation(_for_trials(job, options), segments)
+    job, segments = prepare_translation(_for_trials(job, options), segments, locate)
     segments = _with_references(segments)
     seen, unseen = split(segments, options.hold_out, start.seed)
     space = SearchSpace(
@@ -134,7 +139,7 @@ def run_tuning(job: TranslationJob, segments: Sequence[Segment], options: Tuning
         _LOG.info("%s already holds %d of %d trials", options.journal, done, count)
 
     with open_executor(job, manifest["models"]) as executor:
-        objective = TuningObjective(job, executor)
+        objective = TuningObjective(job, executor, segments)
         steps = trials.run(objective, seen, count)
         for _ in with_progress(steps, count, done, options.progress, unit="trial"):
             pass

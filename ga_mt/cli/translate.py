@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.output import check_destination, is_stream, write_whole
-from ga_mt.settings import Settings
+from ga_mt.settings import GIVEN_TRUST, Settings
 
 if TYPE_CHECKING:
     from ga_mt.formats.inputs import Input
@@ -30,6 +31,11 @@ def _add_input_and_settings(parser: options.CommandParser, references_help: str)
         "--pseudo-references",
         help="what the fitness compares with (default: the candidates)",
     )
+    options.add_files(
+        parser.groups["pseudo-references"],
+        "--quality",
+        help="for --trust given: a file of scores for each file of candidates",
+    )
     options.add_formats(parser, "source", "candidates", "references")
     options.add_config(parser)
     options.add_settings(parser, [name for name in Settings.model_fields if name != "preset"])
@@ -41,13 +47,19 @@ def _read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[Tran
     from ga_mt.jobs.translate import TranslationJob
     from ga_mt.languages import LanguagePair
 
+    if arguments.quality and "trust" not in arguments:
+        is_lower = options.settings_from(arguments).trust == "given:lower"
+        arguments.trust = "given:lower" if is_lower else "given"
     settings = options.settings_from(arguments)
+    has_scores = settings.trust in GIVEN_TRUST
+    if arguments.quality and not has_scores:
+        raise InputError(f"--quality is for --trust given, not for --trust {arguments.trust}")
     languages = LanguagePair.parse(arguments.languages)
     [source], references = options.source_and_references(arguments, languages)
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
     pseudo_references = options.input_files(arguments, "candidates", arguments.pseudo_references)
     paths = [file.path for file in (source, *candidates, *pseudo_references, *references)]
-    paths += [*settings.dictionary, *settings.wordlist, *settings.glossary]
+    paths += [*settings.dictionary, *settings.wordlist, *settings.glossary, *arguments.quality]
     options.check_paths([*paths, *filter(None, [arguments.config])], arguments.output)
     given = read_input(
         source,
@@ -58,6 +70,7 @@ def _read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[Tran
         n=settings.n,
         has_model=bool(settings.model),
         system_name=system_name,
+        quality=arguments.quality if has_scores else None,
     )
     job = TranslationJob.from_settings(languages, settings, has_candidates=given.has_candidates)
     return job, given
@@ -92,7 +105,7 @@ def _translate(arguments: argparse.Namespace) -> None:
 
     how = options.run_options(arguments)
     job, given = _read(arguments, None if arguments.plain_output else arguments.system_name)
-    with run_job(*prepare_translation(job, given.segments), how) as folder:
+    with run_job(*prepare_translation(job, given.segments, given.locate), how) as folder:
         for change in describe_changes(folder.results()) if arguments.show_changes else ():
             print(f"\n{change}", file=sys.stderr)
         write_translations(folder, arguments.output, given.layout)
@@ -147,7 +160,7 @@ def _tune(arguments: argparse.Namespace) -> None:
     )
     job, given = _read(arguments, system_name=None)
     check_destination(journal)
-    tuning = run_tuning(job, given.segments, how)
+    tuning = run_tuning(job, given.segments, how, given.locate)
     write_whole(arguments.output, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)
 

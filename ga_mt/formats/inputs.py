@@ -1,8 +1,9 @@
 """Read a command's files together: for translating, for scoring, or for measuring texts."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from ga_mt.formats.contents import Contents, Notices, OneLanguage, check_candida
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.plain import refuse_wrapped_lines
+from ga_mt.formats.quality import paired_with, require_scores, with_scores
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -24,6 +26,16 @@ class Input:
     segments: list[Segment]
     layout: Layout
     has_candidates: bool
+    files: Mapping[str, tuple[str, int | None]]
+    """Each system's file, and its lines for a segment if it is plain text."""
+
+    def locate(self, system: str, index: int | None) -> str:
+        name, lines = self.files[system]
+        if index is None:
+            return name if lines else f"{name}, system {system}"
+        if lines:
+            return f"{name}, line {index * lines + 1}"
+        return f"{name}, system {system}, segment {index + 1}"
 
 
 def read_input(
@@ -36,35 +48,51 @@ def read_input(
     n: int | None = None,
     has_model: bool = False,
     system_name: str | None = DEFAULT_SYSTEM_NAME,
+    quality: Sequence[str] | None = None,
 ) -> Input:
-    """With no `system_name`, the output is to be plain lines."""
+    """With no `system_name`, the output is to be plain lines. With `quality`, every candidate needs
+    a score: from these files, or its own if there are none."""
     notices = Notices()
+    files: dict[str, tuple[str, int | None]] = {}
+    holders = [file.path for file in candidates or [source]]
+    score_files = iter(paired_with(holders, quality) if quality else ())
+
+    def scored(file: Contents) -> Contents:
+        if quality:
+            file = with_scores(file, next(score_files))
+        if quality is not None:
+            require_scores(file)
+        return file
+
     lead = source.read(languages, notices, system_name)
+    uses_own = lead.format != "plain" and lead.has_candidates and not candidates and not has_model
+    lead = scored(lead) if uses_own else lead
     aligner = Aligner(lead, notices)
     sources = sources_of(lead)
 
     def read(files: Sequence[InputFile]) -> Iterable[Contents]:
         return (file.read(languages, notices) for file in files)
 
-    def candidates_in(files: Sequence[InputFile]) -> list[tuple[Candidate, ...]]:
-        grouping = Grouping(n, has_model, may_infer=len(files) == 1)
-        columns = (aligner.candidates(checked(file), grouping) for file in read(_named(files)))
-        return _joined(columns, len(sources))
+    def column(file: Contents, among: int) -> list[tuple[Candidate, ...]]:
+        return aligner.candidates(checked(file), Grouping(n, has_model, may_infer=among == 1))
+
+    def systems_in(file: Contents) -> list[tuple[Candidate, ...]]:
+        rows = column(file, len(candidates))
+        lines = len(rows[0]) if file.format == "plain" else None
+        files.update((c.origin, (file.name, lines)) for row in rows for c in row)
+        return rows
 
     def checked(file: Contents) -> Contents:
         if file.format == "plain":
             refuse_wrapped_lines(file, sources)
-            # A glob for the systems easily takes in the reference beside them.
-            if any(Path(file.name).resolve() == Path(r.path).resolve() for r in references):
-                notices.warn(file.name, "it is a reference too, so scores against it mean nothing")
         return file
 
-    owns_candidates = lead.format != "plain" and lead.has_candidates
-    uses_own = owns_candidates and not candidates and not has_model
     if uses_own:
         notices.tell(f"using the candidates in {lead.name}")
-    systems = aligner.candidates(lead) if uses_own else candidates_in(candidates)
-    pseudo = candidates_in(pseudo_references)
+    given = [lead] if uses_own else map(scored, read(_named(candidates)))
+    systems = _joined(map(systems_in, given), len(sources))
+    columns = (column(file, len(pseudo_references)) for file in read(pseudo_references))
+    pseudo = _joined(columns, len(sources))
     if lead.has_references and not references:
         notices.tell(f"using the references in {lead.name}")
         human = aligner.references(lead)
@@ -84,7 +112,7 @@ def read_input(
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
-    return Input(segments, layout, uses_own or bool(candidates))
+    return Input(segments, layout, uses_own or bool(candidates), files)
 
 
 def _named(files: Sequence[InputFile]) -> list[InputFile]:
@@ -117,28 +145,33 @@ class Submission:
     references: list[list[str]]
 
 
-def read_submission(
-    translations: InputFile,
+def read_submissions(
+    translations: Sequence[InputFile | Contents],
     languages: LanguagePair,
     source: InputFile | None = None,
     references: Sequence[InputFile] = (),
     *,
     system_name: str | None = None,
-) -> Submission:
-    """Of several candidates for a segment, the first counts, or that of `system_name`."""
+) -> dict[str, Submission]:
+    """By file. Of several candidates for a segment, the first counts, or that of `system_name`."""
     notices = Notices()
-    scored = translations.read(languages, notices)
+    files = [f if isinstance(f, Contents) else f.read(languages, notices) for f in translations]
     judges = [file.read(languages, notices) for file in references]
     original = source.read(languages, notices) if source else None
-    if original is None and scored.format != "plain" and scored.has_sources:
-        original = scored
-    lead = original or next(iter(judges), scored)
+    original = original or next((f for f in files if f.format != "plain" and f.has_sources), None)
+    lead = original or [*judges, *files][0]
     aligner = Aligner(lead, notices, is_source=original is not None)
     if not judges:
-        judges = [file for file in (lead, scored) if file.has_references][:1]
+        judges = [file for file in (lead, *files) if file.has_references][:1]
         for file in judges:
             notices.tell(f"using the references in {file.name}")
-    rows = _of_system(aligner.candidates(scored), scored.format, scored.name, system_name)
+    # Beside other files, the name is for those that hold several systems.
+    named = [len(files) == 1 or len(_systems_in(file)) > 1 for file in files]
+    systems = {
+        file.name: (aligner.candidates(file), file.format, system_name if is_named else None)
+        for file, is_named in zip(files, named, strict=True)
+    }
+    chosen = {n: _of_system(rows, format, n, own) for n, (rows, format, own) in systems.items()}
     columns = [aligner.references(file) for file in judges]
     human = [[text for column in columns for text in column[at]] for at in range(aligner.count)]
     kept = list(range(aligner.count))
@@ -146,17 +179,18 @@ def read_submission(
     if any(file.format == "xml" for file in judges) and not all(human):
         kept = [at for at in kept if human[at]]
         notices.tell(f"left out {aligner.count - len(kept)} segments that have no reference")
-    for at in kept:
+    for (name, rows), at in product(chosen.items(), kept):
         if not rows[at]:
             cause = "; it is missing, or its paragraphs differ" if lead.format == "wmt25" else ""
-            raise InputError(f"{scored.name}: no translation of {lead.describe(at)}{cause}")
+            raise InputError(f"{name}: no translation of {lead.describe(at)}{cause}")
     sources = sources_of(original) if original else None
     notices.log()
-    return Submission(
-        [rows[at][0].text for at in kept],
-        [sources[at] for at in kept] if sources else None,
-        [human[at] for at in kept],
-    )
+    shared = [sources[at] for at in kept] if sources else None, [human[at] for at in kept]
+    return {n: Submission([rows[at][0].text for at in kept], *shared) for n, rows in chosen.items()}
+
+
+def _systems_in(file: Contents) -> set[str]:
+    return {candidate.origin for entry in file.entries for candidate in entry.candidates}
 
 
 def _of_system(

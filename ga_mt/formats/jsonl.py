@@ -120,7 +120,14 @@ def _translation(item: object, key: str, origin: str, place: str) -> Candidate:
         text_in(item, _TEXT_KEYS, place) or "",
         text_in(item, ("system", "origin"), place) or origin,
         _logprob(item.get("logprob"), place),
+        _quality(item.get("quality")),
     )
+
+
+def _quality(value: Any) -> float | None:
+    """Anything else under this key is no fault unless the run needs the scores."""
+    is_number = type(value) in (int, float) and abs(value) < 1e300
+    return float(value) if is_number else None
 
 
 def _text(value: object, key: str, place: str) -> str:

@@ -46,19 +46,24 @@ def check_system_weights(segments: Sequence[Segment], settings: Settings, *, sam
 
 
 def pseudo_references(
-    source: str, offered: Sequence[str], candidates: Sequence[Candidate], settings: Settings
+    source: str,
+    offered: Sequence[str],
+    candidates: Sequence[Candidate],
+    settings: Settings,
+    trust: Sequence[float] = (),
 ) -> ScoringContext:
+    """`trust` has a factor for each candidate's weight."""
     if given := [text for text in offered if text.strip()]:
         return ScoringContext.pseudo(source, given)
-    if not settings.probability_weights:
-        weights = [settings.system_weights.get(c.origin, 1.0) for c in candidates]
-        votes = [(c.text, weight) for c, weight in zip(candidates, weights, strict=True) if weight]
-        # A segment that only unweighted systems have translated still needs pseudo-references.
+    trusted = list(zip(candidates, trust or [1.0] * len(candidates), strict=True))
+    if settings.probability_weights:
+        # Each distinct text counts once, or a likely one would be weighted twice over.
+        logs = {c.text: (c.logprob or 0.0) + math.log(factor) for c, factor in reversed(trusted)}
+        best = max(logs.values())
         return ScoringContext.pseudo(
-            source, *zip(*votes or [(c.text, 1) for c in candidates], strict=True)
+            source, list(logs), [math.exp(v - best) for v in logs.values()]
         )
-    # Each distinct text counts once, or a likely one would be weighted twice over.
-    logprobs = {candidate.text: candidate.logprob or 0.0 for candidate in reversed(candidates)}
-    best = max(logprobs.values())
-    weights = [math.exp(logprob - best) for logprob in logprobs.values()]
-    return ScoringContext.pseudo(source, list(logprobs), weights)
+    votes = [(c.text, settings.system_weights.get(c.origin, 1.0) * t) for c, t in trusted]
+    # A segment that only unweighted systems have translated still needs pseudo-references.
+    votes = [vote for vote in votes if vote[1]] or [(c.text, factor) for c, factor in trusted]
+    return ScoringContext.pseudo(source, *zip(*votes, strict=True))

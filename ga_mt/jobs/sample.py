@@ -40,7 +40,7 @@ class SampleJob(Job[Segment]):
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await sample_candidates(segment, models, self.settings)
-        found = [dataclasses.asdict(candidate) for candidate in candidates]
+        found = [{"text": c.text, "origin": c.origin, "logprob": c.logprob} for c in candidates]
         return {"source": segment.source, "candidates": found, "warnings": warnings}
 
 

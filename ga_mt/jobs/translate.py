@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,18 +13,24 @@ from ga_mt.inference.requests import CheckRequest, SurprisalRequest, checker_spe
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
+from ga_mt.jobs.health import Finding, healthy, in_one_form
 from ga_mt.jobs.pseudo_references import pseudo_references
 from ga_mt.jobs.search_job import SearchJob, named_texts
 from ga_mt.jobs.segment_search import SegmentSearch
+from ga_mt.jobs.trust import Trust, TrustPass, check_reference_free, trust_weights
 from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import (
     MetricSpec,
     check_names_differ,
+    load_string_metric,
     model_identity,
     parse_metric,
     parse_metrics,
 )
 from ga_mt.model_loader import translation_model
+from ga_mt.runner.job import FirstPass
+from ga_mt.runner.manifest import digest
 from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
 from ga_mt.search.guards.filtering import CandidateFilter, glossary_warnings, term_report
 from ga_mt.search.loop import Scored
@@ -34,6 +40,7 @@ from ga_mt.settings import Settings
 from ga_mt.text.quotes import LOCAL_MARKS, requoter
 
 _LOG = logging.getLogger("ga_mt")
+_MOST_COMPARED_SYSTEMS = 100
 
 
 def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
@@ -58,9 +65,13 @@ class TranslationJob(SearchJob):
     command = "translate"
 
     veto: MetricSpec | None = None
+    trust: Trust | None = None
     checker: str | None = None
     language_model: str | None = None
     dictionary_coverage: dict[str, int] | None = None
+    systems: Sequence[str] = ()
+    """The named systems among the given candidates, if there is anything to combine."""
+    findings: Sequence[Finding] = ()
 
     @classmethod
     def from_settings(
@@ -70,18 +81,21 @@ class TranslationJob(SearchJob):
         fitness = parse_metrics(settings.fitness, settings, languages)
         held_out = parse_metrics(settings.held_out, settings, languages)
         veto = parse_metric(settings.veto, settings, languages) if settings.veto else None
-        check_names_differ([*fitness, *held_out, *filter(None, [veto])])
+        samples = bool(settings.model) or not has_candidates
+        trust = Trust.from_settings(settings, languages, samples=samples)
+        trusted = trust.metric if trust else None
+        check_names_differ([*fitness, *held_out, *filter(None, [veto, trusted])])
         if veto in fitness:
             raise InputError(f"{settings.veto} is in the fitness, so it cannot also be the veto")
         if veto in held_out:
             _LOG.info("%s is the veto, so it is not reported as held out", settings.veto)
         for spec in held_out:
-            if spec in fitness:
+            if spec in fitness or spec == trusted:
+                role = "in the fitness" if spec in fitness else "trusted"
                 raise InputError(
-                    f"{spec.name} is both in the fitness and held out, so it cannot judge the "
+                    f"{spec.name} is both {role} and held out, so it cannot judge the "
                     "search; name another with --held-out, or --held-out none"
                 )
-        samples = settings.model or not has_candidates
         return cls(
             languages=languages,
             settings=settings,
@@ -90,6 +104,7 @@ class TranslationJob(SearchJob):
             sampler=translation_model(settings, languages) if samples else None,
             language_model=settings.lm and settings.substitute(settings.lm),
             veto=veto,
+            trust=trust,
             checker=_checker(settings, held_out),
         )
 
@@ -111,14 +126,39 @@ class TranslationJob(SearchJob):
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
-        return (*super().metrics, *filter(None, [self.veto]))
+        others = filter(None, [self.veto, self.trust and self.trust.metric])
+        return tuple({spec.name: spec for spec in (*super().metrics, *others)}.values())
+
+    def check_metrics(self, traits: Mapping[str, Traits]) -> None:
+        if self.trust and (metric := self.trust.metric):
+            check_reference_free(metric, needs_references=traits[metric.name].needs_references)
+
+    def first_pass(self) -> FirstPass[Segment] | None:
+        return TrustPass(self.trust, self.settings, self.candidates) if self.trust else None
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         searches = self.settings.generations and self.settings.operators == "aligned"
-        return super().describe(segments) | {
+        described = super().describe(segments)
+        if self.trust and not self.trust.metric:
+            scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
+            described["inputs"]["quality"] = digest(scores)
+        return described | {
+            "systems": list(self.systems),
+            "health": [dataclasses.asdict(finding) for finding in self.findings],
+            "options": {"left out": [f.system for f in self.findings if f.left_out != ()]},
             "dictionary_coverage": self.dictionary_coverage,
             "search_version": SEARCH_VERSION if searches else None,
         }
+
+    async def candidates(
+        self, segment: Segment, models: ModelClient
+    ) -> tuple[list[Candidate], list[str]]:
+        if self.findings:
+            segment = dataclasses.replace(
+                segment, candidates=tuple(healthy(segment, self.findings))
+            )
+        candidates, warnings = await super().candidates(segment, models)
+        return in_one_form(candidates) if self.settings.health_check else candidates, warnings
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await self.candidates(segment, models)
@@ -128,7 +168,21 @@ class TranslationJob(SearchJob):
         if candidates:
             result = await self._translate(segment, candidates, models, result)
         warnings += result.warnings + glossary_warnings(result.glossary)
-        return result.record() | {"warnings": list(dict.fromkeys(warnings))}
+        return result.record() | {
+            "warnings": list(dict.fromkeys(warnings)),
+            "system_counts": self._system_counts(segment, references),
+        }
+
+    def _system_counts(self, segment: Segment, references: Sequence[str]) -> Record:
+        """What each system adds to its corpus scores, for the comparison with the best of them."""
+        if not (references and 0 < len(self.systems) <= _MOST_COMPARED_SYSTEMS):
+            return {}
+        first = {c.origin: c.text for c in reversed(segment.candidates)}
+        texts, counts = [first.get(system, "") for system in self.systems], {}
+        for name in ("bleu", "chrf"):
+            rows = load_string_metric(name, self.languages).statistics(texts, references)
+            counts[name] = dict(zip(self.systems, rows.astype(int).tolist(), strict=True))
+        return counts
 
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
@@ -146,6 +200,8 @@ class TranslationJob(SearchJob):
             settings=settings,
             fitness=dict.fromkeys(parse_metrics(["chrf", "bleu"], settings, self.languages), 0.5),
             sampler=self.sampler if level < 2 else None,
+            systems=self.systems,
+            findings=self.findings,
         )
         record = await reranking.run(segment, models)
         record["warnings"].append(f"failed and kept its best candidate ({reason})")
@@ -158,7 +214,8 @@ class TranslationJob(SearchJob):
         settings, first = self.settings, candidates[0].text
         texts = [candidate.text for candidate in candidates]
         filtered = CandidateFilter(segment, texts, self.languages, enabled=settings.guards)
-        context, inputs = self._search_inputs(segment, candidates, filtered)
+        trust = await self._trust_weights(segment.source, candidates, models)
+        context, inputs = self._search_inputs(segment, candidates, trust, filtered)
 
         scorer = SegmentScorer(models, context, self.metrics)
         guard_from = filtered.guard_from if settings.guards or segment.terms else None
@@ -214,8 +271,21 @@ class TranslationJob(SearchJob):
             warnings=warnings,
         )
 
+    async def _trust_weights(
+        self, source: str, candidates: Sequence[Candidate], models: ModelClient
+    ) -> list[float]:
+        if not self.trust:
+            return [1.0] * len(candidates)
+        scores = await self.trust.scores(source, candidates, models)
+        systems = list(map(self.trust.system, candidates))
+        return trust_weights(systems, scores, self.first_pass_result, self.settings)
+
     def _search_inputs(
-        self, segment: Segment, candidates: Sequence[Candidate], filtered: CandidateFilter
+        self,
+        segment: Segment,
+        candidates: Sequence[Candidate],
+        trust: Sequence[float],
+        filtered: CandidateFilter,
     ) -> tuple[ScoringContext, SearchInputs]:
         """The pseudo-references, and what the search may build with."""
         source, settings = segment.source, self.settings
@@ -224,7 +294,8 @@ class TranslationJob(SearchJob):
             for c in candidates
             if c.text in filtered.voters
         ]
-        context = pseudo_references(source, filtered.given_references, voters, settings)
+        factors = [t for c, t in zip(candidates, trust, strict=True) if c.text in filtered.voters]
+        context = pseudo_references(source, filtered.given_references, voters, settings, factors)
         donors = list(filtered.voters.values())
         requote = requoter(donors, self.languages) if settings.local_quotes else None
         if requote:

@@ -1,7 +1,7 @@
 """What the runner needs to know about a job."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -9,6 +9,7 @@ from ga_mt.errors import GaMtError
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.manifest import digest
 from ga_mt.segment import Record
@@ -72,6 +73,9 @@ class Job(SegmentWork[AnySegment]):
     def searched_metrics(self) -> Sequence[MetricSpec]:
         """Those of the metrics that see a search's many texts."""
         return ()
+
+    def check_metrics(self, traits: Mapping[str, Traits]) -> None:
+        """Refuse a metric for what it declares, which is known only once it has loaded."""
 
     def first_pass(self) -> FirstPass[AnySegment] | None:
         return None

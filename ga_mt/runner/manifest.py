@@ -91,20 +91,26 @@ def _opposition(settings: Mapping[str, Any]) -> str:
 
 
 def run_signature(manifest: Manifest) -> str:
-    """One line to cite, in the manner of sacrebleu. The hash covers the settings not spelt out."""
+    """One line to cite, in the manner of sacrebleu. `data` covers the inputs' contents,
+    dictionaries included, and `hash` the settings that are not spelt out."""
     settings = manifest["settings"]
     binding = {name: value for name, value in settings.items() if name not in _FREE_SETTINGS}
+    inputs = dict(manifest["inputs"])
+    if manifest["command"] == "translate":
+        del inputs["references"]  # They only judge.
     fields = {
         "ga-mt": manifest["ga_mt_version"],
         "lang": manifest["languages"],
         "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
         "against": _opposition(settings) if manifest["command"] == "attack" else "",
+        "trust": settings.get("trust") or "",
         "floor": str(settings["floor"]).lower(),
         "ops": settings["operators"],
         "pop": settings["population"],
         "gen": settings["generations"],
         "seed": settings["seed"],
         "models": ",".join(f"{name}@{rev[:8]}" for name, rev in manifest["models"].items()),
+        "data": digest(sorted(inputs.items()))[:8],
         "hash": digest(sorted(binding.items()))[:8],
     }
     return "|".join(f"{name}:{value}" for name, value in fields.items() if value != "")

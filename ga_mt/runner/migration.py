@@ -2,29 +2,39 @@
 
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest
 from ga_mt.segment import Record
-from ga_mt.settings import Settings
+from ga_mt.version import VERSION
 
 # By release and preset, the values that the preset has since given up.
 _FORMER_DEFAULTS: dict[tuple[str, str], dict[str, object]] = {
     ("0.1.0", "consensus"): {"least_gain": 0.002},
-    ("0.1.0", "light"): {"fitness": {"chrf": 0.4, "bleu": 0.4, "embedding-source": 0.2}},
+    ("0.1.0", "light"): {
+        "fitness": {"chrf": 0.4, "bleu": 0.4, "embedding-source": 0.2},
+        "checker": None,
+    },
+    ("0.1.0", "comet"): {"floor": 0.05, "checker": None, "trust": None},
 }
 
 
 def as_if_run_today(manifest: Manifest) -> Manifest:
     """Without what the same command would now record differently, through no choice of the user."""
     settings = manifest["settings"]
+    is_old = manifest["ga_mt_version"] != VERSION
     former = _FORMER_DEFAULTS.get((manifest["ga_mt_version"], settings["preset"]), {})
-    today = Settings(preset=settings["preset"]).model_dump(mode="json") if former else {}
-    updated = {name: today[name] for name, value in former.items() if settings[name] == value}
-    return manifest | {"search_version": None, "settings": settings | updated}
+    kept = {n: value for n, value in settings.items() if n not in former or former[n] != value}
+    return (
+        manifest | {"search_version": None, "settings": kept} | ({"options": {}} if is_old else {})
+    )
 
 
 def migrate_manifest(manifest: Manifest) -> Manifest:
     if manifest["format_version"] == 1 and manifest.get("command") == "translate":
         settings = manifest["settings"]
         searches = settings["generations"] and settings["operators"] == "aligned"
-        manifest = manifest | {"search_version": 1 if searches else None}
+        manifest = manifest | {
+            "search_version": 1 if searches else None,
+            "settings": {"checker": None, "trust": None} | settings,
+            "options": {"left out": []},
+        }
     return manifest | {"format_version": FORMAT_VERSION}
 
 

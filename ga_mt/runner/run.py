@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ga_mt.inference.client import ReplyCache
 from ga_mt.inference.stages import fetch_models
 from ga_mt.runner.executors import Executor, open_executor
 from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder
+from ga_mt.runner.schedule import Caches
 from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
@@ -61,8 +63,14 @@ def run_job(
         if waiting:
             with open_executor(job, manifest["models"]) as executor:
                 folder.record_metrics({s.name: executor.loaded.traits(s) for s in job.metrics})
-                job = _after_first_pass(job, segments, executor, folder, options.progress)
-                records, warnings = executor.run(job, waiting), WarningLog()
+                caches: Caches = {}
+                if "first_pass" not in folder.manifest() and job.first_pass():
+                    learnt = run_first_pass(job, segments, executor, caches, options.progress)
+                    folder.add_to_manifest(first_pass=learnt)
+                job = copy.copy(job)
+                # Read back, so that a fresh run and a resumed one see the same value.
+                job.first_pass_result = folder.manifest().get("first_pass")
+                records, warnings = executor.run(job, waiting, caches), WarningLog()
                 for record in with_progress(records, len(mine), done, options.progress, job.unit):
                     folder.append(record)
                     warnings.add(record["index"], record.get("warnings", ()))
@@ -70,20 +78,20 @@ def run_job(
         yield folder
 
 
-def _after_first_pass(
-    job: Job[Any], segments: Sequence[Any], executor: Executor, folder: RunFolder, progress: bool
-) -> Job[Any]:
+def run_first_pass(
+    job: Job[Any], segments: Sequence[Any], executor: Executor, caches: Caches, progress: bool
+) -> Any:
+    """The models' replies go into `caches`, so that the next pass need not ask for them again."""
     if (first_pass := job.first_pass()) is None:
-        return job
-    if "first_pass" not in folder.manifest():
-        chosen = first_pass.choose(segments)
-        found = with_progress(executor.run(first_pass, chosen), len(chosen), 0, progress, job.unit)
-        records, warnings = sorted(found, key=lambda record: record["index"]), WarningLog()
-        for record in records:
-            warnings.add(record["index"], record.get("warnings", ()))
-        warnings.close()
-        folder.add_to_manifest(first_pass=first_pass.combine(records))
-    informed = copy.copy(job)
-    # Read back, so that a fresh run and a resumed one see the same value.
-    informed.first_pass_result = folder.manifest()["first_pass"]
-    return informed
+        return None
+    job.check_metrics({spec.name: executor.loaded.traits(spec) for spec in job.metrics})
+    chosen = first_pass.choose(segments)
+    for segment in chosen if job.models or not all(s.is_string for s in job.metrics) else ():
+        caches.setdefault(segment.index, ReplyCache())
+    found = executor.run(first_pass, chosen, caches)
+    shown = with_progress(found, len(chosen), 0, progress, job.unit)
+    records, warnings = sorted(shown, key=lambda record: record["index"]), WarningLog()
+    for record in records:
+        warnings.add(record["index"], record.get("warnings", ()))
+    warnings.close()
+    return first_pass.combine(records)

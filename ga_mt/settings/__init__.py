@@ -1,6 +1,7 @@
 """Typed settings, and where their values come from."""
 
 from ga_mt.settings.fields import (
+    GIVEN_TRUST,
     MACHINE_SETTINGS,
     RAY_SETTINGS,
     TOPICS,
@@ -13,6 +14,7 @@ from ga_mt.settings.presets import DEFAULT_PRESET, PRESETS
 
 __all__ = [
     "DEFAULT_PRESET",
+    "GIVEN_TRUST",
     "MACHINE_SETTINGS",
     "PRESETS",
     "RAY_SETTINGS",

@@ -24,6 +24,9 @@ MACHINE_SETTINGS = frozenset(
 )
 """They say where and how fast a run goes, and move at most the last bits of a neural score."""
 
+GIVEN_TRUST = {"given": 1, "given:lower": -1}
+"""The values of `trust` that take the user's own scores, and whether higher ones are better."""
+
 StrategyName = Literal[
     "beam+epsilon",
     "greedy",
@@ -138,6 +141,16 @@ class Settings(BaseModel):
     )
     system_weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = _voting(
         {}, "each system's weight as a pseudo-reference (default: 1): NAME=2,NAME=0.5"
+    )
+    trust: MetricName | None = _common(
+        None, "a reference-free metric whose scores weigh the votes; or given, or given:lower"
+    )
+    trust_sharpness: float = _voting(2.0, "how much more a trusted vote weighs", ge=0, le=100)
+    trust_system_factor: float = _voting(
+        4.0, "how much a system's mean score counts beside a candidate's own", ge=0, le=100
+    )
+    health_check: bool = _voting(
+        True, "leave out systems that are misaligned, tokenised, garbled or in another language"
     )
     local_quotes: bool = _voting(
         False, "prefer the target language's own quotation marks, where a candidate has them"

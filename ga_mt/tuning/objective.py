@@ -15,6 +15,7 @@ from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec, load_string_metric, parse_metrics
 from ga_mt.runner.executors import Executor
 from ga_mt.runner.job import SegmentWork
+from ga_mt.runner.run import run_first_pass
 from ga_mt.segment import Record, ScoringContext, Segment
 from ga_mt.settings import Settings
 
@@ -35,11 +36,14 @@ class TuningObjective:
     """The job's fitness holds every metric that a trial may use; its held-out metrics are the
     objective. A segment's statistics are a row of numbers whose sums give those metrics' scores."""
 
-    def __init__(self, job: TranslationJob, executor: Executor) -> None:
-        self._job = job
+    def __init__(
+        self, job: TranslationJob, executor: Executor, segments: Sequence[Segment]
+    ) -> None:
         self._executor = executor
         # Kept between trials, so that only the first to need a model's answer pays for it.
-        self._caches: dict[int, ReplyCache] = {}
+        self._caches = {segment.index: ReplyCache(by_reference=True) for segment in segments}
+        learnt = run_first_pass(job, segments, executor, self._caches, progress=False)
+        self._job = dataclasses.replace(job, first_pass_result=learnt)
         self._counted = {
             spec: load_string_metric(spec.family, job.languages)
             for spec in job.held_out
@@ -56,11 +60,10 @@ class TuningObjective:
         job = dataclasses.replace(
             self._job,
             settings=settings,
+            systems=(),
             fitness=dict(zip(specs, settings.fitness.values(), strict=True)),
             held_out=tuple(spec for spec in self._job.held_out if spec not in self._counted),
         )
-        for segment in segments:
-            self._caches.setdefault(segment.index, ReplyCache(by_reference=True))
         rows = {
             record["index"]: np.hstack([self._row(spec, record) for spec in self._job.held_out])
             for record in self._executor.run(_Trial(job), segments, self._caches)

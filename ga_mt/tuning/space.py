@@ -25,6 +25,10 @@ _ALIGNED_SEARCH = {
     "population": IntDistribution(16, 64, log=True),
     "patience": IntDistribution(2, 8),
 }
+_TRUST = {
+    "trust_sharpness": FloatDistribution(0.25, 8, log=True),
+    "trust_system_factor": FloatDistribution(0, 8),
+}
 _SHARPNESS_GUESSES = (1.0, 2.0)
 
 
@@ -48,6 +52,7 @@ class SearchSpace:
         plain: dict[str, BaseDistribution] = {
             "local_quotes": CategoricalDistribution([False, True]),
             **({"floor": _FLOOR} if has_floor else {}),
+            **(_TRUST if start.trust else {}),
             **(_ANY_SEARCH if start.generations else {}),
             **(_ALIGNED_SEARCH if start.generations and start.operators == "aligned" else {}),
         }

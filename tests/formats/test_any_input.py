@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ga_mt.errors import InputError
 from ga_mt.formats import FORMAT_NAMES
 from ga_mt.formats.detection import InputFile
-from ga_mt.formats.inputs import read_input, read_submission
+from ga_mt.formats.inputs import read_input, read_submissions
 from ga_mt.languages import LanguagePair
 
 SAMPLES = {
@@ -55,7 +55,7 @@ def check(tmp_path_factory):
         assert "".join(read.layout.fill(segment.source for segment in read.segments)).encode()
 
     def scoring(source, other):
-        read = read_submission(other, languages, None, [source])
+        [read] = read_submissions([other], languages, None, [source]).values()
         assert len(read.translations) == len(read.references) > 0
 
     def check_texts(first, second, format):

@@ -121,7 +121,15 @@ function translationTables() {
   const headings = ["Metric", "First", "Reranked", "Output", "Gain", "Interval", "p"];
   if (heldOut.length) headings.push("Better / worse / same", "… against first", "Fooled");
   const rows = [...heldOut, ...corpus].map((cells) => cells.slice(0, headings.length));
-  return rows.length ? [table(headings, rows)] : [];
+  const best = Object.entries(summary.best_system ?? {}).map(([metric, test]) => [
+    `corpus ${metric}`, isolated(test.system), fixed(test.score, 2), fixed(summary.references[metric].output, 2), ...gain(test, 2),
+  ]);
+  const shares = Object.entries(summary.trust_shares ?? {}).sort(([, a], [, b]) => b - a);
+  return [
+    rows.length > 0 && table(headings, rows),
+    best.length > 0 && table(["Metric", "Best single system", "Its score", "Output", "Gain", "Interval", "p"], best, { id: "best" }),
+    shares.length > 1 && hint(["Shares of trust: ", shares.map(([name, share], i) => [i > 0 && ", ", isolated(name), ` ${fixed(100 * share, 0)}%`])]),
+  ];
 }
 
 function attackTables() {
@@ -151,7 +159,7 @@ function showOverview() {
   const tiles = Object.entries({ ...totals, failed: summary.failed || null })
     .filter(([, count]) => count != null)
     .map(([name, count]) => html("span", {}, html("b", {}, whole(count)), name));
-  byId("verdict").classList.toggle("alarm", Boolean(verdict.worse_than_reranking));
+  byId("verdict").classList.toggle("alarm", Boolean(verdict.worse_than_reranking || verdict.below_best_system));
   fill(byId("verdict"), {}, [html("div", { class: "tiles" }, tiles), (verdict.lines ?? []).map((line) => html("p", {}, line))]);
 
   const curves = charts(run, 422, 150);
