@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 import langcodes
 
@@ -9,6 +10,12 @@ from ga_mt.errors import InputError
 
 _UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
 _TAG = r"[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?"
+
+
+@cache
+def _names(code: str) -> frozenset[str]:
+    language = langcodes.Language.get(code)
+    return frozenset(name.casefold() for name in (language.display_name(), language.autonym()))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +36,11 @@ class Language:
         """In English, as prompts need it."""
         name = langcodes.Language.get(self.code).display_name()
         return f"Traditional {name}" if (self.code, self.script) == ("zh", "Hant") else name
+
+    @property
+    def names(self) -> frozenset[str]:
+        """In English and in itself, in lower case."""
+        return _names(self.code)
 
     @property
     def uses_spaces(self) -> bool:

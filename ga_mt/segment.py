@@ -2,9 +2,11 @@
 
 import hashlib
 import random
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 Record = dict[str, Any]
@@ -50,6 +52,14 @@ class ScoringContext:
     def shares(self) -> tuple[float, ...]:
         """Each reference's part in a mean."""
         return self.weights or tuple(1 / len(self.references) for _ in self.references)
+
+    def sampled(self, limit: int) -> "ScoringContext":
+        """With at most so many pseudo-references, drawn at even steps through their weights."""
+        if len(self.references) <= limit:
+            return self
+        ends = list(accumulate(self.shares))
+        drawn = (bisect_left(ends, (step + 0.5) / limit) for step in range(limit))
+        return self.pseudo(self.source, [self.references[at] for at in drawn])
 
     def heaviest(self, limit: int, seed: int) -> "ScoringContext":
         """With fewer pseudo-references. Ties are drawn by lot, so that no system is favoured."""

@@ -1,6 +1,7 @@
 """Cut a success down to the fewest of its word edits that still make it one."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from functools import lru_cache
 from itertools import combinations
 
 from rapidfuzz.distance import Levenshtein
@@ -10,10 +11,12 @@ from ga_mt.text.words import join_words, split_words, with_space
 _MOST_FOR_EVERY_SUBSET = 6
 
 
+@lru_cache(64)
 def _bare(text: str) -> list[str]:
     return [word.strip() for word in split_words(text)]
 
 
+@lru_cache(256)
 def edited_words(original: str, text: str) -> int:
     """Words and punctuation marks inserted, deleted or replaced."""
     return Levenshtein.distance(_bare(original), _bare(text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,13 @@ from ga_mt.api.sampling import read_entropy, read_samples
 from ga_mt.api.translation import read_translation
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, SegmentEntry
-from ga_mt.formats.output import check_destination, write_whole
+from ga_mt.formats.output import check_destination, is_stream, write_whole
 from ga_mt.runner.manifest import Shard, changes
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate
+from ga_mt.text.decoding import read_lines
 
+_DOCTYPE = b"<!doctype html"
 _READERS: dict[str, Callable[[RunFolder], Any]] = {
     "translate": read_translation,
     "attack": read_attack,
@@ -36,10 +39,30 @@ def report(run: str | Path, output: str | Path | None = None) -> Path:
     path, beside = Path(run), Path(f"{run}.run")
     folder = RunFolder.read(beside if beside.is_dir() and not path.is_dir() else path)
     page = Path(output or folder.path / "report.html")
-    run_files = [folder.path / name for name in ("run.json", "segments.jsonl", "summary.json")]
-    check_destination(page, [str(folder.path).removesuffix(".run"), *run_files])
+    check_destination(page, [str(folder.path).removesuffix(".run"), folder.path])
+    # The run does not know where its inputs are now, so any other text might be one of them.
+    if page.is_file() and not is_stream(page) and page.suffix.lower() not in (".html", ".htm"):
+        with page.open("rb") as file:
+            if file.read(len(_DOCTYPE)).lower() not in (b"", _DOCTYPE):
+                raise InputError(f"{page}: the report would overwrite a file that is no web page")
+    check_not_the_source(page, folder)
     write_whole(page, [render_page(report_contents(folder))])
     return page
+
+
+def check_not_the_source(path: Path | None, folder: RunFolder) -> None:
+    """A run has no paths, but it knows its source and references by their text."""
+    if path is None or is_stream(path) or not path.is_file():
+        return
+    try:
+        lines = [line.strip() for line in read_lines(path) if line.strip()]
+    except InputError:
+        return
+    texts = [(r.get("source", ""), *r.get("references", ())) for r in folder.records()]
+    outputs = [record.get("output") for record in folder.records()]
+    for column in zip_longest(*texts, fillvalue="") if lines and lines != outputs else ():
+        if lines == [text.strip() for text in column if text.strip()]:
+            raise InputError(f"{path}: the output would overwrite the run's source or references")
 
 
 def run_as_input(path: str) -> Contents:

@@ -1,5 +1,6 @@
 """Score finished translations."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -164,6 +165,8 @@ def _total(
         pairs = zip(texts, contexts, strict=True)
         rows = np.vstack([metric.statistics([t], s.references) for t, s in pairs])
         total = metric.corpus_score(rows.sum(axis=0))
+        if remark := metric.remark(rows.sum(axis=0)):
+            logging.getLogger("ga_mt").warning("%s", remark)
         return Score(total, metric.corpus_signature(count), values, upwards), rows
     used = count if metric.traits.needs_references else 0
     signature = f"{metric.traits.signature}|nrefs:{used}|ga-mt:{VERSION}"

@@ -134,7 +134,11 @@ def _with_systems(
             *(languages.target.name, languages.source.name, languages),
         )
         return job
-    job.findings = HealthCheck(segments, languages).findings()
+    bare = [
+        dataclasses.replace(s, candidates=tuple(job.without_wrappers(s.candidates, s.source)))
+        for s in segments
+    ]
+    job.findings = HealthCheck(bare, languages).findings()
     for found in job.findings:
         _LOG.warning(
             "%s: %s%s", locate(found.system, found.first), found.problem, found.consequence

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.cli.paths import check_paths
 from ga_mt.formats.output import write_whole
 from ga_mt.settings import TOPICS, AttackSettings, load_attack_settings
 
@@ -65,8 +66,7 @@ def _attack(arguments: argparse.Namespace) -> None:
     [source], references = options.source_and_references(arguments, languages)
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
     paths = [file.path for file in (source, *candidates, *references)]
-    paths += [*settings.wordlist, *filter(None, [arguments.config])]
-    options.check_paths(paths, arguments.output, *companions(arguments.output))
+    check_paths(arguments, settings, paths, arguments.output, *companions(arguments.output))
     segments = read_input(
         source,
         languages,
@@ -109,8 +109,8 @@ def _challenge(arguments: argparse.Namespace) -> None:
     from ga_mt.api.attacks import challenge
     from ga_mt.formats.aces import aces_lines
 
-    options.check_paths([arguments.set], arguments.output)
     settings = options.settings_from(arguments)
+    check_paths(arguments, settings, [arguments.set], arguments.output)
     found = challenge(arguments.set, arguments.languages, arguments.metrics, settings=settings)
     if arguments.output:
         write_whole(arguments.output, aces_lines(list(found.rows[0]), found.rows))

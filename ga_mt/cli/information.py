@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.cli import options
+from ga_mt.cli.paths import check_paths
 from ga_mt.errors import InputError
-from ga_mt.formats.output import write_whole
+from ga_mt.formats.output import check_destination, write_whole
 from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.settings import TOPICS
 
@@ -84,7 +85,7 @@ def _surprisal(arguments: argparse.Namespace) -> None:
     settings, language = options.settings_from(arguments), Language.parse(arguments.language)
     how = options.run_options(arguments, only_to_resume=True, progress=sys.stderr.isatty())
     paths = [arguments.file, *filter(None, [arguments.documents])]
-    options.check_paths(paths, arguments.output, arguments.summary)
+    check_paths(arguments, settings, paths, arguments.output, arguments.summary)
     [file] = options.input_files(arguments, "source", [arguments.file])
     given = read_monolingual(file, language, arguments.system_name)
     documents = _document_ids(arguments.documents, given, arguments.file)
@@ -140,7 +141,10 @@ def _compare(arguments: argparse.Namespace) -> None:
     [source], references = options.source_and_references(arguments, languages)
     translations = options.input_files(arguments, "translations", arguments.translations)
     paths = [file.path for file in (source, *references, *translations)]
-    options.check_paths([*paths, *filter(None, [arguments.documents])])
+    paths += filter(None, [arguments.documents])
+    check_paths(arguments, settings, paths)
+    for picture in arguments.plots.glob("*.png") if arguments.plots else ():
+        check_destination(picture, paths)
     given = read_parallel(source, languages, references, translations)
 
     names = {path: Path(path).name for path in (*given.references, *given.translations)}

@@ -1,31 +1,13 @@
 """The `ga-mt` command."""
 
-import argparse
 import gc
 import logging
-import os
 import sys
 from collections.abc import Sequence
 
-from ga_mt.cli import attack, information, runs, sample, score, translate
-from ga_mt.cli.options import CommandParser
 from ga_mt.cli.stopping import Stopping
-from ga_mt.errors import GaMtError
-from ga_mt.version import VERSION
-
-COMMANDS = (
-    translate.TRANSLATE,
-    score.SCORE,
-    runs.REPORT,
-    translate.TUNE,
-    runs.MERGE,
-    attack.ATTACK,
-    attack.CHALLENGE,
-    sample.SAMPLE,
-    information.SURPRISAL,
-    information.COMPARE,
-    sample.ENTROPY,
-)
+from ga_mt.errors import GaMtError, first_line
+from ga_mt.formats.output import reserve_standard_output
 
 
 class _BesideProgressBar(logging.Handler):
@@ -36,35 +18,9 @@ class _BesideProgressBar(logging.Handler):
         tqdm.write(f"ga-mt: {label}{record.getMessage()}", file=sys.stderr)
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = CommandParser(
-        prog="ga-mt",
-        description="A genetic-algorithm decoder for machine translation.",
-        epilog="ga-mt COMMAND --help lists a command's flags, and ends with an example.",
-    )
-    parser.add_argument("--version", action="version", version=f"ga-mt {VERSION}")
-    commands = parser.add_subparsers(
-        dest="command", required=True, metavar="COMMAND", parser_class=CommandParser
-    )
-    for command in COMMANDS:
-        own = commands.add_parser(
-            command.name,
-            help=command.summary,
-            description=command.summary,
-            usage=f"%(prog)s {command.required} [options]",
-            epilog=f"example:\n  ga-mt {command.name} {command.example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,  # A new flag would break the scripts that used an abbreviation.
-        )
-        command.add_arguments(own)
-        own.set_defaults(execute=command.run)
-    return parser
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and no garbage, so frequent collection only slows the start.
     gc.set_threshold(100_000)
-    arguments = build_parser().parse_args(argv)
     log = logging.getLogger("ga_mt")
     handler, propagates = _BesideProgressBar(), log.propagate
     log.addHandler(handler)
@@ -73,6 +29,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     stopping = Stopping()
     try:
         with stopping.installed():
+            from ga_mt.cli.parser import build_parser  # Slow enough for Ctrl-C to land in it.
+
+            arguments = build_parser().parse_args(argv)
+            if argv is None:
+                reserve_standard_output()
             arguments.execute(arguments)
         return 0
     except GaMtError as error:
@@ -85,7 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         )
         return 128 + stopping.signal
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (OSError, MemoryError) as error:
+        print(f"ga-mt: error: {first_line(error)}", file=sys.stderr)
         return 1
     finally:
         log.removeHandler(handler)

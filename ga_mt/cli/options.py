@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_origin
 
+from ga_mt.cli.paths import run_dir_of
 from ga_mt.formats import FORMAT_NAMES
-from ga_mt.formats.output import is_stream
 from ga_mt.settings import (
     DEFAULT_PRESET,
     PRESETS,
@@ -188,23 +188,6 @@ def source_and_references(
         return [source], references or published
     paths = [] if arguments.source is None else [arguments.source]
     return input_files(arguments, "source", paths), references
-
-
-def check_paths(inputs: list[str], *outputs: Path | None) -> None:
-    """Fail now if a pipe is named twice, or an output cannot be written or is an input."""
-    from ga_mt.formats.output import check_destination
-    from ga_mt.text.decoding import check_read_once
-
-    check_read_once(inputs)
-    for output in outputs:
-        check_destination(output, inputs)
-
-
-def run_dir_of(arguments: argparse.Namespace) -> Path | None:
-    if arguments.run_dir is None and not is_stream(arguments.output):
-        return Path(f"{arguments.output}.run")
-    run_dir: Path | None = arguments.run_dir
-    return run_dir
 
 
 def run_options(

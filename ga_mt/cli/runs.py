@@ -5,6 +5,7 @@ import logging
 from pathlib import Path
 
 from ga_mt.cli import attack, information, options, sample, translate
+from ga_mt.cli.paths import run_dir_of
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, is_stream
 
@@ -29,7 +30,7 @@ def _add_merge(parser: options.CommandParser) -> None:
 
 
 def _merge(arguments: argparse.Namespace) -> None:
-    from ga_mt.api.runs import merge_runs, shard_folders
+    from ga_mt.api.runs import check_not_the_source, merge_runs, shard_folders
     from ga_mt.formats.layout import Layout, shared_layout
     from ga_mt.runner.run_folder import RunFolder
 
@@ -40,7 +41,8 @@ def _merge(arguments: argparse.Namespace) -> None:
     for flag, owner in _FLAG_OWNERS.items():
         if getattr(arguments, flag) and command != owner:
             raise InputError(f"--{flag} is for shards of {owner}, and these are of {command}")
-    with merge_runs(shards, options.run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
+    with merge_runs(shards, run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
+        check_not_the_source(arguments.output, folder)
         if command in _WRITERS:
             _WRITERS[command](folder, arguments)
             return

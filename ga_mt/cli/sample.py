@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.cli.paths import check_paths
 from ga_mt.formats.output import write_whole
 from ga_mt.settings import TOPICS
 
@@ -47,7 +48,7 @@ def _sample(arguments: argparse.Namespace) -> None:
     settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
     how = options.run_options(arguments, only_to_resume=True)
     [source], _ = options.source_and_references(arguments, languages)
-    options.check_paths([source.path], arguments.output, arguments.logprobs)
+    check_paths(arguments, settings, [source.path], arguments.output, arguments.logprobs)
     segments = read_input(source, languages, has_model=True, system_name=None).segments
     with run_job(SampleJob(languages=languages, settings=settings), segments, how) as folder:
         write_samples(folder, arguments)
@@ -89,7 +90,9 @@ def _entropy(arguments: argparse.Namespace) -> None:
     how = options.run_options(arguments, only_to_resume=True)
     [source], published = options.source_and_references(arguments, languages)
     translations = options.input_files(arguments, "translations", arguments.translations)
-    options.check_paths([file.path for file in (source, *translations)], arguments.output)
+    check_paths(
+        arguments, settings, [file.path for file in (source, *translations)], arguments.output
+    )
     given = read_parallel(source, languages, published, translations)
     placed = given.translations if translations else given.references | given.translations
     job = EntropyJob(languages=languages, settings=settings)

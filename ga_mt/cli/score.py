@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.cli import options
+from ga_mt.cli.paths import check_paths
 
 if TYPE_CHECKING:
     from ga_mt.formats.inputs import Submission
@@ -49,7 +50,8 @@ def _read(arguments: argparse.Namespace) -> "dict[str, Submission]":
     languages = LanguagePair.parse(arguments.languages)
     files = options.input_files(arguments, "translations", arguments.translations)
     source, references = options.source_and_references(arguments, languages)
-    options.check_paths([file.path for file in (*files, *source, *references)], arguments.output)
+    paths = [file.path for file in (*files, *source, *references)]
+    check_paths(arguments, options.settings_from(arguments), paths, arguments.output)
     return read_submissions(
         [run_as_input(file.path) if Path(file.path).is_dir() else file for file in files],
         languages,

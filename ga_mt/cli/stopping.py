@@ -13,10 +13,11 @@ _RETRY_SECONDS = 0.05
 
 class Stopping:
     def __init__(self) -> None:
-        self.signal = signal.SIGINT
+        self.signal: int = signal.SIGINT
+        self._was_asked = False
 
-    def _terminate(self, number: int, frame: object) -> NoReturn:
-        self.signal = signal.SIGTERM
+    def _stop(self, number: int, frame: object) -> NoReturn:
+        self.signal, self._was_asked = number, True
         raise KeyboardInterrupt
 
     @contextmanager
@@ -29,9 +30,17 @@ class Stopping:
                 hook(event)
 
         hook, sys.unraisablehook = sys.unraisablehook, when_unraisable
-        handler = signal.signal(signal.SIGTERM, self._terminate)
+        # A shell has a job in the background ignore Ctrl-C.
+        is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+        numbers = [signal.SIGTERM] if is_ignored else [signal.SIGTERM, signal.SIGINT]
+        handlers = {number: signal.signal(number, self._stop) for number in numbers}
         try:
             yield
+        except Exception as error:
+            if self._was_asked:  # Compiled modules turn it into an ImportError, among others.
+                raise KeyboardInterrupt from error
+            raise
         finally:
-            signal.signal(signal.SIGTERM, handler)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
             sys.unraisablehook = hook

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.cli.paths import check_paths
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
-from ga_mt.formats.output import check_destination, is_stream, write_whole
+from ga_mt.formats.output import is_stream, write_whole
 from ga_mt.settings import GIVEN_TRUST, Settings
 
 if TYPE_CHECKING:
@@ -41,7 +42,9 @@ def _add_input_and_settings(parser: options.CommandParser, references_help: str)
     options.add_settings(parser, [name for name in Settings.model_fields if name != "preset"])
 
 
-def _read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[TranslationJob, Input]":
+def _read(
+    arguments: argparse.Namespace, system_name: str | None, journal: Path | None = None
+) -> "tuple[TranslationJob, Input]":
     """Check the settings, the input and the output's place. No model is touched."""
     from ga_mt.formats.inputs import read_input
     from ga_mt.jobs.translate import TranslationJob
@@ -59,8 +62,7 @@ def _read(arguments: argparse.Namespace, system_name: str | None) -> "tuple[Tran
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
     pseudo_references = options.input_files(arguments, "candidates", arguments.pseudo_references)
     paths = [file.path for file in (source, *candidates, *pseudo_references, *references)]
-    paths += [*settings.dictionary, *settings.wordlist, *settings.glossary, *arguments.quality]
-    options.check_paths([*paths, *filter(None, [arguments.config])], arguments.output)
+    check_paths(arguments, settings, [*paths, *arguments.quality], arguments.output, journal)
     given = read_input(
         source,
         languages,
@@ -158,8 +160,7 @@ def _tune(arguments: argparse.Namespace) -> None:
     how = TuningOptions(
         arguments.trials, arguments.hold_out, arguments.objective, vars(arguments), journal, True
     )
-    job, given = _read(arguments, system_name=None)
-    check_destination(journal)
+    job, given = _read(arguments, None, journal)
     tuning = run_tuning(job, given.segments, how, given.locate)
     write_whole(arguments.output, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)

@@ -15,6 +15,7 @@ from ga_mt.segment import Candidate
 # Far above real use. `text.decoding` limits the size of the file itself.
 MAX_SEGMENT_CHARACTERS = 100_000
 MAX_CANDIDATES = 20_000
+MAX_NESTING = 100
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_FOR_A_FILE = 5

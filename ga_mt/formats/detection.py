@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 
 from ga_mt.errors import GaMtError, InputError, first_line
-from ga_mt.formats import fairseq, jsonl, nbest, plain, wmt25, wmt_xml
+from ga_mt.formats import fairseq, jsonl, nbest, openai, plain, wmt25, wmt_xml
 from ga_mt.formats.contents import Contents, Notices, OneLanguage, ReadContext
 from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import display_name, read_lines
@@ -18,6 +18,7 @@ _READERS = {
     "fairseq": fairseq.read,
     "jsonl": jsonl.read,
     "wmt25": wmt25.read,
+    "openai": openai.read,
     "xml": wmt_xml.read,
 }
 # fairseq logs for a while before its first sentence.
@@ -40,6 +41,7 @@ class InputFile:
         system_name: str | None = None,
         *,
         keeps_spaces: bool = False,
+        beside: Contents | None = None,
     ) -> Contents:
         context = ReadContext(
             display_name(self.path),
@@ -50,7 +52,8 @@ class InputFile:
             keeps_spaces,
         )
         lines = read_lines(self.path)
-        format = self.format or detect([line for line in lines[:_HEAD_LINES] if line.strip()])
+        head = [line for line in lines[:_HEAD_LINES] if line.strip()]
+        format = self.format or detect(head, beside.format if beside else None)
         try:
             return _READERS[format](lines, context)
         except InputError as error:
@@ -59,14 +62,16 @@ class InputFile:
             raise InputError(f"{error} (read as {format}; {self.flag} overrides)") from error
 
 
-def detect(head: Sequence[str]) -> str:
+def detect(head: Sequence[str], source_format: str | None = None) -> str:
     """`head` is the first lines that are not blank."""
     if not head:
         return "plain"
     if wmt_xml.recognises(head):
         return "xml"
     if jsonl.recognises(head):
-        return "wmt25" if wmt25.recognises(head) else "jsonl"
+        if wmt25.recognises(head, has_documents=source_format == "wmt25"):
+            return "wmt25"
+        return "openai" if openai.recognises(head) else "jsonl"
     if nbest.recognises(head):
         return "nbest"
     return "fairseq" if fairseq.recognises(head) else "plain"

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ga_mt.errors import InputError
@@ -16,12 +16,17 @@ from ga_mt.formats.contents import (
     within_length,
 )
 from ga_mt.formats.nbest import NUMBER, has_subwords, join_subwords
+from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 
 # Spaces stand for tabs in a log that was copied from a terminal.
 _TAGGED = re.compile(r"\s*+([STHDP])-([0-9]{1,9})(?:\s|$)(.*)", re.DOTALL)
 _SCORED = re.compile(rf" *({NUMBER})(?:\s|$)(.*)", re.DOTALL)
 _HYPOTHESIS = re.compile(rf"\s*+[HD]-\d+(?:\t{NUMBER}(?:\t|\s*$)| +-\d+\.\d+(?: |$))")
+_MOSES_MARK = re.compile(
+    r" @[-,.]@ |(?<!\S)(?:&(?:quot|amp|lt|gt|#91|#93|#124);(?!\S)|&apos;)"
+).search
+_SPACED_MARK = re.compile(r"\S [,.!?](?: |$)").search
 _SOURCE = re.compile(r"S-\d+\t")
 
 
@@ -45,6 +50,14 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             _add(sentences[int(tagged[2])], tagged[1], tagged[3], context.at(at))
     check_no_id_missing(sentences, context.name)
     shows_tokens = any(has_subwords(text) for s in sentences.values() for _, text in s.tokenised)
+    unknown = [n for n, s in sentences.items() if "<<unk>>" in (s.reference or "")]
+    if unknown:
+        context.notices.warn(
+            context.name,
+            f"the reference of id {min(unknown)} holds <<unk>> in place of a word, as do "
+            f"{len(unknown) - 1} more; give the real references with -r",
+        )
+    _detokenise(list(sentences.values()), context)
     entries = []
     for number in sorted(sentences):
         sentence = sentences.pop(number)
@@ -56,6 +69,35 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     if bare is not None and contents.has_candidates:
         raise InputError(f"{context.name}: id {bare} has no H or D line")
     return contents
+
+
+def _detokenise(sentences: Sequence[_Sentence], context: ReadContext) -> None:
+    """Each kind of line, if it shows the marks of the Moses tokeniser. Without `--tokenizer`,
+    fairseq's D lines are tokenised too."""
+    for sentence in sentences:
+        sentence.detokenised += [t for _, t in sentence.tokenised[len(sentence.detokenised) :]]
+    texts = [text for sentence in sentences for text in sentence.detokenised]
+    others = [text or "" for s in sentences for text in (s.source, s.reference)]
+    if not any(map(_MOSES_MARK, texts + others)):
+        return
+    from sacremoses import MosesDetokenizer
+
+    def detokeniser(language: Language | None, lines: Sequence[str | None]) -> Callable[[str], str]:
+        spaced = (_SPACED_MARK(line) or _MOSES_MARK(line) for line in lines if line)
+        if 2 * sum(map(bool, spaced)) < sum(map(bool, lines)):
+            return str
+        moses = MosesDetokenizer(language.code if language else "en")
+        return lambda text: moses.detokenize(join_subwords(text).split())
+
+    context.notices.tell(f"{context.name}: undoing the Moses tokeniser")
+    source, target = context.expected_languages(has_source=True)
+    of_source = detokeniser(source, [sentence.source for sentence in sentences])
+    of_reference = detokeniser(target, [sentence.reference for sentence in sentences])
+    of_candidate = detokeniser(target, texts)
+    for sentence in sentences:
+        sentence.source = sentence.source and of_source(sentence.source)
+        sentence.reference = sentence.reference and of_reference(sentence.reference)
+        sentence.detokenised = list(map(of_candidate, sentence.detokenised))
 
 
 def _add(sentence: _Sentence, tag: str, rest: str, place: str) -> None:
@@ -82,7 +124,7 @@ def _add(sentence: _Sentence, tag: str, rest: str, place: str) -> None:
 
 
 def _candidates(sentence: _Sentence, origin: str, shows_tokens: bool) -> tuple[Candidate, ...]:
-    texts = sentence.detokenised + [t for _, t in sentence.tokenised[len(sentence.detokenised) :]]
+    texts = sentence.detokenised
     if len(sentence.totals) == len(texts):
         totals = sentence.totals
     elif shows_tokens and len(sentence.tokenised) == len(texts):

@@ -71,7 +71,7 @@ def read_input(
     sources = sources_of(lead)
 
     def read(files: Sequence[InputFile]) -> Iterable[Contents]:
-        return (file.read(languages, notices) for file in files)
+        return (file.read(languages, notices, beside=lead) for file in files)
 
     def column(file: Contents, among: int) -> list[tuple[Candidate, ...]]:
         return aligner.candidates(checked(file), Grouping(n, has_model, may_infer=among == 1))
@@ -155,9 +155,13 @@ def read_submissions(
 ) -> dict[str, Submission]:
     """By file. Of several candidates for a segment, the first counts, or that of `system_name`."""
     notices = Notices()
-    files = [f if isinstance(f, Contents) else f.read(languages, notices) for f in translations]
-    judges = [file.read(languages, notices) for file in references]
     original = source.read(languages, notices) if source else None
+    judges = [file.read(languages, notices, beside=original) for file in references]
+    beside = original or next(iter(judges), None)
+    files = [
+        f if isinstance(f, Contents) else f.read(languages, notices, beside=beside)
+        for f in translations
+    ]
     original = original or next((f for f in files if f.format != "plain" and f.has_sources), None)
     lead = original or [*judges, *files][0]
     aligner = Aligner(lead, notices, is_source=original is not None)
@@ -233,7 +237,7 @@ def read_parallel(
         if lead_has_some and not files:
             notices.tell(f"using the {kind} in {lead.name}")
             return [(source.path, lead)]
-        return [(file.path, file.read(languages, notices, keeps_spaces=True)) for file in files]
+        return [(f.path, f.read(languages, notices, keeps_spaces=True, beside=lead)) for f in files]
 
     human: dict[str, list[str]] = {}
     for path, file in read(references, lead.has_references, "references"):

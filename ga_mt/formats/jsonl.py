@@ -4,11 +4,13 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.contents import (
+    MAX_NESTING,
     Contents,
     ReadContext,
     SegmentEntry,
@@ -33,6 +35,7 @@ _OBJECT = re.compile(rf"\s*\{{\s*{_KEY}")
 _KNOWN_KEY = re.compile(
     '"(?:{})"\\s*:'.format("|".join((*SOURCE_KEYS, *CANDIDATE_KEYS, *REFERENCE_KEYS, "src_text")))
 )
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|([\[\]{}])')
 _WHOLE_DOCUMENT = re.compile(rf"\s*(?:\[\s*\{{|\{{[ \t]*\n)\s*{_KEY}")
 
 
@@ -150,10 +153,17 @@ def _logprob(value: Any, place: str) -> float | None:
     raise InputError(f'{place}: "logprob" must be a number, not {json.dumps(value)[:40]}')
 
 
+def _depth(line: str) -> int:
+    steps = ((mark in "[{") - (mark in "]}") for mark in _STRING_OR_BRACKET.findall(line) if mark)
+    return max(accumulate(steps), default=0)
+
+
 def _parse(line: str, place: str) -> Record:
     if not line.lstrip().startswith("{") or line.strip() == "{":
         raise InputError(f"{place}: JSON Lines has one whole object a line; convert with jq -c")
     try:
+        if line.count("[") + line.count("{") > MAX_NESTING and _depth(line) > MAX_NESTING:
+            raise InputError(f"{place}: nested deeper than the limit of {MAX_NESTING}")
         record: Record = json.loads(line, strict=False)
         # Half of a surrogate pair would otherwise fail only when the output is written.
         json_line(record).encode()

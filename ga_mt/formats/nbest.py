@@ -24,6 +24,7 @@ _FEATURES = re.compile(rf"\s*+(?:(?:[^\s=:]++[=:]\s*+)?{NUMBER}(?:\s++|$))*+")
 # Word pairs, phrase spans, or Marian's soft alignment.
 _ALIGNMENT = re.compile(r"\s*+(?:\d++[-=,.][-=,.\de]++\s*+)*+")
 _MARIAN_MODEL = re.compile(rf"(?<!\S)F\d+=\s*({NUMBER})")
+_END_MARK = re.compile(r"(?:^| )</s>$")
 _BPE_JOINT = re.compile(r"(?<=\S)@@(?: |$)")
 _SENTENCEPIECE_WORD = re.compile(r"(?:^| )▁")
 
@@ -45,7 +46,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
         if not (fields := _parse(line)):
             raise InputError(f"{place}: not an n-best entry (ID ||| TEXT ||| FEATURES ||| SCORE)")
         number, text, features, score = fields
-        text = within_length(join_subwords(text), place)
+        text = within_length(join_subwords(_END_MARK.sub("", text)), place)
         lists[number].append(Candidate(text, origin, _logprob(features, score)))
         check_candidate_count(len(lists[number]), place)
     check_no_id_missing(lists, context.name)

@@ -16,10 +16,12 @@ Paragraph = TypeVar("Paragraph")
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
 
-def recognises(head: Sequence[str]) -> bool:
-    """For a file that is known to be JSON Lines."""
+def recognises(head: Sequence[str], *, has_documents: bool) -> bool:
+    """For a file that is known to be JSON Lines. Unless the source `has_documents`, a record with
+    a source of its own is a segment."""
     keys = set(re.findall(r'"(\w++)"\s*:', head[0]))
-    is_system = {"doc_id", "hypothesis"} <= keys and not keys & {"source", "src", "candidates"}
+    is_segment = not has_documents and keys & {"source", "src", "candidates"}
+    is_system = {"doc_id", "hypothesis"} <= keys and not is_segment
     return "src_text" in keys or is_system
 
 

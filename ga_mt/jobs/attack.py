@@ -21,8 +21,11 @@ from ga_mt.search.loop import Operators, evolve
 from ga_mt.search.provenance import Origins, edits_between, undone
 from ga_mt.search.vocabulary import words_of
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, seed_for
-from ga_mt.settings import AttackSettings
+from ga_mt.settings import ATTACK_BUDGET, AttackSettings
+from ga_mt.text.words import split_words
 
+_MOST_SCORED_WORDS = 400_000
+"""Under the default budget. An edit moves a long text's score less, so its search would also be longer."""
 _SHARE_FOR_SEARCHING = 0.9
 """Of the budget. The rest is for shrinking, and for measuring each edit."""
 
@@ -64,7 +67,16 @@ class AttackJob(SearchJob):
         references = [text for text in segment.references if text.strip()]
         result = Result(segment.index, segment.source, "", references=references, warnings=warnings)
         if candidates and references:
-            result = await self._attack(candidates, models, result)
+            job, settings = self, self.settings
+            budget = _MOST_SCORED_WORDS // len(split_words(candidates[0].text))
+            if settings.budget == ATTACK_BUDGET > budget:
+                limited = settings.model_copy(update={"budget": max(budget, settings.population)})
+                job = dataclasses.replace(self, settings=limited)
+            result = await job._attack(candidates, models, result)
+            if job is not self and not result.attack["success"]:
+                result.warnings.append(
+                    "the text is long, so it was searched less; raise the --budget"
+                )
         elif candidates:
             warnings.append("every reference is blank, so this segment was not attacked")
         return result.record()

@@ -1,7 +1,7 @@
 """What translating and attacking share: a sampler, metrics in two roles, and a wordlist."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ga_mt.inference.client import ModelClient
@@ -12,6 +12,7 @@ from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import digest
 from ga_mt.segment import Candidate, Segment
+from ga_mt.text.chat_replies import unwrapped
 
 
 @dataclass(kw_only=True)
@@ -51,6 +52,14 @@ class SearchJob(Job[Segment]):
             },
         }
 
+    def without_wrappers(self, candidates: Sequence[Candidate], source: str) -> list[Candidate]:
+        """Without what a chat model wrote around its translation."""
+        if not self.settings.guards:
+            return list(candidates)
+        texts = (unwrapped(c.text, source, self.languages.target) for c in candidates)
+        pairs = zip(candidates, texts, strict=True)
+        return [c if text == c.text else replace(c, text=text) for c, text in pairs]
+
     async def candidates(
         self, segment: Segment, models: ModelClient
     ) -> tuple[list[Candidate], list[str]]:
@@ -60,7 +69,13 @@ class SearchJob(Job[Segment]):
         sampled, warnings = (
             await sample_candidates(segment, models, self.settings) if self.sampler else ([], [])
         )
-        offered = [*sampled, *segment.candidates]
+        given = [*sampled, *segment.candidates]
+        offered = self.without_wrappers(given, segment.source)
+        if wrapped := sum(a is not b for a, b in zip(given, offered, strict=True)):
+            warnings = [
+                *warnings,
+                f"took reasoning, a preamble, a code fence or a note off {wrapped} candidate(s)",
+            ]
         kept = [candidate for candidate in offered if candidate.text.strip()]
         if not kept:
             return [], [*warnings, "every candidate is blank or missing, so the output is blank"]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -41,6 +42,9 @@ from ga_mt.text.quotes import LOCAL_MARKS, requoter
 
 _LOG = logging.getLogger("ga_mt")
 _MOST_COMPARED_SYSTEMS = 100
+# Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
+_MOST_PSEUDO_REFERENCES = 1024
+_MOST_DONORS = 256
 
 
 def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
@@ -213,8 +217,14 @@ class TranslationJob(SearchJob):
     ) -> Result:
         settings, first = self.settings, candidates[0].text
         texts = [candidate.text for candidate in candidates]
-        filtered = CandidateFilter(segment, texts, self.languages, enabled=settings.guards)
         trust = await self._trust_weights(segment.source, candidates, models)
+        weights = [
+            factor * settings.system_weights.get(candidate.origin, 1.0)
+            for candidate, factor in zip(candidates, trust, strict=True)
+        ]
+        filtered = CandidateFilter(
+            segment, texts, self.languages, enabled=settings.guards, weights=weights
+        )
         context, inputs = self._search_inputs(segment, candidates, trust, filtered)
 
         scorer = SegmentScorer(models, context, self.metrics)
@@ -296,7 +306,9 @@ class TranslationJob(SearchJob):
         ]
         factors = [t for c, t in zip(candidates, trust, strict=True) if c.text in filtered.voters]
         context = pseudo_references(source, filtered.given_references, voters, settings, factors)
+        context = context.sampled(_MOST_PSEUDO_REFERENCES)
         donors = list(filtered.voters.values())
+        donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
         requote = requoter(donors, self.languages) if settings.local_quotes else None
         if requote:
             requoted = list(map(requote, context.references))

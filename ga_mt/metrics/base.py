@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ga_mt.errors import GaMtError
 from ga_mt.segment import ScoringContext
 
+_TEXTS_AT_ONCE = 512
+
 Scores = NDArray[np.float64]
 Scorer = Callable[[Sequence[str]], Scores]
 PreparedTexts = tuple[Any, Sequence[str]]
@@ -52,7 +54,15 @@ class Metric(ABC):
 
     def bind(self, context: ScoringContext) -> Scorer:
         prepared = self.prepare(context)
-        return lambda texts: self.score([(prepared, texts)])[0] if texts else np.empty(0)
+
+        def scorer(texts: Sequence[str]) -> Scores:
+            # A few at a time, since each text takes a row of counts for every reference.
+            chunks = (
+                texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE)
+            )
+            return np.concatenate([self.score([(prepared, c)])[0] for c in chunks] or [np.empty(0)])
+
+        return scorer
 
 
 class CorpusMetric(Metric):
@@ -67,6 +77,10 @@ class CorpusMetric(Metric):
 
     @abstractmethod
     def corpus_signature(self, reference_count: int | str) -> str: ...
+
+    def remark(self, totals: Scores) -> str | None:
+        """Why the corpus score is not what a user would expect, if it is not."""
+        return None
 
 
 def require_finite(name: str, scores: Scores) -> None:

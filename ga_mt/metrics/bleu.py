@@ -1,20 +1,21 @@
 """BLEU, equal to sacrebleu's; sentence scores use the effective n-gram order."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 import sacrebleu
-from numba import njit
 
 from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
-from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary
+from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary, compiled
 from ga_mt.segment import ScoringContext
 
 _ORDER = 4
+_HAN = re.compile("([\u4e00-\u9fa5]+)")
 _TOKENISERS = {"zh": "zh", "yue": "zh", "ja": "ja-mecab", "ko": "ko-mecab"}
 
 
@@ -49,6 +50,7 @@ class Bleu(CorpusMetric):
         name = _TOKENISERS.get(language.code, "13a" if language.uses_spaces else "char")
         self._tokeniser = sacrebleu.BLEU(tokenize=name).tokenizer
         self._splits_at_spaces = name == "13a"
+        self._splits_at_han = name == "zh"
         self._tokenise_chunk = lru_cache(2**16)(lambda chunk: self._tokeniser(chunk).split())
         self.traits = Traits(
             f"BLEU/{self._tokeniser.signature()}", needs_references=True, scale=100
@@ -58,7 +60,22 @@ class Bleu(CorpusMetric):
         # 13a never looks across a space, and a search repeats the same few words.
         if self._splits_at_spaces and "\n" not in text:
             return list(chain.from_iterable(map(self._tokenise_chunk, text.split())))
+        if self._splits_at_han:
+            return self._tokenise_chinese(text.strip())
         return list(self._tokeniser(text.rstrip()).split())
+
+    def _tokenise_chinese(self, text: str) -> list[str]:
+        """sacrebleu's is slow, and quadratic. It is needed only between the Chinese characters,
+        where it must see that some stand on either side."""
+        pieces, tokens = _HAN.split(text), list[str]()
+        for at, piece in enumerate(pieces):
+            if at % 2:
+                tokens += piece
+            elif piece:
+                before, after = at > 0, at < len(pieces) - 1
+                found = self._tokenise_chunk("中" * before + piece + "中" * after)
+                tokens += found[before : len(found) - after]
+        return tokens
 
     def prepare(self, context: ScoringContext) -> _References:
         return _References(context, self._tokenise)
@@ -78,6 +95,11 @@ class Bleu(CorpusMetric):
         correct, offered = counts[:_ORDER], counts[_ORDER:-1]
         return sacrebleu.BLEU.compute_bleu(correct, offered, offered[0], counts[-1], "exp").score
 
+    def remark(self, totals: Scores) -> str | None:
+        if totals[2 * _ORDER - 1]:
+            return None
+        return "BLEU is 0, as in sacrebleu, since no translation is long enough to have a 4-gram"
+
     def corpus_signature(self, reference_count: int | str) -> str:
         return (
             f"nrefs:{reference_count}|case:mixed|eff:no|tok:{self._tokeniser.signature()}"
@@ -85,7 +107,7 @@ class Bleu(CorpusMetric):
         )
 
 
-@njit(cache=True)
+@compiled
 def _sentence_scores(matches: Counts, lengths: Ints, wanted: Ints) -> Scores:
     scores = np.zeros(wanted.shape)
     for text, length in enumerate(lengths):

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import sacrebleu
-from numba import njit
 
 from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
-from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, Vocabulary, pack_characters
+from ga_mt.metrics.ngrams import (
+    Counts,
+    Ints,
+    NgramTrie,
+    Packed,
+    Vocabulary,
+    compiled,
+    pack_characters,
+)
 from ga_mt.segment import ScoringContext
 
 _CHARACTER_ORDER = 6
@@ -98,7 +105,7 @@ class Chrf(CorpusMetric):
         )
 
 
-@njit(cache=True)
+@compiled
 def _f_scores(matches: Counts, text_totals: Ints, reference_totals: Ints) -> Scores:
     scores = np.zeros((len(text_totals), len(reference_totals)))
     for text in range(len(text_totals)):

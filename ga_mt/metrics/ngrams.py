@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -60,7 +60,14 @@ class NgramTrie:
         return found
 
 
-@njit(cache=True, inline="always")
+def compiled(function: Any) -> Any:
+    try:
+        return njit(cache=True)(function)
+    except RuntimeError:  # There is no folder for its cache, as in a read-only container.
+        return njit(function)
+
+
+@njit(inline="always")
 def _slot(edges: Ints, edge: int) -> int:
     """Where an edge is, or would go, in the open-addressed table."""
     mask = len(edges) - 1
@@ -70,7 +77,7 @@ def _slot(edges: Ints, edge: int) -> int:
     return slot
 
 
-@njit(cache=True)
+@compiled
 def _build(symbols: Counts, bounds: Ints, order: int) -> tuple[Ints, Counts, Counts]:
     size = 16
     while size < 1.5 * order * len(symbols):
@@ -99,7 +106,7 @@ def _build(symbols: Counts, bounds: Ints, order: int) -> tuple[Ints, Counts, Cou
     return edges, children, counts
 
 
-@njit(cache=True)
+@compiled
 def _match(
     edges: Ints, children: Counts, counts: Counts, symbols: Counts, bounds: Ints, order: int
 ) -> Counts:

@@ -11,7 +11,7 @@ from typing import Any
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
-from ga_mt.metrics.plugins.command import files_named, load_command_plugin
+from ga_mt.metrics.plugins.command import files_named, load_command_plugin, split_command
 from ga_mt.metrics.plugins.python import (
     find_source,
     hash_function,
@@ -179,6 +179,16 @@ def revision_of(spec: MetricSpec) -> str:
         return hash_files(list(filter(None, [find_source(spec.model)])))
     distribution = installed_plugins()[spec.family].dist
     return distribution.version if distribution else ""
+
+
+def local_files(metric: str) -> list[Path]:
+    """A plug-in's code, or a model's folder."""
+    family, _, argument = metric.strip().partition(":")
+    if family.lower() == "python":
+        return list(filter(None, [find_source(argument)]))
+    if family.lower() == "command":
+        return list(map(Path, split_command(argument)))
+    return [Path(argument)] if argument else []
 
 
 def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str]:

@@ -85,6 +85,11 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     return found
 
 
+def binding_settings(manifest: Manifest) -> list[tuple[str, Any]]:
+    """Those that can change a result."""
+    return sorted(item for item in manifest["settings"].items() if item[0] not in _FREE_SETTINGS)
+
+
 def _opposition(settings: Mapping[str, Any]) -> str:
     margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
     return f"{settings['held_out'][0]}=-{settings['held_out_weight']:g}|margins:{margins}"
@@ -94,7 +99,6 @@ def run_signature(manifest: Manifest) -> str:
     """One line to cite, in the manner of sacrebleu. `data` covers the inputs' contents,
     dictionaries included, and `hash` the settings that are not spelt out."""
     settings = manifest["settings"]
-    binding = {name: value for name, value in settings.items() if name not in _FREE_SETTINGS}
     inputs = dict(manifest["inputs"])
     if manifest["command"] == "translate":
         del inputs["references"]  # They only judge.
@@ -111,6 +115,6 @@ def run_signature(manifest: Manifest) -> str:
         "seed": settings["seed"],
         "models": ",".join(f"{name}@{rev[:8]}" for name, rev in manifest["models"].items()),
         "data": digest(sorted(inputs.items()))[:8],
-        "hash": digest(sorted(binding.items()))[:8],
+        "hash": digest(binding_settings(manifest))[:8],
     }
     return "|".join(f"{name}:{value}" for name, value in fields.items() if value != "")

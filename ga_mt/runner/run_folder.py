@@ -17,12 +17,12 @@ from ga_mt.formats.output import naming_write_errors, write_whole
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, changes
 from ga_mt.runner.migration import as_if_run_today, migrate_manifest, migrate_record
+from ga_mt.runner.records import RESULT_COMMANDS, STAMP, RecordCheck, run_id, stamped
 from ga_mt.segment import Record, Result
 
 _LOG = logging.getLogger("ga_mt")
 
-RESULT_COMMANDS = ("translate", "attack")
-"""Their records are `Result`s."""
+_MANIFEST_KEYS = ("command", "languages", "segments", "shard", "settings", "inputs", "models")
 
 
 def _write_json(path: Path, contents: dict[str, Any]) -> None:
@@ -38,11 +38,12 @@ class RunFolder:
         self._offsets: dict[int, int] = {}
         self._failed: set[int] = set()
         self._end = 0
+        self._id: str | None = None
 
     @classmethod
     def read(cls, path: Path) -> "RunFolder":
         folder = cls(path)
-        folder.manifest()
+        folder._id = folder.manifest().get("id")
         folder._scan()
         return folder
 
@@ -88,6 +89,7 @@ class RunFolder:
         )
 
     def _start(self, manifest: Manifest, overwrite: bool) -> None:
+        manifest = manifest | {"id": run_id(manifest)}
         if not overwrite and self._has_records():
             earlier = self.manifest()
             changed = changes(earlier, manifest)
@@ -103,12 +105,22 @@ class RunFolder:
             file.truncate(self._end)
             (self.path / "summary.json").unlink(missing_ok=True)
         _write_json(self.path / "run.json", manifest)
+        self._id = manifest.get("id")
 
     def _is_finished(self) -> bool:
         manifest = self.manifest()
         return all(
             map(self.has_finished, Shard.parse(manifest["shard"]).indices(manifest["segments"]))
         )
+
+    def check_whole(self) -> None:
+        manifest = self.manifest()
+        indices = Shard.parse(manifest["shard"]).indices(manifest["segments"])
+        if lacking := [index for index in indices if index not in self._offsets]:
+            raise InputError(
+                f"{self._records} lacks {len(lacking)} of {len(indices)} records, first that of "
+                f"segment {lacking[0] + 1}; repeat the run's command to redo them"
+            )
 
     def _refusal(self, changed: list[str]) -> InputError:
         return InputError(
@@ -121,7 +133,10 @@ class RunFolder:
         try:
             manifest: Manifest = json.loads(path.read_bytes())
             version = int(manifest["format_version"])
-            manifest = migrate_manifest(manifest)
+            if version <= FORMAT_VERSION:
+                if lacking := [key for key in _MANIFEST_KEYS if key not in manifest]:
+                    raise InputError(f'{path} is damaged: it has no "{lacking[0]}"')
+                manifest = migrate_manifest(manifest)
         except OSError as error:
             raise InputError(
                 f"{self.path} is not a run folder: {path}: {error.strerror}"
@@ -136,19 +151,22 @@ class RunFolder:
         """Find the whole records. A torn last one is passed over, and its segment redone."""
         if not self._records.exists():
             return
-        holds_results = self.manifest().get("command") in RESULT_COMMANDS
+        check = RecordCheck(self.manifest())
         with self._records.open("rb") as file:
             for number, line in enumerate(file, 1):
+                place = f"{self._records}, line {number}"
                 try:
                     record = json.loads(line)
-                    index = Result(**record).index if holds_results else record["index"]
-                except (ValueError, TypeError, KeyError) as error:
+                except ValueError as error:
                     if file.read().strip(b"\0 \n"):
-                        place = f"{self._records}, line {number}"
                         raise InputError(f"{place}: damaged; delete the line to redo it") from error
-                    return
+                    break
+                if fault := check.fault_of(record):
+                    raise InputError(f"{place}: {fault}; delete the line to redo it")
                 if line.endswith(b"\n"):
-                    self._note(index, len(line), has_failed=bool(record.get("failed")))
+                    self._note(record["index"], len(line), has_failed=bool(record.get("failed")))
+        if not check.has_right_sources():
+            raise InputError(f"{self._records}: it holds records of another run's source")
 
     def _note(self, index: int, size: int, *, has_failed: bool) -> None:
         """A later record of a segment replaces an earlier one."""
@@ -164,7 +182,7 @@ class RunFolder:
         return index in self._offsets and index not in self._failed
 
     def append(self, record: Record) -> None:
-        line = f"{json_line(record)}\n".encode()
+        line = f"{json_line(stamped(record, self._id))}\n".encode()
         with naming_write_errors(self._records), self._records.open("ab") as file:
             file.write(line)
         self._note(record["index"], len(line), has_failed=bool(record.get("failed")))
@@ -179,6 +197,7 @@ class RunFolder:
             for index in sorted(self._offsets):
                 file.seek(self._offsets[index])
                 record = json.loads(file.readline())
+                record.pop(STAMP, None)
                 yield migrate_record(record, manifest) if holds_results else record
 
     def complete_records(self) -> list[Record]:
@@ -191,7 +210,7 @@ class RunFolder:
         return (Result(**record) for record in self.records())
 
     def rewrite(self, records: Iterable[Record]) -> None:
-        write_whole(self._records, (f"{json_line(record)}\n" for record in records))
+        write_whole(self._records, (f"{json_line(stamped(r, self._id))}\n" for r in records))
         self._offsets, self._end = {}, 0
         self._scan()
 

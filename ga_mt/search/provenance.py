@@ -96,11 +96,7 @@ class Origins:
 
     def of(self, edit: Edit) -> list[str]:
         start, end = (bisect_left(self._offsets, offset) for offset in (edit.start, edit.end))
-        names = [
-            name
-            for name, spans in self._translations
-            if not any(_disturbs(span, start, end) for span in spans)
-        ]
+        names = [name for name, spans in self._translations if not _disturb(spans, start, end)]
         by_word = (self._holders(word) for word in sorted(_folded(edit.new)))
         return list(dict.fromkeys(names or (name for found in by_word for name in found)))
 
@@ -111,8 +107,9 @@ class Origins:
         return [self._otherwise]
 
 
-def _disturbs(span: Difference, start: int, end: int) -> bool:
+def _disturb(spans: Sequence[Difference], start: int, end: int) -> bool:
     """A translation has a deletion only if the words on its two sides are neighbours there too."""
+    at = bisect_left(spans, start, key=lambda span: span.end)
     if start == end:
-        return span.start <= start <= span.end
-    return span.start < end and start < span.end
+        return any(span.start <= start for span in spans[at : at + 1])
+    return any(span.start < end and start < span.end for span in spans[at : at + 2])

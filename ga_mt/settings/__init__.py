@@ -1,6 +1,7 @@
 """Typed settings, and where their values come from."""
 
 from ga_mt.settings.fields import (
+    ATTACK_BUDGET,
     GIVEN_TRUST,
     MACHINE_SETTINGS,
     RAY_SETTINGS,
@@ -13,6 +14,7 @@ from ga_mt.settings.loading import load_attack_settings, load_settings
 from ga_mt.settings.presets import DEFAULT_PRESET, PRESETS
 
 __all__ = [
+    "ATTACK_BUDGET",
     "DEFAULT_PRESET",
     "GIVEN_TRUST",
     "MACHINE_SETTINGS",

@@ -24,6 +24,7 @@ MACHINE_SETTINGS = frozenset(
 )
 """They say where and how fast a run goes, and move at most the last bits of a neural score."""
 
+ATTACK_BUDGET = 2000
 GIVEN_TRUST = {"given": 1, "given:lower": -1}
 """The values of `trust` that take the user's own scores, and whether higher ones are better."""
 
@@ -319,5 +320,5 @@ class AttackSettings(Settings):
 
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
+        search = {"population": 24, "generations": 200, "patience": 30, "budget": ATTACK_BUDGET}
         return {"floor": None, "guards": False, **search, **given}

@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 import langcodes
+import regex
 
 from ga_mt.languages import Language
 from ga_mt.text.protected import without_spans
@@ -13,6 +14,9 @@ _LONGEST_SAMPLE = 2000
 _LEAD = 20
 """In nats, of the likeliest language over the expected one."""
 _LEAD_PER_LETTER = 0.25
+_LEAD_TO_CONFIRM = 5
+_FEWEST_WORDS = 4
+_SPACED_WORDS = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Arabic}]+").findall
 _CLOSE = 20
 """CLDR's distance up to which a model cannot tell two languages apart: Croatian and Bosnian."""
 
@@ -24,16 +28,42 @@ def _identifier() -> Any:
     return LanguageIdentifier.from_pickled_model(MODEL_FILE)
 
 
+def _sample(text: str) -> str:
+    return without_spans(text[:_LONGEST_SAMPLE]).lower()
+
+
+def is_likeliest(language: Language, text: str) -> bool:
+    return bool(_identifier().classify(_sample(text))[0] == language.code)
+
+
 def other_language(text: str, expected: Language) -> str | None:
     """The code of the text's language. None if it is the expected one, or if there is any doubt."""
-    words = without_spans(text[:_LONGEST_SAMPLE]).lower()
+    words = _sample(text)
     letters = sum(map(str.isalpha, words))
     if letters < _FEWEST_LETTERS or not _is_known(expected):
         return None
     logprobs = dict(_identifier().rank(words))
     found: str = max(logprobs, key=logprobs.__getitem__)
-    is_sure = logprobs[found] - logprobs[expected.code] > max(_LEAD, _LEAD_PER_LETTER * letters)
-    return found if is_sure and langcodes.tag_distance(found, expected.code) > _CLOSE else None
+    lead = logprobs[found] - logprobs[expected.code]
+    if lead < _LEAD_TO_CONFIRM or langcodes.tag_distance(found, expected.code) <= _CLOSE:
+        return None
+    is_sure = lead > max(_LEAD, _LEAD_PER_LETTER * letters)
+    return found if is_sure or _words_confirm(words, found, expected.code) else None
+
+
+def _words_confirm(text: str, found: str, expected: str) -> bool:
+    """Short texts in related languages have much the same letter sequences, but not words."""
+    import wordfreq
+
+    words = _SPACED_WORDS(text)
+    if len(words) < _FEWEST_WORDS or not {found, expected} <= set(wordfreq.available_languages()):
+        return False
+    leads = [
+        wordfreq.zipf_frequency(word, found, "small", 2)
+        - wordfreq.zipf_frequency(word, expected, "small", 2)
+        for word in words
+    ]
+    return bool(min(leads) > -1 and 2 * sum(lead > 0.7 for lead in leads) > len(leads))
 
 
 @cache

@@ -10,7 +10,8 @@ from ga_mt.text.protected import protected_spans
 
 _CLOSERS = r"""["'”“’»«)\]」』）]*"""
 _END = regex.compile(
-    rf"[.!?…؟।]+{_CLOSERS}(?=\s+[^\s\p{{Ll}}])|[。！？]+[”’」』）]*(?=\s*\S)|\S(?=[^\S\n]*\n\s*\S)"
+    rf"(?<![.!?…؟।])[.!?…؟।]++{_CLOSERS}(?=\s+[^\s\p{{Ll}}])"
+    r"|(?<![。！？])[。！？]++[”’」』）]*+(?=\s*\S)|\S(?=[^\S\n]*\n\s*\S)"
 )
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*")
 _HAS_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|hr|hu|is|lv|no|pl|sk|sl|sr|tr").fullmatch

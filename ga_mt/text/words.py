@@ -4,6 +4,7 @@ A word carries the white space before it, so `"".join(split_words(text)) == text
 a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Indel
 
-from ga_mt.text.protected import GROUPED_NUMBER, MAY_HOLD_VERBATIM, VERBATIM
+from ga_mt.text.protected import GROUPED_NUMBER, MAY_HOLD_VERBATIM, NUMBER_MARKS, VERBATIM
 
 Words = tuple[str, ...]
 
@@ -19,13 +20,16 @@ UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{M
 LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED_SCRIPTS}]]"
 # A Thai or Lao syllable is not cut from its leading or trailing vowel.
 _CLUSTER = r"[เ-ไເ-ໄ]?(?=\S)\X[ะาๅະາ]*"
-_PLAIN = rf"{GROUPED_NUMBER}|#?{LETTER}+(?:(?:[-'’]|(?<=\d)[.,:](?=\d)){LETTER}+)*|{_CLUSTER}"
+_JOINT = rf"[-'’\u200c\u200d\xad]|(?<=\d)[{NUMBER_MARKS}](?=\d)"
+_PLAIN = rf"{GROUPED_NUMBER}|#?{LETTER}+(?:(?:{_JOINT}){LETTER}+)*|{_CLUSTER}"
 _WORD, _PLAIN_WORD = (
     regex.compile(rf"\s*(?:{word})(?:\s+\Z)?|\s+", regex.V1)
     for word in (f"{VERBATIM}|{_PLAIN}", _PLAIN)
 )
 _IS_LETTER = regex.compile(LETTER, regex.V1).match
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
+_DENSE = regex.compile(r"[\p{Han}\p{Hangul}]").findall
+_LONGEST_ALIGNED = 4000
 _CLOSING = frozenset(".,;:!?)]}%…")
 _OPENING = frozenset("([{„‚¿¡")
 
@@ -44,8 +48,19 @@ def split_words(text: str) -> Words:
     return tuple((_WORD if MAY_HOLD_VERBATIM(text) else _PLAIN_WORD).findall(text))
 
 
+def size(text: str) -> int:
+    """A length that is comparable between scripts: a Chinese character says about three letters."""
+    return len(text) + (0 if text.isascii() else 2 * len(_DENSE(text)))
+
+
 def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
     """The spans that differ, in order, between the longest common subsequence's words."""
+    if len(words) > _LONGEST_ALIGNED and (anchor := _anchor(words, other)):
+        at, to = anchor
+        tail = differences(words[at:], other[to:])
+        return differences(words[:at], other[:to]) + [
+            Difference(a + at, b + at, c + to, d + to) for a, b, c, d in tail
+        ]
     found = []
     start = other_start = 0
     for block in Indel.opcodes(words, other).as_matching_blocks():
@@ -53,6 +68,20 @@ def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
             found.append(Difference(start, block.a, other_start, block.b))
         start, other_start = block.a + block.size, block.b + block.size
     return found
+
+
+def _anchor(words: Sequence[str], other: Sequence[str]) -> tuple[int, int] | None:
+    """The middle of a run of words that both texts have near their own middles. Alignment is
+    quadratic, so a very long text is aligned in halves."""
+
+    def runs(text: Sequence[str]) -> dict[tuple[str, ...], int]:
+        near = range(max(0, len(text) // 2 - 500), len(text) // 2 + 500)
+        found = [(tuple(text[at : at + 10]), at + 5) for at in near]
+        counts = Counter(run for run, _ in found)
+        return {run: at for run, at in found if counts[run] == 1}
+
+    theirs = runs(other)
+    return next(((at, theirs[run]) for run, at in runs(words).items() if run in theirs), None)
 
 
 def would_fuse(left: str, right: str) -> bool:

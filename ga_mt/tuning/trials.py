@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import optuna
@@ -72,6 +73,12 @@ class Trials:
         return self._space.settings_at(self._study.best_params)
 
 
+class _Journal(JournalFileBackend):
+    def append_logs(self, logs: list[dict[str, Any]]) -> None:
+        with naming_write_errors(Path(self._file_path)):
+            super().append_logs(logs)
+
+
 def _storage(journal: Path) -> JournalStorage:
     with naming_write_errors(journal):
         journal.parent.mkdir(parents=True, exist_ok=True)
@@ -81,4 +88,4 @@ def _storage(journal: Path) -> JournalStorage:
             raise ValueError("it does not start with a record")
         # A kill or a full disk can leave half a record, to which the next would be appended.
         os.truncate(journal, recorded.rfind(b"\n") + 1)
-    return JournalStorage(JournalFileBackend(str(journal), JournalFileOpenLock(str(journal))))
+    return JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))

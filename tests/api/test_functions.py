@@ -14,7 +14,7 @@ import torch
 import transformers
 
 import ga_mt
-from ga_mt.cli.main import COMMANDS
+from ga_mt.cli.parser import COMMANDS
 
 
 def json_lines(text):

@@ -2,7 +2,7 @@ import shlex
 
 import pytest
 
-from ga_mt.cli.main import COMMANDS, build_parser
+from ga_mt.cli.parser import COMMANDS, build_parser
 
 
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)

@@ -13,7 +13,8 @@ from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.languages import LanguagePair
-from ga_mt.runner.run_folder import RESULT_COMMANDS, RunFolder
+from ga_mt.runner.records import RESULT_COMMANDS
+from ga_mt.runner.run_folder import RunFolder
 
 
 def render_page(contents: dict[str, Any]) -> str:
@@ -58,6 +59,7 @@ def report_contents(folder: RunFolder) -> dict[str, Any]:
     if (command := manifest.get("command")) not in RESULT_COMMANDS:
         raise InputError(f"{folder.path}: a report needs a translate or attack run, not {command}")
     summary = _read_summary(folder)
+    folder.check_whole()
     verdict = summary.get("verdict", {})
     scales = {
         name: Scale(traits["higher_is_better"], traits["scale"])

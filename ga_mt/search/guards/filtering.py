@@ -7,9 +7,10 @@ from functools import cache, reduce
 
 from ga_mt.languages import LanguagePair
 from ga_mt.search.guards.blemishes import BlemishTest
-from ga_mt.search.guards.degenerate import DegeneracyTest
+from ga_mt.search.guards.degenerate import DegeneracyTest, unfit_among
+from ga_mt.search.guards.markup import Item
 from ga_mt.search.guards.repair import Repairer
-from ga_mt.search.guards.requirements import Item, Requirements
+from ga_mt.search.guards.requirements import Requirements
 from ga_mt.segment import DictionaryMatch, Segment
 from ga_mt.text.protected import has_words
 
@@ -34,28 +35,41 @@ class CandidateFilter:
     """With `enabled` off, only the glossary's terms are looked after."""
 
     def __init__(
-        self, segment: Segment, candidates: Sequence[str], languages: LanguagePair, *, enabled: bool
+        self,
+        segment: Segment,
+        candidates: Sequence[str],
+        languages: LanguagePair,
+        *,
+        enabled: bool,
+        weights: Sequence[float] = (),
     ) -> None:
+        """`weights` are those of the candidates' votes."""
         self._enabled = enabled
         self._has_words = has_words(segment.source)
-        self._needs = Requirements(
-            segment.source, segment.terms, languages.target, protects_spans=enabled
-        )
+        self._needs = Requirements(segment.source, segment.terms, languages, protects_spans=enabled)
         self._kept = cache(self._needs.kept)
+        self._candidates = candidates
         distinct = list(dict.fromkeys(candidates))
         self._is_degenerate: Callable[[str], bool] = lambda text: False
         if enabled:
             self._is_degenerate = cache(DegeneracyTest(segment.source, candidates, languages))
         real = [text for text in distinct if not self._is_degenerate(text)] or distinct
+        self._unfit = unfit_among(real, segment.source, languages) if enabled else {}
+        real = [text for text in real if text not in self._unfit]
         self.voters = {text: text for text in real}
         """The real translations, each as it should count among the pseudo-references."""
-        votes = [text for text in candidates if text in self.voters]
-        self._needs.allow_conversions(votes)
+        shares = dict.fromkeys(real, 0.0)
+        for text, weight in zip(candidates, weights or [1.0] * len(candidates), strict=True):
+            if text in shares:
+                shares[text] += weight
+        total = sum(shares.values()) or 1.0
+        self._needs.waive({text: weight / total for text, weight in shares.items()})
         kept = [self._kept(text) for text in real]
-        numbers = [item for item in self._needs.in_source if item[0] == "number"]
-        by_text = dict(zip(real, kept, strict=True))
+        votes = [text for text in candidates if text in shares]
         self._minority_numbers = [
-            item for item in numbers if 4 * sum(bool(by_text[t][item]) for t in votes) <= len(votes)
+            item
+            for item in self._needs.in_source
+            if item[0] == "number" and 4 * sum(self._kept(t)[item] for t in votes) <= len(votes)
         ]
         self._wanted: Counter[Item] = reduce(operator.or_, kept, Counter(list(self._needs.terms)))
         self.closest = self._least_faulty(real)
@@ -67,7 +81,8 @@ class CandidateFilter:
         )
         self._guessed: set[Item] = set()
         if segment.terms or self._faults(self.closest[0]):
-            repairer = Repairer(segment.source, self._needs, real, segment.matches)
+            by_faults = real if segment.terms else sorted(real, key=self._faults)
+            repairer = Repairer(segment.source, self._needs, by_faults, segment.matches)
             repaired = {text: repairer.repair(text, self._wanted) for text in real}
             self._guessed = repairer.guessed
             if segment.terms:
@@ -123,6 +138,7 @@ class CandidateFilter:
             for item in self._minority_numbers
             if kept[item]
         ]
+        found = found or self._overruled(output)
         found += [
             f"the output lacks the source's {kind} ({key})"
             for kind, key in lost
@@ -133,3 +149,21 @@ class CandidateFilter:
             for _, key in self._needs.invented(output)
         ]
         return found
+
+    def _overruled(self, output: str) -> list[str]:
+        """Terms have a report of their own."""
+        kept, invented = self._kept(output), self._needs.invented(output)
+
+        def cause(text: str) -> str | None:
+            if text not in self.voters:
+                return self._unfit.get(text, "empty of words, a copy of the source or a repetition")
+            for kind, key in kept - self._kept(text):
+                if kind != "term":
+                    return f"without the source's {kind} {key}"
+            added = self._needs.invented(text) - invented
+            return next((f"with a {key} that the source lacks" for _, key in added), None)
+
+        causes = Counter(filter(None, map(cache(cause), self._candidates)))
+        if 2 * causes.total() <= len(self._candidates):
+            return []
+        return [f"the guards overruled most candidates ({causes.most_common(1)[0][0]})"]

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ga_mt.search.aiming import fit_case, guessed_sites, known_sites
-from ga_mt.search.guards.requirements import Item, Requirements, term_pattern
+from ga_mt.search.guards.markup import Item, with_links_closed
+from ga_mt.search.guards.requirements import Requirements, term_pattern
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
 _LONGEST_SPAN_FOR_A_TERM = 4
+_MOST_DONORS = 50
+_RESTORABLE = ("url", "email", "handle", "tag", "placeholder")
 
 
 class Repairer:
@@ -22,14 +25,14 @@ class Repairer:
     ) -> None:
         self._source = source
         self._needs = needs
-        self._donors = [(split_words(text), needs.kept(text)) for text in donors]
+        self._donors = [(split_words(text), needs.kept(text)) for text in donors[:_MOST_DONORS]]
         self._matches = matches
         self._displaced: dict[Item, list[tuple[str, ...]]] = {}
         self.guessed: set[Item] = set()
         """Terms that were put in by their position alone."""
 
     def repair(self, text: str, wanted: Counter[Item]) -> str:
-        text = self._restore_mangled(text)
+        text = self._restore_mangled(with_links_closed(text, self._source))
         for item in list((wanted - self._needs.kept(text)).elements()):
             words, kept = split_words(text), self._needs.kept(text)
             options = (
@@ -56,8 +59,10 @@ class Repairer:
         """A cut or translated URL, handle or tag becomes the source's one that is missing."""
         invented = self._needs.invented(text)
         missing = list((self._needs.in_source - self._needs.kept(text)).elements())
+        if any(kind == "message syntax" for kind, _ in missing):
+            return text  # Its branches would pass for mangled placeholders.
         for span in reversed(protected_spans(text)):
-            same_kind = [item for item in missing if item[0] == span.kind]
+            same_kind = [item for item in missing if item[0] == span.kind in _RESTORABLE]
             if same_kind and invented[span.kind, span.key]:
                 invented[span.kind, span.key] -= 1
                 missing.remove(same_kind[-1])
@@ -78,7 +83,7 @@ class Repairer:
     def _span_repairs(self, words: Words, item: Item, has: int) -> list[tuple[Words, bool]]:
         gaps = self._gaps(words, item, has)
         options = [words[: span.start] + given + words[span.end :] for span, given in gaps]
-        for span, given in gaps if item[0] not in ("number", "sign", "order") else ():
+        for span, given in gaps if item[0] in (*_RESTORABLE, "entity", "emoji") else ():
             at = span.start if given[0].strip() == item[1] else span.end
             options.append(splice(words, at, at, item[1]))
         return [(option, False) for option in options]

@@ -1,78 +1,28 @@
-"""What a translation must contain: the source's protected spans, and the glossary's terms."""
+"""What a translation must contain: the source's spans and markup, and the glossary's terms."""
 
-import contextlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 import regex
 
-from ga_mt.languages import Language
+from ga_mt.languages import LanguagePair
+from ga_mt.search.guards.markup import LINE_BREAK, Item, arrangement, markup_in, may_be_prose
+from ga_mt.search.guards.numbers import SourceNumbers
 from ga_mt.segment import DictionaryMatch
+from ga_mt.text import icu
 from ga_mt.text.protected import MAY_HOLD_VERBATIM, Span, protected_spans
 from ga_mt.text.words import LETTER, capitalised
 
-# After these, a right translation may have other digits: "6 decades", "2 billion" (20亿), "70 °F".
-_SCALE_OR_UNIT = regex.compile(
-    r"[\s-]?(?:[万萬亿億만억]|°\s?F|(?:k|m|bn|f|ft|in|lbs?|oz|mph|mi|mio|mrd|mil|mld|tis|тыс|млн|млрд)\b"
-    r"|thousand|[mbt]r?ill?i[oóa]|милли|tisíc|tausend|lakh|crore|dozen|decade|centur|fortnight|week"
-    r"|mile|foot|feet|inch|yard|acre|pound|ounce|stone|gallon|pint|degree|square)",
-    regex.IGNORECASE,
-)
 _MINUS = regex.compile(r"(?<![\w%.,)]\s?)[-−]\d|(?<=\p{L}\s)[-−]\d")
 _ANY_MINUS = regex.compile(
     r"[-−–]\s?\d|minus|moins|men?no|mínus|минус|零下|负|マイナス|영하", regex.I
 )
-_TAG = regex.compile(r"<(/?)([\w:-]+)")
-
-
-def convertible_numbers(source: str, spans: Sequence[Span]) -> set[str]:
-    return {s.key for s in spans if s.kind == "number" and _SCALE_OR_UNIT.match(source, s.end)}
-
-
-def has_minus(text: str, *, is_source: bool) -> bool:
-    return bool((_MINUS if is_source else _ANY_MINUS).search(text))
-
-
-def arrangement(spans: Sequence[Span]) -> tuple[list[str], int]:
-    """The placeholders that are filled in by position, and how many tags close out of turn."""
-    by_position = [s.key for s in spans if s.key[0] == "%" and not set(s.key) & set("$({")]
-    tags = [found.groups() for s in spans if s.kind == "tag" and (found := _TAG.match(s.key))]
-    closable = {name for slash, name in tags if slash}
-    opened, misplaced = [], 0
-    for slash, name in tags:
-        if not slash and name in closable:
-            opened.append(name)
-        elif slash and opened[-1:] == [name]:
-            opened.pop()
-        else:
-            misplaced += bool(slash)
-    return by_position, misplaced
-
-
-Item = tuple[str, str]
-"""A kind, such as `url` or `term`, and a key."""
-
-_AFTERNOON = regex.compile(r"\s?p\.?m\b", regex.IGNORECASE)
-_LONGEST_SPELT_NUMBER = 4
+_HANDLE_IN_ANY_SCRIPT = regex.compile(r"@[^\0-\x7f]").search
 _INFLECTABLE = regex.compile(r"\p{L}+\p{Ll}{3}").fullmatch
 _LAST_VOWEL = regex.compile(r"(?<=....)[aeiouyáéíóúýаеиоуыэюяії]$")
 _SIGN, _ORDER = ("sign", "minus"), ("order", "of tags and placeholders")
-
-
-@lru_cache(4096)
-def _spelt_out(number: str, language: Language) -> "regex.Pattern[str] | None":
-    """The number as a word, with room for an ending."""
-    from num2words import num2words
-
-    words = []
-    for form in ("cardinal", "ordinal"):
-        with contextlib.suppress(Exception):  # It lacks many languages and forms, in many ways.
-            words.append(regex.escape(num2words(int(number), lang=language.code, to=form)))
-    if not words:
-        return None
-    pattern = rf"(?<!{LETTER})(?:{'|'.join(words)}){LETTER}{{0,2}}(?!{LETTER})"
-    return regex.compile(pattern, regex.V1 | regex.IGNORECASE)
+_MOST_TRANSLATE_A_TAG = 0.75
 
 
 def _with_any_ending(phrase: str) -> str:
@@ -93,75 +43,87 @@ def term_pattern(term: DictionaryMatch) -> "regex.Pattern[str]":
     return regex.compile(rf"{edge}(?:{'|'.join(map(_with_any_ending, spellings))}){edge}", regex.V1)
 
 
-def _items(spans: Sequence[Span]) -> Counter[Item]:
-    return Counter((span.kind, span.key) for span in spans)
-
-
 class Requirements:
     def __init__(
         self,
         source: str,
         terms: Sequence[DictionaryMatch],
-        language: Language,
+        languages: LanguagePair,
         *,
         protects_spans: bool,
     ) -> None:
-        self._language = language
+        self._source = source
         self._protects_spans = protects_spans
-        spans = protected_spans(source) if protects_spans else []
-        self.in_source = _items(spans)
-        self._convertible = convertible_numbers(source, spans)
+        self._found = lru_cache(256)(self._find)
+        spans = protected_spans(source) if protects_spans else ()
+        self._numbers = SourceNumbers(source, spans, languages)
+        # A language has as many plural branches as it needs, so counts say nothing there.
+        self._has_branches = bool(icu.has_choice(source))
+        self._free_kinds = {"number", "emoji", "link", "message syntax"}
+        """What a translation may have that the source has not."""
+        if _HANDLE_IN_ANY_SCRIPT(source):
+            self._free_kinds.add("handle")
+        self.in_source = self._verbatim(source, spans) if protects_spans else Counter[Item]()
+        self.in_source.update(("number", value) for value in self._numbers.values)
         self._arrangement = arrangement(spans)
-        if protects_spans and spans and has_minus(source, is_source=True):
+        if self._numbers.values and _MINUS.search(source):
             self.in_source[_SIGN] = 1
-        if sum(span.kind in ("tag", "placeholder") for span in spans) > 1:
+        if sum(s.kind in ("tag", "placeholder") for s in spans) > 1 and not self._has_branches:
             self.in_source[_ORDER] = 1
-        self._on_24_hour_clock = {
-            _plus_twelve(span.key): span.key for span in spans if _AFTERNOON.match(source, span.end)
-        }
         self.terms = {("term", term.targets[0][0]): term for term in terms}
         self._patterns = {item: term_pattern(term) for item, term in self.terms.items()}
 
-    def allow_conversions(self, candidates: Sequence[str]) -> None:
-        """Stop asking for a number before a unit if most candidates have converted it."""
-        for item in [("number", key) for key in self._convertible]:
-            if 2 * sum(not self.kept(text)[item] for text in candidates) > len(candidates):
-                del self.in_source[item]
+    def _verbatim(self, text: str, spans: Sequence[Span]) -> Counter[Item]:
+        found = markup_in(text)
+        found.update((span.kind, span.key) for span in spans if span.kind != "number")
+        return Counter(list(found)) if self._has_branches else found
 
-    def spans_in(self, text: str) -> Counter[Item]:
-        found = _items(protected_spans(text)) if self._protects_spans else Counter()
-        for later, hour in self._on_24_hour_clock.items():
-            if ("number", later) not in self.in_source:
-                found["number", hour] += found.pop(("number", later), 0)
-        return +found
+    def _find(self, text: str) -> tuple[Counter[Item], set[str]]:
+        """What a text has, and which of the source's numbers it has at a wrong scale."""
+        if not self._protects_spans:
+            return Counter(), set()
+        spans = protected_spans(text)
+        found, numbers = self._verbatim(text, spans), self._numbers.in_text(text, spans)
+        found.update(("number", value) for value in (*sorted(numbers.kept), *numbers.foreign))
+        return found, numbers.contradicted - numbers.kept
+
+    def waive(self, shares: Mapping[str, float]) -> None:
+        """Stop asking for what a right translation may convert or translate, if most voters do."""
+
+        def lacking(item: Item) -> float:
+            return sum(share for text, share in shares.items() if not self._found(text)[0][item])
+
+        for kind, key in list(self.in_source):
+            is_prose = kind == "tag" and may_be_prose(key, self._source)
+            if kind == "number" and key in self._numbers.convertible:
+                is_contradicted = any(key in self._found(text)[1] for text in shares)
+                if lacking((kind, key)) > 0.5 + 1e-9 and not is_contradicted:
+                    del self.in_source[kind, key]
+            elif is_prose and lacking((kind, key)) > _MOST_TRANSLATE_A_TAG + 1e-9:
+                del self.in_source[kind, key]
+                self._free_kinds.add("tag")
 
     def kept(self, text: str) -> Counter[Item]:
-        """The source's spans and the terms that a text has."""
+        """What a text has of all that is required."""
         if not (self.in_source or self.terms):
             return Counter()
-        kept = self.spans_in(text) & self.in_source
-        for (kind, key), lacking in (self.in_source - kept).items():
-            is_small = kind == "number" and key.isdigit() and len(key) <= _LONGEST_SPELT_NUMBER
-            if is_small and (pattern := _spelt_out(key, self._language)):
-                kept[kind, key] += min(lacking, len(pattern.findall(text)))
+        kept = self._found(text)[0] & self.in_source
         if _SIGN in self.in_source:
-            kept[_SIGN] = has_minus(text, is_source=False)
+            kept[_SIGN] = bool(_ANY_MINUS.search(text))
         if _ORDER in self.in_source:
             kept[_ORDER] = arrangement(protected_spans(text)) == self._arrangement
         kept.update(item for item, pattern in self._patterns.items() if pattern.search(text))
         return +kept
 
     def foreign(self, text: str) -> Counter[Item]:
-        """A text's spans that the source does not have."""
-        return self.spans_in(text) - self.in_source
+        """What a text has that the source does not."""
+        return self._found(text)[0] - self.in_source
 
     def invented(self, text: str) -> Counter[Item]:
         """Foreign spans that cannot be right. A number can be: a unit may have been converted."""
-        if not MAY_HOLD_VERBATIM(text):
+        if not (MAY_HOLD_VERBATIM(text) or "\n" in text):
             return Counter()
-        return Counter({item: n for item, n in self.foreign(text).items() if item[0] != "number"})
-
-
-def _plus_twelve(time: str) -> str:
-    hour, dot, minutes = time.partition(".")
-    return f"{int(hour) + 12}{dot}{minutes}" if hour.isdigit() and len(hour) <= 2 else time
+        foreign = self.foreign(text)
+        if self._has_branches:
+            del foreign[LINE_BREAK]
+        return Counter({item: n for item, n in foreign.items() if item[0] not in self._free_kinds})

@@ -1,0 +1,76 @@
+"""Replies of an OpenAI-compatible server, one a line, and the output of its batch API."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ga_mt.errors import InputError
+from ga_mt.formats.contents import (
+    Contents,
+    ReadContext,
+    SegmentEntry,
+    check_candidate_count,
+    within_length,
+)
+from ga_mt.formats.jsonl import Record, records, text_in
+from ga_mt.segment import Candidate
+
+_REPLY = re.compile(r'"choices"\s*:\s*\[|"object"\s*:\s*"response"|"custom_id"\s*:')
+_OUR_KEYS = re.compile(r'"(?:source|src|candidates|hypothesis)"\s*:')
+_LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,9})\D*$")
+
+
+def recognises(head: Sequence[str]) -> bool:
+    """For a file that is known to be JSON Lines."""
+    return bool(_REPLY.search(head[0])) and not _OUR_KEYS.search(head[0])
+
+
+def read(lines: Iterable[str], context: ReadContext) -> Contents:
+    """A batch comes back in any order, so the number that ends each `custom_id` places it."""
+    replies: defaultdict[int, list[Candidate]] = defaultdict(list)
+    prefixes = set()
+    for position, (place, record) in enumerate(records(lines, context)):
+        if "custom_id" in record:
+            name = str(record["custom_id"])
+            if not (found := _LAST_NUMBER.search(name)):
+                raise InputError(f'{place}: "custom_id" must end in the number of its segment')
+            position = int(found[1])
+            prefixes.add(name[: found.start()])
+        if len(prefixes) > 1:
+            raise InputError(f'{place}: "custom_id" may differ only in the number of its segment')
+        texts = [within_length(text, place) for text in _texts(record, place, context)]
+        replies[position] += [Candidate(text, context.origin) for text in texts or [""]]
+        check_candidate_count(len(replies[position]), place)
+    first = min(1, *replies) if replies else 0
+    numbers = range(first, first + len(replies))
+    if (missing := next((n for n in numbers if n not in replies), None)) is not None:
+        raise InputError(f'{context.name}: no reply has a "custom_id" that ends in {missing}')
+    entries = [SegmentEntry(candidates=tuple(replies[number])) for number in numbers]
+    return Contents(context.name, "openai", entries)
+
+
+def _texts(record: Record, place: str, context: ReadContext) -> list[str]:
+    try:
+        response = record.get("response") or record
+        body = response.get("body") or response
+        if record.get("error") or body.get("error") or response.get("status_code", 200) != 200:
+            context.notices.warn(place, "the request failed, so it gives no candidate")
+            return []
+        if "choices" not in body:
+            messages = [item for item in body["output"] if item["type"] == "message"]
+            choices = [] if body.get("status") == "incomplete" else messages
+            given = len(messages)
+        else:
+            choices = [c for c in body["choices"] if c.get("finish_reason") != "length"]
+            given = len(body["choices"])
+        if len(choices) < given:
+            context.notices.warn(place, "left out a reply that was cut off at its token limit")
+        return [_content(choice.get("message") or choice, place) for choice in choices]
+    except (AttributeError, KeyError, TypeError) as error:
+        raise InputError(f'{place}: not a reply with "choices" or "output"') from error
+
+
+def _content(message: dict[str, Any], place: str) -> str:
+    parts = message["content"] if isinstance(message.get("content"), list) else [message]
+    return "".join(text_in(part, ("content", "text"), place) or "" for part in parts).strip()
