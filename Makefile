@@ -17,9 +17,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: $(INSTALLED)
-	$(BIN)/ga-mt translate -s examples/source.en -r examples/reference.de -l en-de \
-		--model google-t5/t5-small --preset light -o out/demo.de --overwrite
-	@echo; cat out/demo.de
+	$(BIN)/ga-mt translate -s examples/demo/source.en -r examples/demo/reference.de -l en-de \
+		--candidates examples/demo/systems/*.de --show-changes -o out/demo.de --overwrite
+	$(BIN)/ga-mt report out/demo.de
 
 test: $(INSTALLED)
 	$(BIN)/pytest

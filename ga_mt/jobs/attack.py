@@ -25,7 +25,7 @@ from ga_mt.settings import ATTACK_BUDGET, AttackSettings
 from ga_mt.text.words import split_words
 
 _MOST_SCORED_WORDS = 400_000
-"""Under the default budget. An edit moves a long text's score less, so its search would also be longer."""
+"""Under the default budget, since an edit moves a long text's score less and its search drags."""
 _SHARE_FOR_SEARCHING = 0.9
 """Of the budget. The rest is for shrinking, and for measuring each edit."""
 

@@ -22,7 +22,7 @@ _TRANSLATION = regex.compile(
     r"|перевод(?!чик)|переклад(?!ач)|翻译|翻譯|译文|翻訳|번역|ترجم[ةه]|अनुवाद|terjemahan|bản dịch"
 )
 _ASSENT = regex.compile(
-    r"(?i)\W*(?:sure|certainly|of course|okay|here(?: is| are|['’]s| you go))\b"
+    r"(?i)\W*(?:okay\W+)?(?:sure|certainly|of course|here(?: is| are|['’]s| you go))\b"
 )
 _COLON = regex.compile(r"[:：](?!\d|//)")
 _PAUSE = regex.compile(rf"(?:{_COLON.pattern}[*_]*|\n)\s*")

@@ -18,6 +18,7 @@ SAMPLES = {
     "fairseq": "S-1\tNo.\nH-1\t-1\tNein.\nP-1\t-1 -1\nS-0\tYes.\nT-0\tJa\nD-0\t-1\tJa.\n",
     "jsonl": '{"src": "A", "mt": [{"text": "Ja.", "logprob": -1}]}\n{"src": "No.", "ref": "x"}\n',
     "wmt25": '{"doc_id": "a", "tgt_lang": "de", "src_text": "A\\n\\nB", "hypothesis": "C\\n\\nD"}',
+    "openai": '{"choices": [{"message": {"content": "Ja."}}]}\n{"choices": [{"text": "Nein."}]}\n',
     "xml": '<dataset><doc id="a"><src lang="en"><seg id="1">A</seg><seg id="2">B</seg></src>\n'
     '<hyp system="x" lang="de"><seg id="1">C</seg></hyp></doc></dataset>\n',
 }

@@ -88,7 +88,7 @@ def test_a_wmt25_system_that_repeats_the_source_is_joined_by_id(cli, write):
 def test_the_nesting_limit_holds_as_stated(cli, write, depth, status):
     record = f'{{"source": "a [", "candidates": ["b"], "x": {"[" * depth}{"]" * depth}}}'
     assert cli(*TRANSLATE, "-s", write("j", record)).status == status
-    texts = '<src lang="en"><p><seg id="1">a</seg></p></src><hyp system="x"><p><seg id="1">b</seg></p></hyp>'
+    texts = '<src lang="en"><seg id="1">a</seg></src><hyp system="x"><seg id="1">b</seg></hyp>'
     page = f'<dataset><doc id="d">{texts}</doc>{"<x>" * depth}{"</x>" * depth}</dataset>'
     assert cli(*TRANSLATE, "-s", write("x", page)).status == status
 

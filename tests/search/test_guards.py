@@ -116,7 +116,10 @@ def test_spans_are_gathered_from_different_candidates():
 def test_a_span_that_every_candidate_mangles_is_restored_and_a_lost_one_reported():
     result = run("Ask @eva at https://a.example/news.", ["Frag bei https://a.example/Neues."])
     assert result.output == "Frag bei https://a.example/news."
-    assert result.warnings == ["the output lacks the source's handle (@eva)"]
+    assert result.warnings == [
+        "the guards overruled most candidates (without the source's url https://a.example/news)",
+        "the output lacks the source's handle (@eva)",
+    ]
 
 
 BASELINE = "Er sagte: „Das Haus (alt) kostet 30 Euro.“"

@@ -28,7 +28,7 @@ def test_a_span_is_found_whole_and_is_one_gene(kind, span, frame):
 
 @pytest.mark.parametrize("text", ["a < b and c > d", "Kolleg@s", "a % sign"])
 def test_prose_is_not_protected(text):
-    assert protected_spans(text) == []
+    assert not protected_spans(text)
 
 
 def test_spellings_of_a_number():

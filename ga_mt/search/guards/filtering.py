@@ -8,7 +8,7 @@ from functools import cache, reduce
 from ga_mt.languages import LanguagePair
 from ga_mt.search.guards.blemishes import BlemishTest
 from ga_mt.search.guards.degenerate import DegeneracyTest, unfit_among
-from ga_mt.search.guards.markup import Item
+from ga_mt.search.guards.markup import Item, with_links_closed
 from ga_mt.search.guards.repair import Repairer
 from ga_mt.search.guards.requirements import Requirements
 from ga_mt.segment import DictionaryMatch, Segment
@@ -64,7 +64,7 @@ class CandidateFilter:
                 shares[text] += weight
         total = sum(shares.values()) or 1.0
         self._needs.waive({text: weight / total for text, weight in shares.items()})
-        kept = [self._kept(text) for text in real]
+        kept = [self._kept(with_links_closed(text, segment.source)) for text in real]
         votes = [text for text in candidates if text in shares]
         self._minority_numbers = [
             item

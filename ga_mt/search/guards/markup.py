@@ -41,7 +41,7 @@ def _in_one_form(emoji: str) -> str:
 
 def with_links_closed(text: str, source: str) -> str:
     """Without the spaces that systems put into the source's `![text](target)`."""
-    for link in _LINK.finditer(source):
+    for link in _LINK.finditer(source) if "](" in source else ():
         target = regex.escape(link[2][1:])
         text = regex.sub(rf"\] ?\( ?(?={target})", "](", text)
         if link[1]:
