@@ -97,10 +97,10 @@ class Outcome:
     out: str
     err: str
 
-    def refusal(self, status=2):
+    def refusal(self, status=2, after_warnings=False):
         """The one line that a refused command printed."""
         assert (self.status, self.out) == (status, "")
-        [line] = self.err.splitlines()
+        [line] = [s for s in self.err.splitlines() if not (after_warnings and "warning: " in s)]
         return line
 
 

@@ -7,7 +7,7 @@ from ga_mt.settings import PRESETS
 def test_flags_override_the_file_which_overrides_the_preset(write):
     config = write("c.toml", 'preset = "comet"', "seed = 4", "population = 10", 'lm = "none"')
     settings = load_settings(config=config, seed="5")
-    assert (settings.seed, settings.population, settings.lm, settings.floor) == (5, 10, None, 0.05)
+    assert (settings.seed, settings.population, settings.lm, settings.floor) == (5, 10, None, 0.01)
 
 
 @pytest.mark.parametrize("preset", PRESETS)

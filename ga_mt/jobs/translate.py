@@ -147,6 +147,7 @@ class TranslationJob(SearchJob):
             scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
             described["inputs"]["quality"] = digest(scores)
         return described | {
+            "trust": self.trust and self.trust.metric and self.trust.metric.name,
             "systems": list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],
             "options": {"left out": [f.system for f in self.findings if f.left_out != ()]},

@@ -107,7 +107,7 @@ def run_signature(manifest: Manifest) -> str:
         "lang": manifest["languages"],
         "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
         "against": _opposition(settings) if manifest["command"] == "attack" else "",
-        "trust": settings.get("trust") or "",
+        "trust": manifest.get("trust") or settings.get("trust") or "",
         "floor": str(settings["floor"]).lower(),
         "ops": settings["operators"],
         "pop": settings["population"],

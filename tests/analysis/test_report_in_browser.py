@@ -10,6 +10,7 @@ import lxml.html
 import pytest
 import sacrebleu
 
+from ga_mt.runner.manifest import digest
 from ga_mt.runner.run_folder import RunFolder
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -121,6 +122,8 @@ def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(brows
             uniformity={"source": profile, "output": profile},
         )
 
+    sources = digest(segment(index).source for index in range(2000))
+    folder.add_to_manifest(segments=2000, inputs={"source": sources, "references": ""})
     folder.rewrite(segment(index).record() for index in range(2000))
     page = browse(run, "page=2")
     assert numbers(page) == list(range(1950, 1900, -2))
@@ -156,7 +159,7 @@ def test_references_alone_rank_and_filter_and_few_segments_get_no_p(browse, cli,
     }
     page = browse("out.de", "show=better")
     assert numbers(page) == sorted((n for n in gains if gains[n] > 0), key=gains.get) != []
-    assert page.xpath("//*[@id='figures']//tr[td]/td[last()]/text()") == ["–", "–"]
+    assert page.xpath("//*[@id='figures']//tr[td]/td[last()]/text()") == ["–"] * 4
     assert line(page, 1, "Reranked from").text_content() == "c"
 
 

@@ -124,7 +124,7 @@ def test_it_samples_from_a_model_and_tunes_for_a_neural_objective(cli, example, 
 )
 def test_refusals(cli, dev, write, flags, message):
     write("taken.trials", "my", "notes")
-    assert message in cli("tune", *dev, *flags).refusal()
+    assert message in cli("tune", *dev, *flags).refusal(after_warnings=True)
     assert lines("taken.trials") == ["my", "notes"]
 
 

@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import subprocess
 import sys
 import time
@@ -17,6 +18,14 @@ def wait_until(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.05)
+
+
+def assert_same_but_for_last_bits(path, other):
+    """On AMD processors, the last bit of a very small matrix product depends on the threads."""
+    ours, theirs = (re.split(r"(-?\d+\.\d+(?:e-\d+)?)", Path(p).read_text()) for p in (path, other))
+    assert ours[::2] == theirs[::2]
+    expected = pytest.approx(list(map(float, theirs[1::2])), rel=1e-5, abs=1e-5)
+    assert list(map(float, ours[1::2])) == expected
 
 
 def is_running(process):

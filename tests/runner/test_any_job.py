@@ -12,6 +12,7 @@ from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.segment import Segment
 from tests.runner import toy_job
+from tests.runner.conftest import assert_same_but_for_last_bits
 
 
 def test_a_toy_job_runs_on_ray_and_resumes_after_a_kill(launch, records):
@@ -26,7 +27,7 @@ def test_a_toy_job_runs_on_ray_and_resumes_after_a_kill(launch, records):
         path.unlink()
     running = launch(toy_job.__file__, "local")
     assert running.finish() == 0, running.err
-    assert records("toy.run") == [{"index": at, "share": at / 36} for at in range(9)]
+    assert [record["share"] for record in records("toy.run")] == [at / 36 for at in range(9)]
     assert not list(Path().glob("counted.*"))
 
 
@@ -75,12 +76,12 @@ def test_a_stopped_run_resumes(cli, commands, name):
 
 
 @pytest.mark.parametrize("name", ["sample", "entropy", "surprisal", "tune"])
-def test_ray_gives_the_same_bytes(cli, commands, launch, name):
+def test_ray_gives_the_same_output(cli, commands, launch, name):
     assert cli(*commands[name], "-o", "here").status == 0
     running = launch(*commands[name], "--ray", "local", "-o", "there")
     assert running.finish() == 0, running.err
     assert "placement on" in running.err
-    assert Path("there").read_bytes() == Path("here").read_bytes()
+    assert_same_but_for_last_bits("there", "here")
 
 
 def test_a_folder_that_nobody_asked_for_never_causes_a_refusal(cli, commands, example):

@@ -69,7 +69,7 @@ def test_a_changed_run_is_refused_by_name(cli, job, write, extra, message):
     write("words", "Zug")
     cli(*job(), "-o", "out")
     before = Path("out.run/segments.jsonl").read_bytes()
-    assert message in cli(*job(), "-o", "out", *extra).refusal()
+    assert message in cli(*job(), "-o", "out", *extra).refusal(after_warnings=True)
     assert Path("out.run/segments.jsonl").read_bytes() == before
     assert cli(*job(), "-o", "out", *extra, "--overwrite").status == 0
 

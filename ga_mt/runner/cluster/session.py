@@ -74,6 +74,8 @@ def _connected(start_environment: Mapping[str, str], **options: Any) -> Iterator
     import ray
 
     handler = signal.getsignal(signal.SIGTERM)
+    # Ray would print pages of its own logs when a process dies; the supervisor says it in a line.
+    ray._private.worker._worker_logs_enabled = False
     try:
         with _environment(start_environment):
             try:
@@ -84,7 +86,28 @@ def _connected(start_environment: Mapping[str, str], **options: Any) -> Iterator
             signal.signal(signal.SIGTERM, handler)  # Ray put its own in place.
         yield
     finally:
+        ray._private.worker._worker_logs_enabled = True
         ray.shutdown()
+
+
+def check_alive() -> None:
+    """Ask before any call to Ray: with its own processes gone, calls hang or end the program."""
+    import ray
+
+    for name, _ in ray._private.worker.global_worker.node.dead_processes():
+        if name in ("raylet", "gcs_server"):
+            raise GaMtError(
+                f"Ray died (its {name} ended, perhaps for want of memory); "
+                "repeat the command to go on"
+            )
+
+
+def usable_cpus() -> int | None:
+    """Ray knows a container's limit, but not the affinity."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
+    from ray._private.utils import get_num_cpus
+
+    return allowed and min(allowed, get_num_cpus(override_docker_cpu_warning=True))
 
 
 @contextmanager
@@ -104,6 +127,7 @@ def private_ray() -> Iterator[None]:
         with _connected(
             start_environment,
             address="local",
+            num_cpus=usable_cpus(),
             include_dashboard=False,
             object_store_memory=_OBJECT_STORE_BYTES,
         ):

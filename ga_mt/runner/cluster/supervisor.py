@@ -11,6 +11,7 @@ import ray
 from ga_mt.errors import Failure, GaMtError
 from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor
 from ga_mt.runner.cluster.placement import SEARCH, Placement
+from ga_mt.runner.cluster.session import check_alive
 
 _LOG = logging.getLogger("ga_mt")
 # Not a whole CPU, which an actor would hold for life; not none, which would land it on a head
@@ -113,6 +114,7 @@ class ActorSupervisor:
         """Wait briefly, look after the actors, and return the pieces of work that have ended."""
         probes = self._probes()
         done, _ = ray.wait([*probes, *work], timeout=_POLL_SECONDS)
+        check_alive()
         for reference in done:
             if reference in probes:
                 self._examine(probes[reference])
@@ -163,5 +165,6 @@ class ActorSupervisor:
                 )
 
     def close(self) -> None:
+        check_alive()
         for replica in self._all():
             ray.kill(replica.actor)

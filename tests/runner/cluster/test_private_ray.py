@@ -1,6 +1,5 @@
 import contextlib
 import ipaddress
-import re
 import signal
 import socket
 from pathlib import Path
@@ -8,12 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.runner.conftest import is_running, wait_until
-
-
-def text_and_scores(output):
-    pieces = re.split(r"(-?\d+\.\d+(?:e-\d+)?)", Path(f"{output}.run/segments.jsonl").read_text())
-    return pieces[::2], list(map(float, pieces[1::2]))
+from tests.runner.conftest import assert_same_but_for_last_bits, is_running, wait_until
 
 
 def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny_comet):
@@ -26,9 +20,7 @@ def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny
         assert running.finish() == 0, running.err
         assert "placement on" in running.err
         assert Path(f"ray{workers}").read_bytes() == Path("here").read_bytes()
-        # On AMD processors, the last bit of a very small matrix product depends on the threads.
-        (text, scores), (expected, wanted) = map(text_and_scores, (f"ray{workers}", "here"))
-        assert (text, scores) == (expected, pytest.approx(wanted, abs=1e-6))
+        assert_same_but_for_last_bits(f"ray{workers}.run/segments.jsonl", "here.run/segments.jsonl")
 
 
 def is_loopback(address):
@@ -67,6 +59,21 @@ def test_it_stays_on_loopback_and_leaves_no_process(cli, job, launch, watched, s
     assert not Path(environment["RAY_TMPDIR"]).exists()
     assert cli(*job(), "-o", "out").status == 0
     assert Path("out").read_text("utf-8") == cli(*job()).out
+
+
+@pytest.mark.parametrize("name", ["raylet", "gcs_server"])
+def test_a_ray_that_dies_is_one_line(cli, job, launch, name):
+    Path("hold").touch()
+    running = launch(*job(), "--ray", "local", "--in-flight", 1, "-o", "out")
+    running.wait_for_records("out.run", 3)
+    family = running.process.children(recursive=True)
+    next(process for process in family if process.name() == name).kill()
+    assert running.finish() == 1
+    *_, progress, last = running.err.splitlines()
+    assert "segment" in progress and last.startswith("ga-mt: error: Ray died"), running.err
+    wait_until(lambda: not any(map(is_running, family)), 60)
+    Path("hold").unlink()
+    assert cli(*job(), "-o", "out").status == 0
 
 
 def test_an_address_where_nothing_listens_fails_at_once(cli, job):
