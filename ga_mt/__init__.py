@@ -15,6 +15,7 @@ from ga_mt.version import VERSION as __version__
 if TYPE_CHECKING:
     from ga_mt.analysis.systems import ComparedScore, Score
     from ga_mt.api.attacks import Attack, Challenge, attack, challenge
+    from ga_mt.api.fetching import fetch
     from ga_mt.api.information import Surprisal, compare, surprisal
     from ga_mt.api.runs import merge, report
     from ga_mt.api.sampling import Entropy, entropy, sample
@@ -44,6 +45,7 @@ __all__ = [
     "challenge",
     "compare",
     "entropy",
+    "fetch",
     "free_models",
     "load_settings",
     "merge",
@@ -60,6 +62,7 @@ __all__ = [
 # Imported on first use, which keeps `ga-mt --help` quick.
 _MODULES = {
     "api.attacks": ("Attack", "Challenge", "attack", "challenge"),
+    "api.fetching": ("fetch",),
     "api.information": ("Surprisal", "compare", "surprisal"),
     "api.runs": ("merge", "report"),
     "api.sampling": ("Entropy", "entropy", "sample"),

@@ -27,6 +27,14 @@ class PluginTimeoutError(PluginError):
     """A user's metric that hung."""
 
 
+class ServerError(GaMtError):
+    """A model's server that no request can use, so the run stops."""
+
+
+class RequestError(GaMtError):
+    """A request that a model's server failed, or answered with nothing of use."""
+
+
 class LostActorError(GaMtError):
     """A Ray actor that died while it held a segment's work."""
 

@@ -1,7 +1,7 @@
 """Language codes, in the spellings that test sets and models use."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import langcodes
@@ -9,6 +9,9 @@ import langcodes
 from ga_mt.errors import InputError
 
 _UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
+_OTHER_SPELLINGS = {"pob": "pt-BR"}
+# Their likeliest region or script is not what a reader takes the bare name to mean.
+_WITHOUT_A_USUAL_FORM = frozenset({"ar", "pt", "sr"})
 _TAG = r"[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?"
 
 
@@ -23,19 +26,37 @@ class Language:
     code: str
     """The shortest ISO 639 code: `de` for `deu_Latn`."""
     script: str
+    region: str = field(default="", compare=False)
+    tag: str = field(default="", compare=False)
+    """As it was typed. Only a translation model's prompt depends on these two."""
 
     @classmethod
     def parse(cls, tag: str) -> "Language":
-        if not langcodes.tag_is_valid(tag.replace("_", "-")):
+        standard = _OTHER_SPELLINGS.get(tag.lower(), tag.replace("_", "-"))
+        if not langcodes.tag_is_valid(standard):
             raise InputError(f"{tag!r} is not a language code; use one such as de or zh_CN")
-        parsed = langcodes.Language.get(tag).prefer_macrolanguage()
-        return cls(parsed.language or tag.lower(), parsed.maximize().script or "")
+        parsed = langcodes.Language.get(standard).prefer_macrolanguage()
+        script = parsed.maximize().script or ""
+        return cls(parsed.language or tag.lower(), script, parsed.territory or "", tag)
 
     @property
     def name(self) -> str:
-        """In English, as prompts need it."""
+        """In English."""
         name = langcodes.Language.get(self.code).display_name()
         return f"Traditional {name}" if (self.code, self.script) == ("zh", "Hant") else name
+
+    @property
+    def full_name(self) -> str:
+        """With a script or region that makes a difference, as prompts need it."""
+        usual = langcodes.Language.get(self.code).maximize()
+        is_open = self.code in _WITHOUT_A_USUAL_FORM
+        details = []
+        names_script = self.code == "sr" and self.script.lower() in self.tag.lower()
+        if self.code != "zh" and (self.script != usual.script or names_script):
+            details.append(langcodes.Language.make(script=self.script).script_name())
+        if self.region and (is_open or self.region != usual.territory):
+            details.append(langcodes.Language.make(territory=self.region).territory_name())
+        return f"{self.name} ({', '.join(details)})" if details else self.name
 
     @property
     def names(self) -> frozenset[str]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.settings import Settings
 
@@ -12,15 +13,20 @@ if TYPE_CHECKING:
     from ga_mt.information.profile import SurprisalModel
     from ga_mt.information.surprisal import LanguageModel
     from ga_mt.models.compute import Compute
+    from ga_mt.models.served import ServedModel
+    from ga_mt.sampling.served import ServedTranslator
     from ga_mt.sampling.translator import Translator
 
 Loaded = TypeVar("Loaded")
 
 DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
+OPUS_MT = "Helsinki-NLP/opus-mt-"
+_OPUS_CODES = {"fil": "tl"}
 
 
 def translation_model(settings: Settings, languages: LanguagePair) -> str:
-    return settings.substitute(settings.model or f"Helsinki-NLP/opus-mt-{languages}")
+    codes = (_OPUS_CODES.get(side.code, side.code) for side in (languages.source, languages.target))
+    return settings.substitute(settings.model or OPUS_MT + "-".join(codes))
 
 
 class ModelLoader:
@@ -44,13 +50,24 @@ class ModelLoader:
         return loaded
 
     def translator(self, name: str) -> "Translator":
-        """Every sampler is chosen here."""
         from ga_mt.sampling.translator import Translator
 
         return self.shared(
             ("translator", name),
             lambda: Translator(name, self.languages, self.compute, self.settings.prompt),
         )
+
+    def served(self, url: str | None, name: str) -> "ServedModel":
+        from ga_mt.models.served import ServedModel
+
+        if not url:  # The client would fall back to its maker's host.
+            raise InputError(f"model {name} needs a --server")
+        return self.shared(("served", url, name), lambda: ServedModel(url, name, self.settings))
+
+    def served_translator(self, name: str) -> "ServedTranslator":
+        from ga_mt.sampling.served import ServedTranslator
+
+        return ServedTranslator(self.served(self.settings.server, name), self.languages)
 
     def language_model(self, name: str) -> "LanguageModel":
         from ga_mt.information.surprisal import LanguageModel

@@ -96,6 +96,8 @@ class Segment:
     matches: tuple[DictionaryMatch, ...] = ()
     terms: tuple[DictionaryMatch, ...] = ()
     """From the glossary: the output must have one target of each."""
+    context: tuple[str, ...] = ()
+    """The sources just before it in its document, for a chat model to see."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -158,3 +158,13 @@ def load():
         return load_metric(parse_metric(name, loader.settings, loader.languages), loader)
 
     return load_one
+
+
+@pytest.fixture
+def server(monkeypatch):
+    from tests.mock_server import MockServer
+
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    with MockServer() as running:
+        yield running
+        running.shutdown()

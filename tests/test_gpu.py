@@ -8,6 +8,7 @@ import pytest
 from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
+from ga_mt.sampling.messages import Source
 from ga_mt.segment import ScoringContext
 
 pytestmark = pytest.mark.gpu
@@ -53,7 +54,8 @@ def test_surprisal(tiny, example, model):
 def test_sampling(tiny, example, model, strategy):
     def sample(device, dtype="float32"):
         loader = loader_on(device, strategy=strategy, n=8, dtype=dtype)
-        return loader.translator(tiny(model)).sample(example.sources[0], loader.settings, 1)[0]
+        sampler = loader.translator(tiny(model))
+        return sampler.sample([Source(example.sources[0], 1)], loader.settings)[0][0]
 
     assert [c.text for c in sample("cuda")] == [c.text for c in sample("cpu")]
     assert all(candidate.logprob < 0 for candidate in sample("cuda", "bfloat16"))

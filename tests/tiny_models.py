@@ -118,8 +118,31 @@ def m2m100(folder):
     return _m2m(folder, hf.M2M100Tokenizer(vocabulary, pieces(folder)), 251)
 
 
-def t5(folder):
+def mbart50(folder):
+    tokenizer = hf.MBart50Tokenizer(pieces(folder))
+    config = hf.MBartConfig(
+        vocab_size=len(tokenizer),
+        decoder_start_token_id=2,
+        forced_eos_token_id=None,
+        **LAYERS | WIDTHS | HEADS,
+    )
+    return _save_translator(folder, tokenizer, hf.MBartForConditionalGeneration, config)
+
+
+def pegasus(folder):
+    """An architecture whose rows the sampler cannot mix."""
     tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, model_max_length=256)
+    config = hf.PegasusConfig(vocab_size=len(tokenizer), **LAYERS | WIDTHS | HEADS)
+    return _save_translator(folder, tokenizer, hf.PegasusForConditionalGeneration, config)
+
+
+def madlad(folder):
+    return t5(folder, ["<2de>", "<2fr>", "<2zh_Hant>"])
+
+
+def t5(folder, tags=()):
+    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, model_max_length=256)
+    tokenizer.add_tokens(list(tags))
     config = hf.T5Config(
         vocab_size=len(tokenizer),
         d_model=16,
@@ -147,6 +170,19 @@ def chat(folder):
     tokenizer.chat_template = "{% for m in messages %}{{ m.content }}<|end|>{% endfor %}Answer:"
     config = hf.LlamaConfig(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **ENCODER)
     return _save_translator(folder, tokenizer, hf.LlamaForCausalLM, config)
+
+
+def gemma3(folder):
+    """Multimodal, with sliding windows, and with a turn's end that is not the end token."""
+    tokenizer = _byte_pairs()
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<end_of_turn>"]})
+    tokenizer.chat_template = "{% for m in messages %}{{ m.content }}<end_of_turn>\n{% endfor %}A:"
+    text = ENCODER | {"num_key_value_heads": 1, "head_dim": 8, "max_position_embeddings": 300}
+    text |= {"vocab_size": len(tokenizer), "sliding_window": 8, "bos_token_id": 0}
+    text |= {"layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
+    vision = ENCODER | {"image_size": 8, "patch_size": 4, "num_hidden_layers": 1}
+    config = hf.Gemma3Config(text | {"eos_token_id": 0}, vision, mm_tokens_per_image=4)
+    return _save_translator(folder, tokenizer, hf.Gemma3ForConditionalGeneration, config)
 
 
 def gpt2(folder):

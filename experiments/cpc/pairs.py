@@ -10,6 +10,7 @@ from experiments.cpc.objective import PADDING
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.loading import Pretrained
+from ga_mt.sampling.messages import Source
 from ga_mt.sampling.prompts import build_prompt
 from ga_mt.text.decoding import read_lines
 
@@ -65,7 +66,7 @@ class Encoding:
         ids = self._tokenizer(text_target=targets, add_special_tokens=False, verbose=False)
         end = self._tokenizer.eos_token_id
         rows = [
-            (self._prompt.encode(source), [*self._prompt.forced, *target, end])
+            (self._prompt.encode(Source(source)), [*self._prompt.forced, *target, end])
             for (source, _), target in zip(pairs, ids["input_ids"], strict=True)
         ]
         # Cutting them would teach the model to stop in mid-sentence.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ga_mt.api.arguments import check_columns, checked_settings, run_options, segments_from
-from ga_mt.jobs.sample import EntropyJob, SampleJob
+from ga_mt.jobs.sample import EntropyJob, SampleJob, sampler_for, with_context
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
@@ -29,6 +29,7 @@ def sample(
     sources: Sequence[str],
     languages: str,
     *,
+    documents: Sequence[str] | None = None,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
@@ -40,6 +41,8 @@ def sample(
     Args:
         sources: The texts to translate.
         languages: The pair, such as "en-de".
+        documents: For each source, its document's id. A chat or served model then also sees the
+            sources before it.
         settings: From `load_settings`; `model`, `n` and `strategy` say what is drawn.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
@@ -48,7 +51,9 @@ def sample(
     """
     job = SampleJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
     options = run_options(run_dir, overwrite, shard, progress)
-    with run_job(job, segments_from(sources), options) as folder:
+    sampler = sampler_for(job.settings, job.languages)
+    segments = with_context(segments_from(sources), documents, sampler, job.settings)
+    with run_job(job, segments, options) as folder:
         return read_samples(folder)
 
 

@@ -11,6 +11,7 @@ from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_settings, run_options, segments_from
 from ga_mt.jobs.health import HealthCheck, looks_reversed
 from ga_mt.jobs.pseudo_references import check_probabilities, check_system_weights
+from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.jobs.trust import check_given_scores
 from ga_mt.languages import LanguagePair
@@ -43,6 +44,7 @@ def translate(
     candidates: Sequence[Sequence[str | Candidate]] | None = None,
     pseudo_references: Sequence[Sequence[str]] | None = None,
     references: Sequence[Sequence[str]] | None = None,
+    documents: Sequence[str] | None = None,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
@@ -59,6 +61,8 @@ def translate(
         pseudo_references: For each source, what the fitness compares with; by default the
             candidates.
         references: For each source, human translations. They judge the result and never steer it.
+        documents: For each source, its document's id. A chat or served model then also sees the
+            sources before it.
         settings: From `load_settings`; by default the `light` preset.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
@@ -71,6 +75,7 @@ def translate(
         checked_settings(settings),
         has_candidates=candidates is not None,
     )
+    segments = with_context(segments, documents, job.sampler, job.settings)
     options = run_options(run_dir, overwrite, shard, progress)
     with run_job(*prepare_translation(job, segments), options) as folder:
         return read_translation(folder)

@@ -19,7 +19,7 @@ from ga_mt.metrics.registry import check_names_differ, parse_metrics
 from ga_mt.runner.executors import open_executor
 from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.progress import with_progress
-from ga_mt.runner.run import describe_run
+from ga_mt.runner.run import describe_run, with_replies_in
 from ga_mt.segment import Candidate, Segment
 from ga_mt.settings import MACHINE_SETTINGS, Settings
 from ga_mt.tuning.objective import TuningObjective, system_strengths
@@ -138,7 +138,8 @@ def run_tuning(
     if done:
         _LOG.info("%s already holds %d of %d trials", options.journal, done, count)
 
-    with open_executor(job, manifest["models"]) as executor:
+    kept = with_replies_in(Path(f"{options.journal}.replies"), start) if options.journal else start
+    with open_executor(dataclasses.replace(job, settings=kept), manifest["models"]) as executor:
         objective = TuningObjective(job, executor, segments)
         steps = trials.run(objective, seen, count)
         for _ in with_progress(steps, count, done, options.progress, unit="trial"):

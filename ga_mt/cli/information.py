@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from ga_mt.cli import options
 from ga_mt.cli.paths import check_paths
-from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, write_whole
 from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.settings import TOPICS
@@ -43,14 +42,7 @@ def _add_reading(parser: options.CommandParser) -> None:
 
 
 def _document_ids(path: str | None, given: "ParallelText", lead: str) -> list[str] | None:
-    from ga_mt.text.decoding import read_lines
-
-    if path is None:
-        return given.documents
-    ids, count = read_lines(path), len(given.texts)
-    if len(ids) < count or any(map(str.strip, ids[count:])):
-        raise InputError(f"{path} has {len(ids)} lines, but {lead} has {count}")
-    return ids[:count]
+    return options.document_ids(path, given.documents, len(given.texts), lead)
 
 
 def add_surprisal_summary(flags: options.Flags) -> None:

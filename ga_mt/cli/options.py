@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_origin
 
 from ga_mt.cli.paths import run_dir_of
+from ga_mt.errors import InputError
 from ga_mt.formats import FORMAT_NAMES
 from ga_mt.settings import (
     DEFAULT_PRESET,
+    JUDGE_SETTINGS,
     PRESETS,
     RAY_SETTINGS,
+    SERVER_SETTINGS,
     TOPICS,
     AttackSettings,
     Settings,
@@ -20,12 +23,17 @@ from ga_mt.settings import (
 
 if TYPE_CHECKING:
     from ga_mt.formats.detection import InputFile
+    from ga_mt.formats.inputs import Input
     from ga_mt.languages import LanguagePair
     from ga_mt.runner.run import RunOptions
 
 Flags = argparse._ActionsContainer
 
-MODEL_SETTINGS = ("device", "dtype", "batch_tokens", "plugin_timeout")
+MODEL_SETTINGS = (
+    *("device", "dtype", "batch_tokens", "plugin_timeout", "replace_model"),
+    *SERVER_SETTINGS,
+    *JUDGE_SETTINGS,
+)
 RUNNER_SETTINGS = (*RAY_SETTINGS, "in_flight", "merge_requests")
 
 _FILES = "input and output"
@@ -35,9 +43,10 @@ _HEADINGS = (_FILES, TOPICS[0], "tuning", *TOPICS[1:-1], _RUN_FOLDER, TOPICS[-1]
 _METAVARS = {
     "METRIC": ("held_out", "veto", "trust", "target", "judge"),
     "MODEL": ("model", "checker", "lm", "source_lm"),
-    "FILE": ("dictionary", "wordlist", "glossary"),
+    "FILE": ("dictionary", "wordlist", "glossary", "replies"),
+    "URL": ("server", "llm_server"),
     "ADDRESS": ("ray",),
-    "TEXT": ("prompt",),
+    "TEXT": ("prompt", "llm_prompt", "llm_qe_prompt"),
 }
 
 
@@ -83,21 +92,56 @@ def add_source(flags: Flags, *, required: bool, help: str) -> None:
     )
 
 
+def add_documents(flags: Flags) -> None:
+    flags.add_argument(
+        "--documents",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="show a chat model the earlier sources of each document; FILE has an id for each line",
+    )
+
+
+def document_ids(
+    path: str | None, own: list[str] | None, count: int, lead: str
+) -> list[str] | None:
+    """Those in the file at `path`, or else the `lead` file's own."""
+    from ga_mt.text.decoding import read_lines
+
+    if not path:
+        return own
+    ids = read_lines(path)
+    if len(ids) < count or any(map(str.strip, ids[count:])):
+        raise InputError(f"{path} has {len(ids)} lines, but {lead} has {count}")
+    return ids[:count]
+
+
+def asked_documents(arguments: argparse.Namespace, given: "Input", lead: str) -> list[str] | None:
+    """None without --documents."""
+    if getattr(arguments, "documents", None) is None:
+        return None
+    ids = document_ids(arguments.documents, given.documents, len(given.segments), lead)
+    if ids is None:
+        raise InputError(f"{lead} has no document ids; give --documents a file with one a line")
+    return ids
+
+
 def add_output(flags: Flags, metavar: str = "FILE", help: str = "the result") -> None:
     flags.add_argument(
         "-o", "--output", type=Path, metavar=metavar, help=f"{help} (default: standard output)"
     )
 
 
-def add_metrics(flags: Flags) -> None:
+def add_metrics(flags: Flags, *, required: bool = True) -> None:
     flags.add_argument(
         "-m",
         "--metrics",
         nargs="+",
         action="extend",
-        required=True,
+        default=[],
+        required=required,
         metavar="METRIC",
-        help="each as NAME or NAME:MODEL (required)",
+        help="each as NAME or NAME:MODEL" + " (required)" * required,
     )
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ga_mt.cli import attack, information, runs, sample, score, translate
+from ga_mt.cli import attack, fetch, information, runs, sample, score, translate
 from ga_mt.cli.options import CommandParser
 from ga_mt.version import VERSION
 
@@ -18,6 +18,7 @@ COMMANDS = (
     information.SURPRISAL,
     information.COMPARE,
     sample.ENTROPY,
+    fetch.FETCH,
 )
 
 

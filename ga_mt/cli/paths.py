@@ -31,6 +31,8 @@ def check_paths(
     stems = [Path(path.removesuffix(".dz")) for path in lists]
     read += [f"{stem.parent / stem.stem}{suffix}" for stem in stems for suffix in _COMPANIONS]
     read += _model_and_metric_files(arguments, settings)
+    if settings.replies:
+        outputs = (*outputs, Path(settings.replies).expanduser())
     files = [path for path in outputs if path and not is_stream(path)]
     for path in files:
         check_destination(path, read)

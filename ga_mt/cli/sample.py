@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
 from ga_mt.cli.paths import check_paths
+from ga_mt.errors import InputError
 from ga_mt.formats.output import write_whole
-from ga_mt.settings import TOPICS
+from ga_mt.settings import SERVER_SETTINGS, TOPICS
 
 if TYPE_CHECKING:
     from ga_mt.runner.run_folder import RunFolder
@@ -37,19 +38,27 @@ def _add_sample(parser: options.CommandParser) -> None:
     options.add_formats(parser, "source")
     options.add_run_folder(parser)
     options.add_settings(parser, ("model", "n", *_DECODING, *_SHARED_SETTINGS))
+    options.add_documents(parser.groups["sampling from a model"])
+    options.add_settings(parser, ("temperature", "min_p", "context_segments"))
+    options.add_settings(parser, (*SERVER_SETTINGS, "max_tokens"))
 
 
 def _sample(arguments: argparse.Namespace) -> None:
     from ga_mt.formats.inputs import read_input
-    from ga_mt.jobs.sample import SampleJob
+    from ga_mt.jobs.sample import SampleJob, sampler_for, with_context
     from ga_mt.languages import LanguagePair
     from ga_mt.runner.run import run_job
 
     settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
     how = options.run_options(arguments, only_to_resume=True)
     [source], _ = options.source_and_references(arguments, languages)
-    check_paths(arguments, settings, [source.path], arguments.output, arguments.logprobs)
-    segments = read_input(source, languages, has_model=True, system_name=None).segments
+    paths = [source.path, *filter(None, [arguments.documents])]
+    check_paths(arguments, settings, paths, arguments.output, arguments.logprobs)
+    if arguments.logprobs and settings.server:
+        raise InputError("a server's samples have no log-probabilities for --logprobs")
+    given = read_input(source, languages, has_model=True, system_name=None)
+    ids = options.asked_documents(arguments, given, source.path)
+    segments = with_context(given.segments, ids, sampler_for(settings, languages), settings)
     with run_job(SampleJob(languages=languages, settings=settings), segments, how) as folder:
         write_samples(folder, arguments)
 

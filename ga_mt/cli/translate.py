@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,7 @@ def _add_input_and_settings(parser: options.CommandParser, references_help: str)
         "--quality",
         help="for --trust given: a file of scores for each file of candidates",
     )
+    options.add_documents(parser.groups["sampling from a model"])
     options.add_formats(parser, "source", "candidates", "references")
     options.add_config(parser)
     options.add_settings(parser, [name for name in Settings.model_fields if name != "preset"])
@@ -47,6 +49,7 @@ def _read(
 ) -> "tuple[TranslationJob, Input]":
     """Check the settings, the input and the output's place. No model is touched."""
     from ga_mt.formats.inputs import read_input
+    from ga_mt.jobs.sample import with_context
     from ga_mt.jobs.translate import TranslationJob
     from ga_mt.languages import LanguagePair
 
@@ -62,7 +65,8 @@ def _read(
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
     pseudo_references = options.input_files(arguments, "candidates", arguments.pseudo_references)
     paths = [file.path for file in (source, *candidates, *pseudo_references, *references)]
-    check_paths(arguments, settings, [*paths, *arguments.quality], arguments.output, journal)
+    paths += [*arguments.quality, *filter(None, [arguments.documents])]
+    check_paths(arguments, settings, paths, arguments.output, journal)
     given = read_input(
         source,
         languages,
@@ -75,7 +79,8 @@ def _read(
         quality=arguments.quality if has_scores else None,
     )
     job = TranslationJob.from_settings(languages, settings, has_candidates=given.has_candidates)
-    return job, given
+    ids = options.asked_documents(arguments, given, source.path)
+    return job, replace(given, segments=with_context(given.segments, ids, job.sampler, settings))
 
 
 def _printable_name(text: str) -> str:

@@ -28,6 +28,8 @@ class Input:
     has_candidates: bool
     files: Mapping[str, tuple[str, int | None]]
     """Each system's file, and its lines for a segment if it is plain text."""
+    documents: list[str] | None = None
+    """Each segment's document id, if the format has them."""
 
     def locate(self, system: str, index: int | None) -> str:
         name, lines = self.files[system]
@@ -112,7 +114,7 @@ def read_input(
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
-    return Input(segments, layout, uses_own or bool(candidates), files)
+    return Input(segments, layout, uses_own or bool(candidates), files, _document_ids(lead))
 
 
 def _named(files: Sequence[InputFile]) -> list[InputFile]:

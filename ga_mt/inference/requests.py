@@ -12,7 +12,9 @@ from ga_mt.information.entropy import TextLogprob
 from ga_mt.information.profile import Profile
 from ga_mt.metrics.base import require_finite
 from ga_mt.model_loader import ModelLoader
-from ga_mt.segment import Candidate, ScoringContext
+from ga_mt.sampling.messages import Source
+from ga_mt.sampling.paragraphs import Sampled
+from ga_mt.segment import ScoringContext
 
 Reply = TypeVar("Reply")
 
@@ -39,7 +41,9 @@ class Request(Generic[Reply]):
         return cls.answer is Request.answer
 
 
-def sampler_spec(name: str, samples: int) -> ModelSpec:
+def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSpec:
+    if is_served:
+        return ModelSpec("sampler", name, "served translator", ModelLoader.served_translator)
     texts = samples * _DECODING_SLOWDOWN
     return ModelSpec("sampler", name, "translator", ModelLoader.translator, texts)
 
@@ -53,30 +57,29 @@ def checker_spec(name: str) -> ModelSpec:
 
 
 @dataclass(frozen=True)
-class SampleRequest(Request[tuple[list[Candidate], list[str]]]):
+class SampleRequest(Request[Sampled]):
     """Candidates by the settings' strategy, and warnings."""
 
-    source: str
-    seed: int
+    source: Source
 
-    def answer(self, server: ModelServer) -> tuple[list[Candidate], list[str]]:
-        candidates, warnings = server.models[self.role].sample(
-            self.source, server.settings, self.seed
-        )
-        return candidates, warnings
+    @classmethod
+    def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[Sampled]:
+        sampler, sources = server.models[requests[0].role], [r.source for r in requests]
+        return list(sampler.sample(sources, server.settings, merged=server.merges))
 
 
 @dataclass(frozen=True)
 class AncestralRequest(Request[tuple[list[TextLogprob], int]]):
     """The log-probabilities of ancestral samples, and how many of the samples never ended."""
 
-    source: str
-    count: int
-    seed: int
+    source: Source
 
-    def answer(self, server: ModelServer) -> tuple[list[TextLogprob], int]:
-        samples, cut = server.models[self.role].draw(self.source, self.count, self.seed)
-        return samples, cut
+    @classmethod
+    def answer_all(
+        cls, requests: Sequence[Self], server: ModelServer
+    ) -> list[tuple[list[TextLogprob], int]]:
+        translator, sources = server.models[requests[0].role], [r.source for r in requests]
+        return list(translator.draw(sources, server.settings.entropy_samples))
 
 
 @dataclass(frozen=True)
@@ -86,10 +89,14 @@ class LogprobRequest(Request[tuple[list[TextLogprob], bool]]):
     source: str
     texts: tuple[str, ...]
 
-    def answer(self, server: ModelServer) -> tuple[list[TextLogprob], bool]:
-        translator = server.models[self.role]
-        fits = all(translator.fits(self.source, text) for text in ("", *self.texts))
-        return translator.logprobs(self.source, self.texts), fits
+    @classmethod
+    def answer_all(
+        cls, requests: Sequence[Self], server: ModelServer
+    ) -> list[tuple[list[TextLogprob], bool]]:
+        translator = server.models[requests[0].role]
+        fits = [all(translator.fits(r.source, text) for text in ("", *r.texts)) for r in requests]
+        found = translator.logprobs([(request.source, request.texts) for request in requests])
+        return list(zip(found, fits, strict=True))
 
 
 @dataclass(frozen=True)
@@ -112,8 +119,11 @@ class CheckRequest(Request[bool]):
     before: str
     after: str
 
-    def answer(self, server: ModelServer) -> bool:
-        return bool(server.models[self.role].accepts(self.before, self.after))
+    @classmethod
+    def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[bool]:
+        checker, edits = server.models[requests[0].role], [(r.before, r.after) for r in requests]
+        batches = [edits] if server.merges else [[edit] for edit in edits]
+        return [verdict for batch in batches for verdict in checker.accepts(batch)]
 
 
 class TextScore(NamedTuple):

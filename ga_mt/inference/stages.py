@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from ga_mt.errors import Failure
+from ga_mt.errors import Failure, ModelError, ServerError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec, load_metric, network_of, revision_of
-from ga_mt.model_loader import ModelLoader
-from ga_mt.models.hub import find_transformer
+from ga_mt.model_loader import OPUS_MT, ModelLoader
+from ga_mt.models.hub import SERVED_REVISION, find_transformer
 from ga_mt.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +30,10 @@ class ModelSpec:
     texts_per_segment: float = 1
     """A rough count, by which Ray's plan shares out the hardware."""
 
+    @property
+    def is_served(self) -> bool:
+        return self.network == "served translator"
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -44,10 +48,27 @@ class Stage:
     def name(self) -> str:
         return self.roles[0]
 
+    @property
+    def is_served(self) -> bool:
+        """Whether it only passes requests on to a server."""
+        return any(m.is_served for m in self.models) or any(s.is_served for s in self.metrics)
+
+
+def _fetch(model: ModelSpec) -> str:
+    try:
+        return SERVED_REVISION if model.is_served else find_transformer(model.name).revision
+    except ModelError as error:
+        if not model.name.startswith(OPUS_MT):
+            raise
+        raise ModelError(
+            f"{error}. OPUS-MT is the default where there are no --candidates, and it lacks many "
+            "pairs; name another --model, such as facebook/nllb-200-distilled-600M"
+        ) from error
+
 
 def fetch_models(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> dict[str, str]:
     """Bring every model's files to disk, and return its revision."""
-    return {model.name: find_transformer(model.name).revision for model in models} | {
+    return {model.name: _fetch(model) for model in models} | {
         spec.model or (spec.name if spec.family == "function" else spec.family): revision_of(spec)
         for spec in metrics
         if not spec.is_string
@@ -70,9 +91,16 @@ class ModelServer:
     """A loaded stage, in this process or in a Ray actor."""
 
     def __init__(
-        self, stage: Stage, languages: LanguagePair, settings: Settings, segments_in_flight: int
+        self,
+        stage: Stage,
+        languages: LanguagePair,
+        settings: Settings,
+        segments_in_flight: int,
+        merges: bool = False,
     ) -> None:
         self.settings = settings
+        self.merges = merges
+        """Whether a result's last bits may depend on what else is in its batch."""
         loader = ModelLoader(languages, settings)
         self.models = {model.role: model.load(loader, model.name) for model in stage.models}
         self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
@@ -88,8 +116,10 @@ class ModelServer:
     def answer(self, requests: "Sequence[Request[Any]]") -> list[Any]:
         """Replies in order. A request that fails gets a `Failure`, and spares the others."""
         replies: dict[int, Any] = {}
-        for kind in dict.fromkeys(map(type, requests)):
-            places = [at for at, request in enumerate(requests) if type(request) is kind]
+        # Scores of all metrics go together; any other kind of request goes to one role.
+        kinds = [(type(r), None if r.role in self.metrics else r.role) for r in requests]
+        for kind in dict.fromkeys(kinds):
+            places = [at for at, own in enumerate(kinds) if own == kind]
             found = self._answer_together([requests[at] for at in places])
             replies.update(zip(places, found, strict=True))
         return [replies[at] for at in range(len(requests))]
@@ -98,6 +128,6 @@ class ModelServer:
         try:
             return requests[0].answer_all(requests, self)
         except Exception as error:
-            if len(requests) == 1:
-                return [Failure.of(error)]
+            if len(requests) == 1 or isinstance(error, ServerError):
+                return [Failure.of(error)] * len(requests)
         return [self._answer_together([request])[0] for request in requests]

@@ -2,10 +2,10 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 
-from ga_mt.information.masked import MaskedLanguageModel
+from ga_mt.information.masked import MaskedLanguageModel, Masking
 from ga_mt.information.profile import SurprisalModel
 from ga_mt.text.words import Difference, differences, split_words
 
@@ -20,11 +20,14 @@ class Checker:
     def __init__(self, model: SurprisalModel) -> None:
         self._model = model
 
-    def accepts(self, before: str, after: str) -> bool:
+    def accepts(self, edits: Sequence[tuple[str, str]]) -> list[bool]:
+        """An edit is a text before and after it."""
         if isinstance(self._model, MaskedLanguageModel):
-            return all(_is_no_worse(*bits) for bits in local_bits(self._model, before, after))
-        old, new = self._model.profiles([before, after])
-        return sum(new.bits) - sum(old.bits) <= _CAUSAL_MARGIN_BITS
+            found = local_bits(self._model, edits)
+            return [all(_is_no_worse(*bits) for bits in places) for places in found]
+        totals = [sum(p.bits) for p in self._model.profiles([t for edit in edits for t in edit])]
+        pairs = zip(totals[::2], totals[1::2], strict=True)
+        return [new - old <= _CAUSAL_MARGIN_BITS for old, new in pairs]
 
 
 def _is_no_worse(old: Sequence[float], new: Sequence[float]) -> bool:
@@ -34,12 +37,18 @@ def _is_no_worse(old: Sequence[float], new: Sequence[float]) -> bool:
 
 
 def local_bits(
-    model: MaskedLanguageModel, before: str, after: str
-) -> Iterator[tuple[list[float], list[float]]]:
+    model: MaskedLanguageModel, edits: Sequence[tuple[str, str]]
+) -> list[list[tuple[list[float], list[float]]]]:
     """For each changed place, the surprisals of the tokens in and beside it, before and after."""
-    old, new = _Tokens(model, before), _Tokens(model, after)
-    for start, end, other_start, other_end in _widened(differences(old.words, new.words)):
-        yield old.bits(start, end), new.bits(other_start, other_end)
+    asked, counts = [], []
+    for before, after in edits:
+        old, new = _Tokens(model, before), _Tokens(model, after)
+        places = _widened(differences(old.words, new.words))
+        counts.append(len(places))
+        for start, end, other_start, other_end in places:
+            asked += [old.masking(start, end), new.masking(other_start, other_end)]
+    bits = iter(model.token_bits(asked, _WINDOW_TOKENS))
+    return [[(next(bits), next(bits)) for _ in range(count)] for count in counts]
 
 
 def _widened(spans: Sequence[Difference]) -> list[Difference]:
@@ -56,7 +65,6 @@ def _widened(spans: Sequence[Difference]) -> list[Difference]:
 
 class _Tokens:
     def __init__(self, model: MaskedLanguageModel, text: str) -> None:
-        self._model = model
         self.words = split_words(text)
         encoded = model.model.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
@@ -65,9 +73,9 @@ class _Tokens:
         word_ends = list(accumulate(map(len, self.words)))
         self._word_of = [bisect_left(word_ends, end) for _, end in encoded.offset_mapping]
 
-    def bits(self, start: int, end: int) -> list[float]:
+    def masking(self, start: int, end: int) -> Masking:
         """Of the tokens of these words. Each is hidden together with the rest of its word."""
         word_of = self._word_of
         places = range(bisect_left(word_of, start), bisect_left(word_of, end))
         hidden = [range(at, bisect_right(word_of, word_of[at])) for at in places]
-        return self._model.token_bits(self._ids, hidden, _WINDOW_TOKENS)
+        return Masking(self._ids, hidden)

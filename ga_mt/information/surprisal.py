@@ -35,6 +35,7 @@ class LanguageModel:
         config = self.model.network.config
         if is_masked(config) or config.is_encoder_decoder or not tokenizer.is_fast:
             raise ModelError(f"model {name}: this needs a causal model and a fast tokeniser")
+        config = config.get_text_config()
         starts = [tokenizer.bos_token_id, tokenizer.eos_token_id, config.bos_token_id]
         start = next((token for token in starts if token is not None), None)
         if start is None:

@@ -13,10 +13,10 @@ from ga_mt.adversarial.shrinking import edited_words, shrink
 from ga_mt.errors import InputError
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
+from ga_mt.jobs.sample import sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import parse_metrics
-from ga_mt.model_loader import translation_model
 from ga_mt.search.loop import Operators, evolve
 from ga_mt.search.provenance import Origins, edits_between, undone
 from ga_mt.search.vocabulary import words_of
@@ -52,7 +52,7 @@ class AttackJob(SearchJob):
             settings=settings,
             fitness={target: 1.0},
             held_out=tuple(others),
-            sampler=translation_model(settings, languages) if settings.model else None,
+            sampler=sampler_for(settings, languages) if settings.model else None,
         )
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:

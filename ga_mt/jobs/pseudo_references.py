@@ -36,7 +36,7 @@ def check_system_weights(segments: Sequence[Segment], settings: Settings, *, sam
     systems = dict.fromkeys(
         c.origin for segment in segments for c in segment.candidates if c.origin
     )
-    systems |= dict.fromkeys(settings.strategy.split("+") if samples else ())
+    systems |= dict.fromkeys(settings.sampled_origins if samples else ())
     if not any(settings.system_weights.get(name, 1) for name in systems or [""]):
         raise InputError("give at least one system a weight other than 0")
     # No error: weights that were tuned on one set may well meet only some of its systems again.

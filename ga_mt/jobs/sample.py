@@ -1,18 +1,75 @@
 """Ask a translation model about one source: for candidates, or for its entropy."""
 
 import dataclasses
+from collections import deque
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
+from ga_mt.errors import InputError
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.requests import AncestralRequest, LogprobRequest, SampleRequest, sampler_spec
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.information.entropy import estimate_bands, information
+from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import translation_model
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import digest
+from ga_mt.sampling.messages import Source
 from ga_mt.segment import Candidate, Record, Segment, seed_for
-from ga_mt.settings import Settings
+from ga_mt.settings import SERVED_ORIGIN, Settings
+from ga_mt.text.chat_replies import unwrapped
+
+_SERVED_STRATEGIES = ("beam+epsilon", "greedy", "ancestral", "top-k", "nucleus")
+
+
+def sampler_for(settings: Settings, languages: LanguagePair) -> str:
+    """The model's name, once the settings are known to suit it."""
+    if not settings.server:
+        return translation_model(settings, languages)
+    if not settings.model:
+        raise InputError("--server needs --model, the name under which it serves the model")
+    if settings.strategy not in _SERVED_STRATEGIES:
+        raise InputError(
+            f"a server has no {settings.strategy} strategy; choose from "
+            f"{', '.join(_SERVED_STRATEGIES[1:])}"
+        )
+    if settings.probability_weights:
+        raise InputError("probability weights need log-probabilities, which a server's lack")
+    return settings.model
+
+
+def with_context(
+    segments: Sequence[Segment], ids: Sequence[str] | None, sampler: str | None, settings: Settings
+) -> list[Segment]:
+    """Give each segment the sources before it that have its document id."""
+    if ids is None:
+        return list(segments)
+    if len(ids) != len(segments):
+        raise InputError(f"there are {len(ids)} document ids for {len(segments)} segments")
+    if sampler is None:
+        raise InputError("--documents is for a chat or served --model, and there is no model")
+    if not settings.server:
+        from ga_mt.models.loading import read_config
+
+        if read_config(sampler).is_encoder_decoder:
+            raise InputError(f"--documents is for a chat or served --model, which {sampler} is not")
+    found = []
+    for _, document in groupby(zip(ids, segments, strict=True), key=lambda pair: pair[0]):
+        earlier: deque[str] = deque(maxlen=settings.context_segments)
+        for _, segment in document:
+            found.append(dataclasses.replace(segment, context=tuple(earlier)))
+            earlier.extend(filter(None, [segment.source.strip()]))
+    return found
+
+
+def prompt_inputs(segments: Sequence[Segment], languages: LanguagePair | None) -> dict[str, str]:
+    """What a model's prompts hold beside the sources. With no model, give no `languages`."""
+    sides = (languages.source, languages.target) if languages else ()
+    return {
+        "documents": digest((s.index, s.context) for s in segments if s.context),
+        "language variety": digest(side.full_name for side in sides),
+    }
 
 
 async def sample_candidates(
@@ -21,7 +78,7 @@ async def sample_candidates(
     if not segment.source.strip():
         return [], []
     seed = seed_for(settings.seed, segment.source)
-    return await models.ask(SampleRequest("sampler", segment.source, seed))
+    return await models.ask(SampleRequest("sampler", Source(segment.source, seed, segment.context)))
 
 
 class SampleJob(Job[Segment]):
@@ -29,17 +86,21 @@ class SampleJob(Job[Segment]):
 
     @property
     def models(self) -> Sequence[ModelSpec]:
-        name = translation_model(self.settings, self.languages)
-        return [sampler_spec(name, self.settings.candidate_count)]
+        name, count = sampler_for(self.settings, self.languages), self.settings.candidate_count
+        return [sampler_spec(name, count, is_served=bool(self.settings.server))]
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
+        sources = digest(segment.source for segment in segments)
         return {
-            "inputs": {"source": digest(segment.source for segment in segments)},
+            "inputs": {"source": sources, **prompt_inputs(segments, self.languages)},
             "options": {"candidates": self.settings.candidate_count},
         }
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await sample_candidates(segment, models, self.settings)
+        if self.settings.server:
+            texts = (unwrapped(c.text, segment.source, self.languages.target) for c in candidates)
+            candidates = [Candidate(text, SERVED_ORIGIN) for text in texts]
         found = [{"text": c.text, "origin": c.origin, "logprob": c.logprob} for c in candidates]
         return {"source": segment.source, "candidates": found, "warnings": warnings}
 
@@ -51,6 +112,8 @@ class EntropyJob(Job[Segment]):
 
     @property
     def models(self) -> Sequence[ModelSpec]:
+        if self.settings.server:
+            raise InputError("entropy needs a local model's probabilities, not a server")
         name = translation_model(self.settings, self.languages)
         return [sampler_spec(name, self.settings.entropy_samples)]
 
@@ -60,11 +123,11 @@ class EntropyJob(Job[Segment]):
         return {"inputs": {"source": digest(sources), "translations": digest(translations)}}
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
-        source, count = segment.source, self.settings.entropy_samples
+        source = segment.source
         if not source.strip():
             return {"source": source}
         seed = seed_for(self.settings.seed, source)
-        samples, cut = await models.ask(AncestralRequest("sampler", source, count, seed))
+        samples, cut = await models.ask(AncestralRequest("sampler", Source(source, seed)))
         bands = estimate_bands(samples)
         texts = tuple(candidate.text for candidate in segment.candidates)
         logprobs, fits = await models.ask(LogprobRequest("sampler", source, texts))

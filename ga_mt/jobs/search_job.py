@@ -7,7 +7,7 @@ from typing import Any
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.requests import sampler_spec
 from ga_mt.inference.stages import ModelSpec
-from ga_mt.jobs.sample import sample_candidates
+from ga_mt.jobs.sample import prompt_inputs, sample_candidates
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import digest
@@ -24,7 +24,8 @@ class SearchJob(Job[Segment]):
 
     @property
     def models(self) -> Sequence[ModelSpec]:
-        return [sampler_spec(self.sampler, self.settings.candidate_count)] if self.sampler else []
+        count, is_served = self.settings.candidate_count, bool(self.settings.server)
+        return [sampler_spec(self.sampler, count, is_served=is_served)] if self.sampler else []
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
@@ -49,6 +50,7 @@ class SearchJob(Job[Segment]):
                 "dictionary": digest([(m.source, m.targets) for m in s.matches] for s in segments),
                 "glossary": digest([(m.source, m.targets) for m in s.terms] for s in segments),
                 "wordlist": digest([self.wordlist]),
+                **prompt_inputs(segments, self.languages if self.sampler else None),
             },
         }
 

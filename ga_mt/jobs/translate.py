@@ -16,6 +16,7 @@ from ga_mt.inference.stages import ModelSpec
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
 from ga_mt.jobs.health import Finding, healthy, in_one_form
 from ga_mt.jobs.pseudo_references import pseudo_references
+from ga_mt.jobs.sample import sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
 from ga_mt.jobs.segment_search import SegmentSearch
 from ga_mt.jobs.trust import Trust, TrustPass, check_reference_free, trust_weights
@@ -29,7 +30,6 @@ from ga_mt.metrics.registry import (
     parse_metric,
     parse_metrics,
 )
-from ga_mt.model_loader import translation_model
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
 from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
@@ -105,7 +105,7 @@ class TranslationJob(SearchJob):
             settings=settings,
             fitness=dict(zip(fitness, settings.fitness.values(), strict=True)),
             held_out=tuple(spec for spec in held_out if spec != veto),
-            sampler=translation_model(settings, languages) if samples else None,
+            sampler=sampler_for(settings, languages) if samples else None,
             language_model=settings.lm and settings.substitute(settings.lm),
             veto=veto,
             trust=trust,

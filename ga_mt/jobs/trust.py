@@ -43,7 +43,7 @@ class Trust:
             return cls(None, GIVEN_TRUST[settings.trust])
         metric = parse_metric(settings.trust, settings, languages)
         check_reference_free(metric, needs_references=metric.known_needs[1])
-        return cls(metric, strategies=tuple(settings.strategy.split("+")) if samples else ())
+        return cls(metric, strategies=settings.sampled_origins if samples else ())
 
     def system(self, candidate: Candidate) -> str:
         return _MODEL if candidate.origin in self.strategies else candidate.origin

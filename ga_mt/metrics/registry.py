@@ -20,7 +20,13 @@ from ga_mt.metrics.plugins.python import (
 )
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, translation_model
 from ga_mt.models.cache import load_once
-from ga_mt.models.hub import find_comet, find_transformer, hash_files
+from ga_mt.models.hub import (
+    SERVED_REVISION,
+    find_comet,
+    find_comet_encoder,
+    find_transformer,
+    hash_files,
+)
 from ga_mt.settings import Settings
 from ga_mt.user_metrics import FunctionName, NameOrFunction, metric_name
 
@@ -67,6 +73,8 @@ FAMILIES = {
     ),
     "logprob": Family("translation_model:LogProbability", "translator", needs="source"),
     "typicality": Family("translation_model:Typicality", "translator", needs="source"),
+    "llm": Family("llm_judge:LlmJudge", "served judge", needs="references"),
+    "llm-qe": Family("llm_judge:LlmJudge", "served judge", needs="source", options={"as_qe": True}),
 }
 _PLUGIN_PREFIXES = ("python", "command")
 
@@ -79,6 +87,8 @@ class MetricSpec:
     family: str
     model: str = field(default="", compare=False)
     identity: str = ""
+    replacements: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """`replace_model`, for the models that a COMET checkpoint names."""
 
     @property
     def is_plugin(self) -> bool:
@@ -92,6 +102,10 @@ class MetricSpec:
     @property
     def is_comet(self) -> bool:
         return not self.is_plugin and FAMILIES[self.family].network == "comet"
+
+    @property
+    def is_served(self) -> bool:
+        return not self.is_plugin and FAMILIES[self.family].network == "served judge"
 
     @property
     def known_needs(self) -> tuple[bool, bool]:
@@ -118,6 +132,13 @@ def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguageP
             raise InputError(f"metric {name}: {family} takes no model")
         return MetricSpec(name, family)
 
+    if network == "served judge":
+        model = model or (settings.server and settings.model) or ""
+        if not (model and (settings.llm_server or settings.server)):
+            raise InputError(f"metric {name}: write {family}:MODEL, and give its --llm-server")
+        return MetricSpec(name, family, model, model)
+    if network == "translator" and settings.server and model in ("", settings.model):
+        raise InputError(f"metric {name} needs a local model's probabilities; write {family}:MODEL")
     of_the_run = {
         "translator": translation_model(settings, languages),
         "language model": settings.lm,
@@ -129,7 +150,7 @@ def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguageP
     path = Path(model).expanduser()
     is_checkpoint = path.is_file() and network == "comet"
     folder = str(path.absolute().parent.parent) if is_checkpoint else model
-    return MetricSpec(name, family, model, model_identity(folder))
+    return MetricSpec(name, family, model, model_identity(folder), settings.replace_model)
 
 
 def model_identity(name: str) -> str:
@@ -168,7 +189,10 @@ def check_names_differ(specs: Iterable[MetricSpec]) -> None:
 def revision_of(spec: MetricSpec) -> str:
     """Fetch a metric's files, without loading them."""
     if spec.is_comet:
+        find_comet_encoder(spec.model, spec.replacements)
         return find_comet(spec.model)[0].revision
+    if spec.is_served:
+        return SERVED_REVISION
     if not spec.is_plugin:
         return find_transformer(spec.model).revision
     if isinstance(spec.name, FunctionName):

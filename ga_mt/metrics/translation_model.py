@@ -7,6 +7,7 @@ import numpy as np
 from ga_mt.information.entropy import Band, estimate_bands, information
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits
 from ga_mt.model_loader import ModelLoader
+from ga_mt.sampling.messages import Source
 from ga_mt.segment import ScoringContext, seed_for
 
 
@@ -19,7 +20,7 @@ class LogProbability(Metric):
         self.traits = Traits(f"logprob:{files.name}@{files.revision[:8]}", needs_source=True)
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        totals = [self._translator.logprobs(context.source, texts) for context, texts in batches]
+        totals = self._translator.logprobs([(context.source, texts) for context, texts in batches])
         return [np.array([total / tokens for total, tokens in rows]) for rows in totals]
 
     def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
@@ -38,12 +39,14 @@ class Typicality(LogProbability):
 
     def prepare(self, context: ScoringContext) -> tuple[str, Band]:
         seed = seed_for(self._settings.seed, context.source)
-        samples, _ = self._translator.draw(context.source, self._settings.entropy_samples, seed)
+        source = Source(context.source, seed)
+        [(samples, _)] = self._translator.draw([source], self._settings.entropy_samples)
         return context.source, estimate_bands(samples)["total"]
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
         scores = []
-        for (source, band), texts in batches:
-            bits = [information(row)["total"] for row in self._translator.logprobs(source, texts)]
+        found = self._translator.logprobs([(source, texts) for (source, _), texts in batches])
+        for ((_, band), _), rows in zip(batches, found, strict=True):
+            bits = [information(row)["total"] for row in rows]
             scores.append(-np.abs([band.z(value) for value in bits]))
         return scores

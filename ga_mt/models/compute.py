@@ -12,6 +12,7 @@ from ga_mt.errors import GaMtError, InputError
 Row = TypeVar("Row")
 
 _LOG = logging.getLogger("ga_mt")
+_BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 _BUSY_CPU_TOKENS = 192
 _LEAST_CPU_FILL = 0.85
 
@@ -21,17 +22,25 @@ class Compute:
         self, device: str = "auto", batch_tokens: int | None = None, dtype: str = "float32"
     ) -> None:
         self.device = _choose_device(device)
-        self.batch_tokens = batch_tokens or (16384 if self.device.type == "cuda" else 1024)
+        self.batch_tokens = batch_tokens or _BATCH_TOKENS[self.device.type]
         self.dtype = dtype
         if dtype == "int8" and self.device.type != "cpu":
             raise InputError("dtype int8 runs on the CPU only; on a GPU use float16 or bfloat16")
+
+    @property
+    def stored_dtype(self) -> torch.dtype:
+        """What to load weights as. Quantisation starts from full precision."""
+        dtype: torch.dtype = getattr(torch, "float32" if self.dtype == "int8" else self.dtype)
+        return dtype
 
     def place(self, network: Any) -> Any:
         """Move a transformer to the device, in the chosen precision. Heads do not come here."""
         if self.dtype == "int8":
             return _quantise(network)
         try:
-            return network.to(self.device, getattr(torch, self.dtype))
+            # One that was loaded in this precision keeps the parts that need a higher one.
+            is_loaded_so = network.dtype == self.stored_dtype
+            return network.to(self.device, None if is_loaded_so else self.stored_dtype)
         except torch.OutOfMemoryError as error:
             raise GaMtError(
                 f"a model does not fit on {self.device}; try --dtype float16"
@@ -71,14 +80,19 @@ class Compute:
     def _halve(self, rows: int, longest: int) -> None:
         if rows == 1:
             raise GaMtError(f"out of memory on {self.device} for one text of {longest} tokens")
-        self.batch_tokens = rows // 2 * longest
+        self.shrink(rows // 2 * longest)
+
+    def shrink(self, batch_tokens: int) -> None:
+        """After memory ran out."""
+        self.batch_tokens = batch_tokens
         _LOG.warning("out of memory; trying again in batches of %d tokens", self.batch_tokens)
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    return isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+    signs = "can't allocate memory", "MPS backend out of memory"
+    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
 
 def _quantise(network: Any) -> Any:
@@ -101,4 +115,6 @@ def _choose_device(name: str) -> torch.device:
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device {name}: torch sees {torch.cuda.device_count()} CUDA devices")
+    if device.type == "mps" and not torch.backends.mps.is_available():
+        raise InputError("device mps: torch sees no Apple GPU")
     return device

@@ -3,7 +3,7 @@
 import errno
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,10 +11,14 @@ from typing import Any
 
 from ga_mt.errors import GaMtError, ModelError, first_line
 
+SERVED_REVISION = "served"
+"""A server does not say which weights it runs."""
+
 _SMALL_FILES = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "*.yaml")
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "runs/*"]
 _WEIGHTS_BY_PREFERENCE = ("model*.safetensors", "pytorch_model*.bin")
 _COMET_WEIGHTS = "checkpoints/model.ckpt"
+_MINILM_TOKENIZER = "xlm-roberta-base"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -47,6 +51,37 @@ def find_comet(name: str) -> tuple[ModelFiles, Path]:
         if not needed.is_file():
             raise ModelError(f"model {name}: not a COMET checkpoint, since {needed} is missing")
     return files, checkpoint
+
+
+def comet_options(name: str) -> dict[str, Any]:
+    """The contents of its `hparams.yaml`, with every value as text."""
+    import yaml
+
+    files, _ = find_comet(name)
+    try:
+        return dict(yaml.load((files.folder / "hparams.yaml").read_bytes(), yaml.BaseLoader))
+    except Exception as error:
+        raise explain_failure(name, error) from error
+
+
+def find_comet_encoder(name: str, replacements: Mapping[str, str]) -> tuple[Path, Path] | None:
+    """The folders of the encoder's configuration and tokeniser, which a COMET checkpoint only
+    names. Their weights are not needed."""
+    options = comet_options(name)
+    if not (encoder := options.get("pretrained_model")):
+        return None
+    tokenizer = _MINILM_TOKENIZER if options.get("encoder_model") == "MiniLM" else encoder
+    folders = []
+    for needed in (encoder, tokenizer):
+        given = Path(replacements.get(needed, needed)).expanduser()
+        try:
+            folders.append(given if given.is_dir() else _find(str(given), ("*.json",)).folder)
+        except GaMtError as error:
+            raise type(error)(
+                f"{name} needs its encoder's configuration and tokeniser: {error}. "
+                f"Run ga-mt fetch where there is a network, or give --replace-model {needed}=FOLDER"
+            ) from error
+    return folders[0], folders[1]
 
 
 def _find(name: str, weights: Sequence[str]) -> ModelFiles:

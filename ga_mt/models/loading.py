@@ -22,7 +22,7 @@ class Pretrained:
 
     @property
     def token_limit(self) -> int:
-        config = self.network.config
+        config = self.network.config.get_text_config()
         positions = getattr(config, "max_position_embeddings", None) or _NO_STATED_LIMIT
         if "roberta" in config.model_type:
             positions -= 2  # Its positions start after the padding index.
@@ -61,7 +61,7 @@ def load_placed(name: str, auto_class: Any, compute: Compute, **options: Any) ->
     """On its device and in its precision. The process keeps it for later calls."""
 
     def load() -> Pretrained:
-        model = load_pretrained(name, auto_class, **options)
+        model = load_pretrained(name, auto_class, dtype=compute.stored_dtype, **options)
         return Pretrained(model.files, compute.place(model.network), model.tokenizer)
 
     key = find_transformer(name), auto_class, compute.device, compute.dtype, *options.items()

@@ -11,8 +11,10 @@ from ga_mt.inference.stages import ModelServer, Stage, group_into_stages
 from ga_mt.runner.cluster.placement import check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import AnySegment, Job, SegmentWork
-from ga_mt.runner.schedule import MERGED_SEGMENTS, Attempt, Caches, Schedule
+from ga_mt.runner.model_sizes import check_one_gpu
+from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
+from ga_mt.settings import Settings
 
 
 class Executor(Protocol):
@@ -53,12 +55,24 @@ def choose_ray(job: Job[Any]) -> str:
 
 
 def _gpus_for(job: Job[Any]) -> int:
-    has_network = job.models or any(not (s.is_string or s.is_plugin) for s in job.metrics)
-    if not has_network or job.settings.device == "cpu":
+    models = [model for model in job.models if not model.is_served]
+    metrics = [s for s in job.metrics if not (s.is_string or s.is_plugin or s.is_served)]
+    if not (models or metrics) or job.settings.device == "cpu":
         return 0
     import torch
 
-    return 1 if ":" in job.settings.device else torch.cuda.device_count()
+    return torch.cuda.device_count() if job.settings.device in ("auto", "cuda") else 1
+
+
+def _check_memory(stages: Sequence[Stage], settings: Settings) -> None:
+    """In one process, all stages share one GPU."""
+    import torch
+
+    index = int(settings.device.partition(":")[2] or 0)
+    if settings.gpu_memory:
+        check_one_gpu(stages, settings.gpu_memory * 1e9, settings)
+    elif settings.device != "mps" and index < torch.cuda.device_count():
+        check_one_gpu(stages, torch.cuda.get_device_properties(index).total_memory, settings)
 
 
 @types.coroutine
@@ -75,10 +89,15 @@ class LocalExecutor:
 
     def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
         settings = job.settings
-        merges = _gpus_for(job) > 0 if settings.merge_requests is None else settings.merge_requests
-        self._in_flight = (settings.in_flight or MERGED_SEGMENTS) if merges else 1
+        if on_gpu := _gpus_for(job) > 0:
+            _check_memory(stages, settings)
+        merges = on_gpu if settings.merge_requests is None else settings.merge_requests
+        usual = segments_in_flight(stages, settings, merges=merges)
+        self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
         self._servers = {
-            stage.name: ModelServer(stage, job.languages, settings, self._in_flight)
+            stage.name: ModelServer(
+                stage, job.languages, settings, self._in_flight, merges or stage.is_served
+            )
             for stage in stages
         }
         self.loaded = LoadedModels(
@@ -98,7 +117,9 @@ class LocalExecutor:
         running: dict[Any, Attempt] = {}
         replies: dict[Any, list[Any]] = {}
         while schedule.unfinished:
-            while attempt := schedule.take():
+            # New segments start together, so that their first requests share a batch.
+            has_room = len(running) <= self._in_flight // 2
+            while has_room and (attempt := schedule.take()):
                 running[attempt.run(work, self.loaded, _suspend)] = attempt
             waiting, ended = {}, []
             for coroutine in list(running):
@@ -111,10 +132,14 @@ class LocalExecutor:
             replies = dict(zip(waiting, self._answer(list(waiting.values())), strict=True))
 
     def _answer(self, asked: Sequence[Sequence[Addressed]]) -> list[list[Any]]:
-        """Each stage gets all its requests at once."""
-        by_stage = defaultdict(list)
-        for requests in asked:
-            for stage, request in requests:
-                by_stage[stage].append(request)
-        replies = {stage: iter(self._servers[stage].answer(own)) for stage, own in by_stage.items()}
-        return [[next(replies[stage]) for stage, _ in requests] for requests in asked]
+        """A stage that merges gets all its requests at once; any other, a segment's at a time."""
+        batches = defaultdict(list)
+        for segment, requests in enumerate(asked):
+            for at, (stage, _) in enumerate(requests):
+                batches[stage, -1 if self._servers[stage].merges else segment].append((segment, at))
+        replies: list[list[Any]] = [[None] * len(requests) for requests in asked]
+        for (stage, _), places in batches.items():
+            found = self._servers[stage].answer([asked[segment][at][1] for segment, at in places])
+            for (segment, at), reply in zip(places, found, strict=True):
+                replies[segment][at] = reply
+        return replies

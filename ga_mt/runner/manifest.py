@@ -25,6 +25,11 @@ def digest(items: Iterable[object]) -> str:
     return sha.hexdigest()
 
 
+# What a run amounts to whose release did not have these yet.
+_UNSET_SETTINGS = {"temperature": 1.0, "min_p": 0.0}
+_UNSET_INPUTS = {"documents": digest(())}
+
+
 @dataclass(frozen=True, order=True)
 class Shard:
     """One of N interleaved parts of a test set."""
@@ -52,6 +57,7 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     """In words, every difference that could change a result."""
     if old.get("command") != new.get("command"):
         return [f"command was {old.get('command')}, now {new.get('command')}"]
+    settings = _UNSET_SETTINGS | old["settings"]
     found = [
         f"{key} was {old.get(key)}, now {new.get(key)}"
         for key in ("languages", "shard")
@@ -60,12 +66,12 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     found += [
         f"the {role} input changed"
         for role, now in new["inputs"].items()
-        if old["inputs"].get(role, now) != now
+        if (_UNSET_INPUTS | old["inputs"]).get(role, now) != now
     ]
     found += [
-        f"setting {name} was {json.dumps(old['settings'][name])}, now {json.dumps(value)}"
+        f"setting {name} was {json.dumps(settings[name])}, now {json.dumps(value)}"
         for name, value in new["settings"].items()
-        if name not in _FREE_SETTINGS and old["settings"].get(name, value) != value
+        if name not in _FREE_SETTINGS and settings.get(name, value) != value
     ]
     found += [
         f"option {name} was {json.dumps(before)}, now {json.dumps(value)}"

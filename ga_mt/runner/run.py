@@ -16,6 +16,7 @@ from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.runner.schedule import Caches
+from ga_mt.settings import Settings
 from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
@@ -45,6 +46,11 @@ def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manife
     }
 
 
+def with_replies_in(path: Path, settings: Settings) -> Settings:
+    """Unless the user has named a file for a server's replies."""
+    return settings.model_copy(update={"replies": settings.replies or str(path.absolute())})
+
+
 @contextmanager
 def run_job(
     job: Job[AnySegment], segments: Sequence[AnySegment], options: RunOptions
@@ -61,13 +67,14 @@ def run_job(
         if done:
             _LOG.info("%s already holds %d of %d %ss", folder.path, done, len(mine), job.unit)
         if waiting:
+            job = copy.copy(job)
+            job.settings = with_replies_in(folder.path / "replies.jsonl", job.settings)
             with open_executor(job, manifest["models"]) as executor:
                 folder.record_metrics({s.name: executor.loaded.traits(s) for s in job.metrics})
                 caches: Caches = {}
                 if "first_pass" not in folder.manifest() and job.first_pass():
                     learnt = run_first_pass(job, segments, executor, caches, options.progress)
                     folder.add_to_manifest(first_pass=learnt)
-                job = copy.copy(job)
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
                 records, warnings = executor.run(job, waiting, caches), WarningLog()

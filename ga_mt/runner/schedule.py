@@ -2,24 +2,37 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ga_mt.errors import Failure, GaMtError, PluginTimeoutError
+from ga_mt.errors import Failure, GaMtError, PluginTimeoutError, RequestError, ServerError
 from ga_mt.inference.client import LoadedModels, ModelClient, ReplyCache, Transport
+from ga_mt.inference.stages import Stage
 from ga_mt.runner.job import Indexed, SegmentWork
 from ga_mt.segment import Record
+from ga_mt.settings import Settings
 
-MERGED_SEGMENTS = 16
-"""Segments in flight for each replica that merges requests: enough to fill a GPU's batch."""
-
+_MERGED_SEGMENTS = 64
+_MERGED_SAMPLED_SEGMENTS = 256
+_SEGMENTS_PER_REQUEST = 4
 _TRIES = 3
 _RESCUES = 3
 _HANGS_IN_A_ROW = 10
 
 Caches = MutableMapping[int, ReplyCache]
 """By a segment's index: the replies to keep for a later pass over the same segments."""
+
+
+def segments_in_flight(stages: Sequence[Stage], settings: Settings, *, merges: bool) -> int:
+    """Enough, for one replica, to fill its batches or to keep a server busy."""
+    counts = [_MERGED_SEGMENTS if merges else 1]
+    for stage in stages:
+        if stage.is_served:
+            counts.append(_SEGMENTS_PER_REQUEST * settings.server_requests)
+        elif merges and "sampler" in stage.roles:
+            counts.append(_MERGED_SAMPLED_SEGMENTS)
+    return max(counts)
 
 
 @dataclass(frozen=True)
@@ -89,7 +102,8 @@ class Schedule:
                 self._caches[attempt.segment.index] = outcome.cache  # An actor filled a copy.
             return [outcome.record]
         self._hangs += outcome.kind is PluginTimeoutError
-        if self._hangs >= _HANGS_IN_A_ROW:
+        self._hangs += outcome.kind is RequestError and not attempt.failures
+        if self._hangs >= _HANGS_IN_A_ROW or outcome.kind is ServerError:
             raise outcome.as_error()  # Waiting out every segment of a test set would take days.
         failures = (*attempt.failures, outcome)
         if len(failures) >= _TRIES + _RESCUES:

@@ -1,81 +1,149 @@
-"""One decoding loop for all strategies, with one row for each distinct unfinished prefix."""
+"""One decoding loop for all strategies, with one row for each distinct unfinished prefix.
+
+Sentences go longest first, as many at once as a budget of tokens allows. The places of finished
+hypotheses go to waiting sentences.
+"""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
-from ga_mt.sampling.strategies import Strategy
+from ga_mt.sampling.steppers import Stepper
+from ga_mt.sampling.strategies import Hypothesis, Sentence, Step, Strategy
 
-
-class Stepper:
-    """A model's state while it translates one source."""
-
-    def __init__(self, network: Any, prompt: Sequence[int], start: Sequence[int]) -> None:
-        self._network = network
-        self._cache: Any = None
-        self._encoded: torch.Tensor | None = None
-        self._source: list[tuple[torch.Tensor, torch.Tensor]] = []
-        ids = torch.tensor([prompt], device=network.device)
-        if network.config.is_encoder_decoder:
-            self._encoded = network.get_encoder()(input_ids=ids).last_hidden_state
-            ids = torch.tensor([start], device=network.device)
-        self.log_probs = self._forward(ids)
-
-    def step(self, parents: list[int], tokens: list[int]) -> None:
-        """Continue row `parents[i]` with `tokens[i]`; rows that nobody continues are dropped."""
-        device = self._network.device
-        own_cache = self._cache
-        if self._encoded is not None:
-            own_cache = self._cache.self_attention_cache
-            self._share_source(len(parents))
-        if parents != list(range(len(self.log_probs))):
-            own_cache.reorder_cache(torch.tensor(parents, device=device))
-        self.log_probs = self._forward(torch.tensor(tokens, device=device)[:, None])
-
-    def _share_source(self, rows: int) -> None:
-        """All rows attend to one source, so its keys and values are never reordered. They are
-        real copies, since every matrix product would copy an expanded view anew."""
-        layers = self._cache.cross_attention_cache.layers
-        if not self._source or rows > len(self._source[0][0]):
-            self._source = [
-                (layer.keys[:1].repeat(rows, 1, 1, 1), layer.values[:1].repeat(rows, 1, 1, 1))
-                for layer in layers
-            ]
-        for layer, (keys, values) in zip(layers, self._source, strict=True):
-            layer.keys, layer.values = keys[:rows], values[:rows]
-
-    def _forward(self, ids: torch.Tensor) -> torch.Tensor:
-        inputs: dict[str, Any] = {"input_ids": ids}
-        if self._encoded is not None:
-            encoded = self._encoded.expand(len(ids), -1, -1)
-            inputs = {"decoder_input_ids": ids, "encoder_outputs": (encoded,)}
-        output = self._network(**inputs, past_key_values=self._cache, use_cache=True)
-        self._cache = output.past_key_values
-        log_probs: torch.Tensor = output.logits[:, -1].float().log_softmax(dim=-1)
-        return log_probs
+# New sentences join in groups, since starting them takes a pass of its own.
+_REFILL_BELOW = 0.5
 
 
-def decode(
-    stepper: Stepper,
-    strategies: Sequence[Strategy],
-    ends: frozenset[int],
-    banned: list[int],
-    limit: int,
-) -> set[int]:
-    """Run the strategies for at most `limit` tokens. Return the banned tokens that came top."""
-    rows: dict[tuple[int, ...], int] = {(): 0}
-    wanted: set[int] = set()
-    for length in range(1, limit + 1):
-        log_probs = stepper.log_probs
-        wanted.update(set(banned).intersection([int(log_probs[0].argmax())]))
-        log_probs[:, banned] = -torch.inf
-        for strategy in strategies:
-            if strategy.live:
-                strategy.advance(log_probs[[rows[live.tokens] for live in strategy.live]], ends)
-        prefixes = dict.fromkeys(live.tokens for strategy in strategies for live in strategy.live)
-        if not prefixes or length == limit:
-            break
-        stepper.step([rows[prefix[:-1]] for prefix in prefixes], [p[-1] for p in prefixes])
-        rows = {prefix: row for row, prefix in enumerate(prefixes)}
-    return wanted
+@dataclass(frozen=True)
+class SpecialTokens:
+    ends: frozenset[int]
+    banned: tuple[int, ...] = ()
+    unknown: int | None = None
+
+
+class Decoded(NamedTuple):
+    by_strategy: list[list[Hypothesis]]
+    wanted_unknown: bool
+    """Whether the unknown token was the likeliest at some step."""
+
+
+def tokens_held(sentence: Sentence) -> int:
+    """About how many tokens' keys and values a hypothesis holds by its end."""
+    return 16 + 2 * len(sentence.prompt)
+
+
+class Decoder:
+    def __init__(
+        self,
+        stepper: Stepper,
+        strategies: Sequence[Strategy],
+        special: SpecialTokens,
+        device: torch.device,
+    ) -> None:
+        self._stepper = stepper
+        self._strategies = strategies
+        self._special = special
+        self._model_device = device
+        # The strategies add in double precision, which a Mac's GPU lacks.
+        self._device = torch.device("cpu") if device.type == "mps" else device
+
+    def decode(self, sentences: Sequence[Sentence], budget: int) -> list[Decoded]:
+        """With a budget of 0, the sentences go one at a time."""
+        order = sorted(range(len(sentences)), key=lambda at: -len(sentences[at].prompt))
+        self._start([sentences[at] for at in order])
+        while self._admit(budget):
+            self._advance()
+            self._step_model()
+        results = zip(*(strategy.results() for strategy in self._strategies), strict=True)
+        decoded = map(Decoded, map(list, results), self._wanted_unknown.tolist())
+        by_place = dict(zip(order, decoded, strict=True))
+        return [by_place[at] for at in range(len(sentences))]
+
+    def _tensor(self, values: Sequence[int]) -> Tensor:
+        return torch.tensor(values, dtype=torch.long, device=self._device)
+
+    def _start(self, sentences: Sequence[Sentence]) -> None:
+        self._sentences = sentences
+        self._admitted = 0
+        self._at = self._tensor([])
+        self._limits = self._tensor([sentence.limit for sentence in sentences])
+        self._held = self._tensor([tokens_held(sentence) for sentence in sentences])
+        self._lengths = torch.zeros_like(self._limits)
+        self._wanted_unknown = torch.zeros_like(self._limits, dtype=torch.bool)
+        self._banned = self._tensor(self._special.banned)
+        self._is_end: Tensor | None = None
+        for strategy in self._strategies:
+            strategy.start(sentences, self._device)
+
+    def _of_all(self, field: str) -> Tensor:
+        """A field of the running sentences' hypotheses, over all strategies."""
+        return torch.cat([getattr(s, field)[self._at] for s in self._strategies], dim=1)
+
+    def _admit(self, budget: int) -> bool:
+        """Start the sentences that there is room for. Return whether any is running."""
+        first = last = self._admitted
+        if first == len(self._sentences):
+            return len(self._at) > 0
+        load = int((self._of_all("live").sum(1) * self._held[self._at]).sum())
+        if load > _REFILL_BELOW * budget:
+            return True
+        size = sum(strategy.size for strategy in self._strategies)
+        for sentence in self._sentences[first:]:
+            if load and load + size * tokens_held(sentence) > budget:
+                break
+            load += size * tokens_held(sentence)
+            last += 1
+        if last > first:
+            prompts = [sentence.prompt for sentence in self._sentences[first:last]]
+            log_probs = self._stepper.add(prompts).to(self._device)
+            if len(self._at):
+                log_probs = torch.cat([self._log_probs, log_probs])
+            self._log_probs: Tensor = log_probs
+            rows = self._tensor(range(len(log_probs) - len(prompts), len(log_probs)))
+            for strategy in self._strategies:
+                strategy.rows[first:last] = rows[:, None]
+            self._at = torch.cat([self._at, self._tensor(range(first, last))])
+            self._admitted = last
+        return True
+
+    def _advance(self) -> None:
+        at, log_probs = self._at, self._log_probs
+        vocabulary = log_probs.shape[1]
+        if self._is_end is None:
+            everything = torch.arange(vocabulary, device=self._device)
+            self._is_end = torch.isin(everything, self._tensor([*self._special.ends]))
+        if self._special.unknown is not None:
+            leads = self._of_all("rows").gather(1, self._of_all("live").byte().argmax(1)[:, None])
+            lead = log_probs[leads[:, 0]]
+            self._wanted_unknown[at] |= lead[:, self._special.unknown] == lead.amax(1)
+        log_probs.index_fill_(1, self._banned, -torch.inf)
+        width = min(vocabulary, max(strategy.width for strategy in self._strategies))
+        step = Step(at, self._lengths[at], log_probs, *log_probs.topk(width), self._is_end)
+        for strategy in self._strategies:
+            strategy.advance(step)
+        self._lengths[at] += 1
+
+    def _step_model(self) -> None:
+        at = self._at
+        at = self._at = at[self._of_all("live").any(1) & (self._lengths[at] < self._limits[at])]
+        if not len(at):
+            self._stepper.clear()
+            return
+        last = self._lengths[at] - 1
+        tokens = torch.cat([strategy.tokens[at, :, last] for strategy in self._strategies], dim=1)
+        vocabulary = self._log_probs.shape[1]
+        prefixes = (self._of_all("rows") * vocabulary + tokens).where(self._of_all("live"), -1)
+        # A finished hypothesis points at a live one's row, so that every index stays valid.
+        prefixes = prefixes.where(prefixes >= 0, prefixes.amax(1, keepdim=True))
+        distinct, places = prefixes.unique(return_inverse=True)
+        distinct = distinct.to(self._model_device)
+        del self._log_probs  # With many rows it is the largest tensor.
+        log_probs, rows = self._stepper.step(distinct // vocabulary, distinct % vocabulary)
+        self._log_probs = log_probs.to(self._device)
+        shares = rows.to(self._device)[places].split([s.size for s in self._strategies], dim=1)
+        for strategy, share in zip(self._strategies, shares, strict=True):
+            strategy.rows[at] = share

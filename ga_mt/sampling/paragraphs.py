@@ -1,6 +1,6 @@
 """Sample a paragraph sentence by sentence, since most models stop after the first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate
@@ -24,34 +24,34 @@ def fitting_pieces(sentence: str, fits: Callable[[str], bool]) -> list[str]:
     return [piece for half in halves for piece in fitting_pieces(half, fits)]
 
 
-def sample_paragraph(
-    source: str,
-    languages: LanguagePair,
-    sample: Callable[[str], Sampled],
-    fits: Callable[[str], bool],
-) -> Sampled:
-    """Candidate i joins each sentence's candidate i. The search then mixes them."""
-    sentences = split_sentences(source.strip(), languages.source)
-    pieces = [piece for sentence in sentences for piece in fitting_pieces(sentence, fits)]
-    warnings = []
-    if len(pieces) > len(sentences):
-        warnings.append("a sentence was too long for the model, and was translated in pieces")
-    columns = []
-    for piece in map(str.strip, pieces):
-        # A model can only harm a bare URL or number.
-        found, notes = sample(piece) if has_words(piece) else ([Candidate(piece, "copy", 0.0)], [])
-        warnings += notes
-        written = [candidate for candidate in found if candidate.text]
-        if len(pieces) > 1 and not written:
-            warnings.append("the model wrote nothing for a sentence, which stays untranslated")
-        columns.append(found if len(pieces) == 1 else written or [Candidate(piece, "copy", 0.0)])
-    gaps = ["", *(_gap(piece, languages) for piece in pieces[1:])]
-    origins = max(columns, key=len)
-    joined = [
-        _join([column[row % len(column)] for column in columns], gaps, lead.origin)
-        for row, lead in enumerate(origins)
-    ]
-    return joined, warnings
+class Paragraph:
+    def __init__(self, source: str, languages: LanguagePair, fits: Callable[[str], bool]) -> None:
+        sentences = split_sentences(source.strip(), languages.source)
+        pieces = [piece for sentence in sentences for piece in fitting_pieces(sentence, fits)]
+        self._was_halved = len(pieces) > len(sentences)
+        self._gaps = ["", *(_gap(piece, languages) for piece in pieces[1:])]
+        self._pieces = [piece.strip() for piece in pieces]
+        self.sentences = list(filter(has_words, self._pieces))
+        """Those to translate. A model can only harm a bare URL or number."""
+
+    def join(self, sampled: Iterable[Sampled]) -> Sampled:
+        """Candidate i joins each sentence's candidate i. The search then mixes them."""
+        waiting, columns, warnings = iter(sampled), [], []
+        if self._was_halved:
+            warnings.append("a sentence was too long for the model, and was translated in pieces")
+        for piece in self._pieces:
+            copy = [Candidate(piece, "copy", 0.0)]
+            found, notes = next(waiting) if has_words(piece) else (copy, [])
+            warnings += notes
+            written = [candidate for candidate in found if candidate.text]
+            if len(self._pieces) > 1 and not written:
+                warnings.append("the model wrote nothing for a sentence, which stays untranslated")
+            columns.append(found if len(self._pieces) == 1 else written or copy)
+        joined = [
+            _join([column[row % len(column)] for column in columns], self._gaps, lead.origin)
+            for row, lead in enumerate(max(columns, key=len))
+        ]
+        return joined, warnings
 
 
 def _gap(piece: str, languages: LanguagePair) -> str:

@@ -1,166 +1,267 @@
-"""Decoding strategies. Each picks next tokens from log-probabilities, and knows no model."""
+"""Decoding strategies. Each picks next tokens from log-probabilities, and knows no model.
 
-from collections import Counter
+A strategy holds `size` hypotheses for each sentence of a batch, in tensors whose first two
+dimensions are the sentence and the hypothesis. So a step runs no Python for each row.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
 from ga_mt.settings import Settings
 
 
-@dataclass(frozen=True, slots=True)
-class Hypothesis:
-    tokens: tuple[int, ...] = ()
-    logprob: float = 0.0
-    squares: float = 0.0
-    """The sum of its tokens' squared surprisals, which is least when they are all alike."""
-
-    def plus(self, token: int, logprob: float) -> "Hypothesis":
-        return Hypothesis((*self.tokens, token), self.logprob + logprob, self.squares + logprob**2)
+class Sentence(NamedTuple):
+    prompt: Sequence[int]
+    limit: int
+    """The most tokens to write."""
+    seed: int = 0
+    skip: int = 0
+    """Where its draws begin in the seed's random stream."""
 
 
-class Strategy(Protocol):
-    name: str
-    live: list[Hypothesis]
-    finished: list[Hypothesis]
-
-    def advance(self, log_probs: torch.Tensor, ends: frozenset[int]) -> None:
-        """Extend the live hypotheses, given one row of next-token log-probabilities for each."""
+class Hypothesis(NamedTuple):
+    tokens: list[int]
+    logprob: float
+    is_cut: bool
+    """Whether it reached the limit before it ended."""
 
 
-class Beam:
+@dataclass(frozen=True)
+class Step:
+    """What the model expects next, for the sentences `at`."""
+
+    at: Tensor
+    lengths: Tensor
+    """How many tokens each of those sentences has so far."""
+    log_probs: Tensor
+    """For each of the model's rows."""
+    top_log_probs: Tensor
+    top_tokens: Tensor
+    """Each row's likeliest tokens, as many as the strategies' `width` asks for."""
+    is_end: Tensor
+    """For each token of the vocabulary."""
+
+
+class Strategy:
+    def __init__(self, name: str, size: int, width: int) -> None:
+        self.name = name
+        self.size = size
+        self.width = width
+
+    def start(self, sentences: Sequence[Sentence], device: torch.device) -> None:
+        shape = len(sentences), self.size
+        longest = max(sentence.limit for sentence in sentences)
+        self.live = torch.ones(shape, dtype=torch.bool, device=device)
+        self.rows = torch.zeros(shape, dtype=torch.long, device=device)
+        """The model's row that a hypothesis continues."""
+        self.tokens = torch.full((*shape, longest), -1, dtype=torch.int32, device=device)
+        self._logprobs = torch.zeros(shape, dtype=torch.float64, device=device)
+
+    def advance(self, step: Step) -> None:
+        """Give each live hypothesis one more token."""
+        raise NotImplementedError
+
+    def results(self) -> list[list[Hypothesis]]:
+        """In the order of drawing: in that of finishing, the first few would be the shortest."""
+        return _hypotheses(self.tokens, self._logprobs, self.live)
+
+    def _extend(self, step: Step, tokens: Tensor, log_probs: Tensor) -> None:
+        """For hypotheses that never branch."""
+        live = self.live[step.at]
+        self.tokens[step.at, :, step.lengths] = tokens.where(live, -1).int()
+        self._logprobs[step.at] += log_probs.where(live, 0)
+        self.live[step.at] = live & ~step.is_end[tokens]
+
+
+def _hypotheses(tokens: Tensor, logprobs: Tensor, is_cut: Tensor) -> list[list[Hypothesis]]:
+    lengths, width = (tokens >= 0).sum(2), int((tokens >= 0).sum(2).max())
+    columns = tokens[..., :width].tolist(), lengths.tolist(), logprobs.tolist(), is_cut.tolist()
+    return [
+        [
+            Hypothesis(ids[:length], logprob, cut)
+            for ids, length, logprob, cut in zip(*sentence, strict=True)
+            if logprob > -np.inf
+        ]
+        for sentence in zip(*columns, strict=True)
+    ]
+
+
+class Beam(Strategy):
     """Beam search, with finished hypotheses ranked by score per token.
 
     The score is the log-probability, less `regulariser` times the squared surprisals (Meister,
     Vieira and Cotterell, 2020).
     """
 
-    def __init__(self, name: str, size: int, regulariser: float = 0.0) -> None:
-        self.name = name
-        self.size = size
-        self.regulariser = regulariser
-        self.live = [Hypothesis()]
-        self.finished: list[Hypothesis] = []
+    def __init__(self, name: str, size: int, ends: int, regulariser: float = 0.0) -> None:
+        super().__init__(name, size, width=size + ends)
+        self._regulariser = regulariser
 
-    def _score(self, hypothesis: Hypothesis) -> float:
-        return hypothesis.logprob - self.regulariser * hypothesis.squares
+    def start(self, sentences: Sequence[Sentence], device: torch.device) -> None:
+        super().start(sentences, device)
+        self.live[:, 1:] = False
+        self._squares = torch.zeros_like(self._logprobs)
+        self._finished_tokens = self.tokens.clone()
+        self._finished_logprobs = torch.full_like(self._logprobs, -torch.inf)
+        self._finished_scores = self._finished_logprobs.clone()
 
-    def _per_token(self, hypothesis: Hypothesis) -> float:
-        return self._score(hypothesis) / len(hypothesis.tokens)
+    def advance(self, step: Step) -> None:
+        at, size, rows = step.at, self.size, self.rows[step.at]
+        values = step.top_log_probs[rows, : self.width].double()
+        tokens = step.top_tokens[rows, : self.width].flatten(1)
+        logprobs = (self._logprobs[at, :, None] + values).flatten(1)
+        squares = (self._squares[at, :, None] + values**2).flatten(1)
+        exists = (self.live[at, :, None] & values.isfinite()).flatten(1)
+        scores = (logprobs - self._regulariser * squares).where(exists, -torch.inf)
+        ends, sentence = step.is_end[tokens], torch.arange(len(at), device=at.device)[:, None]
+        lengths = step.lengths[:, None]
 
-    def advance(self, log_probs: torch.Tensor, ends: frozenset[int]) -> None:
-        values, tokens = log_probs.topk(min(self.size + len(ends), log_probs.shape[1]))
-        options = [
-            hypothesis.plus(token, value)
-            for hypothesis, *row in zip(self.live, tokens.tolist(), values.tolist(), strict=True)
-            for token, value in zip(*row, strict=True)
-            if value > -np.inf
-        ]
-        options.sort(key=self._score, reverse=True)
-        self.finished += [option for option in options[: self.size] if option.tokens[-1] in ends]
-        self.finished = sorted(self.finished, key=self._per_token, reverse=True)[: self.size]
-        self.live = [option for option in options if option.tokens[-1] not in ends][: self.size]
-        may_stop = len(self.finished) == self.size and self.live
-        if may_stop and self._per_token(self.live[0]) <= self._per_token(self.finished[-1]):
-            self.live = []
+        def best(values: Tensor) -> Tensor:
+            return values.argsort(dim=1, descending=True, stable=True)[:, :size]
+
+        def written(options: Tensor) -> Tensor:
+            history = self.tokens[at[:, None], options // values.shape[2]]
+            return history.scatter_(
+                2, lengths[..., None].expand(-1, size, 1), tokens[sentence, options, None].int()
+            )
+
+        top = best(scores)
+        per_token = (scores / (lengths + 1)).where(ends, -torch.inf)[sentence, top]
+        kept = best(torch.cat([self._finished_scores[at], per_token], dim=1))
+        for finished, new in (
+            (self._finished_scores, per_token),
+            (self._finished_logprobs, logprobs[sentence, top]),
+            (self._finished_tokens, written(top)),
+        ):
+            finished[at] = torch.cat([finished[at], new], dim=1)[sentence, kept]
+
+        scores = scores.where(~ends, -torch.inf)
+        top = best(scores)
+        scores = scores[sentence, top]
+        may_win = scores[:, :1] / (lengths + 1) > self._finished_scores[at, -1:]
+        self.tokens[at] = written(top)
+        self.live[at] = scores.isfinite() & may_win
+        self.rows[at] = rows[sentence, top // values.shape[2]]
+        self._logprobs[at], self._squares[at] = logprobs[sentence, top], squares[sentence, top]
+
+    def results(self) -> list[list[Hypothesis]]:
+        """The finished ones, best first, and then any that were cut."""
+        finished = self._finished_logprobs.where(self._finished_scores.isfinite(), -torch.inf)
+        return _hypotheses(
+            torch.cat([self._finished_tokens, self.tokens], dim=1),
+            torch.cat([finished, self._logprobs.where(self.live, -torch.inf)], dim=1),
+            torch.cat([torch.zeros_like(self.live), self.live], dim=1),
+        )
 
 
-class _Parallel:
-    """Hypotheses that each take one token a step, and never branch."""
-
-    def __init__(self, name: str, count: int) -> None:
-        self.name = name
-        self.live = [Hypothesis()] * count
-        self.finished: list[Hypothesis] = []
-        # Kept in the order of drawing: in that of finishing, the first few would be the shortest.
-        self._all = self.live
-
-    def _extend(self, picks: list[tuple[int, float]], ends: frozenset[int]) -> None:
-        def has_ended(hypothesis: Hypothesis) -> bool:
-            return not ends.isdisjoint(hypothesis.tokens[-1:])
-
-        waiting = iter(picks)
-        self._all = [old if has_ended(old) else old.plus(*next(waiting)) for old in self._all]
-        self.finished = [hypothesis for hypothesis in self._all if has_ended(hypothesis)]
-        self.live = [hypothesis for hypothesis in self._all if not has_ended(hypothesis)]
-
-
-class DiverseBeam(_Parallel):
+class DiverseBeam(Strategy):
     """Groups of one, each penalised for a token that an earlier group has just taken (Vijayakumar
     et al., 2016). A single group is greedy search."""
 
-    def __init__(self, name: str, count: int, penalty: float) -> None:
-        super().__init__(name, count)
+    def __init__(self, name: str, size: int, penalty: float) -> None:
+        super().__init__(name, size, width=size)
         self._penalty = penalty
 
-    def advance(self, log_probs: torch.Tensor, ends: frozenset[int]) -> None:
-        values, tokens = log_probs.topk(min(len(self.live), log_probs.shape[1]))
-        taken: Counter[int] = Counter()
-        picks = []
-        for row in zip(tokens.tolist(), values.tolist(), strict=True):
-            options = zip(*row, strict=True)
-            picks.append(max(options, key=lambda pick: pick[1] - self._penalty * taken[pick[0]]))
-            taken[picks[-1][0]] += 1
-        self._extend(picks, ends)
+    def advance(self, step: Step) -> None:
+        rows, live = self.rows[step.at], self.live[step.at]
+        taken = torch.full_like(rows, -1)
+        for group in range(self.size):
+            tokens, values = step.top_tokens[rows[:, group]], step.top_log_probs[rows[:, group]]
+            repeats = (taken[:, :group, None] == tokens[:, None]).sum(1)
+            choice = (values.double() - self._penalty * repeats.double()).argmax(1, keepdim=True)
+            taken[:, group] = tokens.gather(1, choice)[:, 0].where(live[:, group], -1)
+        self._extend(step, taken, step.log_probs[rows, taken])
 
 
-class Sampling(_Parallel):
+class Sampling(Strategy):
     """Draw each token, from all of them (ancestral) or from those that a cut-off leaves."""
 
     def __init__(
         self,
         name: str,
-        count: int,
-        random: np.random.Generator,
+        size: int,
         *,
+        temperature: float = 1.0,
         epsilon: float = 0.0,
-        top_k: int | None = None,
+        min_p: float = 0.0,
+        top_k: int = 0,
         top_p: float = 1.0,
     ) -> None:
-        super().__init__(name, count)
-        self._random = random
+        everything = 2**31
+        width = int(1 / epsilon) if epsilon else top_k or (everything if top_p < 1 else 0)
+        super().__init__(name, size, width)
+        self._temperature = max(temperature, 1e-6)
         self._epsilon = epsilon
+        self._min_p = min_p
         self._top_p = top_p
-        self._most = int(1 / epsilon) if epsilon else top_k
 
-    def _mass(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def start(self, sentences: Sequence[Sentence], device: torch.device) -> None:
+        """Each sentence's random numbers are drawn now, so that its neighbours cannot move them."""
+        super().start(sentences, device)
+        streams = [
+            np.random.Generator(np.random.PCG64(seed).advance(skip)).random(self.size * limit)
+            for _, limit, seed, skip in sentences
+        ]
+        self._uniforms = torch.from_numpy(np.concatenate(streams)).to(device)
+        self._next = torch.tensor(np.cumsum([0, *map(len, streams[:-1])]), device=device)
+
+    def _mass(self, step: Step, values: Tensor) -> Tensor:
         """Under a cut-off, the values come likeliest first, and that one always stays."""
-        mass: NDArray[np.float64] = np.exp(values)
+        values = values.double()
+        if self._temperature != 1:
+            total = (step.log_probs.double() / self._temperature).logsumexp(1, keepdim=True)
+            values = values / self._temperature - total
+        mass = values.exp()
         if self._epsilon:
-            mass[:, 1:][mass[:, 1:] < self._epsilon] = 0
+            mass[:, 1:].masked_fill_(mass[:, 1:] < self._epsilon, 0)
         if self._top_p < 1:
-            mass[mass.cumsum(axis=1) - mass >= self._top_p] = 0
+            mass.masked_fill_(mass.cumsum(1) - mass >= self._top_p, 0)
+        if self._min_p:
+            mass.masked_fill_(mass < self._min_p * mass.amax(1, keepdim=True), 0)
         return mass
 
-    def advance(self, log_probs: torch.Tensor, ends: frozenset[int]) -> None:
-        size = log_probs.shape[1]
-        tokens = np.broadcast_to(np.arange(size), log_probs.shape)
-        if self._most or self._top_p < 1:
-            log_probs, indices = log_probs.topk(min(self._most or size, size))
-            tokens = indices.cpu().numpy()
-        values = log_probs.cpu().double().numpy()
-        cumulative = self._mass(values).cumsum(axis=1)
-        draws = self._random.random(len(self.live)) * cumulative[:, -1]
-        picks = enumerate((cumulative <= draws[:, None]).sum(axis=1))
-        self._extend([(int(tokens[pick]), float(values[pick])) for pick in picks], ends)
+    def advance(self, step: Step) -> None:
+        rows, live = self.rows[step.at], self.live[step.at]
+        draws = self._uniforms[self._next[step.at, None] + live.cumsum(1) - 1]
+        self._next[step.at] += live.sum(1)
+        values = step.top_log_probs[:, : self.width] if self.width else step.log_probs
+        cumulative = self._mass(step, values).cumsum(1)
+        # Row r is spread over r to r + 1, so that one search serves all who share a row.
+        count, width = cumulative.shape
+        spread = cumulative / cumulative[:, -1:] + torch.arange(count, device=rows.device)[:, None]
+        places = torch.searchsorted(spread.flatten(), rows + draws, right=True) - rows * width
+        places = places.clamp(0, width - 1)
+        tokens = step.top_tokens[rows, places] if self.width else places
+        self._extend(step, tokens, values[rows, places])
 
 
-def strategies_for(settings: Settings, random: np.random.Generator) -> list[Strategy]:
+def strategies_for(settings: Settings, ends: int) -> list[Strategy]:
+    """`ends` is the number of tokens that end a text."""
     name, count = settings.strategy, settings.candidate_count
+
+    def sampling(name: str, size: int, epsilon: float = 0.0) -> Sampling:
+        return Sampling(
+            name,
+            size,
+            temperature=settings.temperature,
+            epsilon=epsilon,
+            min_p=settings.min_p,
+            top_k=settings.top_k if name == "top-k" else 0,
+            top_p=settings.top_p if name == "nucleus" else 1.0,
+        )
+
     match name:
         case "beam" | "uniform-beam":
-            return [Beam(name, count, settings.regulariser if name == "uniform-beam" else 0.0)]
+            return [Beam(name, count, ends, settings.regulariser if name == "uniform-beam" else 0)]
         case "greedy" | "diverse-beam":
             return [DiverseBeam(name, count, settings.diversity)]
-        case "ancestral":
-            return [Sampling(name, count, random)]
-        case "top-k":
-            return [Sampling(name, count, random, top_k=settings.top_k)]
-        case "nucleus":
-            return [Sampling(name, count, random, top_p=settings.top_p)]
+        case "ancestral" | "top-k" | "nucleus":
+            return [sampling(name, count)]
     beam_size = 0 if name == "epsilon" else min(settings.beam_size, count)
-    samples = Sampling("epsilon", count - beam_size, random, epsilon=settings.epsilon)
-    return [Beam("beam", beam_size), samples] if beam_size else [samples]
+    both = Beam("beam", beam_size, ends), sampling("epsilon", count - beam_size, settings.epsilon)
+    return [strategy for strategy in both if strategy.size]

@@ -1,22 +1,29 @@
 """A translation model: it proposes candidates and gives any text its log-probability."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 
 from ga_mt.errors import GaMtError
+from ga_mt.information.entropy import TextLogprob
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.loading import load_placed, read_config
-from ga_mt.sampling.decoding import Stepper, decode
-from ga_mt.sampling.paragraphs import Sampled, sample_paragraph
+from ga_mt.sampling.decoding import Decoded, Decoder, SpecialTokens, tokens_held
+from ga_mt.sampling.messages import Source
+from ga_mt.sampling.paragraphs import Paragraph, Sampled
 from ga_mt.sampling.prompts import build_prompt
-from ga_mt.sampling.strategies import Hypothesis, Sampling, Strategy, strategies_for
+from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
+from ga_mt.sampling.strategies import Hypothesis, Sampling, Sentence, Strategy, strategies_for
 from ga_mt.segment import Candidate
 from ga_mt.settings import Settings
+
+# A step reads one token a row, so its batch can hold far more tokens than an encoder's.
+_HELD_PER_BATCH_TOKEN = 32
+_STREAM_PER_SENTENCE = 2**40
 
 
 class Translator:
@@ -39,96 +46,180 @@ class Translator:
         defaults = self._network.generation_config
         self._start = [] if self._is_chat else [defaults.decoder_start_token_id]
         self._start += self._prompt.forced
-        self._ends = frozenset([*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id])
+        ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self._prompt.end}
         # Special tokens vanish from decoded text, and would take part of a word with them.
-        banned = {*self._tokenizer.all_special_ids, *(defaults.suppress_tokens or ())}
+        banned = {*self._tokenizer.all_special_ids, *(defaults.suppress_tokens or ())} - ends
         size = self._network.get_output_embeddings().weight.shape[0]
-        self._banned = sorted(token for token in banned - self._ends if token < size)
-
-    def sample(self, source: str, settings: Settings, seed: int) -> Sampled:
-        """Candidates by the settings' strategy, a beam's best first; and any warnings."""
-        random = np.random.default_rng(seed)
-        # Half the limit, since a translation may need more tokens than its source.
-        longest = self.model.token_limit // (3 if self._is_chat else 2)
-        return sample_paragraph(
-            source,
-            self._languages,
-            lambda sentence: self._sample_sentence(sentence, strategies_for(settings, random)),
-            lambda text: len(self._target_ids(text)) <= longest,
+        banned = {token for token in banned if token < size}
+        unknown = self._tokenizer.unk_token_id
+        self._special = SpecialTokens(
+            frozenset(ends - {None}), tuple(sorted(banned)), unknown if unknown in banned else None
         )
 
-    def draw(self, source: str, count: int, seed: int) -> tuple[list[tuple[float, int]], int]:
-        """The log-probability and length of true ancestral samples: the source is not split, and no
+    def sample(
+        self, sources: Sequence[Source], settings: Settings, *, merged: bool = False
+    ) -> list[Sampled]:
+        """Each source's candidates by the settings' strategy, a beam's best first; and warnings.
+
+        Unless they are `merged`, sentences go one at a time, so that no result has a last bit that
+        depends on another source.
+        """
+        strategies = strategies_for(settings, len(self._special.ends))
+        # Half the limit, since a translation may need more tokens than its source.
+        longest = self.model.token_limit // (3 if self._is_chat else 2)
+        paragraphs = [
+            Paragraph(source.text, self._languages, lambda t: len(self._target_ids(t)) <= longest)
+            for source in sources
+        ]
+        groups = [
+            [self._sentence(replace(source, text=text)) for text in paragraph.sentences]
+            for source, paragraph in zip(sources, paragraphs, strict=True)
+        ]
+        decode = self._decode_merged if merged else self._decode_in_turn
+        decoded = iter(decode([[s for s in group if s.limit] for group in groups], strategies))
+        too_long = f"a word is past the model's limit of {self.model.token_limit} tokens"
+        return [
+            paragraph.join(
+                [
+                    self._read(s, next(decoded), strategies) if s.limit else ([], [too_long])
+                    for s in group
+                ]
+            )
+            for paragraph, group in zip(paragraphs, groups, strict=True)
+        ]
+
+    def draw(self, sources: Sequence[Source], count: int) -> list[tuple[list[TextLogprob], int]]:
+        """The log-probability and length of true ancestral samples: a source is not split, and no
         token is banned. Also how many of them were cut before they ended."""
-        strategy = Sampling("ancestral", count, np.random.default_rng(seed))
-        self._decode(self._prompt.encode(source)[: self.model.token_limit - 1], [strategy], [])
-        samples = [*strategy.finished, *strategy.live]
-        return [(sample.logprob, len(sample.tokens)) for sample in samples], len(strategy.live)
+        prompts = [self._prompt.encode(source)[: self.model.token_limit - 1] for source in sources]
+        sentences = [
+            Sentence(prompt, self._limit(prompt, len(prompt)), source.seed)
+            for prompt, source in zip(prompts, sources, strict=True)
+        ]
+        special = SpecialTokens(self._special.ends)
+        drawn = self._decode(sentences, [Sampling("ancestral", count)], special)
+        return [
+            ([(s.logprob, len(s.tokens)) for s in samples], sum(s.is_cut for s in samples))
+            for [samples], _ in drawn
+        ]
 
-    def _decode(self, prompt: list[int], strategies: list[Strategy], banned: list[int]) -> set[int]:
-        room = self.model.token_limit - (len(prompt) if self._is_chat else len(self._start))
-        try:
-            with torch.inference_mode():
-                stepper = Stepper(self._network, prompt, self._start)
-                limit = min(room, 32 + 3 * len(prompt))
-                return decode(stepper, strategies, self._ends, banned, limit)
-        except RuntimeError as error:
-            if not is_out_of_memory(error):
-                raise
-            raise GaMtError("out of memory while sampling; ask for fewer samples") from error
+    def _sentence(self, source: Source) -> Sentence:
+        """With as much of the context as leaves room for a translation."""
+        bare = prompt = self._prompt.encode(replace(source, context=()))
+        for oldest in range(len(source.context)):
+            longer = self._prompt.encode(replace(source, context=source.context[oldest:]))
+            if self._limit(longer, len(bare)) == self._limit(bare, len(bare)):
+                prompt = longer
+                break
+        fits = len(prompt) < self.model.token_limit
+        return Sentence(prompt, self._limit(prompt, len(bare)) if fits else 0, source.seed)
 
-    def _sample_sentence(self, source: str, strategies: list[Strategy]) -> Sampled:
-        prompt = self._prompt.encode(source)
-        if len(prompt) >= self.model.token_limit:
-            return [], [f"a word is past the model's limit of {self.model.token_limit} tokens"]
-        wanted = self._decode(prompt, strategies, self._banned)
+    def _limit(self, prompt: list[int], length: int) -> int:
+        room = self.model.token_limit - len(prompt if self._is_chat else self._start)
+        return min(room, 32 + 3 * length)
+
+    def _decode_merged(
+        self, groups: Sequence[Sequence[Sentence]], strategies: Sequence[Strategy]
+    ) -> list[Decoded]:
+        sentences = [
+            sentence._replace(skip=at * _STREAM_PER_SENTENCE)
+            for group in groups
+            for at, sentence in enumerate(group)
+        ]
+        return self._decode(sentences, strategies, self._special) if sentences else []
+
+    def _decode_in_turn(
+        self, groups: Sequence[Sequence[Sentence]], strategies: Sequence[Strategy]
+    ) -> list[Decoded]:
+        """A sentence takes up its paragraph's random stream where the one before left it."""
+        decoded = []
+        for group in groups:
+            skip = 0
+            for sentence in group:
+                decoded += self._decode([sentence._replace(skip=skip)], strategies, self._special)
+                skip += sum(len(sample.tokens) for sample in decoded[-1].by_strategy[-1])
+        return decoded
+
+    def _decode(
+        self, sentences: Sequence[Sentence], strategies: Sequence[Strategy], special: SpecialTokens
+    ) -> list[Decoded]:
+        compute, mixes = self._compute, mixes_prompts(self._network)
+        held = [sum(s.size for s in strategies) * tokens_held(sentence) for sentence in sentences]
+        while True:
+            budget = min(sum(held), _HELD_PER_BATCH_TOKEN * compute.batch_tokens) if mixes else 0
+            stepper = (BatchStepper if mixes else Stepper)(self._network, self._start, compute)
+            try:
+                with torch.inference_mode():
+                    decoder = Decoder(stepper, strategies, special, compute.device)
+                    return decoder.decode(sentences, budget)
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+            if len(sentences) == 1 or budget <= min(held):
+                raise GaMtError("out of memory while sampling; ask for fewer samples")
+            del decoder, stepper
+            compute.shrink(budget // _HELD_PER_BATCH_TOKEN // 2)
+
+    def _read(self, sentence: Sentence, decoded: Decoded, used: Sequence[Strategy]) -> Sampled:
         warnings = []
-        if self._tokenizer.unk_token_id in wanted | (set(prompt) - self._ends):
+        if decoded.wanted_unknown or self._special.unknown in sentence.prompt:
             warnings.append("the model's vocabulary lacks a character that this segment needs")
-        found = [self._candidate(done, s.name) for s in strategies for done in s.finished]
-        if not found:
+        named = zip(used, decoded.by_strategy, strict=True)
+        found = [(hypothesis, strategy.name) for strategy, own in named for hypothesis in own]
+        ended = [pair for pair in found if not pair[0].is_cut]
+        if not ended:
             warnings.append("every translation was cut at the length limit, before it ended")
-            found = [self._candidate(live, s.name) for s in strategies for live in s.live]
-        return found, warnings
+        return [self._candidate(*pair) for pair in ended or found], warnings
 
     def _candidate(self, hypothesis: Hypothesis, origin: str) -> Candidate:
-        text = self._tokenizer.decode(hypothesis.tokens, skip_special_tokens=True)
+        tokens = hypothesis.tokens if hypothesis.is_cut else hypothesis.tokens[:-1]
+        text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         return Candidate(" ".join(text.strip().splitlines()), origin, hypothesis.logprob)
 
     def _target_ids(self, text: str) -> list[int]:
         ids = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False)
-        return [*ids["input_ids"], self._tokenizer.eos_token_id]
+        return [*ids["input_ids"], self._prompt.end]
 
     def fits(self, source: str, text: str) -> bool:
-        prompt, target = len(self._prompt.encode(source)), len(self._target_ids(text))
+        prompt, target = len(self._prompt.encode(Source(source))), len(self._target_ids(text))
         needed = prompt + target if self._is_chat else max(prompt, len(self._start) + target)
         return needed <= self.model.token_limit
 
-    def logprobs(self, source: str, texts: Sequence[str]) -> list[tuple[float, int]]:
-        """Each text's log-probability and token count, end token included, by teacher forcing."""
-        limit = self.model.token_limit
-        prompt = self._prompt.encode(source)[: limit - 1 if self._is_chat else limit]
-        lead = prompt if self._is_chat else self._start
-        rows = [[*lead, *self._target_ids(text)][: limit + 1] for text in texts]
-        encoded = None
-        if not self._is_chat:
-            with torch.inference_mode():
-                source_ids = torch.tensor([prompt], device=self._compute.device)
-                encoded = self._network.get_encoder()(input_ids=source_ids).last_hidden_state
+    def logprobs(self, asked: Sequence[tuple[str, Sequence[str]]]) -> list[list[TextLogprob]]:
+        """For each source and its translations: each one's log-probability and token count, end
+        token included, by teacher forcing."""
+        limit, pad = self.model.token_limit, self._compute.pad
+        prompts = [self._prompt.encode(Source(s))[: limit - self._is_chat] for s, _ in asked]
+        leads = prompts if self._is_chat else [self._start] * len(prompts)
+        owners = [at for at, (_, texts) in enumerate(asked) for _ in texts]
+        rows = [
+            [*lead, *self._target_ids(text)][: limit + 1]
+            for lead, (_, texts) in zip(leads, asked, strict=True)
+            for text in texts
+        ]
 
-        def run(batch: list[int]) -> list[float]:
-            ids, mask = self._compute.pad([rows[at] for at in batch], self._tokenizer.eos_token_id)
+        def run(batch: list[int]) -> list[TextLogprob]:
+            ids, mask = pad([rows[at] for at in batch], self._prompt.end)
             inputs: dict[str, Any] = {"input_ids": ids[:, :-1]}
-            if encoded is not None:
-                shared = encoded.expand(len(batch), -1, -1)
-                inputs = {"decoder_input_ids": ids[:, :-1], "encoder_outputs": (shared,)}
-            logits = self._network(**inputs, use_cache=False).logits[:, len(lead) - 1 :].float()
-            picked = logits.gather(-1, ids[:, len(lead) :, None])[..., 0] - logits.logsumexp(-1)
-            totals: list[float] = (picked * mask[:, len(lead) :]).sum(dim=1).tolist()
-            return totals
+            if not self._is_chat:
+                distinct, own = ids.new_tensor([owners[at] for at in batch]).unique(True, True)
+                sources, seen = pad([prompts[at] for at in distinct.tolist()], self._prompt.end)
+                encoded = self._network.get_encoder()(input_ids=sources, attention_mask=seen)
+                inputs = {
+                    "decoder_input_ids": ids[:, :-1],
+                    "encoder_outputs": (encoded.last_hidden_state[own],),
+                    "attention_mask": seen[own],
+                }
+            starts = [len(leads[owners[at]]) for at in batch]
+            first, columns = min(starts), torch.arange(ids.shape[1], device=ids.device)
+            mask = (mask * (columns >= ids.new_tensor(starts)[:, None]))[:, first:]
+            logits = self._network(**inputs, use_cache=False).logits[:, first - 1 :].float()
+            picked = logits.gather(-1, ids[:, first:, None])[..., 0] - logits.logsumexp(-1)
+            return list(zip((picked * mask).sum(1).tolist(), mask.sum(1).tolist(), strict=True))
 
-        totals = self._compute.in_batches([len(row) for row in rows], run)
-        return [(total, len(row) - len(lead)) for total, row in zip(totals, rows, strict=True)]
+        lengths = [max(len(row), len(prompts[at])) for row, at in zip(rows, owners, strict=True)]
+        scored = iter(self._compute.in_batches(lengths, run))
+        return [[next(scored) for _ in texts] for _, texts in asked]
 
 
 def _as_list(tokens: int | list[int] | None) -> list[int]:

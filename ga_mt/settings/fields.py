@@ -4,6 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
 
 from pydantic import (
     BaseModel,
@@ -18,13 +19,17 @@ from pydantic import (
 from ga_mt.settings.presets import with_preset
 from ga_mt.user_metrics import metric_name
 
-RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "ray_timeout")
+RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
+SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
+JUDGE_SETTINGS = ("llm_server", "llm_prompt", "llm_qe_prompt")
 MACHINE_SETTINGS = frozenset(
-    {*RAY_SETTINGS, "device", "batch_tokens", "plugin_timeout", "in_flight", "merge_requests"}
+    {*RAY_SETTINGS, *SERVER_SETTINGS, "llm_server", "device", "batch_tokens", "plugin_timeout"}
+    | {"in_flight", "merge_requests"}
 )
 """They say where and how fast a run goes, and move at most the last bits of a neural score."""
 
 ATTACK_BUDGET = 2000
+SERVED_ORIGIN = "server"
 GIVEN_TRUST = {"given": 1, "given:lower": -1}
 """The values of `trust` that take the user's own scores, and whether higher ones are better."""
 
@@ -44,7 +49,12 @@ Rate = Annotated[float, Field(ge=0, le=1)]
 
 MetricName = Annotated[str, PlainValidator(metric_name)]
 
-_PLACEHOLDERS = ("{source}", "{source_language}", "{target_language}")
+_PLACEHOLDERS = {
+    "prompt": (["{source}"], ["{context}"]),
+    "llm_prompt": (["{translation}", "{reference}"], ["{source}"]),
+    "llm_qe_prompt": (["{translation}", "{source}"], []),
+}
+"""Those that each prompt must have, and those that it may have beside the languages' names."""
 # A name in single braces. JSON and doubled braces are text.
 _PLACEHOLDER = re.compile(r"(?<!\{)\{\s*[^\W\d][\w -]*\}(?!\})")
 
@@ -52,6 +62,7 @@ TOPICS = (
     "common settings",
     "attack",
     "sampling from a model",
+    "served models",
     "pseudo-references",
     "fitness and judges",
     "search",
@@ -71,6 +82,7 @@ def _setting(topic: str, default: Any, description: str, **limits: Any) -> Any:
     _common,
     _attack,
     _sampling,
+    _served,
     _voting,
     _judging,
     _search,
@@ -104,13 +116,26 @@ class Settings(BaseModel):
     beam_size: int = _sampling(5, "how many of beam+epsilon's candidates are the beam", ge=0)
     epsilon: float = _sampling(0.02, "least probability of a sampled token", gt=0, le=1)
     top_k: int = _sampling(30, "tokens that top-k sampling draws from", ge=1)
-    top_p: float = _sampling(0.85, "probability mass that nucleus sampling draws from", gt=0, le=1)
+    top_p: float = _sampling(0.85, "probability mass for nucleus or a server", gt=0, le=1)
+    temperature: float = _sampling(1.0, "below 1, samples keep closer to the likeliest", ge=0)
+    min_p: Rate = _sampling(0.0, "least probability of a sampled token, as a part of the top one's")
     diversity: float = _sampling(0.7, "diverse-beam's penalty for a token already taken", ge=0)
     regulariser: float = _sampling(0.5, "uniform-beam's weight on squared surprisals", ge=0)
     entropy_samples: int = _sampling(100, "ancestral samples for an estimate of entropy", ge=2)
     prompt: str | None = _sampling(
         None, "the model's input, with {source}, {source_language} and {target_language}"
     )
+    context_segments: int = _sampling(5, "with --documents: earlier sources that it sees", ge=1)
+
+    server: str | None = _served(None, "an OpenAI-compatible server that runs --model")
+    max_tokens: int | None = _served(None, "most tokens in a sample (default: the server's)", ge=1)
+    server_requests: int = _served(16, "most requests in flight, for each model", ge=1, le=1000)
+    server_timeout: float = _served(300, "seconds to wait for a reply", gt=0, le=1e6)
+    server_retries: int = _served(5, "further tries after a time-out, a 429 or a 5xx", ge=0)
+    replies: str | None = _served(None, "where replies are kept (default: in the run folder)")
+    llm_server: str | None = _served(None, "the server of llm and llm-qe (default: --server)")
+    llm_prompt: str | None = _served(None, "llm's input: {translation}, {reference}, {source}")
+    llm_qe_prompt: str | None = _served(None, "llm-qe's input: {translation}, {source}")
 
     fitness: dict[MetricName, float] = _common(
         {"chrf": 0.5, "bleu": 0.5}, "metrics to optimise and their weights: chrf=0.5,bleu=0.5"
@@ -178,7 +203,9 @@ class Settings(BaseModel):
     guards: bool = _judging(True, "protect URLs, numbers and the like, and refuse damaged text")
     seed: int = _common(0, "seed of sampling and search")
 
-    device: str = _devices("auto", "auto, cpu, cuda or cuda:N", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = _devices(
+        "auto", "auto, cpu, cuda, cuda:N or mps", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$"
+    )
     dtype: Literal["float32", "float16", "bfloat16", "int8"] = _devices(
         "float32", "precision of the networks: float32, float16, bfloat16 or int8"
     )
@@ -199,9 +226,12 @@ class Settings(BaseModel):
     gpu_share: dict[str, Annotated[float, Field(ge=0, le=1)]] = _cluster(
         {}, "the part of a GPU that each actor of a stage holds: sampler=0.5"
     )
+    gpu_memory: float | None = _cluster(
+        None, "gigabytes on each GPU (default: what the smallest one reports)", gt=0
+    )
     in_flight: int | None = _cluster(None, "most segments in progress at once", ge=1, le=10_000)
     merge_requests: bool | None = _cluster(
-        None, "score several segments' texts in one batch (default: on a GPU)"
+        None, "sample and score several segments in one batch (default: on a GPU)"
     )
     ray_timeout: float = _cluster(900, "seconds to wait for an actor to be ready", gt=0, le=1e6)
 
@@ -209,6 +239,11 @@ class Settings(BaseModel):
     def candidate_count(self) -> int:
         """How many candidates a model makes."""
         return 1 if self.strategy == "greedy" else self.n or 25
+
+    @property
+    def sampled_origins(self) -> tuple[str, ...]:
+        """What the model's candidates are called."""
+        return (SERVED_ORIGIN,) if self.server else tuple(self.strategy.split("+"))
 
     def substitute(self, model: str) -> str:
         return self.replace_model.get(model, model)
@@ -290,16 +325,35 @@ class Settings(BaseModel):
             raise ValueError("give at least one metric a weight other than 0")
         return {name: weight for name, weight in weights.items() if weight}
 
-    @field_validator("prompt")
+    @field_validator(*_PLACEHOLDERS)
     @classmethod
-    def _check_prompt(cls, prompt: str | None) -> str | None:
+    def _check_prompt(cls, prompt: str | None, info: ValidationInfo) -> str | None:
+        required, optional = _PLACEHOLDERS[str(info.field_name)]
+        known = [*required, "{source_language}", "{target_language}", *optional]
         for placeholder in _PLACEHOLDER.findall(prompt or ""):
-            if placeholder not in _PLACEHOLDERS:
-                known = ", ".join(_PLACEHOLDERS)
-                raise ValueError(f"{placeholder} is no placeholder; there are {known}")
-        if prompt is not None and "{source}" not in prompt:
-            raise ValueError("it must contain {source}")
+            if placeholder not in known:
+                raise ValueError(f"{placeholder} is no placeholder; there are {', '.join(known)}")
+        if prompt is not None and not all(placeholder in prompt for placeholder in required):
+            raise ValueError(f"it must contain {' and '.join(required)}")
         return prompt
+
+    @field_validator("server", "llm_server")
+    @classmethod
+    def _check_url(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.strip())
+        if parts.username or parts.query:
+            raise ValueError("give the address alone, and a key in OPENAI_API_KEY")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("write an address such as http://127.0.0.1:8000/v1")
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
+
+    @field_validator("replies", mode="before")
+    @classmethod
+    def _read_path(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, Path) else value
 
 
 class AttackSettings(Settings):

@@ -80,4 +80,6 @@ def _describe(name: str, problem: Mapping[str, Any]) -> str:
         close = difflib.get_close_matches(name, Settings.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     reason = problem["msg"].removeprefix("Value error, ")
-    return f"setting {name} cannot be {problem['input']!r}: {reason[0].lower()}{reason[1:]}"
+    # An address that is refused may hold a password.
+    value = "that" if name.endswith("server") else repr(problem["input"])
+    return f"setting {name} cannot be {value}: {reason[0].lower()}{reason[1:]}"

@@ -16,7 +16,7 @@ CHECKER = ga_mt.load_settings("light").checker
 def test_it_scores_the_edit_and_two_words_on_each_side(tiny):
     model = MaskedLanguageModel(tiny("masked"), Compute("cpu"))
     before, after = "a b c d e f g", "a b c n e f g"
-    [(_, bits)] = local_bits(model, before, after)
+    [[(_, bits)]] = local_bits(model, [(before, after)])
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("masked"))
     network = transformers.AutoModelForMaskedLM.from_pretrained(tiny("masked")).eval()
     ids, expected = tokenizer(after).input_ids, []
@@ -71,4 +71,4 @@ def test_a_presets_checker_gives_way_to_the_users_own_models(options):
 )
 def test_the_presets_checker_tells_sound_from_broken(sound, broken):
     checker = Checker(unless_refused(lambda: MaskedLanguageModel(CHECKER, Compute("cpu"))))
-    assert checker.accepts(broken, sound) and not checker.accepts(sound, broken)
+    assert checker.accepts([(broken, sound), (sound, broken)]) == [True, False]

@@ -2,7 +2,7 @@ import pytest
 
 from ga_mt import Candidate
 from ga_mt.languages import LanguagePair
-from ga_mt.sampling.paragraphs import sample_paragraph
+from ga_mt.sampling.paragraphs import Paragraph
 
 
 def one_sentence_model(text):
@@ -11,7 +11,8 @@ def one_sentence_model(text):
 
 
 def sample(source, languages="en-de", fits=lambda text: True):
-    return sample_paragraph(source, LanguagePair.parse(languages), one_sentence_model, fits)
+    paragraph = Paragraph(source, LanguagePair.parse(languages), fits)
+    return paragraph.join(map(one_sentence_model, paragraph.sentences))
 
 
 def test_both_sentences_come_back_on_one_line():

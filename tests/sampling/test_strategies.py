@@ -5,28 +5,49 @@ import pytest
 import torch
 
 from ga_mt import Settings
-from ga_mt.sampling.strategies import strategies_for
+from ga_mt.sampling.decoding import Decoder, SpecialTokens
+from ga_mt.sampling.strategies import Sentence, strategies_for
 
-END = frozenset({0})
+
+class TableModel:
+    """`table` gives the next token's probabilities after each prefix; otherwise the text ends."""
+
+    def __init__(self, table):
+        self.table, self.rows = table, []
+
+    def add(self, prompts):
+        self.rows += [()] * len(prompts)
+        return self.log_probs()[-len(prompts) :]
+
+    def step(self, parents, tokens):
+        pairs = zip(parents.tolist(), tokens.tolist(), strict=True)
+        self.rows = [(*self.rows[parent], token) for parent, token in pairs]
+        return self.log_probs(), torch.arange(len(parents))
+
+    def clear(self):
+        self.rows = []
+
+    def log_probs(self):
+        return torch.tensor([self.table.get(row, [1.0, 0, 0, 0]) for row in self.rows]).log()
 
 
 def strategy(name, **options):
-    [chosen] = strategies_for(Settings(strategy=name, **options), np.random.default_rng(0))
-    return chosen
+    return strategies_for(Settings(strategy=name, **options), ends=1)
 
 
 def run(chosen, table):
-    """`table` gives the next token's probabilities after each prefix; otherwise the text ends."""
-    while chosen.live:
-        rows = [table.get(live.tokens, [1, 0, 0, 0]) for live in chosen.live]
-        chosen.advance(torch.tensor(rows, dtype=torch.float).log(), END)
-    return [hypothesis.tokens[:-1] for hypothesis in chosen.finished]
+    decoder = Decoder(TableModel(table), chosen, SpecialTokens({0}), torch.device("cpu"))
+    [([found], _)] = decoder.decode([Sentence([1], limit=5)], budget=0)
+    return [tuple(hypothesis.tokens[:-1]) for hypothesis in found]
 
 
 @pytest.mark.parametrize(
     ("name", "options", "kept"),
     [
         ("ancestral", {}, [0.05, 0.5, 0.15, 0.3]),
+        ("ancestral", {"min_p": 0.5}, [0, 0.5, 0, 0.3]),
+        ("ancestral", {"temperature": 0.5}, [0.05**2, 0.5**2, 0.15**2, 0.3**2]),
+        ("epsilon", {"temperature": 0}, [0, 1, 0, 0]),
         ("top-k", {"top_k": 2}, [0, 0.5, 0, 0.3]),
         ("nucleus", {"top_p": 0.85}, [0, 0.5, 0.15, 0.3]),
         ("epsilon", {"epsilon": 0.2}, [0, 0.5, 0, 0.3]),

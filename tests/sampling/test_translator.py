@@ -6,9 +6,10 @@ import torch
 from ga_mt import ModelError, Settings, free_models
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
+from ga_mt.sampling.messages import Source
 from ga_mt.sampling.translator import Translator
 
-FAMILIES = ["marian", "marian_multilingual", "nllb", "m2m100", "t5", "chat"]
+FAMILIES = ["marian", "marian_multilingual", "nllb", "m2m100", "mbart50", "t5", "madlad", "chat"]
 SOURCE = "The night train leaves."
 
 
@@ -18,7 +19,7 @@ def translator(folder, languages="en-de", prompt=None):
 
 
 def sample(model, source=SOURCE, count=8, beam_size=3, seed=0):
-    return model.sample(source, Settings(n=count, beam_size=beam_size), seed)
+    return model.sample([Source(source, seed)], Settings(n=count, beam_size=beam_size))[0]
 
 
 def library_inputs(model, family):
@@ -31,6 +32,11 @@ def library_inputs(model, family):
         text = f"translate English to German: {SOURCE}"
     elif family == "marian_multilingual":
         text = f">>deu<< {SOURCE}"
+    elif family == "madlad":
+        text = f"<2de> {SOURCE}"
+    elif family == "mbart50":
+        assert tokenizer.src_lang == "en_XX"
+        forced = tokenizer.lang_code_to_id["de_DE"]
     elif family == "nllb":
         assert tokenizer.src_lang == "eng_Latn"
         forced = tokenizer.convert_tokens_to_ids("deu_Latn")
@@ -61,7 +67,7 @@ def test_the_beam_equals_generate(tiny, family):
         num_beams=3,
         num_return_sequences=3,
         max_new_tokens=32 + 3 * ids.shape[1],
-        suppress_tokens=model._banned or None,
+        suppress_tokens=list(model._special.banned) or None,
     )
     rows = rows[:, start.get("decoder_input_ids", ids).shape[1] :]
     steps.clear()
@@ -77,7 +83,7 @@ def test_logprob_equals_the_models_own_distribution(tiny, family):
     ids, start = library_inputs(model, family)
     tokenizer, network = model.model.tokenizer, model.model.network
     texts = ["Der Nachtzug fährt ab.", "Zug"]
-    for text, (total, count) in zip(texts, model.logprobs(SOURCE, texts), strict=True):
+    for text, (total, count) in zip(texts, model.logprobs([(SOURCE, texts)])[0], strict=True):
         target = [*tokenizer(text, add_special_tokens=False).input_ids, tokenizer.eos_token_id]
         expected, prefix = 0.0, start.get("decoder_input_ids", ids)
         for token in target:

@@ -3,11 +3,13 @@
 import hashlib
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -19,7 +21,7 @@ from ga_mt.metrics.encoder import SentenceEncoder
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
-from ga_mt.models.hub import explain_failure, find_comet
+from ga_mt.models.hub import comet_options, explain_failure, find_comet, find_comet_encoder
 from ga_mt.models.loading import refuse_missing_weights
 
 _JOINT = ("UnifiedMetric", "XCOMETMetric")
@@ -48,14 +50,33 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return contents
 
 
-def load_checkpoint(name: str) -> Any:
-    _, path = find_comet(name)
+def _construct(name: str, encoder_files: tuple[Path, Path] | None) -> Any:
+    """COMET's own loader would ask the hub for the encoder's files, so it is given folders."""
+    from comet.encoders import minilm
+    from comet.models import str2model
+
+    options = comet_options(name)
+    overrides: dict[str, Any] = {"load_pretrained_weights": False, "local_files_only": False}
+    if options.get("layer_transformation") == "sparsemax_patch":
+        overrides["layer_transformation"] = "softmax"  # What these models were trained with.
+    tokenizer = minilm.XLMRobertaTokenizerFast
+    if encoder_files:
+        overrides["pretrained_model"] = str(encoder_files[0])
+        # This encoder's tokeniser is named in COMET's code, where no option reaches it.
+        load = tokenizer.from_pretrained
+        tokenizer = SimpleNamespace(from_pretrained=lambda *_, **__: load(encoder_files[1]))
+    with mock.patch.object(minilm, "XLMRobertaTokenizerFast", tokenizer):
+        return str2model[options["class_identifier"]].load_from_checkpoint(
+            find_comet(name)[1], map_location="cpu", strict=False, **overrides
+        )
+
+
+def load_checkpoint(name: str, replacements: Mapping[str, str] | None = None) -> Any:
+    (_, path), encoder_files = find_comet(name), find_comet_encoder(name, replacements or {})
     try:
         stored = read_checkpoint(path)["state_dict"].keys()
         with _quiet():
-            import comet
-
-            model = comet.load_from_checkpoint(str(path))
+            model = _construct(name, encoder_files)
     except Exception as error:
         raise explain_failure(name, error) from error
     refuse_missing_weights(name, [key for key, _ in model.named_parameters() if key not in stored])
@@ -84,8 +105,8 @@ def _hash_encoder(path: Path, revision: str) -> str:
     return digest.hexdigest()
 
 
-def _load_placed(name: str, compute: Compute) -> Any:
-    model = load_checkpoint(name)
+def _load_placed(name: str, compute: Compute, replacements: Mapping[str, str]) -> Any:
+    model = load_checkpoint(name, replacements)
     kind = type(model).__name__
     if kind in _JOINT:
         return place_joint(model, compute)
@@ -100,7 +121,7 @@ def _load_placed(name: str, compute: Compute) -> Any:
 def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric:
     compute, (files, _) = loader.compute, find_comet(name)
     key = "comet", files, compute.device, compute.dtype
-    model = load_once(key, lambda: _load_placed(name, compute))
+    model = load_once(key, lambda: _load_placed(name, compute, loader.settings.replace_model))
     signature = f"{'comet-qe' if as_qe else 'comet'}:{name}@{files.revision[:8]}"
     if as_qe and model.requires_references():
         raise ModelError(f"model {name} cannot score without a reference; use comet:{name}")

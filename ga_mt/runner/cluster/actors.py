@@ -81,6 +81,7 @@ class ModelActor(_Actor):
         threads: int,
         in_flight: int,
         merges: bool,
+        api_key: str | None,
     ) -> ActorReply:
         """The metrics' traits, and the revisions of the models as this node finds them."""
         # Ray would leave an actor that holds no whole CPU with one thread.
@@ -88,13 +89,15 @@ class ModelActor(_Actor):
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
-        if not ray.get_gpu_ids():
+        if api_key is not None:
+            os.environ["OPENAI_API_KEY"] = api_key
+        if not ray.get_gpu_ids() and settings.device != "mps":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or it would see, and use, all of them.
             settings = settings.model_copy(update={"device": "cpu"})
         self._merges = merges
 
         def start() -> tuple[object, dict[str, str]]:
-            self._server = ModelServer(stage, languages, settings, in_flight)
+            self._server = ModelServer(stage, languages, settings, in_flight, merges)
             # A function came with the stage, so there is no copy on this node to differ.
             on_disk = [spec for spec in stage.metrics if spec.family != "function"]
             return self._server.traits(), fetch_models(stage.models, on_disk)

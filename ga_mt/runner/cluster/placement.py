@@ -3,26 +3,18 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from tabulate import tabulate
 
 from ga_mt.errors import InputError
-from ga_mt.inference.stages import Stage
-from ga_mt.metrics.registry import MetricSpec
-from ga_mt.models.hub import find_comet, find_transformer
+from ga_mt.runner.model_sizes import CONTEXT_BYTES, too_large
 from ga_mt.settings import Settings
 
 SEARCH = "search"
 
-_LARGEST_STARTING_SHARE = 0.25
+_STARTING_SHARES = (1 / 4, 1 / 8, 1 / 16)
 _THREADS_PER_MODEL = 4
 _MOST_ACTORS_PER_CPU = 16
-
-_PLUGIN_BYTES = 1e9
-_TEXTS_BEHIND_A_FLOOR = 30
-_TEXTS_PER_INDIVIDUAL = 5
-_HELD_OUT_TEXTS = 5
 
 
 @dataclass(frozen=True)
@@ -30,6 +22,8 @@ class Allocation:
     replicas: int
     gpu_share: float = 0.0
     threads: int = 1
+    beside_driver: bool = False
+    """A served stage is, since the file of replies and the key are on that node."""
 
     @property
     def gpus(self) -> float:
@@ -64,7 +58,26 @@ def check_stage_names(stages: list[str], settings: Settings) -> None:
             raise InputError(f"no stage is called {name!r}; this run's stages are: {known}")
 
 
-def place(work: Mapping[str, float], cpus: int, gpus: int, settings: Settings) -> Placement:
+@dataclass(frozen=True)
+class Memory:
+    """In bytes: of the smallest GPU, and what each stage needs."""
+
+    gpu: float
+    stages: Mapping[str, float]
+
+    def least_share(self, stage: str) -> float:
+        need = self.stages[stage]
+        return math.ceil(100 * (need + CONTEXT_BYTES) / self.gpu) / 100 if need else 0.0
+
+
+def place(
+    work: Mapping[str, float],
+    cpus: int,
+    gpus: int,
+    settings: Settings,
+    memory: Memory | None = None,
+    served: Sequence[str] = (),
+) -> Placement:
     """Start each stage small, then keep growing whichever has the most work for its size."""
     if settings.device.startswith("cuda:"):
         raise InputError("Ray assigns the GPUs; choose among them with CUDA_VISIBLE_DEVICES")
@@ -73,10 +86,14 @@ def place(work: Mapping[str, float], cpus: int, gpus: int, settings: Settings) -
     usable = 0 if settings.device == "cpu" else gpus
     if work and usable:
         workers = settings.workers or max(1, min(cpus, 2 * usable))
-        stages = _on_gpus(work, usable, settings)
+        least = {name: memory.least_share(name) if memory else 0.0 for name in work}
+        if memory:
+            _check_memory(least, memory, usable, settings)
+        stages = _on_gpus(work, least, usable, settings)
     else:
         workers = settings.workers or max(1, cpus // (_THREADS_PER_MODEL if work else 1))
         stages = _on_cpus(work, workers, cpus, settings)
+    stages |= dict.fromkeys(served, Allocation(1, beside_driver=True))
     stages[SEARCH] = Allocation(workers)
     _check_fit(stages, cpus, usable)
     return Placement(cpus, gpus, stages)
@@ -99,23 +116,42 @@ def _on_cpus(
     }
 
 
-def _on_gpus(work: Mapping[str, float], gpus: int, settings: Settings) -> dict[str, Allocation]:
-    # Shares are powers of two, which fill GPUs without gaps when the largest are placed first.
-    def starting_at(share: float) -> dict[str, Allocation]:
-        return {
-            name: Allocation(settings.replicas.get(name, 1), settings.gpu_share.get(name, share))
-            for name in work
-        }
+def _with_shares(shares: Mapping[str, float], settings: Settings) -> dict[str, Allocation]:
+    """Where the user has not chosen otherwise."""
+    return {
+        name: Allocation(settings.replicas.get(name, 1), settings.gpu_share.get(name, share))
+        for name, share in shares.items()
+    }
 
-    share = _LARGEST_STARTING_SHARE
-    while _gpus_needed(starting_at(share)) > gpus and share > 1 / 16:
-        share /= 2
-    stages = starting_at(share)
+
+def _check_memory(
+    least: Mapping[str, float], memory: Memory, gpus: int, settings: Settings
+) -> None:
+    size, stages = f"{memory.gpu / 1e9:.1f} GB", _with_shares(least, settings)
+    for name, allocation in stages.items():
+        share = min(1, allocation.gpu_share)
+        if 0 < share < least[name]:
+            room = f"a GPU of {size}" if share == 1 else f"{share:g} of a GPU of {size}"
+            raise too_large({name: memory.stages[name]}, room, settings)
+    if _gpus_needed(stages) > gpus and not (settings.replicas or settings.gpu_share):
+        raise too_large(dict(memory.stages), f"{gpus} GPUs of {size}", settings)
+
+
+def _on_gpus(
+    work: Mapping[str, float], least: Mapping[str, float], gpus: int, settings: Settings
+) -> dict[str, Allocation]:
+    # Powers of two fill GPUs without gaps when the largest are placed first. Where memory is too
+    # short for them, each stage starts with just what it needs.
+    rounded = {n: 2 ** math.ceil(math.log2(share)) if share else 0 for n, share in least.items()}
+    starts = [{n: max(rounded[n], share) for n in work} for share in _STARTING_SHARES]
+    starts.append({name: least[name] or _STARTING_SHARES[-1] for name in work})
+    plans = [_with_shares(shares, settings) for shares in starts]
+    stages = next((plan for plan in plans if _gpus_needed(plan) <= gpus), plans[-1])
 
     def grown(name: str) -> Allocation | None:
         allocation = stages[name]
         if allocation.gpu_share < 1 and name not in settings.gpu_share:
-            return Allocation(allocation.replicas, 2 * allocation.gpu_share)
+            return Allocation(allocation.replicas, min(1, 2 * allocation.gpu_share))
         if allocation.gpu_share and name not in settings.replicas:
             return Allocation(allocation.replicas + 1, allocation.gpu_share)
         return None
@@ -151,39 +187,3 @@ def _check_fit(stages: Mapping[str, Allocation], cpus: int, gpus: int) -> None:
             f"the plan does not fit: it needs {needed} GPUs ({', '.join(asked)}), "
             f"and {gpus} can be used"
         )
-
-
-def _bytes_of(folder: Path) -> int:
-    weights = ("*.safetensors", "*.bin", "checkpoints/*.ckpt")
-    return max(sum(path.stat().st_size for path in folder.glob(kind)) for kind in weights)
-
-
-def _bytes_per_text(spec: MetricSpec, references: int) -> float:
-    if spec.is_plugin:
-        return _PLUGIN_BYTES
-    if not spec.is_comet:
-        return _bytes_of(find_transformer(spec.model).folder)
-    import yaml
-
-    files, checkpoint = find_comet(spec.model)
-    options = yaml.load((files.folder / "hparams.yaml").read_bytes(), yaml.BaseLoader)
-    is_joint = options.get("class_identifier") in ("unified_metric", "xcomet_metric")
-    per_pair = is_joint and spec.family == "comet" and "ref" in options.get("input_segments", "ref")
-    return checkpoint.stat().st_size * (3 * references if per_pair else 1)
-
-
-def estimate_work(stage: Stage, searched: Sequence[MetricSpec], settings: Settings) -> float:
-    """A rough guess, made without loading: bytes of weights, times the texts that pass them."""
-    references = settings.max_references or settings.candidate_count
-    texts = _TEXTS_BEHIND_A_FLOOR
-    if settings.floor is None:
-        texts = settings.budget or _TEXTS_PER_INDIVIDUAL * settings.population
-    return sum(
-        _bytes_per_text(spec, references) * texts
-        if spec in searched
-        else _bytes_per_text(spec, 1) * _HELD_OUT_TEXTS
-        for spec in stage.metrics
-    ) + sum(
-        _bytes_of(find_transformer(model.name).folder) * model.texts_per_segment
-        for model in stage.models
-    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ga_mt.errors import Failure, GaMtError
 from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor
@@ -53,14 +54,18 @@ class ActorSupervisor:
         self._warned: set[str] = set()
 
     def _spawn(self, stage: str) -> Any:
-        share = self._placement.stages[stage].gpu_share
+        allocation = self._placement.stages[stage]
+        strategy: Any = "DEFAULT" if allocation.gpu_share else "SPREAD"
+        if allocation.beside_driver:
+            here = ray.get_runtime_context().get_node_id()
+            strategy = NodeAffinitySchedulingStrategy(here, soft=False)
         remote: Any = ray.remote(SegmentActor if stage == SEARCH else ModelActor)
         return remote.options(
             num_cpus=_CPU_SHARE,
-            num_gpus=share,
+            num_gpus=allocation.gpu_share,
             enable_task_events=False,
             max_concurrency=10_000,
-            scheduling_strategy="DEFAULT" if share else "SPREAD",
+            scheduling_strategy=strategy,
         ).remote(self._driver)
 
     def reserve(self) -> None:

@@ -1,0 +1,26 @@
+"""Download a run's models ahead of it."""
+
+from collections.abc import Sequence
+
+from ga_mt.api.arguments import checked_settings
+from ga_mt.inference.stages import fetch_models
+from ga_mt.jobs.translate import TranslationJob
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import parse_metrics
+from ga_mt.settings import Settings
+
+
+def fetch(
+    languages: str, *, settings: Settings | None = None, metrics: Sequence[str] = ()
+) -> dict[str, str]:
+    """Bring every model that the settings name to disk, as `ga-mt fetch` does, so that a run then
+    needs no network. Return each model's revision.
+
+    Args:
+        languages: The pair, such as "en-de".
+        settings: From `load_settings`. A translation model is fetched only if `model` names it.
+        metrics: Further metrics, such as those for `score` or `attack`.
+    """
+    pair, settings = LanguagePair.parse(languages), checked_settings(settings)
+    job = TranslationJob.from_settings(pair, settings, has_candidates=True)
+    return fetch_models(job.models, [*job.metrics, *parse_metrics(metrics, settings, pair)])

@@ -1,0 +1,251 @@
+"""A model's state while it decodes: one row for each prefix, and that row's keys and values."""
+
+import inspect
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
+
+from ga_mt.models.compute import Compute
+
+_RELATIVE_POSITIONS = ("t5", "mt5", "umt5")
+_ABSOLUTE_POSITIONS = ("marian", "m2m_100", "mbart", "bart")
+_SPARE_COLUMNS = 32
+
+
+def mixes_prompts(network: Any) -> bool:
+    """Whether `BatchStepper` knows how to put this network's rows at different positions."""
+    if network.config.is_encoder_decoder:
+        return network.config.model_type in _RELATIVE_POSITIONS + _ABSOLUTE_POSITIONS
+    layers = getattr(network.config.get_text_config(), "layer_types", None) or ()
+    return (
+        network._supports_default_dynamic_cache()
+        and not network._is_stateful
+        and _takes(network, "position_ids")
+        and {*layers} <= {"full_attention", "sliding_attention"}
+    )
+
+
+def _takes(network: Any, argument: str) -> bool:
+    return argument in inspect.signature(network.forward).parameters
+
+
+def _last_log_probs(output: Any) -> Tensor:
+    log_probs: Tensor = output.logits[:, -1].float().log_softmax(dim=-1)
+    return log_probs
+
+
+class Stepper:
+    """One prompt at a time, on the library's own cache, which any architecture supports."""
+
+    def __init__(self, network: Any, start: Sequence[int], compute: Compute) -> None:
+        self._network = network
+        self._start = start
+        self._compute = compute
+        self._is_chat = not network.config.is_encoder_decoder
+
+    def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
+        """Begin a row for each prompt, after the others. Return their log-probabilities."""
+        ids = torch.tensor(prompts, device=self._compute.device)
+        self._cache = None
+        if self._is_chat:
+            return self._forward(ids)
+        self._encoded = self._network.get_encoder()(input_ids=ids).last_hidden_state
+        return self._forward(ids.new_tensor([self._start]))
+
+    def step(self, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """Continue row `parents[i]`, which are in order, with `tokens[i]`, and drop the other rows.
+
+        Return the new rows' log-probabilities, and the row of each i.
+        """
+        cache: Any = self._cache
+        cache.reorder_cache(parents)
+        return self._forward(tokens[:, None]), torch.arange(len(parents), device=parents.device)
+
+    def clear(self) -> None:
+        """Drop every row."""
+
+    def _forward(self, ids: Tensor) -> Tensor:
+        inputs: dict[str, Any] = {"input_ids": ids}
+        if not self._is_chat:
+            encoded = self._encoded.expand(len(ids), -1, -1)
+            inputs = {"decoder_input_ids": ids, "encoder_outputs": (encoded,)}
+        output = self._network(**inputs, past_key_values=self._cache, use_cache=True)
+        self._cache = output.past_key_values
+        return _last_log_probs(output)
+
+
+class BatchStepper(Stepper):
+    """Rows of many prompts, which may join at any step. A mask hides the columns before theirs."""
+
+    def __init__(self, network: Any, start: Sequence[int], compute: Compute) -> None:
+        super().__init__(network, start, compute)
+        self.clear()
+
+    def clear(self) -> None:
+        self._own, self._source = _KeysAndValues(), _KeysAndValues()
+        self._prompts = 0
+        self._prompt_of = torch.zeros(0, dtype=torch.long, device=self._compute.device)
+        """Whose source each row of `_source` holds."""
+
+    def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
+        if self._is_chat:
+            ids, mask = (part.flip(1) for part in self._compute.pad([p[::-1] for p in prompts], 0))
+            output = self._network(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=(mask.cumsum(1) - 1).clamp(min=0),
+                past_key_values=DynamicCache(),
+                use_cache=True,
+                **({"logits_to_keep": 1} if _takes(self._network, "logits_to_keep") else {}),
+            )
+            self._own.add_rows(output.past_key_values, mask)
+            return _last_log_probs(output)
+        ids, mask = self._compute.pad(prompts, 0)
+        start = ids.new_tensor([self._start]).repeat(len(ids), 1)
+        output = self._network(
+            input_ids=ids, attention_mask=mask, decoder_input_ids=start, use_cache=True
+        )
+        self._encoded = output.encoder_last_hidden_state[:1, :1]
+        numbers = torch.arange(self._prompts, self._prompts + len(ids), device=ids.device)
+        self._prompts += len(ids)
+        self._prompt_of = torch.cat([self._prompt_of, numbers])
+        self._own.add_rows(output.past_key_values.self_attention_cache, torch.ones_like(start))
+        self._source.add_rows(output.past_key_values.cross_attention_cache, mask)
+        return _last_log_probs(output)
+
+    def step(self, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        # A row's first child stays in its place, so that only forks and gaps are copied.
+        count = len(parents)
+        stays = (parents.diff(prepend=parents.new_tensor([-1])) > 0) & (parents < count)
+        is_taken = stays.new_zeros(count + 1).index_fill_(0, parents.where(stays, count), True)
+        free, moved = (~is_taken[:count]).nonzero()[:, 0], (~stays).nonzero()[:, 0]
+        rows = parents.index_copy(0, moved, free)
+        ids = torch.empty_like(tokens).index_copy_(0, rows, tokens)[:, None]
+        self._own.copy_rows(parents[moved], free, count)
+        own_cache, mask = self._own.with_new_column()
+        positions = mask.sum(1, keepdim=True) - 1
+        if self._is_chat:
+            output = self._network(
+                input_ids=ids,
+                attention_mask=mask,
+                position_ids=positions,
+                past_key_values=own_cache,
+                use_cache=True,
+            )
+            return _last_log_probs(output), rows
+        self._move_sources(parents[moved], free, count)
+        source_cache, source_mask = self._source.as_is()
+        with self._at_positions(positions):
+            output = self._network(
+                decoder_input_ids=ids,
+                decoder_attention_mask=mask,
+                attention_mask=source_mask,
+                # Only its shape is read, since its keys and values are in the cache.
+                encoder_outputs=(self._encoded.expand(*source_mask.shape, -1),),
+                past_key_values=EncoderDecoderCache(own_cache, source_cache),
+                use_cache=True,
+            )
+        return _last_log_probs(output), rows
+
+    def _move_sources(self, origins: Tensor, places: Tensor, count: int) -> None:
+        held = torch.cat([self._prompt_of, self._prompt_of.new_full([count], -1)])
+        differs = (held[origins] != held[places]).nonzero()[:, 0]
+        self._source.copy_rows(origins[differs], places[differs], count)
+        self._prompt_of = held.index_copy(0, places, held[origins])[:count]
+
+    def _at_positions(self, positions: Tensor) -> AbstractContextManager[Any]:
+        """These decoders take one position for the whole batch."""
+        if self._network.config.model_type not in _ABSOLUTE_POSITIONS:
+            return nullcontext()
+        layer = self._network.get_decoder().embed_positions
+        table = layer.weight if hasattr(layer, "weight") else layer.weights
+        embedded = table[positions + getattr(layer, "offset", 0)]
+        hook: AbstractContextManager[Any] = layer.register_forward_hook(lambda *_: embedded)
+        return hook
+
+
+class _KeysAndValues:
+    """An attention cache that is written in place: the library's own copies all of it each step.
+
+    Every tensor has the shape (rows, heads, columns, size). The first is the mask. All rows end in
+    the same column.
+    """
+
+    def __init__(self) -> None:
+        self._tensors: list[Tensor] = []
+        self._rows = self._start = self._end = 0
+
+    def add_rows(self, cache: Any, mask: Tensor) -> None:
+        parts = [mask[:, None, :, None]]
+        parts += [part for layer in cache.layers for part in (layer.keys, layer.values)]
+        self._tensors = self._tensors or [part[:0, :, :0] for part in parts]
+        first, (count, width) = self._rows, mask.shape
+        self._reserve(first + count, behind=width)
+        self._rows += count
+        self._start = min(self._start, self._end - width)
+        self._tensors[0][first : self._rows] = 0
+        for tensor, part in zip(self._tensors, parts, strict=True):
+            tensor[first : self._rows, :, self._end - width : self._end] = part
+
+    def copy_rows(self, origins: Tensor, places: Tensor, count: int) -> None:
+        """Then keep the first `count` rows, and the columns that one of them uses."""
+        self._reserve(count)
+        for tensor in self._tensors if len(places) else ():
+            used = tensor[:, :, self._start : self._end]
+            used.index_copy_(0, places, used.index_select(0, origins))
+        self._rows = count
+        self._start += int(self._views()[0].amax(0).argmax())
+
+    def as_is(self) -> tuple[Cache, Tensor]:
+        mask, *parts = self._views()
+        layers = map(_Layer, parts[::2], parts[1::2])
+        return Cache(layers=list(layers)), mask[:, 0, :, 0]
+
+    def with_new_column(self) -> tuple[Cache, Tensor]:
+        self._reserve(self._rows, ahead=1)
+        self._tensors[0][:, :, self._end] = 1
+        self._end += 1
+        mask, *parts = self._views()
+        layers = map(_GrowingLayer, parts[::2], parts[1::2])
+        return Cache(layers=list(layers)), mask[:, 0, :, 0]
+
+    def _views(self) -> list[Tensor]:
+        return [tensor[: self._rows, :, self._start : self._end] for tensor in self._tensors]
+
+    def _reserve(self, rows: int, behind: int = 0, ahead: int = 0) -> None:
+        height, _, width, _ = self._tensors[0].shape
+        if rows <= height and behind <= self._end <= width - ahead:
+            return
+        used = self._end - self._start
+        end = max(used, behind)
+        height = height if rows <= height else rows + rows // 2
+        width = end + (_SPARE_COLUMNS if ahead or width > self._end else 0)
+        for at, old in enumerate(self._tensors):
+            new = self._tensors[at] = old.new_zeros(height, old.shape[1], width, old.shape[3])
+            new[: self._rows, :, end - used : end] = old[: self._rows, :, self._start : self._end]
+        self._start, self._end = end - used, end
+
+
+class _Layer(DynamicLayer):
+    def __init__(self, keys: Tensor, values: Tensor) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.keys, self.values, self.is_initialized = keys, values, True
+
+
+class _GrowingLayer(_Layer):
+    """Its last column waits for the step's keys and values."""
+
+    def __init__(self, keys: Tensor, values: Tensor) -> None:
+        super().__init__(keys[:, :, :-1], values[:, :, :-1])
+        self._whole = keys, values
+
+    def update(
+        self, key_states: Tensor, value_states: Tensor, cache_kwargs: Any = None
+    ) -> tuple[Tensor, Tensor]:
+        keys, values = self.keys, self.values = self._whole
+        keys[:, :, -1:], values[:, :, -1:] = key_states, value_states
+        return keys, values
