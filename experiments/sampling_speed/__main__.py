@@ -1,87 +1,102 @@
-"""Sampling against `generate()` and CTranslate2.
+"""Sampling with and without `--merge-requests`, against `generate()`.
 
-google-t5/t5-small draws 20 samples for each of 16 sentences spread over WMT22 en-de. The methods
-take turns on each sentence, after a warm-up. `generate()` and ga-mt use epsilon sampling at 0.02.
-CTranslate2 has none, so it draws from the 10 likeliest tokens; its rows need
-`pip install ctranslate2`, and are left out on a GPU.
+google-t5/t5-small draws 20 samples, by epsilon sampling at 0.02, for sentences spread over WMT22
+en-de: 48 on a CPU, and 1,024 on a GPU, where the slowest methods get every 16th. `generate()` has
+the sentences sorted by length. A model call is one step of the decoder. The last line compares the
+beams of 5 that are found with and without merging.
+
+On a GPU, `--comet-run` also translates the sentences with the `comet` preset, and reads from
+`nvidia-smi` how much of that time the GPU was busy.
 """
 
-import tempfile
-from collections.abc import Callable
+import subprocess
+from collections.abc import Callable, Sequence
 from functools import partial
+from statistics import fmean
+from typing import Any
 
 import torch
-import transformers
 
+import ga_mt
 from experiments.corpora import Corpus
 from experiments.measuring import best_time
 from experiments.reporting import parser_for, table, write_results
 from experiments.samples import MODEL
-from ga_mt import Settings
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
 
 SAMPLES = 20
 PREFIX = "translate English to German: "
-Method = Callable[[str], object]
 
 
-def with_generate(device: torch.device) -> Method:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL).to(device)
-
-    def sample(source: str) -> object:
-        ids = tokenizer(PREFIX + source, return_tensors="pt").input_ids.to(device)
-        options = {"do_sample": True, "epsilon_cutoff": 0.02, "top_k": 0}
-        limit = 32 + 3 * ids.shape[1]
-        drawn = network.generate(ids, num_return_sequences=SAMPLES, max_new_tokens=limit, **options)
-        return tokenizer.batch_decode(drawn, skip_special_tokens=True)
-
-    return sample
-
-
-def with_ctranslate2(precision: str) -> Method:
-    import ctranslate2
-
-    tokenizer = transformers.AutoTokenizer.from_pretrained(MODEL)
-    with tempfile.TemporaryDirectory() as folder:
-        ctranslate2.converters.TransformersConverter(MODEL).convert(folder, force=True)
-        threads = torch.get_num_threads()
-        translator = ctranslate2.Translator(folder, compute_type=precision, intra_threads=threads)
-
-    def sample(source: str) -> object:
-        tokens = tokenizer.convert_ids_to_tokens(tokenizer(PREFIX + source).input_ids)
-        options = {"beam_size": 1, "sampling_topk": 10, "num_hypotheses": SAMPLES}
-        return translator.translate_batch(
-            [tokens], max_decoding_length=32 + 3 * len(tokens), **options
+def with_generate(model: Any, size: int, sources: Sequence[str]) -> None:
+    texts = sorted((PREFIX + source for source in sources), key=len)
+    for at in range(0, len(texts), size):
+        batch = model.tokenizer(texts[at : at + size], return_tensors="pt", padding=True)
+        drawn = model.network.generate(
+            **batch.to(model.network.device),
+            num_return_sequences=SAMPLES,
+            max_new_tokens=32 + 3 * batch.input_ids.shape[1],
+            do_sample=True,
+            epsilon_cutoff=0.02,
+            top_k=0,
         )
+        model.tokenizer.batch_decode(drawn, skip_special_tokens=True)
 
-    return sample
+
+def with_ga_mt(merged: bool, sources: Sequence[str], **options: Any) -> list[list[str]]:
+    chosen = {"strategy": "epsilon", "n": SAMPLES, **options}
+    settings = ga_mt.Settings(model=MODEL, merge_requests=merged, ray="off", **chosen)
+    return [[c.text for c in row] for row in ga_mt.sample(sources, "en-de", settings=settings)]
+
+
+def busy_share(sources: Sequence[str], replacements: str) -> float:
+    options = {"replace_model": replacements} if replacements else {}
+    settings = ga_mt.load_settings("comet", model=MODEL, ray="off", **options)
+    ga_mt.translate(sources[:2], "en-de", settings=settings)
+    query = ["--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "-i", "0"]
+    watcher = subprocess.Popen(["nvidia-smi", *query, "-lms", "200"], stdout=subprocess.PIPE)
+    try:
+        ga_mt.translate(sources, "en-de", settings=settings)
+    finally:
+        watcher.terminate()
+    return fmean(map(float, watcher.communicate()[0].split())) / 100
 
 
 def main() -> None:
-    arguments = parser_for(__doc__).parse_args()
-    sources = Corpus.open(arguments.data, "wmt22-en-de", 16).sources
-    settings = Settings(strategy="epsilon", n=SAMPLES)
-    loader = ModelLoader(LanguagePair.parse("en-de"), settings)
-    device = loader.compute.device
-    methods: dict[str, Method] = {
-        "`generate()`": with_generate(device),
-        "ga-mt": partial(loader.translator(MODEL).sample, settings=settings, seed=0),
+    parser = parser_for(__doc__)
+    parser.add_argument("--comet-run", nargs="?", const="", metavar="NAME=PATH,...")
+    arguments = parser.parse_args()
+    model = ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings()).translator(MODEL).model
+    gpu = torch.cuda.get_device_name() if model.network.device.type == "cuda" else None
+    sources = Corpus.open(arguments.data, "wmt22-en-de", 1024 if gpu else 48).sources
+    few = sources[:: 16 if gpu else 1]
+    methods: dict[str, tuple[Callable[[Sequence[str]], object], Sequence[str]]] = {
+        "ga-mt, one segment at a time": (partial(with_ga_mt, False), few),
+        "ga-mt, merged": (partial(with_ga_mt, True), sources),
     }
-    for precision in ("float32", "int8") if device.type == "cpu" else ():
-        methods[f"CTranslate2, {precision}"] = with_ctranslate2(precision)
+    for size in (1, 32, 128, 256) if gpu else (1, 2, 4, 8):
+        method = partial(with_generate, model, size)
+        methods[f"`generate()`, batches of {size}"] = method, few if size == 1 else sources
+    calls: list[None] = []
+    model.network.get_output_embeddings().register_forward_hook(lambda *_: calls.append(None))
     torch.manual_seed(0)
-    for method in methods.values():
-        method(sources[0])
-    seconds = dict.fromkeys(methods, 0.0)
-    for source in sources:
-        for name, method in methods.items():
-            seconds[name] += best_time(partial(method, source), 1)
-    rows = [(n, s / len(sources), seconds["`generate()`"] / s) for n, s in seconds.items()]
-    gpu = torch.cuda.get_device_name() if device.type == "cuda" else None
-    found = table(["", "seconds per sentence", "times as fast"], rows)
-    write_results(__file__, __doc__, found, gpu=gpu)
+    measured = []
+    for name, (run, own) in methods.items():
+        run(own[:1])
+        calls.clear()
+        measured.append((name, len(own) / best_time(partial(run, own), 1), len(calls) / len(own)))
+    rows = [(name, speed, speed / measured[0][1], count) for name, speed, count in measured]
+    beams = (with_ga_mt(merged, few, strategy="beam", n=5) for merged in (False, True))
+    same = sum(a == b for a, b in zip(*beams, strict=True))
+    sections = [
+        table(["", "segments a second", "times as fast", "model calls a segment"], rows),
+        f"The beams are the same for {same} of {len(few)} segments.",
+    ]
+    if gpu and arguments.comet_run is not None:
+        share = busy_share(sources, arguments.comet_run)
+        sections.append(f"In a whole `comet` run the GPU was busy {share:.0%} of the time.")
+    write_results(__file__, __doc__, *sections, gpu=gpu)
 
 
 if __name__ == "__main__":

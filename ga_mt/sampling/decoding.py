@@ -15,7 +15,7 @@ from ga_mt.sampling.steppers import Stepper
 from ga_mt.sampling.strategies import Hypothesis, Sentence, Step, Strategy
 
 # New sentences join in groups, since starting them takes a pass of its own.
-_REFILL_BELOW = 0.5
+_REFILL_BELOW = 0.75
 
 
 @dataclass(frozen=True)

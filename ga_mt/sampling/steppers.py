@@ -186,10 +186,13 @@ class _KeysAndValues:
         first, (count, width) = self._rows, mask.shape
         self._reserve(first + count, behind=width)
         self._rows += count
-        self._start = min(self._start, self._end - width)
-        self._tensors[0][first : self._rows] = 0
+        old_start, own_start = self._start, self._end - width
+        self._start = min(old_start, own_start)
         for tensor, part in zip(self._tensors, parts, strict=True):
-            tensor[first : self._rows, :, self._end - width : self._end] = part
+            # A mask does not hide a NaN that was left in memory.
+            tensor[:first, :, self._start : old_start] = 0
+            tensor[first : self._rows, :, self._start : own_start] = 0
+            tensor[first : self._rows, :, own_start : self._end] = part
 
     def copy_rows(self, origins: Tensor, places: Tensor, count: int) -> None:
         """Then keep the first `count` rows, and the columns that one of them uses."""
@@ -222,10 +225,10 @@ class _KeysAndValues:
             return
         used = self._end - self._start
         end = max(used, behind)
-        height = height if rows <= height else rows + rows // 2
+        height = height if rows <= height else 2 * rows
         width = end + (_SPARE_COLUMNS if ahead or width > self._end else 0)
         for at, old in enumerate(self._tensors):
-            new = self._tensors[at] = old.new_zeros(height, old.shape[1], width, old.shape[3])
+            new = self._tensors[at] = old.new_empty(height, old.shape[1], width, old.shape[3])
             new[: self._rows, :, end - used : end] = old[: self._rows, :, self._start : self._end]
         self._start, self._end = end - used, end
 
