@@ -1,6 +1,10 @@
 """What published models need, on tiny checkpoints of their shapes."""
 
+import os
 import shutil
+import socket
+import subprocess
+import sys
 
 import huggingface_hub
 import pytest
@@ -17,6 +21,7 @@ from ga_mt.models.compute import Compute
 from ga_mt.sampling.language_tags import tag_for
 from ga_mt.sampling.translator import Translator
 from tests import tiny_models
+from tests.cli.test_presets import unless_refused
 
 MARIAN = [">>por<<", ">>pob<<", ">>srp_Cyrl<<", ">>srp_Latn<<"]
 TAGS = {"nllb": NLLB, "m2m": M2M["m2m100"], "mbart": MBART, "marian": MARIAN}
@@ -167,3 +172,15 @@ def test_comets_encoder_is_fetched_or_named_when_it_is_missing(
     ga_mt.fetch("en-de", settings=ga_mt.Settings(fitness={metric: 1}))
     assert asked[-1][0] == encoder and not any("safetensors" in p for p in asked[-1][1])
     assert score(metric) == replaced
+
+
+@pytest.mark.hub
+def test_after_fetch_a_preset_runs_with_the_hub_out_of_reach(cli, example):
+    """XLM-R's vocabulary is of a size about which transformers would ask the hub."""
+    unless_refused(lambda: ga_mt.fetch("en-de"))
+    assert "xlm-roberta-base" in cli("fetch", "-l", "en-de").out
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
+    command = [sys.executable, "-m", "ga_mt", *map(str, example.command), "--preset", "light"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0 and "bertscore" in done.stderr, done.stderr

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -110,3 +111,13 @@ def test_an_attack_gives_the_same_set_as_in_one_process(cli, job, join):
     assert running.finish() == 0, running.err
     assert Path("out").read_text("utf-8") == cli(*command).out
     assert Path("out").read_bytes().count(b"\n") > 5
+
+
+def test_a_served_model_takes_no_gpu_and_gets_the_key(launch, host, server, write):
+    command = ["sample", "-s", write("source", "One.", "Two."), "-l", "en-de", "-n", 2, "-o", "out"]
+    command += ["--server", server.url, "--model", "m", "--ray", host.address]
+    running = launch(*command, OPENAI_API_KEY="sk-secret", **host.access)
+    assert running.finish() == 0, running.err
+    assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-secret"] * 2
+    assert len(Path("out.run/replies.jsonl").read_text().splitlines()) == 2
+    assert re.search(r"sampler +1 +- ", running.err)

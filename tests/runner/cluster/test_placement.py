@@ -1,13 +1,20 @@
+import os
+
 import pytest
 import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ga_mt import InputError, load_settings
+from ga_mt.inference.requests import sampler_spec
+from ga_mt.inference.stages import Stage
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
-from ga_mt.runner.cluster.placement import Allocation, place
+from ga_mt.runner.cluster.placement import Allocation, Memory, place
+from ga_mt.runner.cluster.session import usable_cpus
 from ga_mt.runner.executors import choose_ray
+from ga_mt.runner.model_sizes import check_one_gpu, estimate_memory
 
 WORK = {"sampler": 100, "comet": 20, "held-out": 2, "surprisal": 1}
 
@@ -72,3 +79,36 @@ def test_when_ray_is_the_default(monkeypatch, gpus, options, choice):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     pair, settings = LanguagePair.parse("en-de"), load_settings(**options)
     assert choose_ray(TranslationJob.from_settings(pair, settings, has_candidates=True)) == choice
+
+
+@given(st.lists(st.floats(1e8, 15e9), min_size=1, max_size=6), st.integers(1, 8))
+def test_every_actor_holds_enough_of_a_gpu_or_the_plan_is_refused(sizes, gpus):
+    needs = {str(at): size for at, size in enumerate(sizes)}
+    try:
+        stages = place(
+            dict.fromkeys(needs, 1), 8, gpus, load_settings(), Memory(16e9, needs)
+        ).stages
+    except InputError as error:
+        assert len(sizes) > gpus and "GB in float32" in str(error)
+    else:
+        assert all(stages[name].gpu_share * 16e9 >= size for name, size in needs.items())
+
+
+def test_a_model_that_no_gpu_holds_is_refused():
+    with pytest.raises(InputError, match=r"sampler 30.0 GB .* a GPU of 24.0 GB; try --dtype"):
+        place({"sampler": 1}, 8, 4, load_settings(), Memory(24e9, {"sampler": 30e9}))
+
+
+def test_memory_is_guessed_from_the_weights_and_the_precision(tiny):
+    stage = Stage((sampler_spec(tiny("chat"), 5),))
+    count = transformers.AutoModelForCausalLM.from_pretrained(tiny("chat")).num_parameters()
+    half = load_settings(dtype="bfloat16")
+    assert 2 * count < estimate_memory(stage, half) < 2.5 * count
+    check_one_gpu([stage], 1e9, half)
+    with pytest.raises(InputError, match="one GPU"):
+        check_one_gpu([stage], 5e8, half)
+
+
+def test_ray_plans_for_the_cpus_that_this_process_may_use(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3}, raising=False)
+    assert usable_cpus() == 1
