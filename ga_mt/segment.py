@@ -11,6 +11,8 @@ from typing import Any
 
 Record = dict[str, Any]
 """One line of a run's `segments.jsonl`, of any command."""
+Span = tuple[int, int]
+"""The characters `start:end` of a text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,15 @@ class DictionaryMatch:
     """Each translation, best first, as its forms, the listed form first."""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Alignment:
+    """The tokens of a source and of a translation, and the cosine of each pair in an encoder."""
+
+    source: Sequence[Span]
+    text: Sequence[Span]
+    similarity: Any
+
+
 @dataclass(frozen=True, slots=True)
 class Segment:
     """All that the input says about one segment."""
@@ -96,6 +107,8 @@ class Segment:
     matches: tuple[DictionaryMatch, ...] = ()
     terms: tuple[DictionaryMatch, ...] = ()
     """From the glossary: the output must have one target of each."""
+    own_terms: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """Source phrases and their translations, as the input lists them for this segment."""
     context: tuple[str, ...] = ()
     """The sources just before it in its document, for a chat model to see."""
 
@@ -126,6 +139,7 @@ class Result:
     reranked_from: list[str] = field(default_factory=list)
     repaired: bool = False
     system_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    fixed_words: list[dict[str, str]] = field(default_factory=list)
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

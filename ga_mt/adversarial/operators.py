@@ -4,9 +4,9 @@ import random
 from collections.abc import Callable, Sequence
 
 from ga_mt.adversarial.labels import KINDS
-from ga_mt.search.aiming import fit_case
 from ga_mt.search.loop import Individual
 from ga_mt.search.vocabulary import words_of
+from ga_mt.text.casing import fit_case
 from ga_mt.text.words import Words, differences, splice, split_words
 
 # Of an unaimed attack's mutations; the rest are errors of the six kinds.

@@ -44,6 +44,7 @@ def finish_translation(folder: RunFolder) -> dict[str, Any]:
         "mean_surprisal": means,
         "dictionary_coverage": manifest.get("dictionary_coverage"),
         "glossary": Counter(term["status"] for row in folder.results() for term in row.glossary),
+        "fixed_words": Counter(fix["cause"] for row in folder.results() for fix in row.fixed_words),
     }
     folder.write_summary(summary)
     return summary

@@ -45,11 +45,17 @@ def closing_table(summary: dict[str, Any]) -> str:
     if coverage := summary["dictionary_coverage"]:
         covered, words = coverage["covered"], coverage["words"]
         share = covered / max(1, words)
-        parts.append(f"the dictionary covers {covered} of {words} source words ({share:.0%})")
+        fixed = summary["fixed_words"]
+        causes = ", ".join(f"{count} {cause}" for cause, count in fixed.items())
+        parts.append(
+            f"the dictionary covers {covered} of {words} source words ({share:.0%}), and fixed "
+            f"{sum(fixed.values())} words{f' ({causes})' if causes else ''}"
+        )
     if terms := summary["glossary"]:
         parts.append(
-            f"glossary terms: {terms.get('placed', 0)} placed, {terms.get('guessed', 0)} placed "
-            f"by a guess, {terms.get('missing', 0)} could not be placed"
+            f"glossary terms: {terms.get('placed', 0)} placed, "
+            f"{terms.get('guessed', 0) + terms.get('unsure', 0)} to be checked, "
+            f"{terms.get('missing', 0)} could not be placed"
         )
     if repaired := summary["repaired"]:
         parts.append(

@@ -9,6 +9,7 @@ from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_bootstra
 from ga_mt.metrics.base import Scores
 from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.run_folder import RunFolder
+from ga_mt.segment import Result
 
 MARGIN = 0.001
 """For Table 2's counts, on a scale of 0 to 1. The paper states none, so this one is ours."""
@@ -21,6 +22,14 @@ def _tally(gains: Scores) -> dict[str, int]:
     return {"better": better, "worse": worse, "same": len(gains) - better - worse}
 
 
+def _before_the_search(result: Result, scores: Mapping[str, Any]) -> float:
+    """Pseudo-references lack the user's terms, so they cannot judge putting them in."""
+    has_terms = result.repaired and (result.glossary or result.fixed_words)
+    return float(
+        scores["by_generation"][1] if has_terms and not result.references else scores["reranked"]
+    )
+
+
 def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[str, Any] | None:
     """One held-out metric's view of the run, or None if it judged no segment."""
     traits = folder.manifest()["metrics"][name]
@@ -30,7 +39,7 @@ def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[s
             (
                 (result.fitness or 0) - (result.reranked_fitness or 0),
                 sign * (scores["output"] - scores["first"]),
-                sign * (scores["output"] - scores["reranked"]),
+                sign * (scores["output"] - _before_the_search(result, scores)),
             )
             for result in folder.results()
             if (scores := result.held_out.get(name))

@@ -2,13 +2,15 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_settings, run_options, segments_from
+from ga_mt.errors import InputError
+from ga_mt.formats.jsonl import checked_terms
 from ga_mt.jobs.health import HealthCheck, looks_reversed
 from ga_mt.jobs.pseudo_references import check_probabilities, check_system_weights
 from ga_mt.jobs.sample import with_context
@@ -44,6 +46,7 @@ def translate(
     candidates: Sequence[Sequence[str | Candidate]] | None = None,
     pseudo_references: Sequence[Sequence[str]] | None = None,
     references: Sequence[Sequence[str]] | None = None,
+    terms: Sequence[Mapping[str, str | Sequence[str]]] | None = None,
     documents: Sequence[str] | None = None,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
@@ -61,6 +64,7 @@ def translate(
         pseudo_references: For each source, what the fitness compares with; by default the
             candidates.
         references: For each source, human translations. They judge the result and never steer it.
+        terms: For each source, its phrases and the translations that the output must have.
         documents: For each source, its document's id. A chat or served model then also sees the
             sources before it.
         settings: From `load_settings`; by default the `light` preset.
@@ -70,6 +74,13 @@ def translate(
         progress: Show a progress bar.
     """
     segments = segments_from(sources, candidates, pseudo_references, references)
+    if terms is not None:
+        if isinstance(terms, Mapping) or len(terms) != len(segments):
+            raise InputError("terms must hold one dict for each source")
+        segments = [
+            dataclasses.replace(s, own_terms=checked_terms(own or {}, f"segment {s.index + 1}"))
+            for s, own in zip(segments, terms, strict=True)
+        ]
     job = TranslationJob.from_settings(
         LanguagePair.parse(languages),
         checked_settings(settings),
@@ -100,14 +111,16 @@ def prepare_translation(
     if job.trust and not job.trust.metric:
         check_given_scores(segments)
     files = settings.dictionary, settings.wordlist, settings.glossary
-    if not any(files):
+    if not any(files) and not any(segment.own_terms for segment in segments):
         return job, segments
     from ga_mt.dictionaries.lookup import Lexicon
 
     lexicon = Lexicon(job.languages, len(segments), *files, settings.dictionary_format)
     segments = [
         dataclasses.replace(
-            s, matches=lexicon.matches(s.index, s.source), terms=lexicon.terms(s.index, s.source)
+            s,
+            matches=lexicon.matches(s.index, s.source),
+            terms=lexicon.terms(s.index, s.source, s.own_terms),
         )
         for s in segments
     ]

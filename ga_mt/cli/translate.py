@@ -77,6 +77,7 @@ def _read(
         has_model=bool(settings.model),
         system_name=system_name,
         quality=arguments.quality if has_scores else None,
+        with_terms=True,
     )
     job = TranslationJob.from_settings(languages, settings, has_candidates=given.has_candidates)
     ids = options.asked_documents(arguments, given, source.path)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import langcodes
 
-from ga_mt.dictionaries.language_data import commonness
 from ga_mt.dictionaries.phrases import DictionaryEntry
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import read_bytes, read_lines
+from ga_mt.text.morphology import commonness
 
 _INDEX_LINE = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(?:\t.*)?")
 _PRONUNCIATION = re.compile(r"(?<!\S)/[^/\s][^/]*/(?![^\s,])")

@@ -66,7 +66,8 @@ def _fingerprint(files: Sequence[Path]) -> bytes:
 
     digest = hashlib.sha256(simplemma.__version__.encode())
     package = Path(__file__).parent
-    for path in (*files, *sorted(package.glob("*.py")), package.parent / "text" / "words.py"):
+    shared = (package.parent / "text" / name for name in ("words.py", "morphology.py"))
+    for path in (*files, *sorted(package.glob("*.py")), *shared):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.digest()

@@ -4,12 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ga_mt.dictionaries.index import CachedIndex, Index
-from ga_mt.dictionaries.language_data import commonness, known_lemmas, lemmatiser
 from ga_mt.dictionaries.wordlists import Wordlist
+from ga_mt.text.morphology import HEAD_FIRST, commonness, known_lemmas, lemmatiser
 
 MOST_FORMS = 24
-# Where a phrase's first word takes the ending: `pommes de terre`.
-_HEAD_FIRST = frozenset({"ca", "es", "fr", "gl", "it", "pt", "ro"})
 # A longer ending on a form that the lemma data lacks is mostly a new word: `Fensterchen`.
 _LONGEST_UNKNOWN_ENDING = 3
 
@@ -26,7 +24,7 @@ class Inflector:
             return (phrase,)
         if phrase not in self._known:
             words = phrase.split(" ")
-            at = 0 if self._language in _HEAD_FIRST else len(words) - 1
+            at = 0 if self._language in HEAD_FIRST else len(words) - 1
             others = (
                 " ".join([*words[:at], form, *words[at + 1 :]]) for form in self._of_word(words[at])
             )

@@ -5,7 +5,13 @@ from itertools import chain
 
 from ga_mt.dictionaries.index import Index
 from ga_mt.dictionaries.inflection import MOST_FORMS, Inflector
-from ga_mt.dictionaries.phrases import HeadwordSpan, PhraseFinder, longest_spans
+from ga_mt.dictionaries.phrases import (
+    DictionaryEntry,
+    HeadwordSpan,
+    PhraseFinder,
+    index_entries,
+    longest_spans,
+)
 from ga_mt.dictionaries.reading import FORMATS, PerSentence, read_dictionary
 from ga_mt.dictionaries.tokens import Token, tokens_of, words_of
 from ga_mt.dictionaries.wordlists import read_wordlist
@@ -33,6 +39,7 @@ class Lexicon:
             raise InputError(
                 f"unknown dictionary format {dictionary_format!r}; use one of {', '.join(FORMATS)}"
             )
+        self._source_language = languages.source.code
         lists = [read_wordlist(path) for path in wordlists]
         words = dict.fromkeys(chain.from_iterable(found.words for found in lists))
         self.wordlist: tuple[str, ...] = tuple(words)
@@ -66,10 +73,18 @@ class Lexicon:
         found = [self._inflected(source, tokens, span, MOST_DICTIONARY_FORMS) for span in spans]
         return (*found, *self._listed(self._listed_words, index, MOST_DICTIONARY_FORMS))
 
-    def terms(self, index: int, source: str) -> tuple[DictionaryMatch, ...]:
-        """One for each place where a term stands; any form of any one target will do."""
-        tokens = tokens_of(source)
-        spans = longest_spans(self._glossary.spans(tokens))
+    def terms(
+        self, index: int, source: str, own: Sequence[tuple[str, Sequence[str]]] = ()
+    ) -> tuple[DictionaryMatch, ...]:
+        """One for each place where a term stands; any form of any one target will do. The
+        segment's `own` terms win over the glossary's for the same words."""
+        tokens, language = tokens_of(source), self._source_language
+        entries = [DictionaryEntry(phrase, target) for phrase, targets in own for target in targets]
+        finder = PhraseFinder([index_entries(entries, language)] if own else [], language, True)
+        spans = longest_spans(finder.spans(tokens))
+        taken = {at for span in spans for at in range(span.start, span.end)}
+        others = (s for s in self._glossary.spans(tokens) if taken.isdisjoint(range(*s[:2])))
+        spans = sorted(spans + longest_spans(others))
         found = [self._inflected(source, tokens, span, MOST_FORMS) for span in spans]
         return (*found, *self._listed(self._listed_terms, index, MOST_FORMS))
 

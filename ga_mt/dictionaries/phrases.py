@@ -7,8 +7,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.language_data import lemmatiser
 from ga_mt.dictionaries.tokens import Token, acronym_in, fold, words_of
+from ga_mt.text.morphology import lemmatiser
 
 # Marks the keys made of lemmas. No other key starts with a space.
 _BY_LEMMA = " "

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from ga_mt.dictionaries.cells import Row, tidy
 from ga_mt.dictionaries.columns import Columns, find_header, is_blank, is_weight, read_weights
-from ga_mt.dictionaries.language_data import known_lemmas
 from ga_mt.dictionaries.phrases import DictionaryEntry
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
+from ga_mt.text.morphology import known_lemmas
 
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|REF!|VALUE!|DIV/0!)")
 _NOTE = re.compile(r" (?:\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\})")

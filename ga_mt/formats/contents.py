@@ -101,6 +101,8 @@ class SegmentEntry:
     document: str | None = None
     id: str = ""
     """The segment's name within its document."""
+    terms: tuple[object, str] | None = None
+    """Its "terms" as they stand, and their place. Only a translation reads and checks them."""
 
     @property
     def is_blank(self) -> bool:

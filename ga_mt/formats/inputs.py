@@ -12,6 +12,7 @@ from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.alignment import Aligner, Grouping, sources_of
 from ga_mt.formats.contents import Contents, Notices, OneLanguage, check_candidate_count, stem_of
 from ga_mt.formats.detection import InputFile
+from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.plain import refuse_wrapped_lines
 from ga_mt.formats.quality import paired_with, require_scores, with_scores
@@ -51,6 +52,7 @@ def read_input(
     has_model: bool = False,
     system_name: str | None = DEFAULT_SYSTEM_NAME,
     quality: Sequence[str] | None = None,
+    with_terms: bool = False,
 ) -> Input:
     """With no `system_name`, the output is to be plain lines. With `quality`, every candidate needs
     a score: from these files, or its own if there are none."""
@@ -109,8 +111,12 @@ def read_input(
                 f"{place}: no candidates file has this document with the source's number of "
                 "paragraphs; add a system that does, or --model"
             )
+        terms = lead.entries[at].terms
         segments.append(
-            Segment(at, sources[at], systems[at], tuple(c.text for c in pseudo[at]), human[at])
+            Segment(
+                *(at, sources[at], systems[at], tuple(c.text for c in pseudo[at]), human[at]),
+                own_terms=checked_terms(*terms) if terms and with_terms else (),
+            )
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout

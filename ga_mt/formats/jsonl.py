@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -74,7 +75,10 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             raise InputError(f'{place}: no "source", though the first record has one')
         for text in (source or "", *(c.text for c in candidates), *references):
             within_length(text, place)
-        entries.append(SegmentEntry(source, tuple(candidates), tuple(references)))
+        # The terminology task's files with references call them "proper".
+        terms = record.get("terms") or record.get("proper")
+        found = SegmentEntry(source, tuple(candidates), tuple(references))
+        entries.append(replace(found, terms=(terms, place)) if terms else found)
         if context.system_name is not None:
             if record.pop(_OUTPUT_KEY, None) is not None:
                 context.notices.tell(f'the output replaces the "{_OUTPUT_KEY}" of {context.name}')
@@ -89,6 +93,20 @@ def records(lines: Iterable[str], context: ReadContext) -> Iterator[tuple[str, R
         if line.strip():
             place = context.at(number)
             yield place, _parse(line, place)
+
+
+def checked_terms(terms: object, place: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    """From each source phrase to a translation, or to a list of which any one will do."""
+    if not isinstance(terms, Mapping):
+        raise InputError(f'{place}: "terms" must map source phrases to translations')
+    checked = []
+    for phrase, given in terms.items():
+        targets = given if isinstance(given, list | tuple) else [given]
+        texts = [" ".join(_text(text, "terms", place).split()) for text in (phrase, *targets)]
+        if len(texts) < 2 or not all(texts):
+            raise InputError(f'{place}: "terms" has a blank side in the entry for {phrase!r}')
+        checked.append((texts[0], tuple(texts[1:])))
+    return tuple(checked)
 
 
 def text_in(record: Record, keys: Sequence[str], place: str) -> str | None:

@@ -14,7 +14,7 @@ from ga_mt.metrics.base import require_finite
 from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.messages import Source
 from ga_mt.sampling.paragraphs import Sampled
-from ga_mt.segment import ScoringContext
+from ga_mt.segment import Alignment, ScoringContext
 
 Reply = TypeVar("Reply")
 
@@ -124,6 +124,38 @@ class CheckRequest(Request[bool]):
         checker, edits = server.models[requests[0].role], [(r.before, r.after) for r in requests]
         batches = [edits] if server.merges else [[edit] for edit in edits]
         return [verdict for batch in batches for verdict in checker.accepts(batch)]
+
+
+@dataclass(frozen=True)
+class IsMaskedRequest(Request[bool]):
+    """Whether the checker can answer the requests below."""
+
+    def answer(self, server: ModelServer) -> bool:
+        return server.models[self.role].masked is not None
+
+
+@dataclass(frozen=True)
+class AlignRequest(Request[Alignment]):
+    source: str
+    text: str
+
+    @classmethod
+    def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[Alignment]:
+        model = server.models[requests[0].role].masked
+        return list(model.align([(request.source, request.text) for request in requests]))
+
+
+@dataclass(frozen=True)
+class PhraseRequest(Request[list[float]]):
+    """The surprisal of each phrase, given as the text before it, itself and the text after it."""
+
+    phrases: tuple[tuple[str, str, str], ...]
+
+    @classmethod
+    def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[list[float]]:
+        phrases = [phrase for request in requests for phrase in request.phrases]
+        bits = iter(server.models[requests[0].role].masked.phrase_bits(phrases))
+        return [[next(bits) for _ in request.phrases] for request in requests]
 
 
 class TextScore(NamedTuple):

@@ -19,11 +19,13 @@ _CAUSAL_MARGIN_BITS = 1 / math.log(2)
 class Checker:
     def __init__(self, model: SurprisalModel) -> None:
         self._model = model
+        self.masked = model if isinstance(model, MaskedLanguageModel) else None
+        """Only a masked model aligns words and fills gaps."""
 
     def accepts(self, edits: Sequence[tuple[str, str]]) -> list[bool]:
         """An edit is a text before and after it."""
-        if isinstance(self._model, MaskedLanguageModel):
-            found = local_bits(self._model, edits)
+        if self.masked:
+            found = local_bits(self.masked, edits)
             return [all(_is_no_worse(*bits) for bits in places) for places in found]
         totals = [sum(p.bits) for p in self._model.profiles([t for edit in edits for t in edit])]
         pairs = zip(totals[::2], totals[1::2], strict=True)

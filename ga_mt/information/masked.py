@@ -6,23 +6,33 @@ for each token, so it costs far more than a causal model, and each word sees its
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 import transformers
+from torch.nn.functional import normalize
 
 from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
 from ga_mt.models.compute import Compute
 from ga_mt.models.loading import load_placed
+from ga_mt.segment import Alignment, Span
 
 _LONGEST_WINDOW = 128
+_PHRASE_WINDOW = 24
+_CONTEXT_CHARACTERS = 200
 
 
 class Masking(NamedTuple):
     ids: list[int]
     hidden: list[range]
     """Each is masked in a pass of its own."""
+
+
+class _Gap(NamedTuple):
+    ids: tuple[int, ...]
+    place: int
 
 
 class MaskedLanguageModel:
@@ -38,13 +48,11 @@ class MaskedLanguageModel:
     def profiles(self, texts: Sequence[str]) -> list[Profile]:
         asked, all_words = [], []
         for text in map(str.strip, texts):
-            encoded = self._tokenizer(
-                text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-            )
-            words = words_and_tokens(text, encoded.offset_mapping)
+            ids, offsets = self._encode(text)
+            words = words_and_tokens(text, offsets)
             hidden = [range(at, tokens.stop) for _, tokens in words for at in tokens]
             all_words.append(words)
-            asked.append(Masking(encoded.input_ids, hidden))
+            asked.append(Masking(ids, hidden))
         return [
             Profile([word for word, _ in words], [sum(bits[t.start : t.stop]) for _, t in words])
             for words, bits in zip(all_words, self.token_bits(asked, self._window), strict=True)
@@ -52,29 +60,86 @@ class MaskedLanguageModel:
 
     def token_bits(self, asked: Sequence[Masking], window: int) -> list[list[float]]:
         """The surprisal of the first token of each hidden range, in a window around it."""
-        tokenizer, window = self._tokenizer, min(window, self._window)
-        passes = [(ids, hidden) for ids, ranges in asked for hidden in ranges]
+        window = min(window, self._window)
+        questions = [
+            [(self._gap(ids, hidden, window), ids[hidden.start]) for hidden in ranges]
+            for ids, ranges in asked
+        ]
+        # Alternatives for one place share a pass.
+        answers: dict[_Gap, list[int]] = {}
+        for gap, token in chain.from_iterable(questions):
+            answers.setdefault(gap, []).append(token)
+        gaps = list(answers)
 
-        def run(batch: list[int]) -> list[float]:
-            rows, places, answers = [], [], []
-            for ids, hidden in (passes[at] for at in batch):
-                start = max(0, min(hidden.start - window // 2, len(ids) - window))
-                shown = enumerate(ids[start : start + window], start)
-                row = [tokenizer.mask_token_id if at in hidden else token for at, token in shown]
-                rows.append(tokenizer.build_inputs_with_special_tokens(row))
-                places.append(1 + hidden.start - start)
-                answers.append(ids[hidden.start])
-            everyone = list(range(len(batch)))
+        def run(batch: list[int]) -> list[dict[int, float]]:
+            own = [gaps[at] for at in batch]
+            pairs = [(row, token) for row, gap in enumerate(own) for token in answers[gap]]
+            nats = self._log_probs(own)[tuple(map(list, zip(*pairs, strict=True)))]
+            bits = iter((nats / -math.log(2)).tolist())
+            return [{token: next(bits) for token in answers[gap]} for gap in own]
 
-            def only_the_masked(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-                return inputs[0][everyone, places]
+        found = self._compute.in_batches([len(gap.ids) for gap in gaps], run)
+        bits_in = dict(zip(gaps, found, strict=True))
+        return [[bits_in[gap][token] for gap, token in own] for own in questions]
 
-            with self._network.get_output_embeddings().register_forward_pre_hook(only_the_masked):
-                logits = self._network(*self._compute.pad(rows, tokenizer.pad_token_id)).logits
-            nats = logits.float().log_softmax(dim=-1)[everyone, answers]
-            bits: list[float] = (nats / -math.log(2)).tolist()
-            return bits
+    def _gap(self, ids: Sequence[int], hidden: range, window: int) -> _Gap:
+        start = max(0, min(hidden.start - window // 2, len(ids) - window))
+        shown = enumerate(ids[start : start + window], start)
+        row = (self._tokenizer.mask_token_id if at in hidden else token for at, token in shown)
+        return _Gap(tuple(row), hidden.start - start)
 
-        lengths = [min(window, len(ids)) for ids, _ in passes]
-        found = iter(self._compute.in_batches(lengths, run))
-        return [[next(found) for _ in ranges] for _, ranges in asked]
+    def _log_probs(self, gaps: Sequence[_Gap]) -> torch.Tensor:
+        rows = [self._tokenizer.build_inputs_with_special_tokens([*gap.ids]) for gap in gaps]
+
+        def only_the_masked(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
+            return inputs[0][list(range(len(gaps))), [1 + gap.place for gap in gaps]]
+
+        with self._network.get_output_embeddings().register_forward_pre_hook(only_the_masked):
+            logits = self._network(*self._compute.pad(rows, self._tokenizer.pad_token_id)).logits
+        log_probs: torch.Tensor = logits.float().log_softmax(dim=-1)
+        return log_probs
+
+    def _encode(self, text: str) -> tuple[list[int], list[Span]]:
+        encoded = self._tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        return encoded.input_ids, encoded.offset_mapping
+
+    def phrase_bits(self, phrases: Sequence[tuple[str, str, str]]) -> list[float]:
+        """The surprisal of each middle part, between the two others."""
+        asked = []
+        for before, phrase, after in phrases:
+            before, after = before[-_CONTEXT_CHARACTERS:], after[:_CONTEXT_CHARACTERS]
+            text = before + phrase + after
+            ids, offsets = self._encode(text)
+            start, end = len(before), len(before) + len(phrase)
+            own = [at for at, (a, b) in enumerate(offsets) if start < b and a < end]
+            words = (tokens for _, tokens in words_and_tokens(text, offsets))
+            hidden = [range(at, tokens.stop) for tokens in words for at in tokens if at in own]
+            asked.append(Masking(ids, hidden))
+        return list(map(sum, self.token_bits(asked, _PHRASE_WINDOW)))
+
+    def align(self, pairs: Sequence[tuple[str, str]]) -> list[Alignment]:
+        """By the states two thirds of the way up, where languages are most alike (Jalili Sabet et
+        al., 2020)."""
+        limit = self.model.token_limit - 2
+        encoded = {text: self._encode(text) for pair in pairs for text in pair}
+        rows = [
+            self._tokenizer.build_inputs_with_special_tokens(ids[:limit])
+            for ids, _ in encoded.values()
+        ]
+
+        def run(batch: list[int]) -> list[torch.Tensor]:
+            inputs = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
+            layers = self._network.base_model(*inputs, output_hidden_states=True).hidden_states
+            states = normalize(layers[2 * (len(layers) - 1) // 3].float(), dim=-1).cpu()
+            return [own[1 : len(rows[at]) - 1] for at, own in zip(batch, states, strict=True)]
+
+        found = self._compute.in_batches(list(map(len, rows)), run)
+        states = dict(zip(encoded, found, strict=True))
+        return [
+            Alignment(
+                encoded[a][1][:limit], encoded[b][1][:limit], (states[a] @ states[b].T).numpy()
+            )
+            for a, b in pairs
+        ]

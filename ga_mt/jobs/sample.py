@@ -73,12 +73,13 @@ def prompt_inputs(segments: Sequence[Segment], languages: LanguagePair | None) -
 
 
 async def sample_candidates(
-    segment: Segment, models: ModelClient, settings: Settings
+    segment: Segment, models: ModelClient, settings: Settings, *, with_terms: bool = False
 ) -> tuple[list[Candidate], list[str]]:
     if not segment.source.strip():
         return [], []
     seed = seed_for(settings.seed, segment.source)
-    return await models.ask(SampleRequest("sampler", Source(segment.source, seed, segment.context)))
+    source = Source(segment.source, seed, segment.context, segment.terms if with_terms else ())
+    return await models.ask(SampleRequest("sampler", source))
 
 
 class SampleJob(Job[Segment]):

@@ -33,7 +33,7 @@ class SegmentSearch:
         guard_from: Callable[[str], Guard] | None,
         check: Check | None,
     ) -> None:
-        self._scorer = scorer
+        self.scorer = scorer
         self._weights = {s: w * scorer.models.traits(s).to_fitness for s, w in weights.items()}
         self._neural = [spec for spec in weights if not spec.is_string]
         self._languages = languages
@@ -54,12 +54,18 @@ class SegmentSearch:
         if is_long and settings.generations and settings.operators == "aligned":
             evolution = await self._by_parts(inputs)
         else:
-            evolution = await self._evolve(self._scorer, inputs, settings)
+            evolution = await self._evolve(self.scorer, inputs, settings)
         if closest == inputs.starts:
             return evolution
-        as_given = await self._evolve(self._scorer, SearchInputs(closest, ()), self._reranking)
+        as_given = await self._evolve(self.scorer, SearchInputs(closest, ()), self._reranking)
         history = [as_given.best, *evolution.best_by_generation]
         return Evolution(history, as_given.evaluations + evolution.evaluations)
+
+    async def ranked(self, texts: Sequence[str]) -> list[str]:
+        """By fitness, the best first."""
+        texts = list(dict.fromkeys(texts))
+        scores = await self._fitness(self.scorer, set(texts)).evaluate(texts)
+        return sorted(texts, key=dict(zip(texts, scores, strict=True)).__getitem__, reverse=True)
 
     async def measure(self, texts: Sequence[str], spent: int) -> int:
         """Score texts by every metric of the fitness, as far as the budget goes.
@@ -68,9 +74,9 @@ class SegmentSearch:
             return 0
         budget = self._settings.budget
         room = None if budget is None else max(0, budget - spent)
-        new = self._scorer.unscored(self._neural, texts)[:room]
-        await self._scorer.score(self._neural, new)
-        await self._scorer.score([spec for spec in self._weights if spec.is_string], texts)
+        new = self.scorer.unscored(self._neural, texts)[:room]
+        await self.scorer.score(self._neural, new)
+        await self.scorer.score([spec for spec in self._weights if spec.is_string], texts)
         return len(new)
 
     async def _evolve(
@@ -140,10 +146,10 @@ class SegmentSearch:
 
     async def _by_parts(self, inputs: SearchInputs) -> Evolution:
         may_overflow = set(inputs.starts)
-        whole = self._fitness(self._scorer, may_overflow)
-        reranking = await self._evolve(self._scorer, inputs, self._reranking, whole)
+        whole = self._fitness(self.scorer, may_overflow)
+        reranking = await self._evolve(self.scorer, inputs, self._reranking, whole)
         pivot = reranking.best
-        parts = Parts(pivot.text, self._scorer.context.source, self._languages)
+        parts = Parts(pivot.text, self.scorer.context.source, self._languages)
         settings, budget = self._settings, self._settings.budget
         if budget is not None:
             # Each part's share, less two, which pay for scoring the joined texts.
@@ -170,7 +176,7 @@ class SegmentSearch:
     async def _each_part(
         self, parts: Parts, inputs: SearchInputs, settings: Settings
     ) -> list[Evolution]:
-        whole = self._scorer.context
+        whole = self.scorer.context
         cut = {text: parts.of(text) for text in {*inputs.donors, *whole.references}}
         evolutions = []
         for at, (start, source) in enumerate(zip(parts.texts, parts.sources, strict=True)):
@@ -183,7 +189,7 @@ class SegmentSearch:
                 donors=[start, *(cut[text][at] for text in inputs.donors if cut[text][at])],
                 matches=_matches_in(inputs.matches, source, parts.shares[at]),
             )
-            scorer = SegmentScorer(self._scorer.models, context, self._neural)
+            scorer = SegmentScorer(self.scorer.models, context, self._neural)
             evolutions.append(await self._evolve(scorer, own, settings))
         return evolutions
 

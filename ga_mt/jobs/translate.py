@@ -9,16 +9,18 @@ from functools import partial
 from typing import Any
 
 from ga_mt.errors import InputError
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import CheckRequest, SurprisalRequest, checker_spec, surprisal_spec
+from ga_mt.inference.requests import SurprisalRequest, checker_spec, surprisal_spec
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
 from ga_mt.jobs.health import Finding, healthy, in_one_form
 from ga_mt.jobs.pseudo_references import pseudo_references
-from ga_mt.jobs.sample import sampler_for
+from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
 from ga_mt.jobs.segment_search import SegmentSearch
+from ga_mt.jobs.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.jobs.trust import Trust, TrustPass, check_reference_free, trust_weights
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
@@ -33,7 +35,7 @@ from ga_mt.metrics.registry import (
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
 from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
-from ga_mt.search.guards.filtering import CandidateFilter, glossary_warnings, term_report
+from ga_mt.search.guards.filtering import CandidateFilter
 from ga_mt.search.loop import Scored
 from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
@@ -58,10 +60,6 @@ def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
                 "name another --checker or --held-out, or none"
             )
     return name
-
-
-async def _passes_check(models: ModelClient, before: str, after: str) -> bool:
-    return await models.ask(CheckRequest("checker", before, after))
 
 
 @dataclass(kw_only=True)
@@ -226,15 +224,41 @@ class TranslationJob(SearchJob):
         filtered = CandidateFilter(
             segment, texts, self.languages, enabled=settings.guards, weights=weights
         )
-        context, inputs = self._search_inputs(segment, candidates, trust, filtered)
+        checker = CheckerClient(models) if self.checker else None
+        guard_from = filtered.guard_from if settings.guards else None
 
-        scorer = SegmentScorer(models, context, self.metrics)
-        guard_from = filtered.guard_from if settings.guards or segment.terms else None
-        check = partial(_passes_check, models) if self.checker else None
-        search = SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from, check)
-        evolution = await search.run(inputs, filtered.closest)
+        def search_with(voters: Mapping[str, str]) -> tuple[SegmentSearch, SearchInputs]:
+            context, inputs = self._search_inputs(segment, candidates, trust, filtered, voters)
+            scorer, check = (
+                SegmentScorer(models, context, self.metrics),
+                checker and checker.accepts,
+            )
+            search = SegmentSearch(
+                scorer, self.fitness, self.languages, settings, guard_from, check
+            )
+            return search, inputs
+
+        search, inputs = search_with({text: text for text in filtered.voters})
+        context, closest, terminology = search.scorer.context, filtered.closest, None
+        if segment.terms or (segment.matches and settings.generations):
+            ranked = await search.ranked(filtered.starts)
+            model = checker if checker and await checker.is_masked() else None
+            terminology = Terminology(segment, self.languages, model)
+            written = await self._written_with_terms(segment, ranked, terminology, models)
+            starts = await terminology.starts(ranked, written, texts, filtered.guard_from)
+            guard_from = partial(terminology.guard, filtered.guard_from)
+            search, changed = search_with(await terminology.as_voters([*filtered.voters], starts))
+            best = (await search.ranked(starts))[0]
+            if best not in closest:
+                closest = [terminology.original] if terminology.original in closest else closest
+            else:
+                closest = [best]
+            # Words that were put in without the checker only vote, and are never copied.
+            inputs = dataclasses.replace(changed, starts=[best], donors=inputs.donors)
+        scorer = search.scorer
+        evolution = await search.run(inputs, closest)
         # A repair is never vetoed: the text before it lacks something that is required.
-        is_repaired = filtered.starts != filtered.closest
+        is_repaired = inputs.starts != closest
         fallback = evolution.best_by_generation[is_repaired]
         vetoed = await self._vetoed(scorer, evolution.best, fallback)
         history = evolution.best_by_generation + [fallback] * bool(vetoed)
@@ -278,9 +302,23 @@ class TranslationJob(SearchJob):
             edits=[e.record(origins.of(e), effects.get(e.group, {})) for e in edits if origins],
             repaired=is_repaired,
             vetoed=vetoed,
-            glossary=filtered.glossary_report(output),
+            glossary=terminology.report(output) if terminology else [],
+            fixed_words=terminology.fixed if terminology else [],
             warnings=warnings,
         )
+
+    async def _written_with_terms(
+        self, segment: Segment, ranked: Sequence[str], terms: Terminology, models: ModelClient
+    ) -> list[str]:
+        """The model's translations around the terms, if its best candidate lacks one."""
+        if not (self.sampler and terms.lacks_any(ranked[0])):
+            return []
+        found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
+        written = [c.text for c in self.without_wrappers(found, segment.source) if c.text.strip()]
+        # The guards judge them beside the others, which show what a translation must keep.
+        both = [*ranked, *written]
+        fit = CandidateFilter(segment, both, self.languages, enabled=self.settings.guards).closest
+        return [text for text in written if text in fit]
 
     async def _trust_weights(
         self, source: str, candidates: Sequence[Candidate], models: ModelClient
@@ -297,18 +335,20 @@ class TranslationJob(SearchJob):
         candidates: Sequence[Candidate],
         trust: Sequence[float],
         filtered: CandidateFilter,
+        texts: Mapping[str, str],
     ) -> tuple[ScoringContext, SearchInputs]:
-        """The pseudo-references, and what the search may build with."""
+        """The pseudo-references, and what the search may build with. `texts` has each real
+        translation as it should vote."""
         source, settings = segment.source, self.settings
         voters = [
-            Candidate(filtered.voters[c.text], c.origin, c.logprob)
+            Candidate(texts[c.text], c.origin, c.logprob)
             for c in candidates
             if c.text in filtered.voters
         ]
         factors = [t for c, t in zip(candidates, trust, strict=True) if c.text in filtered.voters]
         context = pseudo_references(source, filtered.given_references, voters, settings, factors)
         context = context.sampled(_MOST_PSEUDO_REFERENCES)
-        donors = list(filtered.voters.values())
+        donors = list(texts.values())
         donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
         requote = requoter(donors, self.languages) if settings.local_quotes else None
         if requote:

@@ -15,7 +15,7 @@ _FIELDS = {
     field.name: _KINDS.get(getattr(field.type, "__name__", ""), object)
     for field in dataclasses.fields(Result)
 }
-_SINCE_FORMAT_2 = {"reranked_from", "repaired", "system_counts"}
+_SINCE_FORMAT_2 = {"fixed_words", "reranked_from", "repaired", "system_counts"}
 
 
 def run_id(manifest: Manifest) -> str:

@@ -1,15 +1,19 @@
 """What a model is asked to translate, and the words in which a chat model is asked."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ga_mt.languages import LanguagePair
+from ga_mt.segment import DictionaryMatch
 
+CANDIDATES_WITH_TERMS = 5
 CHAT_PROMPT = (
     "Translate this text from {source_language} to {target_language}. "
     "Answer with the translation only.\n\n{source}"
 )
+_TERMS = "Translate these terms as given, in the form that the sentence needs: {terms}\n\n"
 _CONTEXT = (
     "These lines come before the text in its document. They are context only; do not translate "
     "them.\n<context>\n{context}\n</context>\n\n"
@@ -22,6 +26,8 @@ class Source:
     seed: int = 0
     context: tuple[str, ...] = ()
     """The source segments before it in its document."""
+    terms: tuple[DictionaryMatch, ...] = ()
+    """With these, a few candidates are written that have them."""
 
 
 def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> str:
@@ -35,6 +41,14 @@ def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> s
 
 
 def request_for(template: str, languages: LanguagePair, source: Source) -> str:
+    if source.terms:
+        template = _TERMS + template
     if source.context and "{context}" not in template:
         template = _CONTEXT + template
-    return fill(template, languages, {"source": source.text, "context": "\n".join(source.context)})
+    terms = {term.source or term.targets[0][0]: term.targets[0][0] for term in source.terms}
+    values = {
+        "source": source.text,
+        "context": "\n".join(source.context),
+        "terms": json.dumps(terms, ensure_ascii=False),
+    }
+    return fill(template, languages, values)

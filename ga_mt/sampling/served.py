@@ -7,7 +7,7 @@ from typing import Any
 from ga_mt.errors import Failure, RequestError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.served import Reply, ServedModel
-from ga_mt.sampling.messages import CHAT_PROMPT, Source, request_for
+from ga_mt.sampling.messages import CANDIDATES_WITH_TERMS, CHAT_PROMPT, Source, request_for
 from ga_mt.sampling.paragraphs import Sampled
 from ga_mt.segment import Candidate
 from ga_mt.settings import SERVED_ORIGIN, Settings
@@ -30,7 +30,9 @@ class ServedTranslator:
         return self._model.for_each(sample, sources)
 
     def _candidates(self, source: Source, settings: Settings) -> Sampled:
-        count, replies = settings.candidate_count, self._replies(source, settings)
+        count = settings.candidate_count
+        count = min(count, CANDIDATES_WITH_TERMS) if source.terms else count
+        replies = self._replies(source, settings, count)
         written = [reply for reply in replies if reply.text.strip()]
         if not written:
             raise RequestError(f"every reply of {self._model.name} was empty")
@@ -48,9 +50,9 @@ class ServedTranslator:
         texts = (reply.text.strip() for reply in whole or written[:count])
         return [Candidate(text, SERVED_ORIGIN) for text in texts], warnings
 
-    def _replies(self, source: Source, settings: Settings) -> list[Reply]:
+    def _replies(self, source: Source, settings: Settings, count: int) -> list[Reply]:
         """Ask until there are enough whole ones, or twice as many in all."""
-        model, count = self._model, settings.candidate_count
+        model = self._model
         request = request_for(settings.prompt or CHAT_PROMPT, self._languages, source)
         body = {"messages": [{"role": "user", "content": request}], **_parameters(settings)}
         key = model.key_of(body, source.seed)

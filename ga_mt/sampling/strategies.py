@@ -22,6 +22,8 @@ class Sentence(NamedTuple):
     seed: int = 0
     skip: int = 0
     """Where its draws begin in the seed's random stream."""
+    terms: Sequence[Sequence[tuple[int, ...]]] = ()
+    """For each term that it must have, the tokens of each form that will do."""
 
 
 class Hypothesis(NamedTuple):
@@ -205,7 +207,7 @@ class Sampling(Strategy):
         super().start(sentences, device)
         streams = [
             np.random.Generator(np.random.PCG64(seed).advance(skip)).random(self.size * limit)
-            for _, limit, seed, skip in sentences
+            for _, limit, seed, skip, _ in sentences
         ]
         self._uniforms = torch.from_numpy(np.concatenate(streams)).to(device)
         self._next = torch.tensor(np.cumsum([0, *map(len, streams[:-1])]), device=device)

@@ -12,18 +12,22 @@ from ga_mt.information.entropy import TextLogprob
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.loading import load_placed, read_config
+from ga_mt.sampling.constrained import ConstrainedBeam
 from ga_mt.sampling.decoding import Decoded, Decoder, SpecialTokens, tokens_held
-from ga_mt.sampling.messages import Source
+from ga_mt.sampling.messages import CANDIDATES_WITH_TERMS, Source
 from ga_mt.sampling.paragraphs import Paragraph, Sampled
 from ga_mt.sampling.prompts import build_prompt
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
 from ga_mt.sampling.strategies import Hypothesis, Sampling, Sentence, Strategy, strategies_for
-from ga_mt.segment import Candidate
+from ga_mt.segment import Candidate, DictionaryMatch
 from ga_mt.settings import Settings
+from ga_mt.text.morphology import morphology
+from ga_mt.text.words import capitalised
 
 # A step reads one token a row, so its batch can hold far more tokens than an encoder's.
 _HELD_PER_BATCH_TOKEN = 32
 _STREAM_PER_SENTENCE = 2**40
+_MOST_FORMS = 6
 
 
 class Translator:
@@ -64,7 +68,21 @@ class Translator:
         Unless they are `merged`, sentences go one at a time, so that no result has a last bit that
         depends on another source.
         """
-        strategies = strategies_for(settings, len(self._special.ends))
+        ends, few = self._special.ends, min(settings.candidate_count, CANDIDATES_WITH_TERMS)
+        usual = strategies_for(settings, len(ends))
+        # A chat model is told the terms in its prompt; any other is made to write them.
+        around_terms: list[Strategy] = [ConstrainedBeam("constrained", 2 * few, ends)]
+        if self._is_chat:
+            around_terms = strategies_for(settings.model_copy(update={"n": few}), len(ends))
+        found: dict[int, Sampled] = {}
+        for has_terms, strategies in enumerate([usual, around_terms]):
+            own = {at: s for at, s in enumerate(sources) if bool(s.terms) == has_terms}
+            found.update(zip(own, self._sample([*own.values()], strategies, merged), strict=True))
+        return [found[at] for at in range(len(sources))]
+
+    def _sample(
+        self, sources: Sequence[Source], strategies: Sequence[Strategy], merged: bool
+    ) -> list[Sampled]:
         # Half the limit, since a translation may need more tokens than its source.
         longest = self.model.token_limit // (3 if self._is_chat else 2)
         paragraphs = [
@@ -105,6 +123,8 @@ class Translator:
 
     def _sentence(self, source: Source) -> Sentence:
         """With as much of the context as leaves room for a translation."""
+        terms = tuple(term for term in source.terms if term.source in source.text)
+        source = replace(source, terms=terms if self._is_chat else ())
         bare = prompt = self._prompt.encode(replace(source, context=()))
         for oldest in range(len(source.context)):
             longer = self._prompt.encode(replace(source, context=source.context[oldest:]))
@@ -112,7 +132,16 @@ class Translator:
                 prompt = longer
                 break
         fits = len(prompt) < self.model.token_limit
-        return Sentence(prompt, self._limit(prompt, len(bare)) if fits else 0, source.seed)
+        limit = self._limit(prompt, len(bare)) if fits else 0
+        forms = filter(None, map(self._forms_of, {t.targets: t for t in terms}.values()))
+        return Sentence(prompt, limit, source.seed, terms=[*forms])
+
+    def _forms_of(self, term: DictionaryMatch) -> list[tuple[int, ...]]:
+        """Their tokens, unless the model's vocabulary lacks a character of them."""
+        words = morphology(self._languages.target.code)
+        forms = [form for listed, *_ in term.targets for form in words.forms(listed)[:_MOST_FORMS]]
+        rows = (tuple(self._target_ids(form)[:-1]) for form in [*forms, capitalised(forms[0])])
+        return [row for row in dict.fromkeys(rows) if row and self._special.unknown not in row]
 
     def _limit(self, prompt: list[int], length: int) -> int:
         room = self.model.token_limit - len(prompt if self._is_chat else self._start)

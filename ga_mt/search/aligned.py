@@ -109,7 +109,7 @@ class AlignedSearch:
             base = Scored(text, self._scores[text])
         rewordings = Rewordings(base.text)
         offered = {rewordings.apply(each): each for each in rewordings.offered_by(inputs.donors)}
-        lexical = self._lexical(rewordings, source, inputs, seed)
+        lexical = self._lexical(rewordings, inputs, seed)
         winners = {}
         for text in await self._winners([text for text in offered | lexical if text.strip()], base):
             if text in lexical:
@@ -149,13 +149,16 @@ class AlignedSearch:
         return [base]
 
     def _lexical(
-        self, rewordings: Rewordings, source: str, inputs: SearchInputs, seed: int
+        self, rewordings: Rewordings, inputs: SearchInputs, seed: int
     ) -> dict[str, Rewording]:
         if not (inputs.matches or inputs.wordlist):
             return {}
         words, count, lots = rewordings.words, 2 * self._settings.population, random.Random(seed)
+        # A per-sentence list does not say which words its phrases translate.
+        listed = [form for m in inputs.matches if not m.source for form in m.targets[0]]
         edited = chain(
-            islice(dictionary_edits(words, source, inputs.matches, lots), count),
+            islice(dictionary_edits(words, inputs.matches), count),
+            islice(wordlist_edits(words, listed, lots), count),
             islice(wordlist_edits(words, inputs.wordlist, lots), count),
         )
         found = (sum(rewordings.towards(other), ()) for other in dict.fromkeys(edited))

@@ -1,51 +1,28 @@
 """Edits from a dictionary or a wordlist, and the allowance that they get under the floor."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from random import Random
 
 from rapidfuzz.distance import Postfix
 
-from ga_mt.search.aiming import Site, fit_case, guessed_sites, known_sites
+from ga_mt.search.terms.sites import known_sites
 from ga_mt.segment import DictionaryMatch
+from ga_mt.text.casing import fit_case
 from ga_mt.text.words import Words, differences, splice, split_words
 
-_GUESSES = 2
 _LONGEST_REPLACED_SPAN = 3
 
 
-def dictionary_edits(
-    words: Words, source: str, matches: Sequence[DictionaryMatch], random: Random
-) -> Iterator[Words]:
-    """Every entry's first translation, then every second one, and so on; then endless lots."""
-    choices = [(match, forms) for match in matches for forms in match.targets]
-    is_short = len(words) < len(split_words(source))
-
-    @cache
-    def sites(match: DictionaryMatch) -> tuple[list[Site], bool]:
-        """Where the entry may go, and whether the text may have left it out."""
-        if known := known_sites(words, match):
-            return known[:1], False
-        guesses = guessed_sites(words, match, source, matches)
-        return guesses if match.position is None else guesses[:_GUESSES], is_short
-
-    def put(form: str, start: int, end: int) -> Words:
-        return splice(words, start, end, fit_case(form, words, start, end))
-
+def dictionary_edits(words: Words, matches: Sequence[DictionaryMatch]) -> Iterator[Words]:
+    """Where the text has one of an entry's translations, or its source words: every entry's first
+    translation, then every second one, and so on."""
+    sites = {match: known_sites(words, match) for match in matches}
+    choices = [(match, forms) for match in matches if sites[match] for forms in match.targets]
     # Longer source words first: they are the rarer ones, which models get wrong.
-    for match, forms in sorted(
-        choices, key=lambda c: (c[0].targets.index(c[1]), -len(c[0].source))
-    ):
-        if places := sites(match)[0]:
-            site = random.choice(places) if match.position is None else places[0]
-            yield put(_closest_form(forms, words, site), *site)
-    while choices := [choice for choice in choices if sites(choice[0])[0]]:
-        match, forms = random.choice(choices)
-        places, may_be_left_out = sites(match)
-        start, end = random.choice(places)
-        yield put(
-            random.choice(forms), end if may_be_left_out and random.random() < 0.5 else start, end
-        )
+    choices.sort(key=lambda choice: (choice[0].targets.index(choice[1]), -len(choice[0].source)))
+    for match, forms in choices:
+        site = sites[match][0]
+        yield splice(words, *site, fit_case(_closest_form(forms, words, site), words, *site))
 
 
 def wordlist_edits(words: Words, wordlist: Sequence[str], random: Random) -> Iterator[Words]:
@@ -56,7 +33,7 @@ def wordlist_edits(words: Words, wordlist: Sequence[str], random: Random) -> Ite
         yield splice(words, start, end, fit_case(random.choice(wordlist), words, start, end))
 
 
-def _closest_form(forms: Sequence[str], words: Words, site: Site) -> str:
+def _closest_form(forms: Sequence[str], words: Words, site: tuple[int, int]) -> str:
     """The form that ends most like the word it replaces, and so may share its inflection."""
     replaced = "".join(words[site[0] : site[1]])
     return max(forms, key=lambda form: min(2, Postfix.similarity(form, replaced)))

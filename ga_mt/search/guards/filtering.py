@@ -11,29 +11,14 @@ from ga_mt.search.guards.degenerate import DegeneracyTest, unfit_among
 from ga_mt.search.guards.markup import Item, with_links_closed
 from ga_mt.search.guards.repair import Repairer
 from ga_mt.search.guards.requirements import Requirements
-from ga_mt.segment import DictionaryMatch, Segment
+from ga_mt.segment import Segment
 from ga_mt.text.protected import has_words
 
 Guard = Callable[[str], bool]
 """Whether a new text may win."""
 
 
-def term_report(term: DictionaryMatch, status: str) -> dict[str, str]:
-    return {"source": term.source, "term": term.targets[0][0], "status": status}
-
-
-def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
-    meaning = {"missing": "could not be placed", "guessed": "was placed by a guess; check it"}
-    return [
-        f"a glossary term {meaning[entry['status']]} ({entry['source']}: {entry['term']})"
-        for entry in report
-        if entry["status"] in meaning
-    ]
-
-
 class CandidateFilter:
-    """With `enabled` off, only the glossary's terms are looked after."""
-
     def __init__(
         self,
         segment: Segment,
@@ -46,7 +31,7 @@ class CandidateFilter:
         """`weights` are those of the candidates' votes."""
         self._enabled = enabled
         self._has_words = has_words(segment.source)
-        self._needs = Requirements(segment.source, segment.terms, languages, protects_spans=enabled)
+        self._needs = Requirements(segment.source, languages, protects_spans=enabled)
         self._kept = cache(self._needs.kept)
         self._candidates = candidates
         distinct = list(dict.fromkeys(candidates))
@@ -56,8 +41,8 @@ class CandidateFilter:
         real = [text for text in distinct if not self._is_degenerate(text)] or distinct
         self._unfit = unfit_among(real, segment.source, languages) if enabled else {}
         real = [text for text in real if text not in self._unfit]
-        self.voters = {text: text for text in real}
-        """The real translations, each as it should count among the pseudo-references."""
+        self.voters = dict.fromkeys(real)
+        """The real translations, which count among the pseudo-references."""
         shares = dict.fromkeys(real, 0.0)
         for text, weight in zip(candidates, weights or [1.0] * len(candidates), strict=True):
             if text in shares:
@@ -71,7 +56,7 @@ class CandidateFilter:
             for item in self._needs.in_source
             if item[0] == "number" and 4 * sum(self._kept(t)[item] for t in votes) <= len(votes)
         ]
-        self._wanted: Counter[Item] = reduce(operator.or_, kept, Counter(list(self._needs.terms)))
+        self._wanted: Counter[Item] = reduce(operator.or_, kept)
         self.closest = self._least_faulty(real)
         """The candidates, as given, that come nearest to what is required."""
         self.starts = self.closest
@@ -79,14 +64,9 @@ class CandidateFilter:
         self.given_references = tuple(
             text for text in segment.pseudo_references if not self._is_degenerate(text)
         )
-        self._guessed: set[Item] = set()
-        if segment.terms or self._faults(self.closest[0]):
-            by_faults = real if segment.terms else sorted(real, key=self._faults)
-            repairer = Repairer(segment.source, self._needs, by_faults, segment.matches)
+        if self._faults(self.closest[0]):
+            repairer = Repairer(segment.source, self._needs, sorted(real, key=self._faults))
             repaired = {text: repairer.repair(text, self._wanted) for text in real}
-            self._guessed = repairer.guessed
-            if segment.terms:
-                self.voters = repaired  # Or the consensus would pull the displaced word back in.
             nearest = self._least_faulty(list(dict.fromkeys(repaired.values())))
             if self._faults(nearest[0]) < self._faults(self.closest[0]):
                 self.starts = nearest
@@ -118,15 +98,6 @@ class CandidateFilter:
 
         return admits
 
-    def glossary_report(self, output: str) -> list[dict[str, str]]:
-        kept, present = self._kept(output), self._kept(self.closest[0])
-        report = []
-        for item, term in self._needs.terms.items():
-            is_guess = item in self._guessed and not present[item]
-            status = ("guessed" if is_guess else "placed") if kept[item] else "missing"
-            report.append(term_report(term, status))
-        return report
-
     def warnings(self, output: str) -> list[str]:
         found = []
         if self._is_degenerate(output):
@@ -151,15 +122,13 @@ class CandidateFilter:
         return found
 
     def _overruled(self, output: str) -> list[str]:
-        """Terms have a report of their own."""
         kept, invented = self._kept(output), self._needs.invented(output)
 
         def cause(text: str) -> str | None:
             if text not in self.voters:
                 return self._unfit.get(text, "empty of words, a copy of the source or a repetition")
             for kind, key in kept - self._kept(text):
-                if kind != "term":
-                    return f"without the source's {kind} {key}"
+                return f"without the source's {kind} {key}"
             added = self._needs.invented(text) - invented
             return next((f"with a {key} that the source lacks" for _, key in added), None)
 

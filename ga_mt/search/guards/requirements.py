@@ -1,4 +1,4 @@
-"""What a translation must contain: the source's spans and markup, and the glossary's terms."""
+"""What a translation must contain: the source's spans and markup."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,49 +9,20 @@ import regex
 from ga_mt.languages import LanguagePair
 from ga_mt.search.guards.markup import LINE_BREAK, Item, arrangement, markup_in, may_be_prose
 from ga_mt.search.guards.numbers import SourceNumbers
-from ga_mt.segment import DictionaryMatch
 from ga_mt.text import icu
 from ga_mt.text.protected import MAY_HOLD_VERBATIM, Span, protected_spans
-from ga_mt.text.words import LETTER, capitalised
 
 _MINUS = regex.compile(r"(?<![\w%.,)]\s?)[-−]\d|(?<=\p{L}\s)[-−]\d")
 _ANY_MINUS = regex.compile(
     r"[-−–]\s?\d|minus|moins|men?no|mínus|минус|零下|负|マイナス|영하", regex.I
 )
 _HANDLE_IN_ANY_SCRIPT = regex.compile(r"@[^\0-\x7f]").search
-_INFLECTABLE = regex.compile(r"\p{L}+\p{Ll}{3}").fullmatch
-_LAST_VOWEL = regex.compile(r"(?<=....)[aeiouyáéíóúýаеиоуыэюяії]$")
 _SIGN, _ORDER = ("sign", "minus"), ("order", "of tags and placeholders")
 _MOST_TRANSLATE_A_TAG = 0.75
 
 
-def _with_any_ending(phrase: str) -> str:
-    """A longer word may lose its last vowel and gain two letters: kniha, knihu; Buch, Buches."""
-    return " ".join(
-        rf"(?:{word}|{_LAST_VOWEL.sub('', word)})\p{{Ll}}{{0,2}}"
-        if _INFLECTABLE(word)
-        else regex.escape(word)
-        for word in phrase.split(" ")
-    )
-
-
-def term_pattern(term: DictionaryMatch) -> "regex.Pattern[str]":
-    """Any target as whole words, perhaps inflected, as listed or as it would open a sentence."""
-    forms = [form for forms in term.targets for form in forms]
-    spellings = sorted({*forms, *map(capitalised, forms)}, key=lambda form: (-len(form), form))
-    edge = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
-    return regex.compile(rf"{edge}(?:{'|'.join(map(_with_any_ending, spellings))}){edge}", regex.V1)
-
-
 class Requirements:
-    def __init__(
-        self,
-        source: str,
-        terms: Sequence[DictionaryMatch],
-        languages: LanguagePair,
-        *,
-        protects_spans: bool,
-    ) -> None:
+    def __init__(self, source: str, languages: LanguagePair, *, protects_spans: bool) -> None:
         self._source = source
         self._protects_spans = protects_spans
         self._found = lru_cache(256)(self._find)
@@ -70,8 +41,6 @@ class Requirements:
             self.in_source[_SIGN] = 1
         if sum(s.kind in ("tag", "placeholder") for s in spans) > 1 and not self._has_branches:
             self.in_source[_ORDER] = 1
-        self.terms = {("term", term.targets[0][0]): term for term in terms}
-        self._patterns = {item: term_pattern(term) for item, term in self.terms.items()}
 
     def _verbatim(self, text: str, spans: Sequence[Span]) -> Counter[Item]:
         found = markup_in(text)
@@ -105,14 +74,13 @@ class Requirements:
 
     def kept(self, text: str) -> Counter[Item]:
         """What a text has of all that is required."""
-        if not (self.in_source or self.terms):
+        if not self.in_source:
             return Counter()
         kept = self._found(text)[0] & self.in_source
         if _SIGN in self.in_source:
             kept[_SIGN] = bool(_ANY_MINUS.search(text))
         if _ORDER in self.in_source:
             kept[_ORDER] = arrangement(protected_spans(text)) == self._arrangement
-        kept.update(item for item, pattern in self._patterns.items() if pattern.search(text))
         return +kept
 
     def foreign(self, text: str) -> Counter[Item]:

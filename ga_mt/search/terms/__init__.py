@@ -1,0 +1,1 @@
+"""Put glossary terms and dictionary words in the right place, in the right form."""

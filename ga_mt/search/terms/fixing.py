@@ -1,0 +1,147 @@
+"""Use a general dictionary where it knows better than the candidates."""
+
+from collections.abc import Iterator, Sequence
+
+from ga_mt.languages import LanguagePair
+from ga_mt.search.terms.agreement import Phrase, WordModel, Writer
+from ga_mt.search.terms.placing import Placed, aligned_near
+from ga_mt.search.terms.presence import TermFinder
+from ga_mt.search.terms.sites import source_span, word_spans
+from ga_mt.segment import DictionaryMatch, Span
+from ga_mt.text.casing import opens_sentence
+from ga_mt.text.morphology import morphology
+from ga_mt.text.words import split_words
+
+_SHORTEST_WORD = 4
+_MOST_SENSES = 5
+_MOST_FIXES = 20
+_KNOWN_ZIPF = 1.5
+_LOANWORD_ZIPF_GAP = 0.7
+_SCATTERED_BELOW = 0.3
+
+# The weights of what speaks for a sense, beside its likeness to the source word.
+_PER_BIT = 0.002
+_PER_RANK = 0.01
+_IN_A_CANDIDATE = 0.1
+
+
+def is_untranslated(word: str, languages: LanguagePair) -> bool:
+    """For a word that was copied from the source: that it is no loanword."""
+    source, target = morphology(languages.source.code), morphology(languages.target.code)
+    is_foreign = source.zipf(word) - target.zipf(word) > _LOANWORD_ZIPF_GAP or not target.zipf(word)
+    return is_foreign and not target.lemma(word)
+
+
+class WordFixer:
+    def __init__(
+        self,
+        source: str,
+        matches: Sequence[DictionaryMatch],
+        candidates: Sequence[str],
+        languages: LanguagePair,
+        model: WordModel | None,
+    ) -> None:
+        self._source = source
+        self._candidates = candidates
+        self._languages = languages
+        self._model = model
+        self._source_words = morphology(languages.source.code)
+        self._words = morphology(languages.target.code)
+        self._matches = [match for match in matches if self._is_common_word(match)]
+        self.fixed: list[dict[str, str]] = []
+
+    def _is_common_word(self, match: DictionaryMatch) -> bool:
+        """Not a name, which a dictionary would turn into a noun: Mr Baker."""
+        word = match.source
+        if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
+            return False
+        if word.islower() or self._languages.source.code == "de":
+            return True
+        start, end = source_span(match, self._source)
+        before = split_words(self._source[:start])
+        is_alone = not self._source[end:].lstrip()[:1].isupper()
+        lemma = self._source_words.lemma(word.lower()) or word
+        return opens_sentence(before, len(before)) and is_alone and lemma.islower()
+
+    async def fix(self, placed: Placed) -> None:
+        writer = Writer(self._languages.target.code, self._model)
+        for word, cause in list(self._suspects(placed.text))[:_MOST_FIXES]:
+            text = placed.text
+            site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
+            if site is None or any(word in phrase for phrase in placed.phrases):
+                continue
+            match = await self._match_for(text, site, cause)
+            if match is None or self._is_translated(text, match, word):
+                continue
+            if forms := await self._sense(text, site, match):
+                is_plural = self._source_words.is_inflected(match.source)
+                placed.take(await writer.write(text, site, forms, is_plural=is_plural))
+                self.fixed.append(
+                    {"source": match.source, "old": word, "new": forms[0], "cause": cause}
+                )
+
+    def _suspects(self, text: str) -> Iterator[tuple[str, str]]:
+        copied = {word.strip().casefold() for word in split_words(self._source)}
+        others = [{word.strip() for word in split_words(other)} for other in self._candidates]
+        for word in map(str.strip, split_words(text)):
+            if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
+                continue
+            if word.casefold() in copied:
+                if is_untranslated(word, self._languages):
+                    yield word, "untranslated"
+            elif self._model and self._is_non_word(word):
+                yield word, "non-word"
+            elif self._model and sum(word in o for o in others) < _SCATTERED_BELOW * len(others):
+                yield word, "scattered"
+
+    def _is_non_word(self, word: str) -> bool:
+        words = self._words
+        is_known = words.lemma(word) or words.zipf(word) >= _KNOWN_ZIPF or words.joints(word)
+        return words.has_data and not is_known
+
+    async def _match_for(self, text: str, site: Span, cause: str) -> DictionaryMatch | None:
+        word = text[slice(*site)]
+        if cause == "untranslated" or self._model is None:
+            return next((m for m in self._matches if m.source.casefold() == word.casefold()), None)
+        near = DictionaryMatch("", site[0] / len(text), ())
+        alignment, _, offset = await aligned_near(
+            self._model, self._source, text, near, self._languages
+        )
+        own = site[0] - offset, site[1] - offset
+        span = alignment.source_of(own)
+        found = alignment.site(span)
+        if not (found and found.is_mutual and found.span == own) or alignment.is_shared(own, span):
+            return None
+        return next((m for m in self._matches if m.source == alignment.source_text(span)), None)
+
+    def _is_translated(self, text: str, match: DictionaryMatch, word: str) -> bool:
+        """Whether the word, or one near it, is already one of the dictionary's translations."""
+        finder = TermFinder(match, self._languages.target.code)
+        listed = {forms[0].casefold() for forms in match.targets}
+        return word.casefold() in listed or finder.is_in(word)
+
+    async def _sense(self, text: str, site: Span, match: DictionaryMatch) -> tuple[str, ...] | None:
+        language, old = self._languages.target.code, text[slice(*site)]
+        senses = [forms for forms in match.targets if " " not in forms[0]] or [*match.targets]
+        is_noun = old[0].isupper() and site[0] > 0 and language == "de"
+        senses = [f for f in senses if f[0][0].isupper() == is_noun] or senses
+        senses = senses[:_MOST_SENSES]
+        finders = (TermFinder(DictionaryMatch("", None, (forms,)), language) for forms in senses)
+        offered = [any(map(finder.is_in, self._candidates)) for finder in finders]
+        if self._model is None or len(senses) == 1:
+            likely = [f for f, is_offered in zip(senses, offered, strict=True) if is_offered]
+            return (likely or senses)[0] if likely or len(senses) == 1 else None
+        options = [Phrase(text[: site[0]], forms[0], text[site[1] :]) for forms in senses]
+        scores = []
+        for rank, (option, bits) in enumerate(
+            zip(options, await self._model.bits(options), strict=True)
+        ):
+            alignment, span, offset = await aligned_near(
+                self._model, self._source, option.text, match, self._languages
+            )
+            start = len(option.before) - offset
+            likeness = alignment.likeness(span, (start, start + len(option.phrase)))
+            scores.append(
+                likeness - _PER_BIT * bits - _PER_RANK * rank + _IN_A_CANDIDATE * offered[rank]
+            )
+        return senses[scores.index(max(scores))]

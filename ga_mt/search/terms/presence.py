@@ -1,0 +1,136 @@
+"""Find a term in a translation, in any form and inside compounds."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+from rapidfuzz.distance import Prefix
+
+from ga_mt.segment import DictionaryMatch
+from ga_mt.text.morphology import LINKS, morphology
+from ga_mt.text.words import LETTER, capitalised
+
+_WORD = regex.compile(rf"{LETTER}+", regex.V1)
+_EDGE = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
+_LAST_VOWEL = regex.compile(r"(?<=...)[aeiouyáéíóúýěäöаеиоуыэюяіїйь]$")
+# Their endings can be of any length.
+_AGGLUTINATIVE = frozenset(
+    {"az", "et", "eu", "fi", "hu", "ka", "kk", "kn", "ko", "ky", "ml", "mn", "ta", "te", "tr", "uz"}
+)
+_WITH_PREFIXES = frozenset({"ar", "he"})
+_LONGEST_ENDING = 3
+_ABSENT, _DOUBTFUL, _SURE = range(3)
+
+
+class Occurrence(NamedTuple):
+    start: int
+    end: int
+    is_sure: bool
+    """Otherwise the word only looks like a form of the term."""
+
+
+def separable_particle(verb: str, language: str) -> str:
+    """`an` for `anlegen`, which German also writes `legen Sie es an`."""
+    if language != "de" or not verb.islower() or not verb.endswith("n"):
+        return ""
+    forms = morphology(language).forms(verb)
+    places = range(2, len(verb) - 3)
+    return next((verb[:at] for at in places if f"{verb[:at]}zu{verb[at:]}" in forms), "")
+
+
+class TermFinder:
+    def __init__(self, term: DictionaryMatch, language: str) -> None:
+        self._language = language
+        self._morphology = morphology(language)
+        forms = [form for forms in term.targets for form in forms]
+        spellings = {*forms, *map(capitalised, forms), *map(str.upper, forms)}
+        listed = "|".join(map(regex.escape, sorted(spellings, key=lambda f: (-len(f), f))))
+        self._literal = regex.compile(rf"{_EDGE}(?:{listed}){_EDGE}", regex.V1)
+        # A term with other characters, such as `C++`, is only ever found as it is written.
+        self._phrases = [
+            words
+            for first, *_ in term.targets
+            if (words := regex.split(r"[-\s'’]+", first)) == _WORD.findall(first)
+        ]
+        self._likeness = lru_cache(10_000)(self._compare)
+
+    def is_in(self, text: str) -> bool:
+        return any(found.is_sure for found in self.occurrences(text))
+
+    def occurrences(self, text: str) -> Iterator[Occurrence]:
+        for found in self._literal.finditer(text):
+            yield Occurrence(*found.span(), is_sure=True)
+        words = list(_WORD.finditer(text))
+        for phrase in self._phrases:
+            for at in range(len(words) - len(phrase) + 1):
+                own = words[at : at + len(phrase)]
+                if likeness := min(map(self._likeness, (word[0] for word in own), phrase)):
+                    yield Occurrence(own[0].start(), own[-1].end(), likeness == _SURE)
+            if len(phrase) > 1 and self._morphology.makes_compounds:
+                joined = phrase[0] + "".join(phrase[1:]).lower()
+                alike = (word for word in words if self._likeness(word[0], joined))
+                yield from (Occurrence(*word.span(), is_sure=False) for word in alike)
+            elif particle := separable_particle(phrase[0], self._language):
+                verb = phrase[0].removeprefix(particle)
+                closing = regex.compile(rf"[^.!?]* {particle}(?:[^\w ]| und| oder| *[(–-]|$)")
+                for word in words:
+                    if self._likeness(word[0], verb) == _SURE and closing.match(text, word.end()):
+                        yield Occurrence(*word.span(), is_sure=True)
+
+    def _compare(self, word: str, term: str) -> int:
+        folded, wanted = word.casefold(), term.casefold()
+        has_its_case = word.isupper() or all(
+            a.isupper() for a, b in zip(word, term, strict=False) if b.isupper()
+        )
+        as_a_form = self._as_a_form(word, term)
+        if not has_its_case and folded == wanted:
+            return _DOUBTFUL if term.istitle() else _ABSENT
+        likeness = as_a_form if has_its_case else min(as_a_form, _DOUBTFUL)
+        if likeness < _SURE and len(folded) > len(wanted) > 2:
+            return max(likeness, self._in_a_compound(folded, term))
+        return likeness
+
+    def _as_a_form(self, word: str, term: str) -> int:
+        folded, wanted = word.casefold(), term.casefold()
+        if folded == wanted:
+            return _SURE
+        lemma, own = (self._morphology.lemma(each) for each in (word, term))
+        if lemma and lemma.casefold() in (wanted, (own or "").casefold()):
+            return _SURE
+        shared = Prefix.similarity(folded, wanted)
+        has_stem = shared >= len(_LAST_VOWEL.sub("", wanted))
+        if self._language in _AGGLUTINATIVE:
+            if has_stem and not (lemma and own):
+                return _SURE
+            # The stem's end may change too: kauppa, kaupassa; kitap, kitabı.
+            return _DOUBTFUL if has_stem or shared >= max(3, len(wanted) - 3) else _ABSENT
+        if self._language in _WITH_PREFIXES and wanted in folded[1:]:
+            return _SURE if len(folded) - len(wanted) <= _LONGEST_ENDING else _DOUBTFUL
+        if term.isupper():
+            return _SURE if word == f"{term}s" else _ABSENT
+        ending = len(folded) - shared
+        if has_stem and len(wanted) > 3 and ending <= _LONGEST_ENDING and not (lemma and own):
+            return _SURE
+        is_near = shared >= max(4, len(wanted) - 2) and ending <= _LONGEST_ENDING + 1
+        return _DOUBTFUL if is_near else _ABSENT
+
+    def _in_a_compound(self, word: str, term: str) -> int:
+        words, wanted = self._morphology, term.casefold()
+        if not words.makes_compounds or term.isupper():
+            return _ABSENT
+        best = _ABSENT
+        for found in regex.finditer(regex.escape(_LAST_VOWEL.sub("", wanted)[:-1]), word):
+            before, rest = word[: found.start()], word[found.start() :]
+            is_long = len(wanted) >= 6
+            opens = not before or words.is_modifier(before) or (is_long and len(before) > 3)
+            tails = [
+                rest.removeprefix(stem + link)
+                for stem in (wanted, wanted.removesuffix("e"))
+                for link in LINKS
+                if rest.startswith(stem + link)
+            ]
+            closes = any(len(tail) > 3 and (is_long or words.lemma(tail)) for tail in tails)
+            closes = closes or self._as_a_form(term[0] + rest[1:], term) == _SURE
+            best = max(best, _SURE if opens and closes else _DOUBTFUL * rest.startswith(wanted))
+        return best

@@ -1,0 +1,182 @@
+"""Find the words of a translation that stand for some words of its source."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import regex
+
+from ga_mt.segment import Alignment, DictionaryMatch, Span
+from ga_mt.text.morphology import Morphology
+from ga_mt.text.protected import protected_spans
+from ga_mt.text.words import Words, split_words
+
+_LONGEST_ENDING = 2
+_SHORTEST_STEM = 4
+_COMMON_ZIPF = 5.8
+_PART = regex.compile(r"[^-‐‑'’]+")
+_ORDER_WEIGHT = 0.02
+"""Only enough to tell two occurrences of one word apart."""
+
+
+def word_spans(text: str) -> list[Span]:
+    """Of each word of `split_words`, without its spaces."""
+    words = split_words(text)
+    ends = accumulate(map(len, words))
+    return [
+        (end - len(word.lstrip()), end - len(word) + len(word.rstrip()))
+        for word, end in zip(words, ends, strict=True)
+    ]
+
+
+def source_span(match: DictionaryMatch, source: str) -> Span:
+    start = round((match.position or 0) * len(source) - len(match.source) / 2)
+    return start, start + len(match.source)
+
+
+def is_function_word(word: str, words: Morphology) -> bool:
+    return words.zipf(word) >= _COMMON_ZIPF and not (len(word) > 3 and word[0].isupper())
+
+
+def _bare(words: Sequence[str]) -> list[str]:
+    return [word.strip().casefold() for word in words]
+
+
+def _same_word(word: str, form: str) -> bool:
+    """Equal, or equal but for a short ending."""
+    if len(form) < _SHORTEST_STEM:
+        return word == form
+    return word.startswith(form) and len(word) - len(form) <= _LONGEST_ENDING
+
+
+def known_sites(words: Words, match: DictionaryMatch) -> list[tuple[int, int]]:
+    """The words that are one of the match's translations, or its source words untranslated."""
+    bare = _bare(words)
+    phrases = [*(form for forms in match.targets for form in forms), match.source]
+    text = "".join(words).casefold()
+    sites = {
+        (start, start + len(phrase)): None
+        for phrase in (_bare(split_words(p)) for p in phrases if p and p.casefold() in text)
+        for start in range(len(bare) - len(phrase) + 1)
+        if all(map(_same_word, bare[start:], phrase))
+    }
+    position = match.position or 0.0
+    return sorted(sites, key=lambda site: (site[0] - site[1], abs(site[0] / len(words) - position)))
+
+
+def _units(text: str) -> list[Span]:
+    """Words and the parts of hyphenated ones, but nothing that must stay as it is."""
+    return [
+        part.span()
+        for start, end in word_spans(text)
+        if not protected_spans(text[start:end])
+        for part in _PART.finditer(text, start, end)
+        if part[0][0].isalpha()
+    ]
+
+
+@dataclass(frozen=True)
+class Site:
+    span: Span
+    is_mutual: bool
+    """Whether these words and the source's are each other's nearest."""
+
+
+class WordAlignment:
+    """A source and a translation, with how alike their words are in a multilingual encoder."""
+
+    def __init__(
+        self, source: str, text: str, tokens: Alignment, languages: tuple[Morphology, Morphology]
+    ) -> None:
+        self._source, self._text, self._tokens = source, text, tokens
+        self._source_words, self._words = languages
+        self._source_units, self._units = _units(source), _units(text)
+
+    def likeness(self, source: Span, target: Span) -> float:
+        rows, columns = (
+            [at for at, (a, b) in enumerate(spans) if min(b, end) - max(a, start) > 0]
+            for spans, (start, end) in ((self._tokens.source, source), (self._tokens.text, target))
+        )
+        if not (rows and columns):
+            return -1.0
+        block = self._tokens.similarity[np.ix_(rows, columns)]
+        distance = abs(source[0] / len(self._source) - target[0] / len(self._text))
+        return float(block.max(0).mean() + block.max(1).mean()) / 2 - _ORDER_WEIGHT * distance
+
+    def source_of(self, target: Span) -> Span:
+        return max(self._source_units, key=lambda unit: self.likeness(unit, target))
+
+    def source_text(self, span: Span) -> str:
+        return self._source[slice(*span)]
+
+    def is_shared(self, target: Span, source: Span) -> bool:
+        """Whether the word also translates another of the source's words, as a compound does."""
+        return any(
+            unit != source and self._counterpart(unit, self._units) == target
+            for unit in self._source_units
+            if not is_function_word(self.source_text(unit), self._source_words)
+        )
+
+    def _parts(self, unit: Span) -> Iterator[tuple[Span, Span]]:
+        start, end = unit
+        for at in self._words.joints(self._text[start:end])[:3]:
+            yield (start, start + at), (start + at, end)
+
+    def _counterpart(self, source: Span, units: Sequence[Span]) -> Span:
+        def score(unit: Span) -> float:
+            parts = [unit, *(part for pair in self._parts(unit) for part in pair)]
+            return max(self.likeness(source, part) for part in parts)
+
+        return max(units, key=score)
+
+    def site(self, term: Span, taken: Sequence[Span] = ()) -> Site | None:
+        """The words, or the part of a compound, that translate this span of the source."""
+        text, source = self._text, self._source
+        own = [unit for unit in self._source_units if term[0] < unit[1] and unit[0] < term[1]]
+        own = [u for u in own if not is_function_word(source[slice(*u)], self._source_words)] or own
+        free = [u for u in self._units if not any(a < u[1] and u[0] < b for a, b in taken)]
+        free = [u for u in free if not is_function_word(text[slice(*u)], self._words)] or free
+        if not (own and free):
+            return None
+        others = [
+            unit
+            for unit in self._source_units
+            if unit not in own and not is_function_word(source[slice(*unit)], self._source_words)
+        ]
+        claimed = {unit: self._counterpart(unit, free) for unit in others}
+
+        def is_own(span: Span) -> bool:
+            nearest = max([*own, *others], key=lambda unit: self.likeness(unit, span))
+            return nearest in own
+
+        found = sorted({self._counterpart(unit, free) for unit in own})
+        best = max(found, key=lambda unit: self.likeness(term, unit))
+        found = [unit for unit in found if unit == best or is_own(unit)]
+        # Words that the source word has become together: "área de trabajo" for "workspace".
+        spare = [u for u in free if u not in claimed.values() and u not in found and is_own(u)]
+        start, end = self._joined(best, found, spare, free)
+        for first, last in self._parts(best) if (start, end) == best else ():
+            # A compound may hold the translation of another source word too.
+            sharing = [unit for unit, counterpart in claimed.items() if counterpart == best]
+            for mine, theirs in ((first, last), (last, first)):
+                if sharing and is_own(mine) and not is_own(theirs):
+                    return Site(mine, is_mutual=True)
+        return Site((start, end), is_own(best))
+
+    def _joined(
+        self, best: Span, found: Sequence[Span], spare: Sequence[Span], free: Sequence[Span]
+    ) -> Span:
+        """`best`, with the found words that only function words part from it."""
+        first = last = free.index(best)
+        wanted = [*found, *(() if self._words.makes_compounds else spare)]
+
+        def adjoins(left: int, right: int) -> bool:
+            between = self._text[free[left][1] : free[right][0]]
+            return len(between.split()) <= 2 and bool(regex.fullmatch(r"[\p{L}\s'’-]*", between))
+
+        while first > 0 and free[first - 1] in wanted and adjoins(first - 1, first):
+            first -= 1
+        while last + 1 < len(free) and free[last + 1] in wanted and adjoins(last, last + 1):
+            last += 1
+        return free[first][0], free[last][1]

@@ -1,0 +1,138 @@
+"""A word's lemma and forms, from simplemma, and how common it is, from wordfreq."""
+
+import math
+import re
+from collections.abc import Callable
+from functools import cache, cached_property, lru_cache
+
+_SIMPLEMMA_CODES = {"bs": "hbs", "hr": "hbs", "sr": "hbs", "sh": "hbs", "no": "nb", "fil": "tl"}
+_WORDFREQ_CODES = {"bs": "sh", "hr": "sh", "sr": "sh", "no": "nb", "tl": "fil"}
+_COMPOUNDING = frozenset(
+    {"af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "no", "sv"}
+)
+_SHORTEST_PART = 4
+
+HEAD_FIRST = frozenset({"ca", "es", "fr", "gl", "it", "pt", "ro"})
+"""Where a phrase's first word takes the ending: `pommes de terre`."""
+LINKS = ("", "s", "n", "en", "es", "e")
+"""What may stand between the parts of a compound."""
+
+
+def _supported_code(language: str) -> str | None:
+    from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
+
+    code = _SIMPLEMMA_CODES.get(language, language)
+    return code if code in SUPPORTED_LANGUAGES else None
+
+
+@cache
+def lemmatiser(language: str) -> Callable[[str], str]:
+    """Guesses by rule at words that it does not know. Without data, a word is its own lemma."""
+    from simplemma import Lemmatizer
+
+    code, model = _supported_code(language), Lemmatizer(cache_max_size=0)
+
+    @lru_cache(maxsize=100_000)
+    def lemma(word: str) -> str:
+        inflects = word[0].isalpha() and len(word) <= 60
+        return (model.lemmatize(word, code) or word) if code and inflects else word
+
+    return lemma
+
+
+@cache
+def known_lemmas(language: str) -> Callable[[str], str | None]:
+    """Never guesses, and gives None for a word that it does not know."""
+    from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
+
+    code = _supported_code(language)
+    return DEFAULT_DICTIONARY_FACTORY.get_dictionary(code).get if code else lambda word: None
+
+
+@cache
+def commonness(language: str) -> Callable[[str], float]:
+    """The Zipf value of a phrase's rarest word: about 7 for `the`, and 0 if unknown."""
+    import wordfreq
+
+    code = _WORDFREQ_CODES.get(language, language)
+    # The bare table, since wordfreq's own look-up needs a segmenter for some languages.
+    table = wordfreq.get_frequency_dict(code) if code in wordfreq.available_languages() else {}
+
+    def zipf(phrase: str) -> float:
+        return 9 + math.log10(min(table.get(word, 1e-9) for word in phrase.casefold().split()))
+
+    return zipf
+
+
+class Morphology:
+    """What the data says of one language's words. Without data, no word is known."""
+
+    def __init__(self, language: str) -> None:
+        self.language = language
+        self.has_data = _supported_code(language) is not None
+        self.makes_compounds = language in _COMPOUNDING
+        self.forms = lru_cache(10_000)(self._forms)
+
+    def lemma(self, word: str) -> str | None:
+        known = known_lemmas(self.language)
+        return known(word) or known(word.lower()) or known(word.capitalize())
+
+    def zipf(self, word: str) -> float:
+        return commonness(self.language)(word)
+
+    def is_inflected(self, word: str) -> bool:
+        head = word[self._head_at(word) :]
+        return (self.lemma(head) or head).casefold() != head.casefold()
+
+    def is_modifier(self, part: str) -> bool:
+        """Whether it could open a compound, as `Arbeits` does."""
+        stems = {part.removesuffix(link) for link in LINKS} | {f"{part}e", f"{part}en"}
+        return any(len(stem) >= _SHORTEST_PART and self.lemma(stem) for stem in stems)
+
+    def joints(self, word: str) -> list[int]:
+        """Where a compound's last part may begin, the likeliest first."""
+        if not self.makes_compounds or len(word) > 60:
+            return []
+        places = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+        found = [at for at in places if self.lemma(word[at:]) and self.is_modifier(word[:at])]
+        return sorted(found, key=lambda at: -self.zipf(word[at:]))
+
+    def _head_at(self, word: str) -> int:
+        """An unknown compound inflects as its last part does."""
+        at = word.rfind("-") + 1
+        if self.lemma(word[at:]) or not self.makes_compounds:
+            return at
+        places = range(at + 3, min(len(word), 60) - _SHORTEST_PART + 1)
+        return next((place for place in places if self.lemma(word[place:])), at)
+
+    @cached_property
+    def _table(self) -> bytes:
+        """A line for each lemma and form. A dict by lemma would take far more memory."""
+        from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
+
+        code = _supported_code(self.language)
+        pairs = DEFAULT_DICTIONARY_FACTORY.get_dictionary(code).items() if code else ()
+        table = bytearray()
+        for form, lemma in pairs:
+            table += f"\n{lemma}\t{form}".encode()
+        return bytes(table)
+
+    def _forms(self, word: str) -> list[str]:
+        """The word, and then the other forms of its lemma, the commonest first."""
+        at = self._head_at(word)
+        head = word[at:]
+        is_noun_part = at and word[0].isupper() and self.language == "de"
+        lemma = self.lemma(head.capitalize() if is_noun_part else head)
+        if not lemma:
+            return [word]
+        lines = re.findall(b"\n%s\t(.*)" % re.escape(lemma.encode()), self._table)
+        listed = sorted({lemma, *(line.decode() for line in lines)})
+        listed = [f for f in listed if f.isalpha() and f[0].isupper() == lemma[0].isupper()]
+        case = str.upper if head[0].isupper() else str.lower
+        listed.sort(key=self.zipf, reverse=True)
+        return list(dict.fromkeys([word, *(word[:at] + case(f[0]) + f[1:] for f in listed)]))
+
+
+@cache
+def morphology(language: str) -> Morphology:
+    return Morphology(language)
