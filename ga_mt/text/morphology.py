@@ -11,6 +11,7 @@ _COMPOUNDING = frozenset(
     {"af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "no", "sv"}
 )
 _SHORTEST_PART = 4
+_SHORT_HEAD_ZIPF = 4.5
 
 HEAD_FIRST = frozenset({"ca", "es", "fr", "gl", "it", "pt", "ro"})
 """Where a phrase's first word takes the ending: `pommes de terre`."""
@@ -89,12 +90,19 @@ class Morphology:
         stems = {part.removesuffix(link) for link in LINKS} | {f"{part}e", f"{part}en"}
         return any(len(stem) >= _SHORTEST_PART and self.lemma(stem) for stem in stems)
 
+    def _is_head(self, part: str) -> bool:
+        return bool(self.lemma(part)) and (len(part) > 3 or self.zipf(part) >= _SHORT_HEAD_ZIPF)
+
     def joints(self, word: str) -> list[int]:
         """Where a compound's last part may begin, the likeliest first."""
         if not self.makes_compounds or len(word) > 60:
             return []
-        places = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
-        found = [at for at in places if self.lemma(word[at:]) and self.is_modifier(word[:at])]
+        found: list[int] = []
+        ends = [0]  # Of the parts that could open it, since a modifier may be a compound too.
+        for at in range(_SHORTEST_PART, len(word) - 2):
+            if any(self.is_modifier(word[end:at]) for end in ends):
+                ends.append(at)
+                found += [at] * self._is_head(word[at:])
         return sorted(found, key=lambda at: -self.zipf(word[at:]))
 
     def _head_at(self, word: str) -> int:

@@ -34,6 +34,18 @@ _CLOSING = frozenset(".,;:!?)]}%…")
 _OPENING = frozenset("([{„‚¿¡")
 
 
+class Phrase(NamedTuple):
+    """Some words where they stand in a text."""
+
+    before: str
+    phrase: str
+    after: str
+
+    @property
+    def text(self) -> str:
+        return "".join(self)
+
+
 class Difference(NamedTuple):
     """Words `start:end` of one text stand where another has `other_start:other_end`."""
 

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-import regex
 from rapidfuzz.distance import Postfix, Prefix
 
+from ga_mt.search.terms import german
 from ga_mt.search.terms.presence import separable_particle
 from ga_mt.search.terms.sites import is_function_word, word_spans
 from ga_mt.segment import Alignment, Span
 from ga_mt.text.casing import fit_case, opens_sentence
 from ga_mt.text.morphology import HEAD_FIRST, LINKS, morphology
-from ga_mt.text.words import capitalised, split_words, would_fuse
+from ga_mt.text.words import Phrase, capitalised, split_words, would_fuse
 
 # Each group's words differ only in what they agree with. `_` is a space.
 _ARTICLES = {
@@ -27,24 +27,12 @@ _ARTICLES = {
 }
 _MOST_FORMS = 4
 _MOST_MODIFIERS = 3
-_NUMBER_BITS = 4.0
+_NUMBER_BITS = 8.0
 """Against a form whose number differs from that of the source's word and the replaced word."""
 _CHANGE_BITS = 1.5
 """Against changing a word beside the phrase."""
-_CLAUSE_END = regex.compile(r"[,.;:!?]| \(| [–-] | und | oder |$")
-_VERB_LAST = regex.compile(
-    r"\s*(?:\W|$|(?:und|oder|zu|w[eiuoü]r?d|[kms][aöüuo][nsl]|ha[bt]|is|sind|da?ü?rf|will|woll))"
-)
-
-
-class Phrase(NamedTuple):
-    before: str
-    phrase: str
-    after: str
-
-    @property
-    def text(self) -> str:
-        return "".join(self)
+_AGREEING_BITS = 4.0
+"""Against a form for which they have to change, where another needs no change."""
 
 
 class WordModel(Protocol):
@@ -89,7 +77,10 @@ class Writer:
             first = min(len(each.before) for each in agreed)
             last = min(len(each.after) for each in agreed)
             bits = await self._model.bits([_widened(each.text, first, last) for each in agreed])
-            costs = [cost + own for (cost, _), own in zip(options, bits, strict=True)]
+            costs = [
+                cost + own + _AGREEING_BITS * (changed != option)
+                for (cost, option), changed, own in zip(options, agreed, bits, strict=True)
+            ]
             agreed = [agreed[costs.index(min(costs))]]
         return Written(agreed[0].text, agreed[0].phrase)
 
@@ -98,7 +89,7 @@ class Writer:
     ) -> list[tuple[float, Phrase]]:
         """The likeliest forms in their place, each after what speaks against it, in bits."""
         phrase, words = listed[0], self._words
-        if _touches(old.phrase, old.after) and words.makes_compounds:
+        if words.makes_compounds and _opens_a_compound(old):
             return [(0, self._cased(old, self._as_modifier(phrase, old)))]
         head = 0 if self._language in HEAD_FIRST else -1
         parts, old_head = phrase.split(" "), old.phrase.split()[head]
@@ -108,32 +99,48 @@ class Writer:
             return " ".join([form, *parts[1:]] if head == 0 else [*parts[:-1], form])
 
         def cost(form: str) -> float:
-            ending = Postfix.similarity(form.split(" ")[head].casefold(), old_head.casefold())
+            own = form.split(" ")[head]
+            ending = min(2, Postfix.similarity(own.casefold(), old_head.casefold())) * was_inflected
+            if self._language == "de" and parts[head][0].isupper():
+                fits = german.fits_number(own, parts[head], old_head, is_plural=is_plural)
+                return _NUMBER_BITS * (not fits) - ending
             if form == phrase:
-                return _NUMBER_BITS * is_plural * (1 + was_inflected) / 2 - min(ending, 2)
-            return _NUMBER_BITS * (not is_plural and not was_inflected) - min(ending, 2)
+                return _NUMBER_BITS * is_plural * (1 + was_inflected) / 2 - ending
+            return _NUMBER_BITS * (not is_plural and not was_inflected) - ending
 
-        keeps_its_form = parts[head].isupper() or not parts[head][-1].isalpha()
-        known = [] if keeps_its_form else words.forms(parts[head])
+        known = words.forms(parts[head])
+        if (
+            parts[head].isupper()
+            or not parts[head][-1].isalpha()
+            or words.is_inflected(parts[head])
+        ):
+            known = []  # An acronym, or a term that is listed in the form that is wanted.
+        elif len(known) == 1 and self._language in ("de", "en", "es", "fr", "nl", "pt"):
+            known = [*known, f"{known[0]}s"]  # As a loanword that the data lacks would inflect.
+        if self._language == "de" and (adjective := german.like_adjective(phrase, old.phrase)):
+            return [(0, self._cased(old, adjective))]
         forms = sorted(dict.fromkeys([*listed, *map(with_head, known)]), key=cost)
+        forms = [form for form in forms if cost(form) < cost(forms[0]) + _NUMBER_BITS - 2]
         if particle := separable_particle(phrase, self._language):
-            placed = self._separable(old, forms, particle)
-            return [(cost(form), each) for form, each in placed][:_MOST_FORMS]
+            placed = german.separable_forms(old, self._words.forms(phrase), particle)
+            options = [(cost(form), self._cased(*where)) for form, where in placed]
+            return sorted(options, key=lambda option: option[0])[:_MOST_FORMS]
         return [(cost(form), self._cased(old, form)) for form in forms[:_MOST_FORMS]]
 
     def _as_modifier(self, phrase: str, old: Phrase) -> str:
         """As the first part of a compound: `Implementierungs` before `status`."""
-        if regex.search(r"(?:ung|ion|tät|heit|keit|schaft)$", phrase):
-            return f"{phrase}s"
+        if old.after.startswith("-") or self._language != "de":
+            return phrase + "s" * (self._language == "de" and german.takes_s(phrase))
         rest = split_words(old.after)[0]
         known = {link: self._words.zipf(phrase + link + rest) for link in LINKS}
         link = max(known, key=known.__getitem__)
-        is_weak = self._language == "de" and phrase.endswith("e")
-        return phrase + (link if known[link] else "n" * is_weak)
+        return phrase + (link if known[link] else german.link_of(phrase))
 
     def _cased(self, old: Phrase, phrase: str) -> Phrase:
         before, _, after = old
         if _touches(before, old.phrase) and self._words.makes_compounds:
+            if phrase.casefold().startswith(first := split_words(before)[-1].strip().casefold()):
+                return Phrase(before[: -len(first)], phrase, after)
             if phrase.isalpha() and phrase[1:].islower():
                 return Phrase(before, phrase.lower(), after)
             return Phrase(f"{before}-", phrase, after)
@@ -142,24 +149,8 @@ class Writer:
         if old.phrase.isupper() or opens_sentence(words, len(lead)) or " " not in old.phrase:
             phrase = fit_case(phrase, words, len(lead), len(words))
         if _touches(old.phrase, after) and self._words.makes_compounds and not phrase.isalpha():
-            return Phrase(before, phrase.replace(" ", "-"), f"-{capitalised(after)}")
+            return Phrase(before, phrase.replace(" ", "-").rstrip("-"), f"-{capitalised(after)}")
         return Phrase(before, phrase, after)
-
-    def _separable(
-        self, old: Phrase, forms: Sequence[str], particle: str
-    ) -> list[tuple[str, Phrase]]:
-        """German puts the particle at the end of a main clause, and `zu` after it."""
-        infixed = [form for form in forms if form.startswith(f"{particle}zu")]
-        forms = [form for form in forms if form not in infixed and form.startswith(particle)]
-        if old.before.endswith(" zu ") or regex.match(r"\p{Ll}{2,}zu\p{Ll}+n$", old.phrase):
-            return [(infixed[0], Phrase(old.before.removesuffix("zu "), infixed[0], old.after))]
-        is_finite = old.phrase.islower() and not _VERB_LAST.match(old.after)
-        if not (is_finite or old.after.startswith(" Sie ")):
-            return [(form, self._cased(old, form)) for form in forms]
-        end = next(_CLAUSE_END.finditer(old.after)).start()
-        moved = old._replace(after=f"{old.after[:end]} {particle}{old.after[end:]}")
-        finite = [form for form in forms if not form.startswith(f"{particle}ge")] or forms
-        return [(form, self._cased(moved, form.removeprefix(particle))) for form in finite]
 
     def _variants(self, word: str) -> list[str]:
         """The word, and the forms that differ from it only in what they agree with."""
@@ -172,7 +163,8 @@ class Writer:
         stem = max(2, len(word) - 2)
         forms = self._words.forms(word)
         alike = [f for f in forms if Prefix.similarity(f, word) >= stem <= len(f) <= stem + 4]
-        return alike[:6]
+        # A German adjective without an ending is an adverb.
+        return [f for f in alike if f == word or self._language != "de" or "e" in f[-2:]][:6]
 
     def _modifiers(self, new: Phrase) -> list[Span]:
         """The words that may have to agree with the phrase's head, from left to right."""
@@ -206,7 +198,7 @@ class Writer:
     async def _agreed(self, new: Phrase, old: Phrase) -> Phrase:
         """From left to right, each modifier takes the form that the model likes best."""
         shift = 0
-        is_head = not (_touches(new.phrase, new.after) or new.after.startswith("-"))
+        is_head = not _opens_a_compound(new)
         for left, right in self._modifiers(new) if is_head else ():
             text, start = new.text, len(new.before)
             end, (left, right) = start + len(new.phrase), (left + shift, right + shift)
@@ -214,7 +206,10 @@ class Writer:
             options = [_spaced(text[:left], word, text[right:]) for word in variants]
             if len(options) == 1 or self._model is None:
                 continue
-            bits = await self._model.bits(options)
+            # A later clause still agrees with the old word, and would speak for its article.
+            later = len("".join(text[max(end, right) :].partition(",")[1:]))
+            shown = [each._replace(after=each.after[: -later or None]) for each in options]
+            bits = await self._model.bits(shown)
             best = bits.index(min(bits))
             gain = bits[0] - bits[best]
             is_outside = text[:left] == old.text[:left] and right <= len(old.before)
@@ -228,7 +223,11 @@ class Writer:
                 growth = len(changed) - len(text)
                 start, end, shift = min(start, left), max(end, right) + growth, shift + growth
                 new = Phrase(changed[:start], changed[start:end], changed[end:])
-        return new
+        return german.with_relative_pronoun(new, old) if self._language == "de" else new
+
+
+def _opens_a_compound(old: Phrase) -> bool:
+    return _touches(old.phrase, old.after) or old.after.startswith("-")
 
 
 def _touches(left: str, right: str) -> bool:

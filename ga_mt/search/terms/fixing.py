@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from ga_mt.languages import LanguagePair
-from ga_mt.search.terms.agreement import Phrase, WordModel, Writer
+from ga_mt.search.terms.agreement import WordModel, Writer
 from ga_mt.search.terms.placing import Placed, aligned_near
 from ga_mt.search.terms.presence import TermFinder
 from ga_mt.search.terms.sites import source_span, word_spans
 from ga_mt.segment import DictionaryMatch, Span
 from ga_mt.text.casing import opens_sentence
 from ga_mt.text.morphology import morphology
-from ga_mt.text.words import split_words
+from ga_mt.text.words import Phrase, split_words
 
 _SHORTEST_WORD = 4
 _MOST_SENSES = 5

@@ -15,6 +15,7 @@ from ga_mt.search.terms.sites import (
     word_spans,
 )
 from ga_mt.segment import DictionaryMatch, Span
+from ga_mt.text.casing import opens_sentence
 from ga_mt.text.morphology import morphology
 from ga_mt.text.words import differences, split_words
 
@@ -105,11 +106,21 @@ class TermPlacer:
                     last
                 )
                 placed.take(await writer.write(text, span, forms, is_plural=is_plural))
-                if site and not site.is_mutual:
+                if site and not (site.is_mutual and self._is_same_class(text, span, forms[0])):
                     placed.doubts[term] = "guessed"
             elif written := next(self._from_donors(text, term, donors), None):
                 placed.take(written)
         return placed
+
+    def _is_same_class(self, text: str, span: Span, phrase: str) -> bool:
+        """German's capitals show where a verb would stand for a noun, or the reverse."""
+        if self._languages.target.code != "de":
+            return True
+        if any(c.isalpha() or c == "-" for c in text[: span[0]][-1:] + text[span[1] :][:1]):
+            return not phrase.islower()
+        before = split_words(text[: span[0]])
+        is_noun = text[slice(*span)].split()[-1][0].isupper()
+        return opens_sentence(before, len(before)) or is_noun == (not phrase.islower())
 
     def _taken(self, text: str) -> list[Span]:
         found = (each for finder in self._finders.values() for each in finder.occurrences(text))

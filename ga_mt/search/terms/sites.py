@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, product
 
 import numpy as np
 import regex
@@ -120,7 +120,7 @@ class WordAlignment:
 
     def _parts(self, unit: Span) -> Iterator[tuple[Span, Span]]:
         start, end = unit
-        for at in self._words.joints(self._text[start:end])[:3]:
+        for at in self._words.joints(self._text[start:end])[:4]:
             yield (start, start + at), (start + at, end)
 
     def _counterpart(self, source: Span, units: Sequence[Span]) -> Span:
@@ -156,13 +156,28 @@ class WordAlignment:
         # Words that the source word has become together: "área de trabajo" for "workspace".
         spare = [u for u in free if u not in claimed.values() and u not in found and is_own(u)]
         start, end = self._joined(best, found, spare, free)
-        for first, last in self._parts(best) if (start, end) == best else ():
-            # A compound may hold the translation of another source word too.
-            sharing = [unit for unit, counterpart in claimed.items() if counterpart == best]
-            for mine, theirs in ((first, last), (last, first)):
-                if sharing and is_own(mine) and not is_own(theirs):
-                    return Site(mine, is_mutual=True)
+        # A compound may hold the translation of a neighbouring source word too.
+        sharing = [
+            unit
+            for unit, counterpart in claimed.items()
+            if len(source[min(unit[1], term[1]) : max(unit[0], term[0])].split()) <= 1
+            and (counterpart == best or self.source_of(counterpart) != unit)
+        ]
+        if (start, end) == best and (part := self._own_part(best, own, sharing)):
+            return Site(part, is_mutual=True)
         return Site((start, end), is_own(best))
+
+    def _own_part(self, unit: Span, own: Sequence[Span], sharing: Sequence[Span]) -> Span | None:
+        term = own[0][0], own[-1][1]
+        gains: dict[Span, float] = {}
+        for pair, other in product(self._parts(unit), sharing):
+            for mine, theirs in (pair, pair[::-1]):
+                straight = self.likeness(term, mine) + self.likeness(other, theirs)
+                crossed = self.likeness(term, theirs) + self.likeness(other, mine)
+                rival = max(self.likeness(word, theirs) for word in own)
+                if straight > crossed and self.likeness(other, theirs) > rival:
+                    gains[mine] = max(straight, gains.get(mine, straight))
+        return max(gains, key=gains.__getitem__, default=None)
 
     def _joined(
         self, best: Span, found: Sequence[Span], spare: Sequence[Span], free: Sequence[Span]
