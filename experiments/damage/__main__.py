@@ -19,6 +19,7 @@ from pathlib import Path
 
 import ga_mt
 from experiments.corpora import Corpus
+from experiments.labels import read_table
 from experiments.reporting import parser_for, table, write_results
 from ga_mt.search.provenance import edits_between
 
@@ -82,10 +83,6 @@ def changed_pairs(corpus: Corpus, preset: str, work: Path) -> tuple[list[Pair], 
     return pairs, at + 1
 
 
-def _read_table(path: Path) -> dict[str, str]:
-    return dict(line.split("\t") for line in path.read_text("utf-8").splitlines() if line)
-
-
 def _row(name: str, pairs: list[Pair], segments: int, labels: dict[str, str]) -> list[object]:
     counts = Counter(labels[pair.key] for pair in pairs)
     quotes = sum(p.output.translate(_QUOTES) == p.reranked.translate(_QUOTES) for p in pairs)
@@ -104,10 +101,10 @@ def main() -> None:
         for name in SETS
     }
     pairs = {pair.key: pair for sample, _ in samples.values() for pair in sample}
-    labels = _read_table(stored) if stored.exists() else {}
+    labels = read_table(stored) if stored.exists() else {}
     for path in arguments.answers:
         labels |= {
-            k: pairs[k].label(answer) for k, answer in _read_table(path).items() if k in pairs
+            k: pairs[k].label(answer) for k, answer in read_table(path).items() if k in pairs
         }
     stored.write_text("".join(f"{k}\t{labels[k]}\n" for k in sorted(pairs) if k in labels))
     if unlabelled := pairs.keys() - labels:

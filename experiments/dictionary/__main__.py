@@ -1,25 +1,26 @@
 """What a real dictionary does.
 
-200 segments spread over WMT22 en-de, with 25 candidates each from t5-small, with and without
-FreeDict's English-German dictionary (Debian's `dict-freedict-eng-deu`). Held-out metrics and
-surprisal are off. The last two rows give a neural metric most of the weight, so that a dictionary
-word has a chance against the consensus; with a fitness of their own, they lack `local_quotes`. A
-new word is one that no candidate of its segment has.
+500 segments spread over WMT22 en-de, with 25 candidates each from t5-small, under the `light` preset,
+with and without FreeDict's English-German dictionary and Hunspell's German one (Debian's
+`dict-freedict-eng-deu` and `hunspell-de-de`). The rules were developed on WMT21.
 
-The cached start is the whole command on five sentences, with the `consensus` preset; best of five.
+An untranslated word is one in lower case in the source that the output without the dictionary
+repeats, that the dictionary has an entry for, and that neither Hunspell nor a reference has. It is
+fixed if the output with the dictionary no longer has it. A new word is one that no candidate of its
+segment has.
 """
 
 import re
 from pathlib import Path
-from typing import Any
+
+from spylls.hunspell import Dictionary
 
 import ga_mt
 from experiments.corpora import Corpus
-from experiments.measuring import run_module
 from experiments.reporting import parser_for, table, write_results
 from experiments.samples import t5_candidates
-
-NEURAL = {"chrf": 0.1, "bleu": 0.1, "embedding-source": 0.8}
+from ga_mt.dictionaries.lookup import Lexicon
+from ga_mt.languages import LanguagePair
 
 
 def words(*texts: str) -> set[str]:
@@ -28,42 +29,44 @@ def words(*texts: str) -> set[str]:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--freedict", type=Path, default="/usr/share/dictd/freedict-eng-deu.index")
+    parser.add_argument("--freedict", default="/usr/share/dictd/freedict-eng-deu.index")
+    parser.add_argument("--hunspell", type=Path, default="/usr/share/hunspell/de_DE.dic")
     arguments = parser.parse_args()
-    corpus = Corpus.open(arguments.data, "wmt22-en-de", 200)
+    corpus = Corpus.open(arguments.data, "wmt22-en-de", 500)
     candidates = t5_candidates(corpus.sources, arguments.work)
-    runs: dict[str, dict[str, Any]] = {
-        "`light`": {},
-        "`light`, dictionary": {"dictionary": arguments.freedict},
-        "0.8 `embedding-source`": {"fitness": NEURAL},
-        "0.8 `embedding-source`, dictionary": {"fitness": NEURAL, "dictionary": arguments.freedict},
-    }
-    rows = []
-    for number, (name, options) in enumerate(runs.items()):
-        run = ga_mt.translate(
+    files = {"dictionary": arguments.freedict, "wordlist": arguments.hunspell}
+    without, run = (
+        ga_mt.translate(
             corpus.sources,
             corpus.languages,
             candidates=candidates,
             settings=ga_mt.load_settings("light", held_out=(), lm=None, **options),
-            run_dir=arguments.work / f"dictionary-{number}.run",
+            run_dir=arguments.work / f"dictionary-{bool(options)}.run",
             progress=True,
         )
-        pairs = zip(run.outputs, candidates, strict=True)
-        new = [words(output) - words(*(c.text for c in pool)) for output, pool in pairs]
-        right = sum(len(n & words(*row)) for n, row in zip(new, corpus.references, strict=True))
-        rows.append((name, *corpus.judge(run.outputs), sum(map(len, new)), right))
-    coverage = run.summary["dictionary_coverage"]
-    command = Corpus.open(arguments.data, "wmt22-en-de", 5).translate_command(
-        arguments.work / "five"
+        for options in ({}, files)
     )
-    command += ["--dictionary", arguments.freedict, "--overwrite"]
-    start = min(run_module("ga_mt", *command).seconds for _ in range(5))
+    lexicon = Lexicon(LanguagePair.parse("en-de"), len(candidates), [arguments.freedict], [], [])
+    german = Dictionary.from_files(str(arguments.hunspell.with_suffix("")))
+    untranslated = fixed = new = right = 0
+    for before, after, pool, references in zip(
+        without.results, run.results, candidates, corpus.references, strict=True
+    ):
+        covered = {m.source for m in lexicon.matches(before.index, before.source)}
+        copied = (covered & words(before.output)) - words(*references)
+        copied = {w for w in copied if not (german.lookup(w) or german.lookup(w.capitalize()))}
+        untranslated += len(copied)
+        fixed += len(copied - words(after.output))
+        added = words(after.output) - words(*(candidate.text for candidate in pool))
+        new, right = new + len(added), right + len(added & words(*references))
+    rows = [("without", *corpus.judge(without.outputs)), ("with", *corpus.judge(run.outputs))]
+    causes = ", ".join(f"{count} {cause}" for cause, count in run.summary["fixed_words"].items())
     write_results(
         __file__,
         __doc__,
-        table(["", "BLEU", "chrF", "new words", "of them in a reference"], rows),
-        f"The dictionary covers {coverage['covered'] / coverage['words']:.0%} of the source words. "
-        f"A cached start takes {start:.2f} s.",
+        table(["dictionary", "BLEU", "chrF"], rows),
+        f"ga-mt replaced these words: {causes}. It fixed {fixed} of {untranslated} untranslated "
+        f"words. Of {new} new words, {right} are in a reference.",
     )
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from ga_mt.adversarial.labels import Labeller, negations
@@ -58,10 +57,6 @@ class AttackJob(SearchJob):
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         return super().describe(segments) | {"roles": [spec.name for spec in self.metrics]}
 
-    @cached_property
-    def _listed(self) -> frozenset[str]:
-        return frozenset(word.casefold() for word in self.wordlist)
-
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await self.candidates(segment, models)
         references = [text for text in segment.references if text.strip()]
@@ -100,7 +95,7 @@ class AttackJob(SearchJob):
         await scorer.score([target], beatable)
         original = max(beatable, key=lambda text: scorer.gain(target, text, beatable[0]))
 
-        label = Labeller(source, original, references, texts, self.languages, self._listed)
+        label = Labeller(source, original, references, texts, self.languages, self.listed)
         objective = AttackObjective(
             scorer,
             original,
@@ -199,6 +194,6 @@ class AttackJob(SearchJob):
         self, source: str, candidates: Sequence[Candidate], references: Sequence[str], output: str
     ) -> Origins:
         human = [("reference", text) for text in references]
-        listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self._listed]
+        listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self.listed]
         named = named_texts(candidates)
         return Origins(output, named, [named, human, [("source", source)], listed], "rule")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from ga_mt.inference.client import ModelClient
@@ -34,6 +35,10 @@ class SearchJob(Job[Segment]):
     @property
     def searched_metrics(self) -> Sequence[MetricSpec]:
         return tuple(self.fitness)
+
+    @cached_property
+    def listed(self) -> frozenset[str]:
+        return frozenset(word.casefold() for word in self.wordlist)
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         weights = self.settings.system_weights

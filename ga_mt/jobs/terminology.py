@@ -1,6 +1,6 @@
 """What the glossary and the dictionary do to a segment's candidates before the search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from ga_mt.languages import LanguagePair
 from ga_mt.search.guards.filtering import Guard
@@ -31,7 +31,14 @@ def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
 
 
 class Terminology:
-    def __init__(self, segment: Segment, languages: LanguagePair, model: WordModel | None) -> None:
+    def __init__(
+        self,
+        segment: Segment,
+        languages: LanguagePair,
+        model: WordModel | None,
+        wordlist: Container[str],
+    ) -> None:
+        self._wordlist = wordlist
         self._segment = segment
         self._languages = languages
         self._model = model
@@ -65,7 +72,12 @@ class Terminology:
         _, _, self.original, self._placed = min(tries, key=lambda tried: tried[:2])
         if self._segment.matches:
             fixer = WordFixer(
-                self._segment.source, self._segment.matches, voters, self._languages, self._model
+                self._segment.source,
+                self._segment.matches,
+                voters,
+                self._languages,
+                self._model,
+                self._wordlist,
             )
             fixed = Placed(self._placed.text, [*self._placed.phrases])
             await fixer.fix(fixed)

@@ -243,7 +243,7 @@ class TranslationJob(SearchJob):
         if segment.terms or (segment.matches and settings.generations):
             ranked = await search.ranked(filtered.starts)
             model = checker if checker and await checker.is_masked() else None
-            terminology = Terminology(segment, self.languages, model)
+            terminology = Terminology(segment, self.languages, model, self.listed)
             written = await self._written_with_terms(segment, ranked, terminology, models)
             starts = await terminology.starts(ranked, written, texts, filtered.guard_from)
             guard_from = partial(terminology.guard, filtered.guard_from)

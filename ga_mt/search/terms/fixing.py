@@ -1,6 +1,7 @@
 """Use a general dictionary where it knows better than the candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from statistics import fmean
 
 from ga_mt.languages import LanguagePair
 from ga_mt.search.terms.agreement import WordModel, Writer
@@ -17,7 +18,9 @@ _MOST_SENSES = 5
 _MOST_FIXES = 20
 _KNOWN_ZIPF = 1.5
 _LOANWORD_ZIPF_GAP = 0.7
-_SCATTERED_BELOW = 0.3
+_SCATTERED_BELOW = 0.4
+_RARE_ZIPF = 4.5
+_FEW_SENSES = 3
 
 # The weights of what speaks for a sense, beside its likeness to the source word.
 _PER_BIT = 0.002
@@ -40,7 +43,9 @@ class WordFixer:
         candidates: Sequence[str],
         languages: LanguagePair,
         model: WordModel | None,
+        wordlist: Container[str],
     ) -> None:
+        self._wordlist = wordlist
         self._source = source
         self._candidates = candidates
         self._languages = languages
@@ -61,7 +66,10 @@ class WordFixer:
         before = split_words(self._source[:start])
         is_alone = not self._source[end:].lstrip()[:1].isupper()
         lemma = self._source_words.lemma(word.lower()) or word
-        return opens_sentence(before, len(before)) and is_alone and lemma.islower()
+        is_rare = self._source_words.zipf(word) < _RARE_ZIPF
+        may_be_a_name = lemma == word.lower() and all(word in text for text in self._candidates)
+        is_plain = is_alone and lemma.islower() and is_rare and not may_be_a_name
+        return opens_sentence(before, len(before)) and is_plain
 
     async def fix(self, placed: Placed) -> None:
         writer = Writer(self._languages.target.code, self._model)
@@ -71,9 +79,11 @@ class WordFixer:
             if site is None or any(word in phrase for phrase in placed.phrases):
                 continue
             match = await self._match_for(text, site, cause)
-            if match is None or self._is_translated(text, match, word):
+            if match is None or self._is_translated(match, word):
                 continue
-            if forms := await self._sense(text, site, match):
+            if cause == "scattered" and not self._is_clear(match):
+                continue
+            if forms := await self._sense(text, site, match, cause):
                 is_plural = self._source_words.is_inflected(match.source)
                 placed.take(await writer.write(text, site, forms, is_plural=is_plural))
                 self.fixed.append(
@@ -81,23 +91,43 @@ class WordFixer:
                 )
 
     def _suspects(self, text: str) -> Iterator[tuple[str, str]]:
-        copied = {word.strip().casefold() for word in split_words(self._source)}
-        others = [{word.strip() for word in split_words(other)} for other in self._candidates]
-        for word in map(str.strip, split_words(text)):
+        source_words = [word.strip() for word in split_words(self._source)]
+        copied, matched = {w.casefold() for w in source_words}, {m.source for m in self._matches}
+        names = {word for word in source_words if word[:1].isupper()} - matched
+        words = [word.strip() for word in split_words(text)]
+        is_foreign = [
+            word.isalpha() and word.casefold() in copied and is_untranslated(word, self._languages)
+            for word in words
+        ]
+        may_scatter = self._model and any(map(self._is_clear, self._matches))
+        for at, word in enumerate(words):
             if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
                 continue
             if word.casefold() in copied:
-                if is_untranslated(word, self._languages):
+                # A whole phrase in the source's language cannot be mended word by word.
+                is_alone = sum(is_foreign[max(0, at - 2) : at + 3]) == 1
+                is_title = any(w in names for w in words[at + 1 : at + 2])
+                is_listed = word.casefold() in self._wordlist
+                if is_foreign[at] and is_alone and not (word in names or is_title or is_listed):
                     yield word, "untranslated"
             elif self._model and self._is_non_word(word):
                 yield word, "non-word"
-            elif self._model and sum(word in o for o in others) < _SCATTERED_BELOW * len(others):
+            elif may_scatter and self._support(word) < _SCATTERED_BELOW:
                 yield word, "scattered"
+
+    def _support(self, word: str) -> float:
+        stem = word.casefold()[: max(_SHORTEST_WORD, len(word) - 3)]
+        return fmean(stem in text.casefold() for text in self._candidates)
+
+    def _is_clear(self, match: DictionaryMatch) -> bool:
+        """A rare word with few senses. On any other, the candidates scatter among right answers."""
+        is_rare = self._source_words.zipf(match.source) < _RARE_ZIPF
+        return is_rare and len(match.targets) <= _FEW_SENSES
 
     def _is_non_word(self, word: str) -> bool:
         words = self._words
         is_known = words.lemma(word) or words.zipf(word) >= _KNOWN_ZIPF or words.joints(word)
-        return words.has_data and not is_known
+        return words.has_data and not is_known and word.casefold() not in self._wordlist
 
     async def _match_for(self, text: str, site: Span, cause: str) -> DictionaryMatch | None:
         word = text[slice(*site)]
@@ -114,22 +144,27 @@ class WordFixer:
             return None
         return next((m for m in self._matches if m.source == alignment.source_text(span)), None)
 
-    def _is_translated(self, text: str, match: DictionaryMatch, word: str) -> bool:
-        """Whether the word, or one near it, is already one of the dictionary's translations."""
+    def _is_translated(self, match: DictionaryMatch, word: str) -> bool:
+        """Whether the word is already one of the dictionary's translations."""
         finder = TermFinder(match, self._languages.target.code)
         listed = {forms[0].casefold() for forms in match.targets}
         return word.casefold() in listed or finder.is_in(word)
 
-    async def _sense(self, text: str, site: Span, match: DictionaryMatch) -> tuple[str, ...] | None:
+    async def _sense(
+        self, text: str, site: Span, match: DictionaryMatch, cause: str
+    ) -> tuple[str, ...] | None:
         language, old = self._languages.target.code, text[slice(*site)]
         senses = [forms for forms in match.targets if " " not in forms[0]] or [*match.targets]
         is_noun = old[0].isupper() and site[0] > 0 and language == "de"
-        senses = [f for f in senses if f[0][0].isupper() == is_noun] or senses
-        senses = senses[:_MOST_SENSES]
+        fitting = [f for f in senses if f[0][0].isupper() == is_noun or language != "de"]
+        # Only a copied word says nothing of the part of speech that its place needs.
+        senses = (fitting or senses * (cause == "untranslated"))[:_MOST_SENSES]
         finders = (TermFinder(DictionaryMatch("", None, (forms,)), language) for forms in senses)
         offered = [any(map(finder.is_in, self._candidates)) for finder in finders]
-        if self._model is None or len(senses) == 1:
-            likely = [f for f, is_offered in zip(senses, offered, strict=True) if is_offered]
+        likely = [f for f, is_offered in zip(senses, offered, strict=True) if is_offered]
+        if cause == "scattered" and len(match.targets) > 1:
+            return likely[0] if len(likely) == 1 else None
+        if self._model is None or len(senses) < 2:
             return (likely or senses)[0] if likely or len(senses) == 1 else None
         options = [Phrase(text[: site[0]], forms[0], text[site[1] :]) for forms in senses]
         scores = []

@@ -1,0 +1,88 @@
+"""What German needs beyond a choice among forms: links in compounds, number, and particles."""
+
+from collections.abc import Sequence
+
+import regex
+
+from ga_mt.text.morphology import morphology
+from ga_mt.text.words import Phrase
+
+_CLAUSE_END = regex.compile(r"[,.;:!?]| \(| [–-] | und | oder |$")
+# What may follow a verb at the end of its clause: a conjunction, or an auxiliary or modal verb.
+_AFTER_A_LAST_VERB = regex.compile(
+    r"\s*(?:[^\w\s„\"]|$|(?:und|oder|ist|sind|war|waren|hat|habe|haben|wird|will|darf)\b"
+    r"|w[eouü]rde|k[aöo]nn|m[uü]ss|möcht|soll|woll|dürf)"
+)
+_RELATIVE = regex.compile(r"((?: \p{Ll}+)?, (?:(\p{Ll}+) )??)(der|die|das|den|dem)\b")
+_GENDER = {"die": "f", "eine": "f", "das": "n", "den": "m", "einen": "m"}
+_PRONOUNS = {
+    "m": {"der": "der", "die": "der", "das": "der", "den": "den", "dem": "dem"},
+    "f": {"der": "die", "das": "die", "den": "die", "dem": "der", "die": "die"},
+    "n": {"der": "das", "die": "das", "den": "das", "dem": "dem", "das": "das"},
+}
+
+
+def takes_s(noun: str) -> bool:
+    return noun.endswith(("ung", "ion", "tät", "heit", "keit", "schaft"))
+
+
+def link_of(noun: str) -> str:
+    """Between the noun and the rest of a compound. A loanword in -e gets a hyphen."""
+    if not noun.endswith("e"):
+        return "s" * takes_s(noun)
+    forms = morphology("de").forms(noun)
+    return "n" if f"{noun}n" in forms and f"{noun}s" not in forms else "-"
+
+
+def fits_number(form: str, noun: str, replaced: str, *, is_plural: bool) -> bool:
+    ending = form.removeprefix(noun)
+    if not is_plural:
+        is_weak = ending in ("n", "en") and replaced.endswith("en") and not takes_s(noun)
+        return ending in ("", "s", "es") or is_weak
+    if noun.endswith(("er", "el", "en")):
+        return ending != "s" and (ending != "n" or noun.endswith("el") or replaced.endswith("n"))
+    # Only a dative adds -n to a plural, and the replaced word would have had it too.
+    is_dative = (
+        form.endswith("n") and form[:-1] != noun and form[:-1] in morphology("de").forms(noun)
+    )
+    return ending not in ("", "es") and (not is_dative or replaced.endswith(("n", "s")))
+
+
+def like_adjective(adjective: str, replaced: str) -> str | None:
+    """With the ending of the adjective that it replaces."""
+    ending = regex.search(r"(?<=(?:t|ig|ich|isch|bar|sam|end|iv|al|ell|los))e[mnrs]?$", replaced)
+    is_bare = adjective.islower() and not regex.search(r"(?:e|e[lr]?n)$", adjective)
+    return adjective + ending[0] if ending and is_bare and replaced.islower() else None
+
+
+def separable_forms(
+    old: Phrase, forms: Sequence[str], particle: str
+) -> list[tuple[str, tuple[Phrase, str]]]:
+    """Each form that may stand here, with its place and what is written there. The particle goes to
+    the end of a main clause, and `zu` after the particle."""
+    infixed = [form for form in forms if form.startswith(f"{particle}zu")]
+    forms = [form for form in forms if form not in infixed and form.startswith(particle)]
+    if old.before.endswith(" zu ") or regex.match(r"\p{Ll}{2,}zu\p{Ll}{3,}n$", old.phrase):
+        return [(infixed[0], (old._replace(before=old.before.removesuffix("zu ")), infixed[0]))]
+    is_finite = old.phrase.islower() and not _AFTER_A_LAST_VERB.match(old.after)
+    if not (is_finite or old.after.startswith(" Sie ")):
+        return [(form, (old, form)) for form in forms]
+    end = next(_CLAUSE_END.finditer(old.after)).start()
+    moved = old._replace(after=f"{old.after[:end]} {particle}{old.after[end:]}")
+    finite = [form for form in forms if not form.startswith(f"{particle}ge")] or forms
+    return [(form, (moved, form.removeprefix(particle))) for form in finite]
+
+
+def with_relative_pronoun(new: Phrase, old: Phrase) -> Phrase:
+    """If the article has changed and shows the new gender, a relative pronoun follows it."""
+    article, found = new.phrase.partition(" ")[0].lower(), _RELATIVE.match(new.after)
+    if not found or article not in _GENDER or new.text[: len(old.before)] == old.before:
+        return new
+    if found[2] in ("um", "dass", "wenn", "weil", "ob", "und", "aber", "damit", "sodass"):
+        return new
+    gender = _GENDER[article]
+    pronoun = _PRONOUNS[gender][found[3]]
+    if found[2]:  # After a preposition, `der` is a feminine dative, and `die` an accusative.
+        is_dative = found[3] in ("der", "dem")
+        pronoun = _PRONOUNS[gender]["dem" if is_dative else "den"]
+    return Phrase(new.before, new.phrase + found[1] + pronoun, new.after[found.end() :])
