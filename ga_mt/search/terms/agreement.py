@@ -117,7 +117,7 @@ class Writer:
             known = []  # An acronym, or a term that is listed in the form that is wanted.
         elif len(known) == 1 and self._language in ("de", "en", "es", "fr", "nl", "pt"):
             known = [*known, f"{known[0]}s"]  # As a loanword that the data lacks would inflect.
-        if self._language == "de" and (adjective := german.like_adjective(phrase, old.phrase)):
+        if self._language == "de" and (adjective := german.like_adjective(phrase, old)):
             return [(0, self._cased(old, adjective))]
         forms = sorted(dict.fromkeys([*listed, *map(with_head, known)]), key=cost)
         forms = [form for form in forms if cost(form) < cost(forms[0]) + _NUMBER_BITS - 2]

@@ -17,6 +17,7 @@ _SHORTEST_WORD = 4
 _MOST_SENSES = 5
 _MOST_FIXES = 20
 _KNOWN_ZIPF = 1.5
+_USUAL_ZIPF = 3.0
 _LOANWORD_ZIPF_GAP = 0.7
 _SCATTERED_BELOW = 0.4
 _RARE_ZIPF = 4.5
@@ -107,7 +108,10 @@ class WordFixer:
                 # A whole phrase in the source's language cannot be mended word by word.
                 is_alone = sum(is_foreign[max(0, at - 2) : at + 3]) == 1
                 is_title = any(w in names for w in words[at + 1 : at + 2])
-                is_listed = word.casefold() in self._wordlist
+                # One that the target language's texts often hold is a loanword or a name, unless
+                # the candidates disagree about it.
+                is_usual = self._words.zipf(word) >= _USUAL_ZIPF and self._support(word) > 0.5
+                is_listed = is_usual or word.casefold() in self._wordlist
                 if is_foreign[at] and is_alone and not (word in names or is_title or is_listed):
                     yield word, "untranslated"
             elif self._model and self._is_non_word(word):

@@ -48,11 +48,14 @@ def fits_number(form: str, noun: str, replaced: str, *, is_plural: bool) -> bool
     return ending not in ("", "es") and (not is_dative or replaced.endswith(("n", "s")))
 
 
-def like_adjective(adjective: str, replaced: str) -> str | None:
-    """With the ending of the adjective that it replaces."""
-    ending = regex.search(r"(?<=(?:t|ig|ich|isch|bar|sam|end|iv|al|ell|los))e[mnrs]?$", replaced)
+def like_adjective(adjective: str, old: Phrase) -> str | None:
+    """With the ending of the adjective that it replaces before a noun."""
+    ending = regex.search(r"e[mnrs]?$", old.phrase)
     is_bare = adjective.islower() and not regex.search(r"(?:e|e[lr]?n)$", adjective)
-    return adjective + ending[0] if ending and is_bare and replaced.islower() else None
+    is_attribute = old.phrase[1:].islower() and regex.match(
+        r",?(?: \p{Ll}+e[mnrs]?)* \p{Lu}", old.after
+    )
+    return adjective + ending[0] if ending and is_bare and is_attribute else None
 
 
 def separable_forms(
