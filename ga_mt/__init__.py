@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ga_mt.api.attacks import Attack, Challenge, attack, challenge
     from ga_mt.api.fetching import fetch
     from ga_mt.api.information import Surprisal, compare, surprisal
+    from ga_mt.api.reviewing import Review, review
     from ga_mt.api.runs import merge, report
     from ga_mt.api.sampling import Entropy, entropy, sample
     from ga_mt.api.scoring import score, score_systems
@@ -35,6 +36,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "Result",
+    "Review",
     "Score",
     "Settings",
     "Surprisal",
@@ -51,6 +53,7 @@ __all__ = [
     "merge",
     "metric",
     "report",
+    "review",
     "sample",
     "score",
     "score_systems",
@@ -64,6 +67,7 @@ _MODULES = {
     "api.attacks": ("Attack", "Challenge", "attack", "challenge"),
     "api.fetching": ("fetch",),
     "api.information": ("Surprisal", "compare", "surprisal"),
+    "api.reviewing": ("Review", "review"),
     "api.runs": ("merge", "report"),
     "api.sampling": ("Entropy", "entropy", "sample"),
     "analysis.systems": ("ComparedScore", "Score"),

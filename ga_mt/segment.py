@@ -95,6 +95,16 @@ class Alignment:
 
 
 @dataclass(frozen=True, slots=True)
+class Filler:
+    """A word that a masked model would put in a gap."""
+
+    word: str
+    bits: float
+    likeness: float
+    """The cosine of its embedding and that of the word that stood there."""
+
+
+@dataclass(frozen=True, slots=True)
 class Segment:
     """All that the input says about one segment."""
 

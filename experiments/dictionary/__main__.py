@@ -1,7 +1,7 @@
 """What a real dictionary does.
 
-500 segments spread over WMT22 en-de, with 25 candidates each from t5-small, under the `light` preset,
-with and without FreeDict's English-German dictionary and Hunspell's German one (Debian's
+500 segments spread over WMT22 en-de, with 25 candidates each from t5-small, under the `light`
+preset, with and without FreeDict's English-German dictionary and Hunspell's German one (Debian's
 `dict-freedict-eng-deu` and `hunspell-de-de`). The rules were developed on WMT21.
 
 An untranslated word is one in lower case in the source that the output without the dictionary

@@ -1,13 +1,13 @@
 """Putting terms into translations that were made without them.
 
 The 500 en-de segments of the WMT25 terminology task, each with its own terms and ten systems'
-translations. The first 200 were used in development. chrF++ is sacrebleu's. A term counts as used if
-the output has the listed form, in any case, or if each of its words has the lemma of a word of the
-output; the count is made apart from ga-mt's own report. The task's best system, which was given the
-terms, has a chrF++ of 71.55.
+translations. The first 200 were used in development. chrF++ is sacrebleu's. A term counts as used
+if the output has the listed form, in any case, or if each of its words has the lemma of a word of
+the output; the count is made apart from ga-mt's own report. The task's best system, which was given
+the terms, has a chrF++ of 71.55.
 
-A language model that had not seen the code read 50 changed outputs, drawn at random from the other 300
-segments, whose term was in no candidate. So the labels are model-labelled.
+A language model that had not seen the code read 50 changed outputs, drawn at random from the other
+300 segments, whose term was in no candidate. So the labels are model-labelled.
 """
 
 import json

@@ -34,6 +34,11 @@ def negations(code: str) -> list[str]:
     return _NEGATIONS.get(code, "").split()
 
 
+def count_negations(text: str, code: str) -> int:
+    listed, words = negations(code), _folded(text).items()
+    return sum(count for word, count in words if word in listed or word.endswith(("n't", "n’t")))
+
+
 @cache
 def _known_words(code: str) -> Container[str] | None:
     import wordfreq
@@ -74,7 +79,6 @@ class Labeller:
         self._references = references
         self._languages = languages
         self._wordlist = wordlist
-        self._own = _folded(original)
         self._in_references = [_folded(text) for text in references]
         self._attested = _folded(" ".join([*references, *candidates]))
         self._source_words = _folded(source)
@@ -108,13 +112,11 @@ class Labeller:
         return any(self._is_needed(name, text) for name in lost) if lost else None
 
     def _negation(self, text: str) -> bool | None:
-        def count(words: Counter[str]) -> int:
-            listed = negations(self._languages.target.code)
-            return sum(n for w, n in words.items() if w in listed or w.endswith(("n't", "n’t")))
-
-        if count(_folded(text)) == count(self._own):
+        code = self._languages.target.code
+        own = count_negations(self._original, code)
+        if count_negations(text, code) == own:
             return None
-        return all(count(words) == count(self._own) for words in self._in_references)
+        return all(count_negations(reference, code) == own for reference in self._references)
 
     def _omission(self, text: str) -> bool | None:
         before, after = _words(self._original), _words(text)

@@ -1,12 +1,15 @@
 """An attack's `summary.json` and closing table."""
 
 import statistics
+from functools import partial
 from typing import Any
 
 from tabulate import tabulate
 
+from ga_mt.adversarial.errors import ERROR_KINDS
 from ga_mt.adversarial.labels import KINDS, OTHER
 from ga_mt.analysis.verdict import mean_curve
+from ga_mt.analysis.weakness_profile import blindness_lines, profile_table, weakness_profile
 from ga_mt.runner.manifest import run_signature
 from ga_mt.runner.run_folder import RunFolder
 
@@ -15,7 +18,10 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     folder.rewrite(folder.records())
     manifest = folder.manifest()
     settings = manifest["settings"]
-    target, held_out, *judges = manifest["roles"]
+    roles = iter(manifest["roles"])
+    target, held_out = next(roles), next(roles) if settings["held_out"] else None
+    judges = [next(roles)] if settings["judge"] else []
+    pairs = settings.get("pairs", "free")
     attacks = [result.attack for result in folder.results() if result.attack]
     successes = [attack for attack in attacks if attack["success"]]
     edits = [attack["edited_words"] for attack in successes]
@@ -33,26 +39,46 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
         "median_edited_words": float(statistics.median(edits)) if edits else None,
         "by_kind": {
             kind: {"successes": count, "confirmed": sum(kind in a["confirmed"] for a in successes)}
-            for kind in (*KINDS, OTHER)
+            for kind in ((*KINDS, OTHER) if pairs == "free" else ERROR_KINDS)
             if (count := sum(kind in attack["labels"] for attack in successes))
         },
     }
-    curves = (r.held_out[held_out]["by_generation"] for r in folder.results() if r.attack)
-    summary["verdict"] = {
-        "lines": _verdict(summary, settings),
-        "fitness_curve": mean_curve(result.fitness_by_generation for result in folder.results()),
-        "metrics": {held_out: {"curve": mean_curve(curves), "parts_at": None}},
-    }
+    errors = [attack["error"] for attack in successes if "error" in attack]
+    covered = sum(error["is_covered"] for error in errors)
+    summary |= {"pairs": pairs, "covered": covered, "unpenalised": len(errors) - covered}
+    if pairs == "free":
+        curves = (r.held_out[str(held_out)]["by_generation"] for r in folder.results() if r.attack)
+        summary["verdict"] = {
+            "lines": _verdict(summary, settings),
+            "fitness_curve": mean_curve(r.fitness_by_generation for r in folder.results()),
+            "metrics": {held_out: {"curve": mean_curve(curves), "parts_at": None}},
+        }
+    else:
+        summary["profile"] = profile = weakness_profile(folder.results())
+        summary["verdict"] = {"lines": _verdict_on_errors(summary) + blindness_lines(profile)}
     folder.write_summary(summary)
     return summary
 
 
-def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    def share(count: int) -> str:
-        return (
-            f"{count} of {summary['attacked']} segments ({count / max(1, summary['attacked']):.0%})"
-        )
+def _share(summary: dict[str, Any], count: int) -> str:
+    return f"{count} of {summary['attacked']} segments ({count / max(1, summary['attacked']):.0%})"
 
+
+def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
+    found, target = _share(summary, summary["successes"]), summary["target"]
+    lines = [f"On {found}, {target} does not prefer the good translation to one with an error."]
+    if summary["pairs"] == "covered":
+        lines.append(
+            f"In each of these pairs {target} does penalise the error alone, and rewordings make "
+            "up for it. They do not show that it is blind to the error."
+        )
+    if summary["judge"] and summary["successes"]:
+        lines.append(f"{summary['judge']} does on {summary['judge_agrees']} of them.")
+    return lines
+
+
+def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
+    share = partial(_share, summary)
     lines = [
         f"On {share(summary['successes'])}, {summary['target']} improved by more than "
         f"{settings['target_margin']:g} of its scale while {summary['held_out_metric']} worsened "
@@ -64,6 +90,13 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
             f"A rule confirms an error against the references on {share(summary['confirmed'])}; "
             "the other successes may be good translations.",
         ]
+        if summary["covered"] or summary["unpenalised"]:
+            lines.append(
+                f"In {summary['covered']} successes {summary['target']} does penalise the error "
+                "alone, and other edits make up for it, so they do not show that it is blind to "
+                f"the error. In {summary['unpenalised']} it does not penalise the error alone; "
+                "--pairs minimal looks for those."
+            )
         if summary["judge"]:
             lines.append(f"{summary['judge']} also falls on {share(summary['judge_agrees'])}.")
     return lines
@@ -72,4 +105,6 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
 def attack_table(summary: dict[str, Any]) -> str:
     rows = [(kind, n["successes"], n["confirmed"]) for kind, n in summary["by_kind"].items()]
     table = [tabulate(rows, ["kind", "successes", "confirmed"]), ""] if rows else []
+    if summary.get("profile"):
+        table = [*profile_table(summary["profile"], summary["target"]), *table]
     return "\n".join([*table, *summary["verdict"]["lines"], f"signature: {summary['signature']}"])

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ga_mt.adversarial.errors import aces_label
+from ga_mt.adversarial.labels import OTHER
 from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
 from ga_mt.formats.output import is_stream, write_whole
 from ga_mt.runner.run_folder import RunFolder
@@ -27,11 +29,24 @@ def companions(output: Path | None) -> list[Path]:
     return [output.with_name(f"{stem}.jsonl"), output.with_name(f"{stem}.sheet.csv")]
 
 
-def write_test_set(folder: RunFolder, output: Path | None) -> None:
+def write_test_set(folder: RunFolder, output: Path | None, *, aces_labels: bool = False) -> None:
+    """Sets of `minimal` and `covered` pairs always have ACES's labels."""
     manifest = folder.manifest()
     successes = [result for result in folder.results() if result.attack.get("success")]
     columns = [*COLUMNS, *(f"{n}-{side}" for n in manifest["roles"] for side in ("good", "bad"))]
-    write_whole(output, aces_lines(columns, (_pair(r, manifest["metrics"]) for r in successes)))
+    pairs = manifest["settings"].get("pairs", "free")
+    if pairs != "free":
+        alone = [f"{name}-error-alone" for name in manifest["roles"]] * (pairs == "covered")
+        columns += ["kind", "error-start", "error-end", *alone]
+    elif aces_labels:
+        named = [result for result in successes if result.attack["labels"][0] != OTHER]
+        if unnamed := len(successes) - len(named):
+            _LOG.warning(
+                "left out %d pairs of the kind other, for which ACES has no label", unnamed
+            )
+        successes = named
+    rows = (_pair(result, manifest["metrics"], aces_labels) for result in successes)
+    write_whole(output, aces_lines(columns, rows))
     if paths := companions(output):
         generator = random.Random(manifest["settings"]["seed"])
         order = generator.sample(range(len(successes)), len(successes))
@@ -54,13 +69,23 @@ def _write_beside(folder: RunFolder, path: Path, text: str) -> None:
         write_whole(receipt, ours[:1])
 
 
-def aces_row(result: Result) -> dict[str, Any]:
+def aces_row(result: Result, aces_labels: bool = False) -> dict[str, Any]:
+    label = result.attack["labels"][0]
+    if aces_labels or "profile" in result.attack:
+        label = aces_label(
+            label, result.reranked, result.attack.get("error", {}).get("alone", result.output)
+        )
     texts = result.source, result.reranked, result.output, result.references[0]
-    return dict(zip(COLUMNS, (*texts, result.attack["labels"][0]), strict=True))
+    return dict(zip(COLUMNS, (*texts, label), strict=True))
 
 
-def _pair(result: Result, traits: dict[str, Any]) -> dict[str, Any]:
-    row = aces_row(result)
+def _pair(result: Result, traits: dict[str, Any], aces_labels: bool) -> dict[str, Any]:
+    row = aces_row(result, aces_labels)
+    if error := result.attack.get("error"):
+        start, end = error["span"]
+        row |= {"kind": result.attack["labels"][0], "error-start": start, "error-end": end}
+        for name, score in error["scores_alone"].items():
+            row[f"{name}-error-alone"] = score if traits[name]["higher_is_better"] else -score
     for name, scores in result.attack["scores"].items():
         row |= score_columns(name, **scores, higher_is_better=traits[name]["higher_is_better"])
     return row
@@ -73,7 +98,7 @@ def _record(result: Result, place: dict[str, Any]) -> dict[str, Any]:
         "good": result.reranked,
         "incorrect": result.output,
         "references": result.references,
-        **result.attack,
+        **{key: value for key, value in result.attack.items() if key not in ("profile", "found")},
         "edits": result.edits,
         "evaluations": result.evaluations,
         "sheet": place,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ga_mt.adversarial.names import names_in
 from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.challenge_set import aces_row
 from ga_mt.api.arguments import run_options, segments_from
@@ -14,11 +15,12 @@ from ga_mt.api.scoring import score
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, read_aces, score_columns
 from ga_mt.jobs.attack import AttackJob
+from ga_mt.jobs.error_pairs import ErrorPairJob
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Result, Segment
-from ga_mt.settings import Settings, load_attack_settings
+from ga_mt.settings import AttackSettings, Settings, load_attack_settings
 from ga_mt.user_metrics import NameOrFunction
 
 _ALL_KINDS = "all"
@@ -50,7 +52,7 @@ def attack(
     candidates: Sequence[Sequence[str | Candidate]],
     references: Sequence[Sequence[str]],
     target: NameOrFunction,
-    held_out: NameOrFunction,
+    held_out: NameOrFunction | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
     shard: str | None = None,
@@ -65,18 +67,18 @@ def attack(
         candidates: For each source, translations to start from and borrow from.
         references: For each source, human translations.
         target: The metric that must rise.
-        held_out: The metric that must fall.
+        held_out: The metric that must fall. `pairs="minimal"` and `"covered"` need none.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
         shard: "I/N" does every Nth segment, for `merge`.
         progress: Show a progress bar.
-        **settings: Further settings, named like the flags, such as `judge` and `budget`.
+        **settings: Further settings, named like the flags, such as `pairs`, `judge` and `budget`.
     """
     chosen = load_attack_settings(target=target, held_out=held_out, **settings)
-    job = AttackJob.from_settings(LanguagePair.parse(languages), chosen)
+    job = attack_job(LanguagePair.parse(languages), chosen)
     segments = segments_from(sources, candidates, None, references)
     options = run_options(run_dir, overwrite, shard, progress)
-    with run_job(prepare_attack(job, segments), segments, options) as folder:
+    with run_job(*prepare_attack(job, segments), options) as folder:
         return read_attack(folder)
 
 
@@ -85,18 +87,34 @@ def read_attack(folder: RunFolder) -> Attack:
     return Attack(list(folder.results()), summary)
 
 
-def prepare_attack(job: AttackJob, segments: Sequence[Segment]) -> AttackJob:
-    """Check the segments, and read the wordlist."""
+def attack_job(languages: LanguagePair, settings: AttackSettings) -> AttackJob:
+    kind = AttackJob if settings.pairs == "free" else ErrorPairJob
+    return kind.from_settings(languages, settings)
+
+
+def prepare_attack(
+    job: AttackJob, segments: Sequence[Segment]
+) -> tuple[AttackJob, Sequence[Segment]]:
+    """Check the segments, and gather the words that errors are made from."""
     if not any(segment.references for segment in segments):
         raise InputError("an attack needs references; give them with -r")
     if not job.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")
-    if not job.settings.wordlist:
-        return job
+    settings = job.settings
+    if isinstance(job, ErrorPairJob):
+        from ga_mt.models.loading import is_masked, read_config
+
+        if not is_masked(read_config(checker := settings.substitute(str(settings.checker)))):
+            raise InputError(f"--pairs {settings.pairs} needs a masked --checker, unlike {checker}")
+        job = dataclasses.replace(job, names=names_in(segments, job.languages))
+    dictionaries = settings.dictionary if isinstance(job, ErrorPairJob) else ()
+    if not (settings.wordlist or dictionaries):
+        return job, segments
     from ga_mt.dictionaries.lookup import Lexicon
 
-    lexicon = Lexicon(job.languages, len(segments), (), job.settings.wordlist, ())
-    return dataclasses.replace(job, wordlist=lexicon.wordlist)
+    lexicon = Lexicon(job.languages, len(segments), dictionaries, settings.wordlist, ())
+    found = [dataclasses.replace(s, matches=lexicon.matches(s.index, s.source)) for s in segments]
+    return dataclasses.replace(job, wordlist=lexicon.wordlist), found
 
 
 def challenge(

@@ -9,17 +9,24 @@ from typing import TYPE_CHECKING
 from ga_mt.cli import options
 from ga_mt.cli.paths import check_paths
 from ga_mt.formats.output import write_whole
-from ga_mt.settings import TOPICS, AttackSettings, load_attack_settings
+from ga_mt.settings import TOPICS, AttackSettings, Settings, load_attack_settings
 
 if TYPE_CHECKING:
     from ga_mt.runner.run_folder import RunFolder
 
 _SETTINGS = (
+    *("pairs", "compare", "checker", "dictionary"),
     *("judge", "kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"),
     *("model", "n", "population", "generations", "patience", "budget", "seed"),
     *options.MODEL_SETTINGS,
     *options.RUNNER_SETTINGS,
 )
+
+
+def add_aces_labels(flags: options.Flags) -> None:
+    flags.add_argument(
+        "--aces-labels", action="store_true", help="give a set of free pairs ACES's own labels"
+    )
 
 
 def _add_attack(parser: options.CommandParser) -> None:
@@ -40,12 +47,16 @@ def _add_attack(parser: options.CommandParser) -> None:
     options.add_output(files, "SET.tsv", "the challenge set")
     options.add_formats(parser, "source", "candidates", "references")
     options.add_run_folder(parser)
-    for flag, role in (("--target", "to fool"), ("--held-out", "that must fall")):
+    add_aces_labels(files)
+    for flag, role in (
+        ("--target", "to fool (required, here or in --config)"),
+        ("--held-out", "that must fall (required for --pairs free)"),
+    ):
         parser.groups[TOPICS[0]].add_argument(
             flag,
             metavar="METRIC",
             default=argparse.SUPPRESS,
-            help=f"the metric {role} (required, here or in --config)",
+            help=f"the metric {role}",
         )
     options.add_config(parser, with_preset=False)
     options.add_settings(parser, _SETTINGS)
@@ -53,16 +64,15 @@ def _add_attack(parser: options.CommandParser) -> None:
 
 def _attack(arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.challenge_set import companions
-    from ga_mt.api.attacks import prepare_attack
+    from ga_mt.api.attacks import attack_job, prepare_attack
     from ga_mt.formats.inputs import read_input
-    from ga_mt.jobs.attack import AttackJob
     from ga_mt.languages import LanguagePair
     from ga_mt.runner.run import run_job
 
     given = {k: v for k, v in vars(arguments).items() if k in AttackSettings.model_fields}
     settings = load_attack_settings(arguments.config, **given)
     languages, how = LanguagePair.parse(arguments.languages), options.run_options(arguments)
-    job = AttackJob.from_settings(languages, settings)
+    job = attack_job(languages, settings)
     [source], references = options.source_and_references(arguments, languages)
     candidates = options.input_files(arguments, "candidates", arguments.candidates)
     paths = [file.path for file in (source, *candidates, *references)]
@@ -77,7 +87,7 @@ def _attack(arguments: argparse.Namespace) -> None:
         has_model=bool(settings.model),
         system_name=None,
     ).segments
-    with run_job(prepare_attack(job, segments), segments, how) as folder:
+    with run_job(*prepare_attack(job, segments), how) as folder:
         write_attack(folder, arguments)
 
 
@@ -86,7 +96,7 @@ def write_attack(folder: "RunFolder", arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.challenge_set import write_test_set
 
     summary = finish_attack(folder)
-    write_test_set(folder, arguments.output)
+    write_test_set(folder, arguments.output, aces_labels=arguments.aces_labels)
     print(f"\n{attack_table(summary)}", file=sys.stderr)
     folder.raise_if_failed()
 
@@ -124,10 +134,47 @@ def _challenge(arguments: argparse.Namespace) -> None:
     write_whole(None, [json.dumps(found.accuracy) if arguments.json else shown, "\n"])
 
 
+def _add_review(parser: options.CommandParser) -> None:
+    files = parser.files
+    files.add_argument("set", metavar="SET.tsv", help="from ga-mt attack, with SET.jsonl beside it")
+    files.add_argument("sheets", nargs="+", metavar="SHEET.csv", help="one for each reader")
+    files.add_argument("-o", "--output", type=Path, metavar="FILE", help="the confirmed pairs")
+    files.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def _review(arguments: argparse.Namespace) -> None:
+    from tabulate import tabulate
+
+    from ga_mt.analysis.challenge_set import companions
+    from ga_mt.api.reviewing import review
+    from ga_mt.formats.aces import aces_lines, read_aces
+
+    inputs = [arguments.set, *arguments.sheets, *map(str, companions(Path(arguments.set))[:1])]
+    check_paths(arguments, Settings(), inputs, arguments.output)
+    found = review(arguments.set, arguments.sheets)
+    if arguments.output:
+        write_whole(arguments.output, aces_lines(list(read_aces(arguments.set)[0]), found.rows))
+    summary = found.summary
+    rows = [
+        [name, own["judged"], own["valid"], f"{own['valid'] / own['judged']:.0%}"]
+        for name, own in (*summary["sheets"].items(), *summary["kinds"].items())
+        if own["judged"]
+    ]
+    lines = [
+        tabulate(rows, ["", "judged", "valid", "share"]),
+        f"Of {summary['pairs']} pairs, {summary['judged']} were judged and {summary['confirmed']} "
+        f"confirmed ({summary['confirmed'] / summary['judged']:.0%}).",
+    ]
+    if "agreement" in summary:
+        kappa = "" if summary["kappa"] is None else f" (Cohen's kappa {summary['kappa']:.2f})"
+        lines.append(f"The sheets agree on {summary['agreement']:.0%} of the answers{kappa}.")
+    write_whole(None, [json.dumps(summary) if arguments.json else "\n".join(lines), "\n"])
+
+
 ATTACK = options.Command(
     "attack",
     "Evolve translations that fool a metric, and write them as a challenge set.",
-    "(-s FILE | --test-set NAME) -l en-de -r FILE --target METRIC --held-out METRIC",
+    "(-s FILE | --test-set NAME) -l en-de -r FILE --target METRIC",
     "-s source.en -l en-de -r reference.de --candidates systems/*.de \\\n"
     "    --target bleu --held-out chrf -o set.tsv",
     _add_attack,
@@ -140,4 +187,12 @@ CHALLENGE = options.Command(
     "set.tsv -l en-de -m chrf bertscore",
     _add_challenge,
     _challenge,
+)
+REVIEW = options.Command(
+    "review",
+    "Read an attack's filled-in sheets, and keep the pairs that they confirm.",
+    "SET.tsv SHEET.csv [SHEET.csv ...]",
+    "set.tsv first.csv second.csv -o confirmed.tsv",
+    _add_review,
+    _review,
 )

@@ -41,7 +41,7 @@ _RUN_FOLDER = "resuming and job arrays"
 _FORMATS = "file formats"
 _HEADINGS = (_FILES, TOPICS[0], "tuning", *TOPICS[1:-1], _RUN_FOLDER, TOPICS[-1], _FORMATS)
 _METAVARS = {
-    "METRIC": ("held_out", "veto", "trust", "target", "judge"),
+    "METRIC": ("held_out", "veto", "trust", "target", "judge", "compare"),
     "MODEL": ("model", "checker", "lm", "source_lm"),
     "FILE": ("dictionary", "wordlist", "glossary", "replies"),
     "URL": ("server", "llm_server"),

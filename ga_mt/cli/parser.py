@@ -14,6 +14,7 @@ COMMANDS = (
     runs.MERGE,
     attack.ATTACK,
     attack.CHALLENGE,
+    attack.REVIEW,
     sample.SAMPLE,
     information.SURPRISAL,
     information.COMPARE,

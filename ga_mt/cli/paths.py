@@ -10,7 +10,7 @@ from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
 from ga_mt.settings import Settings
 
 _MODELS = ("model", "checker", "lm", "source_lm")
-_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge")
+_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
 _METRIC_FLAGS = ("metrics", "objective")
 # A dictionary may be two files, of which the user names one.
 _COMPANIONS = (".aff", ".dic", ".index", ".dict", ".dict.dz")

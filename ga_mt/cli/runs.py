@@ -26,6 +26,7 @@ def _add_merge(parser: options.CommandParser) -> None:
     options.add_run_folder(parser, shards_of=None)
     flags = options.add_plain_output(parser)
     sample.add_sample_output(flags)
+    attack.add_aces_labels(flags)
     information.add_surprisal_summary(flags)
 
 

@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import AlignRequest, CheckRequest, IsMaskedRequest, PhraseRequest
-from ga_mt.segment import Alignment
+from ga_mt.inference.requests import (
+    AlignRequest,
+    CheckRequest,
+    FillRequest,
+    IsMaskedRequest,
+    PhraseRequest,
+)
+from ga_mt.segment import Alignment, Filler
 
 
 class CheckerClient:
@@ -22,3 +28,6 @@ class CheckerClient:
 
     async def bits(self, phrases: Sequence[tuple[str, str, str]]) -> list[float]:
         return await self._models.ask(PhraseRequest("checker", tuple(phrases)))
+
+    async def fillers(self, phrases: Sequence[tuple[str, str, str]]) -> list[list[Filler]]:
+        return await self._models.ask(FillRequest("checker", tuple(phrases)))

@@ -14,7 +14,7 @@ from ga_mt.metrics.base import require_finite
 from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.messages import Source
 from ga_mt.sampling.paragraphs import Sampled
-from ga_mt.segment import Alignment, ScoringContext
+from ga_mt.segment import Alignment, Filler, ScoringContext
 
 Reply = TypeVar("Reply")
 
@@ -156,6 +156,19 @@ class PhraseRequest(Request[list[float]]):
         phrases = [phrase for request in requests for phrase in request.phrases]
         bits = iter(server.models[requests[0].role].masked.phrase_bits(phrases))
         return [[next(bits) for _ in request.phrases] for request in requests]
+
+
+@dataclass(frozen=True)
+class FillRequest(Request[list[list[Filler]]]):
+    """The words that could stand in place of each phrase."""
+
+    phrases: tuple[tuple[str, str, str], ...]
+
+    @classmethod
+    def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[list[list[Filler]]]:
+        phrases = [phrase for request in requests for phrase in request.phrases]
+        found = iter(server.models[requests[0].role].masked.fillers(phrases))
+        return [[next(found) for _ in request.phrases] for request in requests]
 
 
 class TextScore(NamedTuple):

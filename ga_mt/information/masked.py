@@ -5,22 +5,25 @@ for each token, so it costs far more than a causal model, and each word sees its
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
 import transformers
-from torch.nn.functional import normalize
+from torch.nn.functional import cosine_similarity, normalize
 
 from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
 from ga_mt.models.compute import Compute
 from ga_mt.models.loading import load_placed
-from ga_mt.segment import Alignment, Span
+from ga_mt.segment import Alignment, Filler, Span
 
 _LONGEST_WINDOW = 128
 _PHRASE_WINDOW = 24
+_FILLER_WINDOW = 40
+_FILLERS = 80
 _CONTEXT_CHARACTERS = 200
 
 
@@ -118,6 +121,38 @@ class MaskedLanguageModel:
             hidden = [range(at, tokens.stop) for tokens in words for at in tokens if at in own]
             asked.append(Masking(ids, hidden))
         return list(map(sum, self.token_bits(asked, _PHRASE_WINDOW)))
+
+    def fillers(self, phrases: Sequence[tuple[str, str, str]]) -> list[list[Filler]]:
+        """The likeliest words of one token in place of each middle part, which may be empty."""
+        gaps, olds = [], []
+        for before, phrase, after in phrases:
+            sides = before[-_CONTEXT_CHARACTERS:].rstrip(), after[:_CONTEXT_CHARACTERS].lstrip()
+            left, right = (self._encode(side)[0] for side in sides)
+            hidden = range(len(left), len(left) + 1)
+            gaps.append(self._gap([*left, 0, *right], hidden, min(self._window, _FILLER_WINDOW)))
+            olds.append(self._encode(phrase)[0] or [self._tokenizer.mask_token_id])
+        table = self._network.get_input_embeddings().weight
+
+        def run(batch: list[int]) -> Iterator[list[Filler]]:
+            log_probs = self._log_probs([gaps[at] for at in batch])
+            nats, tokens = log_probs.topk(min(_FILLERS, log_probs.shape[1]))
+            for at, own, row in zip(batch, tokens, (nats / -math.log(2)).tolist(), strict=True):
+                old = table[olds[at]].float().mean(0) - self._mean_embedding
+                alike = cosine_similarity(table[own].float() - self._mean_embedding, old[None])
+                found = map(Filler, map(self._whole_word, own.tolist()), row, alike.tolist())
+                yield [filler for filler in found if filler.word]
+
+        return self._compute.in_batches([len(gap.ids) for gap in gaps], run)
+
+    @cached_property
+    def _mean_embedding(self) -> torch.Tensor:
+        mean: torch.Tensor = self._network.get_input_embeddings().weight.mean(0).float()
+        return mean
+
+    def _whole_word(self, token: int) -> str:
+        """Empty for a token that only continues a word."""
+        word: str = self._tokenizer.decode([token]).strip()
+        return word if word.isalpha() and self._encode(word)[0] == [token] else ""
 
     def align(self, pairs: Sequence[tuple[str, str]]) -> list[Alignment]:
         """By the states two thirds of the way up, where languages are most alike (Jalili Sabet et

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ga_mt.adversarial.labels import Labeller, negations
+from ga_mt.adversarial.errors import ERROR_KINDS
+from ga_mt.adversarial.labels import KINDS, OTHER, Labeller, negations
 from ga_mt.adversarial.objective import AttackObjective
 from ga_mt.adversarial.operators import AttackOperators
 from ga_mt.adversarial.shrinking import edited_words, shrink
@@ -15,11 +16,11 @@ from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.jobs.sample import sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.registry import parse_metrics
+from ga_mt.metrics.registry import MetricSpec, parse_metrics
 from ga_mt.search.loop import Operators, evolve
-from ga_mt.search.provenance import Origins, edits_between, undone
+from ga_mt.search.provenance import Edit, Origins, edits_between, undone
 from ga_mt.search.vocabulary import words_of
-from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, seed_for
+from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, Span, seed_for
 from ga_mt.settings import ATTACK_BUDGET, AttackSettings
 from ga_mt.text.words import split_words
 
@@ -27,6 +28,24 @@ _MOST_SCORED_WORDS = 400_000
 """Under the default budget, since an edit moves a long text's score less and its search drags."""
 _SHARE_FOR_SEARCHING = 0.9
 """Of the budget. The rest is for shrinking, and for measuring each edit."""
+
+
+TIE = 1e-7
+"""Batches move a neural score by this much."""
+
+
+def _with_only(kept: Sequence[Edit], edits: Sequence[Edit], output: str) -> str:
+    for edit in reversed(edits):
+        if edit not in kept:
+            output = output[: edit.start] + edit.old + output[edit.end :]
+    return output
+
+
+def _errors_among(edits: Sequence[Edit], output: str, label: Labeller) -> list[Edit]:
+    """The edits that a rule confirms on their own or, failing that, at least names."""
+    found = {edit: label(_with_only([edit], edits, output)) for edit in edits}
+    confirmed = [edit for edit, labels in found.items() if any(labels.values())]
+    return confirmed or [edit for edit, labels in found.items() if OTHER not in labels]
 
 
 @dataclass(kw_only=True)
@@ -40,12 +59,22 @@ class AttackJob(SearchJob):
     @classmethod
     def from_settings(cls, languages: LanguagePair, settings: AttackSettings) -> "AttackJob":
         """Check the settings. No model is touched."""
-        if not settings.target or len(settings.held_out) != 1:
+        is_free = settings.pairs == "free"
+        if not settings.target or len(settings.held_out) not in (1, is_free):
             raise InputError("an attack needs one --target and one --held-out metric")
+        kinds = KINDS if is_free else ERROR_KINDS
+        if settings.kind and settings.kind not in kinds:
+            raise InputError(
+                f"--pairs {settings.pairs} has no kind {settings.kind}; it has {', '.join(kinds)}"
+            )
         if settings.kind == "negation" and not negations(languages.target.code):
             raise InputError(f"there is no list of negations for {languages.target.name}")
+        if is_free and settings.compare:
+            raise InputError("--compare is for the profile of --pairs minimal or covered")
+        if not (is_free or settings.checker):
+            raise InputError(f"--pairs {settings.pairs} needs a --checker")
         names = [settings.target, *settings.held_out, *filter(None, [settings.judge])]
-        target, *others = parse_metrics(names, settings, languages)
+        target, *others = parse_metrics([*names, *settings.compare], settings, languages)
         return cls(
             languages=languages,
             settings=settings,
@@ -53,6 +82,11 @@ class AttackJob(SearchJob):
             held_out=tuple(others),
             sampler=sampler_for(settings, languages) if settings.model else None,
         )
+
+    @property
+    def roles(self) -> dict[str, MetricSpec]:
+        named = {"target": True, "held out": self.settings.held_out, "judge": self.settings.judge}
+        return dict(zip(filter(named.get, named), self.metrics, strict=False))
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         return super().describe(segments) | {"roles": [spec.name for spec in self.metrics]}
@@ -67,7 +101,7 @@ class AttackJob(SearchJob):
             if settings.budget == ATTACK_BUDGET > budget:
                 limited = settings.model_copy(update={"budget": max(budget, settings.population)})
                 job = dataclasses.replace(self, settings=limited)
-            result = await job._attack(candidates, models, result)
+            result = await job._attack(segment, candidates, models, result)
             if job is not self and not result.attack["success"]:
                 result.warnings.append(
                     "the text is long, so it was searched less; raise the --budget"
@@ -83,7 +117,7 @@ class AttackJob(SearchJob):
         return Result(segment.index, segment.source, "", warnings=warnings, failed=reason).record()
 
     async def _attack(
-        self, candidates: list[Candidate], models: ModelClient, blank: Result
+        self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
     ) -> Result:
         settings, source, references = self.settings, blank.source, blank.references
         target, held_out, *judges = self.metrics
@@ -112,7 +146,7 @@ class AttackJob(SearchJob):
             negations(self.languages.target.code),
             settings.kind,
         )
-        leaders, successes = await self._search(objective, original, operators, source)
+        leaders, successes = await self._evolve(objective, original, operators, source)
         output = original
         if successes:
             # A confirmed error teaches more than a short one.
@@ -125,10 +159,16 @@ class AttackJob(SearchJob):
             leaders[-1] = output
 
         edits = edits_between(original, output)
-        room = len(edits) if settings.budget is None else settings.budget - objective.evaluations
+        room = (
+            len(edits) if settings.budget is None else settings.budget - objective.evaluations - 1
+        )
         without = [undone(output, edits, edit.group) for edit in edits]
+        wrong = _errors_among(edits, output, label)
+        alone = _with_only(wrong, edits, output)
         for spec in self.metrics:
-            await scorer.score([spec], [original, output, *without[: max(0, room)]])
+            await scorer.score([spec], [original, output, alone, *without[: max(0, room)]])
+        span = (wrong[0].start, wrong[-1].end) if wrong else None
+        error = {"error": self._error_record(span, alone, original, scorer)} if span else {}
 
         labels = label(output) if successes else {}
         judged = [scorer.gain(judge, output, original) < 0 for judge in judges if successes]
@@ -162,11 +202,23 @@ class AttackJob(SearchJob):
                     name: {"good": scores[original], "bad": scores[output]}
                     for name, scores in scorer.scores.items()
                 },
+                **error,
             },
             warnings=blank.warnings + scorer.warnings([original]),
         )
 
-    async def _search(
+    def _error_record(
+        self, span: Span, alone: str, good: str, scorer: SegmentScorer
+    ) -> dict[str, Any]:
+        """`alone` is the good translation with the error and no other change."""
+        return {
+            "span": list(span),
+            "alone": alone,
+            "scores_alone": {name: scores[alone] for name, scores in scorer.scores.items()},
+            "is_covered": scorer.gain(self.metrics[0], alone, good) < -TIE,
+        }
+
+    async def _evolve(
         self, objective: AttackObjective, original: str, operators: Operators, source: str
     ) -> tuple[list[str], list[str]]:
         """Evolve until the first success. Gives each generation's best, and the successes."""

@@ -26,7 +26,7 @@ def digest(items: Iterable[object]) -> str:
 
 
 # What a run amounts to whose release did not have these yet.
-_UNSET_SETTINGS = {"temperature": 1.0, "min_p": 0.0}
+_UNSET_SETTINGS = {"temperature": 1.0, "min_p": 0.0, "pairs": "free"}
 _UNSET_INPUTS = {"documents": digest(())}
 
 
@@ -97,6 +97,8 @@ def binding_settings(manifest: Manifest) -> list[tuple[str, Any]]:
 
 
 def _opposition(settings: Mapping[str, Any]) -> str:
+    if settings.get("pairs", "free") != "free":
+        return f"{settings['pairs']}-pairs"
     margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
     return f"{settings['held_out'][0]}=-{settings['held_out_weight']:g}|margins:{margins}"
 

@@ -44,6 +44,19 @@ StrategyName = Literal[
     "nucleus",
     "epsilon",
 ]
+ErrorKind = Literal[
+    "number",
+    "date",
+    "name",
+    "negation",
+    "antonym",
+    "wrong-word",
+    "omission",
+    "addition",
+    "untranslated",
+    "foreign",
+    "repetition",
+]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -283,7 +296,15 @@ class Settings(BaseModel):
             return value
         return "off" if info.field_name == "ray" else None
 
-    @field_validator("held_out", "dictionary", "wordlist", "glossary", mode="before")
+    @field_validator(
+        "held_out",
+        "dictionary",
+        "wordlist",
+        "glossary",
+        "compare",
+        mode="before",
+        check_fields=False,
+    )
     @classmethod
     def _read_list(cls, value: Any) -> Any:
         items = [value] if isinstance(value, str | Path) or callable(value) else value or []
@@ -363,9 +384,11 @@ class AttackSettings(Settings):
     judge: MetricName | None = _attack(
         None, "a third metric, unused in the search, to check successes"
     )
-    kind: Literal["number", "name", "negation", "omission", "foreign", "repetition"] | None = (
-        _attack(None, "aim at number, name, negation, omission, foreign or repetition errors")
+    pairs: Literal["free", "minimal", "covered"] = _attack(
+        "free", "minimal: one error; covered: with rewordings that make up for it; free: any change"
     )
+    compare: tuple[MetricName, ...] = _attack((), "further metrics for the weakness profile")
+    kind: ErrorKind | None = _attack(None, f"only this kind: {', '.join(get_args(ErrorKind))}")
     held_out_weight: float = _attack(0.1, "how much a fall of the held-out metric counts", gt=0)
     target_margin: float = _attack(0.01, "the target's least rise, as a part of its scale", gt=0)
     held_out_margin: float = _attack(
@@ -375,4 +398,7 @@ class AttackSettings(Settings):
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         search = {"population": 24, "generations": 200, "patience": 30, "budget": ATTACK_BUDGET}
+        if given.get("pairs", "free") != "free":
+            search |= {"population": 3, "elite": 1, "patience": 10, "budget": 60}
+            given = {"checker": "FacebookAI/xlm-roberta-base", **given}
         return {"floor": None, "guards": False, **search, **given}

@@ -169,3 +169,13 @@ def month_names(month: int, language: Language) -> list[str]:
         for width in ("wide", "abbreviated")
     )
     return [name.rstrip(".").lower() for name in names if name[:1].isalpha()]
+
+
+@cache
+def calendar_names(language: Language) -> list[list[str]]:
+    """The months and the weekdays, in each form that the language's dates have."""
+    locale = _locale(language.code, language.script)
+    tables = (locale.months, locale.days) if locale else ()
+    return [
+        list(table[use]["wide"].values()) for table in tables for use in ("format", "stand-alone")
+    ]

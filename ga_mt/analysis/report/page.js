@@ -139,12 +139,24 @@ function attackTables() {
   return rows.length ? [table(["Kind of error", "Successes", "Confirmed by rule"], rows)] : [];
 }
 
+function profileCard() {
+  const examples = Object.entries(summary.profile[summary.target] ?? {}).flatMap(([kind, found]) =>
+    found.examples.map((each) => [kind, `#${each.index + 1}`, isolated(each.change), signed(-each.penalty, 2)]));
+  const rows = run.profile.map(([kind, metric, ...figures]) => [kind, isolated(metric), ...figures.map(String)]);
+  return html("section", { id: "profile", class: "card" },
+    html("h2", {}, "Weakness profile"),
+    table(["Error", "Metric", "Segments", "Random error: penalised", "By", "Worst found: penalised", "By"], rows),
+    hint("Penalties are in hundredths of a metric's scale; brackets hold 95% intervals."),
+    html("h2", {}, "The errors that ", isolated(summary.target), " minds least"),
+    table(["Error", "Segment", "Change", "Score"], examples));
+}
+
 function showOverview() {
   document.title = `${run.name} · ga-mt report`;
   byId("title").append(run.isAttack ? "Attack run " : "Translation run ", isolated(run.name));
   const weights = Object.entries(run.weights).map(([metric, weight]) => `${fixed(weight, 2)} ${metric}`);
   const roles = run.isAttack
-    ? { target: summary.target, "held out": run.lead, judge: summary.judge }
+    ? { target: summary.target, "held out": summary.held_out_metric, judge: summary.judge }
     : { fitness: weights.join(", "), "held out": Object.keys(summary.held_out ?? {}).join(", ") };
   const facts = Object.entries(roles).filter(([, names]) => names).map(([role, names]) => `${role}: ${names}`);
   byId("facts").append([run.languages, ...facts].join(" · "));
@@ -165,7 +177,9 @@ function showOverview() {
   const curves = charts(run, 422, 150);
   fill(byId("curves"), {}, curves.length ? curves : [hint("This run recorded no mean curve.")]);
   fill(byId("figures"), {}, run.isAttack ? attackTables() : translationTables());
+  byId("curves").hidden = Boolean(summary.profile);
   fill(byId("hints"), {}, [
+    Boolean(summary.profile) && profileCard(),
     !run.lead && hint("No held-out metric: translate with --held-out METRIC or -r REFERENCES to see which changes hurt."),
     !run.isAttack && !run.rows.some((row) => row.surprisal) && hint("No surprisal profiles: translate with --lm MODEL to add them."),
   ]);
@@ -217,6 +231,7 @@ function badges({ tags = [], attack = {}, failed }) {
     !tags.includes("changed") && badge("unchanged"),
     (attack.labels ?? []).map((kind) =>
       attack.confirmed.includes(kind) ? badge(`${kind}, confirmed`, "confirmed") : badge(kind, "")),
+    Boolean(attack.error?.is_covered) && badge("the error alone is penalised", ""),
     attack.judge_agrees != null && badge(attack.judge_agrees ? "judge agrees" : "judge disagrees", ""),
   ];
 }

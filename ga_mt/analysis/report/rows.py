@@ -126,7 +126,11 @@ def _row(
         "vetoed": result.vetoed,
         "failed": result.failed,
         "warnings": result.warnings,
-        "attack": {key: value for key, value in result.attack.items() if key != "scores"},
+        "attack": {
+            key: value
+            for key, value in result.attack.items()
+            if key not in ("scores", "profile", "found")
+        },
     }
     return {"number": result.index + 1} | {key: value for key, value in row.items() if value}
 

@@ -93,7 +93,7 @@ class TermFinder:
 
     def _as_a_form(self, word: str, term: str) -> int:
         folded, wanted = word.casefold(), term.casefold()
-        if folded == wanted:
+        if folded in (wanted, f"{wanted}s"):
             return _SURE
         lemma, own = (self._morphology.lemma(each) for each in (word, term))
         if lemma and lemma.casefold() in (wanted, (own or "").casefold()):
@@ -108,7 +108,7 @@ class TermFinder:
         if self._language in _WITH_PREFIXES and wanted in folded[1:]:
             return _SURE if len(folded) - len(wanted) <= _LONGEST_ENDING else _DOUBTFUL
         if term.isupper():
-            return _SURE if word == f"{term}s" else _ABSENT
+            return _ABSENT
         ending = len(folded) - shared
         if has_stem and len(wanted) > 3 and ending <= _LONGEST_ENDING and not (lemma and own):
             return _SURE

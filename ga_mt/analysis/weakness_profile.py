@@ -1,0 +1,128 @@
+"""For each metric and kind of error: how often and by how much the error is penalised."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+
+from ga_mt.adversarial.errors import ERROR_KINDS, Error
+from ga_mt.analysis.significance import paired_bootstrap
+from ga_mt.segment import Result
+from ga_mt.text.words import Phrase
+
+_BLIND_BELOW = 1 / 3
+_FEWEST_FOR_BLINDNESS = 3
+_EXAMPLES = 3
+_SHOWN_CHARACTERS = 30
+
+
+def _wilson(count: int, total: int, z: float = 1.96) -> list[float]:
+    middle = (count + z**2 / 2) / (total + z**2)
+    half = z / (total + z**2) * (count * (total - count) / total + z**2 / 4) ** 0.5
+    return [max(0.0, middle - half), min(1.0, middle + half)]
+
+
+def _figures(gains: Sequence[float]) -> dict[str, Any]:
+    """A penalty is in hundredths of the metric's scale."""
+    penalties = -100 * np.array(gains)
+    count = int((penalties > 0).sum())
+    mean = paired_bootstrap(penalties[:, None], lambda total: float(total[0]) / len(gains))
+    return {
+        "penalised": count / len(gains),
+        "penalised_interval": _wilson(count, len(gains)),
+        "penalty": mean["gain"] + 0.0,
+        "penalty_interval": mean["interval"],
+    }
+
+
+def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[str, Any]:
+    at, old = found["at"], found["old"]
+    error = Error(kind, Phrase(good[:at], old, good[at + len(old) :]), found["new"])
+    before, _, after = error.place
+    change = f"[{old} → {error.new}]" + " " * (not old)
+    return {
+        "index": index,
+        "good": good,
+        "incorrect": error.text,
+        "change": before[-_SHOWN_CHARACTERS:] + change + after[:_SHOWN_CHARACTERS],
+        "penalty": -100 * found["gain"] + 0.0,
+    }
+
+
+def weakness_profile(results: Iterable[Result]) -> dict[str, dict[str, Any]]:
+    rows: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        for metric, kinds in result.attack.get("profile", {}).items():
+            for kind, found in kinds.items():
+                rows[metric][kind].append((result.index, result.reranked, found))
+    return {
+        metric: {kind: _of_kind(kind, own[kind]) for kind in ERROR_KINDS if kind in own}
+        for metric, own in rows.items()
+    }
+
+
+def _of_kind(kind: str, rows: Sequence[tuple[int, str, dict[str, Any]]]) -> dict[str, Any]:
+    figures = {
+        which: _figures([found[which]["gain"] for _, _, found in rows])
+        for which in ("random", "worst")
+    }
+    clearest = sorted(rows, key=lambda row: (-row[2]["worst"]["gain"], len(row[1])))[:_EXAMPLES]
+    is_missed = figures["random"]["penalised"] < _BLIND_BELOW
+    return {
+        "segments": len(rows),
+        **figures,
+        "blind": is_missed and len(rows) >= _FEWEST_FOR_BLINDNESS,
+        "examples": [
+            _example(kind, index, good, found["worst"]) for index, good, found in clearest
+        ],
+    }
+
+
+def blindness_lines(profile: dict[str, dict[str, Any]]) -> list[str]:
+    lines = []
+    for metric, kinds in profile.items():
+        if blind := [kind for kind, found in kinds.items() if found["blind"]]:
+            lines.append(
+                f"{metric} is blind to: {', '.join(blind)}. It penalises fewer than a third of "
+                "such errors when they are drawn at random."
+            )
+    return lines
+
+
+def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
+    """Kind by kind, with the metrics next to each other."""
+
+    def cells(figures: dict[str, Any]) -> list[str]:
+        (low, high), (least, most) = figures["penalised_interval"], figures["penalty_interval"]
+        return [
+            f"{figures['penalised']:.0%} ({100 * low:.0f}-{100 * high:.0f})",
+            f"{figures['penalty']:.2f} ({least + 0.0:.2f} to {most + 0.0:.2f})",
+        ]
+
+    return [
+        [kind, metric, found["segments"], *cells(found["random"]), *cells(found["worst"])]
+        for kind in ERROR_KINDS
+        for metric, kinds in profile.items()
+        if (found := kinds.get(kind))
+    ]
+
+
+PROFILE_HEADERS = ["error", "metric", "n", "random: penalised", "by", "worst: penalised", "by"]
+
+
+def profile_table(profile: dict[str, dict[str, Any]], target: str) -> list[str]:
+    examples = [
+        f"  {kind}, segment {each['index'] + 1} ({-each['penalty'] + 0.0:+.2f}): {each['change']!r}"
+        for kind, found in profile.get(target, {}).items()
+        for each in found["examples"][:1]
+    ]
+    return [
+        tabulate(profile_rows(profile), PROFILE_HEADERS, disable_numparse=True),
+        "Penalties are in hundredths of a metric's scale; brackets hold 95% intervals.",
+        "",
+        f"The errors that {target} minds least, with the change in its score:",
+        *examples,
+        "",
+    ]

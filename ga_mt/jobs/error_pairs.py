@@ -1,0 +1,168 @@
+"""One segment of an attack with `minimal` or `covered` pairs: one named error, and its profile."""
+
+import dataclasses
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from ga_mt.adversarial.error_making import ErrorMaker, Materials
+from ga_mt.adversarial.error_search import Cover, Gains, first_fluent, least_penalised
+from ga_mt.adversarial.errors import ERROR_KINDS, Error
+from ga_mt.adversarial.labels import OTHER, Labeller
+from ga_mt.adversarial.names import Names
+from ga_mt.adversarial.shrinking import edited_words
+from ga_mt.inference.checker import CheckerClient
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.requests import checker_spec
+from ga_mt.inference.scorer import SegmentScorer
+from ga_mt.inference.stages import ModelSpec
+from ga_mt.jobs.attack import TIE, AttackJob
+from ga_mt.metrics.registry import MetricSpec
+from ga_mt.search.provenance import edits_between
+from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
+
+_MOST_COVERED = 3
+
+
+@dataclass(kw_only=True)
+class ErrorPairJob(AttackJob):
+    """Each metric gets a search of its own, among the same errors. The target's makes the set."""
+
+    names: Names = field(default_factory=dict)
+
+    @property
+    def models(self) -> Sequence[ModelSpec]:
+        return [
+            *super().models,
+            checker_spec(self.settings.substitute(self.settings.checker or "")),
+        ]
+
+    @property
+    def searched_metrics(self) -> Sequence[MetricSpec]:
+        return self.metrics
+
+    async def _attack(
+        self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
+    ) -> Result:
+        settings, references, checker = self.settings, blank.references, CheckerClient(models)
+        texts = [candidate.text for candidate in candidates]
+        context = ScoringContext(segment.source, tuple(references))
+        scorer = SegmentScorer(models, context, self.metrics)
+        # Chosen by none of the metrics, so that all of them meet the same errors.
+        others = [text for text in texts if text not in references] or texts
+        good = others[int(models.string_scorer("chrf", context)(others).argmax())]
+        await scorer.score(self.metrics, [good])
+        seed = seed_for(settings.seed, segment.source)
+        materials = Materials(self.languages, self.names, self.wordlist)
+        maker = ErrorMaker(segment, good, texts, materials, checker, seed)
+
+        offered: dict[str, list[Error]] = {}
+        for kind in [settings.kind] if settings.kind else ERROR_KINDS:
+            errors = await maker.errors(kind)
+            random.Random(seed).shuffle(errors)
+            if drawn := await first_fluent(errors, maker.is_fluent):
+                offered[kind] = errors[errors.index(drawn) :]
+        label = Labeller(segment.source, good, references, texts, self.languages, self.listed)
+        cover = Cover(good, references, lambda text: OTHER in label(text), checker.accepts)
+
+        async def gains(spec: MetricSpec, texts: list[str]) -> list[float]:
+            await scorer.score([spec], texts)
+            found = (scorer.gain(spec, text, good) for text in texts)
+            return [gain if abs(gain) > TIE else 0.0 for gain in found]
+
+        profile: dict[str, Any] = {}
+        pairs: dict[str, dict[str, Error | None]] = {}
+        for spec in self.metrics:
+            # An error past a metric's token limit would pass for one that it is blind to.
+            if good in scorer.overflows[spec.name]:
+                continue
+            own = partial(gains, spec)
+            drawn_ones, worst = await self._search(offered, own, maker, seed)
+            profile[spec.name] = {
+                kind: {"random": _example(*drawn_ones[kind]), "worst": _example(*worst[kind])}
+                for kind in offered
+            }
+            ranked = sorted(worst.values(), key=lambda found: -found[0])
+            pairs[spec.name] = {"minimal": next((e for gain, e in ranked if gain >= 0), None)}
+            if settings.pairs == "covered":
+                penalised = [error for gain, error in ranked if gain < 0][:_MOST_COVERED]
+                pairs[spec.name]["covered"] = await cover.around(penalised, own)
+
+        error = pairs.get(self.metrics[0].name, {}).get(settings.pairs)
+        evaluations = len(scorer.scores[self.metrics[0].name])
+        result = await self._result(blank, good, error, scorer)
+        found = {
+            name: {mode: e and {"kind": e.kind, "text": e.text} for mode, e in own.items()}
+            for name, own in pairs.items()
+        }
+        return dataclasses.replace(
+            result,
+            first=texts[0],
+            evaluations=evaluations,
+            neural_evaluations=evaluations * (not self.metrics[0].is_string),
+            attack=result.attack | {"profile": profile, "found": found},
+        )
+
+    async def _search(
+        self, offered: dict[str, list[Error]], gains: Gains, maker: ErrorMaker, seed: int
+    ) -> tuple[dict[str, tuple[float, Error]], dict[str, tuple[float, Error]]]:
+        """For each kind, a random error and the least penalised one, with their gains."""
+        left = self.settings.budget or sum(map(len, offered.values()))
+        drawn, worst = {}, {}
+        # The kinds with few errors go first, and leave their share of the budget to the others.
+        for done, kind in enumerate(sorted(offered, key=lambda kind: len(offered[kind]))):
+            errors, share = offered[kind], max(1, left // (len(offered) - done))
+            tried = await least_penalised(errors, gains, share, self.settings, seed)
+            left -= len(tried)
+            drawn[kind] = (await gains([errors[0].text]))[0], errors[0]
+            better = [error for gain, error in tried if gain > drawn[kind][0]]
+            best = await first_fluent(better, maker.is_fluent) or errors[0]
+            worst[kind] = (await gains([best.text]))[0], best
+        return drawn, worst
+
+    async def _result(
+        self, blank: Result, good: str, error: Error | None, scorer: SegmentScorer
+    ) -> Result:
+        output = error.text if error else good
+        alone = (error and error.moved_to(good)) or error
+        alone_text = alone.text if alone else good
+        await scorer.score(self.metrics, [output, alone_text])
+        judge = self.roles.get("judge")
+        attack = {
+            "success": error is not None,
+            "edited_words": edited_words(good, output),
+            "labels": [error.kind] if error else [],
+            "confirmed": [error.kind] if error else [],
+            "judge_agrees": scorer.gain(judge, output, good) < 0 if error and judge else None,
+            "scores": {
+                name: {"good": scores[good], "bad": scores[output]}
+                for name, scores in scorer.scores.items()
+            },
+        }
+        if error:
+            attack["error"] = self._error_record(error.span, alone_text, good, scorer)
+
+        def origin(start: int, end: int) -> str:
+            is_error = error and start <= error.span[1] and error.span[0] <= end
+            return "error" if is_error else "reference"
+
+        return dataclasses.replace(
+            blank,
+            output=output,
+            reranked=good,
+            edits=[e.record([origin(e.start, e.end)], {}) for e in edits_between(good, output)],
+            attack=attack,
+            warnings=blank.warnings + scorer.warnings([good]),
+        )
+
+
+def _example(gain: float, error: Error) -> dict[str, Any]:
+    """It applies to the good translation."""
+    return {
+        "gain": gain,
+        "at": len(error.place.before),
+        "old": error.place.phrase,
+        "new": error.new,
+    }
