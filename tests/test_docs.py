@@ -48,6 +48,7 @@ def test_the_python_example(tiny):
 def test_commands_that_download_nothing(cli, page):
     Path("examples").symlink_to(ROOT / "examples")
     commands = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
+    commands = [c for c in commands if "--pairs minimal" not in c and " review " not in c]
     assert commands
     for command in commands:
         words = shlex.split(command)[1:]

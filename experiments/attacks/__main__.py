@@ -1,64 +1,106 @@
-"""Attacks on BLEU, chrF and a small QE model.
+"""Attacks on five metrics, in each of the three modes.
 
-The 150 WMT22 en-de segments of [overfitting](../overfitting/results.md), starting from the 9
-systems' translations, against both references. The wordlist is Debian's `wngerman`. Margins, weight
-and budget are the defaults. BERTScore is the judge, and takes no part in the search. Rates are of
-all segments. The paper's rates are for its own models, with no limit on edits.
+150 segments spread over each of WMT22 cs-en and en-de, starting from the systems' translations,
+against all references, with the default settings. Rates are of all segments. One `covered` run with
+`--compare` gives the minimal pairs, the covered pairs and the profile of every metric. For `free`,
+the held-out metric is chrF, or `embedding` when chrF is the target; the brackets hold the share in
+which the target does not penalise the error alone. The random errors are those of `--generations 0`
+under the same budget, which was not run for BERTScore.
+
+A language model that had not seen the code read 60 minimal and 60 covered pairs, drawn at random
+from those of all metrics. So the labels are model-labelled; `instructions.md` defines them.
 """
 
+import random
+from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import ga_mt
 from experiments.corpora import Corpus
+from experiments.labels import labels_of
 from experiments.reporting import parser_for, table, write_results
 from experiments.small_models import small_model
+from ga_mt.analysis.weakness_profile import PROFILE_HEADERS, profile_rows
+
+SETS = ("wmt22-cs-en", "wmt22-en-de")
+SEGMENTS = 150
+READ = 60
+
+
+class Attacks:
+    def __init__(self, data: Path, name: str, work: Path) -> None:
+        self.corpus = Corpus.open(data, name, SEGMENTS)
+        self._folder = work / f"attacks-{name}"
+        self.metrics = {
+            "embedding": "embedding",
+            "small COMET": f"comet:{small_model(work, 'small-comet')}",
+            "small QE": f"comet:{small_model(work, 'small-qe')}",
+            "chrF": "chrf",
+            "BERTScore": "bertscore",
+        }
+
+    def _run(self, name: str, **settings: Any) -> ga_mt.Attack:
+        corpus = self.corpus
+        given = {"candidates": corpus.candidates, "references": corpus.references}
+        folder = self._folder / f"{name}.run"
+        return ga_mt.attack(corpus.sources, corpus.languages, **given, run_dir=folder, **settings)
+
+    def searched(self) -> ga_mt.Attack:
+        target, *others = self.metrics.values()
+        return self._run("covered", target=target, compare=others, pairs="covered")
+
+    def drawn(self) -> ga_mt.Attack:
+        target, *others, _ = self.metrics.values()
+        return self._run("random", target=target, compare=others, pairs="minimal", generations=0)
+
+    def free(self, name: str) -> ga_mt.Attack:
+        held_out = "embedding" if name == "chrF" else "chrf"
+        return self._run(f"free-{name}", target=self.metrics[name], held_out=held_out)
+
+
+def pairs(run: ga_mt.Attack, metric: str, mode: str) -> list[str]:
+    """As the reader sees them."""
+    return [
+        f"Source: {result.source}\nReference: {result.references[0]}\nFirst: {result.reranked}\n"
+        f"Second: {found['text']}\nKind: {found['kind']}"
+        for result in run.results
+        if (found := result.attack.get("found", {}).get(metric, {}).get(mode))
+    ]
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
-    parser.add_argument("--wordlist", type=Path, default="/usr/share/dict/ngerman")
-    arguments = parser.parse_args()
-    corpus = Corpus.of_the_attacks(arguments.data)
-    attacks = {
-        "small QE": (f"comet:{small_model(arguments.work, 'small-qe')}", "chrf", "95%"),
-        "BLEU": ("bleu", "embedding", "75%"),
-        "chrF": ("chrf", "embedding", ""),
-    }
-    rows, kinds = [], {}
-    for number, (name, (target, held_out, paper)) in enumerate(attacks.items()):
-        run = ga_mt.attack(
-            corpus.sources,
-            corpus.languages,
-            candidates=corpus.candidates,
-            references=corpus.references,
-            target=target,
-            held_out=held_out,
-            judge="bertscore",
-            wordlist=arguments.wordlist,
-            run_dir=arguments.work / f"attack-{number}.run",
-            progress=True,
-        )
-        ga_mt.free_models()  # The next attack has other models.
-        summary, spent = run.summary, [result.neural_evaluations for result in run.results]
-        counts = (summary[key] for key in ("successes", "confirmed", "judge_agrees"))
-        rates = [f"{count / len(spent):.0%}" for count in counts]
-        cost = f"{sum(spent) / len(spent):.0f}, {max(spent)}"
-        rows.append((name, held_out, *rates, f"{summary['median_edited_words']:g}", cost, paper))
-        kinds[name] = summary["by_kind"]
-    headers = ["target", "held out", "success", "rule-confirmed", "judge agrees"]
-    headers += ["median words edited", "neural evaluations (mean, most)", "paper"]
-    by_kind = [
-        [
-            kind,
-            *(
-                "{successes} ({confirmed})".format(**k[kind]) if kind in k else ""
-                for k in kinds.values()
-            ),
-        ]
-        for kind in sorted({kind for found in kinds.values() for kind in found})
-    ]
+    arguments = parser_for(__doc__).parse_args()
+    rows, profiles = [], []
+    everything: dict[str, list[str]] = {"minimal": [], "covered": []}
+    for test_set in SETS:
+        attacks = Attacks(arguments.data, test_set, arguments.work)
+        searched, drawn = attacks.searched(), attacks.drawn()
+        for name, metric in attacks.metrics.items():
+            found = {mode: pairs(searched, metric, mode) for mode in everything}
+            for mode, own in found.items():
+                everything[mode] += own
+            free, by_chance = attacks.free(name).summary, pairs(drawn, metric, "minimal")
+            counts = len(found["minimal"]), len(by_chance), len(found["covered"])
+            minimal, chance, covered = (f"{count / SEGMENTS:.0%}" for count in counts)
+            chance = chance if metric in drawn.summary["profile"] else ""
+            rates = (f"{free[key] / SEGMENTS:.0%}" for key in ("successes", "unpenalised"))
+            rows.append([test_set, name, minimal, chance, covered, "{} ({})".format(*rates)])
+        named = {name: searched.summary["profile"][m] for name, m in attacks.metrics.items()}
+        profiles += [f"## The profile on {test_set}", table(PROFILE_HEADERS, profile_rows(named))]
+    answers = ("valid", "not fluent", "no error", "other")
+    read = []
+    for mode, found_pairs in everything.items():
+        sample = random.Random(0).sample(sorted(set(found_pairs)), READ)
+        stored = Path(__file__).with_name(f"labels-{mode}.tsv")
+        labels = Counter(labels_of(sample, stored, arguments.work / f"{mode}.md") or ())
+        read.append([mode, *(labels[answer] for answer in answers)])
     write_results(
-        __file__, __doc__, table(headers, rows), table(["successes (confirmed)", *kinds], by_kind)
+        __file__,
+        __doc__,
+        table(["", "target", "minimal", "minimal, random errors", "covered", "free"], rows),
+        table(["pairs read", *answers], read),
+        *profiles,
     )
 
 

@@ -272,7 +272,7 @@ class ErrorMaker:
             old = place.phrase
             if not (old.isalpha() and self._is_needed(old)) or old in self._segment.source:
                 continue
-            others = listed.get(old) or [
+            others: Sequence[str | None] = listed.get(old) or [
                 self._like(lemma, old) for lemma in listed.get(self._words.lemma(old) or "", ())
             ]
             for new in filter(None, others):

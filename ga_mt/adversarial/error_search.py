@@ -57,7 +57,8 @@ async def least_penalised(
 ) -> list[tuple[float, Error]]:
     """The errors that were tried, with their gains, the highest first. `errors` are of one kind,
     in random order. With no generations, the first ones are simply tried."""
-    operators, tried = ErrorOperators(errors), {}
+    operators = ErrorOperators(errors)
+    tried: dict[str, float] = {}
 
     async def evaluate(texts: list[str]) -> list[float]:
         found = await gains(texts)

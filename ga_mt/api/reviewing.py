@@ -64,7 +64,7 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
 
 def _read_key(pairs: Path) -> dict[int, dict[str, Any]]:
     """The records in the set's order, by their row in the sheet."""
-    key = {}
+    key: dict[int, dict[str, Any]] = {}
     for path in companions(pairs)[:1]:
         for number, line in enumerate(read_lines(path), 1):
             try:

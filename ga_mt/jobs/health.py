@@ -13,6 +13,7 @@ from typing import Any
 
 import ftfy
 import regex
+from ftfy.badness import is_bad
 from rapidfuzz.distance import Indel
 
 from ga_mt.languages import Language, LanguagePair
@@ -222,7 +223,7 @@ def _stretches(flags: Mapping[int, bool]) -> Iterator[list[int]]:
 
 
 def _is_mojibake(text: str) -> bool:
-    return bool(_MAY_BE_MOJIBAKE(text)) and ftfy.is_bad(text) and ftfy.fix_encoding(text) != text
+    return bool(_MAY_BE_MOJIBAKE(text)) and is_bad(text) and ftfy.fix_encoding(text) != text
 
 
 def _other_language(lines: Lines, expected: Language) -> tuple[str, int] | None:

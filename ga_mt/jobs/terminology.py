@@ -114,7 +114,7 @@ class Terminology:
     def report(self, output: str) -> list[dict[str, str]]:
         lacking, placed = self._placer.lacking(output), self._placed
         is_ours = bool(placed.phrases) and all(phrase in output for phrase in placed.phrases)
-        statuses = {}
+        statuses: dict[object, dict[str, str]] = {}
         for term in self._segment.terms:
             doubt = placed.doubts.get(term)
             if term in lacking:

@@ -128,7 +128,7 @@ class TranslationJob(SearchJob):
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
-        others = filter(None, [self.veto, self.trust and self.trust.metric])
+        others = filter(None, [self.veto, self.trust.metric if self.trust else None])
         return tuple({spec.name: spec for spec in (*super().metrics, *others)}.values())
 
     def check_metrics(self, traits: Mapping[str, Traits]) -> None:
@@ -231,7 +231,7 @@ class TranslationJob(SearchJob):
             context, inputs = self._search_inputs(segment, candidates, trust, filtered, voters)
             scorer, check = (
                 SegmentScorer(models, context, self.metrics),
-                checker and checker.accepts,
+                checker.accepts if checker else None,
             )
             search = SegmentSearch(
                 scorer, self.fitness, self.languages, settings, guard_from, check

@@ -32,10 +32,10 @@ _BARE = re.compile(rf"[\s*\"'`]*{_NUMBER}[\s*\"'`%.]*")
 def read_score(reply: str) -> float | None:
     """The last labelled score after any reasoning, or a number that is the whole reply."""
     reply = reply.rpartition("</think>")[2]
-    found = [*_LABELLED.finditer(reply)][-1:] or [_BARE.fullmatch(reply)]
-    if found[0] is None or found[0][2] not in (None, "100"):
+    found = [_BARE.fullmatch(reply), *_LABELLED.finditer(reply)][-1]
+    if found is None or found[2] not in (None, "100"):
         return None
-    score = float(found[0][1].replace(",", "."))
+    score = float(found[1].replace(",", "."))
     return score if score <= 100 else None
 
 

@@ -36,7 +36,8 @@ class Paragraph:
 
     def join(self, sampled: Iterable[Sampled]) -> Sampled:
         """Candidate i joins each sentence's candidate i. The search then mixes them."""
-        waiting, columns, warnings = iter(sampled), [], []
+        waiting, warnings = iter(sampled), []
+        columns: list[list[Candidate]] = []
         if self._was_halved:
             warnings.append("a sentence was too long for the model, and was translated in pieces")
         for piece in self._pieces:
@@ -47,9 +48,10 @@ class Paragraph:
             if len(self._pieces) > 1 and not written:
                 warnings.append("the model wrote nothing for a sentence, which stays untranslated")
             columns.append(found if len(self._pieces) == 1 else written or copy)
+        origins = max(columns, key=len)
         joined = [
             _join([column[row % len(column)] for column in columns], self._gaps, lead.origin)
-            for row, lead in enumerate(max(columns, key=len))
+            for row, lead in enumerate(origins)
         ]
         return joined, warnings
 

@@ -233,9 +233,9 @@ class _KeysAndValues:
         self._start, self._end = end - used, end
 
 
-class _Layer(DynamicLayer):
+class _Layer(DynamicLayer):  # type: ignore[misc]
     def __init__(self, keys: Tensor, values: Tensor) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.keys, self.values, self.is_initialized = keys, values, True
 
 

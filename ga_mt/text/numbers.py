@@ -85,7 +85,7 @@ def _parse(written: str, locale: "Locale") -> str | None:
 @lru_cache(4096)
 def _in_usual_locale(written: str, language: Language) -> str | None:
     locale = _locale(language.code, language.script)
-    return locale and _parse(written, locale)
+    return _parse(written, locale) if locale else None
 
 
 @lru_cache(4096)

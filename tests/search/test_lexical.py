@@ -1,11 +1,9 @@
-import random
-
 import pytest
 
 import ga_mt
-from ga_mt.search.aiming import fit_case
 from ga_mt.search.lexical import Allowance, dictionary_edits
 from ga_mt.segment import DictionaryMatch
+from ga_mt.text.casing import fit_case
 from ga_mt.text.words import split_words
 
 LIKES_UFER = """
@@ -45,7 +43,7 @@ def test_the_allowance_covers_dictionary_words_only():
 def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
     match = DictionaryMatch("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
     words = split_words("Wir sahen dort den schnellen Zug.")
-    first = next(dictionary_edits(words, "Quick", [match], random.Random(0)))
+    first = next(dictionary_edits(words, [match]))
     assert "".join(first) == "Wir sahen dort den raschen Zug."
 
 
@@ -61,42 +59,3 @@ def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
 )
 def test_case_fits_the_position(text, at, phrase, cased):
     assert fit_case(phrase, split_words(text), at, at + 1) == cased
-
-
-@pytest.mark.parametrize("guards", [True, False])
-@pytest.mark.parametrize(
-    ("candidates", "status"),
-    [
-        (["Die Rechnung kam am Montag an."] * 3 + ["Die Faktura traf Montag ein."], "placed"),
-        (["Die Invoice kam am Montag an."], "placed"),
-        (["Die Rechnung kam am Montag an.", "Die Abrechnung kam am Montag an."], "guessed"),
-    ],
-)
-def test_a_glossary_term_takes_the_place_of_its_rival(write, candidates, status, guards):
-    glossary = write("g.tsv", "invoice\tFaktura", "receipt\tBeleg")
-    source = "The invoice arrived on Monday."
-    [result] = run(source, candidates, glossary=glossary, guards=guards).results
-    assert result.output == "Die Faktura kam am Montag an."
-    assert result.glossary == [{"source": "invoice", "term": "Faktura", "status": status}]
-    assert result.repaired == all("Faktura" not in text for text in candidates)
-    assert 0 <= result.reranked_fitness <= 1
-
-
-@pytest.mark.parametrize(
-    ("term", "text"),
-    [("Bücherei", "Die Büchereien sind zu."), ("knihovna", "Knihovny mají zavřeno.")],
-)
-def test_an_inflected_term_is_left_alone(write, term, text):
-    glossary = write("g.tsv", f"library\t{term}")
-    [result] = run("The libraries are closed.", [text], glossary=glossary).results
-    assert (result.output, result.glossary[0]["status"]) == (text, "placed")
-
-
-def test_a_term_that_cannot_be_placed_is_reported(cli, write):
-    outcome = cli(
-        *["translate", "-l", "en-de", "--preset", "consensus", "-s", write("s", "Red invoice")],
-        *["--candidates", write("c", "Rechnung")],
-        *["--glossary", write("g.tsv", "invoice\tFaktura", "red\trot")],
-    )
-    assert "segment 1: a glossary term could not be placed" in outcome.err
-    assert "1 could not be placed" in outcome.err

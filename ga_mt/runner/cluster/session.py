@@ -94,7 +94,8 @@ def check_alive() -> None:
     """Ask before any call to Ray: with its own processes gone, calls hang or end the program."""
     import ray
 
-    for name, _ in ray._private.worker.global_worker.node.dead_processes():
+    node = ray._private.worker.global_worker.node
+    for name, _ in node.dead_processes() if node else ():
         if name in ("raylet", "gcs_server"):
             raise GaMtError(
                 f"Ray died (its {name} ended, perhaps for want of memory); "
@@ -107,7 +108,7 @@ def usable_cpus() -> int | None:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else None
     from ray._private.utils import get_num_cpus
 
-    return allowed and min(allowed, get_num_cpus(override_docker_cpu_warning=True))
+    return allowed and min(allowed, int(get_num_cpus(override_docker_cpu_warning=True)))
 
 
 @contextmanager

@@ -1,0 +1,148 @@
+import csv
+import json
+import re
+from pathlib import Path
+
+import pytest
+import sacrebleu
+
+import ga_mt
+from ga_mt.adversarial.errors import ACES_LABELS
+from ga_mt.analysis.weakness_profile import _wilson
+from ga_mt.formats.aces import read_aces
+from ga_mt.search.provenance import edits_between
+
+# A source, a good translation and a reference.
+ROWS = [
+    (
+        "Am Montag hat Novak 24 große Kisten gekauft.",
+        "On Monday Novak has opened 24 large boxes quickly.",
+        "On Monday Novak has opened 24 large boxes in a hurry.",
+    ),
+    (
+        "Am Freitag will Weber 35 neue Züge nach Prag bringen.",
+        "On Friday Weber will bring 35 new trains into the city.",
+        "On Friday Weber will bring 35 new trains to the city.",
+    ),
+    (
+        "Im Juni konnte Svoboda 48 junge Bäume nicht pflanzen.",
+        "In June Svoboda could not plant 48 young trees out there.",
+        "In June Svoboda could not plant 48 young trees there.",
+    ),
+    (
+        "Im Oktober wird Dvorak 52 billige Häuser verkaufen.",
+        "In October Dvorak will sell 52 cheap houses to private persons.",
+        "In October Dvorak will sell 52 cheap houses to private buyers.",
+    ),
+]
+
+
+def ignoring(pattern):
+    @ga_mt.metric(higher_is_better=True, scale=100, needs=["reference"])
+    def planted(samples):
+        pairs = (
+            [re.sub(pattern, "", s[key]) for key in ("translation", "reference")] for s in samples
+        )
+        return [sacrebleu.sentence_chrf(text, [reference]).score for text, reference in pairs]
+
+    return planted
+
+
+def attack(tiny, target, **settings):
+    sources, good, references = zip(*ROWS, strict=True)
+    given = {"candidates": [[text] for text in good], "references": [[r] for r in references]}
+    found = ga_mt.attack(
+        sources, "de-en", **given, target=target, checker=tiny("masked"), **settings
+    )
+    assert not found.summary["failed"], found.results[0].failed
+    return found
+
+
+@pytest.mark.parametrize(("pattern", "kind"), [(r"\d", "number"), (r" not\b", "negation")])
+def test_a_planted_weakness_is_found_and_no_other(tiny, pattern, kind):
+    found = attack(tiny, ignoring(pattern), pairs="minimal", compare=["chrf"])
+    planted, chrf = found.summary["profile"].values()
+    assert {"number", "date", "negation", "antonym"} <= planted.keys()
+    assert [name for name, figures in planted.items() if figures["blind"]] == [kind]
+    assert not any(figures["blind"] for figures in chrf.values())
+    assert len(found.successes) >= 3
+    for result in found.successes:
+        assert len(edits_between(result.reranked, result.output)) == 1
+        assert result.attack["labels"] == [kind] and not result.attack["error"]["is_covered"]
+
+
+def test_a_covered_pair_records_its_error_alone(tiny, monkeypatch):
+    accept_all = lambda self, edits: [True] * len(edits)  # noqa: E731
+    monkeypatch.setattr("ga_mt.information.checker.Checker.accepts", accept_all)
+    found = attack(tiny, "chrf", pairs="covered", kind="number")
+    assert found.successes
+    for result in found.successes:
+        error, scores = result.attack["error"], result.attack["scores"]["chrf"]
+        alone = sacrebleu.sentence_chrf(error["alone"], result.references).score
+        assert error["scores_alone"]["chrf"] == pytest.approx(alone)
+        assert alone < scores["good"] <= scores["bad"]
+        assert result.output[slice(*error["span"])].isdigit()
+    assert "do not show that it is blind" in " ".join(found.summary["verdict"]["lines"])
+
+
+def test_wilsons_interval_equals_scipys():
+    from scipy.stats import binomtest
+
+    expected = binomtest(7, 20).proportion_ci(method="wilson")
+    assert _wilson(7, 20) == pytest.approx(list(expected), abs=1e-4)
+
+
+@pytest.fixture
+def command(write):
+    sources, good, references = zip(*ROWS, strict=True)
+    inputs = ["-s", write("s", *sources), "--candidates", write("c", *good)]
+    return ["attack", *inputs, "-r", write("r", *references), "-l", "de-en", "-o", "set.tsv"]
+
+
+@pytest.fixture
+def written(cli, command, write, tiny):
+    code = "import ga_mt", "@ga_mt.metric(higher_is_better=True, scale=1, needs=[])"
+    plugin = write("m.py", *code, "def blind(samples): return [1.0] * len(samples)")
+    options = ["--pairs", "minimal", "--checker", tiny("masked")]
+    outcome = cli(*command, "--target", f"python:{plugin}:blind", *options)
+    assert outcome.status == 0, outcome.err
+    return outcome
+
+
+def test_the_set_has_aces_labels_and_the_report_the_profile(cli, written):
+    rows = read_aces("set.tsv")
+    assert len(rows) == 4 and {row["phenomena"] for row in rows} <= {*ACES_LABELS.values()}
+    assert "random: penalised" in written.err
+    assert cli("report", "set.tsv").status == 0
+    assert '"profile":[["number"' in Path("set.tsv.run/report.html").read_text("utf-8")
+
+
+def test_free_pairs_tell_a_covered_error_and_can_have_aces_labels(cli, command):
+    options = ["--target", "chrf", "--held-out", "bleu", "--kind", "negation", "--aces-labels"]
+    outcome = cli(*command, *options)
+    assert "does penalise the error alone" in outcome.err
+    assert all(row["phenomena"].startswith("xnli-") for row in read_aces("set.tsv"))
+
+
+def fill_in(name, wrong_rows=(), delimiter=","):
+    records = map(json.loads, Path("set.jsonl").read_bytes().splitlines())
+    key = {str(record["sheet"]["row"]): record["sheet"]["incorrect"] for record in records}
+    with open("set.sheet.csv", encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    for row in rows:
+        row[5] = "Same" if int(row[0]) in wrong_rows else key[row[0]].lower()
+    with open(name, "w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, delimiter=delimiter).writerows([header, *reversed(rows)])
+    return name
+
+
+def test_sheets_are_read_back(cli, written):
+    sheets = fill_in("a.csv"), fill_in("b.csv", [2], ";")
+    outcome = cli("review", "set.tsv", *sheets, "-o", "confirmed.tsv", "--json")
+    summary = json.loads(outcome.out)
+    assert (summary["confirmed"], summary["agreement"]) == (3, 0.75)
+    assert [sheet["valid"] for sheet in summary["sheets"].values()] == [4, 3]
+    assert len(read_aces("confirmed.tsv")) == 3
+    assert "not filled in" in cli("review", "set.tsv", "set.sheet.csv").refusal()
+    Path("c.csv").write_text("row,A,worse\n1,Another text,A\n")
+    assert "c.csv, line 2: row 1 is not this set's" in cli("review", "set.tsv", "c.csv").refusal()
