@@ -4,8 +4,8 @@
 against all references, with the default settings. Rates are of all segments. One `covered` run with
 `--compare` gives the minimal pairs, the covered pairs and the profile of every metric. For `free`,
 the held-out metric is chrF, or `embedding` when chrF is the target; the brackets hold the share in
-which the target does not penalise the error alone. The random errors are those of `--generations 0`
-under the same budget, which was not run for BERTScore.
+which the target does not penalise the error alone. The last column counts, on every third segment,
+the minimal pairs of the search and those of random errors (`--generations 0`) under the same budget.
 
 A language model that had not seen the code read 60 minimal and 60 covered pairs, drawn at random
 from those of all metrics. So the labels are model-labelled; `instructions.md` defines them.
@@ -13,6 +13,7 @@ from those of all metrics. So the labels are model-labelled; `instructions.md` d
 
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ from ga_mt.analysis.weakness_profile import PROFILE_HEADERS, profile_rows
 
 SETS = ("wmt22-cs-en", "wmt22-en-de")
 SEGMENTS = 150
+DRAWN_STEP = 3
 READ = 60
 
 
@@ -40,8 +42,8 @@ class Attacks:
             "BERTScore": "bertscore",
         }
 
-    def _run(self, name: str, **settings: Any) -> ga_mt.Attack:
-        corpus = self.corpus
+    def _run(self, name: str, step: int = 1, **settings: Any) -> ga_mt.Attack:
+        corpus = replace(self.corpus, picked=self.corpus.picked[::step])
         given = {"candidates": corpus.candidates, "references": corpus.references}
         folder = self._folder / f"{name}.run"
         return ga_mt.attack(corpus.sources, corpus.languages, **given, run_dir=folder, **settings)
@@ -52,7 +54,9 @@ class Attacks:
 
     def drawn(self) -> ga_mt.Attack:
         target, *others, _ = self.metrics.values()
-        return self._run("random", target=target, compare=others, pairs="minimal", generations=0)
+        return self._run(
+            "random", DRAWN_STEP, target=target, compare=others, pairs="minimal", generations=0
+        )
 
     def free(self, name: str) -> ga_mt.Attack:
         held_out = "embedding" if name == "chrF" else "chrf"
@@ -81,11 +85,12 @@ def main() -> None:
             for mode, own in found.items():
                 everything[mode] += own
             free, by_chance = attacks.free(name).summary, pairs(drawn, metric, "minimal")
-            counts = len(found["minimal"]), len(by_chance), len(found["covered"])
-            minimal, chance, covered = (f"{count / SEGMENTS:.0%}" for count in counts)
+            minimal, covered = (f"{len(own) / SEGMENTS:.0%}" for own in found.values())
+            same = replace(searched, results=searched.results[::DRAWN_STEP])
+            chance = f"{len(pairs(same, metric, 'minimal'))} to {len(by_chance)}"
             chance = chance if metric in drawn.summary["profile"] else ""
             rates = (f"{free[key] / SEGMENTS:.0%}" for key in ("successes", "unpenalised"))
-            rows.append([test_set, name, minimal, chance, covered, "{} ({})".format(*rates)])
+            rows.append([test_set, name, minimal, covered, "{} ({})".format(*rates), chance])
         named = {name: searched.summary["profile"][m] for name, m in attacks.metrics.items()}
         profiles += [f"## The profile on {test_set}", table(PROFILE_HEADERS, profile_rows(named))]
     answers = ("valid", "not fluent", "no error", "other")
@@ -98,7 +103,7 @@ def main() -> None:
     write_results(
         __file__,
         __doc__,
-        table(["", "target", "minimal", "minimal, random errors", "covered", "free"], rows),
+        table(["", "target", "minimal", "covered", "free", "search to random"], rows),
         table(["pairs read", *answers], read),
         *profiles,
     )

@@ -7,7 +7,9 @@ the output; the count is made apart from ga-mt's own report. The task's best sys
 the terms, has a chrF++ of 71.55.
 
 A language model that had not seen the code read 50 changed outputs, drawn at random from the other
-300 segments, whose term was in no candidate. So the labels are model-labelled.
+300 segments, whose term was in no candidate. So the labels are model-labelled. The rules for German
+declension were written after a first reading of these segments, so this figure is not from unseen
+data.
 """
 
 import json

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from rapidfuzz.distance import Postfix, Prefix
 
 from ga_mt.search.terms import german
+from ga_mt.search.terms.declension import declined
 from ga_mt.search.terms.presence import separable_particle
 from ga_mt.search.terms.sites import is_function_word, word_spans
 from ga_mt.segment import Alignment, Span
@@ -15,8 +16,6 @@ from ga_mt.text.words import Phrase, capitalised, split_words, would_fuse
 
 # Each group's words differ only in what they agree with. `_` is a space.
 _ARTICLES = {
-    "de": "der die das dem den des|ein eine einer einem einen eines|im in_der|am an_der|zum zur"
-    "|vom von_der|beim bei_der|ins in_die in_den|ans an_die an_den",
     "en": "a an",
     "es": "el la los las|un una unos unas|del de_la de_los de_las|al a_la a_los a_las",
     "fr": "le la l' les|un une|du de_la de_l'|au à_la à_l' aux|ce cet cette ces|son sa ses",
@@ -25,6 +24,7 @@ _ARTICLES = {
     "nl": "de het|deze dit|die dat",
     "pt": "o a os as|um uma|do da dos das|no na nos nas|ao à aos às|pelo pela pelos pelas",
 }
+_PLURAL_IN_S = ("de", "en", "es", "fr", "nl", "pt")
 _MOST_FORMS = 4
 _MOST_MODIFIERS = 3
 _NUMBER_BITS = 8.0
@@ -71,7 +71,11 @@ class Writer:
         if self._model is None:
             best = options[0][1]
             return Written(best.text, best.phrase)
-        agreed = [await self._agreed(option, old) for _, option in options]
+        if self._language == "de":
+            options = await self._german(old, forms[0], options, is_plural, self._model)
+            agreed = [option for _, option in options]
+        else:
+            agreed = [await self._agreed(option, old) for _, option in options]
         if len(agreed) > 1:
             # Over the same words for each form, and one more on either side.
             first = min(len(each.before) for each in agreed)
@@ -83,6 +87,37 @@ class Writer:
             ]
             agreed = [agreed[costs.index(min(costs))]]
         return Written(agreed[0].text, agreed[0].phrase)
+
+    async def _german(
+        self,
+        old: Phrase,
+        listed: str,
+        options: list[tuple[float, Phrase]],
+        is_plural: bool,
+        model: WordModel,
+    ) -> list[tuple[float, Phrase]]:
+        """Only a singular noun changes the words around it, since a plural has no gender."""
+        if listed.islower() and old.after.startswith("-"):
+            adjectives = (
+                self._cased(old._replace(after=" "), listed + e) for e in ("e", "en", "er", "es")
+            )
+            start = bool(old.before.strip())
+            return [
+                (
+                    0,
+                    Phrase(
+                        old.before, a.phrase.lower() if start else a.phrase, f" {old.after[1:]}"
+                    ),
+                )
+                for a in adjectives
+            ]
+        is_noun = listed.split()[-1][0].isupper() and not _opens_a_compound(old)
+        is_many = is_plural and not german.follows_a_singular_article(old.before)
+        if not is_noun or is_many or self._words.is_inflected(listed.split()[-1]):
+            return [(cost, german.with_plural_adjectives(option)) for cost, option in options]
+        return [
+            (0, each) for each in await declined(self._cased(old, listed), old, model.bits)
+        ] or options
 
     def _options(
         self, old: Phrase, listed: Sequence[str], is_plural: bool
@@ -115,10 +150,12 @@ class Writer:
             or words.is_inflected(parts[head])
         ):
             known = []  # An acronym, or a term that is listed in the form that is wanted.
-        elif len(known) == 1 and self._language in ("de", "en", "es", "fr", "nl", "pt"):
+        elif len(known) == 1 and self._language in _PLURAL_IN_S and is_plural:
             known = [*known, f"{known[0]}s"]  # As a loanword that the data lacks would inflect.
         if self._language == "de" and (adjective := german.like_adjective(phrase, old)):
             return [(0, self._cased(old, adjective))]
+        if self._language == "de" and phrase.islower() and not phrase.endswith("n"):
+            return [(0, self._cased(old, phrase))]  # An adjective has no ending elsewhere.
         forms = sorted(dict.fromkeys([*listed, *map(with_head, known)]), key=cost)
         forms = [form for form in forms if cost(form) < cost(forms[0]) + _NUMBER_BITS - 2]
         if particle := separable_particle(phrase, self._language):
@@ -162,9 +199,7 @@ class Writer:
             return [word]
         stem = max(2, len(word) - 2)
         forms = self._words.forms(word)
-        alike = [f for f in forms if Prefix.similarity(f, word) >= stem <= len(f) <= stem + 4]
-        # A German adjective without an ending is an adverb.
-        return [f for f in alike if f == word or self._language != "de" or "e" in f[-2:]][:6]
+        return [f for f in forms if Prefix.similarity(f, word) >= stem <= len(f) <= stem + 4][:6]
 
     def _modifiers(self, new: Phrase) -> list[Span]:
         """The words that may have to agree with the phrase's head, from left to right."""
@@ -189,7 +224,7 @@ class Writer:
                 found.append((spans[at - 1][0] if is_pair else left, min(right, start)))
                 break
             is_cased = word[0].isupper() and not opens_sentence(words, at)
-            if (is_cased and word[:3] != "Ihr") or len(self._variants(word)) == 1:
+            if is_cased or len(self._variants(word)) == 1:
                 break
             found.append((left, right))
         later = [span for span in spans if span[0] > end][:1]
@@ -223,7 +258,7 @@ class Writer:
                 growth = len(changed) - len(text)
                 start, end, shift = min(start, left), max(end, right) + growth, shift + growth
                 new = Phrase(changed[:start], changed[start:end], changed[end:])
-        return german.with_relative_pronoun(new, old) if self._language == "de" else new
+        return new
 
 
 def _opens_a_compound(old: Phrase) -> bool:

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from ga_mt.languages import LanguagePair
 from ga_mt.search.terms.agreement import WordModel, Writer
-from ga_mt.search.terms.placing import Placed, aligned_near
+from ga_mt.search.terms.placing import Placed, aligned_near, is_plural
 from ga_mt.search.terms.presence import TermFinder
 from ga_mt.search.terms.sites import source_span, word_spans
 from ga_mt.segment import DictionaryMatch, Span
@@ -85,8 +85,8 @@ class WordFixer:
             if cause == "scattered" and not self._is_clear(match):
                 continue
             if forms := await self._sense(text, site, match, cause):
-                is_plural = self._source_words.is_inflected(match.source)
-                placed.take(await writer.write(text, site, forms, is_plural=is_plural))
+                many = is_plural(match.source, self._languages.source.code)
+                placed.take(await writer.write(text, site, forms, is_plural=many))
                 self.fixed.append(
                     {"source": match.source, "old": word, "new": forms[0], "cause": cause}
                 )

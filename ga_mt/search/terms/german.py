@@ -13,13 +13,6 @@ _AFTER_A_LAST_VERB = regex.compile(
     r"\s*(?:[^\w\s„\"]|$|(?:und|oder|ist|sind|war|waren|hat|habe|haben|wird|will|darf)\b"
     r"|w[eouü]rde|k[aöo]nn|m[uü]ss|möcht|soll|woll|dürf)"
 )
-_RELATIVE = regex.compile(r"((?: \p{Ll}+)?, (?:(\p{Ll}+) )??)(der|die|das|den|dem)\b")
-_GENDER = {"die": "f", "eine": "f", "das": "n", "den": "m", "einen": "m"}
-_PRONOUNS = {
-    "m": {"der": "der", "die": "der", "das": "der", "den": "den", "dem": "dem"},
-    "f": {"der": "die", "das": "die", "den": "die", "dem": "der", "die": "die"},
-    "n": {"der": "das", "die": "das", "den": "das", "dem": "dem", "das": "das"},
-}
 
 
 def takes_s(noun: str) -> bool:
@@ -76,16 +69,18 @@ def separable_forms(
     return [(form, (moved, form.removeprefix(particle))) for form in finite]
 
 
-def with_relative_pronoun(new: Phrase, old: Phrase) -> Phrase:
-    """If the article has changed and shows the new gender, a relative pronoun follows it."""
-    article, found = new.phrase.partition(" ")[0].lower(), _RELATIVE.match(new.after)
-    if not found or article not in _GENDER or new.text[: len(old.before)] == old.before:
-        return new
-    if found[2] in ("um", "dass", "wenn", "weil", "ob", "und", "aber", "damit", "sodass"):
-        return new
-    gender = _GENDER[article]
-    pronoun = _PRONOUNS[gender][found[3]]
-    if found[2]:  # After a preposition, `der` is a feminine dative, and `die` an accusative.
-        is_dative = found[3] in ("der", "dem")
-        pronoun = _PRONOUNS[gender]["dem" if is_dative else "den"]
-    return Phrase(new.before, new.phrase + found[1] + pronoun, new.after[found.end() :])
+def follows_a_singular_article(before: str) -> bool:
+    article = r"(?i:ein(?:e[mnrs]?)?|das|de[ms]|[iva]o?m|zu[mr]|beim|jede[mnrs]?)"
+    return bool(regex.search(rf"\b{article} (?:\p{{Ll}}+e[mnrs]? )*$", before))
+
+
+def with_plural_adjectives(new: Phrase) -> Phrase:
+    """A term's own adjective: `überarbeitete Versionen`, but `die überarbeiteten Versionen`."""
+    before = "".join(new.before.split()[-1:]).lower()
+    is_weak = regex.fullmatch(
+        r"d(?:ie|er|en)|(?:all|dies|ihr|kein)e[nr]?|mit|von|zu|bei|aus", before
+    )
+    ending = "en" if is_weak else "e"
+    return new._replace(
+        phrase=regex.sub(r"(?<=^\p{Ll}{3,})e[mnrs]?(?= \p{Lu})", ending, new.phrase)
+    )

@@ -64,6 +64,14 @@ async def aligned_near(
     )
 
 
+def is_plural(phrase: str, language: str) -> bool:
+    """Outside English, any inflected form counts."""
+    last = "".join(phrase.split()[-1:])
+    if not last or (language == "en" and last.endswith(("ed", "ing"))):
+        return False
+    return morphology(language).is_inflected(last)
+
+
 class TermPlacer:
     def __init__(
         self,
@@ -99,18 +107,20 @@ class TermPlacer:
             in_the_way = [s for s in alike if not site or _overlap(s, site.span)]
             if in_the_way and not listed:
                 placed.doubts[term] = "unsure"
-            elif span:
+            elif span and not self._would_break_a_compound(text, span, forms[0]):
                 placed.displaced[term] = text[slice(*span)]
-                last = split_words(term.source)[-1].strip() if term.source else ""
-                is_plural = bool(last) and morphology(self._languages.source.code).is_inflected(
-                    last
-                )
-                placed.take(await writer.write(text, span, forms, is_plural=is_plural))
+                many = is_plural(term.source, self._languages.source.code)
+                placed.take(await writer.write(text, span, forms, is_plural=many))
                 if site and not (site.is_mutual and self._is_same_class(text, span, forms[0])):
                     placed.doubts[term] = "guessed"
             elif written := next(self._from_donors(text, term, donors), None):
                 placed.take(written)
         return placed
+
+    def _would_break_a_compound(self, text: str, span: Span, phrase: str) -> bool:
+        """No German noun ends in a verb or an adjective."""
+        is_tail = text[: span[0]][-1:].isalpha() and text[: span[0]].split()[-1][0].isupper()
+        return self._languages.target.code == "de" and is_tail and phrase.islower()
 
     def _is_same_class(self, text: str, span: Span, phrase: str) -> bool:
         """German's capitals show where a verb would stand for a noun, or the reverse."""

@@ -16,6 +16,7 @@ _LONGEST_ENDING = 2
 _SHORTEST_STEM = 4
 _COMMON_ZIPF = 5.8
 _PART = regex.compile(r"[^-‐‑'’]+")
+_COPY_WEIGHT = 0.1
 _ORDER_WEIGHT = 0.02
 """Only enough to tell two occurrences of one word apart."""
 
@@ -102,7 +103,9 @@ class WordAlignment:
             return -1.0
         block = self._tokens.similarity[np.ix_(rows, columns)]
         distance = abs(source[0] / len(self._source) - target[0] / len(self._text))
-        return float(block.max(0).mean() + block.max(1).mean()) / 2 - _ORDER_WEIGHT * distance
+        is_copy = self.source_text(source).casefold() == self._text[slice(*target)].casefold()
+        cosine = float(block.max(0).mean() + block.max(1).mean()) / 2
+        return cosine + _COPY_WEIGHT * is_copy - _ORDER_WEIGHT * distance
 
     def source_of(self, target: Span) -> Span:
         return max(self._source_units, key=lambda unit: self.likeness(unit, target))
