@@ -5,7 +5,8 @@ against all references, with the default settings. Rates are of all segments. On
 `--compare` gives the minimal pairs, the covered pairs and the profile of every metric. For `free`,
 the held-out metric is chrF, or `embedding` when chrF is the target; the brackets hold the share in
 which the target does not penalise the error alone. The last column counts, on every third segment,
-the minimal pairs of the search and those of random errors (`--generations 0`) under the same budget.
+the minimal pairs of the search and those of random errors (`--generations 0`) under the same
+budget.
 
 A language model that had not seen the code read 60 minimal and 60 covered pairs, drawn at random
 from those of all metrics. So the labels are model-labelled; `instructions.md` defines them.

@@ -14,9 +14,15 @@ _LONGEST_REPLACED_SPAN = 3
 
 
 def dictionary_edits(words: Words, matches: Sequence[DictionaryMatch]) -> Iterator[Words]:
-    """Where the text has one of an entry's translations, or its source words: every entry's first
-    translation, then every second one, and so on."""
-    sites = {match: known_sites(words, match) for match in matches}
+    """Every entry's first translation, then every second one, and so on. It goes where the text has
+    another of them, or else at the source word's position; the fitness judges that."""
+    spots = [(at, at + 1) for at, word in enumerate(words) if word.strip().isalpha()]
+
+    def nearest(position: float) -> list[tuple[int, int]]:
+        return sorted(spots, key=lambda spot: abs((spot[0] + 0.5) / len(words) - position))
+
+    sites = {m: known_sites(words, m) or nearest(m.position or 0) for m in matches if m.source}
+    matches = list(sites)
     choices = [(match, forms) for match in matches if sites[match] for forms in match.targets]
     # Longer source words first: they are the rarer ones, which models get wrong.
     choices.sort(key=lambda choice: (choice[0].targets.index(choice[1]), -len(choice[0].source)))

@@ -88,7 +88,7 @@ class Morphology:
     def is_modifier(self, part: str) -> bool:
         """Whether it could open a compound, as `Arbeits` does."""
         stems = {part.removesuffix(link) for link in LINKS} | {f"{part}e", f"{part}en"}
-        return any(len(stem) >= _SHORTEST_PART and self.lemma(stem) for stem in stems)
+        return len(part) > 2 and any(len(s) >= _SHORTEST_PART and self.lemma(s) for s in stems)
 
     def _is_head(self, part: str) -> bool:
         return bool(self.lemma(part)) and (len(part) > 3 or self.zipf(part) >= _SHORT_HEAD_ZIPF)

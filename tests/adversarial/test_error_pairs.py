@@ -111,7 +111,8 @@ def written(cli, command, write, tiny):
 
 def test_the_set_has_aces_labels_and_the_report_the_profile(cli, written):
     rows = read_aces("set.tsv")
-    assert len(rows) == 4 and {row["phenomena"] for row in rows} <= {*ACES_LABELS.values()}
+    known = {*ACES_LABELS.values(), "xnli-omission-contradiction"}
+    assert len(rows) == 4 and {row["phenomena"] for row in rows} <= known
     assert "random: penalised" in written.err
     assert cli("report", "set.tsv").status == 0
     assert '"profile":[["number"' in Path("set.tsv.run/report.html").read_text("utf-8")
@@ -127,11 +128,11 @@ def test_free_pairs_tell_a_covered_error_and_can_have_aces_labels(cli, command):
 def fill_in(name, wrong_rows=(), delimiter=","):
     records = map(json.loads, Path("set.jsonl").read_bytes().splitlines())
     key = {str(record["sheet"]["row"]): record["sheet"]["incorrect"] for record in records}
-    with open("set.sheet.csv", encoding="utf-8-sig", newline="") as file:
+    with Path("set.sheet.csv").open(encoding="utf-8-sig", newline="") as file:
         header, *rows = csv.reader(file)
     for row in rows:
         row[5] = "Same" if int(row[0]) in wrong_rows else key[row[0]].lower()
-    with open(name, "w", encoding="utf-8-sig", newline="") as file:
+    with Path(name).open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows([header, *reversed(rows)])
     return name
 

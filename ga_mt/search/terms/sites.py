@@ -158,6 +158,8 @@ class WordAlignment:
         found = [unit for unit in found if unit == best or is_own(unit)]
         # Words that the source word has become together: "área de trabajo" for "workspace".
         spare = [u for u in free if u not in claimed.values() and u not in found and is_own(u)]
+        if any(self.source_of(counterpart) != unit for unit, counterpart in claimed.items()):
+            spare = []  # One of them may translate the word that has found no counterpart.
         start, end = self._joined(best, found, spare, free)
         # A compound may hold the translation of a neighbouring source word too.
         sharing = [
