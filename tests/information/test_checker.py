@@ -31,9 +31,9 @@ def test_it_scores_the_edit_and_two_words_on_each_side(tiny):
 def test_a_refusal_leaves_the_other_edits(cli, example, tiny, monkeypatch, kind):
     free, real = cli(*example.command).out, Checker.accepts
 
-    def accepts(self, before, after):
-        assert real(self, before, after) in (True, False)
-        return "üblich" not in after
+    def accepts(self, edits):
+        assert len(real(self, edits)) == len(edits)
+        return ["üblich" not in after for _, after in edits]
 
     monkeypatch.setattr(Checker, "accepts", accepts)
     checked = cli(*example.command, "--checker", tiny(kind)).out
