@@ -86,8 +86,8 @@ def _connected(start_environment: Mapping[str, str], **options: Any) -> Iterator
             signal.signal(signal.SIGTERM, handler)  # Ray put its own in place.
         yield
     finally:
-        ray._private.worker._worker_logs_enabled = True
         ray.shutdown()
+        ray._private.worker._worker_logs_enabled = True
 
 
 def check_alive() -> None:
