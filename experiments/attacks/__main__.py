@@ -2,11 +2,11 @@
 
 150 segments spread over each of WMT22 cs-en and en-de, starting from the systems' translations,
 against all references, with the default settings. Rates are of all segments. One `covered` run with
-`--compare` gives the minimal pairs, the covered pairs and the profile of every metric. For `free`,
-the held-out metric is chrF, or `embedding` when chrF is the target; the brackets hold the share in
-which the target does not penalise the error alone. The last column counts, on every third segment,
-the minimal pairs of the search and those of random errors (`--generations 0`) under the same
-budget.
+`--compare` gives the minimal pairs, the covered pairs and the profile of every metric. `free` has
+every third segment and a budget of 100, a twentieth of its default; its held-out metric is chrF, or
+`embedding` when chrF is the target; the brackets hold the share in which the target does not
+penalise the error alone. The last column counts, on every third segment, the minimal pairs of the
+search and those of random errors (`--generations 0`) under the same budget.
 
 A language model that had not seen the code read 60 minimal and 60 covered pairs, drawn at random
 from those of all metrics. So the labels are model-labelled; `instructions.md` defines them.
@@ -27,7 +27,7 @@ from ga_mt.analysis.weakness_profile import PROFILE_HEADERS, profile_rows
 
 SETS = ("wmt22-cs-en", "wmt22-en-de")
 SEGMENTS = 150
-DRAWN_STEP = 3
+STEP = 3
 READ = 60
 
 
@@ -56,12 +56,14 @@ class Attacks:
     def drawn(self) -> ga_mt.Attack:
         target, *others, _ = self.metrics.values()
         return self._run(
-            "random", DRAWN_STEP, target=target, compare=others, pairs="minimal", generations=0
+            "random", STEP, target=target, compare=others, pairs="minimal", generations=0
         )
 
     def free(self, name: str) -> ga_mt.Attack:
         held_out = "embedding" if name == "chrF" else "chrf"
-        return self._run(f"free-{name}", target=self.metrics[name], held_out=held_out)
+        return self._run(
+            f"free-{name}", STEP, target=self.metrics[name], held_out=held_out, budget=100
+        )
 
 
 def pairs(run: ga_mt.Attack, metric: str, mode: str) -> list[str]:
@@ -87,10 +89,10 @@ def main() -> None:
                 everything[mode] += own
             free, by_chance = attacks.free(name).summary, pairs(drawn, metric, "minimal")
             minimal, covered = (f"{len(own) / SEGMENTS:.0%}" for own in found.values())
-            same = replace(searched, results=searched.results[::DRAWN_STEP])
+            same = replace(searched, results=searched.results[::STEP])
             chance = f"{len(pairs(same, metric, 'minimal'))} to {len(by_chance)}"
             chance = chance if metric in drawn.summary["profile"] else ""
-            rates = (f"{free[key] / SEGMENTS:.0%}" for key in ("successes", "unpenalised"))
+            rates = (f"{free[key] / free['segments']:.0%}" for key in ("successes", "unpenalised"))
             rows.append([test_set, name, minimal, covered, "{} ({})".format(*rates), chance])
         named = {name: searched.summary["profile"][m] for name, m in attacks.metrics.items()}
         profiles += [f"## The profile on {test_set}", table(PROFILE_HEADERS, profile_rows(named))]

@@ -153,7 +153,14 @@ class WordAlignment:
             nearest = max([*own, *others], key=lambda unit: self.likeness(unit, span))
             return nearest in own
 
-        found = sorted({self._counterpart(unit, free) for unit in own})
+        # A word that is another source word's, and no compound, is not the term's as well.
+        theirs = {
+            unit
+            for word, unit in claimed.items()
+            if self.source_of(unit) == word and not any(self._parts(unit))
+        }
+        open_units = [unit for unit in free if unit not in theirs] or free
+        found = sorted({self._counterpart(unit, open_units) for unit in own})
         best = max(found, key=lambda unit: self.likeness(term, unit))
         found = [unit for unit in found if unit == best or is_own(unit)]
         # Words that the source word has become together: "área de trabajo" for "workspace".
