@@ -10,12 +10,13 @@ from tabulate import tabulate
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
 from ga_mt.analysis.significance import paired_bootstrap
 from ga_mt.segment import Result
-from ga_mt.text.words import Phrase
+from ga_mt.text.words import Phrase, split_words
 
 _BLIND_BELOW = 1 / 3
 _FEWEST_FOR_BLINDNESS = 3
 _EXAMPLES = 3
-_SHOWN_CHARACTERS = 30
+_SHOWN = 5
+"""Words on either side of an example's error."""
 
 
 def _wilson(count: int, total: int, z: float = 1.96) -> list[float]:
@@ -46,7 +47,9 @@ def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[st
         "index": index,
         "good": good,
         "incorrect": error.text,
-        "change": before[-_SHOWN_CHARACTERS:] + change + after[:_SHOWN_CHARACTERS],
+        "change": "".join(
+            (*split_words(before)[-_SHOWN:], change, *split_words(after)[:_SHOWN])
+        ).strip(),
         "penalty": -100 * found["gain"] + 0.0,
     }
 
