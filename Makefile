@@ -4,7 +4,7 @@ PYTHON ?= $(shell for p in python3 python3.12 python3.11; do \
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test test-runner test-rest lint
 
 install: $(INSTALLED)
 
@@ -21,8 +21,15 @@ demo: $(INSTALLED)
 		--candidates examples/demo/systems/*.de --show-changes -o out/demo.de --overwrite
 	$(BIN)/ga-mt report out/demo.de
 
+# Two halves of about equal length, side by side. All that start Ray are in the first.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(MAKE) -j2 test-runner test-rest
+
+test-runner: $(INSTALLED)
+	$(BIN)/pytest -q tests/runner
+
+test-rest: $(INSTALLED)
+	$(BIN)/pytest -q --ignore tests/runner
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
