@@ -45,9 +45,9 @@ class Attacks:
 
     def _run(self, name: str, step: int = 1, **settings: Any) -> ga_mt.Attack:
         corpus = replace(self.corpus, picked=self.corpus.picked[::step])
-        given = {"candidates": corpus.candidates, "references": corpus.references}
+        settings |= {"candidates": corpus.candidates, "references": corpus.references}
         folder = self._folder / f"{name}.run"
-        return ga_mt.attack(corpus.sources, corpus.languages, **given, run_dir=folder, **settings)
+        return ga_mt.attack(corpus.sources, corpus.languages, run_dir=folder, **settings)
 
     def searched(self) -> ga_mt.Attack:
         target, *others = self.metrics.values()

@@ -68,7 +68,7 @@ class _NounPhrase:
         start = max(0, len(before) - 120)
         found = next(_PHRASE.finditer(before, start))
         self.lead, self._found = before[: found.start()], found
-        self._word = found["word"] or ""
+        self._word: str = found["word"] or ""
         self._preposition, _, self._determiner = _CONTRACTIONS.get(
             self._word.lower(), self._word.lower()
         ).rpartition(" ")
