@@ -11,6 +11,8 @@ from typing import Any
 
 Record = dict[str, Any]
 """One line of a run's `segments.jsonl`, of any command."""
+TextLogprob = tuple[float, int]
+"""A text's natural log-probability, and its tokens."""
 Span = tuple[int, int]
 """The characters `start:end` of a text."""
 

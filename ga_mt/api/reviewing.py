@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -75,6 +76,10 @@ def _read_key(pairs: Path) -> dict[int, dict[str, Any]]:
     return key
 
 
+def _words(text: str) -> list[str]:
+    return unicodedata.normalize("NFC", text).split()
+
+
 def _read_sheet(path: str, key: Mapping[int, dict[str, Any]]) -> dict[int, str]:
     text = read_text(path)
     # A spreadsheet saves it with the separator of its own locale.
@@ -90,14 +95,14 @@ def _read_sheet(path: str, key: Mapping[int, dict[str, Any]]) -> dict[int, str]:
         raise InputError(f"{path}, line 1: no column named {lacking[0]}")
     answers: dict[int, str] = {}
     for number, cells in lines:
-        place, row = f"{path}, line {number}", cells.get("row", "").strip()
+        place, row = f"{path}, line {number}", cells.get("row", "").strip().removesuffix(".0")
         if not (answer := cells.get("worse", "").strip()):
             continue
         if answer.casefold() not in _ANSWERS:
             raise InputError(f"{place}: the answer is {answer!r}; write A, B or same")
         record = key.get(int(row)) if row.isdecimal() else None
         first = record and record["incorrect" if record["sheet"]["incorrect"] == "A" else "good"]
-        if not first or cells.get("a", "").split() not in (first.split(), as_text(first).split()):
+        if not first or _words(cells.get("a", "")) not in (_words(first), _words(as_text(first))):
             raise InputError(f"{place}: row {row} is not this set's; is the sheet of another set?")
         if int(row) in answers:
             raise InputError(f"{place}: row {row} is there twice")

@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from ga_mt.inference.stages import ModelServer, ModelSpec
-from ga_mt.information.entropy import TextLogprob
 from ga_mt.information.profile import Profile
 from ga_mt.metrics.base import require_finite
 from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.messages import Source
 from ga_mt.sampling.paragraphs import Sampled
-from ga_mt.segment import Alignment, Filler, ScoringContext
+from ga_mt.segment import Alignment, Filler, ScoringContext, TextLogprob
 
 Reply = TypeVar("Reply")
 

@@ -5,8 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-TextLogprob = tuple[float, int]
-"""A text's natural log-probability, and its tokens."""
+from ga_mt.segment import TextLogprob
 
 
 def information(sample: TextLogprob) -> dict[str, float]:

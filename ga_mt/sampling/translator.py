@@ -8,7 +8,6 @@ import torch
 import transformers
 
 from ga_mt.errors import GaMtError
-from ga_mt.information.entropy import TextLogprob
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.loading import load_placed, read_config
@@ -19,7 +18,7 @@ from ga_mt.sampling.paragraphs import Paragraph, Sampled
 from ga_mt.sampling.prompts import build_prompt
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
 from ga_mt.sampling.strategies import Hypothesis, Sampling, Sentence, Strategy, strategies_for
-from ga_mt.segment import Candidate, DictionaryMatch
+from ga_mt.segment import Candidate, DictionaryMatch, TextLogprob
 from ga_mt.settings import Settings
 from ga_mt.text.morphology import morphology
 from ga_mt.text.words import capitalised

@@ -69,9 +69,8 @@ class _NounPhrase:
         found = next(_PHRASE.finditer(before, start))
         self.lead, self._found = before[: found.start()], found
         self._word: str = found["word"] or ""
-        self._preposition, _, self._determiner = _CONTRACTIONS.get(
-            self._word.lower(), self._word.lower()
-        ).rpartition(" ")
+        in_full: str = _CONTRACTIONS.get(self._word.lower(), self._word.lower())
+        self._preposition, _, self._determiner = in_full.rpartition(" ")
         self.adjectives = found["adjectives"]
         self.rest = found["rest"]
         words = [word.strip('„",') for word in self.adjectives.split()]
