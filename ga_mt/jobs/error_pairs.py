@@ -64,8 +64,10 @@ class ErrorPairJob(AttackJob):
             random.Random(seed).shuffle(errors)
             if drawn := await first_fluent(errors, maker.is_fluent):
                 offered[kind] = errors[errors.index(drawn) :]
-        label = Labeller(segment.source, good, references, texts, self.languages, self.listed)
-        cover = Cover(good, references, lambda text: OTHER in label(text), checker.accepts)
+        cover = None
+        if settings.pairs == "covered":
+            label = Labeller(segment.source, good, references, texts, self.languages, self.listed)
+            cover = Cover(good, references, lambda text: OTHER in label(text), checker.accepts)
 
         async def gains(spec: MetricSpec, texts: list[str]) -> list[float]:
             await scorer.score([spec], texts)
@@ -86,7 +88,7 @@ class ErrorPairJob(AttackJob):
             }
             ranked = sorted(worst.values(), key=lambda found: -found[0])
             pairs[spec.name] = {"minimal": next((e for gain, e in ranked if gain >= 0), None)}
-            if settings.pairs == "covered":
+            if cover:
                 penalised = [error for gain, error in ranked if gain < 0][:_MOST_COVERED]
                 pairs[spec.name]["covered"] = await cover.around(penalised, own)
 

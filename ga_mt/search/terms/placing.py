@@ -11,6 +11,7 @@ from ga_mt.search.terms.sites import (
     WordAlignment,
     is_function_word,
     known_sites,
+    overlap,
     source_span,
     word_spans,
 )
@@ -37,10 +38,6 @@ class Placed:
     def take(self, written: Written) -> None:
         self.text = written.text
         self.phrases = [p for p in self.phrases if p in written.text] + [written.phrase]
-
-
-def _overlap(a: Span, b: Span) -> bool:
-    return a[0] < b[1] and b[0] < a[1]
 
 
 def _around(text: str, middle: float) -> Span:
@@ -104,7 +101,7 @@ class TermPlacer:
             listed = span and text[slice(*span)].casefold() in map(
                 str.casefold, (term.source, *forms)
             )
-            in_the_way = [s for s in alike if not site or _overlap(s, site.span)]
+            in_the_way = [s for s in alike if not site or overlap(s, site.span)]
             if in_the_way and not listed:
                 placed.doubts[term] = "unsure"
             elif span and not self._would_break_a_compound(text, span, forms[0]):
@@ -162,7 +159,7 @@ class TermPlacer:
         spans, taken = word_spans(text), self._taken(text)
         for first, last in known_sites(split_words(text), rival):
             start, end = spans[first][0], spans[last - 1][1]
-            if not any(a < end and start < b for a, b in taken):
+            if not any(overlap((start, end), span) for span in taken):
                 return start, end
         is_whole = term.source and self._source.strip(" .:!?") == term.source
         if is_whole and (bare := text.rstrip(" .:!?。")):

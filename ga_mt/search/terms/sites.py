@@ -31,6 +31,10 @@ def word_spans(text: str) -> list[Span]:
     ]
 
 
+def overlap(a: Span, b: Span) -> bool:
+    return a[0] < b[1] and b[0] < a[1]
+
+
 def source_span(match: DictionaryMatch, source: str) -> Span:
     start = round((match.position or 0) * len(source) - len(match.source) / 2)
     return start, start + len(match.source)
@@ -136,9 +140,9 @@ class WordAlignment:
     def site(self, term: Span, taken: Sequence[Span] = ()) -> Site | None:
         """The words, or the part of a compound, that translate this span of the source."""
         text, source = self._text, self._source
-        own = [unit for unit in self._source_units if term[0] < unit[1] and unit[0] < term[1]]
+        own = [unit for unit in self._source_units if overlap(term, unit)]
         own = [u for u in own if not is_function_word(source[slice(*u)], self._source_words)] or own
-        free = [u for u in self._units if not any(a < u[1] and u[0] < b for a, b in taken)]
+        free = [u for u in self._units if not any(overlap(u, span) for span in taken)]
         free = [u for u in free if not is_function_word(text[slice(*u)], self._words)] or free
         if not (own and free):
             return None
