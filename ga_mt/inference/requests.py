@@ -3,7 +3,7 @@
 A request carries all that it needs, so any replica of its model can answer it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Self, TypeVar
 
@@ -16,6 +16,7 @@ from ga_mt.sampling.paragraphs import Sampled
 from ga_mt.segment import Alignment, Filler, ScoringContext, TextLogprob
 
 Reply = TypeVar("Reply")
+Item = TypeVar("Item")
 
 # Decoding token by token uses the hardware far worse than encoding a whole text does.
 _DECODING_SLOWDOWN = 10
@@ -38,6 +39,14 @@ class Request(Generic[Reply]):
     @classmethod
     def shares_batches(cls) -> bool:
         return cls.answer is Request.answer
+
+
+def _in_one_batch(
+    model: Callable[[list[Item]], Iterable[Reply]], groups: Sequence[Sequence[Item]]
+) -> list[list[Reply]]:
+    """The model's answer to each item, grouped as the items are."""
+    answers = iter(model([item for group in groups for item in group]))
+    return [[next(answers) for _ in group] for group in groups]
 
 
 def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSpec:
@@ -106,9 +115,8 @@ class SurprisalRequest(Request[list[Profile]]):
 
     @classmethod
     def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[list[Profile]]:
-        texts = [text for request in requests for text in request.texts]
-        profiles = iter(server.models[requests[0].role].profiles(texts))
-        return [[next(profiles) for _ in request.texts] for request in requests]
+        model = server.models[requests[0].role]
+        return _in_one_batch(model.profiles, [request.texts for request in requests])
 
 
 @dataclass(frozen=True)
@@ -152,9 +160,8 @@ class PhraseRequest(Request[list[float]]):
 
     @classmethod
     def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[list[float]]:
-        phrases = [phrase for request in requests for phrase in request.phrases]
-        bits = iter(server.models[requests[0].role].masked.phrase_bits(phrases))
-        return [[next(bits) for _ in request.phrases] for request in requests]
+        model = server.models[requests[0].role].masked
+        return _in_one_batch(model.phrase_bits, [request.phrases for request in requests])
 
 
 @dataclass(frozen=True)
@@ -165,9 +172,8 @@ class FillRequest(Request[list[list[Filler]]]):
 
     @classmethod
     def answer_all(cls, requests: Sequence[Self], server: ModelServer) -> list[list[list[Filler]]]:
-        phrases = [phrase for request in requests for phrase in request.phrases]
-        found = iter(server.models[requests[0].role].masked.fillers(phrases))
-        return [[next(found) for _ in request.phrases] for request in requests]
+        model = server.models[requests[0].role].masked
+        return _in_one_batch(model.fillers, [request.phrases for request in requests])
 
 
 class TextScore(NamedTuple):

@@ -89,8 +89,7 @@ class Terminology:
         if self._placed.doubts and self._placed.text != self.original:
             texts = [text for text in texts[1:] if not placer.lacking(text)] or texts
         fewest = min(len(placer.lacking(text)) for text in texts)
-        texts = [text for text in texts if len(placer.lacking(text)) == fewest]
-        return texts
+        return [text for text in texts if len(placer.lacking(text)) == fewest]
 
     async def as_voters(self, texts: Sequence[str], starts: Sequence[str]) -> dict[str, str]:
         """With the terms where their place is evident, or the consensus would count them against

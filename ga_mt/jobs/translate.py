@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -35,7 +35,7 @@ from ga_mt.metrics.registry import (
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
 from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
-from ga_mt.search.guards.filtering import CandidateFilter
+from ga_mt.search.guards.filtering import CandidateFilter, Guard
 from ga_mt.search.loop import Scored
 from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
@@ -224,35 +224,17 @@ class TranslationJob(SearchJob):
         filtered = CandidateFilter(
             segment, texts, self.languages, enabled=settings.guards, weights=weights
         )
-        checker = CheckerClient(models) if self.checker else None
-        guard_from = filtered.guard_from if settings.guards else None
-
-        def search_with(voters: Mapping[str, str]) -> tuple[SegmentSearch, SearchInputs]:
-            context, inputs = self._search_inputs(segment, candidates, trust, filtered, voters)
-            scorer, check = (
-                SegmentScorer(models, context, self.metrics),
-                checker.accepts if checker else None,
-            )
-            search = SegmentSearch(
-                scorer, self.fitness, self.languages, settings, guard_from, check
-            )
-            return search, inputs
-
-        search, inputs = search_with({text: text for text in filtered.voters})
-        context, closest, terminology = search.scorer.context, filtered.closest, None
+        search_with = partial(self._search, segment, candidates, trust, filtered, models)
+        voters = {text: text for text in filtered.voters}
+        search, inputs = search_with(voters, filtered.guard_from if settings.guards else None)
+        context, closest, terms = search.scorer.context, filtered.closest, None
         if segment.terms or (segment.matches and settings.generations):
             ranked = await search.ranked(filtered.starts)
-            model = checker if checker and await checker.is_masked() else None
-            terminology = Terminology(segment, self.languages, model, self.listed)
-            written = await self._written_with_terms(segment, ranked, terminology, models)
-            starts = await terminology.starts(ranked, written, texts, filtered.guard_from)
-            guard_from = partial(terminology.guard, filtered.guard_from)
-            search, changed = search_with(await terminology.as_voters([*filtered.voters], starts))
+            terms, starts = await self._with_terms(segment, ranked, texts, filtered, models)
+            voters = await terms.as_voters([*filtered.voters], starts)
+            search, changed = search_with(voters, partial(terms.guard, filtered.guard_from))
             best = (await search.ranked(starts))[0]
-            if best not in closest:
-                closest = [terminology.original] if terminology.original in closest else closest
-            else:
-                closest = [best]
+            closest = next(([text] for text in (best, terms.original) if text in closest), closest)
             # Words that were put in without the checker only vote, and are never copied.
             inputs = dataclasses.replace(changed, starts=[best], donors=inputs.donors)
         scorer = search.scorer
@@ -302,10 +284,25 @@ class TranslationJob(SearchJob):
             edits=[e.record(origins.of(e), effects.get(e.group, {})) for e in edits if origins],
             repaired=is_repaired,
             vetoed=vetoed,
-            glossary=terminology.report(output) if terminology else [],
-            fixed_words=terminology.fixed if terminology else [],
+            glossary=terms.report(output) if terms else [],
+            fixed_words=terms.fixed if terms else [],
             warnings=warnings,
         )
+
+    async def _with_terms(
+        self,
+        segment: Segment,
+        ranked: Sequence[str],
+        texts: Sequence[str],
+        filtered: CandidateFilter,
+        models: ModelClient,
+    ) -> tuple[Terminology, list[str]]:
+        """The texts that the search may start from, once the terms are in them."""
+        checker = CheckerClient(models)
+        aligner = checker if self.checker and await checker.is_masked() else None
+        terms = Terminology(segment, self.languages, aligner, self.listed)
+        written = await self._written_with_terms(segment, ranked, terms, models)
+        return terms, await terms.starts(ranked, written, texts, filtered.guard_from)
 
     async def _written_with_terms(
         self, segment: Segment, ranked: Sequence[str], terms: Terminology, models: ModelClient
@@ -329,16 +326,18 @@ class TranslationJob(SearchJob):
         systems = list(map(self.trust.system, candidates))
         return trust_weights(systems, scores, self.first_pass_result, self.settings)
 
-    def _search_inputs(
+    def _search(
         self,
         segment: Segment,
         candidates: Sequence[Candidate],
         trust: Sequence[float],
         filtered: CandidateFilter,
+        models: ModelClient,
         texts: Mapping[str, str],
-    ) -> tuple[ScoringContext, SearchInputs]:
-        """The pseudo-references, and what the search may build with. `texts` has each real
-        translation as it should vote."""
+        guard_from: Callable[[str], Guard] | None,
+    ) -> tuple[SegmentSearch, SearchInputs]:
+        """A search, and what it may build with. `texts` has each real translation as it should
+        vote."""
         source, settings = segment.source, self.settings
         voters = [
             Candidate(texts[c.text], c.origin, c.logprob)
@@ -355,8 +354,12 @@ class TranslationJob(SearchJob):
             requoted = list(map(requote, context.references))
             context = ScoringContext.pseudo(source, requoted, context.shares)
             donors = list(map(requote, donors))
-        inputs = SearchInputs(filtered.starts, donors, segment.matches, self.wordlist, requote)
-        return context, inputs
+        scorer = SegmentScorer(models, context, self.metrics)
+        check = CheckerClient(models).accepts if self.checker else None
+        return (
+            SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from, check),
+            SearchInputs(filtered.starts, donors, segment.matches, self.wordlist, requote),
+        )
 
     async def _vetoed(self, scorer: SegmentScorer, best: Scored, fallback: Scored) -> str | None:
         """The evolved text if the veto refuses it. It sees pseudo-references only, as it steers."""

@@ -83,9 +83,12 @@ class TermPlacer:
         self._languages = languages
         self._words = morphology(languages.target.code)
         self._finders = {term: TermFinder(term, languages.target.code) for term in terms}
+        self._lacking: dict[str, list[DictionaryMatch]] = {}
 
-    def lacking(self, text: str) -> list[DictionaryMatch]:
-        return [term for term in self._terms if not self._finders[term].is_in(text)]
+    def lacking(self, text: str) -> Sequence[DictionaryMatch]:
+        if text not in self._lacking:
+            self._lacking[text] = [t for t in self._terms if not self._finders[t].is_in(text)]
+        return self._lacking[text]
 
     async def place(
         self, text: str, donors: Sequence[str], model: WordModel | None, lead: Placed | None = None

@@ -97,8 +97,14 @@ class WordAlignment:
         self._source, self._text, self._tokens = source, text, tokens
         self._source_words, self._words = languages
         self._source_units, self._units = _units(source), _units(text)
+        self._likenesses: dict[tuple[Span, Span], float] = {}
 
     def likeness(self, source: Span, target: Span) -> float:
+        if (source, target) not in self._likenesses:
+            self._likenesses[source, target] = self._likeness(source, target)
+        return self._likenesses[source, target]
+
+    def _likeness(self, source: Span, target: Span) -> float:
         rows, columns = (
             [at for at, (a, b) in enumerate(spans) if min(b, end) - max(a, start) > 0]
             for spans, (start, end) in ((self._tokens.source, source), (self._tokens.text, target))
