@@ -79,7 +79,8 @@ def _against_systems(manifest: Manifest, best: Mapping[str, Any]) -> list[str]:
     if below := [f"{test['system']} by {name}" for name, test in best.items() if test["gain"] < 0]:
         lines.append(f"The output is below the best single system: {', '.join(below)}.")
     settings = manifest["settings"]
-    if manifest.get("systems") and not (settings["trust"] or settings["system_weights"]):
+    is_weighted = settings["trust"] or settings["system_weights"]
+    if manifest.get("systems") and not is_weighted and (below or not best):
         lines.append(
             "Every system had an equal vote, so the result may be below the best of them: "
             "add --trust with a QE metric, give --system-weights, or run ga-mt tune."
