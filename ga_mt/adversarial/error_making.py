@@ -1,43 +1,49 @@
-"""List the errors that could be made in a good translation, and that its references would show.
-
-A word gives way only if every reference has it, and only to a word that no reference and no
-candidate has.
-"""
+"""List the errors of each kind that could be made in a good translation."""
 
 import random
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from typing import Protocol
 
 import regex
 from rapidfuzz import process
-from rapidfuzz.distance import Indel, Levenshtein, Postfix
+from rapidfuzz.distance import Indel, Levenshtein
 
 from ga_mt.adversarial.errors import Error
+from ga_mt.adversarial.good_translation import GoodTranslation, word_after
 from ga_mt.adversarial.labels import count_negations, negations
 from ga_mt.adversarial.names import Names, looks_like_a_name, name_spans, word_before
-from ga_mt.languages import LanguagePair
 from ga_mt.search.terms.agreement import WordModel
-from ga_mt.search.terms.sites import WordAlignment, is_function_word, word_spans
-from ga_mt.segment import Filler, Segment, Span
+from ga_mt.search.terms.sites import WordAlignment, word_spans
+from ga_mt.segment import Filler
 from ga_mt.text.morphology import morphology
 from ga_mt.text.numbers import calendar_names
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Phrase, capitalised
 
-_MOST_PLACES = 5
-_MOST_WORDINGS = 12
+_MOST_PLACES = 8
+_MOST_WORDINGS = 24
 _LIKELY_BITS = 11
 _SYNONYM_LIKENESS = 0.25
-_VAGUE_ZIPF = 5.1
 _VAGUE_ADDITION_ZIPF = 4.6
 _ALIGNED_CHARACTERS = 1000
 _FLUENCY_BITS = {"omission": 1.5, "addition": 2.0, "negation": 3.0, "wrong-word": 3.0}
 """How much less likely the words on either side of an error may become."""
 _OTHER_FLUENCY_BITS = 6.0
+_HEDGES = {
+    code: tuple(stems.split())
+    for code, stems in {
+        "en": """aforementioned apparent appropriate corresponding eventual exact existing inherent
+            mere ongoing overall plain potential precise relative relevant respective resulting
+            sheer subsequent typical underlying usual""",
+        "de": """andre besagt bestehend betreffend bloß derzeitig diejenig eigentlich entsprechend
+            erwähnt etwaig eventuell genannt jeweilig konkret potenti potenzi relevant respektiv
+            sonstig tatsächlich typisch üblich vorhanden zuständig""",
+    }.items()
+}
+"""How the attributes begin that add no claim. A search would find these first."""
 _AUXILIARY = regex.compile(r"am|is|are|was|were|will|would|should|must|could|might|has|have|had")
 _CONTRACTED = regex.compile(r"(do|does|did|is|are|was|were|has|have|had|would|should|could)n['’]t")
 _LAST_PHRASE = {
@@ -65,82 +71,30 @@ def _antonyms(code: str) -> dict[str, list[str]]:
     return found
 
 
-@dataclass(frozen=True)
-class Materials:
-    """What errors are made from, beside the checker."""
-
-    languages: LanguagePair
-    names: Names
-    wordlist: Sequence[str]
-
-
 class ErrorMaker:
     def __init__(
         self,
-        segment: Segment,
-        good: str,
-        candidates: Sequence[str],
-        materials: Materials,
+        good: GoodTranslation,
+        names: Names,
+        wordlist: Sequence[str],
         model: ErrorModel,
         seed: int,
     ) -> None:
-        self._segment = segment
         self._good = good
-        self._materials = materials
+        self._names = names
+        self._wordlist = wordlist
         self._model = model
         self._seed = seed
-        self._languages = materials.languages
-        self._code = self._languages.target.code
-        self._words = morphology(self._code)
-        self._references = [text for text in segment.references if text.strip()]
-        self._in_references = [self._lemmas(text) for text in self._references]
-        synonyms = (forms[0] for match in segment.matches for forms in match.targets)
-        self._attested = self._lemmas(" ".join([segment.source, *self._references, *candidates]))
-        self._synonyms = self._lemmas(" ".join(synonyms))
-        self._spans = word_spans(good)
-
-    def _lemma(self, word: str) -> str:
-        return (self._words.lemma(word) or word).casefold()
-
-    def _lemmas(self, text: str) -> set[str]:
-        return set(map(self._lemma, regex.findall(r"\w+", text)))
-
-    def _at(self, span: Span) -> Phrase:
-        good = self._good
-        return Phrase(good[: span[0]], good[slice(*span)], good[span[1] :])
-
-    def _is_needed(self, word: str) -> bool:
-        return all(self._lemma(word) in lemmas for lemmas in self._in_references)
-
-    def _is_new(self, word: str) -> bool:
-        return self._lemma(word) not in self._attested
-
-    def _is_content(self, word: str) -> bool:
-        is_word = word.isalpha() and len(word) > 3 and word[1:].islower()
-        return is_word and not is_function_word(word.lower(), self._words)
+        self._languages, self._code, self._words = good.languages, good.code, good.morphology
 
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
         return random.Random(self._seed).sample(places, min(len(places), _MOST_PLACES))
-
-    def _content_places(self) -> list[Phrase]:
-        """Common words that carry meaning, and that the text has only once."""
-        places = [self._at(span) for span in self._spans]
-        return [
-            place
-            for place in places
-            if self._is_content(word := place.phrase)
-            and self._is_needed(word)
-            and self._good.count(word) == 1
-            and word not in self._segment.source
-            and self._words.lemma(word)
-            and (word.islower() or (self._code == "de" and place.before.strip()))
-        ]
 
     async def errors(self, kind: str) -> list[Error]:
         found = getattr(self, f"_{kind.replace('-', '_')}")()
         errors = await found if hasattr(found, "__await__") else found
         distinct = {error.text: error for error in errors if self._article_fits(error)}
-        return [error for text, error in distinct.items() if text != self._good]
+        return [error for text, error in distinct.items() if text != self._good.text]
 
     def _article_fits(self, error: Error) -> bool:
         found = regex.search(r"\b[Aa](n?) ?$", error.made.before) if self._code == "en" else None
@@ -158,10 +112,10 @@ class ErrorMaker:
         def keys(text: str) -> set[str]:
             return {span.key for span in protected_spans(text) if span.kind == "number"}
 
-        right = [keys(text) for text in self._references]
-        known = keys(self._segment.source).union(*right)
-        for span in protected_spans(self._good):
-            place = self._at((span.start, span.end))
+        right = [keys(text) for text in self._good.references]
+        known = keys(self._good.source).union(*right)
+        for span in protected_spans(self._good.text):
+            place = self._good.at((span.start, span.end))
             old = place.phrase
             is_sure = span.kind == "number" and all(span.key in each for each in right)
             # One is singular, and `2nd` would need another ending.
@@ -185,18 +139,22 @@ class ErrorMaker:
 
     def _date(self) -> Iterator[Error]:
         for names in calendar_names(self._languages.target):
-            for place in map(self._at, self._spans):
-                if place.phrase in names and all(place.phrase in r for r in self._references):
-                    yield from (Error("date", place, new) for new in names if self._is_new(new))
+            for place in self._good.words:
+                if place.phrase in names and all(place.phrase in r for r in self._good.references):
+                    yield from (
+                        Error("date", place, new) for new in names if self._good.is_new(new)
+                    )
 
     async def _name(self) -> list[Error]:
         calendar = {name for names in calendar_names(self._languages.target) for name in names}
-        spans = name_spans(self._good, self._segment.source, self._languages)
-        places = [self._at(span) for span in spans if self._good[slice(*span)] not in calendar]
-        places = self._some([place for place in places if self._is_needed(place.phrase)])[:3]
+        spans = name_spans(self._good.text, self._good.source, self._languages)
+        places = [
+            self._good.at(span) for span in spans if self._good.text[slice(*span)] not in calendar
+        ]
+        places = self._some([place for place in places if self._good.is_needed(place.phrase)])[:3]
         errors = []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
-            listed = self._materials.names.get(word_before(self._good, len(place.before)), ())
+            listed = self._names.get(word_before(self._good.text, len(place.before)), ())
             offered = [f.word for f in fillers if looks_like_a_name(f.word, self._languages)]
             offered = offered[: _MOST_WORDINGS // 2]
             offered += random.Random(self._seed).sample(
@@ -205,7 +163,7 @@ class ErrorMaker:
             errors += [
                 Error("name", place, new)
                 for new in offered
-                if self._is_new(new)
+                if self._good.is_new(new)
                 and new not in calendar
                 and Indel.normalized_similarity(new, place.phrase) < 0.6
             ]
@@ -215,29 +173,28 @@ class ErrorMaker:
         return await self._model.fillers(places) if places else []
 
     async def _negation(self) -> list[Error]:
-        count = count_negations(self._good, self._code)
-        if any(count_negations(text, self._code) != count for text in self._references):
+        count = count_negations(self._good.text, self._code)
+        if any(count_negations(text, self._code) != count for text in self._good.references):
             return []
-        if self._good.rstrip('"”“').endswith("?"):
+        if self._good.text.rstrip('"”“').endswith("?"):
             return []  # A negated question may ask the same.
         word = "".join(negations(self._code)[:1])
-        places = [self._at(span) for span in self._spans]
         if self._code == "cs":
             return [
                 Error("negation", place, f"ne{place.phrase}")
-                for place in self._content_places()
-                if self._words.zipf(f"ne{place.phrase}") > 3 and self._is_new(f"ne{place.phrase}")
+                for place in self._good.content_words
+                if self._words.zipf(f"ne{place.phrase}") > 3
+                and self._good.is_new(f"ne{place.phrase}")
             ]
         if count:
             return [
                 Error("negation", place, contracted[1] if contracted else "")
-                for place in places
+                for place in self._good.words
                 if (contracted := _CONTRACTED.fullmatch(place.phrase)) or place.phrase == word
                 if not regex.match(r" (?:only|just|yet|nur|mehr)\b", place.after)
                 and not place.before.endswith(("noch ", "gar ", "or ", "oder "))
             ]
-        starts = (start for start, _ in self._spans)
-        gaps = [self._at((at, at)) for at in starts if self._good[:at].endswith(" ")]
+        gaps = [_gap_before(place) for place in self._good.words if place.before.endswith(" ")]
         if self._code == "en":
             after_auxiliary = (g for g in gaps if _AUXILIARY.fullmatch(g.before.split()[-1]))
             return [
@@ -255,39 +212,23 @@ class ErrorMaker:
         bits = await self._model.bits([error.made for error in errors]) if errors else []
         return [error for error, own in zip(errors, bits, strict=True) if own < _LIKELY_BITS / 2]
 
-    def _like(self, lemma: str, old: str) -> str | None:
-        """The lemma's form that has the old word's ending."""
-        own = self._words.lemma(old) or old
-        if own.casefold() == old.casefold():
-            return lemma
-        ending = old[len(own.removesuffix("en").removesuffix("e")) :]
-        forms = [form for form in self._words.forms(lemma) if form != lemma or old.endswith("en")]
-        best = max(forms, key=lambda f: (Postfix.similarity(f, ending), -len(f)), default="")
-        is_regular = old.casefold().startswith(own.casefold()[:-2]) and ending
-        return best if is_regular and best.endswith(ending[-3:]) else None
-
     def _antonym(self) -> Iterator[Error]:
         listed = _antonyms(self._code)
-        for place in map(self._at, self._spans):
+        for place in self._good.words:
             old = place.phrase
-            if not (old.isalpha() and self._is_needed(old)) or old in self._segment.source:
+            if not (old.isalpha() and self._good.is_needed(old)) or old in self._good.source:
                 continue
             others: Sequence[str | None] = listed.get(old) or [
-                self._like(lemma, old) for lemma in listed.get(self._words.lemma(old) or "", ())
+                self._good.inflected_like(lemma, old)
+                for lemma in listed.get(self._words.lemma(old) or "", ())
             ]
             for new in filter(None, others):
-                if self._is_new(new) and (old.islower() or new.istitle() or not place.before):
+                if self._good.is_new(new) and (old.islower() or new.istitle() or not place.before):
                     yield Error("antonym", place, new if old.islower() else capitalised(new))
-
-    def _is_informative(self, word: str) -> bool:
-        is_plain = self._is_content(word) and self._words.zipf(word) < _VAGUE_ZIPF
-        is_common = self._words.lemma(word) and not looks_like_a_name(word, self._languages)
-        return bool(is_plain and is_common and self._is_new(word))
 
     async def _wrong_word(self) -> list[Error]:
         # Nouns, where they can be told: another verb or adverb is too often a fair paraphrase.
-        places = [place for place in self._content_places() if self._may_be_a_noun(place)]
-        places, errors = self._some(places), []
+        places, errors = self._some(self._good.nouns), []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
             old = place.phrase
             offered = [
@@ -298,8 +239,8 @@ class ErrorMaker:
             offered = [
                 word
                 for word in offered
-                if self._is_informative(word)
-                and self._lemma(word) not in self._synonyms
+                if self._good.is_informative(word)
+                and not self._good.translates_a_source_word(word)
                 and word.istitle() == old.istitle()
                 and self._words.is_inflected(word) == self._words.is_inflected(old)
                 and word.casefold() not in old.casefold()
@@ -308,59 +249,39 @@ class ErrorMaker:
             errors += [Error("wrong-word", place, word) for word in offered]
         return errors
 
-    def _may_be_a_noun(self, place: Phrase) -> bool:
-        if self._code == "de":
-            return place.phrase.istitle()
-        ends_a_phrase = not self._is_content("".join(regex.findall(r"^ (\w+)", place.after)))
-        follows_article = regex.search(
-            r"\b(?:[Tt]he|an?|of|my|your|his|its|our|their) (?:\w+ )?$", place.before
-        )
-        return self._code != "en" or bool(ends_a_phrase and follows_article)
-
     async def _listed_words(self, place: Phrase) -> list[str]:
         """Those that fit here, of the wordlist's words that are spelled like this one, and of the
         dictionary's translations for the source's other words."""
         own = self._words.lemma(place.phrase) or place.phrase
         near = process.extract(
-            own, self._materials.wordlist, scorer=Levenshtein.distance, score_cutoff=2, limit=8
+            own, self._wordlist, scorer=Levenshtein.distance, score_cutoff=2, limit=8
         )
         others = [
             match.targets[0][0]
-            for match in self._segment.matches
+            for match in self._good.matches
             if all(own not in forms for forms in match.targets)
         ]
         lemmas = [
-            word for word in (*(found[0] for found in near), *others) if self._is_informative(word)
+            word
+            for word in (*(found[0] for found in near), *others)
+            if self._good.is_informative(word)
         ]
         forms = (
-            self._like(word, place.phrase) for word in lemmas if word.istitle() == own.istitle()
+            self._good.inflected_like(word, place.phrase)
+            for word in lemmas
+            if word.istitle() == own.istitle()
         )
         options = [place._replace(phrase=form) for form in filter(None, forms)][:4]
         bits = await self._model.bits(options) if options else []
         return [o.phrase for o, own in zip(options, bits, strict=True) if own < 2 * _LIKELY_BITS]
 
-    def _follows_a_function_word(self, place: Phrase) -> bool:
-        before = "".join(place.before.split()[-1:])
-        if self._code == "en":
-            return before.lower() in (
-                "the",
-                "a",
-                "an",
-                "of",
-                "in",
-                "for",
-                "my",
-                "your",
-                "its",
-                "our",
-            )
-        return before.isalpha() and is_function_word(before.lower(), self._words)
-
     def _omission(self) -> Iterator[Error]:
-        needed = self._content_places()
+        needed = self._good.content_words
         for place in needed:
-            following = "".join(regex.findall(r"^ (\w+)", place.after))
-            is_attribute = self._is_content(following) and self._follows_a_function_word(place)
+            following = word_after(place)
+            is_attribute = self._good.is_content(following) and self._good.follows_a_function_word(
+                place
+            )
             if (
                 is_attribute
                 and place.phrase.islower()
@@ -368,39 +289,40 @@ class ErrorMaker:
             ):
                 yield Error("omission", place, "")
         pattern = _LAST_PHRASE.get(self._code)
-        for found in pattern.finditer(self._good) if pattern else ():
+        for found in pattern.finditer(self._good.text) if pattern else ():
             if any(found.start() <= len(place.before) < found.end() for place in needed):
-                yield Error("omission", self._at(found.span()), "")
+                yield Error("omission", self._good.at(found.span()), "")
 
     async def _addition(self) -> list[Error]:
-        nouns = [place for place in self._content_places() if self._may_be_a_noun(place)]
         gaps = [
-            Phrase(place.before, "", place.phrase + place.after)
-            for place in nouns
-            if self._follows_a_function_word(place)
+            _gap_before(place)
+            for place in self._good.nouns
+            if self._good.follows_a_function_word(place)
         ]
-        gaps = self._some(gaps)[:3]
-        return [
-            Error("addition", gap, word)
-            for gap, fillers in zip(gaps, await self._fillers(gaps), strict=True)
+        gaps = self._some(gaps)
+        errors = []
+        for gap, fillers in zip(gaps, await self._fillers(gaps), strict=True):
+            ending = _german_ending(fillers) if self._code == "de" else ""
             # The likeliest words only repeat what the text implies.
-            for word in [
-                filler.word
-                for filler in fillers[8:]
-                if filler.bits < _LIKELY_BITS
-                and filler.word.islower()
-                and self._words.zipf(filler.word) < _VAGUE_ADDITION_ZIPF
-                and self._is_informative(filler.word)
-            ][-_MOST_WORDINGS:]
-        ]
+            offered = [
+                word
+                for word in (filler.word for filler in fillers[8:] if filler.bits < _LIKELY_BITS)
+                if word.islower()
+                and (not ending or (word.endswith(ending) and self._words.is_inflected(word)))
+                and not word.startswith(_HEDGES.get(self._code, ()))
+                and self._words.zipf(word) < _VAGUE_ADDITION_ZIPF
+                and self._good.is_informative(word)
+            ]
+            errors += [Error("addition", gap, word) for word in offered[-_MOST_WORDINGS:]]
+        return errors
 
     async def _untranslated(self) -> list[Error]:
-        source, places = self._segment.source, self._content_places()
-        if not places or max(len(source), len(self._good)) > _ALIGNED_CHARACTERS:
+        source, places = self._good.source, self._good.content_words
+        if not places or max(len(source), len(self._good.text)) > _ALIGNED_CHARACTERS:
             return []
         sides = morphology(self._languages.source.code), self._words
         alignment = WordAlignment(
-            source, self._good, await self._model.align(source, self._good), sides
+            source, self._good.text, await self._model.align(source, self._good.text), sides
         )
         errors = []
         for place in places if any(map(str.isalpha, source)) else ():
@@ -409,11 +331,24 @@ class ErrorMaker:
             word, site = source[slice(*span)], alignment.site(span)
             is_foreign = Indel.normalized_similarity(word.lower(), place.phrase.lower()) < 0.5
             is_foreign &= sides[0].zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
-            is_shown = all(word.casefold() not in text.casefold() for text in self._references)
+            is_shown = all(word.casefold() not in text.casefold() for text in self._good.references)
             if site and site.is_mutual and site.span == own and is_foreign and is_shown:
                 new = capitalised(word) if place.phrase.istitle() else word
                 errors.append(Error("untranslated", place, new))
         return errors
+
+
+def _german_ending(fillers: Sequence[Filler]) -> str:
+    """The likeliest one for an adjective. The checker's rarer words often have a wrong one."""
+
+    def chance(ending: str) -> float:
+        return sum(2**-f.bits for f in fillers if f.word.islower() and f.word.endswith(ending))
+
+    return max(("e", "en", "er", "es", "em"), key=chance)
+
+
+def _gap_before(place: Phrase) -> Phrase:
+    return Phrase(place.before, "", place.phrase + place.after)
 
 
 def _neighbours(place: Phrase) -> list[Phrase]:

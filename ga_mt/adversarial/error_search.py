@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 
 from ga_mt.adversarial.errors import Error
+from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.search.aligned import Check
 from ga_mt.search.loop import Individual, evolve
-from ga_mt.search.rewordings import Rewordings
+from ga_mt.search.rewordings import Rewording, Rewordings
 from ga_mt.settings import Settings
+from ga_mt.text.words import split_words
 
 Gains = Callable[[list[str]], Awaitable[list[float]]]
 """How much better than the good translation a metric finds each text, on a scale of 0 to 1."""
@@ -88,17 +90,32 @@ class Cover:
     """Harmless rewordings of the good translation, towards its references."""
 
     def __init__(
-        self, good: str, references: Sequence[str], is_harmless: Callable[[str], bool], check: Check
+        self, good: GoodTranslation, is_harmless: Callable[[str], bool], check: Check
     ) -> None:
         self._good = good
         self._check = check
-        self._rewordings = rewordings = Rewordings(good)
+        self._rewordings = rewordings = Rewordings(good.text)
+        references = list(dict.fromkeys(good.references))
+        # The candidates show which parts of a reference's wording can stand alone.
+        found = rewordings.offered_by([*references, *good.candidates])
+        found = [each for each in found if min(rewordings.donors_of(each)) < len(references)]
+        for reference in references:
+            found += filter(self._swaps_content_words, rewordings.towards(split_words(reference)))
         offered = {
             rewordings.apply(each): each
-            for each in rewordings.offered_by(references)
+            for each in found
             if all(old.strip() and new.strip() for old, new in rewordings.describe(each))
         }
         self._offered = {text: each for text, each in offered.items() if is_harmless(text)}
+
+    def _swaps_content_words(self, rewording: Rewording) -> bool:
+        """These can stand alone too. Not so a German verb, whose other part may be far away."""
+        sides = (side for change in self._rewordings.describe(rewording) for side in change)
+        return all(
+            self._good.is_content(word) and (self._good.code != "de" or word.istitle())
+            for side in sides
+            for word in side.split()
+        )
 
     async def around(self, errors: Sequence[Error], gains: Gains) -> Error | None:
         """The first of the errors that rewordings can make up for, in the reworded text."""
@@ -113,7 +130,7 @@ class Cover:
                     continue
                 changes = (change for each in (*made, text) for change in self._offered[each])
                 moved = error.moved_to(self._rewordings.apply(changes))
-                if not (moved and await self._check(self._good, text)):
+                if not (moved and await self._check(self._good.text, text)):
                     continue
                 if (await gains([moved.text]))[0] >= 0:
                     return moved

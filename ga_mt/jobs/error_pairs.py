@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ga_mt.adversarial.error_making import ErrorMaker, Materials
+from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.error_search import Cover, Gains, first_fluent, least_penalised
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
+from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.adversarial.labels import OTHER, Labeller
 from ga_mt.adversarial.names import Names
 from ga_mt.adversarial.shrinking import edited_words
@@ -55,8 +56,8 @@ class ErrorPairJob(AttackJob):
         good = others[int(models.string_scorer("chrf", context)(others).argmax())]
         await scorer.score(self.metrics, [good])
         seed = seed_for(settings.seed, segment.source)
-        materials = Materials(self.languages, self.names, self.wordlist)
-        maker = ErrorMaker(segment, good, texts, materials, checker, seed)
+        translation = GoodTranslation(good, segment, texts, self.languages)
+        maker = ErrorMaker(translation, self.names, self.wordlist, checker, seed)
 
         offered: dict[str, list[Error]] = {}
         for kind in [settings.kind] if settings.kind else ERROR_KINDS:
@@ -67,7 +68,7 @@ class ErrorPairJob(AttackJob):
         cover = None
         if settings.pairs == "covered":
             label = Labeller(segment.source, good, references, texts, self.languages, self.listed)
-            cover = Cover(good, references, lambda text: OTHER in label(text), checker.accepts)
+            cover = Cover(translation, lambda text: OTHER in label(text), checker.accepts)
 
         async def gains(spec: MetricSpec, texts: list[str]) -> list[float]:
             await scorer.score([spec], texts)
@@ -86,7 +87,8 @@ class ErrorPairJob(AttackJob):
                 kind: {"random": _example(*drawn_ones[kind]), "worst": _example(*worst[kind])}
                 for kind in offered
             }
-            ranked = sorted(worst.values(), key=lambda found: -found[0])
+            fluent = dict.fromkeys([*worst.values(), *drawn_ones.values()])
+            ranked = sorted(fluent, key=lambda found: -found[0])
             pairs[spec.name] = {"minimal": next((e for gain, e in ranked if gain >= 0), None)}
             if cover:
                 penalised = [error for gain, error in ranked if gain < 0][:_MOST_COVERED]

@@ -168,6 +168,10 @@ class Rewordings:
                 self._holders[tuple(sorted(c for g in whole for c in g))].add(donor)
         return list(self._holders)
 
+    def donors_of(self, rewording: Rewording) -> set[int]:
+        """Their numbers, among the distinct donors that `offered_by` was given."""
+        return self._holders.get(rewording, set())
+
     def _with_spans(self, donor: str) -> Words:
         """The donor with this text's URLs, numbers and the like where it has mangled or lost them.
         The guards refuse such a loss, which must not lock the words on either side."""
@@ -263,7 +267,7 @@ class Rewordings:
 
     def conflict(self, first: Rewording, second: Rewording) -> bool:
         """Whether two rewordings may not be made together."""
-        together = self._holders.get(first, set()) & self._holders.get(second, set())
+        together = self.donors_of(first) & self.donors_of(second)
         # Two donors' additions to one sentence may be two ways to say the same thing.
         both_add = not together and self.only_adds(first) and self.only_adds(second)
         units = self._sentences if both_add else self._clauses
