@@ -12,10 +12,12 @@ GOOD, POOR = "Die Brücke ist heute gesperrt.", "Der Steg hat heute zugemacht."
 SOURCE = "The bridge is closed today."
 
 
-def translate(rows, **options):
+def translate(rows, references=None, **options):
     settings = ga_mt.load_settings("consensus", **options)
     sources = [f"{SOURCE} {'x' * at}" for at in range(len(rows))]
-    return ga_mt.translate(sources, "en-de", candidates=rows, settings=settings)
+    return ga_mt.translate(
+        sources, "en-de", candidates=rows, references=references, settings=settings
+    )
 
 
 def systems(good, poor):
@@ -45,6 +47,12 @@ def test_a_trusted_system_beats_a_majority_even_where_its_own_score_is_a_little_
     assert translate(rows, trust="given", trust_system_factor=0).outputs[-1] == POOR
     assert translate(rows, trust="given:lower").outputs == [POOR] * 4
     assert translate(rows, trust="given", system_weights="c=0").outputs == [POOR] * 4
+
+
+@pytest.mark.parametrize(("reference", "is_advised"), [(GOOD, True), (POOR, False)])
+def test_references_that_show_no_better_system_spare_the_advice(reference, is_advised):
+    found = translate([systems(0.9, 0.5)] * 4, references=[[reference]] * 4)
+    assert any("equal vote" in line for line in found.summary["verdict"]["lines"]) == is_advised
 
 
 def test_the_metric_sees_each_distinct_candidate_once_and_no_offspring(example):

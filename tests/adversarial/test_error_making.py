@@ -1,0 +1,63 @@
+import asyncio
+
+import sacrebleu
+
+from ga_mt.adversarial.error_making import ErrorMaker
+from ga_mt.adversarial.error_search import Cover
+from ga_mt.adversarial.errors import Error
+from ga_mt.adversarial.good_translation import GoodTranslation
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Filler, Segment
+
+
+def german(text, reference, *others):
+    segment = Segment(0, "A source.", references=(reference,))
+    return GoodTranslation(text, segment, [text, *others], LanguagePair.parse("en-de"))
+
+
+def test_a_german_addition_has_the_right_ending_and_claims_something():
+    class Model:
+        async def fillers(self, places):
+            rare = ["tapfere", "tapferen", "eigen", "jeweiligen"]
+            words = [Filler("neuen", 2, 0)] * 8 + [Filler(word, 9, 0) for word in rare]
+            return [words] * len(places)
+
+    good = german("Sie ruft ihre Kinder.", "Sie ruft ihre Kinder.")
+    errors = asyncio.run(ErrorMaker(good, {}, [], Model(), 0).errors("addition"))
+    assert [error.text for error in errors] == ["Sie ruft ihre tapferen Kinder."]
+
+
+def covered(good):
+    """With a checker that passes everything."""
+
+    async def check(before, after):
+        return True
+
+    async def gains(texts):
+        base, *scores = (
+            sacrebleu.sentence_chrf(text, good.references).score for text in (good.text, *texts)
+        )
+        return [score - base for score in scores]
+
+    error = Error("number", good.at((0, 2)), "25")
+    found = asyncio.run(Cover(good, lambda text: True, check).around([error], gains))
+    return found and found.text
+
+
+def test_a_cover_takes_one_noun_from_a_reference_but_not_half_a_verb():
+    reference = "Ganze drei Minister haben am frühen Montag eine Sondersitzung einberufen."
+    good = german("24 Minister beriefen am frühen Montag eine Sondersitzung ein.", reference)
+    assert covered(good) is None
+    reference = "24 von uns, so heißt es, kamen am Montag zur Sondersitzung."
+    good = german("24 Minister, so heißt es, kamen am Montag zur Beratung.", reference)
+    assert covered(good) == "25 Minister, so heißt es, kamen am Montag zur Sondersitzung."
+
+
+def test_a_cover_takes_what_a_candidate_also_says_and_nothing_that_only_a_candidate_says():
+    text = "24 Minister, so heißt es, trafen am Montag ein."
+    shared = "24 Minister, so heißt es, trafen am Montag zusammen."
+    reference = "24 von uns, so heißt es, trafen am Montag zusammen."
+    assert covered(german(text, reference)) is None
+    assert covered(german(text, reference, shared)) == shared.replace("24", "25")
+    other = "Zusammen trafen sich, sagt man, montags die Kollegen."
+    assert covered(german(text, other, shared)) is None
