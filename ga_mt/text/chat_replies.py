@@ -13,7 +13,8 @@ _REASONING = regex.compile(
     rf"(?is)^.*(?:</(?:{_TAGS})>|\[/think\]|<\|channel\|>final<\|message\|>)"
     rf"|^\s*(?:<(?:{_TAGS})>|\[think\]).*"
 )
-_STOP_TOKENS = regex.compile(r"(?:\s*(?:<\|\w+\|>|<end_of_turn>|(?<!<s>.*)</s>))+\s*\Z")
+# The look-behind comes last, or it would scan back from every character of a document.
+_STOP_TOKENS = regex.compile(r"(?:\s*(?:<\|\w+\|>|<end_of_turn>|</s>(?<!<s>.*)))+\s*\Z")
 _FENCED = regex.compile(r"(?s)```(?:[\w-]*[^\S\n]*\n)?(.*?)(?:```|\Z)")
 _TAGGED = regex.compile(r"(?is)<(translation|answer|output)>(.*?)</\1>")
 _TRANSLATION = regex.compile(
