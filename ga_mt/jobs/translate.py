@@ -207,7 +207,8 @@ class TranslationJob(SearchJob):
             findings=self.findings,
         )
         record = await reranking.run(segment, models)
-        record["warnings"].append(f"failed and kept its best candidate ({reason})")
+        outcome = "kept its best candidate" if record["output"] else "has no translation"
+        record["warnings"].append(f"failed and {outcome} ({reason})")
         unknown: Record = {"fitness": None, "reranked_fitness": None, "fitness_by_generation": []}
         return record | unknown | {"failed": reason}
 
@@ -349,7 +350,7 @@ class TranslationJob(SearchJob):
         context = context.sampled(_MOST_PSEUDO_REFERENCES)
         donors = list(texts.values())
         donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
-        requote = requoter(donors, self.languages) if settings.local_quotes else None
+        requote = requoter(source, donors, self.languages) if settings.local_quotes else None
         if requote:
             requoted = list(map(requote, context.references))
             context = ScoringContext.pseudo(source, requoted, context.shares)

@@ -16,16 +16,21 @@ _BY_LANGUAGE = {
 }
 _MARKS = frozenset('"„“”«»')
 LOCAL_MARKS = " ".join(sorted({*"".join(_BY_LANGUAGE.values())}))
+_AFTER_A_DIGIT = regex.compile(r'\d["”″]').search
 _LEADS_A_QUOTATION = regex.compile(r"(?:^|\s|\S>)[(\[]?\Z").search
 
 
-def requoter(candidates: Sequence[str], languages: LanguagePair) -> Callable[[str], str] | None:
+def requoter(
+    source: str, candidates: Sequence[str], languages: LanguagePair
+) -> Callable[[str], str] | None:
     """What gives a text the target's marks, if any candidate has them. One is evidence enough:
     systems often copy the source's marks, and translators seldom do."""
     marks = _BY_LANGUAGE.get(languages.target.code)
-    if marks and any(marks[0] in text for text in candidates):
-        return partial(_with_marks, marks=marks)
-    return None
+    if not (marks and any(marks[0] in text for text in candidates)):
+        return None
+    # Systems often turn two inch signs into what looks like a quotation.
+    has_inches = _AFTER_A_DIGIT(source) and _with_marks(source, marks) == source
+    return None if has_inches else partial(_with_marks, marks=marks)
 
 
 def _with_marks(text: str, marks: str) -> str:

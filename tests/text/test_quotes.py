@@ -6,7 +6,7 @@ import ga_mt
 from ga_mt.languages import LanguagePair
 from ga_mt.text.quotes import requoter
 
-GERMAN = requoter(["„Ja“"], LanguagePair.parse("en-de"))
+GERMAN = requoter("", ["„Ja“"], LanguagePair.parse("en-de"))
 SOURCE = '"We are going home," she said.'
 STRAIGHT, LOCAL = '"Wir gehen nach Hause", sagte sie.', "„Wir gehen nach Hause“, sagte sie."
 
@@ -37,9 +37,19 @@ def test_nothing_but_the_marks_changes(text):
     assert GERMAN(GERMAN(text)) == GERMAN(text)
 
 
+@pytest.mark.parametrize(
+    ("source", "changes"),
+    [('Pipes of 2" and 3"', False), ("Pipes of 2″ and 3″", False), ('It says "room 3"', True)],
+)
+def test_inch_signs_in_the_source_are_not_made_a_quotation(source, changes):
+    assert bool(requoter(source, ["Rohre mit 2 „und 3“"], LanguagePair.parse("en-de"))) == changes
+
+
 def test_marks_go_by_the_target_language():
-    assert requoter(["«Да»"], LanguagePair.parse("en-ru"))('Он сказал "да".') == "Он сказал «да»."
-    assert requoter(["„Yes“"], LanguagePair.parse("de-en")) is None
+    assert (
+        requoter("", ["«Да»"], LanguagePair.parse("en-ru"))('Он сказал "да".') == "Он сказал «да»."
+    )
+    assert requoter("", ["„Yes“"], LanguagePair.parse("de-en")) is None
 
 
 @pytest.mark.parametrize(
