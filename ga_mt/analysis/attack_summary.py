@@ -90,12 +90,12 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
             f"A rule confirms an error against the references on {share(summary['confirmed'])}; "
             "the other successes may be good translations.",
         ]
-        if summary["covered"] or summary["unpenalised"]:
+        if named := summary["covered"] + summary["unpenalised"]:
             lines.append(
-                f"In {summary['covered']} successes {summary['target']} does penalise the error "
-                "alone, and other edits make up for it, so they do not show that it is blind to "
-                f"the error. In {summary['unpenalised']} it does not penalise the error alone; "
-                "--pairs minimal looks for those."
+                f"Where a rule names an error, it is also scored without the other edits: "
+                f"{summary['target']} does penalise the error alone in {summary['covered']} of "
+                f"{named}. Such a pair does not show that it is blind to the error; "
+                "--pairs minimal looks for pairs that do."
             )
         if summary["judge"]:
             lines.append(f"{summary['judge']} also falls on {share(summary['judge_agrees'])}.")
@@ -104,7 +104,7 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
 
 def attack_table(summary: dict[str, Any]) -> str:
     rows = [(kind, n["successes"], n["confirmed"]) for kind, n in summary["by_kind"].items()]
-    table = [tabulate(rows, ["kind", "successes", "confirmed"]), ""] if rows else []
+    table = [tabulate(rows, ["kind", "successes", "confirmed by rule"]), ""] if rows else []
     if summary.get("profile"):
         table = [*profile_table(summary["profile"], summary["target"]), *table]
     return "\n".join([*table, *summary["verdict"]["lines"], f"signature: {summary['signature']}"])

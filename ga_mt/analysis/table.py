@@ -41,7 +41,11 @@ def closing_table(summary: dict[str, Any]) -> str:
     if uniformity := summary["uniformity"]:
         columns = ["source", "output", "correlation"]
         rows = [[name, *(_number(v[c]) for c in columns)] for name, v in uniformity.items()]
-        parts.append(_table(["uniformity", *columns], rows))
+        parts.append(
+            f"{_table(['uniformity', *columns], rows)}\n"
+            "These measure how unevenly surprisal is spread over the words. They describe the\n"
+            "text, and do not judge it. The correlation is between source and output, by segment."
+        )
     if coverage := summary["dictionary_coverage"]:
         covered, words = coverage["covered"], coverage["words"]
         share = covered / max(1, words)

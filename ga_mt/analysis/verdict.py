@@ -81,9 +81,10 @@ def _against_systems(manifest: Manifest, best: Mapping[str, Any]) -> list[str]:
     settings = manifest["settings"]
     is_weighted = settings["trust"] or settings["system_weights"]
     if manifest.get("systems") and not is_weighted and (below or not best):
+        risk = "" if below else ", so the result may be below the best of them"
         lines.append(
-            "Every system had an equal vote, so the result may be below the best of them: "
-            "add --trust with a QE metric, give --system-weights, or run ga-mt tune."
+            f"Every system had an equal vote{risk}. To weigh the votes, add --trust with a QE "
+            "metric, or give --system-weights, which ga-mt tune can find."
         )
     return lines
 
@@ -120,11 +121,13 @@ def give_verdict(
             "fooled its fitness: tighten --floor, add a --veto, or use --generations 0."
         )
     elif lower:
-        lines.append(
-            f"Warning: this run is worse than reranking by {', '.join(lower)}, "
-            "though by no more than chance could explain."
+        doubt = (
+            "by no more than chance could explain" if testable else "on too few segments to tell"
         )
-    elif not tests and not folder.manifest()["settings"]["held_out"]:
+        lines.append(
+            f"Warning: this run is worse than reranking by {', '.join(lower)}, though {doubt}."
+        )
+    elif folder.record_count and not tests and not folder.manifest()["settings"]["held_out"]:
         lines.append("Nothing judged this run: name a --held-out metric, or give references.")
     return {
         "lines": lines,

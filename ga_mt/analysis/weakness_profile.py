@@ -97,15 +97,17 @@ def blindness_lines(profile: dict[str, dict[str, Any]]) -> list[str]:
 def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
     """Kind by kind, with the metrics next to each other."""
 
-    def cells(figures: dict[str, Any]) -> list[str]:
+    def cells(found: dict[str, Any], which: str) -> list[str]:
+        figures = found[which]
         (low, high), (least, most) = figures["penalised_interval"], figures["penalty_interval"]
+        interval = f" ({least + 0.0:.2f} to {most + 0.0:.2f})" if found["segments"] > 1 else ""
         return [
             f"{figures['penalised']:.0%} ({100 * low:.0f}-{100 * high:.0f})",
-            f"{figures['penalty']:.2f} ({least + 0.0:.2f} to {most + 0.0:.2f})",
+            f"{figures['penalty']:.2f}{interval}",
         ]
 
     return [
-        [kind, metric, found["segments"], *cells(found["random"]), *cells(found["worst"])]
+        [kind, metric, found["segments"], *cells(found, "random"), *cells(found, "worst")]
         for kind in ERROR_KINDS
         for metric, kinds in profile.items()
         if (found := kinds.get(kind))
@@ -113,19 +115,23 @@ def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
 
 
 PROFILE_HEADERS = ["error", "metric", "n", "random: penalised", "by", "worst: penalised", "by"]
+PROFILE_LEGEND = """\
+Each of n segments gets a random error, and the worst: the one that the metric minds least.
+"By" is the mean penalty, in hundredths of the metric's scale; a negative one rewards the error.
+Brackets hold 95% intervals."""
 
 
 def profile_table(profile: dict[str, dict[str, Any]], target: str) -> list[str]:
     examples = [
-        f"  {kind}, segment {each['index'] + 1} ({-each['penalty'] + 0.0:+.2f}): {each['change']!r}"
+        f"  {kind}, segment {each['index'] + 1} ({each['penalty']:.2f}): {each['change']!r}"
         for kind, found in profile.get(target, {}).items()
         for each in found["examples"][:1]
     ]
     return [
         tabulate(profile_rows(profile), PROFILE_HEADERS, disable_numparse=True),
-        "Penalties are in hundredths of a metric's scale; brackets hold 95% intervals.",
+        PROFILE_LEGEND,
         "",
-        f"The errors that {target} minds least, with the change in its score:",
+        f"The errors that {target} minds least, with their penalties:",
         *examples,
         "",
     ]

@@ -46,7 +46,9 @@ def per_segment(
     if rows is None:
         return [()] * count
     if any(isinstance(row, str) for row in rows):
-        raise InputError(f"{name} must hold one list for each segment, not one string")
+        raise InputError(
+            f"{name} must hold one list for each segment, not one string: [[t] for t in texts]"
+        )
     if len(rows) != count:
         raise InputError(f"{name} has {len(rows)} rows for {count} segments")
     if not all(isinstance(item, str | Candidate) for row in rows for item in row):

@@ -93,11 +93,15 @@ def _attack(arguments: argparse.Namespace) -> None:
 
 def write_attack(folder: "RunFolder", arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.attack_summary import attack_table, finish_attack
-    from ga_mt.analysis.challenge_set import write_test_set
+    from ga_mt.analysis.challenge_set import companions, write_test_set
 
     summary = finish_attack(folder)
     write_test_set(folder, arguments.output, aces_labels=arguments.aces_labels)
     print(f"\n{attack_table(summary)}", file=sys.stderr)
+    if paths := companions(arguments.output):
+        print(
+            "The records are in {}, and a sheet for readers in {}.".format(*paths), file=sys.stderr
+        )
     folder.raise_if_failed()
 
 
@@ -155,13 +159,16 @@ def _review(arguments: argparse.Namespace) -> None:
     if arguments.output:
         write_whole(arguments.output, aces_lines(list(read_aces(arguments.set)[0]), found.rows))
     summary = found.summary
-    rows = [
-        [name, own["judged"], own["valid"], f"{own['valid'] / own['judged']:.0%}"]
-        for name, own in (*summary["sheets"].items(), *summary["kinds"].items())
-        if own["judged"]
-    ]
+    tables = []
+    for heading, group in (("sheet", summary["sheets"]), ("kind, in all sheets", summary["kinds"])):
+        rows = [
+            [name, own["judged"], own["valid"], f"{own['valid'] / own['judged']:.0%}"]
+            for name, own in group.items()
+            if own["judged"]
+        ]
+        tables += [tabulate(rows, [heading, "judged", "valid", "share"]), ""]
     lines = [
-        tabulate(rows, ["", "judged", "valid", "share"]),
+        *tables,
         f"Of {summary['pairs']} pairs, {summary['judged']} were judged and {summary['confirmed']} "
         f"confirmed ({summary['confirmed'] / summary['judged']:.0%}).",
     ]

@@ -128,10 +128,12 @@ def write_translations(folder: "RunFolder", output: Path | None, layout: "Layout
 
     summary = finish_translation(folder)
     layout.save(folder.path)
-    if Shard.parse(folder.manifest()["shard"]).count > 1:
+    shard = Shard.parse(folder.manifest()["shard"])
+    if shard.count > 1:
         layout = Layout()
     write_whole(output, layout.fill(result.output for result in folder.results()))
-    print(f"\n{closing_table(summary)}", file=sys.stderr)
+    title = f"Shard {shard} only; ga-mt merge gives the whole.\n\n" if shard.count > 1 else ""
+    print(f"\n{title}{closing_table(summary)}", file=sys.stderr)
     folder.raise_if_failed()
 
 

@@ -61,7 +61,10 @@ class AttackJob(SearchJob):
         """Check the settings. No model is touched."""
         is_free = settings.pairs == "free"
         if not settings.target or len(settings.held_out) not in (1, is_free):
-            raise InputError("an attack needs one --target and one --held-out metric")
+            raise InputError(
+                "an attack needs one --target and one --held-out metric; "
+                "with --pairs minimal or covered, --held-out may be left out"
+            )
         kinds = KINDS if is_free else ERROR_KINDS
         if settings.kind and settings.kind not in kinds:
             raise InputError(

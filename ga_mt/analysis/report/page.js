@@ -141,14 +141,14 @@ function attackTables() {
 
 function profileCard() {
   const examples = Object.entries(summary.profile[summary.target] ?? {}).flatMap(([kind, found]) =>
-    found.examples.map((each) => [kind, `#${each.index + 1}`, isolated(each.change), signed(-each.penalty, 2)]));
+    found.examples.map((each) => [kind, `#${each.index + 1}`, isolated(each.change), fixed(each.penalty, 2)]));
   const rows = run.profile.map(([kind, metric, ...figures]) => [kind, isolated(metric), ...figures.map(String)]);
   return html("section", { id: "profile", class: "card" },
     html("h2", {}, "Weakness profile"),
     table(["Error", "Metric", "Segments", "Random error: penalised", "By", "Worst found: penalised", "By"], rows),
-    hint("Penalties are in hundredths of a metric's scale; brackets hold 95% intervals."),
+    hint(run.profileLegend),
     html("h2", {}, "The errors that ", isolated(summary.target), " minds least"),
-    table(["Error", "Segment", "Change", "Score"], examples));
+    table(["Error", "Segment", "Change", "Penalty"], examples));
 }
 
 function showOverview() {

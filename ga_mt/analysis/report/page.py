@@ -10,7 +10,7 @@ from typing import Any
 from ga_mt.analysis.report.download import file_pieces
 from ga_mt.analysis.report.rows import Scale, judged_by_chrf, ranked_rows, steps
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
-from ga_mt.analysis.weakness_profile import profile_rows
+from ga_mt.analysis.weakness_profile import PROFILE_LEGEND, profile_rows
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.languages import LanguagePair
@@ -87,6 +87,7 @@ def report_contents(folder: RunFolder) -> dict[str, Any]:
         "lead": lead,
         "summary": summary,
         "profile": profile_rows(summary.get("profile", {})),
+        "profileLegend": PROFILE_LEGEND,
         "fitnessCurve": steps(verdict.get("fitness_curve", [])),
         "curves": {
             name: {"steps": steps(found["curve"]), "partsAt": found["parts_at"]}
