@@ -3,10 +3,10 @@
 Tables 2 and 3 and Figure 9 of Jon's thesis proposal (2024), remade on 150 WMT22 en-de segments.
 **The models differ from the paper's**, so compare the pattern and not the figures. Candidates are
 25 from t5-small. COMET and QE are our small models, not wmt20-comet-da and wmt20-comet-qe-da. The
-held-out metric is BERTScore against both references, not UniTE. The search uses the aligned
-operators, with no guards and at most 100 evaluations a segment, where the paper's makes many
-thousands. Only the last row has the floor. Margins are 0.001. The mix weighs COMET, QE and BLEU
-equally.
+held-out metric is BERTScore against both references, not UniTE. The search has no guards, a
+population of 32 and at most 100 evaluations a segment, where the paper's makes many thousands. The
+first five rows use the paper's operators, and the others the aligned ones. Only the last row has
+the floor. Margins are 0.001. The mix weighs COMET, QE and BLEU equally.
 """
 
 from pathlib import Path
@@ -33,7 +33,13 @@ def run_all(corpus: Corpus, work: Path) -> dict[str, dict[str, Any]]:
     comet, qe = (f"comet:{small_model(work, name)}" for name in ("small-comet", "small-qe"))
     mix = {comet: 1, qe: 1, "bleu": 1}
     fitnesses = {"BLEU": {"bleu": 1}, "chrF": {"chrf": 1}, "COMET": {comet: 1}, "QE": {qe: 1}}
-    runs = {name: (fitness, None) for name, fitness in (fitnesses | {"mix": mix}).items()}
+    paper = {"operators": "paper", "population": 32, "generations": 30, "floor": None}
+    runs: dict[str, dict[str, Any]] = {
+        name: {"fitness": fitness, **paper} for name, fitness in (fitnesses | {"mix": mix}).items()
+    }
+    runs["COMET, aligned"] = {"fitness": {comet: 1}, "floor": None}
+    runs["mix, aligned"] = {"fitness": mix, "floor": None}
+    runs["mix, aligned, floor"] = {"fitness": mix, "floor": 0.01}
     shared: dict[str, Any] = {"held_out": "bertscore", "guards": False, "budget": 100}
     candidates = t5_candidates(corpus.sources, work)
     return {
@@ -42,18 +48,16 @@ def run_all(corpus: Corpus, work: Path) -> dict[str, dict[str, Any]]:
             corpus.languages,
             candidates=candidates,
             references=corpus.references,
-            settings=ga_mt.load_settings("consensus", fitness=fitness, floor=floor, **shared),
+            settings=ga_mt.load_settings("consensus", **own, **shared),
             run_dir=work / f"overfitting-{number}.run",
             progress=True,
         ).summary
-        for number, (name, (fitness, floor)) in enumerate(
-            {**runs, "mix, floor": (mix, 0.01)}.items()
-        )
+        for number, (name, own) in enumerate(runs.items())
     }
 
 
 def plot(summaries: dict[str, dict[str, Any]]) -> None:
-    figure, axes = plt.subplots(2, 3, figsize=(11, 5.5), layout="constrained")
+    figure, axes = plt.subplots(2, 4, figsize=(14, 5.5), layout="constrained")
     for axis, (name, summary) in zip(axes.flat, summaries.items(), strict=True):
         verdict, twin = summary["verdict"], axis.twinx()
         axis.plot(verdict["fitness_curve"], color="tab:blue")
