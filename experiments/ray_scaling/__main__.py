@@ -1,12 +1,13 @@
 """Scaling on Ray.
 
 The first table is a CPU-bound run: the paper's operators (500 x 60) on 170 segments of WMT22 en-de,
-with `--ray local`. Times are for the whole process, Ray's start included.
+with `--ray local`. Times are for the whole process, Ray's start included, and are the best of
+three.
 
 The second is **a simulation**: no GPU took part. The scorer sleeps for 0.1 s a request, requests
 are not merged, and each replica gets 100 segments. Times run from first request to last result.
 Efficiency is the speed-up divided by the replicas. A segment stays with its replica, so the last
-ones leave others idle: with only 25 segments each, eight replicas reach about 75%.
+ones leave others idle, and a shorter run is less efficient.
 """
 
 import time
@@ -44,10 +45,10 @@ def main() -> None:
     corpus = Corpus.open(arguments.data, "wmt22-en-de", 170)
     command = corpus.translate_command(arguments.work / "ray-scaling")
     command += ["--operators", "paper", "--population", 500, "--generations", 60, "--overwrite"]
-    seconds = {
-        workers: run_module("ga_mt", *command, "--ray", "local", "--workers", workers).seconds
-        for workers in (1, 2)
-    }
+    seconds: dict[int, float] = {}
+    for workers in (1, 2) * 3:
+        taken = run_module("ga_mt", *command, "--ray", "local", "--workers", workers).seconds
+        seconds[workers] = min(taken, seconds.get(workers, taken))
     rates = {replicas: simulated_rate(arguments.data, replicas) for replicas in (1, 4, 8)}
     write_results(
         __file__,
