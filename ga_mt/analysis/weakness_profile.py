@@ -116,7 +116,7 @@ def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
 
 PROFILE_HEADERS = ["error", "metric", "n", "random: penalised", "by", "worst: penalised", "by"]
 PROFILE_LEGEND = """\
-Each of n segments gets a random error, and the worst: the one that the metric minds least.
+Each segment gets a random error, and the worst: the one that the metric minds least.
 "By" is the mean penalty, in hundredths of the metric's scale; a negative one rewards the error.
 Brackets hold 95% intervals."""
 
