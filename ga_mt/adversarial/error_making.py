@@ -317,22 +317,22 @@ class ErrorMaker:
         return errors
 
     async def _untranslated(self) -> list[Error]:
-        source, places = self._good.source, self._good.content_words
-        if not places or max(len(source), len(self._good.text)) > _ALIGNED_CHARACTERS:
+        source, text, places = self._good.source, self._good.text, self._good.content_words
+        fits = max(len(source), len(text)) <= _ALIGNED_CHARACTERS
+        if not (places and fits and any(map(str.isalpha, source))):
             return []
         sides = morphology(self._languages.source.code), self._words
-        alignment = WordAlignment(
-            source, self._good.text, await self._model.align(source, self._good.text), sides
-        )
+        alignment = WordAlignment(source, text, await self._model.align(source, text), sides)
         errors = []
-        for place in places if any(map(str.isalpha, source)) else ():
+        for place in places:
             own = len(place.before), len(place.before) + len(place.phrase)
             span = alignment.source_of(own)
-            word, site = source[slice(*span)], alignment.site(span)
+            word = source[slice(*span)]
             is_foreign = Indel.normalized_similarity(word.lower(), place.phrase.lower()) < 0.5
             is_foreign &= sides[0].zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
-            is_shown = all(word.casefold() not in text.casefold() for text in self._good.references)
-            if site and site.is_mutual and site.span == own and is_foreign and is_shown:
+            is_shown = all(word.casefold() not in each.casefold() for each in self._good.references)
+            site = alignment.site(span) if is_foreign and is_shown else None
+            if site and site.is_mutual and site.span == own:
                 new = capitalised(word) if place.phrase.istitle() else word
                 errors.append(Error("untranslated", place, new))
         return errors
