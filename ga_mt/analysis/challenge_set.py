@@ -29,8 +29,11 @@ def companions(output: Path | None) -> list[Path]:
     return [output.with_name(f"{stem}.jsonl"), output.with_name(f"{stem}.sheet.csv")]
 
 
-def write_test_set(folder: RunFolder, output: Path | None, *, aces_labels: bool = False) -> None:
-    """Sets of `minimal` and `covered` pairs always have ACES's labels."""
+def write_test_set(
+    folder: RunFolder, output: Path | None, *, aces_labels: bool = False
+) -> list[Path]:
+    """Returns where the records and the sheet went, if anywhere. Sets of `minimal` and `covered`
+    pairs always have ACES's labels."""
     manifest = folder.manifest()
     successes = [result for result in folder.results() if result.attack.get("success")]
     columns = [*COLUMNS, *(f"{n}-{side}" for n in manifest["roles"] for side in ("good", "bad"))]
@@ -47,16 +50,19 @@ def write_test_set(folder: RunFolder, output: Path | None, *, aces_labels: bool 
         successes = named
     rows = (_pair(result, manifest["metrics"], aces_labels) for result in successes)
     write_whole(output, aces_lines(columns, rows))
-    if paths := companions(output):
-        generator = random.Random(manifest["settings"]["seed"])
-        order = generator.sample(range(len(successes)), len(successes))
-        places = [{"row": row + 1, "incorrect": generator.choice("AB")} for row in order]
-        records = map(_record, successes, places)
-        _write_beside(folder, paths[0], "".join(json.dumps(record) + "\n" for record in records))
-        _write_beside(folder, paths[1], "".join(_sheet(successes, places)))
+    if not (paths := companions(output)):
+        return []
+    generator = random.Random(manifest["settings"]["seed"])
+    order = generator.sample(range(len(successes)), len(successes))
+    places = [{"row": row + 1, "incorrect": generator.choice("AB")} for row in order]
+    records = map(_record, successes, places)
+    return [
+        _write_beside(folder, paths[0], "".join(json.dumps(record) + "\n" for record in records)),
+        _write_beside(folder, paths[1], "".join(_sheet(successes, places))),
+    ]
 
 
-def _write_beside(folder: RunFolder, path: Path, text: str) -> None:
+def _write_beside(folder: RunFolder, path: Path, text: str) -> Path:
     """The user never named this file, so it replaces only what this run wrote and nobody edited."""
     receipt = folder.path / f"{path.name}.sha256"
     ours = [hashlib.sha256(text.encode()).hexdigest()]
@@ -64,9 +70,10 @@ def _write_beside(folder: RunFolder, path: Path, text: str) -> None:
     if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() not in ours:
         _LOG.warning("%s was edited, or is another file, so it is kept; see %s", path, folder.path)
         write_whole(folder.path / path.name, [text])
-    else:
-        write_whole(path, [text])
-        write_whole(receipt, ours[:1])
+        return folder.path / path.name
+    write_whole(path, [text])
+    write_whole(receipt, ours[:1])
+    return path
 
 
 def aces_row(result: Result, aces_labels: bool = False) -> dict[str, Any]:

@@ -93,12 +93,12 @@ def _attack(arguments: argparse.Namespace) -> None:
 
 def write_attack(folder: "RunFolder", arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.attack_summary import attack_table, finish_attack
-    from ga_mt.analysis.challenge_set import companions, write_test_set
+    from ga_mt.analysis.challenge_set import write_test_set
 
     summary = finish_attack(folder)
-    write_test_set(folder, arguments.output, aces_labels=arguments.aces_labels)
+    paths = write_test_set(folder, arguments.output, aces_labels=arguments.aces_labels)
     print(f"\n{attack_table(summary)}", file=sys.stderr)
-    if paths := companions(arguments.output):
+    if paths:
         print(
             "The records are in {}, and a sheet for readers in {}.".format(*paths), file=sys.stderr
         )

@@ -120,7 +120,9 @@ def test_a_filled_in_sheet_is_never_replaced(cli, command):
     cli(*command, *BLEU)
     assert "is kept" not in cli(*command, *BLEU, "--seed", 1, "--overwrite").err
     Path("set.sheet.csv").write_text("my notes")
-    assert "set.sheet.csv was edited" in cli(*command, *BLEU, "--seed", 1).err
+    message = cli(*command, *BLEU, "--seed", 1).err
+    assert "set.sheet.csv was edited" in message
+    assert "sheet for readers in set.tsv.run/set.sheet.csv" in message
     assert Path("set.sheet.csv").read_text() == "my notes"
 
 
