@@ -51,7 +51,7 @@ class Language:
         usual = langcodes.Language.get(self.code).maximize()
         is_open = self.code in _WITHOUT_A_USUAL_FORM
         details = []
-        names_script = self.code == "sr" and self.script.lower() in self.tag.lower()
+        names_script = self.code == "sr" and self.has_one_script
         if self.code != "zh" and (self.script != usual.script or names_script):
             details.append(langcodes.Language.make(script=self.script).script_name())
         if self.region and (is_open or self.region != usual.territory):
@@ -62,6 +62,11 @@ class Language:
     def names(self) -> frozenset[str]:
         """In English and in itself, in lower case."""
         return _names(self.code)
+
+    @property
+    def has_one_script(self) -> bool:
+        """Serbian is written in two, so its script counts only if the tag names it."""
+        return self.code != "sr" or self.script.lower() in self.tag.lower()
 
     @property
     def uses_spaces(self) -> bool:
@@ -87,6 +92,10 @@ class LanguagePair:
         if len(readings) != 1:
             raise InputError(f"cannot read {pair!r} as a language pair; write en-de or en-zh_CN")
         return cls(*(Language.parse(tag) for tag in readings[0]))
+
+    @property
+    def sides(self) -> tuple[Language, Language]:
+        return self.source, self.target
 
     def __str__(self) -> str:
         return f"{self.source.code}-{self.target.code}"

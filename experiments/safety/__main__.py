@@ -6,6 +6,10 @@ the guards'. CUNI-GA is the submission named after the published method, which c
 systems.
 
 The second table is the first 300 segments of WMT22 en-zh, from its 13 systems.
+
+The third table reranks ten rated sets with and without the guards, and counts whose choice the
+raters scored higher where the two differ. Every other set, in the order of their names, was used to
+develop the guards, and the rest were held out.
 """
 
 import re
@@ -14,6 +18,7 @@ from typing import Any
 
 import ga_mt
 from experiments.corpora import Corpus
+from experiments.rated_sets import RatedSet
 from experiments.reporting import parser_for, table, write_results
 
 URL = re.compile(r"https?://\S*[^\s.,;:!?)\"”]")
@@ -45,6 +50,17 @@ def combine(corpus: Corpus) -> dict[str, list[str]]:
     }
 
 
+def preferences(sets: Sequence[RatedSet]) -> list[int]:
+    """How often the raters prefer the guards' choice, the vote's, and neither."""
+    counts = [0, 0, 0]
+    for rated in sets:
+        for guarded, plain in zip(rated.rerank(), rated.rerank(guards=False), strict=True):
+            ours, theirs = (rated.rating(r.index, r.reranked) for r in (guarded, plain))
+            if guarded.reranked != plain.reranked and ours is not None and theirs is not None:
+                counts[0 if ours > theirs else 1 if ours < theirs else 2] += 1
+    return counts
+
+
 def main() -> None:
     data = parser_for(__doc__).parse_args().data
     czech, chinese = Corpus.open(data, "wmt24-en-cs"), Corpus.open(data, "wmt22-en-zh")
@@ -59,11 +75,17 @@ def main() -> None:
         for name, texts in outputs.items()
     ]
     quality = [(name, *chinese.judge(texts)) for name, texts in combine(chinese).items()]
+    sets = RatedSet.all_in(data)
+    rated = [
+        (name, sum(len(s.rows) for s in half), *preferences(half))
+        for name, half in (("development", sets[::2]), ("held out", sets[1::2]))
+    ]
     write_results(
         __file__,
         __doc__,
         table(["en-cs", "URLs", "handles", "lines with a doubled word", "BLEU", "chrF"], damage),
         table(["en-zh", "BLEU", "chrF"], quality),
+        table(["rated sets", "segments", "guards' choice", "vote's choice", "equal"], rated),
     )
 
 

@@ -81,7 +81,7 @@ class SearchJob(Job[Segment]):
         if wrapped := sum(a is not b for a, b in zip(given, offered, strict=True)):
             warnings = [
                 *warnings,
-                f"took reasoning, a preamble, a code fence or a note off {wrapped} candidate(s)",
+                f"took reasoning, a preamble or another wrapper off {wrapped} candidate(s)",
             ]
         kept = [candidate for candidate in offered if candidate.text.strip()]
         if not kept:

@@ -1,7 +1,7 @@
 """One segment's whole search: from filtered candidates, and part by part if the text is long."""
 
 import dataclasses
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -21,6 +21,8 @@ from ga_mt.search.vocabulary import MutationVocabulary, words_of
 from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
 from ga_mt.settings import Settings
 from ga_mt.text.words import split_words
+
+_NEAR_TIE = 0.015
 
 
 class SegmentSearch:
@@ -57,15 +59,16 @@ class SegmentSearch:
             evolution = await self._evolve(self.scorer, inputs, settings)
         if closest == inputs.starts:
             return evolution
-        as_given = await self._evolve(self.scorer, SearchInputs(closest, ()), self._reranking)
+        given = SearchInputs(closest, (), doubted=inputs.doubted)
+        as_given = await self._evolve(self.scorer, given, self._reranking)
         history = [as_given.best, *evolution.best_by_generation]
         return Evolution(history, as_given.evaluations + evolution.evaluations)
 
-    async def ranked(self, texts: Sequence[str]) -> list[str]:
+    async def ranked(self, texts: Sequence[str], doubted: Container[str] = ()) -> list[str]:
         """By fitness, the best first."""
         texts = list(dict.fromkeys(texts))
         scores = await self._fitness(self.scorer, set(texts)).evaluate(texts)
-        return sorted(texts, key=dict(zip(texts, scores, strict=True)).__getitem__, reverse=True)
+        return _ranked(dict(zip(texts, scores, strict=True)), doubted)
 
     async def measure(self, texts: Sequence[str], spent: int) -> int:
         """Score texts by every metric of the fitness, as far as the budget goes.
@@ -89,8 +92,9 @@ class SegmentSearch:
         fitness = fitness or self._fitness(scorer, set(inputs.starts))
         starts = list(dict.fromkeys(inputs.starts))
         scores = dict(zip(starts, await fitness.evaluate(starts), strict=True))
+        best = _ranked(scores, inputs.doubted)[0]
+        scores |= {text: REJECTED + score for text, score in scores.items() if score > scores[best]}
         if settings.generations:
-            best = max(scores, key=scores.__getitem__)
             self._constrain(fitness, Scored(best, scores[best]), inputs)
         source = scorer.context.source
         if settings.generations and settings.operators == "aligned":
@@ -192,6 +196,10 @@ class SegmentSearch:
             scorer = SegmentScorer(self.scorer.models, context, self._neural)
             evolutions.append(await self._evolve(scorer, own, settings))
         return evolutions
+
+
+def _ranked(scores: Mapping[str, float], doubted: Container[str]) -> list[str]:
+    return sorted(scores, key=lambda text: _NEAR_TIE * (text in doubted) - scores[text])
 
 
 async def _accept_parts(

@@ -61,7 +61,8 @@ class Terminology:
         """The best candidate with the words that it lacks, and any that have the terms already,
         such as those that a model has `written` around them."""
         placer, tries = self._placer, []
-        for text in ranked[:_MOST_TRIED]:
+        rivals = [text for text in ranked if placer.follows_majority(text, ranked[0], voters)]
+        for text in rivals[:_MOST_TRIED]:
             placed = await placer.place(text, ranked, self._model)
             placed = (
                 placed if placed.text == text or guard_from(text)(placed.text) else Placed(text)
@@ -85,7 +86,7 @@ class Terminology:
                 self._placed.text, self._placed.phrases = fixed.text, fixed.phrases
                 self.fixed = fixer.fixed
                 return [fixed.text]
-        texts = list(dict.fromkeys([self._placed.text, *ranked, *written]))
+        texts = list(dict.fromkeys([self._placed.text, *rivals, *written]))
         if self._placed.doubts and self._placed.text != self.original:
             texts = [text for text in texts[1:] if not placer.lacking(text)] or texts
         fewest = min(len(placer.lacking(text)) for text in texts)

@@ -35,7 +35,7 @@ from ga_mt.metrics.registry import (
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
 from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
-from ga_mt.search.guards.filtering import CandidateFilter, Guard
+from ga_mt.search.guards.filtering import CandidateFilter, Guard, Guards
 from ga_mt.search.loop import Scored
 from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
@@ -222,15 +222,13 @@ class TranslationJob(SearchJob):
             factor * settings.system_weights.get(candidate.origin, 1.0)
             for candidate, factor in zip(candidates, trust, strict=True)
         ]
-        filtered = CandidateFilter(
-            segment, texts, self.languages, enabled=settings.guards, weights=weights
-        )
+        filtered = self._filter(segment, texts, weights)
         search_with = partial(self._search, segment, candidates, trust, filtered, models)
         voters = {text: text for text in filtered.voters}
         search, inputs = search_with(voters, filtered.guard_from if settings.guards else None)
         context, closest, terms = search.scorer.context, filtered.closest, None
         if segment.terms or (segment.matches and settings.generations):
-            ranked = await search.ranked(filtered.starts)
+            ranked = await search.ranked(filtered.starts, filtered.doubted)
             terms, starts = await self._with_terms(segment, ranked, texts, filtered, models)
             voters = await terms.as_voters([*filtered.voters], starts)
             search, changed = search_with(voters, partial(terms.guard, filtered.guard_from))
@@ -290,6 +288,13 @@ class TranslationJob(SearchJob):
             warnings=warnings,
         )
 
+    def _filter(
+        self, segment: Segment, texts: Sequence[str], weights: Sequence[float] = ()
+    ) -> CandidateFilter:
+        if self.settings.guards:
+            return Guards(segment, texts, self.languages, weights)
+        return CandidateFilter(segment, texts)
+
     async def _with_terms(
         self,
         segment: Segment,
@@ -315,7 +320,7 @@ class TranslationJob(SearchJob):
         written = [c.text for c in self.without_wrappers(found, segment.source) if c.text.strip()]
         # The guards judge them beside the others, which show what a translation must keep.
         both = [*ranked, *written]
-        fit = CandidateFilter(segment, both, self.languages, enabled=self.settings.guards).closest
+        fit = self._filter(segment, both).closest
         return [text for text in written if text in fit]
 
     async def _trust_weights(
@@ -341,14 +346,12 @@ class TranslationJob(SearchJob):
         vote."""
         source, settings = segment.source, self.settings
         voters = [
-            Candidate(texts[c.text], c.origin, c.logprob)
-            for c in candidates
-            if c.text in filtered.voters
+            Candidate(texts[c.text], c.origin, c.logprob) for c in candidates if c.text in texts
         ]
-        factors = [t for c, t in zip(candidates, trust, strict=True) if c.text in filtered.voters]
+        factors = [t for c, t in zip(candidates, trust, strict=True) if c.text in texts]
         context = pseudo_references(source, filtered.given_references, voters, settings, factors)
         context = context.sampled(_MOST_PSEUDO_REFERENCES)
-        donors = list(texts.values())
+        donors = [texts[text] for text in filtered.donors or filtered.voters]
         donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
         requote = requoter(source, donors, self.languages) if settings.local_quotes else None
         if requote:
@@ -359,7 +362,9 @@ class TranslationJob(SearchJob):
         check = CheckerClient(models).accepts if self.checker else None
         return (
             SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from, check),
-            SearchInputs(filtered.starts, donors, segment.matches, self.wordlist, requote),
+            SearchInputs(
+                filtered.starts, donors, segment.matches, self.wordlist, requote, filtered.doubted
+            ),
         )
 
     async def _vetoed(self, scorer: SegmentScorer, best: Scored, fallback: Scored) -> str | None:

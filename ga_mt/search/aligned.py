@@ -1,7 +1,7 @@
 """The default search: find the rewordings that improve a text, and evolve their combinations."""
 
 import random
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
@@ -22,7 +22,7 @@ from ga_mt.search.rewordings import Rewording, Rewordings
 from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
 from ga_mt.settings import Settings
 
-SEARCH_VERSION = 2
+SEARCH_VERSION = 3
 """Raised when the same settings come to give other translations, so that no run mixes the two."""
 
 Check = Callable[[str, str], Awaitable[bool]]
@@ -38,6 +38,8 @@ class SearchInputs:
     matches: Sequence[DictionaryMatch] = ()
     wordlist: Sequence[str] = ()
     requote: Callable[[str], str] | None = None
+    doubted: Container[str] = ()
+    """The starts that lose a near tie."""
 
 
 class AlignedOperators:

@@ -7,6 +7,7 @@ import langcodes
 import regex
 
 from ga_mt.languages import Language
+from ga_mt.text.morphology import commonness, has_frequencies
 from ga_mt.text.protected import without_spans
 
 _FEWEST_LETTERS = 15
@@ -53,16 +54,11 @@ def other_language(text: str, expected: Language) -> str | None:
 
 def _words_confirm(text: str, found: str, expected: str) -> bool:
     """Short texts in related languages have much the same letter sequences, but not words."""
-    import wordfreq
-
     words = _SPACED_WORDS(text)
-    if len(words) < _FEWEST_WORDS or not {found, expected} <= set(wordfreq.available_languages()):
+    theirs, ours = commonness(found, "small"), commonness(expected, "small")
+    if len(words) < _FEWEST_WORDS or not has_frequencies(expected):
         return False
-    leads = [
-        wordfreq.zipf_frequency(word, found, "small", 2)
-        - wordfreq.zipf_frequency(word, expected, "small", 2)
-        for word in words
-    ]
+    leads = [max(2, theirs(word)) - max(2, ours(word)) for word in words]
     return bool(min(leads) > -1 and 2 * sum(lead > 0.7 for lead in leads) > len(leads))
 
 

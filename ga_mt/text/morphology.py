@@ -50,14 +50,20 @@ def known_lemmas(language: str) -> Callable[[str], str | None]:
     return DEFAULT_DICTIONARY_FACTORY.get_dictionary(code).get if code else lambda word: None
 
 
+def has_frequencies(language: str) -> bool:
+    import wordfreq
+
+    return _WORDFREQ_CODES.get(language, language) in wordfreq.available_languages()
+
+
 @cache
-def commonness(language: str) -> Callable[[str], float]:
+def commonness(language: str, wordlist: str = "best") -> Callable[[str], float]:
     """The Zipf value of a phrase's rarest word: about 7 for `the`, and 0 if unknown."""
     import wordfreq
 
     code = _WORDFREQ_CODES.get(language, language)
     # The bare table, since wordfreq's own look-up needs a segmenter for some languages.
-    table = wordfreq.get_frequency_dict(code) if code in wordfreq.available_languages() else {}
+    table = wordfreq.get_frequency_dict(code, wordlist) if has_frequencies(language) else {}
 
     def zipf(phrase: str) -> float:
         return 9 + math.log10(min(table.get(word, 1e-9) for word in phrase.casefold().split()))

@@ -1,7 +1,7 @@
 """The values that a written number can have in a language, by CLDR's data."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import regex
 
 from ga_mt.languages import Language
-from ga_mt.text.protected import Span, ascii_digits
+from ga_mt.text.protected import ascii_digits, protected_spans
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -133,9 +133,9 @@ def _scale_at(text: str, at: int, language: Language) -> tuple[int, int]:
     return total, at
 
 
-def numbers_in(text: str, spans: Sequence[Span], language: Language) -> list[Number]:
+def numbers_in(text: str, language: Language) -> list[Number]:
     numbers: list[Number] = []
-    for span in (span for span in spans if span.kind == "number"):
+    for span in (span for span in protected_spans(text) if span.kind == "number"):
         written, digits = ascii_digits(text[span.start : span.end]), span.key
         if len(written) > _LONGEST_NUMBER:
             numbers.append(Number("", digits, 1, span.start, span.end))
@@ -158,17 +158,6 @@ def _continues(first: Number, second: Number, text: str) -> bool:
     if not (is_next and _ENDS_UNSPACED(text[first.end - 1]) and second.digits.count(".") < 2):
         return False
     return 100 <= Decimal(second.value) < first.scale
-
-
-def month_names(month: int, language: Language) -> list[str]:
-    """In lower case, where they are words."""
-    locale = _locale(language.code, language.script)
-    names = (
-        by_width[width].get(month, "")
-        for by_width in (locale.months.values() if locale else ())
-        for width in ("wide", "abbreviated")
-    )
-    return [name.rstrip(".").lower() for name in names if name[:1].isalpha()]
 
 
 @cache

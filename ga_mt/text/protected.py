@@ -1,4 +1,4 @@
-"""Spans that a translation must carry over whole: URLs, handles, tags, placeholders, numbers."""
+"""Spans that a translation must carry over whole: URLs, tags, placeholders, code, numbers."""
 
 import unicodedata
 from functools import lru_cache
@@ -8,9 +8,11 @@ import regex
 
 from ga_mt.text import icu
 
-_IN_URL = r"""[^\s<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
+_IN_URL = r"""[^\s\\`<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
 _NAME = r"[A-Za-z0-9_]"
 _PATTERNS = {
+    "code": rf"(?<!{_NAME}|`)`[^`\n]{{1,300}}`(?!{_NAME}|`)",
+    "escape": r"\{\\[^{}\n]{1,80}\}|\\[a-z]{2,20}(?=\*?\{)|\\[\\nNrt]",
     "url": rf"(?:(?:https?|ftp)://|www\.)(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
     "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "handle": rf"(?<!{_NAME})@{_NAME}+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
@@ -28,7 +30,7 @@ VERBATIM = "|".join(_PATTERNS.values())
 NUMBER_MARKS = ".,:'’٫٬،"
 GROUPED_NUMBER = r"(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?:[.,]\d+)?(?!\d)"
 
-MAY_HOLD_VERBATIM = regex.compile(r"[@<{#%&\[]|://|www\.").search
+MAY_HOLD_VERBATIM = regex.compile(r"[@<{#%&\[`\\]|://|www\.").search
 """Most texts cannot, and patterns that leave those spans out are several times as fast."""
 
 _NUMBER = regex.compile(rf"(?=\d)(?P<number>{GROUPED_NUMBER}|\d+(?:[{NUMBER_MARKS}]\d+)*)")

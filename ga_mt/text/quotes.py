@@ -1,52 +1,83 @@
 """A language's own quotation marks."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import regex
 
 from ga_mt.languages import LanguagePair
+from ga_mt.text.json_text import parsed_json
+from ga_mt.text.protected import without_spans
 from ga_mt.text.words import split_words
 
-# Languages with one convention, and no space inside the marks.
+# These languages have one convention, and no space inside the marks.
 _BY_LANGUAGE = {
     **dict.fromkeys(("bg", "cs", "de", "et", "is", "lt", "sk"), "„“"),
     **dict.fromkeys(("hu", "pl", "ro"), "„”"),
     **dict.fromkeys(("be", "el", "ru", "uk"), "«»"),
 }
 _MARKS = frozenset('"„“”«»')
-LOCAL_MARKS = " ".join(sorted({*"".join(_BY_LANGUAGE.values())}))
+LOCAL_MARKS = " ".join(sorted({*"".join(_BY_LANGUAGE.values()), *"‚‘"}))
 _AFTER_A_DIGIT = regex.compile(r'\d["”″]').search
 _LEADS_A_QUOTATION = regex.compile(r"(?:^|\s|\S>)[(\[]?\Z").search
+_CODE_BLOCK = regex.compile(r"```|<(?:code|pre|script|style|kbd|samp)\b").search
+_QUOTED_SYNTAX = regex.compile(
+    r"""(?mx) =\s*" | "\s*[;}\]]\s*$ | [{\[]\s*" | "[,;\t]" | ^\s*"[^"]*"\s*[:=] | \]\([^)]*"
+    | \s--?\w+\ " | ^[\s-]*[a-z_][\w.\[\]-]*:?\ ".*",?\s*$"""
+).search
+_INNER = regex.compile(r"(?<=[\s„(])['‘‚]([^\s'‘’‚„“](?:[^'‘’‚„“]|\b['’]\b)*+)(?<!\s)['’‘](?!\w)")
+_QUOTATION = regex.compile(r"„[^„“]*“")
+_COMMA_AFTER = regex.compile(r"“, (\p{Ll}+)").findall
+_COMMA_MISPLACED = regex.compile(r"(?:,|(?<=[?!]))“ (\p{Ll}+)")
 
 
 def requoter(
     source: str, candidates: Sequence[str], languages: LanguagePair
 ) -> Callable[[str], str] | None:
-    """What gives a text the target's marks, if any candidate has them. One is evidence enough:
-    systems often copy the source's marks, and translators seldom do."""
+    """Return a function that gives a text the target's marks, if any candidate has them. One is
+    evidence enough: systems often copy the source's marks, and translators seldom do."""
     marks = _BY_LANGUAGE.get(languages.target.code)
-    if not (marks and any(marks[0] in text for text in candidates)):
+    local = [text for text in candidates if marks and marks[0] in text]
+    if not (marks and local) or parsed_json(source) is not None or _has_code(source):
         return None
     # Systems often turn two inch signs into what looks like a quotation.
-    has_inches = _AFTER_A_DIGIT(source) and _with_marks(source, marks) == source
-    return None if has_inches else partial(_with_marks, marks=marks)
+    if _AFTER_A_DIGIT(source) and _with_marks(source, marks) == source:
+        return None
+    has_inner = any(found[0][0] == "‚" for text in local for found in _INNER.finditer(text))
+    # German puts a comma between a quotation and "fragte sie", but not before "und ging".
+    is_german = languages.target.code == "de"
+    after_comma = {word for text in local if is_german for word in _COMMA_AFTER(text)}
+
+    def requote(text: str) -> str:
+        text = text if _has_code(text) else _with_marks(text, marks)
+        if has_inner:
+            text = _QUOTATION.sub(lambda quotation: _INNER.sub(r"‚\1‘", quotation[0]), text)
+        return _COMMA_MISPLACED.sub(lambda m: f"“, {m[1]}" if m[1] in after_comma else m[0], text)
+
+    return requote
+
+
+def _has_code(text: str) -> bool:
+    """In a program, a command, a table or a settings file, a quotation mark is syntax."""
+    return bool(_CODE_BLOCK(text) or _QUOTED_SYNTAX(without_spans(text, "0")))
 
 
 def _with_marks(text: str, marks: str) -> str:
-    """Unchanged unless the marks plainly open and close in turn: a lone one may mean inches, and
-    nested ones have rules of their own. A mark in a tag or in code is no quotation mark."""
-    if _MARKS.isdisjoint(text) or "`" in text:
+    """Leave the text alone unless its marks plainly open and close in turn: a lone one may mean
+    inches. A mark inside a tag or inline code is part of that word, and so never changes."""
+    if _MARKS.isdisjoint(text):
         return text
     words = list(split_words(text))
     places = [at for at, word in enumerate(words) if word.strip() in _MARKS]
     if len(places) % 2:
         return text
     for opening, closing in zip(places[::2], places[1::2], strict=True):
-        before, after = "".join(words[:opening]), "".join(words[closing + 1 :])[:1]
+        before, after = (
+            "".join(words[max(0, opening - 3) : opening]),
+            "".join(words[closing + 1 : closing + 2]),
+        )
         opens = words[opening][0].isspace() or _LEADS_A_QUOTATION(before)
         is_tight = not (words[opening + 1][0].isspace() or words[closing][0].isspace())
-        if not (opens and is_tight) or after.isalnum():
+        if not (opens and is_tight) or after[:1].isalnum():
             return text
         for at, mark in zip((opening, closing), marks, strict=True):
             words[at] = words[at].replace(words[at].strip(), mark)

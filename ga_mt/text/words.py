@@ -98,7 +98,7 @@ def _anchor(words: Sequence[str], other: Sequence[str]) -> tuple[int, int] | Non
 
 def would_fuse(left: str, right: str) -> bool:
     """Whether two words would read as one when joined."""
-    return bool(_IS_LETTER(right[0]) and _IS_LETTER(left[-1]))
+    return bool(_IS_LETTER(right[0]) and _IS_LETTER(left[-1])) and left[-2:-1] != "\\"
 
 
 def _gap(left: str, right: str) -> str:

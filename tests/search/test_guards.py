@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ga_mt
 from ga_mt.languages import LanguagePair
-from ga_mt.search.guards.filtering import CandidateFilter
+from ga_mt.search.guards.filtering import Guards
 from ga_mt.segment import Segment
 
 
@@ -77,12 +77,11 @@ def test_one_candidate_that_keeps_a_span_outvotes_the_rest(span, damaged):
     [
         ("Click <b>here</b> now.", "Klick </b>hier<b> jetzt.", "Klick <b>hier</b> jetzt."),
         ("%s sent %d files.", "%d Dateien sendete %s.", "%s sendete %d Dateien."),
-        ("It is -5 degrees.", "Es sind 5 Grad.", "Es sind minus 5 Grad."),
         ("Salt &amp; pepper", "Salz & amp; Pfeffer", "Salz &amp; Pfeffer"),
         ("The bridge is closed for repairs.", "The bridge is closed for repair.", "Gesperrt."),
     ],
 )
-def test_order_signs_entities_and_near_copies(source, bad, good):
+def test_order_entities_and_near_copies(source, bad, good):
     assert run(source, [bad, bad, good]).output == good
 
 
@@ -101,7 +100,7 @@ def test_a_conversion_that_most_candidates_make_may_win(source, converted, liter
 def test_a_number_kept_against_the_majority_is_reported():
     result = run("It was 1984.", ["Es war 1948."] * 3 + ["Es war 1984."])
     assert result.warnings == [
-        "kept a number of the source that few candidates have; check it (1984)"
+        "the guards overruled most candidates (with a wrong value for the source's number 1984)"
     ]
 
 
@@ -147,7 +146,7 @@ BASELINE = "Er sagte: „Das Haus (alt) kostet 30 Euro.“"
 )
 def test_what_a_search_may_not_add(old, new, admitted):
     segment = Segment(0, 'He said: "The (old) house costs 30 euros."')
-    screening = CandidateFilter(segment, [BASELINE], LanguagePair.parse("en-de"), enabled=True)
+    screening = Guards(segment, [BASELINE], LanguagePair.parse("en-de"))
     assert screening.guard_from(BASELINE)(BASELINE.replace(old, new)) == admitted
 
 

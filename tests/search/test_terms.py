@@ -32,6 +32,10 @@ def statuses(result):
         ("de", "grafische Ansicht", "in der grafischen Ansicht", True),
         ("de", "Job", "alle Jobs", True),
         ("de", "Art", "der Start", False),
+        ("de", "Port", "die Transportwege", False),
+        ("de", "Port", "das Portfolio", False),
+        ("de", "Port", "der Netzwerkport", True),
+        ("de", "Schaft", "die Wirtschaft", False),
         ("fi", "auto", "Avaimet ovat autossa.", True),
         ("fi", "kauppa", "Olen kaupassa.", True),
         ("hu", "mappa", "a mappában van", True),
@@ -51,32 +55,37 @@ def test_a_term_is_found_in_any_form(language, term, text, is_there):
 
 
 @pytest.mark.parametrize(
-    ("folder", "languages", "expected"),
+    ("languages", "source", "text", "terms"),
     [
-        ("glossary-plural", "en-de", "Der Preis hängt von der Anzahl der Arbeitsbereiche ab."),
-        (
-            "glossary-fi",
-            "en-fi",
-            "Avaimet ovat autossa.\nTallenna muutokset tiedostoon.\nPoista kuva kansiosta.",
-        ),
-        ("glossary-caps", "de-en", "The LANDLORD informs the TENANT in writing."),
+        ("en-de", "Count the folders.", "Zählen Sie die Verzeichnisse.", {"folder": "Verzeichnis"}),
+        ("en-fi", "The cat is in the house.", "Kissa on talossa.", {"house": "talo"}),
+        ("de-en", "Der KÄUFER zahlt.", "The BUYER pays.", {"Käufer": "buyer"}),
     ],
 )
-def test_the_known_faults(cli, data, folder, languages, expected):
-    folder = data.parent / "faults" / folder
-    given = ["-s", folder / "in.jsonl"]
-    if (folder / "s.en").exists():
-        given = ["-s", folder / "s.en", "--candidates", *sorted(folder.glob("?.de"))]
-    given += ["--glossary", folder / "g.tsv", "--preset", "consensus", "--plain-output"]
-    outcome = cli("translate", "-l", languages, *given)
-    assert outcome.out.strip() == expected and "glossary term " not in outcome.err
+def test_a_term_in_another_form_is_left_alone(languages, source, text, terms):
+    result = run(source, [text], terms, languages)
+    assert (result.output, statuses(result), result.warnings) == (text, ["placed"], [])
+
+
+@pytest.mark.parametrize(
+    ("source", "right", "wrong"),
+    [
+        ("Never pay the invoice.", "Bezahlen Sie die Rechnung nie.", "Bezahlen Sie die Faktura."),
+        ("Send the invoice now.", "Sende die Rechnung jetzt.", "Sende die Faktura jetzt nicht."),
+        ("The invoice is too high.", "Die Rechnung ist zu hoch.", "Die Faktura ist zu niedrig."),
+    ],
+)
+def test_a_term_does_not_win_at_the_cost_of_the_meaning(source, right, wrong):
+    result = run(source, [right, right, wrong], {"invoice": "Faktura"})
+    assert result.output in (right, right.replace("Rechnung", "Faktura"))
+    assert statuses(result) == ["placed" if "Faktura" in result.output else "missing"]
 
 
 @pytest.mark.parametrize("guards", [True, False])
 @pytest.mark.parametrize(
     ("candidates", "word", "status"),
     [
-        (["Die Rechnung kam am Montag an."] * 3 + ["Die Faktura traf Montag ein."], "", "placed"),
+        (["Die Rechnung kam am Montag an."] * 3 + ["Die Faktura kam Montag."], "", "placed"),
         (["Die Invoice kam am Montag an."], "Faktura", "placed"),
         (["Die Rechnung kam am Montag an."], "Rechnung", "missing"),
         (["Die Fakturist kam am Montag an."], "Fakturist", "unsure"),

@@ -27,6 +27,13 @@ GERMAN = Language.parse("de")
         "{}\nLet me know if you need more.",
         "{} (Note: this is formal.)",
         "{}<|im_end|>",
+        '"{}"',
+        "„{}“",
+        "Die Übersetzung lautet: {}",
+        "Translated into German: {}",
+        '{{"translation": "{}"}}',
+        '{{"source": "The museum closes at six.", "target_language": "de", "text": "{}"}}',
+        '```json\n{{\n  "result": {{"de": "{}"}},\n  "note": "Translation: plain"\n}}\n```',
         "<think>Easy.</think>Translation: {}\n\n---\nExplanation: none",
     ],
 )
@@ -49,6 +56,19 @@ def test_only_the_translation_is_left(reply):
         ("German: a hard language", "Deutsch: eine schwere Sprache"),
         ("The interpreter said that it was late.", "Der Übersetzer sagte: Es ist schon spät."),
         ("Okay, the plan is to leave at six.", "Okay, der Plan ist: Wir gehen um sechs."),
+        ("She put it so, that all had come.", "Sie übersetzt es so: Alle waren gekommen."),
+        (
+            "The rendering took years, it was hard.",
+            "Die Übersetzung dauerte viele Jahre: Sie war wirklich schwer.",
+        ),
+        (
+            "He gave a rendering, all was clear.",
+            "Er lieferte eine Übersetzung: Alles war nun klar.",
+        ),
+        ("— Come in.", "„Komm herein.“"),
+        ("War and Peace", "„Krieg und Frieden“"),
+        ('{"translation": "Hello"}', '{"translation": "Hallo"}'),
+        ("Hello there.", '{"translation": "Hallo, du da'),
         ("It is <s>old</s>", "Es ist <s>alt</s>"),
     ],
 )

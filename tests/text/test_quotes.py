@@ -24,6 +24,13 @@ STRAIGHT, LOCAL = '"Wir gehen nach Hause", sagte sie.', "„Wir gehen nach Hause
         ('Setze name="Eva" ein', None),
         ('Rufe print("hi") auf', None),
         ('Tippe `echo "hi"` ein', None),
+        ('Tippe `echo "hi"` bei "Befehl" ein', 'Tippe `echo "hi"` bei „Befehl“ ein'),
+        ('title: "Meine Seite"', None),
+        ('msgstr "Datei öffnen"', None),
+        ('"Äpfel","Birnen"', None),
+        ('Nimm git commit -m "Erster Stand" dafür', None),
+        ('Nimm <code>echo "Hallo" aus</code>', None),
+        ('[Karte](m.png "Die Karte")', None),
     ],
 )
 def test_only_plain_pairs_change(text, expected):
@@ -43,6 +50,24 @@ def test_nothing_but_the_marks_changes(text):
 )
 def test_inch_signs_in_the_source_are_not_made_a_quotation(source, changes):
     assert bool(requoter(source, ["Rohre mit 2 „und 3“"], LanguagePair.parse("en-de"))) == changes
+
+
+@pytest.mark.parametrize(
+    ("source", "straight", "local"),
+    [
+        ('"Is it far?" she asked.', '"Ist es weit?" fragte sie.', "„Ist es weit?“, fragte sie."),
+        ('"It is far," she said.', '"Es ist weit," sagte sie.', "„Es ist weit“, sagte sie."),
+        ('He cried "Stop!" and left.', 'Er rief "Halt!" und ging.', "Er rief „Halt!“ und ging."),
+        ("\"Say 'yes' now.\"", "\"Sag jetzt 'ja' dazu.\"", "„Sag jetzt ‚ja‘ dazu.“"),
+        ('"How is it going?"', "\"Wie geht's, wie steht's?\"", "„Wie geht's, wie steht's?“"),
+    ],
+)
+def test_german_marks_come_with_their_commas_and_inner_marks(source, straight, local):
+    settings = ga_mt.load_settings("consensus")
+    pool = [straight, straight, local]
+    assert ga_mt.translate([source], "en-de", candidates=[pool], settings=settings).outputs == [
+        local
+    ]
 
 
 def test_marks_go_by_the_target_language():

@@ -1,4 +1,4 @@
-"""Outputs that are not translations: blanks, copies, repetitions, and other languages."""
+"""Texts that are no translations: blanks, copies, repetitions, and other languages."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,21 +8,23 @@ from rapidfuzz.distance import Indel
 
 from ga_mt.languages import LanguagePair
 from ga_mt.text.language_id import is_likeliest, other_language
+from ga_mt.text.morphology import commonness, has_frequencies
 from ga_mt.text.protected import without_spans
+from ga_mt.text.scripts import is_in_another_script
 from ga_mt.text.words import UNSPACED_SCRIPTS, size
 
 _WORDS = regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall
+_LOWER_CASE_WORDS = regex.compile(r"(?<![\w#$])[^\W\d\p{Lu}]+(?!\w)").findall
 _STUTTER = regex.compile(r"(.{1,6})\1{4}").search
 _NEAR_COPY = 0.9
 _NEAR_COPY_BY_LETTER = 0.97
-_HASHTAG = regex.compile(r"#\w+")
-_LONGEST_NAME = 8
+_KNOWN_ZIPF, _EVERYDAY_ZIPF = 3.0, 4.5
 _LONG_WORD = 30
 _LONG_PHRASE = 4
-_TOO_LONG = 3
-_SLACK = 40
 _ALIKE = 0.4
 """Texts that share this much of their words are in one language."""
+
+COPY, REPETITION = "a copy of the source", "a repetition"
 
 
 @lru_cache(256)
@@ -32,7 +34,7 @@ def _words(text: str) -> list[str]:
 
 def _repeats(words: list[str], *, slightly: bool = False) -> bool:
     """Whether something is said four times running, or a long phrase three times; or, if
-    `slightly`, anything three times. One pass, since a document may be long."""
+    `slightly`, anything three times. It takes one pass, since a document may be long."""
     if any(len(word) > _LONG_WORD and _STUTTER(word[:200]) for word in words):
         return True
     last_seen: dict[tuple[str, str, str], int] = {}
@@ -49,82 +51,67 @@ def _repeats(words: list[str], *, slightly: bool = False) -> bool:
     return False
 
 
-def _is_prose(source: str, languages: LanguagePair) -> bool:
-    """Whether a short source has an everyday word that the target language does not share."""
-    import wordfreq
+class Degeneracy:
+    def __init__(self, source: str, languages: LanguagePair) -> None:
+        self._source, self._languages = source, languages
+        self._words = _words(source)
+        self.suspicion = lru_cache(256)(self._suspicion)
 
-    words = _WORDS(without_spans(_HASHTAG.sub("", source)))
-    if len(words) <= 3 and not any(word[0].islower() for word in words[1:]):
-        return False
-    codes = languages.source.code, languages.target.code
-    if not set(codes) <= wordfreq.available_languages().keys() - {"zh", "ja", "ko"}:
-        return True
-    zipfs = ([wordfreq.zipf_frequency(word, code, "small") for code in codes] for word in words)
-    return any(own >= 4.5 and own - other > 1 for own, other in zipfs)
+    def _suspicion(self, text: str) -> str | None:
+        """What the text looks like, although a right translation may look so too."""
+        words, source = _words(text), self._words
+        is_alike = Indel.normalized_similarity
+        if source and (
+            is_alike(words, source, score_cutoff=_NEAR_COPY - 1e-6)
+            or is_alike(" ".join(words), " ".join(source), score_cutoff=_NEAR_COPY_BY_LETTER)
+        ):
+            return COPY if self._has_own_word(source, _KNOWN_ZIPF) else None
+        return REPETITION if _repeats(words) and not _repeats(source, slightly=True) else None
 
+    def proof(self, text: str) -> str | None:
+        """Why the text cannot be a translation of the source, if the two of them show it."""
+        source, suspicion = self._source, self.suspicion(text)
+        if any(map(str.isalnum, source)) and not any(map(str.isalnum, text)):
+            return "empty of words"
+        if "\ufffd" in text and "\ufffd" not in source:
+            return "with the replacement character U+FFFD"
+        if size(text) > 3 * size(source) + 40:
+            return "many times too long"
+        if suspicion == REPETITION and size(text) > 1.5 * size(source) + 15:
+            return REPETITION
+        # A name may have everyday words too, but it gives them capitals.
+        lower_case = _LOWER_CASE_WORDS(without_spans(source)) if suspicion == COPY else []
+        if lower_case and self._has_own_word(lower_case, _EVERYDAY_ZIPF):
+            return COPY
+        return "in another script" if is_in_another_script(text, source, self._languages) else None
 
-class DegeneracyTest:
-    def __init__(self, source: str, candidates: Sequence[str], languages: LanguagePair) -> None:
-        self._source = _words(source)
-        self._is_blank = not self._source and not any(map(str.isalnum, source))
-        self._copies_count = bool(self._source) and languages.source != languages.target
-        if self._copies_count and len(self._source) <= _LONGEST_NAME:
-            # A name or a code is often its own translation; then most candidates say so.
-            copies = sum(self._is_copy(_words(text)) for text in candidates)
-            self._copies_count = 2 * copies <= len(candidates) or _is_prose(source, languages)
+    def _has_own_word(self, words: Sequence[str], zipf: float) -> bool:
+        """Whether a word is so common in the source's language, and rarer in the target's."""
+        own, other = (commonness(side.code, "small") for side in self._languages.sides)
+        if not has_frequencies(self._languages.source.code):
+            return len(words) > 2 and self._languages.source != self._languages.target
+        return any(own(word) >= max(zipf, other(word) + 0.5) for word in words)
 
-    def _is_copy(self, words: list[str]) -> bool:
-        letters = " ".join(words), " ".join(self._source)
-        return bool(
-            Indel.normalized_similarity(words, self._source, score_cutoff=_NEAR_COPY - 1e-6)
-            or Indel.normalized_similarity(*letters, score_cutoff=_NEAR_COPY_BY_LETTER)
-        )
+    def in_other_languages(self, texts: Sequence[str]) -> list[str]:
+        """Identifying a language is slow, so it is done only where the texts fall apart."""
+        pivot, target = min(texts), self._languages.target
+        usual = set(_words(pivot))
 
-    def __call__(self, text: str) -> bool:
-        words = _words(text)
-        if not words and not self._is_blank and not any(map(str.isalnum, text)):
-            return True
-        if self._copies_count and self._is_copy(words):
-            return True
-        return _repeats(words) and not _repeats(self._source, slightly=True)
+        def is_unlike_pivot(text: str) -> bool:
+            own = set(_words(text))
+            return 2 * len(own & usual) < _ALIKE * (len(own) + len(usual))
 
+        if not (unlike := list(filter(is_unlike_pivot, texts))):
+            return []
+        names = {word for word in self._source.split()[1:] if word[0].isupper()}
 
-def unfit_among(texts: Sequence[str], source: str, languages: LanguagePair) -> dict[str, str]:
-    """Texts that give way to the others, each with the reason. Never all of them."""
-    limit = _TOO_LONG * size(source) + _SLACK
-    unfit: dict[str, str] = {}
+        def language_of(text: str) -> str | None:
+            return other_language(" ".join(w for w in text.split() if w not in names), target)
 
-    def set_aside(bad: Sequence[str], reason: str) -> None:
-        if len(bad) + len(unfit) < len(texts):
-            unfit.update(dict.fromkeys(bad, reason))
-
-    set_aside([t for t in texts if 3 * len(t) > limit and size(t) > limit], "many times too long")
-    rest = [text for text in texts if text not in unfit]
-    set_aside(_in_other_languages(rest, source, languages), "in another language")
-    garbled = [t for t in texts if t not in unfit and "\ufffd" in t and "\ufffd" not in source]
-    set_aside(garbled, "with the replacement character U+FFFD")
-    return unfit
-
-
-def _in_other_languages(texts: Sequence[str], source: str, languages: LanguagePair) -> list[str]:
-    """Identifying a language is slow, so it is done only where the texts fall apart."""
-    first, target = set(_words(texts[0])), languages.target
-
-    def is_unlike_first(text: str) -> bool:
-        own = set(_words(text))
-        return 2 * len(own & first) < _ALIKE * (len(own) + len(first))
-
-    if not (unlike := list(filter(is_unlike_first, texts[1:]))):
-        return []
-    names = {word for word in source.split()[1:] if word[0].isupper()}
-
-    def language_of(text: str) -> str | None:
-        return other_language(" ".join(w for w in text.split() if w not in names), target)
-
-    suspects = texts if language_of(texts[0]) else unlike
-    found = {text: code for text in suspects if (code := language_of(text))}
-    # A passage in a third language may rightly be left as it is.
-    quoted = found and other_language(source, languages.source)
-    bad = [text for text, code in found.items() if code != quoted]
-    is_rest_sound = 2 * len(bad) < len(texts) or any(is_likeliest(target, t) for t in texts)
-    return bad if is_rest_sound else []
+        suspects = texts if language_of(pivot) else unlike
+        found = {text: code for text in suspects if (code := language_of(text))}
+        # A passage in a third language may rightly be left as it is.
+        quoted = found and other_language(self._source, self._languages.source)
+        bad = [text for text, code in found.items() if code != quoted and not self.suspicion(text)]
+        is_rest_sound = 2 * len(bad) < len(texts) or any(is_likeliest(target, t) for t in texts)
+        return bad if is_rest_sound else []

@@ -3,35 +3,34 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ga_mt.search.guards.markup import Item, with_links_closed
-from ga_mt.search.guards.requirements import Requirements
+from ga_mt.search.guards.structure import Item, Structure, with_links_closed
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Difference, Words, differences, splice, split_words
 
 _MOST_DONORS = 50
-_RESTORABLE = ("url", "email", "handle", "tag", "placeholder")
+_RESTORABLE = ("url", "email", "handle", "tag", "placeholder", "code")
 
 
 class Repairer:
-    def __init__(self, source: str, needs: Requirements, donors: Sequence[str]) -> None:
+    def __init__(self, source: str, structure: Structure, donors: Sequence[str]) -> None:
         self._source = source
-        self._needs = needs
-        self._donors = [(split_words(text), needs.kept(text)) for text in donors[:_MOST_DONORS]]
+        self._structure = structure
+        self._donors = [(split_words(text), structure.kept(text)) for text in donors[:_MOST_DONORS]]
 
     def repair(self, text: str, wanted: Counter[Item]) -> str:
         text = self._restore_mangled(with_links_closed(text, self._source))
-        for item in list((wanted - self._needs.kept(text)).elements()):
-            kept = self._needs.kept(text)
+        for item in list((wanted - self._structure.kept(text)).elements()):
+            kept = self._structure.kept(text)
             for option in map("".join, self._span_repairs(split_words(text), item, kept[item])):
-                if self._needs.kept(option) >= kept + Counter([item]):
+                if self._structure.kept(option) >= kept + Counter([item]):
                     text = option
                     break
         return text
 
     def _restore_mangled(self, text: str) -> str:
         """A cut or translated URL, handle or tag becomes the source's one that is missing."""
-        invented = self._needs.invented(text)
-        missing = list((self._needs.in_source - self._needs.kept(text)).elements())
+        invented = self._structure.invented(text)
+        missing = list((self._structure.in_source - self._structure.kept(text)).elements())
         if any(kind == "message syntax" for kind, _ in missing):
             return text  # Its branches would pass for mangled placeholders.
         for span in reversed(protected_spans(text)):
@@ -49,14 +48,16 @@ class Repairer:
             for donor, kept in self._donors
             if kept[item] > has
             for span in differences(words, donor)
-            if self._needs.kept("".join(given := donor[span.other_start : span.other_end]))[item]
+            if self._structure.kept("".join(given := donor[span.other_start : span.other_end]))[
+                item
+            ]
         ]
         return sorted(gaps, key=lambda gap: max(len(gap[1]), gap[0].end - gap[0].start))
 
     def _span_repairs(self, words: Words, item: Item, has: int) -> list[Words]:
         gaps = self._gaps(words, item, has)
         options = [words[: span.start] + given + words[span.end :] for span, given in gaps]
-        for span, given in gaps if item[0] in (*_RESTORABLE, "entity", "emoji") else ():
+        for span, given in gaps if item[0] in (*_RESTORABLE, "emoji") else ():
             at = span.start if given[0].strip() == item[1] else span.end
             options.append(splice(words, at, at, item[1]))
         return options

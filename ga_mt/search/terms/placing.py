@@ -1,7 +1,9 @@
 """Give a translation the glossary's terms that it lacks."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from ga_mt.languages import LanguagePair
 from ga_mt.search.terms.agreement import WordModel, Writer, Written
@@ -24,6 +26,8 @@ _ALIGNED_CHARACTERS = 500
 """To either side of a term, so that a long text fits the encoder."""
 _MOST_DONORS = 50
 _WORDS_AROUND = 2
+_STEM = 5
+_CLEAR_MAJORITY = 2 / 3
 
 
 @dataclass
@@ -38,6 +42,10 @@ class Placed:
     def take(self, written: Written) -> None:
         self.text = written.text
         self.phrases = [p for p in self.phrases if p in written.text] + [written.phrase]
+
+
+def _stems(words: Sequence[str]) -> set[str]:
+    return {word.strip()[:_STEM].casefold() for word in words if word.strip()[:1].isalnum()}
 
 
 def _around(text: str, middle: float) -> Span:
@@ -83,12 +91,30 @@ class TermPlacer:
         self._languages = languages
         self._words = morphology(languages.target.code)
         self._finders = {term: TermFinder(term, languages.target.code) for term in terms}
+        self._votes = cache(lambda texts: Counter(s for t in texts for s in _stems(split_words(t))))
         self._lacking: dict[str, list[DictionaryMatch]] = {}
 
     def lacking(self, text: str) -> Sequence[DictionaryMatch]:
         if text not in self._lacking:
             self._lacking[text] = [t for t in self._terms if not self._finders[t].is_in(text)]
         return self._lacking[text]
+
+    def follows_majority(self, text: str, best: str, candidates: Sequence[str]) -> bool:
+        """Whether a text keeps to the candidates' clear majority, apart from its terms. One that
+        has a term but lacks their `not` must not win for the term's sake."""
+        words, best_words = split_words(text), split_words(best)
+        votes = self._votes(tuple(candidates))
+        for start, end, other_start, other_end in differences(best_words, words):
+            old, new = _stems(best_words[start:end]), _stems(words[other_start:other_end])
+            lost = sum(votes[s] >= _CLEAR_MAJORITY * len(candidates) for s in old - _stems(words))
+            phrase = "".join(words[other_start:other_end])
+            if any(finder.is_in(phrase) for finder in self._finders.values()):
+                lost -= len(new)
+            elif not old:
+                lost = sum(votes[stem] < 2 for stem in new)
+            if lost > 0:
+                return False
+        return True
 
     async def place(
         self, text: str, donors: Sequence[str], model: WordModel | None, lead: Placed | None = None
@@ -200,7 +226,7 @@ class TermPlacer:
                 # A word that the other text has elsewhere was moved, not reworded.
                 is_moved = content(old) & content(donor) or content(new) & content(words)
                 is_small = max(len(old), len(new)) <= size + _WORDS_AROUND
-                is_even = 0 < len(content(old)) <= len(content(new))
+                is_even = 0 < len(content(old)) <= len(content(new)) and len(old) <= len(new)
                 if is_small and is_even and not is_moved and finder.is_in("".join(new)):
                     changed = "".join((*words[:start], *new, *words[end:]))
                     if {*self.lacking(changed)} < {*self.lacking(text)}:

@@ -20,6 +20,9 @@ _AGGLUTINATIVE = frozenset(
 )
 _WITH_PREFIXES = frozenset({"ar", "he"})
 _LONGEST_ENDING = 3
+_RARE_ZIPF = 3.0
+_LONG_TERM = 6
+"""A term of so many letters seldom stands inside another word by chance."""
 _ABSENT, _DOUBTFUL, _SURE = range(3)
 
 
@@ -115,6 +118,14 @@ class TermFinder:
         is_near = shared >= max(4, len(wanted) - 2) and ending <= _LONGEST_ENDING + 1
         return _DOUBTFUL if is_near else _ABSENT
 
+    def _is_own_word(self, whole: str, other_part: str, term: str) -> bool:
+        """A compound is rarer than its parts, so Transport and Portfolio hold no Port."""
+        if other_part in LINKS:
+            return False
+        zipf = self._morphology.zipf
+        part = zipf(other_part) if len(term) < _LONG_TERM else zipf(term)
+        return zipf(whole) > max(_RARE_ZIPF, min(zipf(term), part))
+
     def _in_a_compound(self, word: str, term: str) -> int:
         words, wanted = self._morphology, term.casefold()
         if not words.makes_compounds or term.isupper():
@@ -122,7 +133,12 @@ class TermFinder:
         best = _ABSENT
         for found in regex.finditer(regex.escape(_LAST_VOWEL.sub("", wanted)[:-1]), word):
             before, rest = word[: found.start()], word[found.start() :]
-            is_long = len(wanted) >= 6
+            is_long = len(wanted) >= _LONG_TERM
+            stop = len(before) + len(wanted)
+            if self._is_own_word(word[:stop], before, term) or self._is_own_word(
+                rest, word[stop:], term
+            ):
+                continue
             opens = not before or words.is_modifier(before) or (is_long and len(before) > 3)
             tails = [
                 rest.removeprefix(stem + link)

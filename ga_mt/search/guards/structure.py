@@ -1,0 +1,112 @@
+"""What the source proves that a translation must keep: its spans, its markup and its layout."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+import regex
+
+from ga_mt.text import icu
+from ga_mt.text.json_text import json_outline
+from ga_mt.text.protected import Span, protected_spans
+
+Item = tuple[str, str]
+"""A kind, such as `url`, and a key."""
+
+JSON_SYNTAX: Item = ("JSON", "syntax")
+_JSON_KEYS: Item = ("JSON", "keys")
+_LINE_BREAK: Item = ("layout", "line break")
+_ORDER: Item = ("order", "of tags and placeholders")
+_WORD_TAG: Item = ("tag", "<…>")
+
+_LINK = regex.compile(r"(!?)\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*+\](\((?:[^\s()]|\(\S*?\))++)[ )]")
+_EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f)\X")
+_HAS_EMOJI = regex.compile(r"[\u231a-\u2b55\ufe0f\U0001f000-\U0001faff]").search
+_BROKEN_ENTITY = regex.compile(r"& (?:amp|lt|gt|quot|apos|nbsp|#\d+) ?;")
+_TAG = regex.compile(r"<(/?)([\w:-]+)")
+_WORD_IN_BRACKETS = regex.compile(r"< ?(\p{L}{3,}) ?/?>")
+_HANDLE_IN_ANY_SCRIPT = regex.compile(r"@[^\0-\x7f]").search
+
+
+class Structure:
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._outline = json_outline(source)
+        self._arrangement = _arrangement(protected_spans(source))
+        # A language has as many plural branches as it needs, so counts say nothing there.
+        self._has_branches = bool(icu.has_choice(source))
+        self._free_kinds = {"emoji", "link", "message syntax", "order"}
+        """The kinds that a translation may have although the source has none."""
+        if _HANDLE_IN_ANY_SCRIPT(source):
+            self._free_kinds.add("handle")
+        self.found = lru_cache(256)(self._find)
+        self.in_source = self.found(source)
+
+    def _find(self, text: str) -> Counter[Item]:
+        found = Counter[Item]()
+        spans = [span for span in protected_spans(text) if span.kind not in ("number", "entity")]
+        found.update((s.kind, s.key) for s in spans if not self.may_be_prose(s.key))
+        if "<" in text:
+            words = _WORD_IN_BRACKETS.finditer(text)
+            found[_WORD_TAG] = sum(self.may_be_prose(word[0]) for word in words)
+        if sum(s.kind in ("tag", "placeholder") for s in spans) > 1 and not self._has_branches:
+            found[_ORDER] = _arrangement(spans) == self._arrangement
+        if "](" in text:
+            found.update(("link", f"{m[1]}[…]{m[2]})") for m in _LINK.finditer(text))
+        if _HAS_EMOJI(text):
+            found.update(("emoji", e.removesuffix("\ufe0f")) for e in _EMOJI.findall(text))
+        if "& " in text:
+            found.update(("broken entity", entity) for entity in _BROKEN_ENTITY.findall(text))
+        if "{" in text:
+            found.update(("message syntax", choice) for choice in icu.syntax_of(text).choices)
+        if self._outline is not None:
+            outline = json_outline(text)
+            found[JSON_SYNTAX], found[_JSON_KEYS] = outline is not None, outline == self._outline
+        elif "\n" in text and not self._has_branches:
+            found[_LINE_BREAK] = sum(bool(line.strip()) for line in text.split("\n")) - 1
+        return Counter(list(+found)) if self._has_branches else +found
+
+    def may_be_prose(self, tag: str) -> bool:
+        """`<Enter>` and `<laughter/>` look like tags, but a translator may well translate them."""
+        if not (word := _WORD_IN_BRACKETS.fullmatch(tag)):
+            return False
+        from lxml.html.defs import tags as html_tags
+
+        return word[1].lower() not in html_tags and f"</{word[1]}>" not in self._source
+
+    def kept(self, text: str) -> Counter[Item]:
+        return self.found(text) & self.in_source
+
+    def foreign(self, text: str) -> Counter[Item]:
+        return self.found(text) - self.in_source
+
+    def invented(self, text: str) -> Counter[Item]:
+        """The foreign items that no right translation can have."""
+        foreign = self.foreign(text).items()
+        return Counter({item: n for item, n in foreign if item[0] not in self._free_kinds})
+
+
+def with_links_closed(text: str, source: str) -> str:
+    """Remove the spaces that systems put into the source's `![text](target)`."""
+    for link in _LINK.finditer(source) if "](" in source else ():
+        target = regex.escape(link[2][1:])
+        text = regex.sub(rf"\] ?\( ?(?={target})", "](", text)
+        if link[1]:
+            text = regex.sub(rf"! (?=\[[^\[\]]*\]\({target})", "!", text)
+    return text
+
+
+def _arrangement(spans: Sequence[Span]) -> tuple[list[str], int]:
+    """The placeholders that are filled in by position, and how many tags close out of turn."""
+    by_position = [s.key for s in spans if s.key[0] == "%" and not set(s.key) & set("$({")]
+    tags = [found.groups() for s in spans if s.kind == "tag" and (found := _TAG.match(s.key))]
+    closable = {name for slash, name in tags if slash}
+    opened, misplaced = [], 0
+    for slash, name in tags:
+        if not slash and name in closable:
+            opened.append(name)
+        elif slash and opened[-1:] == [name]:
+            opened.pop()
+        else:
+            misplaced += bool(slash)
+    return by_position, misplaced
