@@ -11,7 +11,8 @@ from ga_mt.text import icu
 _IN_URL = r"""[^\s\\`<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
 _NAME = r"[A-Za-z0-9_]"
 _PATTERNS = {
-    "code": rf"(?<!{_NAME}|`)`[^`\n]{{1,300}}`(?!{_NAME}|`)",
+    # Manual pages quote with `this', which opens no code.
+    "code": rf"(?<!{_NAME}|`)`(?:[^`'\n]|'[^`'\n]{{0,80}}'){{1,300}}+`(?!{_NAME}|`)",
     "escape": r"\{\\[^{}\n]{1,80}\}|\\[a-z]{2,20}(?=\*?\{)|\\[\\nNrt]",
     "url": rf"(?:(?:https?|ftp)://|www\.)(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
     "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",

@@ -65,7 +65,7 @@ class Degeneracy:
             is_alike(words, source, score_cutoff=_NEAR_COPY - 1e-6)
             or is_alike(" ".join(words), " ".join(source), score_cutoff=_NEAR_COPY_BY_LETTER)
         ):
-            return COPY if self._has_own_word(source, _KNOWN_ZIPF) else None
+            return COPY if self._own_words(source, _KNOWN_ZIPF) else None
         return REPETITION if _repeats(words) and not _repeats(source, slightly=True) else None
 
     def proof(self, text: str) -> str | None:
@@ -79,18 +79,22 @@ class Degeneracy:
             return "many times too long"
         if suspicion == REPETITION and size(text) > 1.5 * size(source) + 15:
             return REPETITION
-        # A name may have everyday words too, but it gives them capitals.
-        lower_case = _LOWER_CASE_WORDS(without_spans(source)) if suspicion == COPY else []
-        if lower_case and self._has_own_word(lower_case, _EVERYDAY_ZIPF):
+        if suspicion == COPY and self._is_prose():
             return COPY
         return "in another script" if is_in_another_script(text, source, self._languages) else None
 
-    def _has_own_word(self, words: Sequence[str], zipf: float) -> bool:
-        """Whether a word is so common in the source's language, and rarer in the target's."""
+    def _own_words(self, words: Sequence[str], zipf: float) -> int:
+        """How many are so common in the source's language, and rarer in the target's."""
         own, other = (commonness(side.code, "small") for side in self._languages.sides)
         if not has_frequencies(self._languages.source.code):
-            return len(words) > 2 and self._languages.source != self._languages.target
-        return any(own(word) >= max(zipf, other(word) + 0.5) for word in words)
+            return len(words) * (len(words) > 2 and len(set(self._languages.sides)) > 1)
+        return sum(own(word) >= max(zipf, other(word) + 0.5) for word in words)
+
+    def _is_prose(self) -> bool:
+        """A name may have everyday words too, but it gives them capitals."""
+        words = _LOWER_CASE_WORDS(without_spans(self._source))
+        is_mostly_known = 2 * self._own_words(words, _KNOWN_ZIPF) > len(words)
+        return is_mostly_known and bool(self._own_words(words, _EVERYDAY_ZIPF))
 
     def in_other_languages(self, texts: Sequence[str]) -> list[str]:
         """Identifying a language is slow, so it is done only where the texts fall apart."""

@@ -14,7 +14,7 @@ _MOST_COMPARED = 32
 """Among more texts than these, a few alike ones do not win."""
 _COMPARED_CHARACTERS = 500
 _UNRELATED = 0.15
-_LEAST_MISSING = 15
+_LEAST_MISSING = 20
 
 
 def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) -> set[str]:

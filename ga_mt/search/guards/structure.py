@@ -31,6 +31,7 @@ _HANDLE_IN_ANY_SCRIPT = regex.compile(r"@[^\0-\x7f]").search
 class Structure:
     def __init__(self, source: str) -> None:
         self._source = source
+        self._unspaced = "".join(source.split())
         self._outline = json_outline(source)
         self._arrangement = _arrangement(protected_spans(source))
         # A language has as many plural branches as it needs, so counts say nothing there.
@@ -83,7 +84,9 @@ class Structure:
     def invented(self, text: str) -> Counter[Item]:
         """The foreign items that no right translation can have."""
         foreign = self.foreign(text).items()
-        return Counter({item: n for item, n in foreign if item[0] not in self._free_kinds})
+        found = Counter({item: n for item, n in foreign if item[0] not in self._free_kinds})
+        # A translator rightly closes up an address that the source has with spaces in it.
+        return found - Counter(i for i in found if i[1] in self._unspaced and not self.in_source[i])
 
 
 def with_links_closed(text: str, source: str) -> str:
