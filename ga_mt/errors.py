@@ -1,6 +1,12 @@
-"""Failures that a user can act on. Each is shown as one line, without a traceback."""
+"""Failures that a user can act on. Each is shown as one line, without a traceback.
 
+Any other exception is a bug of ours, which stops the run and keeps its traceback.
+"""
+
+import traceback
 from dataclasses import dataclass
+
+_MODEL_CODE = ("torch.nn.modules.", "transformers.", "comet.", "sentencepiece.")
 
 
 class GaMtError(Exception):
@@ -48,9 +54,12 @@ class Failure:
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
+        """Raises the error again if it is a bug, which no retry or fallback may hide."""
         if isinstance(error, GaMtError):
             return cls(str(error), type(error))
-        return cls(first_line(error))
+        if isinstance(error, MemoryError) or _is_from_a_model(error):
+            return cls(first_line(error))
+        raise error
 
     @property
     def lost_actor(self) -> bool:
@@ -58,6 +67,17 @@ class Failure:
 
     def as_error(self) -> GaMtError:
         return self.kind(self.message)
+
+
+def _is_from_a_model(error: Exception) -> bool:
+    """Whether a network or a tokeniser raised it, after our code had handed over to them."""
+    if type(error).__module__ == "torch":  # A GPU reports its faults at some later call.
+        return True
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        module = f"{frame.f_globals.get('__name__')}."
+        if module.startswith(("ga_mt.", *_MODEL_CODE)):
+            return module.startswith(_MODEL_CODE)
+    return False
 
 
 def first_line(error: BaseException) -> str:

@@ -128,6 +128,7 @@ class ModelServer:
         try:
             return requests[0].answer_all(requests, self)
         except Exception as error:
-            if len(requests) == 1 or isinstance(error, ServerError):
-                return [Failure.of(error)] * len(requests)
+            failure = Failure.of(error)
+        if len(requests) == 1 or failure.kind is ServerError:
+            return [failure] * len(requests)
         return [self._answer_together([request])[0] for request in requests]

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -58,10 +59,8 @@ def comet_options(name: str) -> dict[str, Any]:
     import yaml
 
     files, _ = find_comet(name)
-    try:
+    with explaining_failures(name):
         return dict(yaml.load((files.folder / "hparams.yaml").read_bytes(), yaml.BaseLoader))
-    except Exception as error:
-        raise explain_failure(name, error) from error
 
 
 def find_comet_encoder(name: str, replacements: Mapping[str, str]) -> tuple[Path, Path] | None:
@@ -119,7 +118,7 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
                 )
             )
         except Exception as error:
-            raise explain_failure(name, error) from error
+            raise _explain(name, error) from error
         if any(folder.glob(pattern)):
             return folder
     raise ModelError(f"model {name}: it has no weights named {' or '.join(weights)}")
@@ -145,13 +144,20 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def explain_failure(name: str, error: Exception) -> GaMtError:
+@contextmanager
+def explaining_failures(name: str) -> Iterator[None]:
+    """Put only a library's reading of the model's files inside, or a bug is blamed on them."""
+    try:
+        yield
+    except Exception as error:
+        raise _explain(name, error) from error
+
+
+def _explain(name: str, error: Exception) -> GaMtError:
     """The hub and transformers wrap every cause in the same few errors, so look underneath."""
     import requests
     from huggingface_hub import errors
 
-    if isinstance(error, GaMtError):
-        return error
     causes = list(_causes(error))
     statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
 

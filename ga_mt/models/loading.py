@@ -9,7 +9,7 @@ import transformers
 from ga_mt.errors import ModelError
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
-from ga_mt.models.hub import ModelFiles, explain_failure, find_transformer
+from ga_mt.models.hub import ModelFiles, explaining_failures, find_transformer
 
 _NO_STATED_LIMIT = 100_000
 
@@ -30,10 +30,9 @@ class Pretrained:
 
 
 def read_config(name: str) -> Any:
-    try:
-        return transformers.AutoConfig.from_pretrained(find_transformer(name).folder)
-    except Exception as error:
-        raise explain_failure(name, error) from error
+    folder = find_transformer(name).folder
+    with explaining_failures(name):
+        return transformers.AutoConfig.from_pretrained(folder)
 
 
 def is_masked(config: Any) -> bool:
@@ -45,12 +44,11 @@ def load_pretrained(name: str, auto_class: Any, **options: Any) -> Pretrained:
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # Missing weights are an error of ours instead.
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
-        network, report = auto_class.from_pretrained(
-            files.folder, output_loading_info=True, **options
-        )
-    except Exception as error:
-        raise explain_failure(name, error) from error
+        with explaining_failures(name):
+            tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
+            network, report = auto_class.from_pretrained(
+                files.folder, output_loading_info=True, **options
+            )
     finally:
         transformers.logging.set_verbosity(verbosity)
     refuse_missing_weights(name, report["missing_keys"])

@@ -115,7 +115,7 @@ class ServedModel:
         text = response.http_response.content.decode(errors="replace")
         try:
             return _read_replies(text)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             problem = f"its answer is no chat completion: {self._quote(text)}"
             raise RequestError(f"server {self._url}: {problem}") from None
 

@@ -121,14 +121,15 @@ class LocalExecutor:
             has_room = len(running) <= self._in_flight // 2
             while has_room and (attempt := schedule.take()):
                 running[attempt.run(work, self.loaded, _suspend)] = attempt
-            waiting, ended = {}, []
+            waiting = {}
             for coroutine in list(running):
                 try:
                     waiting[coroutine] = coroutine.send(replies.get(coroutine))
+                    continue
                 except StopIteration as end:
-                    ended.append((running.pop(coroutine), end.value))
-            for attempt, outcome in ended:
-                yield from schedule.settle(attempt, outcome)
+                    outcome = end.value
+                # At once, so that a bug in the next segment cannot lose this one.
+                yield from schedule.settle(running.pop(coroutine), outcome)
             replies = dict(zip(waiting, self._answer(list(waiting.values())), strict=True))
 
     def _answer(self, asked: Sequence[Sequence[Addressed]]) -> list[list[Any]]:

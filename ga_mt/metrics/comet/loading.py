@@ -21,7 +21,7 @@ from ga_mt.metrics.encoder import SentenceEncoder
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
-from ga_mt.models.hub import comet_options, explain_failure, find_comet, find_comet_encoder
+from ga_mt.models.hub import comet_options, explaining_failures, find_comet, find_comet_encoder
 from ga_mt.models.loading import refuse_missing_weights
 
 _JOINT = ("UnifiedMetric", "XCOMETMetric")
@@ -44,10 +44,12 @@ def _quiet() -> Iterator[None]:
         logging.disable(disabled)
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """The file's contents, mapped instead of read."""
-    contents: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-    return contents
+def _read_checkpoint(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its weights, mapped instead of read, and its options."""
+    _, path = find_comet(name)
+    with explaining_failures(name):
+        contents = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
+        return dict(contents["state_dict"]), dict(contents.get("hyper_parameters", {}))
 
 
 def _construct(name: str, encoder_files: tuple[Path, Path] | None) -> Any:
@@ -55,7 +57,7 @@ def _construct(name: str, encoder_files: tuple[Path, Path] | None) -> Any:
     from comet.encoders import minilm
     from comet.models import str2model
 
-    options = comet_options(name)
+    options, (_, path) = comet_options(name), find_comet(name)
     overrides: dict[str, Any] = {"load_pretrained_weights": False, "local_files_only": False}
     if options.get("layer_transformation") == "sparsemax_patch":
         overrides["layer_transformation"] = "softmax"  # What these models were trained with.
@@ -65,41 +67,33 @@ def _construct(name: str, encoder_files: tuple[Path, Path] | None) -> Any:
         # This encoder's tokeniser is named in COMET's code, where no option reaches it.
         load = tokenizer.from_pretrained
         tokenizer = SimpleNamespace(from_pretrained=lambda *_, **__: load(encoder_files[1]))
-    with mock.patch.object(minilm, "XLMRobertaTokenizerFast", tokenizer):
+    with mock.patch.object(minilm, "XLMRobertaTokenizerFast", tokenizer), explaining_failures(name):
         return str2model[options["class_identifier"]].load_from_checkpoint(
-            find_comet(name)[1], map_location="cpu", strict=False, **overrides
+            path, map_location="cpu", strict=False, **overrides
         )
 
 
 def load_checkpoint(name: str, replacements: Mapping[str, str] | None = None) -> Any:
-    (_, path), encoder_files = find_comet(name), find_comet_encoder(name, replacements or {})
-    try:
-        stored = read_checkpoint(path)["state_dict"].keys()
-        with _quiet():
-            model = _construct(name, encoder_files)
-    except Exception as error:
-        raise explain_failure(name, error) from error
+    encoder_files = find_comet_encoder(name, replacements or {})
+    stored, _ = _read_checkpoint(name)
+    with _quiet():
+        model = _construct(name, encoder_files)
     refuse_missing_weights(name, [key for key, _ in model.named_parameters() if key not in stored])
     return model.eval().requires_grad_(False)
 
 
 def encoder_identity(name: str) -> str:
     """Equal for two checkpoints whose encoders have the same weights and tokeniser."""
-    files, path = find_comet(name)
-    try:
-        return _hash_encoder(path, files.revision)
-    except Exception as error:
-        raise explain_failure(name, error) from error
+    return _hash_encoder(name, find_comet(name)[0].revision)
 
 
 @cache
-def _hash_encoder(path: Path, revision: str) -> str:
-    checkpoint = read_checkpoint(path)
-    options = checkpoint.get("hyper_parameters", {})
+def _hash_encoder(name: str, revision: str) -> str:
+    weights, options = _read_checkpoint(name)
     digest = hashlib.sha256(
         f"{options.get('encoder_model')} {options.get('pretrained_model')}".encode()
     )
-    for key, tensor in sorted(checkpoint["state_dict"].items()):
+    for key, tensor in sorted(weights.items()):
         if key.startswith("encoder."):
             digest.update(tensor.flatten().view(torch.uint8).numpy())
     return digest.hexdigest()

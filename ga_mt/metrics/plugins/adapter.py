@@ -3,6 +3,7 @@
 import math
 import numbers
 import queue
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -104,10 +105,12 @@ class PluginMetric(Metric):
             answer = {"scores": answer}
         scores = self._listed(answer.get("scores"), "scores", len(samples))
         cut = self._listed(answer.get("truncated", [False] * len(samples)), "flags", len(samples))
+        if not all(isinstance(flag, numbers.Real | np.bool_ | None) for flag in cut):
+            raise PluginError(f"metric {self._name} returned {cut!r:.60}, not true or false flags")
         for sample, score in zip(samples, scores, strict=True):
-            if not isinstance(score, numbers.Real) or not math.isfinite(score):
+            if not isinstance(score, numbers.Real) or not abs(score) <= sys.float_info.max:
                 raise PluginError(
-                    f"metric {self._name} returned {score!r}, not a finite number, "
+                    f"metric {self._name} returned {score!r:.60}, not a finite number, "
                     f"for {sample['translation'][:60]!r}"
                 )
         return list(zip(scores, cut, strict=True))

@@ -89,7 +89,7 @@ class _Child:
             )
         try:
             answer = json.loads(line)
-        except ValueError:
+        except (ValueError, RecursionError):
             answer = None
         if not isinstance(answer, dict):
             shown = line.decode(errors="replace").strip()[:60]

@@ -42,6 +42,17 @@ class ActorReply(NamedTuple):
     """What was logged in the actor since its last reply. Only the driver can show it."""
 
 
+def meaning_of(error: ray.exceptions.RayError, death: str) -> BaseException:
+    """What the actor's own code raised, or else that it is lost. Raise it from Ray's error, which
+    holds the remote traceback."""
+    cause: BaseException = error
+    while isinstance(cause, ray.exceptions.RayTaskError):
+        cause = cause.cause
+    # Ray reports a call whose arguments it could not unpickle as a task's error, too.
+    is_lost = cause is error or isinstance(cause, ray.exceptions.RaySystemError)
+    return LostActorError(death) if is_lost else cause
+
+
 class _Actor:
     def __init__(self, driver: DriverEnvironment) -> None:
         os.environ.update(driver.variables)
@@ -140,7 +151,7 @@ class SegmentActor(_Actor):
             try:
                 replies: list[ActorReply] = await asyncio.gather(*calls)
             except ray.exceptions.RayError as error:
-                raise LostActorError("a model's actor died") from error
+                raise meaning_of(error, "a model's actor died") from error
             for reply in replies:
                 for warning in reply.warnings:
                     _LOG.warning("%s", warning)

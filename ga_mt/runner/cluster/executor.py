@@ -140,7 +140,7 @@ class RayExecutor:
                     replica.busy -= 1
                 try:
                     outcome = self._actors.receive(reference)
-                except ray.exceptions.RayError:
+                except LostActorError:
                     outcome = Failure("its search actor died", LostActorError)
                 if isinstance(outcome, Failure) and outcome.lost_actor:
                     self._actors.suspect(replicas)

@@ -9,8 +9,8 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ga_mt.errors import Failure, GaMtError
-from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor
+from ga_mt.errors import Failure, GaMtError, LostActorError
+from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor, meaning_of
 from ga_mt.runner.cluster.placement import SEARCH, Placement
 from ga_mt.runner.cluster.session import check_alive
 
@@ -128,7 +128,10 @@ class ActorSupervisor:
 
     def receive(self, reference: Any) -> Any:
         """An actor's reply. Its warnings are shown once, however many replicas give them."""
-        value, warnings = ray.get(reference)
+        try:
+            value, warnings = ray.get(reference)
+        except ray.exceptions.RayError as error:
+            raise meaning_of(error, str(error).strip().rpartition("\n")[2]) from error
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -138,7 +141,7 @@ class ActorSupervisor:
     def _examine(self, replica: Replica) -> None:
         try:
             answer = self.receive(replica.probe)
-        except ray.exceptions.RayError as error:
+        except LostActorError as error:
             self._replace(replica, error)
             return
         if isinstance(answer, Failure):
@@ -150,8 +153,7 @@ class ActorSupervisor:
     def _replace(self, replica: Replica, error: Exception) -> None:
         replica.failed_starts += replica.loading
         if replica.failed_starts >= _FAILED_STARTS:
-            cause = str(error).strip().splitlines()[-1]
-            raise GaMtError(f"the {replica.stage} actor keeps dying as it starts: {cause}")
+            raise GaMtError(f"the {replica.stage} actor keeps dying as it starts: {error}")
         _LOG.warning("a %s actor died; replacing it and redoing its work", replica.stage)
         ray.kill(replica.actor)
         replica.actor = self._spawn(replica.stage)
