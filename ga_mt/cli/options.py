@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, get_origin
 from ga_mt.cli.paths import run_dir_of
 from ga_mt.errors import InputError
 from ga_mt.formats import FORMAT_NAMES
+from ga_mt.redaction import redacted
 from ga_mt.settings import (
     DEFAULT_PRESET,
     JUDGE_SETTINGS,
@@ -59,7 +60,7 @@ class CommandParser(argparse.ArgumentParser):
         self.files = self.groups[_FILES]
 
     def error(self, message: str) -> Any:
-        self.exit(2, f"ga-mt: error: {message}; see {self.prog} --help\n")
+        self.exit(2, f"ga-mt: error: {redacted(message)}; see {self.prog} --help\n")
 
 
 @dataclass(frozen=True)
