@@ -6,6 +6,8 @@ Any other exception is a bug of ours, which stops the run and keeps its tracebac
 import traceback
 from dataclasses import dataclass
 
+from ga_mt.redaction import redacted
+
 _MODEL_CODE = ("torch.nn.modules.", "transformers.", "comet.", "sentencepiece.")
 
 
@@ -13,6 +15,9 @@ class GaMtError(Exception):
     """The base of every error that ga-mt raises on purpose."""
 
     exit_status = 1
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(redacted(message))
 
 
 class InputError(GaMtError):
@@ -39,6 +44,10 @@ class ServerError(GaMtError):
 
 class RequestError(GaMtError):
     """A request that a model's server failed, or answered with nothing of use."""
+
+
+class RefusedRequestError(RequestError):
+    """A request that the server found malformed."""
 
 
 class LostActorError(GaMtError):
@@ -82,5 +91,5 @@ def _is_from_a_model(error: Exception) -> bool:
 
 def first_line(error: BaseException) -> str:
     """A foreign exception in one line, for use inside our own messages."""
-    lines = str(error).strip().splitlines()
+    lines = redacted(str(error)).strip().splitlines()
     return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

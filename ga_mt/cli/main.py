@@ -1,5 +1,6 @@
 """The `ga-mt` command."""
 
+import argparse
 import gc
 import logging
 import sys
@@ -18,6 +19,18 @@ class _BesideProgressBar(logging.Handler):
         tqdm.write(f"ga-mt: {label}{record.getMessage()}", file=sys.stderr)
 
 
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    from ga_mt.cli.parser import build_parser  # Slow enough for Ctrl-C to land in it.
+
+    parser = build_parser()
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        # What follows a flag that we do not know, such as --api-key, may be a secret.
+        flags = [word.partition("=")[0] for word in unknown if word.startswith("-")]
+        parser.error(f"unrecognized arguments: {', '.join(flags) or ' '.join(unknown)}")
+    return arguments
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and no garbage, so frequent collection only slows the start.
     gc.set_threshold(100_000)
@@ -29,9 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     stopping = Stopping()
     try:
         with stopping.installed():
-            from ga_mt.cli.parser import build_parser  # Slow enough for Ctrl-C to land in it.
-
-            arguments = build_parser().parse_args(argv)
+            arguments = _parse(argv)
             if argv is None:
                 reserve_standard_output()
             arguments.execute(arguments)

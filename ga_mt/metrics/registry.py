@@ -27,6 +27,7 @@ from ga_mt.models.hub import (
     find_transformer,
     hash_files,
 )
+from ga_mt.redaction import refuse_secrets
 from ga_mt.settings import Settings
 from ga_mt.user_metrics import FunctionName, NameOrFunction, metric_name
 
@@ -116,7 +117,7 @@ class MetricSpec:
 
 def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguagePair) -> MetricSpec:
     try:
-        name = metric_name(given)
+        refuse_secrets(name := metric_name(given))
     except ValueError as error:
         raise InputError(f"cannot use {given!r}: {error}") from error
     if isinstance(name, FunctionName):

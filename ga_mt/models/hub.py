@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ga_mt.errors import GaMtError, ModelError, first_line
+from ga_mt.redaction import redacted
 
 SERVED_REVISION = "served"
 """A server does not say which weights it runs."""
@@ -96,6 +98,11 @@ def _find(name: str, weights: Sequence[str]) -> ModelFiles:
     return ModelFiles(name, folder, folder.name)
 
 
+def _redact_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = redacted(record.getMessage()), ()
+    return True
+
+
 @cache
 def _download(name: str, weights: tuple[str, ...]) -> Path:
     import huggingface_hub
@@ -107,6 +114,8 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **{**options, "disable": True})
 
+    for handler in logging.getLogger("huggingface_hub").handlers:
+        handler.addFilter(_redact_record)
     for pattern in weights:
         try:
             folder = Path(
@@ -118,7 +127,8 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
                 )
             )
         except Exception as error:
-            raise _explain(name, error) from error
+            # The hub's errors quote its address and the proxy's, passwords and all.
+            raise _explain(name, error) from None
         if any(folder.glob(pattern)):
             return folder
     raise ModelError(f"model {name}: it has no weights named {' or '.join(weights)}")
@@ -178,7 +188,7 @@ def _explain(name: str, error: Exception) -> GaMtError:
             f"model {name}: no such folder, and the hub refuses access to that name "
             f"(HTTP {403 if 403 in statuses else 401}); check the name, your token and any proxy"
         )
-    offline = (requests.ConnectionError, requests.Timeout, errors.OfflineModeIsEnabled)
+    offline = (requests.RequestException, errors.OfflineModeIsEnabled)
     if caused_by(*offline, errors.LocalEntryNotFoundError):
         return GaMtError(
             f"model {name}: no such folder or cached copy, and the hub is offline or out of reach"

@@ -3,20 +3,25 @@
 import hashlib
 import json
 import os
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import openai
 
-from ga_mt.errors import InputError, RequestError, ServerError
+from ga_mt.errors import InputError, RefusedRequestError, RequestError, ServerError
+from ga_mt.redaction import without_keys
 from ga_mt.settings import Settings
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
+
+_KEY_PIECE = 6
 
 Body = Mapping[str, Any]
 """A chat request, without the model's name, `n` and `seed`."""
@@ -89,11 +94,8 @@ class ServedModel:
     def ask(self, body: Body, seed: int, count: int = 1) -> list[Reply]:
         """From 1 to `count` replies, since many servers ignore `n` or refuse it."""
         if count > 1 and self._takes_n:
-            try:
+            with suppress(RefusedRequestError):
                 return self._post({**body, "n": count}, seed)[:count]
-            except RequestError as error:
-                if getattr(error.__cause__, "status_code", None) not in (400, 422):
-                    raise
             replies = self._post(body, seed)
             self._takes_n = False
             return replies[:1]
@@ -111,7 +113,7 @@ class ServedModel:
                 extra_headers={} if self._key else {"Authorization": openai.Omit()},
             )
         except openai.APIError as error:
-            raise self._explain(error) from error
+            raise self._explain(error) from None  # Its message quotes the server, key and all.
         text = response.http_response.content.decode(errors="replace")
         try:
             return _read_replies(text)
@@ -120,7 +122,12 @@ class ServedModel:
             raise RequestError(f"server {self._url}: {problem}") from None
 
     def _quote(self, text: str) -> str:
-        return repr((text.replace(self._key, "***") if self._key else text).strip()[:200])
+        """A server may echo the key whole, cut short, or in pieces between escapes."""
+        text = text.replace(self._key, "***") if self._key else text
+        for start in range(len(self._key) - _KEY_PIECE + 1):
+            if (piece := self._key[start : start + _KEY_PIECE]) in text:
+                text = re.sub(rf"[\w-]*{re.escape(piece)}[\w-]*", "***", text[:1000])
+        return repr(text.strip()[:200])
 
     def _explain(self, error: openai.APIError) -> RequestError | ServerError:
         where = f"server {self._url}"
@@ -137,7 +144,9 @@ class ServedModel:
             self._fatal = ServerError(f"{message}; check OPENAI_API_KEY")
         elif status in (404, 405) or status < 400:
             self._fatal = ServerError(f"{message}; check the URL and the model's name")
-        return self._fatal or RequestError(message)
+        return self._fatal or (RefusedRequestError if status in (400, 422) else RequestError)(
+            message
+        )
 
 
 def _read_replies(text: str) -> list[Reply]:
@@ -155,4 +164,4 @@ def _read_replies(text: str) -> list[Reply]:
         raise ValueError("no choices")
     has_ended = not events or "[DONE]" in events
     cut = ("length", "content_filter", "abort", *([] if has_ended else [None]))
-    return [Reply(texts[index], reasons[index] in cut) for index in sorted(texts)]
+    return [Reply(without_keys(texts[index]), reasons[index] in cut) for index in sorted(texts)]

@@ -16,12 +16,14 @@ from pydantic import (
     model_validator,
 )
 
+from ga_mt.redaction import refuse_secrets
 from ga_mt.settings.presets import with_preset
 from ga_mt.user_metrics import metric_name
 
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
 SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
 JUDGE_SETTINGS = ("llm_server", "llm_prompt", "llm_qe_prompt")
+ADDRESS_SETTINGS = ("server", "llm_server", "ray")
 MACHINE_SETTINGS = frozenset(
     {*RAY_SETTINGS, *SERVER_SETTINGS, "llm_server", "device", "batch_tokens", "plugin_timeout"}
     | {"in_flight", "merge_requests"}
@@ -70,6 +72,7 @@ _PLACEHOLDERS = {
 """Those that each prompt must have, and those that it may have beside the languages' names."""
 # A name in single braces. JSON and doubled braces are text.
 _PLACEHOLDER = re.compile(r"(?<!\{)\{\s*[^\W\d][\w -]*\}(?!\})")
+_RAY_ADDRESS = re.compile(r"local|off|auto|(?:[\w.-]+|\[?[\da-fA-F:]+]?):(?P<port>[0-9]+)")
 
 TOPICS = (
     "common settings",
@@ -113,7 +116,9 @@ class Settings(BaseModel):
     from the commands' default, and also reads files.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True
+    )
 
     preset: str = "consensus"
 
@@ -363,18 +368,35 @@ class Settings(BaseModel):
     def _check_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
-        parts = urlsplit(url.strip())
-        if parts.username or parts.query:
+        # Before parsing, which takes a password with a slash in it for a port and a path.
+        if "@" in url or "?" in url:
             raise ValueError("give the address alone, and a key in OPENAI_API_KEY")
+        parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("write an address such as http://127.0.0.1:8000/v1")
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
+    @field_validator("ray")
+    @classmethod
+    def _check_ray(cls, address: str | None) -> str | None:
+        found = _RAY_ADDRESS.fullmatch(address or "off")
+        if not found or int(found["port"] or 0) > 65535:
+            raise ValueError("write local, off, auto or HOST:PORT")
+        return address
+
     @field_validator("replies", mode="before")
     @classmethod
     def _read_path(cls, value: Any) -> Any:
         return str(value) if isinstance(value, Path) else value
+
+    # The last one defined runs first, before any other could quote the value.
+    @field_validator("*", mode="before")
+    @classmethod
+    def _refuse_secrets(cls, value: Any, info: ValidationInfo) -> Any:
+        if info.field_name not in (*ADDRESS_SETTINGS, *_PLACEHOLDERS):
+            refuse_secrets(str(value))
+        return value
 
 
 class AttackSettings(Settings):

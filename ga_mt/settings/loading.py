@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ga_mt.errors import InputError
-from ga_mt.settings.fields import AttackSettings, Settings
+from ga_mt.settings.fields import ADDRESS_SETTINGS, AttackSettings, Settings
 from ga_mt.settings.presets import DEFAULT_PRESET, preset_name
 from ga_mt.text.decoding import read_text
 
@@ -81,5 +81,5 @@ def _describe(name: str, problem: Mapping[str, Any]) -> str:
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     reason = problem["msg"].removeprefix("Value error, ")
     # An address that is refused may hold a password.
-    value = "that" if name.endswith("server") else repr(problem["input"])
+    value = "that" if name in ADDRESS_SETTINGS else repr(problem["input"])
     return f"setting {name} cannot be {value}: {reason[0].lower()}{reason[1:]}"

@@ -4,6 +4,8 @@ import tomllib
 from importlib import resources
 from typing import Any
 
+from ga_mt.redaction import redacted
+
 PRESETS = ("consensus", "light", "comet", "paper")
 DEFAULT_PRESET = "light"
 
@@ -22,7 +24,7 @@ _TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker", "trust")
 def preset_name(typed: object) -> str:
     name = str(typed).lower()
     if name not in PRESETS:
-        raise ValueError(f"unknown preset {name!r}; choose from {', '.join(PRESETS)}")
+        raise ValueError(f"unknown preset {redacted(name)!r}; choose from {', '.join(PRESETS)}")
     return name
 
 

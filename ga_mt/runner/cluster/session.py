@@ -19,7 +19,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ga_mt.errors import GaMtError, InputError, first_line
+from ga_mt.errors import GaMtError, first_line
 from ga_mt.runner.cluster import janitor
 
 _OBJECT_STORE_BYTES = 150 * 2**20
@@ -152,12 +152,9 @@ def joined_ray(address: str) -> Iterator[None]:
 def _check_reachable(address: str) -> str:
     """Ray itself would try for many minutes. Returns the address that answered."""
     host, _, port = address.rpartition(":")
-    if not host or "://" in host or not port.isdecimal() or int(port) > 65535:
-        raise InputError(f"--ray {address}: write local, off, auto or HOST:PORT")
     try:
         with socket.create_connection((host.strip("[]"), int(port)), timeout=10) as connection:
             return str(connection.getpeername()[0])
-    except OSError as error:
-        raise GaMtError(
-            f"no Ray cluster answers at {address}: {error.strerror or error}"
-        ) from error
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise GaMtError(f"no Ray cluster answers at {address}: {cause}") from error
