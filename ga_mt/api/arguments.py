@@ -1,6 +1,6 @@
-"""Check what a program passes in."""
+"""Check what a program passes in. Any iterable stands for a list, and is read once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,18 +13,41 @@ from ga_mt.settings import Settings, load_settings
 Item = TypeVar("Item")
 
 
-def check_texts(name: str, texts: Sequence[str]) -> None:
-    if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+def listed(name: str, items: Iterable[Item], what: str) -> list[Item]:
+    """A string or a dict can be iterated too, but its letters or keys are never what was meant."""
+    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+        raise InputError(f"{name} must be a list of {what}")
+    return list(items)
+
+
+def checked_names(name: str, items: Iterable[Item]) -> list[Item]:
+    """A dict, such as a fitness, stands for its keys."""
+    return listed(name, items.keys() if isinstance(items, Mapping) else items, "names")
+
+
+def checked_texts(name: str, texts: Iterable[str]) -> list[str]:
+    found = listed(name, texts, "strings")
+    if not all(isinstance(text, str) for text in found):
         raise InputError(f"{name} must be a list of strings")
+    return found
 
 
-def check_columns(name: str, columns: Mapping[str, Sequence[str]], count: int) -> None:
-    if not isinstance(columns, Mapping):
+def checked_columns(
+    name: str, columns: Mapping[str, Iterable[str]] | None, count: int | None
+) -> dict[str, list[str]]:
+    """With no `count`, each must be as long as the first."""
+    if not isinstance(columns, Mapping | None):
         raise InputError(f"{name} must be a dict, from a name to a list of texts")
-    for key, texts in columns.items():
-        check_texts(f"{name}[{key!r}]", texts)
+    found = {key: checked_texts(f"{name}[{key!r}]", own) for key, own in (columns or {}).items()}
+    for key, texts in found.items():
+        count = len(texts) if count is None else count
         if len(texts) != count:
             raise InputError(f"{name}[{key!r}] has {len(texts)} texts for {count} sources")
+    return found
+
+
+def checked_documents(ids: Iterable[str] | None) -> list[str] | None:
+    return None if ids is None else listed("documents", ids, "document ids")
 
 
 def checked_settings(settings: Settings | None) -> Settings:
@@ -40,29 +63,33 @@ def run_options(
 
 
 def per_segment(
-    name: str, rows: Sequence[Sequence[Item]] | None, count: int
+    name: str, rows: Iterable[Iterable[Item]] | None, count: int
 ) -> list[tuple[Item, ...]]:
     """One tuple for each of `count` segments; all empty if there are no rows."""
     if rows is None:
         return [()] * count
-    if any(isinstance(row, str) for row in rows):
-        raise InputError(
-            f"{name} must hold one list for each segment, not one string: [[t] for t in texts]"
-        )
-    if len(rows) != count:
-        raise InputError(f"{name} has {len(rows)} rows for {count} segments")
-    if not all(isinstance(item, str | Candidate) for row in rows for item in row):
+    found = []
+    for at, row in enumerate(listed(name, rows, "lists, one for each segment")):
+        if isinstance(row, str):
+            raise InputError(
+                f"{name} must hold one list for each segment, not one string: [[t] for t in texts]"
+            )
+        found.append(tuple(listed(f"{name}[{at}]", row, "strings")))
+    if len(found) != count:
+        raise InputError(f"{name} has {len(found)} rows for {count} segments")
+    kinds = (str, Candidate) if name == "candidates" else str
+    if not all(isinstance(item, kinds) for row in found for item in row):
         raise InputError(f"{name} must hold only strings")
-    return [tuple(row) for row in rows]
+    return found
 
 
 def segments_from(
-    sources: Sequence[str],
-    candidates: Sequence[Sequence[str | Candidate]] | None = None,
-    pseudo_references: Sequence[Sequence[str]] | None = None,
-    references: Sequence[Sequence[str]] | None = None,
+    sources: Iterable[str],
+    candidates: Iterable[Iterable[str | Candidate]] | None = None,
+    pseudo_references: Iterable[Iterable[str]] | None = None,
+    references: Iterable[Iterable[str]] | None = None,
 ) -> list[Segment]:
-    check_texts("sources", sources)
+    sources = checked_texts("sources", sources)
     rows = zip(
         sources,
         per_segment("candidates", candidates, len(sources)),

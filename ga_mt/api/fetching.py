@@ -1,8 +1,8 @@
 """Download a run's models ahead of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-from ga_mt.api.arguments import checked_settings
+from ga_mt.api.arguments import checked_names, checked_settings
 from ga_mt.inference.stages import fetch_models
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
@@ -11,7 +11,7 @@ from ga_mt.settings import Settings
 
 
 def fetch(
-    languages: str, *, settings: Settings | None = None, metrics: Sequence[str] = ()
+    languages: str, *, settings: Settings | None = None, metrics: Iterable[str] = ()
 ) -> dict[str, str]:
     """Bring every model that the settings name to disk, as `ga-mt fetch` does, so that a run then
     needs no network. Return each model's revision.
@@ -23,4 +23,5 @@ def fetch(
     """
     pair, settings = LanguagePair.parse(languages), checked_settings(settings)
     job = TranslationJob.from_settings(pair, settings, has_candidates=True)
-    return fetch_models(job.models, [*job.metrics, *parse_metrics(metrics, settings, pair)])
+    more = parse_metrics(checked_names("metrics", metrics), settings, pair)
+    return fetch_models(job.models, [*job.metrics, *more])

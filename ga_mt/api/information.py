@@ -1,12 +1,19 @@
 """Surprisal for any text, alone or beside its translations."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ga_mt.analysis.comparison import ProfiledText, compare_texts, threshold_curves
-from ga_mt.api.arguments import check_columns, check_texts, checked_settings, run_options
+from ga_mt.api.arguments import (
+    checked_columns,
+    checked_documents,
+    checked_settings,
+    checked_texts,
+    listed,
+    run_options,
+)
 from ga_mt.api.scoring import score
 from ga_mt.errors import InputError
 from ga_mt.information import DEFAULT_EXPONENT
@@ -28,10 +35,10 @@ class Surprisal:
 
 
 def surprisal(
-    texts: Sequence[str],
+    texts: Iterable[str],
     language: str = "en",
     *,
-    documents: Sequence[str] | None = None,
+    documents: Iterable[str] | None = None,
     context: str = "line",
     exponent: float = DEFAULT_EXPONENT,
     settings: Settings | None = None,
@@ -62,14 +69,14 @@ def surprisal(
 
 
 def prepare_surprisal(
-    texts: Sequence[str],
+    texts: Iterable[str],
     language: Language,
-    documents: Sequence[str] | None,
+    documents: Iterable[str] | None,
     context: str,
     exponent: float,
     settings: Settings,
 ) -> tuple[SurprisalJob, list[Passage]]:
-    check_texts("texts", texts)
+    texts, documents = checked_texts("texts", texts), checked_documents(documents)
     if not 0 < exponent <= 10:
         raise InputError(f"the exponent must be above 0 and at most 10, not {exponent}")
     if context not in ("line", "document"):
@@ -98,17 +105,17 @@ def read_surprisal(folder: RunFolder) -> Surprisal:
 
 
 def compare(
-    sources: Sequence[str],
+    sources: Iterable[str],
     languages: str,
     *,
-    translations: Mapping[str, Sequence[str]] | None = None,
-    references: Mapping[str, Sequence[str]] | None = None,
+    translations: Mapping[str, Iterable[str]] | None = None,
+    references: Mapping[str, Iterable[str]] | None = None,
     quality: NameOrFunction | None = None,
-    documents: Sequence[str] | None = None,
+    documents: Iterable[str] | None = None,
     context: str = "line",
     exponent: float = DEFAULT_EXPONENT,
     plots: str | Path | None = None,
-    profile: Sequence[int] = (1,),
+    profile: Iterable[int] = (1,),
     settings: Settings | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -128,9 +135,10 @@ def compare(
         settings: From `load_settings`; `lm` and `source_lm` name the language models.
         progress: Show progress bars.
     """
-    pair, machine, human = LanguagePair.parse(languages), translations or {}, references or {}
-    check_columns("translations", machine, len(sources))
-    check_columns("references", human, len(sources))
+    pair, sources = LanguagePair.parse(languages), checked_texts("sources", sources)
+    machine = checked_columns("translations", translations or None, len(sources))
+    human = checked_columns("references", references or None, len(sources))
+    documents, profile = checked_documents(documents), listed("profile", profile, "line numbers")
     if not (machine or human) or (quality and not machine):
         raise InputError("give translations with -r or -t; --quality judges those of -t")
     if outside := [line for line in profile if not 1 <= line <= len(sources)]:

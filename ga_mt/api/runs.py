@@ -1,13 +1,16 @@
 """Work on finished run folders: join a job array's, or write a report."""
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from ga_mt.analysis.report.page import render_page, report_contents
+from ga_mt.api.arguments import listed
 from ga_mt.api.attacks import read_attack
+from ga_mt.api.finished_run import FinishedRun
 from ga_mt.api.information import read_surprisal
 from ga_mt.api.sampling import read_entropy, read_samples
 from ga_mt.api.translation import read_translation
@@ -29,24 +32,44 @@ _READERS: dict[str, Callable[[RunFolder], Any]] = {
 }
 
 
-def report(run: str | Path, output: str | Path | None = None) -> Path:
+def report(run: str | Path | FinishedRun, output: str | Path | None = None) -> Path:
     """Write one HTML page about a finished translation or attack, and return its path.
 
     Args:
-        run: The run's folder, or the output file beside it.
-        output: Where to write the page; by default `report.html` in the run's folder.
+        run: What `translate` or `attack` returned, a run's folder, or the output file beside it.
+        output: Where to write the page. By default it is `report.html` in the run's folder or,
+            if the run has none, a new file in the current folder.
     """
+    if isinstance(run, FinishedRun):
+        home = Path(run._folder)
+        with run._as_folder() as folder:
+            return _write_report(folder, home if home.is_dir() else None, output)
+    if not isinstance(run, str | os.PathLike):
+        raise InputError("run must be a run's folder, or what translate or attack returned")
     path, beside = Path(run), Path(f"{run}.run")
     folder = RunFolder.read(beside if beside.is_dir() and not path.is_dir() else path)
-    page = Path(output or folder.path / "report.html")
-    check_destination(page, [str(folder.path).removesuffix(".run"), folder.path])
+    return _write_report(folder, folder.path, output)
+
+
+def _new_page() -> Path:
+    names = (
+        f"report-{number}.html" if number > 1 else "report.html" for number in itertools.count(1)
+    )
+    return next(Path(name) for name in names if not os.path.lexists(name))
+
+
+def _write_report(folder: RunFolder, home: Path | None, output: str | Path | None) -> Path:
+    """`home` is the folder by which the user knows the run."""
+    page = Path(output or (home / "report.html" if home else _new_page()))
+    check_destination(page, [str(home).removesuffix(".run"), home] if home else [])
     # The run does not know where its inputs are now, so any other text might be one of them.
     if page.is_file() and not is_stream(page) and page.suffix.lower() not in (".html", ".htm"):
         with page.open("rb") as file:
             if file.read(len(_DOCTYPE)).lower() not in (b"", _DOCTYPE):
                 raise InputError(f"{page}: the report would overwrite a file that is no web page")
     check_not_the_source(page, folder)
-    write_whole(page, [render_page(report_contents(folder))])
+    name = home.resolve().name.removesuffix(".run") if home else folder.manifest()["languages"]
+    write_whole(page, [render_page(report_contents(folder, name))])
     return page
 
 
@@ -60,7 +83,7 @@ def check_not_the_source(path: Path | None, folder: RunFolder) -> None:
         return
     texts = [(r.get("source", ""), *r.get("references", ())) for r in folder.records()]
     outputs = [record.get("output") for record in folder.records()]
-    for column in zip_longest(*texts, fillvalue="") if lines and lines != outputs else ():
+    for column in itertools.zip_longest(*texts, fillvalue="") if lines and lines != outputs else ():
         if lines == [text.strip() for text in column if text.strip()]:
             raise InputError(f"{path}: the output would overwrite the run's source or references")
 
@@ -81,7 +104,7 @@ def run_as_input(path: str) -> Contents:
 
 
 def merge(
-    shards: Sequence[str | Path], *, run_dir: str | Path | None = None, overwrite: bool = False
+    shards: Iterable[str | Path], *, run_dir: str | Path | None = None, overwrite: bool = False
 ) -> Any:
     """Join the shards of a run, and return what one call without `shard` would have returned.
 
@@ -91,7 +114,7 @@ def merge(
         run_dir: A folder in which to keep the merged run.
         overwrite: Discard what `run_dir` holds.
     """
-    if isinstance(shards, str | Path) or not shards:
+    if not (shards := listed("shards", shards, "run folders")):
         raise InputError("shards must be a list of run folders")
     target = Path(run_dir) if run_dir else None
     with merge_runs(shard_folders(shards), target, overwrite=overwrite) as folder:

@@ -1,12 +1,19 @@
 """A translation model's candidates, and where translations fall against its entropy."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga_mt.api.arguments import check_columns, checked_settings, run_options, segments_from
+from ga_mt.api.arguments import (
+    checked_columns,
+    checked_documents,
+    checked_settings,
+    checked_texts,
+    run_options,
+    segments_from,
+)
 from ga_mt.jobs.sample import EntropyJob, SampleJob, sampler_for, with_context
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
@@ -26,10 +33,10 @@ class Entropy:
 
 
 def sample(
-    sources: Sequence[str],
+    sources: Iterable[str],
     languages: str,
     *,
-    documents: Sequence[str] | None = None,
+    documents: Iterable[str] | None = None,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
@@ -52,7 +59,9 @@ def sample(
     job = SampleJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
     options = run_options(run_dir, overwrite, shard, progress)
     sampler = sampler_for(job.settings, job.languages)
-    segments = with_context(segments_from(sources), documents, sampler, job.settings)
+    segments = with_context(
+        segments_from(sources), checked_documents(documents), sampler, job.settings
+    )
     with run_job(job, segments, options) as folder:
         return read_samples(folder)
 
@@ -64,10 +73,10 @@ def read_samples(folder: RunFolder) -> list[list[Candidate]]:
 
 
 def entropy(
-    sources: Sequence[str],
+    sources: Iterable[str],
     languages: str,
     *,
-    translations: Mapping[str, Sequence[str]] | None = None,
+    translations: Mapping[str, Iterable[str]] | None = None,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
@@ -88,16 +97,17 @@ def entropy(
     """
     job = EntropyJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
     options = run_options(run_dir, overwrite, shard, progress)
-    with run_job(job, entropy_segments(sources, translations or {}), options) as folder:
+    with run_job(job, entropy_segments(sources, translations), options) as folder:
         return read_entropy(folder)
 
 
 def entropy_segments(
-    sources: Sequence[str], translations: Mapping[str, Sequence[str]]
+    sources: Iterable[str], translations: Mapping[str, Iterable[str]] | None
 ) -> list[Segment]:
-    check_columns("translations", translations, len(sources))
+    sources = checked_texts("sources", sources)
+    columns = checked_columns("translations", translations, len(sources))
     named = [
-        [Candidate(texts[at], name) for name, texts in translations.items()]
+        [Candidate(texts[at], name) for name, texts in columns.items()]
         for at in range(len(sources))
     ]
     return segments_from(sources, named)

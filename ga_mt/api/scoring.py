@@ -1,13 +1,19 @@
 """Score finished translations."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.analysis.systems import ComparedScore, Score
-from ga_mt.api.arguments import check_columns, check_texts, per_segment
+from ga_mt.api.arguments import (
+    checked_columns,
+    checked_names,
+    checked_settings,
+    checked_texts,
+    per_segment,
+)
 from ga_mt.errors import InputError
 from ga_mt.inference.scorer import overflow_warning
 from ga_mt.inference.stages import fetch_models
@@ -25,12 +31,12 @@ _SEGMENTS_AT_ONCE = 64
 
 
 def score(
-    translations: Sequence[str],
+    translations: Iterable[str],
     languages: str,
-    metrics: Sequence[NameOrFunction],
+    metrics: Iterable[NameOrFunction],
     *,
-    sources: Sequence[str] | None = None,
-    references: Sequence[Sequence[str]] | None = None,
+    sources: Iterable[str] | None = None,
+    references: Iterable[Iterable[str]] | None = None,
     settings: Settings | None = None,
     progress: bool = False,
 ) -> dict[str, Score]:
@@ -45,19 +51,19 @@ def score(
         settings: Only those that say how models run are read.
         progress: Show a progress bar.
     """
-    check_texts("translations", translations)
+    translations = checked_texts("translations", translations)
     loaded, contexts = _load(translations, languages, metrics, sources, references, settings)
     values = _segment_scores(loaded, contexts, translations, progress)
     return {name: _total(loaded[name], contexts, translations, values[name])[0] for name in loaded}
 
 
 def score_systems(
-    systems: Mapping[str, Sequence[str]],
+    systems: Mapping[str, Iterable[str]],
     languages: str,
-    metrics: Sequence[NameOrFunction],
+    metrics: Iterable[NameOrFunction],
     *,
-    sources: Sequence[str] | None = None,
-    references: Sequence[Sequence[str]] | None = None,
+    sources: Iterable[str] | None = None,
+    references: Iterable[Iterable[str]] | None = None,
     settings: Settings | None = None,
     progress: bool = False,
 ) -> dict[str, dict[str, ComparedScore]]:
@@ -73,12 +79,12 @@ def score_systems(
         settings: Only those that say how models run are read.
         progress: Show a progress bar.
     """
-    first = next(iter(systems.values()), ()) if isinstance(systems, Mapping) else ()
-    check_columns("systems", systems, len(first))
+    columns = checked_columns("systems", systems, None)
+    first = next(iter(columns.values()), [])
     loaded, contexts = _load(first, languages, metrics, sources, references, settings)
     baselines: dict[str, Scores] = {}
-    table: dict[str, dict[str, ComparedScore]] = {system: {} for system in systems}
-    for system, texts in systems.items():
+    table: dict[str, dict[str, ComparedScore]] = {system: {} for system in columns}
+    for system, texts in columns.items():
         for name, values in _segment_scores(loaded, contexts, texts, progress).items():
             found, rows = _total(loaded[name], contexts, texts, values)
             test = {}
@@ -94,18 +100,18 @@ def score_systems(
 def _load(
     translations: Sequence[str],
     languages: str,
-    metrics: Sequence[NameOrFunction],
-    sources: Sequence[str] | None,
-    references: Sequence[Sequence[str]] | None,
+    metrics: Iterable[NameOrFunction],
+    sources: Iterable[str] | None,
+    references: Iterable[Iterable[str]] | None,
     settings: Settings | None,
 ) -> tuple[dict[str, Metric], list[ScoringContext]]:
-    if isinstance(metrics, str) or callable(metrics):
-        raise InputError("metrics must be a list of names or functions")
+    metrics = checked_names("metrics", metrics)
+    sources = None if sources is None else checked_texts("sources", sources)
     if not translations:
         raise InputError("there are no translations to score")
     if sources is not None and len(sources) != len(translations):
         raise InputError(f"{len(sources)} sources for {len(translations)} translations")
-    pair, settings = LanguagePair.parse(languages), settings or Settings()
+    pair, settings = LanguagePair.parse(languages), checked_settings(settings or Settings())
     rows = per_segment("references", references, len(translations))
     contexts = [ScoringContext(sources[at] if sources else "", row) for at, row in enumerate(rows)]
 

@@ -2,13 +2,19 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ga_mt.analysis.summary import finish_translation
-from ga_mt.api.arguments import checked_settings, run_options, segments_from
+from ga_mt.api.arguments import (
+    checked_documents,
+    checked_settings,
+    listed,
+    run_options,
+    segments_from,
+)
+from ga_mt.api.finished_run import FinishedRun
 from ga_mt.errors import InputError
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.jobs.health import HealthCheck, looks_reversed
@@ -19,7 +25,7 @@ from ga_mt.jobs.trust import check_given_scores
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.segment import Candidate, Result, Segment
+from ga_mt.segment import Candidate, Segment
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
@@ -29,25 +35,21 @@ Locate = Callable[[str, int | None], str]
 
 
 @dataclass(frozen=True)
-class Translation:
-    results: list[Result]
-    summary: dict[str, Any]
-    """The contents of `summary.json`."""
-
+class Translation(FinishedRun):
     @property
     def outputs(self) -> list[str]:
         return [result.output for result in self.results]
 
 
 def translate(
-    sources: Sequence[str],
+    sources: Iterable[str],
     languages: str,
     *,
-    candidates: Sequence[Sequence[str | Candidate]] | None = None,
-    pseudo_references: Sequence[Sequence[str]] | None = None,
-    references: Sequence[Sequence[str]] | None = None,
-    terms: Sequence[Mapping[str, str | Sequence[str]]] | None = None,
-    documents: Sequence[str] | None = None,
+    candidates: Iterable[Iterable[str | Candidate]] | None = None,
+    pseudo_references: Iterable[Iterable[str]] | None = None,
+    references: Iterable[Iterable[str]] | None = None,
+    terms: Iterable[Mapping[str, str | Sequence[str]]] | None = None,
+    documents: Iterable[str] | None = None,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
     overwrite: bool = False,
@@ -75,7 +77,8 @@ def translate(
     """
     segments = segments_from(sources, candidates, pseudo_references, references)
     if terms is not None:
-        if isinstance(terms, Mapping) or len(terms) != len(segments):
+        terms = listed("terms", terms, "dicts, one dict for each source")
+        if len(terms) != len(segments):
             raise InputError("terms must hold one dict for each source")
         segments = [
             dataclasses.replace(s, own_terms=checked_terms(own or {}, f"segment {s.index + 1}"))
@@ -86,15 +89,14 @@ def translate(
         checked_settings(settings),
         has_candidates=candidates is not None,
     )
-    segments = with_context(segments, documents, job.sampler, job.settings)
+    segments = with_context(segments, checked_documents(documents), job.sampler, job.settings)
     options = run_options(run_dir, overwrite, shard, progress)
     with run_job(*prepare_translation(job, segments), options) as folder:
         return read_translation(folder)
 
 
 def read_translation(folder: RunFolder) -> Translation:
-    summary = finish_translation(folder)
-    return Translation(list(folder.results()), summary)
+    return Translation._read(folder, finish_translation(folder))
 
 
 def prepare_translation(

@@ -5,12 +5,12 @@ import hashlib
 import json
 import logging
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
-from ga_mt.api.arguments import checked_settings, segments_from
+from ga_mt.api.arguments import checked_names, checked_settings, segments_from
 from ga_mt.api.translation import Locate, prepare_translation
 from ga_mt.errors import InputError
 from ga_mt.jobs.translate import TranslationJob
@@ -50,17 +50,17 @@ class TuningOptions:
 
 
 def tune(
-    sources: Sequence[str],
+    sources: Iterable[str],
     languages: str,
     *,
-    references: Sequence[Sequence[str]],
-    candidates: Sequence[Sequence[str | Candidate]] | None = None,
-    pseudo_references: Sequence[Sequence[str]] | None = None,
+    references: Iterable[Iterable[str]],
+    candidates: Iterable[Iterable[str | Candidate]] | None = None,
+    pseudo_references: Iterable[Iterable[str]] | None = None,
     settings: Settings | None = None,
     trials: int = 40,
     hold_out: float = 0.3,
-    objective: Sequence[NameOrFunction] = ("bleu", "chrf"),
-    fixed: Collection[str] = (),
+    objective: Iterable[NameOrFunction] = ("bleu", "chrf"),
+    fixed: Iterable[str] = (),
     journal: str | Path | None = None,
     progress: bool = False,
 ) -> Tuning:
@@ -82,9 +82,10 @@ def tune(
         journal: A file in which to keep the trials, so that the same call resumes them.
         progress: Show a progress bar.
     """
+    fixed = checked_names("fixed", fixed)
     if unknown := [name for name in fixed if name not in Settings.model_fields]:
         raise InputError(f"fixed must be a list of settings' names, and {unknown[0]!r} is none")
-    if isinstance(objective, str) or callable(objective) or not objective:
+    if not (objective := checked_names("objective", objective)):
         raise InputError("objective must be a list of names or functions")
     path = Path(journal) if journal else None
     options = TuningOptions(trials, hold_out, objective, fixed, path, progress)

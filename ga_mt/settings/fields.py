@@ -1,6 +1,7 @@
 """Every setting, with its type, default and description."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -313,7 +314,7 @@ class Settings(BaseModel):
     @classmethod
     def _read_list(cls, value: Any) -> Any:
         items = [value] if isinstance(value, str | Path) or callable(value) else value or []
-        if not isinstance(items, list | tuple):
+        if not isinstance(items, Iterable) or isinstance(items, dict | bytes):
             return value
         kept = (item if isinstance(item, str) or callable(item) else str(item) for item in items)
         return tuple(dict.fromkeys(item for item in kept if item != "none"))

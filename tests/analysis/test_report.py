@@ -107,7 +107,7 @@ def test_the_download_is_the_output_file_with_or_without_each_edit(cli, example,
     command = ["translate", "-s", write("in.jsonl", *map(json.dumps, rows)), "-l", "en-de"]
     command += ["--preset", "consensus", *["--plain-output"] * (suffix == "txt")]
     assert cli(*command, "-o", "out").status == 0
-    file = report_contents(RunFolder.read(Path("out.run")))["file"]
+    file = report_contents(RunFolder.read(Path("out.run")), "out")["file"]
 
     def download(side):
         edits = [edit[side] for edit in file["edits"]]

@@ -55,7 +55,7 @@ def _compact(value: Any) -> Any:
     return value
 
 
-def report_contents(folder: RunFolder) -> dict[str, Any]:
+def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     manifest = folder.manifest()
     if (command := manifest.get("command")) not in RESULT_COMMANDS:
         raise InputError(f"{folder.path}: a report needs a translate or attack run, not {command}")
@@ -76,7 +76,7 @@ def report_contents(folder: RunFolder) -> dict[str, Any]:
     is_whole = folder.record_count == manifest["segments"]
     layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
     return {
-        "name": folder.path.resolve().name.removesuffix(".run"),
+        "name": title,
         "isAttack": command == "attack",
         "languages": manifest["languages"],
         "weights": manifest.get("fitness", {}),
