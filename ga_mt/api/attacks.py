@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ from typing import Any
 from ga_mt.adversarial.names import names_in
 from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.challenge_set import aces_row
-from ga_mt.api.arguments import run_options, segments_from
+from ga_mt.api.arguments import listed, run_options, segments_from
+from ga_mt.api.finished_run import FinishedRun
 from ga_mt.api.scoring import score
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, read_aces, score_columns
@@ -27,10 +28,7 @@ _ALL_KINDS = "all"
 
 
 @dataclass(frozen=True)
-class Attack:
-    results: list[Result]
-    summary: dict[str, Any]
-
+class Attack(FinishedRun):
     @property
     def successes(self) -> list[Result]:
         """In each, `reranked` is the good translation and `output` the adversarial one."""
@@ -46,11 +44,11 @@ class Challenge:
 
 
 def attack(
-    sources: Sequence[str],
+    sources: Iterable[str],
     languages: str,
     *,
-    candidates: Sequence[Sequence[str | Candidate]],
-    references: Sequence[Sequence[str]],
+    candidates: Iterable[Iterable[str | Candidate]],
+    references: Iterable[Iterable[str]],
     target: NameOrFunction,
     held_out: NameOrFunction | None = None,
     run_dir: str | Path | None = None,
@@ -83,8 +81,7 @@ def attack(
 
 
 def read_attack(folder: RunFolder) -> Attack:
-    summary = finish_attack(folder)
-    return Attack(list(folder.results()), summary)
+    return Attack._read(folder, finish_attack(folder))
 
 
 def attack_job(languages: LanguagePair, settings: AttackSettings) -> AttackJob:
@@ -118,9 +115,9 @@ def prepare_attack(
 
 
 def challenge(
-    pairs: str | Path | Attack | Sequence[Mapping[str, Any]],
+    pairs: str | Path | Attack | Iterable[Mapping[str, Any]],
     languages: str,
-    metrics: Sequence[NameOrFunction],
+    metrics: Iterable[NameOrFunction],
     *,
     settings: Settings | None = None,
     progress: bool = False,
@@ -151,11 +148,12 @@ def challenge(
     return Challenge(rows, {name: _accuracy_by_kind(rows, name) for name in scores})
 
 
-def _rows_of(pairs: str | Path | Attack | Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+def _rows_of(pairs: str | Path | Attack | Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
     if isinstance(pairs, str | Path):
         return read_aces(str(pairs))
     if isinstance(pairs, Attack):
         return list(map(aces_row, pairs.successes))
+    pairs = listed("pairs", pairs, "dicts")
     for number, row in enumerate(pairs, 1):
         if missing := [name for name in COLUMNS if not isinstance(row, Mapping) or name not in row]:
             raise InputError(f"pair {number} has no {missing[0]!r}")
