@@ -109,7 +109,7 @@ def prepare_translation(
     job = _with_systems(job, segments, locate or _by_segment)
     if job.trust and any(segment.pseudo_references for segment in segments):
         _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
-        job.trust = None
+        job.trust, job.settings = None, settings.model_copy(update={"trust": None})
     if job.trust and not job.trust.metric:
         check_given_scores(segments)
     files = settings.dictionary, settings.wordlist, settings.glossary

@@ -119,9 +119,8 @@ def run_tuning(
     options: TuningOptions,
     locate: Locate | None = None,
 ) -> Tuning:
-    start = job.settings
     job, segments = prepare_translation(_for_trials(job, options), segments, locate)
-    segments = _with_references(segments)
+    start, segments = job.settings, _with_references(segments)
     seen, unseen = split(segments, options.hold_out, start.seed)
     space = SearchSpace(
         start,

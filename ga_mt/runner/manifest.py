@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.errors import InputError
+from ga_mt.metrics.registry import FAMILIES
 from ga_mt.settings import MACHINE_SETTINGS
 
 FORMAT_VERSION = 2
@@ -96,16 +97,31 @@ def binding_settings(manifest: Manifest) -> list[tuple[str, Any]]:
     return sorted(item for item in manifest["settings"].items() if item[0] not in _FREE_SETTINGS)
 
 
-def _opposition(settings: Mapping[str, Any]) -> str:
-    if settings.get("pairs", "free") != "free":
-        return f"{settings['pairs']}-pairs"
-    margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
-    return f"{settings['held_out'][0]}=-{settings['held_out_weight']:g}|margins:{margins}"
+def _attack_fields(manifest: Manifest) -> dict[str, object]:
+    settings = manifest["settings"]
+    against = f"{settings.get('pairs')}-pairs"
+    if settings.get("pairs", "free") == "free":
+        margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
+        against = f"{manifest['roles'][1]}=-{settings['held_out_weight']:g}|margins:{margins}"
+    return {"against": against, "pop": settings["population"]}
+
+
+def _translation_fields(manifest: Manifest) -> dict[str, object]:
+    settings = manifest["settings"]
+    # The floor only stands in front of neural metrics and plug-ins.
+    families = (FAMILIES.get(name.strip().lower()) for name in manifest["fitness"])
+    has_floor = any(family is None or family.network for family in families)
+    return {
+        "trust": manifest.get("trust") or settings["trust"] or "",
+        "floor": str(settings["floor"]).lower() if has_floor else "",
+        "ops": settings["operators"] if settings["generations"] else "",
+        "pop": settings["population"] if settings["generations"] else "",
+    }
 
 
 def run_signature(manifest: Manifest) -> str:
-    """One line to cite, in the manner of sacrebleu. `data` covers the inputs' contents,
-    dictionaries included, and `hash` the settings that are not spelt out."""
+    """One line to cite, in the manner of sacrebleu. It spells out only what the run used. `data`
+    covers the inputs' contents, dictionaries included, and `hash` the other settings."""
     settings = manifest["settings"]
     inputs = dict(manifest["inputs"])
     if manifest["command"] == "translate":
@@ -114,11 +130,7 @@ def run_signature(manifest: Manifest) -> str:
         "ga-mt": manifest["ga_mt_version"],
         "lang": manifest["languages"],
         "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
-        "against": _opposition(settings) if manifest["command"] == "attack" else "",
-        "trust": manifest.get("trust") or settings.get("trust") or "",
-        "floor": str(settings["floor"]).lower(),
-        "ops": settings["operators"],
-        "pop": settings["population"],
+        **(_attack_fields if manifest["command"] == "attack" else _translation_fields)(manifest),
         "gen": settings["generations"],
         "seed": settings["seed"],
         "models": ",".join(f"{name}@{rev[:8]}" for name, rev in manifest["models"].items()),

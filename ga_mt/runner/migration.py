@@ -35,6 +35,10 @@ def migrate_manifest(manifest: Manifest) -> Manifest:
             "settings": {"checker": None, "trust": None} | settings,
             "options": {"left out": []},
         }
+    has_trusted = manifest.get("trust") or "quality" in manifest["inputs"]
+    if manifest.get("command") == "translate" and not has_trusted:
+        # Release 0.2.0 recorded a trust that it had ignored.
+        manifest = manifest | {"settings": manifest["settings"] | {"trust": None}}
     return manifest | {"format_version": FORMAT_VERSION}
 
 
