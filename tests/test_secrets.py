@@ -1,6 +1,7 @@
 """No message, traceback or file holds a password or a key."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -8,8 +9,10 @@ import traceback
 from pathlib import Path
 from urllib.parse import quote
 
+import huggingface_hub
 import pydantic
 import pytest
+import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -113,6 +116,16 @@ def test_the_hubs_address_and_proxy(server, tmp_path, proxy):
     program = "import ga_mt; ga_mt.fetch('en-de', settings=ga_mt.Settings(lm='some/model'))"
     done = subprocess.run([sys.executable, "-c", program], env=kept | hub, capture_output=True)
     assert b"out of reach" in done.stderr and SECRET.encode() not in done.stderr
+
+
+def test_the_hubs_own_warnings(monkeypatch, caplog):
+    def retrying(*arguments, **options):
+        logging.getLogger("huggingface_hub.utils").warning("retrying HEAD %s", ADDRESSES[0])
+        raise requests.Timeout
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", retrying)
+    raised_by(lambda: ga_mt.fetch("en-de", settings=ga_mt.Settings(lm="some/model")))
+    assert "retrying HEAD" in caplog.text and SECRET not in caplog.text
 
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"])), st.sampled_from(["me", ""]))

@@ -64,6 +64,12 @@ def read_traits(name: str, declared: Mapping[str, Any]) -> Traits:
     )
 
 
+def _is_finite(score: Any) -> bool:
+    """`math.isfinite` would raise for an integer that is too large for a float."""
+    is_number: bool = isinstance(score, numbers.Real)
+    return is_number and bool(abs(score) <= sys.float_info.max)
+
+
 class PluginMetric(Metric):
     """A plug-in scores one (translation, reference) pair at a time; the mean is taken here."""
 
@@ -108,7 +114,7 @@ class PluginMetric(Metric):
         if not all(isinstance(flag, numbers.Real | np.bool_ | None) for flag in cut):
             raise PluginError(f"metric {self._name} returned {cut!r:.60}, not true or false flags")
         for sample, score in zip(samples, scores, strict=True):
-            if not isinstance(score, numbers.Real) or not abs(score) <= sys.float_info.max:
+            if not _is_finite(score):
                 raise PluginError(
                     f"metric {self._name} returned {score!r:.60}, not a finite number, "
                     f"for {sample['translation'][:60]!r}"
