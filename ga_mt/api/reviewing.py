@@ -1,22 +1,19 @@
 """Read filled-in sheets back, and keep the pairs that they confirm."""
 
-import csv
-import io
 import json
 import unicodedata
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from ga_mt.analysis.challenge_set import as_text, companions
+from ga_mt.analysis.challenge_set import companions
+from ga_mt.analysis.review_sheet import Pair, read_answers
 from ga_mt.errors import InputError
-from ga_mt.formats.aces import read_aces
-from ga_mt.text.decoding import read_lines, read_text
-
-_ANSWERS = {"a": "A", "b": "B", "same": "same"}
+from ga_mt.formats.aces import COLUMNS, read_aces
+from ga_mt.text.decoding import read_lines
 
 
 @dataclass(frozen=True)
@@ -37,19 +34,22 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
     """
     if isinstance(sheets, str | Path) or not sheets:
         raise InputError("sheets must be a list of files")
-    rows, key = read_aces(str(pairs)), _read_key(Path(pairs))
-    if len(rows) != len(key):
-        raise InputError(f"{pairs} has {len(rows)} pairs, but its JSONL file has {len(key)}")
-    answers = {str(sheet): _read_sheet(str(sheet), key) for sheet in sheets}
+    rows, records = read_aces(str(pairs)), _read_records(Path(pairs))
+    key = _pairs_of(rows, records, pairs)
+    shown = [pair for _, pair in records]
+    answers = {}
+    for sheet in map(str, sheets):
+        found = read_answers(sheet, shown)
+        answers[sheet] = {pair.row: found[pair.row] for pair in key if pair.row in found}
+    if not any(answers.values()):
+        raise InputError(f"{pairs} has none of the pairs that were judged")
     valid = {
-        name: {
-            number: answer == key[number]["sheet"]["incorrect"] for number, answer in own.items()
-        }
+        name: {pair.row: own[pair.row] == pair.incorrect for pair in key if pair.row in own}
         for name, own in answers.items()
     }
     kept, judged = [], Counter[str]()
-    for row, number in zip(rows, key, strict=True):
-        votes = [own[number] for own in valid.values() if number in own]
+    for row, pair in zip(rows, key, strict=True):
+        votes = [own[pair.row] for own in valid.values() if pair.row in own]
         judged[row["phenomena"]] += bool(votes)
         kept += [row] * (bool(votes) and all(votes))
     confirmed = Counter(row["phenomena"] for row in kept)
@@ -63,53 +63,44 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
     return Review(kept, summary | _agreement(list(answers.values())))
 
 
-def _read_key(pairs: Path) -> dict[int, dict[str, Any]]:
-    """The records in the set's order, by their row in the sheet."""
-    key: dict[int, dict[str, Any]] = {}
+def _identity(texts: Iterable[str]) -> tuple[str, ...]:
+    """A pair's texts, whatever the set's layout has made of their line breaks."""
+    return tuple(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
+
+
+def _read_records(pairs: Path) -> list[tuple[tuple[str, ...], Pair]]:
+    records = []
     for path in companions(pairs)[:1]:
         for number, line in enumerate(read_lines(path), 1):
+            if not line.strip():
+                continue
             try:
-                record = json.loads(line) if line.strip() else None
-                key |= {record["sheet"]["row"]: record} if record else {}
-            except (ValueError, KeyError, TypeError) as error:
+                own = json.loads(line)
+                texts = own["source"], own["good"], own["incorrect"], own["references"][0]
+                records.append((_identity(texts), Pair.of(own)))
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise InputError(f"{path}, line {number}: not a record of ga-mt attack") from error
-    return key
+    return records
 
 
-def _words(text: str) -> list[str]:
-    return unicodedata.normalize("NFC", text).split()
-
-
-def _read_sheet(path: str, key: Mapping[int, dict[str, Any]]) -> dict[int, str]:
-    text = read_text(path)
-    # A spreadsheet saves it with the separator of its own locale.
-    header = text.partition("\n")[0]
-    separator = max(",;\t", key=lambda mark: len(next(csv.reader([header], delimiter=mark), [])))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-    try:
-        names = [(name.casefold().split() or [""])[0] for name in next(reader, [])]
-        lines = [(reader.line_num, dict(zip(names, cells, strict=False))) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
-    if lacking := [name for name in ("row", "a", "worse") if name not in names]:
-        raise InputError(f"{path}, line 1: no column named {lacking[0]}")
-    answers: dict[int, str] = {}
-    for number, cells in lines:
-        place, row = f"{path}, line {number}", cells.get("row", "").strip().removesuffix(".0")
-        if not (answer := cells.get("worse", "").strip()):
-            continue
-        if answer.casefold() not in _ANSWERS:
-            raise InputError(f"{place}: the answer is {answer!r}; write A, B or same")
-        record = key.get(int(row)) if row.isdecimal() else None
-        first = record and record["incorrect" if record["sheet"]["incorrect"] == "A" else "good"]
-        if not first or _words(cells.get("a", "")) not in (_words(first), _words(as_text(first))):
-            raise InputError(f"{place}: row {row} is not this set's; is the sheet of another set?")
-        if int(row) in answers:
-            raise InputError(f"{place}: row {row} is there twice")
-        answers[int(row)] = _ANSWERS[answer.casefold()]
-    if not answers:
-        raise InputError(f'{path}: the column "worse" is not filled in')
-    return answers
+def _pairs_of(
+    rows: Sequence[dict[str, str]],
+    records: Sequence[tuple[tuple[str, ...], Pair]],
+    path: str | Path,
+) -> list[Pair]:
+    """Found by their texts, since the set may have been sorted or cut down."""
+    unused = defaultdict[tuple[str, ...], list[Pair]](list)
+    for identity, pair in records:
+        unused[identity].append(pair)
+    found = []
+    for number, row in enumerate(rows, 1):
+        if not (same := unused[_identity(row[name] for name in COLUMNS[:4])]):
+            raise InputError(
+                f"{path}, pair {number}: the JSONL file beside it has no record of this pair; "
+                "was it edited or repeated?"
+            )
+        found.append(same.pop(0))
+    return found
 
 
 def _agreement(sheets: Sequence[Mapping[int, str]]) -> dict[str, float | None]:

@@ -146,4 +146,6 @@ def test_sheets_are_read_back(cli, written):
     assert len(read_aces("confirmed.tsv")) == 3
     assert "not filled in" in cli("review", "set.tsv", "set.sheet.csv").refusal()
     Path("c.csv").write_text("row,A,worse\n1,Another text,A\n")
-    assert "c.csv, line 2: row 1 is not this set's" in cli("review", "set.tsv", "c.csv").refusal()
+    assert (
+        "c.csv, line 2: this row is not this set's" in cli("review", "set.tsv", "c.csv").refusal()
+    )
