@@ -1,23 +1,20 @@
 """An attack's three files: the challenge set, the full records, and a sheet for a human check."""
 
 import csv
-import hashlib
 import io
 import json
-import logging
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ga_mt.adversarial.errors import aces_label
 from ga_mt.adversarial.labels import OTHER
 from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
-from ga_mt.formats.output import is_stream, write_whole
+from ga_mt.formats.output import is_stream
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
 
-_LOG = logging.getLogger("ga_mt")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -29,11 +26,16 @@ def companions(output: Path | None) -> list[Path]:
     return [output.with_name(f"{stem}.jsonl"), output.with_name(f"{stem}.sheet.csv")]
 
 
-def write_test_set(
-    folder: RunFolder, output: Path | None, *, aces_labels: bool = False
-) -> list[Path]:
-    """Returns where the records and the sheet went, if anywhere. Sets of `minimal` and `covered`
-    pairs always have ACES's labels."""
+class ChallengeSet(NamedTuple):
+    """The lines of each file."""
+
+    pairs: Iterator[str]
+    records: list[str]
+    sheet: Iterator[str]
+
+
+def challenge_set(folder: RunFolder, *, aces_labels: bool = False) -> ChallengeSet:
+    """Sets of `minimal` and `covered` pairs always have ACES's labels."""
     manifest = folder.manifest()
     successes = [result for result in folder.results() if result.attack.get("success")]
     columns = [*COLUMNS, *(f"{n}-{side}" for n in manifest["roles"] for side in ("good", "bad"))]
@@ -42,38 +44,13 @@ def write_test_set(
         alone = [f"{name}-error-alone" for name in manifest["roles"]] * (pairs == "covered")
         columns += ["kind", "error-start", "error-end", *alone]
     elif aces_labels:
-        named = [result for result in successes if result.attack["labels"][0] != OTHER]
-        if unnamed := len(successes) - len(named):
-            _LOG.warning(
-                "left out %d pairs of the kind other, for which ACES has no label", unnamed
-            )
-        successes = named
+        successes = [result for result in successes if result.attack["labels"][0] != OTHER]
     rows = (_pair(result, manifest["metrics"], aces_labels) for result in successes)
-    write_whole(output, aces_lines(columns, rows))
-    if not (paths := companions(output)):
-        return []
     generator = random.Random(manifest["settings"]["seed"])
     order = generator.sample(range(len(successes)), len(successes))
     places = [{"row": row + 1, "incorrect": generator.choice("AB")} for row in order]
-    records = map(_record, successes, places)
-    return [
-        _write_beside(folder, paths[0], "".join(json.dumps(record) + "\n" for record in records)),
-        _write_beside(folder, paths[1], "".join(_sheet(successes, places))),
-    ]
-
-
-def _write_beside(folder: RunFolder, path: Path, text: str) -> Path:
-    """The user never named this file, so it replaces only what this run wrote and nobody edited."""
-    receipt = folder.path / f"{path.name}.sha256"
-    ours = [hashlib.sha256(text.encode()).hexdigest()]
-    ours += [receipt.read_text()] if receipt.exists() else []
-    if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() not in ours:
-        _LOG.warning("%s was edited, or is another file, so it is kept; see %s", path, folder.path)
-        write_whole(folder.path / path.name, [text])
-        return folder.path / path.name
-    write_whole(path, [text])
-    write_whole(receipt, ours[:1])
-    return path
+    records = [json.dumps(record) + "\n" for record in map(_record, successes, places)]
+    return ChallengeSet(aces_lines(columns, rows), records, _sheet(successes, places))
 
 
 def aces_row(result: Result, aces_labels: bool = False) -> dict[str, Any]:

@@ -2,11 +2,11 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.cli.outputs import Finished, Outputs, RunOutputs
 from ga_mt.cli.paths import check_paths
 from ga_mt.formats.output import write_whole
 from ga_mt.settings import TOPICS, AttackSettings, Settings, load_attack_settings
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ga_mt.runner.run_folder import RunFolder
 
 _SETTINGS = (
-    *("pairs", "compare", "checker", "dictionary"),
+    *("pairs", "compare", "checker", "dictionary", "dictionary_format"),
     *("judge", "kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"),
     *("model", "n", "population", "generations", "patience", "budget", "seed"),
     *options.MODEL_SETTINGS,
@@ -87,22 +87,27 @@ def _attack(arguments: argparse.Namespace) -> None:
         has_model=bool(settings.model),
         system_name=None,
     ).segments
+    outputs = RunOutputs(arguments, job.command, finish_set, *companions(arguments.output))
     with run_job(*prepare_attack(job, segments), how) as folder:
-        write_attack(folder, arguments)
+        outputs.finish(folder)
 
 
-def write_attack(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+def finish_set(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
     from ga_mt.analysis.attack_summary import attack_table, finish_attack
-    from ga_mt.analysis.challenge_set import write_test_set
+    from ga_mt.analysis.challenge_set import challenge_set, companions
 
     summary = finish_attack(folder)
-    paths = write_test_set(folder, arguments.output, aces_labels=arguments.aces_labels)
-    print(f"\n{attack_table(summary)}", file=sys.stderr)
-    if paths:
-        print(
-            "The records are in {}, and a sheet for readers in {}.".format(*paths), file=sys.stderr
+    closing, made = attack_table(summary), challenge_set(folder, aces_labels=arguments.aces_labels)
+    if unnamed := summary["successes"] - len(made.records):
+        closing += (
+            f"\nThe set lacks {unnamed} pairs of the kind other, for which ACES has no label."
         )
-    folder.raise_if_failed()
+    return Finished(
+        [(arguments.output, made.pairs)],
+        closing,
+        list(zip(companions(arguments.output), (made.records, made.sheet), strict=False)),
+        "The records are in {}, and a sheet for readers in {}.",
+    )
 
 
 def _add_challenge(parser: options.CommandParser) -> None:
@@ -113,6 +118,7 @@ def _add_challenge(parser: options.CommandParser) -> None:
     files.add_argument(
         "-o", "--output", type=Path, metavar="FILE", help="also write the set with the new scores"
     )
+    options.add_overwrite(files)
     files.add_argument("--json", action="store_true", help="print JSON, with ACES's tau too")
     options.add_settings(parser, options.MODEL_SETTINGS)
 
@@ -125,9 +131,10 @@ def _challenge(arguments: argparse.Namespace) -> None:
 
     settings = options.settings_from(arguments)
     check_paths(arguments, settings, [arguments.set], arguments.output)
+    outputs = Outputs(arguments)
     found = challenge(arguments.set, arguments.languages, arguments.metrics, settings=settings)
     if arguments.output:
-        write_whole(arguments.output, aces_lines(list(found.rows[0]), found.rows))
+        outputs.write(arguments.output, aces_lines(list(found.rows[0]), found.rows))
     columns = list(found.accuracy.values())
     table = [
         [kind, first["pairs"], *(f"{column[kind]['accuracy']:.0%}" for column in columns)]
@@ -143,6 +150,7 @@ def _add_review(parser: options.CommandParser) -> None:
     files.add_argument("set", metavar="SET.tsv", help="from ga-mt attack, with SET.jsonl beside it")
     files.add_argument("sheets", nargs="+", metavar="SHEET.csv", help="one for each reader")
     files.add_argument("-o", "--output", type=Path, metavar="FILE", help="the confirmed pairs")
+    options.add_overwrite(files)
     files.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
@@ -155,9 +163,10 @@ def _review(arguments: argparse.Namespace) -> None:
 
     inputs = [arguments.set, *arguments.sheets, *map(str, companions(Path(arguments.set))[:1])]
     check_paths(arguments, Settings(), inputs, arguments.output)
+    outputs = Outputs(arguments, is_repeat=True)
     found = review(arguments.set, arguments.sheets)
     if arguments.output:
-        write_whole(arguments.output, aces_lines(list(read_aces(arguments.set)[0]), found.rows))
+        outputs.write(arguments.output, aces_lines(list(read_aces(arguments.set)[0]), found.rows))
     summary = found.summary
     tables = []
     for heading, group in (("sheet", summary["sheets"]), ("kind, in all sheets", summary["kinds"])):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.cli import options
+from ga_mt.cli.outputs import Finished, RunOutputs
 from ga_mt.cli.paths import check_paths
 from ga_mt.formats.output import check_destination, write_whole
 from ga_mt.information import DEFAULT_EXPONENT
@@ -84,27 +85,28 @@ def _surprisal(arguments: argparse.Namespace) -> None:
     job, passages = prepare_surprisal(
         given.texts, language, documents, arguments.context, arguments.exponent, settings
     )
+    outputs = RunOutputs(arguments, job.command, finish_surprisal)
     with run_job(job, passages, how) as folder:
-        write_surprisal(folder, arguments)
+        outputs.finish(folder)
 
 
-def write_surprisal(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+def finish_surprisal(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
     from tabulate import tabulate
 
     from ga_mt.api.information import read_surprisal
 
     found = read_surprisal(folder)
-    write_whole(arguments.output, (json.dumps(r, ensure_ascii=False) + "\n" for r in found.records))
-    if arguments.summary:
-        write_whole(arguments.summary, [json.dumps(found.summary, indent=2), "\n"])
+    lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in found.records)
+    summary = [(arguments.summary, [json.dumps(found.summary, indent=2), "\n"])]
     measures = found.summary["measures"]
     rows = [(name, *figures.values()) for name, figures in measures.items()]
     rows += [(name, found.summary[name], None) for name in ("ttr", "mtld")]
-    print(tabulate(rows, ["", "mean", "deviation"], floatfmt=".3f"), file=sys.stderr)
+    table = tabulate(rows, ["", "mean", "deviation"], floatfmt=".3f")
     if cv := measures.get("cv"):
         language = folder.manifest()["languages"].partition("-")[0]
         norm = f"{language}={cv['mean']:.3f}:{cv['deviation']:.3f}"
-        print(f"\nfor the uniformity metric: --uniformity-norms {norm}", file=sys.stderr)
+        table += f"\n\nfor the uniformity metric: --uniformity-norms {norm}"
+    return Finished([(arguments.output, lines), *(summary if arguments.summary else ())], table)
 
 
 def _add_compare(parser: options.CommandParser) -> None:

@@ -5,17 +5,25 @@ import logging
 from pathlib import Path
 
 from ga_mt.cli import attack, information, options, sample, translate
+from ga_mt.cli.outputs import RunOutputs
 from ga_mt.cli.paths import run_dir_of
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, is_stream
 
-_WRITERS = {
-    "attack": attack.write_attack,
-    "sample": sample.write_samples,
-    "surprisal": information.write_surprisal,
-    "entropy": sample.write_entropy,
+_FINISHERS = {
+    "translate": translate.finish_translations,
+    "attack": attack.finish_set,
+    "sample": sample.finish_samples,
+    "surprisal": information.finish_surprisal,
+    "entropy": sample.finish_entropy,
 }
-_FLAG_OWNERS = {"format": "sample", "logprobs": "sample", "summary": "surprisal"}
+_FLAG_OWNERS = {
+    "plain-output": "translate",
+    "aces-labels": "attack",
+    "format": "sample",
+    "logprobs": "sample",
+    "summary": "surprisal",
+}
 
 
 def _add_merge(parser: options.CommandParser) -> None:
@@ -31,6 +39,7 @@ def _add_merge(parser: options.CommandParser) -> None:
 
 
 def _merge(arguments: argparse.Namespace) -> None:
+    from ga_mt.analysis.challenge_set import companions
     from ga_mt.api.runs import check_not_the_source, merge_runs, shard_folders
     from ga_mt.formats.layout import Layout, shared_layout
     from ga_mt.runner.run_folder import RunFolder
@@ -38,17 +47,21 @@ def _merge(arguments: argparse.Namespace) -> None:
     for output in (arguments.output, arguments.logprobs, arguments.summary):
         check_destination(output, arguments.shards)
     shards = shard_folders(arguments.shards)
-    command = RunFolder(shards[0]).manifest().get("command")
+    command = RunFolder(shards[0]).manifest()["command"]
+    if command not in _FINISHERS:
+        raise InputError(f"{shards[0]}: a run of {command} cannot be merged")
     for flag, owner in _FLAG_OWNERS.items():
-        if getattr(arguments, flag) and command != owner:
+        if getattr(arguments, flag.replace("-", "_")) and command != owner:
             raise InputError(f"--{flag} is for shards of {owner}, and these are of {command}")
+    beside = companions(arguments.output) if command == "attack" else []
+    outputs = RunOutputs(arguments, command, _FINISHERS[command], *beside)
     with merge_runs(shards, run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
         check_not_the_source(arguments.output, folder)
-        if command in _WRITERS:
-            _WRITERS[command](folder, arguments)
-            return
-        layout = Layout() if arguments.plain_output else shared_layout(shards, folder.record_count)
-        translate.write_translations(folder, arguments.output, layout)
+        if arguments.plain_output:
+            Layout().save(folder.path)
+        elif command == "translate":
+            shared_layout(shards, folder.record_count).save(folder.path)
+        outputs.finish(folder)
 
 
 def _add_report(parser: options.CommandParser) -> None:

@@ -2,14 +2,13 @@
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.cli.outputs import Finished, RunOutputs
 from ga_mt.cli.paths import check_paths
 from ga_mt.errors import InputError
-from ga_mt.formats.output import write_whole
 from ga_mt.settings import SERVER_SETTINGS, TOPICS
 
 if TYPE_CHECKING:
@@ -59,22 +58,24 @@ def _sample(arguments: argparse.Namespace) -> None:
     given = read_input(source, languages, has_model=True, system_name=None)
     ids = options.asked_documents(arguments, given, source.path)
     segments = with_context(given.segments, ids, sampler_for(settings, languages), settings)
+    outputs = RunOutputs(arguments, SampleJob.command, finish_samples)
     with run_job(SampleJob(languages=languages, settings=settings), segments, how) as folder:
-        write_samples(folder, arguments)
+        outputs.finish(folder)
 
 
-def write_samples(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+def finish_samples(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
     from ga_mt.api.sampling import read_samples
     from ga_mt.formats.samples import jsonl_lines, logprob_lines, plain_lines
 
     rows, count = read_samples(folder), folder.manifest()["options"]["candidates"]
     named = "jsonl" if str(arguments.output).endswith(".jsonl") else "plain"
     if (arguments.format or named) == "jsonl":
-        write_whole(arguments.output, jsonl_lines([r["source"] for r in folder.records()], rows))
+        files = [(arguments.output, jsonl_lines([r["source"] for r in folder.records()], rows))]
     else:
-        write_whole(arguments.output, plain_lines(rows, count))
+        files = [(arguments.output, plain_lines(rows, count))]
     if arguments.logprobs:
-        write_whole(arguments.logprobs, logprob_lines(rows, count))
+        files.append((arguments.logprobs, logprob_lines(rows, count)))
+    return Finished(files)
 
 
 def _add_entropy(parser: options.CommandParser) -> None:
@@ -105,25 +106,26 @@ def _entropy(arguments: argparse.Namespace) -> None:
     given = read_parallel(source, languages, published, translations)
     placed = given.translations if translations else given.references | given.translations
     job = EntropyJob(languages=languages, settings=settings)
+    outputs = RunOutputs(arguments, job.command, finish_entropy)
     with run_job(job, entropy_segments(given.texts, placed), how) as folder:
-        write_entropy(folder, arguments)
+        outputs.finish(folder)
 
 
-def write_entropy(folder: "RunFolder", arguments: argparse.Namespace) -> None:
+def finish_entropy(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
     from tabulate import tabulate
 
     from ga_mt.api.sampling import read_entropy
 
     found = read_entropy(folder)
-    write_whole(arguments.output, (json.dumps(r, ensure_ascii=False) + "\n" for r in found.records))
+    lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in found.records)
     rows = [
         [name, unit, *figures.values()]
         for name, units in found.summary.items()
         for unit, figures in units.items()
     ]
-    if rows:
-        headers = ["", "", "below", "within H ± σ", "above", "mean bits from H", "p"]
-        print(f"\n{tabulate(rows, headers, floatfmt='.3g')}", file=sys.stderr)
+    headers = ["", "", "below", "within H ± σ", "above", "mean bits from H", "p"]
+    table = tabulate(rows, headers, floatfmt=".3g") if rows else ""
+    return Finished([(arguments.output, lines)], table)
 
 
 SAMPLE = options.Command(

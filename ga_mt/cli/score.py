@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ga_mt.cli import options
+from ga_mt.cli.outputs import Outputs
 from ga_mt.cli.paths import check_paths
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def _add_score(parser: options.CommandParser) -> None:
     options.add_files(files, "-r", "--references", help="for the metrics that read them")
     files.add_argument("--system-name", metavar="NAME", help="which of a file's systems to score")
     options.add_output(files, help="the scores")
+    options.add_overwrite(files)
     files.add_argument("--json", action="store_true", help="print JSON, with segment scores")
     files.add_argument(
         "--format",
@@ -66,9 +68,8 @@ def _score(arguments: argparse.Namespace) -> None:
 
     from ga_mt.analysis.systems import systems_table
     from ga_mt.api.scoring import score, score_systems
-    from ga_mt.formats.output import write_whole
 
-    given = _read(arguments)
+    given, outputs = _read(arguments), Outputs(arguments)
     first, format = next(iter(given.values())), "json" if arguments.json else arguments.format
     how: dict[str, Any] = {
         "languages": arguments.languages,
@@ -87,7 +88,7 @@ def _score(arguments: argparse.Namespace) -> None:
     else:
         rows = [(n, s.score, s.signature) for n, s in score(first.translations, **how).items()]
         text = tabulate(rows, tablefmt="plain", floatfmt=".4f")
-    write_whole(arguments.output, [text, "\n"])
+    outputs.write(arguments.output, [text, "\n"])
 
 
 SCORE = options.Command(

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
+from ga_mt.cli.outputs import Finished, Outputs, RunOutputs
 from ga_mt.cli.paths import check_paths
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
-from ga_mt.formats.output import is_stream, write_whole
+from ga_mt.formats.output import is_stream
 from ga_mt.settings import GIVEN_TRUST, Settings
 
 if TYPE_CHECKING:
     from ga_mt.formats.inputs import Input
-    from ga_mt.formats.layout import Layout
     from ga_mt.jobs.translate import TranslationJob
     from ga_mt.runner.run_folder import RunFolder
 
@@ -113,33 +113,33 @@ def _translate(arguments: argparse.Namespace) -> None:
 
     how = options.run_options(arguments)
     job, given = _read(arguments, None if arguments.plain_output else arguments.system_name)
+    outputs = RunOutputs(arguments, job.command, finish_translations)
     with run_job(*prepare_translation(job, given.segments, given.locate), how) as folder:
         for change in describe_changes(folder.results()) if arguments.show_changes else ():
             print(f"\n{change}", file=sys.stderr)
-        write_translations(folder, arguments.output, given.layout)
+        given.layout.save(folder.path)
+        outputs.finish(folder)
 
 
-def write_translations(folder: "RunFolder", output: Path | None, layout: "Layout") -> None:
+def finish_translations(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
     """The folder keeps the layout for `ga-mt merge`. A shard alone cannot fill it."""
     from ga_mt.analysis.summary import finish_translation
     from ga_mt.analysis.table import closing_table
-    from ga_mt.formats.layout import Layout
+    from ga_mt.formats.layout import shared_layout
     from ga_mt.runner.manifest import Shard
 
     summary = finish_translation(folder)
-    layout.save(folder.path)
     shard = Shard.parse(folder.manifest()["shard"])
-    if shard.count > 1:
-        layout = Layout()
-    write_whole(output, layout.fill(result.output for result in folder.results()))
+    layout = shared_layout([folder.path] if shard.count == 1 else [], folder.record_count)
+    lines = layout.fill(result.output for result in folder.results())
     title = f"Shard {shard} only; ga-mt merge gives the whole.\n\n" if shard.count > 1 else ""
-    print(f"\n{title}{closing_table(summary)}", file=sys.stderr)
-    folder.raise_if_failed()
+    return Finished([(arguments.output, lines)], title + closing_table(summary))
 
 
 def _add_tune(parser: options.CommandParser) -> None:
     _add_input_and_settings(parser, "human translations (required, unless the source has them)")
     options.add_output(parser.files, "FILE.toml", "the best settings")
+    options.add_overwrite(parser.files)
     tuning = parser.groups["tuning"]
     tuning.description = "A flag fixes its setting, but --fitness names the metrics to weigh."
     tuning.add_argument(
@@ -169,8 +169,9 @@ def _tune(arguments: argparse.Namespace) -> None:
         arguments.trials, arguments.hold_out, arguments.objective, vars(arguments), journal, True
     )
     job, given = _read(arguments, None, journal)
+    outputs = Outputs(arguments, is_repeat=bool(journal and journal.exists()))
     tuning = run_tuning(job, given.segments, how, given.locate)
-    write_whole(arguments.output, [tuning.config()])
+    outputs.write(arguments.output, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)
 
 
