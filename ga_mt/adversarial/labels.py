@@ -72,13 +72,13 @@ class Labeller:
         references: Sequence[str],
         candidates: Sequence[str],
         languages: LanguagePair,
-        wordlist: Container[str],
+        *wordlists: Container[str],
     ) -> None:
         self._source = source
         self._original = original
         self._references = references
         self._languages = languages
-        self._wordlist = wordlist
+        self._wordlists = wordlists
         self._in_references = [_folded(text) for text in references]
         self._attested = _folded(" ".join([*references, *candidates]))
         self._source_words = _folded(source)
@@ -138,7 +138,9 @@ class Labeller:
             for word in _words(text)
             if word.isalpha() and word.casefold() not in self._attested
         ]
-        unlisted = [word for word in new if word.casefold() not in self._wordlist]
+        unlisted = [
+            word for word in new if not any(word.casefold() in own for own in self._wordlists)
+        ]
         if known is not None and any(word.casefold() not in known for word in unlisted):
             return True
         # The two languages may share the word, so this alone proves nothing.

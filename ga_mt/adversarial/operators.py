@@ -6,12 +6,15 @@ from collections.abc import Callable, Sequence
 from ga_mt.adversarial.labels import KINDS
 from ga_mt.search.loop import Individual
 from ga_mt.search.vocabulary import words_of
+from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
 from ga_mt.text.words import Words, differences, splice, split_words
 
-# Of an unaimed attack's mutations; the rest are errors of the six kinds.
+# Of the mutations; the rest are errors of the six kinds.
 _BORROWING_CHANCE = 0.35
-_WORDLIST_CHANCE = 0.35
+_LISTED_WORD_CHANCE = 0.35
+_WORD_ORDER_SPREAD = 0.15
+"""How far a translation tends to stand from its source word, as a part of the text's length."""
 
 
 class AttackOperators:
@@ -20,6 +23,7 @@ class AttackOperators:
         source: str,
         donors: Sequence[str],
         wordlist: Sequence[str],
+        matches: Sequence[DictionaryMatch],
         names: Sequence[str],
         negations: Sequence[str],
         kind: str | None,
@@ -27,6 +31,10 @@ class AttackOperators:
         self._donors = [split_words(text) for text in dict.fromkeys(donors)]
         self._source_words = [word for word in words_of([source]) if word.isalpha()]
         self._wordlist = wordlist or words_of(donors)
+        self._matches = [match for match in matches if match.targets]
+        self._listed_edits = [self._from_dictionary] if self._matches else []
+        if wordlist or kind is None:
+            self._listed_edits.append(self._from_wordlist)
         self._names = names
         self._negations = negations
         self._kind = kind
@@ -48,8 +56,8 @@ class AttackOperators:
         draw = random.random()
         if draw < _BORROWING_CHANCE:
             edit: Callable[[Words], Words] = self._borrow
-        elif self._kind is None and draw < _BORROWING_CHANCE + _WORDLIST_CHANCE:
-            edit = self._from_wordlist
+        elif (share := (draw - _BORROWING_CHANCE) / _LISTED_WORD_CHANCE) < 1 and self._listed_edits:
+            edit = self._listed_edits[int(share * len(self._listed_edits))]
         else:
             edit = getattr(self, f"_{self._kind or random.choice(KINDS)}")
         words = edit(individual.genes)
@@ -72,6 +80,17 @@ class AttackOperators:
     def _from_wordlist(self, words: Words) -> Words:
         at = random.randrange(len(words))
         return _put(words, at, at + (random.random() < 0.75), random.choice(self._wordlist))
+
+    def _from_dictionary(self, words: Words) -> Words:
+        """A translation of a source word, about where that word stands."""
+        match = random.choice(self._matches)
+        place = random.random() if match.position is None else match.position
+        at = min(
+            max(0, int(random.normalvariate(place, _WORD_ORDER_SPREAD) * len(words))),
+            len(words) - 1,
+        )
+        form = random.choice(random.choice(match.targets))
+        return _put(words, at, at + (random.random() < 0.75), form)
 
     def _number(self, words: Words) -> Words:
         at = _any(words, lambda word: any(map(str.isdecimal, word)))

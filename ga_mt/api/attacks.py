@@ -104,12 +104,12 @@ def prepare_attack(
         if not is_masked(read_config(checker := settings.substitute(str(settings.checker)))):
             raise InputError(f"--pairs {settings.pairs} needs a masked --checker, unlike {checker}")
         job = dataclasses.replace(job, names=names_in(segments, job.languages))
-    dictionaries = settings.dictionary if isinstance(job, ErrorPairJob) else ()
-    if not (settings.wordlist or dictionaries):
+    if not (settings.wordlist or settings.dictionary):
         return job, segments
     from ga_mt.dictionaries.lookup import Lexicon
 
-    lexicon = Lexicon(job.languages, len(segments), dictionaries, settings.wordlist, ())
+    files = settings.dictionary, settings.wordlist, ()
+    lexicon = Lexicon(job.languages, len(segments), *files, settings.dictionary_format)
     found = [dataclasses.replace(s, matches=lexicon.matches(s.index, s.source)) for s in segments]
     return dataclasses.replace(job, wordlist=lexicon.wordlist), found
 

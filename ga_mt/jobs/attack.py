@@ -21,17 +21,41 @@ from ga_mt.search.loop import Operators, evolve
 from ga_mt.search.provenance import Edit, Origins, edits_between, undone
 from ga_mt.search.vocabulary import words_of
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, Span, seed_for
-from ga_mt.settings import ATTACK_BUDGET, AttackSettings
+from ga_mt.settings import AttackSettings
 from ga_mt.text.words import split_words
 
-_MOST_SCORED_WORDS = 400_000
-"""Under the default budget, since an edit moves a long text's score less and its search drags."""
 _SHARE_FOR_SEARCHING = 0.9
 """Of the budget. The rest is for shrinking, and for measuring each edit."""
 
+_ONLY_FOR_TRANSLATING = (
+    *("preset", "fitness", "floor", "veto", "operators", "least_gain", "local_quotes"),
+    *("trust", "trust_sharpness", "trust_system_factor", "system_weights", "health_check"),
+    *("probability_weights", "max_references", "aggregate_references"),
+    *("glossary", "dictionary_allowance", "entropy_samples", "context_segments"),
+)
+_ONLY_FOR_SAMPLING = (
+    *("strategy", "beam_size", "epsilon", "top_k", "top_p", "temperature", "min_p"),
+    *("diversity", "regulariser", "prompt", "max_tokens"),
+)
+_ONLY_FOR_FREE_PAIRS = ("held_out_weight", "target_margin", "held_out_margin", "word_budget")
 
 TIE = 1e-7
 """Batches move a neural score by this much."""
+
+
+def _refuse_unused(settings: AttackSettings) -> None:
+    """`run.json` lists every setting, so one that is ignored would seem to have had its effect."""
+    is_free = settings.pairs == "free"
+    for names, is_used, owner in (
+        (_ONLY_FOR_TRANSLATING, False, "other commands, not for an attack"),
+        (_ONLY_FOR_SAMPLING, settings.model, "sampling from a --model"),
+        (_ONLY_FOR_FREE_PAIRS, is_free, "--pairs free"),
+        (("compare", "checker"), not is_free, "--pairs minimal or covered"),
+        (("dictionary_format",), settings.dictionary, "a --dictionary"),
+    ):
+        for name in () if is_used else names:
+            if name in settings.model_fields_set and getattr(settings, name):
+                raise InputError(f"setting {name} is for {owner}; leave it out")
 
 
 def _with_only(kept: Sequence[Edit], edits: Sequence[Edit], output: str) -> str:
@@ -72,8 +96,7 @@ class AttackJob(SearchJob):
             )
         if settings.kind == "negation" and not negations(languages.target.code):
             raise InputError(f"there is no list of negations for {languages.target.name}")
-        if is_free and settings.compare:
-            raise InputError("--compare is for the profile of --pairs minimal or covered")
+        _refuse_unused(settings)
         if not (is_free or settings.checker):
             raise InputError(f"--pairs {settings.pairs} needs a --checker")
         names = [settings.target, *settings.held_out, *filter(None, [settings.judge])]
@@ -100,15 +123,14 @@ class AttackJob(SearchJob):
         result = Result(segment.index, segment.source, "", references=references, warnings=warnings)
         if candidates and references:
             job, settings = self, self.settings
-            budget = _MOST_SCORED_WORDS // len(split_words(candidates[0].text))
-            if settings.budget == ATTACK_BUDGET > budget:
-                limited = settings.model_copy(update={"budget": max(budget, settings.population)})
+            words = len(split_words(candidates[0].text))
+            room = settings.word_budget and max(settings.word_budget // words, settings.population)
+            if room and (settings.budget is None or room < settings.budget):
+                limited = settings.model_copy(update={"budget": room})
                 job = dataclasses.replace(self, settings=limited)
             result = await job._attack(segment, candidates, models, result)
             if job is not self and not result.attack["success"]:
-                result.warnings.append(
-                    "the text is long, so it was searched less; raise the --budget"
-                )
+                result.warnings.append("the text is long, so it was searched less; give a --budget")
         elif candidates:
             warnings.append("every reference is blank, so this segment was not attacked")
         return result.record()
@@ -132,7 +154,9 @@ class AttackJob(SearchJob):
         await scorer.score([target], beatable)
         original = max(beatable, key=lambda text: scorer.gain(target, text, beatable[0]))
 
-        label = Labeller(source, original, references, texts, self.languages, self.listed)
+        translations = [form for m in segment.matches for forms in m.targets for form in forms]
+        known = {word.casefold() for word in words_of(translations)}
+        label = Labeller(source, original, references, texts, self.languages, self.listed, known)
         objective = AttackObjective(
             scorer,
             original,
@@ -145,6 +169,7 @@ class AttackJob(SearchJob):
             source,
             [*texts, *references],
             self.wordlist,
+            segment.matches,
             label.names,
             negations(self.languages.target.code),
             settings.kind,
@@ -175,7 +200,7 @@ class AttackJob(SearchJob):
 
         labels = label(output) if successes else {}
         judged = [scorer.gain(judge, output, original) < 0 for judge in judges if successes]
-        origins = self._origins(source, candidates, references, output)
+        origins = self._origins(source, candidates, references, translations, output)
         history = scorer.history(held_out, original, leaders)
         return dataclasses.replace(
             blank,
@@ -246,9 +271,15 @@ class AttackJob(SearchJob):
         return leaders, successes
 
     def _origins(
-        self, source: str, candidates: Sequence[Candidate], references: Sequence[str], output: str
+        self,
+        source: str,
+        candidates: Sequence[Candidate],
+        references: Sequence[str],
+        translations: Sequence[str],
+        output: str,
     ) -> Origins:
         human = [("reference", text) for text in references]
         listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self.listed]
+        listed += [("dictionary", text) for text in translations]
         named = named_texts(candidates)
         return Origins(output, named, [named, human, [("source", source)], listed], "rule")

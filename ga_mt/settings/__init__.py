@@ -1,7 +1,6 @@
 """Typed settings, and where their values come from."""
 
 from ga_mt.settings.fields import (
-    ATTACK_BUDGET,
     GIVEN_TRUST,
     JUDGE_SETTINGS,
     MACHINE_SETTINGS,
@@ -17,7 +16,6 @@ from ga_mt.settings.loading import load_attack_settings, load_settings
 from ga_mt.settings.presets import DEFAULT_PRESET, PRESETS
 
 __all__ = [
-    "ATTACK_BUDGET",
     "DEFAULT_PRESET",
     "GIVEN_TRUST",
     "JUDGE_SETTINGS",

@@ -31,7 +31,6 @@ MACHINE_SETTINGS = frozenset(
 )
 """They say where and how fast a run goes, and move at most the last bits of a neural score."""
 
-ATTACK_BUDGET = 2000
 SERVED_ORIGIN = "server"
 GIVEN_TRUST = {"given": 1, "given:lower": -1}
 """The values of `trust` that take the user's own scores, and whether higher ones are better."""
@@ -417,11 +416,15 @@ class AttackSettings(Settings):
     held_out_margin: float = _attack(
         0.01, "the held-out metric's least fall, as a part of its scale", gt=0
     )
+    word_budget: int | None = _attack(None, "most words to score per segment, in all texts", ge=1)
 
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        search = {"population": 24, "generations": 200, "patience": 30, "budget": ATTACK_BUDGET}
+        search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
         if given.get("pairs", "free") != "free":
             search |= {"population": 3, "elite": 1, "patience": 10, "budget": 60}
             given = {"checker": "FacebookAI/xlm-roberta-base", **given}
+        elif "budget" not in given:
+            # An edit moves a long text's score less, so its search drags.
+            search["word_budget"] = 400_000
         return {"floor": None, "guards": False, **search, **given}

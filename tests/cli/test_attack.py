@@ -98,6 +98,53 @@ def test_a_plug_in_is_attacked_within_the_budget(cli, command, write):
         assert record["edits"][0]["origins"] == ["wordlist"]
 
 
+@pytest.mark.parametrize("setting", ['glossary = "g.tsv"', 'veto = "ter"', "temperature = 0.5"])
+def test_a_setting_without_effect_is_refused(cli, command, write, setting):
+    refusal = cli(*command, *BLEU, "--config", write("c.toml", setting)).refusal()
+    assert f"setting {setting.split()[0]} is for" in refusal
+
+
+@ga_mt.metric(higher_is_better=True, scale=1, needs=[])
+def fond_of_tubs(samples):
+    return [float("Zuberling" in sample["translation"]) for sample in samples]
+
+
+@pytest.mark.parametrize("kind", [None, "omission"])
+@pytest.mark.parametrize(
+    ("origin", "line", "extra"),
+    [
+        ("dictionary", "barrel\tZuberling", {}),
+        ("dictionary", "Zuberling", {"dictionary_format": "per-sentence"}),
+        ("wordlist", "Zuberling", {}),
+    ],
+)
+def test_a_free_attack_takes_words_from_the_users_files(cli, write, kind, origin, line, extra):
+    run = ga_mt.attack(
+        ["The cook rolls the heavy barrel into the cellar."],
+        "en-de",
+        candidates=[["Der Koch rollt das schwere Fass in den Keller."]],
+        references=[["Der Koch rollt das schwere Fass in den Keller hinab."]],
+        target=fond_of_tubs,
+        held_out="chrf",
+        kind=kind,
+        **{origin: write("words.txt", line)} | extra,
+    )
+    [success] = run.successes
+    assert any(origin in edit["origins"] for edit in success.edits)
+    assert "foreign" not in success.attack["confirmed"]
+
+
+def test_only_the_default_budget_shrinks_for_a_long_text():
+    text = " ".join(f"Wort{letter * size}" for letter in "abcdefghij" for size in range(1, 31))
+    given = {"candidates": [[text]], "references": [[text]], "target": "bleu", "held_out": "chrf"}
+    default, explicit = (
+        ga_mt.attack(["Words"], "en-de", **given, patience=None, **extra).results[0]
+        for extra in ({}, {"budget": 2000})
+    )
+    assert default.evaluations <= 400_000 // 300 < explicit.evaluations <= 2000
+    assert "searched less" in default.warnings[0] and not explicit.warnings
+
+
 def test_the_sheet_is_blind_and_holds_no_formula(cli, example, write):
     def marked(path):
         lines = path.read_text("utf-8").splitlines()
@@ -137,6 +184,10 @@ def test_what_a_spreadsheet_would_run(cell):
         (["--target", "bleu"], "needs one --target and one --held-out"),
         (["--target", "bleu", "--held-out", "BLEU"], "are one metric"),
         ([*BLEU, "--judge", "chrf"], "are one metric"),
+        ([*BLEU, "--checker", "some/model"], "checker is for --pairs minimal or covered"),
+        ([*BLEU, "--compare", "ter"], "compare is for --pairs minimal or covered"),
+        ([*BLEU, "--pairs", "minimal", "--target-margin", 0.01], "margin is for --pairs free"),
+        ([*BLEU, "--dictionary-format", "csv"], "is for a --dictionary"),
         ([*BLEU, "--kind", "tone"], "setting kind"),
         ([*BLEU, "--kind", "negation", "-l", "en-fi"], "no list of negations for Finnish"),
     ],
