@@ -105,7 +105,7 @@ class TranslationJob(SearchJob):
             held_out=tuple(spec for spec in held_out if spec != veto),
             sampler=sampler_for(settings, languages) if samples else None,
             language_model=settings.lm and settings.substitute(settings.lm),
-            veto=veto,
+            veto=veto if settings.generations else None,
             trust=trust,
             checker=_checker(settings, held_out),
         )
