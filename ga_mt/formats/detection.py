@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 
 from ga_mt.errors import GaMtError, InputError, first_line
-from ga_mt.formats import fairseq, jsonl, nbest, openai, plain, wmt25, wmt_xml
+from ga_mt.formats import fairseq, jsonl, nbest, openai, plain, sockeye, wmt25, wmt_xml
 from ga_mt.formats.contents import Contents, Notices, OneLanguage, ReadContext
 from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import display_name, read_lines
@@ -16,6 +16,7 @@ _READERS = {
     "plain": plain.read,
     "nbest": nbest.read,
     "fairseq": fairseq.read,
+    "sockeye": sockeye.read,
     "jsonl": jsonl.read,
     "wmt25": wmt25.read,
     "openai": openai.read,
@@ -71,6 +72,8 @@ def detect(head: Sequence[str], source_format: str | None = None) -> str:
     if jsonl.recognises(head):
         if wmt25.recognises(head, has_documents=source_format == "wmt25"):
             return "wmt25"
+        if sockeye.recognises(head, is_source=source_format is None):
+            return "sockeye"
         return "openai" if openai.recognises(head) else "jsonl"
     if nbest.recognises(head):
         return "nbest"

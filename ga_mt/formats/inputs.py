@@ -16,6 +16,7 @@ from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.plain import refuse_wrapped_lines
 from ga_mt.formats.quality import paired_with, require_scores, with_scores
+from ga_mt.formats.score_columns import without_score_columns
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -27,18 +28,18 @@ class Input:
     segments: list[Segment]
     layout: Layout
     has_candidates: bool
-    files: Mapping[str, tuple[str, int | None]]
-    """Each system's file, and its lines for a segment if it is plain text."""
+    files: Mapping[str | None, tuple[str, int | None]]
+    """Each system's file, and its lines for a segment if it is plain text. None is the source."""
     documents: list[str] | None = None
     """Each segment's document id, if the format has them."""
 
-    def locate(self, system: str, index: int | None) -> str:
+    def locate(self, system: str | None, index: int | None) -> str:
         name, lines = self.files[system]
+        if not lines and system is not None:
+            name += f", system {system}"
         if index is None:
-            return name if lines else f"{name}, system {system}"
-        if lines:
-            return f"{name}, line {index * lines + 1}"
-        return f"{name}, system {system}, segment {index + 1}"
+            return name
+        return f"{name}, line {index * lines + 1}" if lines else f"{name}, segment {index + 1}"
 
 
 def read_input(
@@ -57,9 +58,8 @@ def read_input(
     """With no `system_name`, the output is to be plain lines. With `quality`, every candidate needs
     a score: from these files, or its own if there are none."""
     notices = Notices()
-    files: dict[str, tuple[str, int | None]] = {}
     holders = [file.path for file in candidates or [source]]
-    score_files = iter(paired_with(holders, quality) if quality else ())
+    score_files = iter(paired_with(holders, quality, notices) if quality else ())
 
     def scored(file: Contents) -> Contents:
         if quality:
@@ -73,23 +73,25 @@ def read_input(
     lead = scored(lead) if uses_own else lead
     aligner = Aligner(lead, notices)
     sources = sources_of(lead)
+    files: dict[str | None, tuple[str, int | None]] = {
+        None: (lead.name, 1 if lead.format == "plain" else None)
+    }
 
     def read(files: Sequence[InputFile]) -> Iterable[Contents]:
         return (file.read(languages, notices, beside=lead) for file in files)
 
     def column(file: Contents, among: int) -> list[tuple[Candidate, ...]]:
-        return aligner.candidates(checked(file), Grouping(n, has_model, may_infer=among == 1))
+        rows = aligner.candidates(file, Grouping(n, has_model, may_infer=among == 1))
+        if file.format == "plain":
+            refuse_wrapped_lines(file.name, sources, rows)
+            return without_score_columns(file.name, sources, rows, notices)
+        return rows
 
     def systems_in(file: Contents) -> list[tuple[Candidate, ...]]:
         rows = column(file, len(candidates))
         lines = len(rows[0]) if file.format == "plain" else None
         files.update((c.origin, (file.name, lines)) for row in rows for c in row)
         return rows
-
-    def checked(file: Contents) -> Contents:
-        if file.format == "plain":
-            refuse_wrapped_lines(file, sources)
-        return file
 
     if uses_own:
         notices.tell(f"using the candidates in {lead.name}")

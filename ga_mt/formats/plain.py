@@ -52,10 +52,12 @@ def refuse_stacked_systems(file: Contents, per_source: int, sources: int) -> Non
         )
 
 
-def refuse_wrapped_lines(file: Contents, sources: Sequence[str]) -> None:
-    lines = [(s, text) for s, text in zip(sources, _texts(file), strict=False) if text and s]
+def refuse_wrapped_lines(
+    name: str, sources: Sequence[str], rows: Sequence[Sequence[Candidate]]
+) -> None:
+    lines = [(s, c.text) for s, row in zip(sources, rows, strict=True) for c in row if c.text and s]
     lines = lines[:_LINES_LOOKED_AT]
     if lines and all(text.startswith(f"{source}\t") for source, text in lines):
-        raise InputError(f"{file.name}: each line starts with its source; drop it with cut -f2")
+        raise InputError(f"{name}: each line starts with its source; drop it with cut -f2")
     if lines and all(text[:2] + text[-2:] == '[""]' and s[0] != "[" for s, text in lines):
-        raise InputError(f'{file.name}: each line is a JSON list; write {{"candidates": […]}}')
+        raise InputError(f'{name}: each line is a JSON list; write {{"candidates": […]}}')

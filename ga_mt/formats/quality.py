@@ -2,27 +2,66 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, stem_of
+from ga_mt.formats.contents import Contents, Notices, stem_of
 from ga_mt.text.decoding import display_name, read_lines
 
 # comet-score prints such a line for each segment, and then one for the system.
 _COMET_LINE = re.compile(r".*?\t(Segment \d+\t)?score: (\S+)")
+_WORDS = re.compile(r"[^\W_]+").findall
+_LETTERS_OR_DIGITS = re.compile(r"[^\W\d_]+|\d+").findall
 
 
-def paired_with(files: Sequence[str], score_files: Sequence[str]) -> list[str]:
-    """A score file for each file: by name if the names tell, and otherwise by order."""
+def paired_with(files: Sequence[str], score_files: Sequence[str], notices: Notices) -> list[str]:
+    """A score file for each file: by name, or by order if no name speaks against that."""
     if len(score_files) != len(files):
         raise InputError(
             f"--quality names {len(score_files)} file(s), but needs one for each of the "
             f"{len(files)} that hold candidates"
         )
-    by_stem = {stem_of(path): path for path in score_files}
-    named = [by_stem.get(stem_of(f)) or by_stem.get(f.rpartition("/")[2], "") for f in files]
-    return named if sorted(named) == sorted(score_files) else list(score_files)
+    if len(files) == 1:
+        return list(score_files)
+    stems = {stem_of(path) for path in files}
+
+    def longest_stem(path: str) -> set[str]:
+        words = f" {' '.join(_WORDS(Path(path).name))} "
+        found = [stem for stem in stems if f" {' '.join(_WORDS(stem))} " in words]
+        return {stem for stem in found if len(stem) == max(map(len, found))}
+
+    def marks(parts: Callable[[str], set[str]]) -> list[list[frozenset[str]]]:
+        """For both lists, the parts of each path that tell files apart in both."""
+        sides = [list(map(parts, paths)) for paths in (files, score_files)]
+        ours, theirs = (set.union(*side) - set.intersection(*side) for side in sides)
+        return [[frozenset(own & ours & theirs) for own in side] for side in sides]
+
+    names = [
+        marks(lambda path: {stem_of(path)}),
+        marks(longest_stem),
+        marks(lambda path: set(_WORDS(path.casefold()))),
+    ]
+    for ours, theirs in names:
+        by_mark = dict(zip(theirs, score_files, strict=True))
+        if all(ours) and len(by_mark) == len(files) and by_mark.keys() == set(ours):
+            return [by_mark[mark] for mark in ours]
+    hints = [
+        marks(lambda path: set(_LETTERS_OR_DIGITS(stem_of(path).casefold()))),
+        marks(lambda path: {s for s in stems if len(s) > 2 and s.casefold() in path.casefold()}),
+    ]
+    for ours, theirs in names + hints:
+        for file, path, own, other in zip(files, score_files, ours, theirs, strict=True):
+            if own != other:
+                raise InputError(
+                    f"cannot tell whether {path} holds the scores of {file}, since the names and "
+                    f"the order disagree; name each --quality file after its system, such as "
+                    f"{stem_of(file)}.qe"
+                )
+    pairs = ", ".join(f"{p} with {file}" for file, p in zip(files, score_files, strict=True))
+    notices.warn("--quality", f"the names do not match, so pairing by order: {pairs}")
+    return list(score_files)
 
 
 def with_scores(file: Contents, path: str) -> Contents:

@@ -3,36 +3,29 @@
 import math
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import islice, pairwise
-from statistics import fmean
-from typing import Any
+from itertools import islice
 
 import ftfy
 import regex
 from ftfy.badness import is_bad
-from rapidfuzz.distance import Indel
 
+from ga_mt.errors import InputError
+from ga_mt.formats.places import Locate, by_segment
+from ga_mt.jobs.slips import Lines, SlipSearch
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 from ga_mt.text.language_id import other_language
 
-Lines = Mapping[int, str]
-"""One system's translations, by segment. Blank ones are left out."""
-
 _FEWEST_LINES = 3
 """Fewer say nothing about a system as a whole."""
 _ENOUGH_LINES = 200
-_MOST_PEERS = 10
+_MOST_UNNAMED = 16
 _LANGUAGE_SAMPLES = 5
-_UNRELATED = 0.25
-"""Two translations of one source nearly always share more of their words than this."""
-_SHORTEST_SLIP = 4
 
-_WORDS = re.compile(r"\w+").findall
 _SUBWORD_MARK = re.compile(r"@@(?<=\w@@)(?: |$)|▁|##(?<=\w ##)\w|￭").search
 # UTF-8's lead and continuation bytes, as single-byte encodings show them. ftfy is far slower.
 _MAY_BE_MOJIBAKE = re.compile(r"[\xc2-\xefРС][^\0-\x7fa-zа-яß-ÿ]|[ÂÃ] ").search
@@ -49,6 +42,12 @@ class Finding:
     left_out: tuple[int, ...] | None = ()
     """The segments in which the system's text is not used; None for all."""
 
+    def leaves_out(self, index: int) -> bool:
+        if self.left_out is None:
+            return True
+        at = bisect_left(self.left_out, index)
+        return index in self.left_out[at : at + 1]
+
     @property
     def consequence(self) -> str:
         if self.left_out is None:
@@ -58,9 +57,14 @@ class Finding:
 
 def healthy(segment: Segment, findings: Sequence[Finding]) -> list[Candidate]:
     """The segment's candidates without the bad ones, unless no others have any text."""
-    bad = {f.system for f in findings if f.left_out is None or segment.index in f.left_out}
-    kept = [candidate for candidate in segment.candidates if candidate.origin not in bad]
+    bad = {finding.system for finding in findings if finding.leaves_out(segment.index)}
+    kept = [c for at, c in enumerate(segment.candidates) if not bad & {c.origin, _name(c, at)}]
     return kept if any(c.text.strip() for c in kept) else list(segment.candidates)
+
+
+def _name(candidate: Candidate, place: int) -> str:
+    """A program may list its systems' texts in one order, and name none."""
+    return candidate.origin or f"#{place + 1}"
 
 
 def in_one_form(candidates: list[Candidate]) -> list[Candidate]:
@@ -99,17 +103,14 @@ class HealthCheck:
         self._segments = segments
         self._languages = languages
         self._systems = {n: lines for n, lines in lines_by_system(segments).items() if lines}
-        units = _WORDS if languages.target.uses_spaces else pairwise
-        self._words = lru_cache(4 * _MOST_PEERS)(lambda text: set(units(text.casefold())))
 
-    def findings(self) -> list[Finding]:
-        found = {name: list(self._alone(name, lines)) for name, lines in self._systems.items()}
-        sound = [name for name in found if all(f.left_out is not None for f in found[name])]
-        findings = [finding for own in found.values() for finding in own]
-        if not sound:
+    def findings(self, locate: Locate = by_segment) -> list[Finding]:
+        """Refuses the input if a segment would be left with another segment's translation."""
+        findings = [f for name, lines in self._systems.items() for f in self._alone(name, lines)]
+        if {f.system for f in findings if f.left_out is None} == self._systems.keys():
             # With nothing better to use, the user can only be told.
-            return [Finding(f.system, f.problem, f.first) for f in findings]
-        return findings + list(self._slips(sound))
+            findings = [Finding(f.system, f.problem, f.first) for f in findings]
+        return findings + list(self._slips(findings, locate))
 
     def _alone(self, name: str, lines: Lines) -> Iterator[Finding]:
         def where(holds: Callable[[str], object], among: Iterable[int] = lines) -> list[int]:
@@ -152,74 +153,31 @@ class HealthCheck:
     def _source(self, index: int) -> str:
         return self._segments[index].source
 
-    def _slips(self, names: Sequence[str]) -> Iterator[Finding]:
-        """A stretch that resembles no other system. Between two systems that is mutual, so the
-        stretch must also fit the source's lengths worse than the others do."""
-        unrelated: dict[str, dict[int, bool]] = {name: {} for name in names}
-        for at in range(len(self._segments)):
-            present = [name for name in names if at in self._systems[name]]
-            for name in present if len(present) > 1 else ():
-                peers = (other for other in present[:_MOST_PEERS] if other != name)
-                texts = (self._systems[peer][at] for peer in peers)
-                own = self._words(self._systems[name][at])
-                unrelated[name][at] = not any(_overlap(own, self._words(t)) for t in texts)
-        for name in names:
-            bad: list[int] = []
-            for stretch in _stretches(unrelated[name]):
-                misfits = [self._misfit(peer, stretch) for peer in names[:_MOST_PEERS]]
-                if self._misfit(name, stretch) > 1.5 * min(misfits) + 0.05:
-                    bad += stretch
-            if bad:
-                left_out = None if 5 * len(bad) >= len(self._systems[name]) else tuple(bad)
-                problem = "it has slipped out of line with the source"
-                yield Finding(name, problem, self._start_of_slip(name, bad[0], names), left_out)
-
-    def _start_of_slip(self, name: str, first: int, names: Sequence[str]) -> int:
-        """Neighbouring sentences can be alike enough to hide a slip's first lines."""
-        own, peer = self._systems[name], self._systems[next(n for n in names if n != name)]
-
-        def likeness(at: int, other: int) -> float:
-            return Indel.normalized_similarity(own.get(at, ""), peer.get(other, ""))
-
-        while (at := first - 1) >= 0 and (
-            max(likeness(at, at - 1), likeness(at, at + 1)) > likeness(at, at)
-        ):
-            first = at
-        return first
-
-    def _misfit(self, name: str, stretch: Sequence[int]) -> float:
-        """How far its lengths stray from a constant multiple of the source's."""
-        lines = self._systems[name]
-        ratios = [
-            math.log((len(lines[at]) + 5) / (len(self._source(at)) + 5))
-            for at in stretch
-            if at in lines
-        ]
-        if len(ratios) < _SHORTEST_SLIP:
-            return math.inf
-        mean = fmean(ratios)
-        return fmean(abs(ratio - mean) for ratio in ratios)
-
-
-def _overlap(first: set[Any], second: set[Any]) -> bool:
-    return 2 * len(first & second) >= _UNRELATED * (len(first) + len(second))
-
-
-def _stretches(flags: Mapping[int, bool]) -> Iterator[list[int]]:
-    """Runs in which flagged segments outnumber the others by enough, each cut at its peak."""
-    run: list[int] = []
-    lead = peak = end = 0
-    for at, is_flagged in flags.items():
-        run.append(at)
-        lead += 1 if is_flagged else -1
-        if lead > peak:
-            peak, end = lead, len(run)
-        if lead <= max(0, peak - 2 * _SHORTEST_SLIP):
-            if peak >= _SHORTEST_SLIP:
-                yield run[:end]
-            run, lead, peak = [], 0, 0
-    if peak >= _SHORTEST_SLIP:
-        yield run[:end]
+    def _slips(self, findings: Sequence[Finding], locate: Locate) -> Iterator[Finding]:
+        sources = {s.index: s.source for s in self._segments if s.source.strip()}
+        systems: dict[str, dict[int, str]] = {}
+        for at in sources:
+            bad = {finding.system for finding in findings if finding.leaves_out(at)}
+            for place, c in enumerate(self._segments[at].candidates):
+                if c.text.strip() and c.origin not in bad and (c.origin or place < _MOST_UNNAMED):
+                    systems.setdefault(_name(c, place), {}).setdefault(at, c.text)
+        if not systems:
+            return
+        slips = SlipSearch(sources, systems, uses_spaces=self._languages.target.uses_spaces).slips()
+        if (first := slips.unsettled) is not None:
+            suspect = locate(slips.right[first], None)
+            raise InputError(
+                f"{locate(None, first)}: from about here, the source and {suspect} have slipped "
+                "out of line, and no other system is known to be in line; look for a lost or "
+                "added line, or give --no-health-check"
+            )
+        wrong = {name: set(slips.by_system.get(name, ())) for name in systems}
+        sound = [name for name in systems if 5 * len(wrong[name]) < len(systems[name])]
+        covered = {at for name in sound for at in systems[name].keys() - wrong[name]}
+        for name, first in slips.starts.items():
+            is_needed = name in sound or not systems[name].keys() <= covered
+            left_out = tuple(sorted(wrong[name])) if is_needed else None
+            yield Finding(name, "it has slipped out of line with the source", first, left_out)
 
 
 def _is_mojibake(text: str) -> bool:

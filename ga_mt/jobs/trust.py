@@ -4,13 +4,15 @@ The estimate sees only the candidates, never an offspring, so the search cannot 
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, pstdev
+from itertools import combinations
+from statistics import fmean, median, pstdev
 from typing import Any
 
 from ga_mt.errors import InputError
+from ga_mt.formats.places import Locate, by_segment
 from ga_mt.inference.client import ModelClient
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec, parse_metric
@@ -21,6 +23,9 @@ from ga_mt.settings import GIVEN_TRUST, Settings
 _SAMPLE = 300
 _SAMPLE_FROM_A_MODEL = 100
 _MODEL = "the model"
+_WORST_ERROR_SCORE = 25
+"""Where the scales of MetricX and MQM end."""
+_MOST_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,10 @@ def check_reference_free(metric: MetricSpec, *, needs_references: bool) -> None:
         )
 
 
-def check_given_scores(segments: Sequence[Segment]) -> None:
+def check_given_scores(
+    segments: Sequence[Segment], sign: int = 1, locate: Locate = by_segment
+) -> None:
+    scores = defaultdict(list)
     for segment in segments:
         for candidate in segment.candidates:
             if candidate.text.strip() and not _is_number(candidate.quality):
@@ -76,20 +84,79 @@ def check_given_scores(segments: Sequence[Segment]) -> None:
                     f"segment {segment.index + 1}: --trust given needs a number as each "
                     "candidate's quality"
                 )
+            if candidate.text.strip():
+                scores[candidate.origin].append(candidate.quality or 0.0)
+    pairs = sorted({*_far_apart(scores, sign), *_unequal_for_one_text(segments)})
+    if pairs:
+        counts = Counter(name for pair in pairs for name in pair)
+        odd = max(counts, key=lambda name: (counts[name], abs(median(scores[name]))))
+        other = next(name for pair in pairs if odd in pair for name in pair if name != odd)
+        raise InputError(
+            f"{locate(odd, None)}: its quality scores, around {median(scores[odd]):.3g}, are on "
+            f"another scale than those of {locate(other, None)}, around "
+            f"{median(scores[other]):.3g}; score every system with one metric, on one scale"
+        )
+
+
+def _far_apart(scores: Mapping[str, Sequence[float]], sign: int) -> Iterator[tuple[str, str]]:
+    """Pairs of systems whose scores no usual scale has both of. The direction matters: a poor
+    system can have 20 errors where a good one has 0.5, or 3 points where a good one has 90."""
+    # Of two scores in the middle, the smaller is taken, since the other may be an outlier.
+    usual = {name: sign * sorted(own, key=abs)[(len(own) - 1) // 2] for name, own in scores.items()}
+    large_ones = {n: score for n, score in usual.items() if abs(score) > 2 and len(scores[n]) > 1}
+    for small, own in scores.items():
+        size = abs(usual[small])
+        is_fraction = 0 < size < 1 and sum(abs(score) > 1.5 for score in own) <= len(own) / 20
+        for large, score in large_ones.items():
+            if is_fraction:
+                is_far = not -_WORST_ERROR_SCORE <= score <= 2
+            else:
+                is_far = not -_WORST_ERROR_SCORE <= score <= 100 and abs(score) > 20 * size > 0
+            if is_far:
+                yield small, large
+
+
+def _unequal_for_one_text(segments: Sequence[Segment]) -> Iterator[tuple[str, str]]:
+    """Pairs of systems of which one nearly always scores far more for the very same text."""
+    gaps = defaultdict(list)
+    for segment in segments:
+        by_text: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        for candidate in segment.candidates:
+            if candidate.text.strip():
+                by_text[candidate.text][candidate.origin] = candidate.quality or 0.0
+        for scores in by_text.values():
+            for (first, a), (second, b) in combinations(sorted(scores.items())[:_MOST_COMPARED], 2):
+                is_far = abs(a - b) > max(1, abs(a) / 2, abs(b) / 2)
+                gaps[first, second].append(math.copysign(is_far, a - b))
+    return (pair for pair, own in gaps.items() if len(own) >= 5 and abs(fmean(own)) >= 0.7)
 
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and math.isfinite(value)
 
 
+def _plausible_range(scores: Sequence[float]) -> list[float]:
+    """Outside it, a number such as -999 stands for a score that is missing. It reaches further
+    down than up, since a real translation can be far worse than most, but not far better."""
+    ordered = sorted(scores) or [0.0]
+    skipped = min(math.ceil(len(ordered) / 5), (len(ordered) - 1) // 2)
+    size = max(1, abs(ordered[skipped]), abs(ordered[-1 - skipped]))
+    return [float(f"{limit:.2g}") for limit in (-(_WORST_ERROR_SCORE + 5) * size, 5 * size)]
+
+
 def trust_weights(
     systems: Sequence[str], scores: Sequence[float], learnt: Mapping[str, Any], settings: Settings
 ) -> list[float]:
     """In proportion to exp(sharpness × (own score + factor × system's mean) / deviation)."""
+    low, high = learnt.get("range", (-math.inf, math.inf))
+    means = [learnt["means"].get(system, 0.0) for system in systems]
+    pairs = list(zip(scores, means, strict=True))
+    # In place of a missing score stands the one that its system usually has beside the others.
+    level = fmean([score - mean for score, mean in pairs if low <= score <= high] or [0])
     standings = [
-        (score + settings.trust_system_factor * learnt["means"].get(system, 0.0))
+        ((score if low <= score <= high else level + mean) + settings.trust_system_factor * mean)
         / learnt["deviation"]
-        for system, score in zip(systems, scores, strict=True)
+        for score, mean in pairs
     ]
     best = max(standings)
     # Never 0, so that the others can still vote if the guards turn the best one down.
@@ -125,23 +192,34 @@ class TrustPass(FirstPass[Segment]):
 
     def combine(self, records: Sequence[Record]) -> dict[str, Any]:
         records = [record for record in records if record["scores"]]
+        low, high = _plausible_range([score for record in records for score in record["scores"]])
+        rows = [
+            [pair for pair in zip(r["systems"], r["scores"], strict=True) if low <= pair[1] <= high]
+            for r in records
+        ]
+        rows = list(filter(None, rows))
+        spreads = [pstdev(score for _, score in row) for row in rows]
+        # The few segments whose scores spread most count only as much as the next one does.
+        widest = sorted(filter(None, spreads), reverse=True) or [1.0]
+        limit = widest[min(math.ceil(len(widest) / 50), len(widest) - 1)]
         leads = defaultdict(list)
-        for record in records:
-            mean = fmean(record["scores"])
-            for system, score in zip(record["systems"], record["scores"], strict=True):
-                leads[system].append(score - mean)
-        spread = fmean([pstdev(record["scores"]) for record in records] or [0]) or 1.0
+        for row, width in zip(rows, spreads, strict=True):
+            mean = fmean(score for _, score in row)
+            for system, score in row:
+                leads[system].append((score - mean) * limit / max(limit, width))
+        spread = fmean([min(limit, width) for width in spreads] or [0]) or 1.0
         # Rounded, so that the last bits of a score, which vary by machine, do not set shards apart.
         places = 2 - math.floor(math.log10(spread))
         learnt = {
             "segments": len(records),
+            "range": [low, high],
             "deviation": round(spread, places),
             "means": {system: round(fmean(own), places) + 0.0 for system, own in leads.items()},
         }
         return learnt | {"shares": self._shares(records, learnt)}
 
     def _shares(self, records: Sequence[Record], learnt: Mapping[str, Any]) -> dict[str, float]:
-        shares = dict.fromkeys(learnt["means"], 0.0)
+        shares: defaultdict[str, float] = defaultdict(float)
         for record in records:
             trusted = trust_weights(record["systems"], record["scores"], learnt, self.settings)
             weights = [a * b for a, b in zip(trusted, record["weights"], strict=True)]

@@ -16,6 +16,8 @@ SAMPLES = {
     "plain": "Yes.\nNo.\n",
     "nbest": "0 ||| Ja@@ . ||| F0= -1 ||| -1\n1 ||| ▁Nein ||| 0-0 ||| F0= -2 ||| -1\n",
     "fairseq": "S-1\tNo.\nH-1\t-1\tNein.\nP-1\t-1 -1\nS-0\tYes.\nT-0\tJa\nD-0\t-1\tJa.\n",
+    "sockeye": '{"translations": ["Ja@@ .", "J"], "scores": [[1], 2], "text": "A"}\n'
+    '{"sentence_id": 2, "translation": "Nein.", "score": 0.5}\n',
     "jsonl": '{"src": "A", "mt": [{"text": "Ja.", "logprob": -1}]}\n{"src": "No.", "ref": "x"}\n',
     "wmt25": '{"doc_id": "a", "tgt_lang": "de", "src_text": "A\\n\\nB", "hypothesis": "C\\n\\nD"}',
     "openai": '{"choices": [{"message": {"content": "Ja."}}]}\n{"choices": [{"text": "Nein."}]}\n',

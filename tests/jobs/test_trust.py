@@ -143,3 +143,46 @@ def test_tuning_fits_the_constants():
         trials=4,
     )
     assert tuning.settings.trust_sharpness > 0 and 'trust = "given"' in tuning.config()
+
+
+def three_systems(change, count=12):
+    """`change` has the scores of c, b and a to use in place of the usual ones, by segment."""
+    usual = [(0.85 + at % 3 / 100, 0.7 - at % 4 / 100, 0.6) for at in range(count)]
+    return [
+        [Candidate(text, name, quality=q) for text, name, q in zip(texts, "cba", own, strict=True)]
+        for at, scores in enumerate(usual)
+        for texts, own in [((GOOD, POOR, f"{POOR}."), change(at, *scores))]
+    ]
+
+
+@pytest.mark.parametrize("trust", ["given", "given:lower"])
+@pytest.mark.parametrize("outlier", [-999, 999, 85, -1e200])
+@pytest.mark.parametrize("place", [0, 2])
+def test_one_outlier_changes_nothing_even_in_its_own_segment(outlier, place, trust):
+    sign = 1 if trust == "given" else -1
+
+    def change(at, *scores):
+        return [outlier if (at, k) == (4, place) else sign * q for k, q in enumerate(scores)]
+
+    found = translate(three_systems(change), trust=trust)
+    assert found.outputs == [GOOD] * 12 and found.summary["trust_shares"]["c"] == 1
+
+
+def test_a_very_low_score_counts_only_in_its_own_segment():
+    rows = three_systems(lambda at, c, b, a: (-20 if at == 4 else c, b, a))
+    outputs = translate(rows, trust="given").outputs
+    assert [at for at, text in enumerate(outputs) if text != GOOD] == [4]
+
+
+def test_a_system_on_another_scale_is_refused_but_a_bad_one_is_not():
+    with pytest.raises(InputError, match=r"system a: .* around 60, are on another scale"):
+        translate(three_systems(lambda _, c, b, a: (c, b, 100 * a)), trust="given")
+    twins = [[Candidate(GOOD, "a", quality=4.0), Candidate(GOOD, "b", quality=80.0)]] * 5
+    with pytest.raises(InputError, match="another scale"):
+        translate(twins, trust="given")
+    for change, trust in [
+        (lambda _, c, b, a: (c, b, a / 100), "given"),
+        (lambda _, c, b, a: (100 * c, 100 * b, 0), "given"),
+        (lambda _, c, b, a: (1 - c, 8, 24), "given:lower"),
+    ]:
+        assert translate(three_systems(change), trust=trust).outputs == [GOOD] * 12
