@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ga_mt.api.arguments import (
 from ga_mt.api.finished_run import FinishedRun
 from ga_mt.errors import InputError
 from ga_mt.formats.jsonl import checked_terms
+from ga_mt.formats.places import Locate, by_segment
 from ga_mt.jobs.health import HealthCheck, looks_reversed
 from ga_mt.jobs.pseudo_references import check_probabilities, check_system_weights
 from ga_mt.jobs.sample import with_context
@@ -29,9 +30,6 @@ from ga_mt.segment import Candidate, Segment
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
-
-Locate = Callable[[str, int | None], str]
-"""Where the user finds a system's translation of a segment."""
 
 
 @dataclass(frozen=True)
@@ -106,12 +104,12 @@ def prepare_translation(
     settings = job.settings
     check_probabilities(segments, settings)
     check_system_weights(segments, settings, samples=bool(job.sampler))
-    job = _with_systems(job, segments, locate or _by_segment)
+    job = _with_systems(job, segments, locate or by_segment)
     if job.trust and any(segment.pseudo_references for segment in segments):
         _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
     if job.trust and not job.trust.metric:
-        check_given_scores(segments)
+        check_given_scores(segments, job.trust.sign, locate or by_segment)
     files = settings.dictionary, settings.wordlist, settings.glossary
     if not any(files) and not any(segment.own_terms for segment in segments):
         return job, segments
@@ -134,11 +132,6 @@ def prepare_translation(
     return job, segments
 
 
-def _by_segment(system: str, index: int | None) -> str:
-    name = f"system {system}" if system else "the candidates"
-    return name if index is None else f"{name}, segment {index + 1}"
-
-
 def _with_systems(
     job: TranslationJob, segments: Sequence[Segment], locate: Locate
 ) -> TranslationJob:
@@ -158,7 +151,7 @@ def _with_systems(
         dataclasses.replace(s, candidates=tuple(job.without_wrappers(s.candidates, s.source)))
         for s in segments
     ]
-    job.findings = HealthCheck(bare, languages).findings()
+    job.findings = HealthCheck(bare, languages).findings(locate)
     for found in job.findings:
         _LOG.warning(
             "%s: %s%s", locate(found.system, found.first), found.problem, found.consequence

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.api.arguments import checked_names, checked_settings, segments_from
-from ga_mt.api.translation import Locate, prepare_translation
+from ga_mt.api.translation import prepare_translation
 from ga_mt.errors import InputError
+from ga_mt.formats.places import Locate
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import check_names_differ, parse_metrics
