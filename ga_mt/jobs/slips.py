@@ -169,7 +169,7 @@ class SlipSearch:
             return -1
         others = (self._believed(at + step) for step in _OFFSETS if at + step in self._guide)
         near = max((self._overlap(text, other) for other in others), default=0)
-        if near > here + 0.3:
+        if near >= max(2 * _UNRELATED, here + 0.3):
             return _MOVED
         if here >= _UNRELATED:
             return 0.25 if near > here else -1
