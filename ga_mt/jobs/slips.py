@@ -142,7 +142,7 @@ class SlipSearch:
             ours = {at: lines[at] for at in stretch}
             theirs = {at: self._believed(at) for at in stretch}
             own, other = (sum(self._fit(t[at], at) for at in stretch) for t in (ours, theirs))
-            has_moved = sum(points[at] == _MOVED for at in stretch) > 1
+            has_moved = sum(points[at] > 1 for at in stretch) > 1
             # Free translations can have no word in common, but then both fit the source.
             if has_moved or (min(own, other) < 0 and abs(own - other) > _PROOF):
                 majority = math.log(self._support(ours) / self._support(theirs))
@@ -169,13 +169,15 @@ class SlipSearch:
             return -1
         others = (self._believed(at + step) for step in _OFFSETS if at + step in self._guide)
         near = max((self._overlap(text, other) for other in others), default=0)
+        # Very short lines match and differ by chance.
+        weight = min(1, (len(self._words(text)) + len(self._words(self._believed(at)))) / 12)
         if near >= max(2 * _UNRELATED, here + 0.3):
-            return _MOVED
+            return _MOVED * weight
         if here >= _UNRELATED:
             return 0.25 if near > here else -1
         # A line that was left untranslated is in its place, though it resembles no translation.
         copied = max(self._overlap(t, self._sources[at]) for t in (text, self._believed(at)))
-        return 1 if copied < 0.7 else 0
+        return weight if copied < 0.7 else 0
 
     def _support(self, texts: Lines) -> float:
         """How many systems agree with these lines."""
