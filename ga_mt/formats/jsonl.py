@@ -33,9 +33,8 @@ _OUTPUT_KEY = "output"
 
 _KEY = r"""["'][^"'\n]*+["']\s*:"""
 _OBJECT = re.compile(rf"\s*\{{\s*{_KEY}")
-_KNOWN_KEY = re.compile(
-    '"(?:{})"\\s*:'.format("|".join((*SOURCE_KEYS, *CANDIDATE_KEYS, *REFERENCE_KEYS, "src_text")))
-)
+_KNOWN_KEYS = (*SOURCE_KEYS, *CANDIDATE_KEYS, *REFERENCE_KEYS, "src_text", "sentence_id")
+_KNOWN_KEY = re.compile(rf'"(?:{"|".join(_KNOWN_KEYS)})"\s*:')
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|([\[\]{}])')
 _WHOLE_DOCUMENT = re.compile(rf"\s*(?:\[\s*\{{|\{{[ \t]*\n)\s*{_KEY}")
 

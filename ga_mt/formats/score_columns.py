@@ -9,17 +9,17 @@ from ga_mt.segment import Candidate
 
 Rows = list[tuple[Candidate, ...]]
 
-_NUMBER = r"(?:[-+−]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:e[-+]?\d++)?|-?inf|nan)"
+_NUMBER = r"(?:[-+−]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:e[-+]?\d++)?|-?inf|nan|n/a)"
 _SEPARATOR = r"(?:\t|\|\|\|)"
-# After a mere space, only a number that prose seldom has there counts.
+# Beside a mere space, comma or semicolon, only a number that prose seldom has there counts.
 _DECIMAL = r"(?:-\d++\.\d++|0\.\d{2,}+|\d++\.\d{4,}+)"
 _COLUMNS = [
     (re.compile(pattern, re.IGNORECASE), is_separate)
     for pattern, is_separate in (
         (rf"{_SEPARATOR} *+({_NUMBER})$", True),
         (rf"^({_NUMBER}) *+{_SEPARATOR}", True),
-        (rf" ({_DECIMAL})$", False),
-        (rf"^({_DECIMAL}) ", False),
+        (rf"[ ,;]({_DECIMAL})$", False),
+        (rf"^({_DECIMAL})[ ,;]", False),
     )
 ]
 _MOST_COLUMNS = 8

@@ -31,12 +31,20 @@ def candidates(source, path, **options):
         "7\t{}\t-0.3\t0.9",
         "{} ||| -4.2",
         "{} -0.3127",
+        "{}\tnan",
     ],
 )
 def test_a_score_column_is_dropped_and_a_table_row_is_kept(write, shape, n):
     lines = [shape.format(text) for text in TEXTS for _ in range(n)]
     rows = candidates(write("s.en", *SOURCES), write("a.de", *lines), n=n)
     assert [[c.text for c in row] for row in rows] == [[text] * n for text in TEXTS]
+
+
+@pytest.mark.parametrize("mark", ",;")
+def test_a_score_after_a_comma_or_a_semicolon_is_dropped(write, mark):
+    lines = [f"{text}{mark}-0.4" for text in TEXTS]
+    rows = candidates(write("s.en", *SOURCES), write("a.de", *lines))
+    assert [row[0].text for row in rows] == TEXTS
 
 
 def test_a_score_on_one_line_is_dropped(write):
