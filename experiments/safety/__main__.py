@@ -9,9 +9,9 @@ The second table is the first 300 segments of WMT22 en-zh, from its 13 systems.
 
 The third table reranks ten rated sets with and without the guards, and counts whose choice the
 raters scored higher where the two differ. Every other set, in the order of their names, was used to
-develop the guards, and the rest were held out. Three rules were mended after the held-out losses had
-been read once, when that row stood at 8 to 11. In seven of its nine losses, the raters prefer a text
-that has translated a handle, put a space into a placeholder or dropped an emoji.
+develop the guards, and the rest were held out. Three rules were mended after the held-out losses
+had been read once, when that row stood at 8 to 11. In seven of its losses, the raters prefer
+a text that has translated a handle, put a space into a placeholder or dropped an emoji.
 """
 
 import re

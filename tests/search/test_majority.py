@@ -39,6 +39,12 @@ def test_a_lost_number_breaks_a_near_tie():
     assert run(source, pool).output == pool[1]
 
 
+def test_a_word_that_one_candidate_adds_loses_a_near_tie():
+    pool = ["Der Zug hat Vorrang.", "Der Zug ist vorrangig.", "Der Zug hat hier Vorrang."]
+    assert run("The train has priority.", pool, guards=False).reranked == pool[2]
+    assert run("The train has priority.", pool).output == pool[0]
+
+
 def test_a_converted_unit_is_no_lost_number():
     text = "Der Sack {} {}."
     pool = [("wiegt", "9 kg"), ("wiegt", "20 Pfund"), ("wiegt", "20 kg"), ("hat", "9 kg")]

@@ -13,7 +13,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.search.guards.blemishes import BlemishTest
 from ga_mt.search.guards.degenerate import Degeneracy
 from ga_mt.search.guards.numbers import SourceNumbers
-from ga_mt.search.guards.outliers import outliers
+from ga_mt.search.guards.outliers import outliers, padded
 from ga_mt.search.guards.repair import Repairer
 from ga_mt.search.guards.structure import JSON_SYNTAX, Structure, with_links_closed
 from ga_mt.segment import Segment
@@ -80,7 +80,7 @@ class Guards(CandidateFilter):
         self.donors = [text for text in self.voters if text not in apart]
         self.closest = self.starts = self._least_faulty(self.voters, apart)
         doubts = self._upheld({text: self._doubts_about(text) for text in self.voters})
-        self.doubted = {text for text in self.voters if doubts[text]}
+        self.doubted = {text for text in self.voters if doubts[text]} | padded(candidates)
         self.given_references = tuple(
             text for text in segment.pseudo_references if not self._degeneracy.proof(text)
         )

@@ -3,7 +3,8 @@
 MBR rewards agreement, so two alike wrong candidates would outvote three varied right ones.
 """
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, combinations
 
 from ga_mt.languages import LanguagePair
@@ -23,6 +24,18 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
         return set()
     order = 4 if languages.target.uses_spaces else 2
     return {*_unrelated(shares, order), *_cut_short(shares, source, languages)}
+
+
+def padded(candidates: Sequence[str]) -> set[str]:
+    """The candidates that are another one plus words of their own, which chrF's recall rewards."""
+    if not 2 < len(candidates) <= _MOST_COMPARED:
+        return set()
+    words = {text: frozenset(text.split()) for text in candidates}
+    counts = Counter(word for text in candidates for word in words[text])
+    shared = {
+        text: frozenset(word for word in own if counts[word] > 1) for text, own in words.items()
+    }
+    return {text for text, own in shared.items() if own != words[text] and own in words.values()}
 
 
 def _cut_short(shares: Mapping[str, float], source: str, languages: LanguagePair) -> list[str]:
