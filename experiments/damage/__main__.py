@@ -21,7 +21,7 @@ import ga_mt
 from experiments.corpora import Corpus
 from experiments.labels import read_table
 from experiments.reporting import parser_for, table, write_results
-from ga_mt.search.provenance import edits_between
+from ga_mt.judging.provenance import edits_between
 
 SETS = ("wmt22-cs-en", "wmt22-en-de", "wmt24-en-cs")
 PRESETS = ("consensus", "light")

@@ -16,10 +16,10 @@ from experiments.corpora import Corpus
 from experiments.measuring import best_time
 from experiments.reporting import parser_for, table, write_results
 from ga_mt import load_settings
+from ga_mt.evolution.loop import evolve
+from ga_mt.evolution.paper import PaperOperators
+from ga_mt.evolution.vocabulary import MutationVocabulary, words_of
 from ga_mt.metrics.chrf import Chrf
-from ga_mt.search.loop import evolve
-from ga_mt.search.paper import PaperOperators
-from ga_mt.search.vocabulary import MutationVocabulary, words_of
 from ga_mt.segment import ScoringContext
 
 GENERATIONS = 6

@@ -15,8 +15,8 @@ from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation, word_after
 from ga_mt.adversarial.labels import count_negations, negations
 from ga_mt.adversarial.names import Names, looks_like_a_name, name_spans, word_before
-from ga_mt.search.terms.agreement import WordModel
-from ga_mt.search.terms.sites import WordAlignment, word_spans
+from ga_mt.constraints.terms.agreement import WordModel
+from ga_mt.constraints.terms.sites import WordAlignment, word_spans
 from ga_mt.segment import Filler
 from ga_mt.text.morphology import morphology
 from ga_mt.text.numbers import calendar_names

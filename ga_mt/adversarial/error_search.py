@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
-from ga_mt.search.aligned import Check
-from ga_mt.search.loop import Individual, evolve
-from ga_mt.search.rewordings import Rewording, Rewordings
+from ga_mt.evolution.aligned import Check
+from ga_mt.evolution.loop import Individual, evolve
+from ga_mt.evolution.rewordings import Rewording, Rewordings
 from ga_mt.settings import Settings
 from ga_mt.text.words import split_words
 

@@ -11,8 +11,8 @@ import regex
 from rapidfuzz.distance import Postfix
 
 from ga_mt.adversarial.names import looks_like_a_name
+from ga_mt.constraints.terms.sites import is_function_word, word_spans
 from ga_mt.languages import LanguagePair
-from ga_mt.search.terms.sites import is_function_word, word_spans
 from ga_mt.segment import Segment, Span
 from ga_mt.text.morphology import morphology
 from ga_mt.text.words import Phrase

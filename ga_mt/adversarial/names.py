@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ga_mt.constraints.terms.sites import word_spans
 from ga_mt.languages import LanguagePair
-from ga_mt.search.terms.sites import word_spans
 from ga_mt.segment import Segment, Span
 from ga_mt.text.morphology import known_lemmas, morphology
 

@@ -4,8 +4,8 @@ import random
 from collections.abc import Callable, Sequence
 
 from ga_mt.adversarial.labels import KINDS
-from ga_mt.search.loop import Individual
-from ga_mt.search.vocabulary import words_of
+from ga_mt.evolution.loop import Individual
+from ga_mt.evolution.vocabulary import words_of
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
 from ga_mt.text.words import Words, differences, splice, split_words

@@ -15,14 +15,14 @@ from ga_mt.api.arguments import (
     segments_from,
 )
 from ga_mt.api.finished_run import FinishedRun
+from ga_mt.candidates.health import HealthCheck, looks_reversed
+from ga_mt.candidates.pseudo_references import check_probabilities, check_system_weights
+from ga_mt.candidates.trust import check_given_scores
 from ga_mt.errors import InputError
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.places import Locate, by_segment
-from ga_mt.jobs.health import HealthCheck, looks_reversed
-from ga_mt.jobs.pseudo_references import check_probabilities, check_system_weights
 from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
-from ga_mt.jobs.trust import check_given_scores
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder

@@ -11,15 +11,15 @@ from ga_mt.adversarial.objective import AttackObjective
 from ga_mt.adversarial.operators import AttackOperators
 from ga_mt.adversarial.shrinking import edited_words, shrink
 from ga_mt.errors import InputError
+from ga_mt.evolution.loop import Operators, evolve
+from ga_mt.evolution.vocabulary import words_of
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.jobs.sample import sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
+from ga_mt.judging.provenance import Edit, Origins, edits_between, undone
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec, parse_metrics
-from ga_mt.search.loop import Operators, evolve
-from ga_mt.search.provenance import Edit, Origins, edits_between, undone
-from ga_mt.search.vocabulary import words_of
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, Span, seed_for
 from ga_mt.settings import AttackSettings
 from ga_mt.text.words import split_words

@@ -20,8 +20,8 @@ from ga_mt.inference.requests import checker_spec
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.jobs.attack import TIE, AttackJob
+from ga_mt.judging.provenance import edits_between
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.search.provenance import edits_between
 from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
 
 _MOST_COVERED = 3

@@ -8,20 +8,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from ga_mt.candidates.health import Finding, healthy, in_one_form
+from ga_mt.candidates.pseudo_references import pseudo_references
+from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, trust_weights
+from ga_mt.constraints.guards import CandidateFilter, Guard, Guards
+from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
+from ga_mt.evolution.aligned import SEARCH_VERSION, SearchInputs
+from ga_mt.evolution.loop import Scored
+from ga_mt.evolution.search import SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.requests import SurprisalRequest, checker_spec, surprisal_spec
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
-from ga_mt.jobs.health import Finding, healthy, in_one_form
-from ga_mt.jobs.pseudo_references import pseudo_references
 from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
-from ga_mt.jobs.segment_search import SegmentSearch
-from ga_mt.jobs.terminology import Terminology, glossary_warnings, term_report
-from ga_mt.jobs.trust import Trust, TrustPass, check_reference_free, trust_weights
+from ga_mt.judging.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import (
@@ -34,10 +38,6 @@ from ga_mt.metrics.registry import (
 )
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
-from ga_mt.search.aligned import SEARCH_VERSION, SearchInputs
-from ga_mt.search.guards.filtering import CandidateFilter, Guard, Guards
-from ga_mt.search.loop import Scored
-from ga_mt.search.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
 from ga_mt.settings import Settings
 from ga_mt.text.quotes import LOCAL_MARKS, requoter

@@ -8,8 +8,8 @@ from itertools import accumulate
 
 import numpy as np
 
+from ga_mt.candidates.pseudo_references import can_weigh_systems
 from ga_mt.inference.client import ModelClient, ReplyCache
-from ga_mt.jobs.pseudo_references import can_weigh_systems
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec, load_string_metric, parse_metrics

@@ -10,7 +10,7 @@ import ga_mt
 from ga_mt.adversarial.errors import ACES_LABELS
 from ga_mt.analysis.weakness_profile import _wilson
 from ga_mt.formats.aces import read_aces
-from ga_mt.search.provenance import edits_between
+from ga_mt.judging.provenance import edits_between
 
 # A source, a good translation and a reference.
 ROWS = [

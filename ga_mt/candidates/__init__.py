@@ -1,0 +1,1 @@
+"""The first step of a segment: which candidates are sound, and how much each one's vote weighs."""

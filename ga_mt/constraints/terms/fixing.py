@@ -1,0 +1,186 @@
+"""Use a general dictionary where it knows better than the candidates."""
+
+from collections.abc import Container, Iterator, Sequence
+from statistics import fmean
+
+from ga_mt.constraints.terms.agreement import WordModel, Writer
+from ga_mt.constraints.terms.placing import Placed, aligned_near, is_plural
+from ga_mt.constraints.terms.presence import TermFinder
+from ga_mt.constraints.terms.sites import source_span, word_spans
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import DictionaryMatch, Span
+from ga_mt.text.casing import opens_sentence
+from ga_mt.text.morphology import morphology
+from ga_mt.text.words import Phrase, split_words
+
+_SHORTEST_WORD = 4
+_MOST_SENSES = 5
+_MOST_FIXES = 20
+_KNOWN_ZIPF = 1.5
+_USUAL_ZIPF = 3.0
+_LOANWORD_ZIPF_GAP = 0.7
+_SCATTERED_BELOW = 0.4
+_RARE_ZIPF = 4.5
+_FEW_SENSES = 3
+
+# The weights of what speaks for a sense, beside its likeness to the source word.
+_PER_BIT = 0.002
+_PER_RANK = 0.01
+_IN_A_CANDIDATE = 0.1
+
+
+def is_untranslated(word: str, languages: LanguagePair) -> bool:
+    """For a word that was copied from the source: that it is no loanword."""
+    source, target = morphology(languages.source.code), morphology(languages.target.code)
+    is_foreign = source.zipf(word) - target.zipf(word) > _LOANWORD_ZIPF_GAP or not target.zipf(word)
+    return is_foreign and not target.lemma(word)
+
+
+class WordFixer:
+    def __init__(
+        self,
+        source: str,
+        matches: Sequence[DictionaryMatch],
+        candidates: Sequence[str],
+        languages: LanguagePair,
+        model: WordModel | None,
+        wordlist: Container[str],
+    ) -> None:
+        self._wordlist = wordlist
+        self._source = source
+        self._candidates = candidates
+        self._languages = languages
+        self._model = model
+        self._source_words = morphology(languages.source.code)
+        self._words = morphology(languages.target.code)
+        self._matches = [match for match in matches if self._is_common_word(match)]
+        self.fixed: list[dict[str, str]] = []
+
+    def _is_common_word(self, match: DictionaryMatch) -> bool:
+        """Not a name, which a dictionary would turn into a noun: Mr Baker."""
+        word = match.source
+        if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
+            return False
+        if word.islower() or self._languages.source.code == "de":
+            return True
+        start, end = source_span(match, self._source)
+        before = split_words(self._source[:start])
+        is_alone = not self._source[end:].lstrip()[:1].isupper()
+        lemma = self._source_words.lemma(word.lower()) or word
+        is_rare = self._source_words.zipf(word) < _RARE_ZIPF
+        may_be_a_name = lemma == word.lower() and all(word in text for text in self._candidates)
+        is_plain = is_alone and lemma.islower() and is_rare and not may_be_a_name
+        return opens_sentence(before, len(before)) and is_plain
+
+    async def fix(self, placed: Placed) -> None:
+        writer = Writer(self._languages.target.code, self._model)
+        for word, cause in list(self._suspects(placed.text))[:_MOST_FIXES]:
+            text = placed.text
+            site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
+            if site is None or any(word in phrase for phrase in placed.phrases):
+                continue
+            match = await self._match_for(text, site, cause)
+            if match is None or self._is_translated(match, word):
+                continue
+            if cause == "scattered" and not self._is_clear(match):
+                continue
+            if forms := await self._sense(text, site, match, cause):
+                many = is_plural(match.source, self._languages.source.code)
+                placed.take(await writer.write(text, site, forms, is_plural=many))
+                self.fixed.append(
+                    {"source": match.source, "old": word, "new": forms[0], "cause": cause}
+                )
+
+    def _suspects(self, text: str) -> Iterator[tuple[str, str]]:
+        source_words = [word.strip() for word in split_words(self._source)]
+        copied, matched = {w.casefold() for w in source_words}, {m.source for m in self._matches}
+        names = {word for word in source_words if word[:1].isupper()} - matched
+        words = [word.strip() for word in split_words(text)]
+        is_foreign = [
+            word.isalpha() and word.casefold() in copied and is_untranslated(word, self._languages)
+            for word in words
+        ]
+        may_scatter = self._model and any(map(self._is_clear, self._matches))
+        for at, word in enumerate(words):
+            if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
+                continue
+            if word.casefold() in copied:
+                # A whole phrase in the source's language cannot be mended word by word.
+                is_alone = sum(is_foreign[max(0, at - 2) : at + 3]) == 1
+                is_title = any(w in names for w in words[at + 1 : at + 2])
+                # One that the target language's texts often hold is a loanword or a name, unless
+                # the candidates disagree about it.
+                is_usual = self._words.zipf(word) >= _USUAL_ZIPF and self._support(word) > 0.5
+                is_listed = is_usual or word.casefold() in self._wordlist
+                if is_foreign[at] and is_alone and not (word in names or is_title or is_listed):
+                    yield word, "untranslated"
+            elif self._model and self._is_non_word(word):
+                yield word, "non-word"
+            elif may_scatter and self._support(word) < _SCATTERED_BELOW:
+                yield word, "scattered"
+
+    def _support(self, word: str) -> float:
+        stem = word.casefold()[: max(_SHORTEST_WORD, len(word) - 3)]
+        return fmean(stem in text.casefold() for text in self._candidates)
+
+    def _is_clear(self, match: DictionaryMatch) -> bool:
+        """A rare word with few senses. On any other, the candidates scatter among right answers."""
+        is_rare = self._source_words.zipf(match.source) < _RARE_ZIPF
+        return is_rare and len(match.targets) <= _FEW_SENSES
+
+    def _is_non_word(self, word: str) -> bool:
+        words = self._words
+        is_known = words.lemma(word) or words.zipf(word) >= _KNOWN_ZIPF or words.joints(word)
+        return words.has_data and not is_known and word.casefold() not in self._wordlist
+
+    async def _match_for(self, text: str, site: Span, cause: str) -> DictionaryMatch | None:
+        word = text[slice(*site)]
+        if cause == "untranslated" or self._model is None:
+            return next((m for m in self._matches if m.source.casefold() == word.casefold()), None)
+        near = DictionaryMatch("", site[0] / len(text), ())
+        alignment, _, offset = await aligned_near(
+            self._model, self._source, text, near, self._languages
+        )
+        own = site[0] - offset, site[1] - offset
+        span = alignment.source_of(own)
+        found = alignment.site(span)
+        if not (found and found.is_mutual and found.span == own) or alignment.is_shared(own, span):
+            return None
+        return next((m for m in self._matches if m.source == alignment.source_text(span)), None)
+
+    def _is_translated(self, match: DictionaryMatch, word: str) -> bool:
+        """Whether the word is already one of the dictionary's translations."""
+        finder = TermFinder(match, self._languages.target.code)
+        listed = {forms[0].casefold() for forms in match.targets}
+        return word.casefold() in listed or finder.is_in(word)
+
+    async def _sense(
+        self, text: str, site: Span, match: DictionaryMatch, cause: str
+    ) -> tuple[str, ...] | None:
+        language, old = self._languages.target.code, text[slice(*site)]
+        senses = [forms for forms in match.targets if " " not in forms[0]] or [*match.targets]
+        is_noun = old[0].isupper() and site[0] > 0 and language == "de"
+        fitting = [f for f in senses if f[0][0].isupper() == is_noun or language != "de"]
+        # Only a copied word says nothing of the part of speech that its place needs.
+        senses = (fitting or senses * (cause == "untranslated"))[:_MOST_SENSES]
+        finders = (TermFinder(DictionaryMatch("", None, (forms,)), language) for forms in senses)
+        offered = [any(map(finder.is_in, self._candidates)) for finder in finders]
+        likely = [f for f, is_offered in zip(senses, offered, strict=True) if is_offered]
+        if cause == "scattered" and len(match.targets) > 1:
+            return likely[0] if len(likely) == 1 else None
+        if self._model is None or len(senses) < 2:
+            return (likely or senses)[0] if likely or len(senses) == 1 else None
+        options = [Phrase(text[: site[0]], forms[0], text[site[1] :]) for forms in senses]
+        scores = []
+        for rank, (option, bits) in enumerate(
+            zip(options, await self._model.bits(options), strict=True)
+        ):
+            alignment, span, offset = await aligned_near(
+                self._model, self._source, option.text, match, self._languages
+            )
+            start = len(option.before) - offset
+            likeness = alignment.likeness(span, (start, start + len(option.phrase)))
+            scores.append(
+                likeness - _PER_BIT * bits - _PER_RANK * rank + _IN_A_CANDIDATE * offered[rank]
+            )
+        return senses[scores.index(max(scores))]

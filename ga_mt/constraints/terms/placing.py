@@ -1,0 +1,233 @@
+"""Give a translation the glossary's terms that it lacks."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from ga_mt.constraints.terms.agreement import WordModel, Writer, Written
+from ga_mt.constraints.terms.presence import TermFinder
+from ga_mt.constraints.terms.sites import (
+    Site,
+    WordAlignment,
+    is_function_word,
+    known_sites,
+    overlap,
+    source_span,
+    word_spans,
+)
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import DictionaryMatch, Span
+from ga_mt.text.casing import opens_sentence
+from ga_mt.text.morphology import morphology
+from ga_mt.text.words import differences, split_words
+
+_ALIGNED_CHARACTERS = 500
+"""To either side of a term, so that a long text fits the encoder."""
+_MOST_DONORS = 50
+_WORDS_AROUND = 2
+_STEM = 5
+_CLEAR_MAJORITY = 2 / 3
+
+
+@dataclass
+class Placed:
+    text: str
+    phrases: list[str] = field(default_factory=list)
+    """What was written, which the search must leave as it is."""
+    displaced: dict[DictionaryMatch, str] = field(default_factory=dict)
+    doubts: dict[DictionaryMatch, str] = field(default_factory=dict)
+    """The status of each term that is not simply placed."""
+
+    def take(self, written: Written) -> None:
+        self.text = written.text
+        self.phrases = [p for p in self.phrases if p in written.text] + [written.phrase]
+
+
+def _stems(words: Sequence[str]) -> set[str]:
+    return {word.strip()[:_STEM].casefold() for word in words if word.strip()[:1].isalnum()}
+
+
+def _around(text: str, middle: float) -> Span:
+    spans = word_spans(text)
+    near = [span for span in spans if abs(span[0] - middle * len(text)) <= _ALIGNED_CHARACTERS]
+    return (near[0][0], near[-1][1]) if near and len(text) > _ALIGNED_CHARACTERS else (0, len(text))
+
+
+async def aligned_near(
+    model: WordModel, source: str, text: str, match: DictionaryMatch, languages: LanguagePair
+) -> tuple[WordAlignment, Span, int]:
+    """The alignment around the match, the match's span in it, and where in the text it begins."""
+    (first, last), (start, end) = (_around(t, match.position or 0) for t in (source, text))
+    sides = morphology(languages.source.code), morphology(languages.target.code)
+    pair = source[first:last], text[start:end]
+    left, right = source_span(match, source)
+    return (
+        WordAlignment(*pair, await model.align(*pair), sides),
+        (left - first, right - first),
+        start,
+    )
+
+
+def is_plural(phrase: str, language: str) -> bool:
+    """Outside English, any inflected form counts."""
+    last = "".join(phrase.split()[-1:])
+    if not last or (language == "en" and last.endswith(("ed", "ing"))):
+        return False
+    return morphology(language).is_inflected(last)
+
+
+class TermPlacer:
+    def __init__(
+        self,
+        source: str,
+        terms: Sequence[DictionaryMatch],
+        matches: Sequence[DictionaryMatch],
+        languages: LanguagePair,
+    ) -> None:
+        self._source = source
+        self._terms = terms
+        self._matches = matches
+        self._languages = languages
+        self._words = morphology(languages.target.code)
+        self._finders = {term: TermFinder(term, languages.target.code) for term in terms}
+        self._votes = cache(lambda texts: Counter(s for t in texts for s in _stems(split_words(t))))
+        self._lacking: dict[str, list[DictionaryMatch]] = {}
+
+    def lacking(self, text: str) -> Sequence[DictionaryMatch]:
+        if text not in self._lacking:
+            self._lacking[text] = [t for t in self._terms if not self._finders[t].is_in(text)]
+        return self._lacking[text]
+
+    def follows_majority(self, text: str, best: str, candidates: Sequence[str]) -> bool:
+        """Whether a text keeps to the candidates' clear majority, apart from its terms. One that
+        has a term but lacks their `not` must not win for the term's sake."""
+        words, best_words = split_words(text), split_words(best)
+        votes = self._votes(tuple(candidates))
+        for start, end, other_start, other_end in differences(best_words, words):
+            old, new = _stems(best_words[start:end]), _stems(words[other_start:other_end])
+            lost = sum(votes[s] >= _CLEAR_MAJORITY * len(candidates) for s in old - _stems(words))
+            phrase = "".join(words[other_start:other_end])
+            if any(finder.is_in(phrase) for finder in self._finders.values()):
+                lost -= len(new)
+            elif not old:
+                lost = sum(votes[stem] < 2 for stem in new)
+            if lost > 0:
+                return False
+        return True
+
+    async def place(
+        self, text: str, donors: Sequence[str], model: WordModel | None, lead: Placed | None = None
+    ) -> Placed:
+        """With a model, by word alignment; otherwise only where the place is evident, which a
+        word that gave way in the `lead` text makes it."""
+        placed, writer = Placed(text), Writer(self._languages.target.code, model)
+        for term in self.lacking(text):
+            text, forms = placed.text, term.targets[0]
+            alike = [found[:2] for found in self._finders[term].occurrences(text) if not found[2]]
+            site = await self._aligned_site(text, term, model) if model and term.source else None
+            span = site.span if site else self._known_site(text, term, lead)
+            listed = span and text[slice(*span)].casefold() in map(
+                str.casefold, (term.source, *forms)
+            )
+            in_the_way = [s for s in alike if not site or overlap(s, site.span)]
+            if in_the_way and not listed:
+                placed.doubts[term] = "unsure"
+            elif span and not self._would_break_a_compound(text, span, forms[0]):
+                placed.displaced[term] = text[slice(*span)]
+                many = is_plural(term.source, self._languages.source.code)
+                placed.take(await writer.write(text, span, forms, is_plural=many))
+                if site and not (site.is_mutual and self._is_same_class(text, span, forms[0])):
+                    placed.doubts[term] = "guessed"
+            elif written := next(self._from_donors(text, term, donors), None):
+                placed.take(written)
+        return placed
+
+    def _would_break_a_compound(self, text: str, span: Span, phrase: str) -> bool:
+        """No German noun ends in a verb or an adjective."""
+        is_tail = text[: span[0]][-1:].isalpha() and text[: span[0]].split()[-1][0].isupper()
+        return self._languages.target.code == "de" and is_tail and phrase.islower()
+
+    def _is_same_class(self, text: str, span: Span, phrase: str) -> bool:
+        """German's capitals show where a verb would stand for a noun, or the reverse."""
+        if self._languages.target.code != "de":
+            return True
+        if any(c.isalpha() or c == "-" for c in text[: span[0]][-1:] + text[span[1] :][:1]):
+            return not phrase.islower()
+        before = split_words(text[: span[0]])
+        is_noun = text[slice(*span)].split()[-1][0].isupper()
+        return opens_sentence(before, len(before)) or is_noun == (not phrase.islower())
+
+    def _taken(self, text: str) -> list[Span]:
+        found = (each for finder in self._finders.values() for each in finder.occurrences(text))
+        return [(start, end) for start, end, is_sure in found if is_sure]
+
+    async def _aligned_site(
+        self, text: str, term: DictionaryMatch, model: WordModel
+    ) -> Site | None:
+        alignment, span, offset = await aligned_near(
+            model, self._source, text, term, self._languages
+        )
+        # A word that holds another term may be a compound with room for this one too.
+        spare = self._surplus(text, term)
+        taken = [
+            (start - offset, end - offset)
+            for start, end in self._taken(text)
+            if (start, end) != spare and not self._words.joints(text[start:end])
+        ]
+        site = alignment.site(span, taken)
+        return site and Site((site.span[0] + offset, site.span[1] + offset), site.is_mutual)
+
+    def _known_site(self, text: str, term: DictionaryMatch, lead: Placed | None) -> Span | None:
+        """The source's words untranslated, or another known translation of them."""
+        same = [m for m in self._matches if m.source.casefold() == term.source.casefold()]
+        rivals = [forms for match in (term, *same) for forms in match.targets]
+        if lead and term in lead.displaced:
+            rivals.append((lead.displaced[term],))
+        rival = DictionaryMatch(term.source, term.position, tuple(rivals))
+        spans, taken = word_spans(text), self._taken(text)
+        for first, last in known_sites(split_words(text), rival):
+            start, end = spans[first][0], spans[last - 1][1]
+            if not any(overlap((start, end), span) for span in taken):
+                return start, end
+        is_whole = term.source and self._source.strip(" .:!?") == term.source
+        if is_whole and (bare := text.rstrip(" .:!?。")):
+            return 0, len(bare)
+        return self._surplus(text, term)
+
+    def _surplus(self, text: str, term: DictionaryMatch) -> Span | None:
+        """Another term that the text has more often than the source, in this one's place."""
+        for other in self._terms:
+            places = [t.position for t in self._terms if t.targets == other.targets]
+            found = {each[:2] for each in self._finders[other].occurrences(text) if each.is_sure}
+            if other.targets == term.targets or len(found) <= len(places):
+                continue
+            for start, end in sorted(found):
+                middle = (start + end) / 2 / len(text)
+                distances = [abs(middle - (p or 0)) for p in (term.position, *places)]
+                if distances[0] < min(distances[1:]):
+                    return start, end
+        return None
+
+    def _from_donors(
+        self, text: str, term: DictionaryMatch, donors: Sequence[str]
+    ) -> Iterator[Written]:
+        """Where another candidate has the term between the same neighbours, take its words."""
+        words, finder = split_words(text), self._finders[term]
+        size = len(split_words(term.targets[0][0]))
+
+        def content(some: Sequence[str]) -> set[str]:
+            bare = (word.strip() for word in some if word.strip()[:1].isalpha())
+            return {w.casefold() for w in bare if not is_function_word(w, self._words)}
+
+        for donor in map(split_words, filter(finder.is_in, donors[:_MOST_DONORS])):
+            for start, end, other_start, other_end in differences(words, donor):
+                old, new = words[start:end], donor[other_start:other_end]
+                # A word that the other text has elsewhere was moved, not reworded.
+                is_moved = content(old) & content(donor) or content(new) & content(words)
+                is_small = max(len(old), len(new)) <= size + _WORDS_AROUND
+                is_even = 0 < len(content(old)) <= len(content(new)) and len(old) <= len(new)
+                if is_small and is_even and not is_moved and finder.is_in("".join(new)):
+                    changed = "".join((*words[:start], *new, *words[end:]))
+                    if {*self.lacking(changed)} < {*self.lacking(text)}:
+                        yield Written(changed, "".join(new).strip())

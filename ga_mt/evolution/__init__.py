@@ -1,0 +1,1 @@
+"""The third step of a segment: the genetic algorithm."""

@@ -1,0 +1,115 @@
+"""What a search changed, and where the new words came from."""
+
+import dataclasses
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
+from ga_mt.evolution.rewordings import Rewordings
+from ga_mt.text.words import Difference, differences, split_words
+
+MOST_MEASURED_EDITS = 20
+"""Each costs a scoring of the whole text, and a document can have hundreds."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`output[start:end]` is `new`, where the text that it grew from has `old`."""
+
+    start: int
+    end: int
+    old: str
+    new: str
+    group: int
+    """Edits with the same number are one rewording, and stand or fall together."""
+
+    def record(self, origins: Sequence[str], effects: dict[str, float]) -> dict[str, Any]:
+        return {**vars(self), "origins": list(origins), "effects": effects}
+
+
+def edits_between(before: str, output: str) -> list[Edit]:
+    """Each in a group of its own."""
+    old, new = split_words(before), split_words(output)
+    offsets = [0, *accumulate(map(len, new))]
+    return [
+        Edit(
+            offsets[span.other_start],
+            offsets[span.other_end],
+            "".join(old[span.start : span.end]),
+            "".join(new[span.other_start : span.other_end]),
+            group,
+        )
+        for group, span in enumerate(differences(old, new))
+    ]
+
+
+def linked_edits(before: str, output: str, made: Iterable[Sequence[tuple[str, str]]]) -> list[Edit]:
+    """`made` has the old and new words of each rewording that the search is known to have made."""
+    if before == output:
+        return []
+    edits = edits_between(before, output)
+    unclaimed: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, edit in enumerate(edits):
+        unclaimed[edit.old, edit.new].append(at)
+    known = [[unclaimed[c].pop(0) for c in changes if unclaimed[c]] for changes in made]
+    rewordings, words = Rewordings(before), split_words(output)
+    links = [link for places in known for link in pairwise(places)]
+    groups = rewordings.linked(words, differences(rewordings.words, words), links)
+    number = {at: group for group, places in enumerate(groups) for at in places}
+    return [dataclasses.replace(edit, group=number[at]) for at, edit in enumerate(edits)]
+
+
+def undone(output: str, edits: Sequence[Edit], group: int) -> str:
+    for edit in reversed(edits):
+        if edit.group == group:
+            output = output[: edit.start] + edit.old + output[edit.end :]
+    return output
+
+
+def _folded(text: str) -> set[str]:
+    return {word.strip().casefold() for word in split_words(text)}
+
+
+class Origins:
+    """Credits an edit to the translations that have it. If none does, each of its words goes to
+    the first tier of named wordlists that has the word."""
+
+    def __init__(
+        self,
+        output: str,
+        translations: Iterable[tuple[str, str]],
+        tiers: Iterable[Iterable[tuple[str, str]]],
+        otherwise: str,
+    ) -> None:
+        words = split_words(output)
+        self._offsets = [0, *accumulate(map(len, words))]
+        self._bare = [word.strip() for word in words]
+        self._translations = [
+            (name, differences(self._bare, [word.strip() for word in split_words(text)]))
+            for name, text in translations
+        ]
+        self._tiers = [[(name, _folded(text)) for name, text in tier] for tier in tiers]
+        self._otherwise = otherwise
+
+    def of(self, edit: Edit) -> list[str]:
+        start, end = (bisect_left(self._offsets, offset) for offset in (edit.start, edit.end))
+        names = [name for name, spans in self._translations if not _disturb(spans, start, end)]
+        by_word = (self._holders(word) for word in sorted(_folded(edit.new)))
+        return list(dict.fromkeys(names or (name for found in by_word for name in found)))
+
+    def _holders(self, word: str) -> list[str]:
+        for tier in self._tiers:
+            if names := [name for name, held in tier if word in held]:
+                return names
+        return [self._otherwise]
+
+
+def _disturb(spans: Sequence[Difference], start: int, end: int) -> bool:
+    """A translation has a deletion only if the words on its two sides are neighbours there too."""
+    at = bisect_left(spans, start, key=lambda span: span.end)
+    if start == end:
+        return any(span.start <= start for span in spans[at : at + 1])
+    return any(span.start < end and start < span.end for span in spans[at : at + 2])

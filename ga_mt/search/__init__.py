@@ -1,1 +1,0 @@
-"""The genetic search. It knows no model, file or Ray."""

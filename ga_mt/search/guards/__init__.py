@@ -1,1 +1,0 @@
-"""What a translation must keep, and what a search must not do to it."""

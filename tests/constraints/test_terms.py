@@ -1,0 +1,197 @@
+import json
+
+import pytest
+
+import ga_mt
+from ga_mt.constraints.terms.presence import TermFinder
+from ga_mt.models.hub import find_transformer
+from ga_mt.segment import DictionaryMatch
+from tests.cli.test_presets import unless_refused
+from tests.mock_server import completion, prompt_of
+
+
+def run(source, candidates, terms=None, languages="en-de", preset="consensus", **options):
+    settings = ga_mt.load_settings(preset, lm=None, **{"held_out": (), **options})
+    given = {"candidates": candidates and [candidates], "terms": terms and [terms]}
+    [result] = ga_mt.translate([source], languages, **given, settings=settings).results
+    assert not result.failed
+    return result
+
+
+def statuses(result):
+    return [term["status"] for term in result.glossary]
+
+
+@pytest.mark.parametrize(
+    ("language", "term", "text", "is_there"),
+    [
+        ("de", "Zug", "Die Züge stehen.", True),
+        ("de", "Speicher", "die Speicherressourcen", True),
+        ("de", "Bereich", "im Arbeitsbereich", True),
+        ("de", "anlegen", "Legen Sie ein Konto an.", True),
+        ("de", "grafische Ansicht", "in der grafischen Ansicht", True),
+        ("de", "Job", "alle Jobs", True),
+        ("de", "Art", "der Start", False),
+        ("de", "Port", "die Transportwege", False),
+        ("de", "Port", "das Portfolio", False),
+        ("de", "Port", "der Netzwerkport", True),
+        ("de", "Schaft", "die Wirtschaft", False),
+        ("fi", "auto", "Avaimet ovat autossa.", True),
+        ("fi", "kauppa", "Olen kaupassa.", True),
+        ("hu", "mappa", "a mappában van", True),
+        ("tr", "dosya", "dosyalarınızdan biri", True),
+        ("cs", "účet", "na vašem účtu", True),
+        ("ru", "поставщик данных", "у поставщика данных", True),
+        ("en", "tenant", "the TENANT", True),
+        ("en", "tenant", "the lieutenant", False),
+        ("en", "car", "the card", False),
+        ("en", "iPhone", "an iphone", False),
+        ("en", "C++", "plan C", False),
+        ("zh", "数据", "这些数据很好", True),
+    ],
+)
+def test_a_term_is_found_in_any_form(language, term, text, is_there):
+    assert TermFinder(DictionaryMatch("", None, ((term,),)), language).is_in(text) == is_there
+
+
+@pytest.mark.parametrize(
+    ("languages", "source", "text", "terms"),
+    [
+        ("en-de", "Count the folders.", "Zählen Sie die Verzeichnisse.", {"folder": "Verzeichnis"}),
+        ("en-fi", "The cat is in the house.", "Kissa on talossa.", {"house": "talo"}),
+        ("de-en", "Der KÄUFER zahlt.", "The BUYER pays.", {"Käufer": "buyer"}),
+    ],
+)
+def test_a_term_in_another_form_is_left_alone(languages, source, text, terms):
+    result = run(source, [text], terms, languages)
+    assert (result.output, statuses(result), result.warnings) == (text, ["placed"], [])
+
+
+@pytest.mark.parametrize(
+    ("source", "right", "wrong"),
+    [
+        ("Never pay the invoice.", "Bezahlen Sie die Rechnung nie.", "Bezahlen Sie die Faktura."),
+        ("Send the invoice now.", "Sende die Rechnung jetzt.", "Sende die Faktura jetzt nicht."),
+        ("The invoice is too high.", "Die Rechnung ist zu hoch.", "Die Faktura ist zu niedrig."),
+    ],
+)
+def test_a_term_does_not_win_at_the_cost_of_the_meaning(source, right, wrong):
+    result = run(source, [right, right, wrong], {"invoice": "Faktura"})
+    assert result.output in (right, right.replace("Rechnung", "Faktura"))
+    assert statuses(result) == ["placed" if "Faktura" in result.output else "missing"]
+
+
+@pytest.mark.parametrize("guards", [True, False])
+@pytest.mark.parametrize(
+    ("candidates", "word", "status"),
+    [
+        (["Die Rechnung kam am Montag an."] * 3 + ["Die Faktura kam Montag."], "", "placed"),
+        (["Die Invoice kam am Montag an."], "Faktura", "placed"),
+        (["Die Rechnung kam am Montag an."], "Rechnung", "missing"),
+        (["Die Fakturist kam am Montag an."], "Fakturist", "unsure"),
+    ],
+)
+def test_without_a_model_only_an_evident_place_is_taken(candidates, word, status, guards):
+    result = run("The invoice came on Monday.", candidates, {"invoice": "Faktura"}, guards=guards)
+    assert result.output.startswith(f"Die {word or 'Faktura'} ")
+    assert statuses(result) == [status] and bool(result.warnings) == (status != "placed")
+
+
+def test_a_records_terms_join_the_glossary(cli, write):
+    record = {"en": "Invoice and receipt", "de": "x", "proper": {"invoice": ["Faktura"]}}
+    command = ["translate", "-l", "en-de", "--preset", "consensus", "--plain-output"]
+    command += ["--candidates", write("c", "Invoice und Receipt")]
+    command += ["--glossary", write("g.tsv", "invoice\tRechnung", "receipt\tBeleg")]
+    assert cli(*command, "-s", write("s.jsonl", json.dumps(record))).out == "Faktura und Beleg\n"
+    bad = write("bad.jsonl", json.dumps({"source": "Invoice", "terms": {"invoice": 5}}))
+    assert 'bad.jsonl, line 1: "terms" holds a number' in cli(*command, "-s", bad).refusal()
+
+
+def test_held_out_metrics_judge_against_candidates_without_the_terms():
+    text = "Die Invoice kam am Montag an."
+    result = run("The invoice came.", [text], {"invoice": "Faktura"}, held_out=["chrf++"])
+    scores = result.held_out["chrf++"]
+    assert result.repaired and scores["output"] < scores["reranked"] == 100
+
+
+def test_a_dictionary_fixes_an_untranslated_word_and_leaves_a_name(write):
+    entries = write("d.tsv", "hedgehog\tIgel", "baker\tBäcker")
+    result = run("Mr Baker saw a hedgehog.", ["Herr Baker sah einen Hedgehog."], dictionary=entries)
+    assert result.output == "Herr Baker sah einen Igel."
+    assert [fix["cause"] for fix in result.fixed_words] == ["untranslated"]
+
+
+@pytest.mark.parametrize("merged", [False, True])
+def test_constrained_decoding_writes_the_term(tiny, merged):
+    from ga_mt.languages import LanguagePair
+    from ga_mt.model_loader import ModelLoader
+    from ga_mt.sampling.messages import Source
+
+    settings = ga_mt.Settings(n=3)
+    model = ModelLoader(LanguagePair.parse("en-de"), settings).translator(tiny("marian"))
+    end = model.model.tokenizer.eos_token_id
+
+    def end_is_likeliest(module, inputs, logits):
+        logits[..., end] = logits.amax(dim=-1) + 1
+
+    term = DictionaryMatch("train", 0.5, (("Zug",),))
+    with model.model.network.get_output_embeddings().register_forward_hook(end_is_likeliest):
+        [(found, _)] = model.sample([Source("The train.", terms=(term,))], settings, merged=merged)
+    assert found and all("Zug" in c.text or "Züge" in c.text for c in found)
+
+
+def test_a_served_model_is_told_the_terms_that_it_missed(server):
+    def answer(body):
+        is_told = '{"invoice": "Beleg"}' in prompt_of(body)
+        return completion("Der Beleg kam heute." if is_told else "Heute kam die Rechnung.")
+
+    server.answer = answer
+    options = {"server": server.url, "model": "m", "n": 1}
+    result = run("The invoice came today.", None, {"invoice": "Beleg"}, **options)
+    assert result.output == "Der Beleg kam heute." and len(server.bodies) == 2
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize(
+    ("languages", "source", "text", "terms", "expected"),
+    [
+        (
+            "en-de",
+            "Once the incident is closed, you can leave.",
+            "Sobald der Vorfall geschlossen ist, können Sie gehen.",
+            {"incident": "Meldung"},
+            "Sobald die Meldung geschlossen ist, können Sie gehen.",
+        ),
+        (
+            "en-de",
+            "It shows the deployment status of all documents.",
+            "Es zeigt den Bereitstellungsstatus aller Dokumente.",
+            {"deployment": "Implementierung", "document": "Beleg"},
+            "Es zeigt den Implementierungsstatus aller Belege.",
+        ),
+        (
+            "en-de",
+            "Create a new account.",
+            "Erstellen Sie ein neues Konto.",
+            {"create": "anlegen"},
+            "Legen Sie ein neues Konto an.",
+        ),
+        (
+            "en-es",
+            "Open the new file and save it.",
+            "Abra el archivo nuevo y guarde los cambios.",
+            {"file": "carpeta"},
+            "Abra la carpeta nueva y guarde los cambios.",
+        ),
+        (
+            "en-ru",
+            "Send the invoice to the customer today.",
+            "Отправьте счёт клиенту сегодня.",
+            {"customer": "заказчик"},
+            "Отправьте счёт заказчику сегодня.",
+        ),
+    ],
+)
+def test_the_checker_finds_the_place_and_the_form(languages, source, text, terms, expected):
+    unless_refused(lambda: find_transformer("FacebookAI/xlm-roberta-base"))
+    assert run(source, [text], terms, languages, "light").output == expected

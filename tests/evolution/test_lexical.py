@@ -1,0 +1,61 @@
+import pytest
+
+import ga_mt
+from ga_mt.evolution.lexical import Allowance, dictionary_edits
+from ga_mt.segment import DictionaryMatch
+from ga_mt.text.casing import fit_case
+from ga_mt.text.words import split_words
+
+LIKES_UFER = """
+import ga_mt
+
+@ga_mt.metric(higher_is_better=True, scale=1, needs=[])
+def judge(samples):
+    return [float("Ufer" in sample["translation"].split()) for sample in samples]
+"""
+
+
+def run(source, candidates, **options):
+    settings = ga_mt.load_settings("consensus", **options)
+    return ga_mt.translate([source], "en-de", candidates=[candidates], settings=settings)
+
+
+@pytest.mark.parametrize(("allowance", "word"), [(2, "Ufer"), (0, "Geldinstitut")])
+def test_a_right_word_that_no_candidate_has_wins_behind_the_floor(write, allowance, word):
+    result = run(
+        "The bank of the river is steep.",
+        ["Das Geldinstitut des Flusses ist steil."] * 3 + ["Das Geldinstitut am Fluss ist steil."],
+        fitness={"chrf": 0.25, "bleu": 0.25, f"python:{write('m.py', LIKES_UFER)}:judge": 0.5},
+        dictionary=write("d.tsv", "bank\tGeldinstitut", "bank\tUfer", "steep\tsteil"),
+        dictionary_allowance=allowance,
+    )
+    assert result.outputs == [f"Das {word} des Flusses ist steil."]
+    assert result.summary["dictionary_coverage"] == {"covered": 2, "words": 7}
+
+
+def test_the_allowance_covers_dictionary_words_only():
+    matches = [DictionaryMatch("a", 0, (("Ufer",), ("Damm",)))]
+    stand_in = Allowance("Die Bank ist sehr steil", matches, ["Bank"], 1)
+    assert stand_in("Die Ufer ist Unsinn steil") == "Die Bank ist Unsinn steil"
+    assert stand_in("Die Ufer ist Damm steil") == "Die Ufer ist sehr steil"
+
+
+def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
+    match = DictionaryMatch("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
+    words = split_words("Wir sahen dort den schnellen Zug.")
+    first = next(dictionary_edits(words, [match]))
+    assert "".join(first) == "Wir sahen dort den raschen Zug."
+
+
+@pytest.mark.parametrize(
+    ("text", "at", "phrase", "cased"),
+    [
+        ("„Schnell weg“", 1, "rasch", "Rasch"),
+        ("Geh schnell", 1, "rasch", "rasch"),
+        ("Die Maus", 1, "katze", "Katze"),
+        ("DIE MAUS", 1, "Katze", "KATZE"),
+        ("Handy kaputt", 0, "iPhone", "iPhone"),
+    ],
+)
+def test_case_fits_the_position(text, at, phrase, cased):
+    assert fit_case(phrase, split_words(text), at, at + 1) == cased
