@@ -152,6 +152,10 @@ class Result:
     repaired: bool = False
     system_counts: dict[str, dict[str, list[int]]] = field(default_factory=dict)
     fixed_words: list[dict[str, str]] = field(default_factory=list)
+    generations: list[dict[str, Any]] = field(default_factory=list)
+    """The `best` and `mean` fitness and the `diversity` of each generation, from the first."""
+    front: list[dict[str, Any]] = field(default_factory=list)
+    """The `text`, `fitness` and `scores` of each point of the Pareto front, the output first."""
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

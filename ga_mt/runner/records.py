@@ -15,7 +15,8 @@ _FIELDS = {
     field.name: _KINDS.get(getattr(field.type, "__name__", ""), object)
     for field in dataclasses.fields(Result)
 }
-_SINCE_FORMAT_2 = {"fixed_words", "reranked_from", "repaired", "system_counts"}
+_ADDED_LATER = {"fixed_words", "reranked_from", "repaired", "system_counts", "generations", "front"}
+"""The records of an older release may lack these fields."""
 
 
 def run_id(manifest: Manifest) -> str:
@@ -48,7 +49,7 @@ class RecordCheck:
             return "damaged"
         fields = _FIELDS if self._holds_results else {"index": int}
         for key, kind in fields.items():
-            if key not in record and key not in _SINCE_FORMAT_2:
+            if key not in record and key not in _ADDED_LATER:
                 return f'damaged, as it has no "{key}"'
             if key in record and not isinstance(record[key], kind):
                 return f'damaged, as its "{key}" is of the wrong kind'
