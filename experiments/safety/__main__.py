@@ -1,95 +1,12 @@
-"""Damage, with and without the guards.
+"""What can the search break, and what do the guards prevent?"""
 
-All 998 lines of WMT24 en-cs, from its 9 systems, with the `consensus` preset. A line keeps its URLs
-or handles if it has every one of the source's. The counts use this script's own plain patterns, not
-the guards'. CUNI-GA is the submission named after the published method, which combined other
-systems.
+from pathlib import Path
 
-The second table is the first 300 segments of WMT22 en-zh, from its 13 systems.
+from experiments.reporting import parser_for, run_parts
 
-The third table reranks ten rated sets with and without the guards, and counts whose choice the
-raters scored higher where the two differ. Every other set, in the order of their names, was used to
-develop the guards, and the rest were held out. Three rules were mended after the held-out losses
-had been read once, when that row stood at 8 to 11. In seven of its losses, the raters prefer
-a text that has translated a handle, put a space into a placeholder or dropped an emoji.
-"""
-
-import re
-from collections.abc import Sequence
-from typing import Any
-
-import ga_mt
-from experiments.corpora import Corpus
-from experiments.rated_sets import RatedSet
-from experiments.reporting import parser_for, table, write_results
-
-URL = re.compile(r"https?://\S*[^\s.,;:!?)\"”]")
-HANDLE = re.compile(r"@\w+")
-DOUBLED = re.compile(r"\b([^\W\d]+) \1\b", re.IGNORECASE)
-RUNS: dict[str, dict[str, Any]] = {
-    "plain MBR reranking": {"generations": 0, "guards": False, "local_quotes": False},
-    "ga-mt, `--no-guards`": {"guards": False},
-    "ga-mt, `--generations 0`": {"generations": 0},
-    "ga-mt": {},
-}
-
-
-def keeps(pattern: re.Pattern[str], sources: Sequence[str], outputs: Sequence[str]) -> str:
-    pairs = [(pattern.findall(s), output) for s, output in zip(sources, outputs, strict=True)]
-    kept = [all(span in output for span in spans) for spans, output in pairs if spans]
-    return f"{sum(kept)} of {len(kept)}"
-
-
-def combine(corpus: Corpus) -> dict[str, list[str]]:
-    return {
-        name: ga_mt.translate(
-            corpus.sources,
-            corpus.languages,
-            candidates=corpus.candidates,
-            settings=ga_mt.load_settings("consensus", **options),
-        ).outputs
-        for name, options in RUNS.items()
-    }
-
-
-def preferences(sets: Sequence[RatedSet]) -> list[int]:
-    """How often the raters prefer the guards' choice, the vote's, and neither."""
-    counts = [0, 0, 0]
-    for rated in sets:
-        for guarded, plain in zip(rated.rerank(), rated.rerank(guards=False), strict=True):
-            ours, theirs = (rated.rating(r.index, r.reranked) for r in (guarded, plain))
-            if guarded.reranked != plain.reranked and ours is not None and theirs is not None:
-                counts[0 if ours > theirs else 1 if ours < theirs else 2] += 1
-    return counts
-
-
-def main() -> None:
-    data = parser_for(__doc__).parse_args().data
-    czech, chinese = Corpus.open(data, "wmt24-en-cs"), Corpus.open(data, "wmt22-en-zh")
-    outputs = {"CUNI-GA": czech.column(czech.folder / "CUNI-GA.cs"), **combine(czech)}
-    damage = [
-        (
-            name,
-            *(keeps(pattern, czech.sources, texts) for pattern in (URL, HANDLE)),
-            sum(bool(DOUBLED.search(text)) for text in texts),
-            *czech.judge(texts),
-        )
-        for name, texts in outputs.items()
-    ]
-    quality = [(name, *chinese.judge(texts)) for name, texts in combine(chinese).items()]
-    sets = RatedSet.all_in(data)
-    rated = [
-        (name, sum(len(s.rows) for s in half), *preferences(half))
-        for name, half in (("development", sets[::2]), ("held out", sets[1::2]))
-    ]
-    write_results(
-        __file__,
-        __doc__,
-        table(["en-cs", "URLs", "handles", "lines with a doubled word", "BLEU", "chrF"], damage),
-        table(["en-zh", "BLEU", "chrF"], quality),
-        table(["rated sets", "segments", "guards' choice", "vote's choice", "equal"], rated),
-    )
-
+PARTS = ["damage", "guards", "guards_rated"]
 
 if __name__ == "__main__":
-    main()
+    parser = parser_for(__doc__)
+    parser.add_argument("--answers", type=Path, nargs="*", default=[], help="a reader's replies")
+    run_parts(__file__, parser, PARTS)
