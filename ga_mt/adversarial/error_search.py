@@ -1,80 +1,36 @@
-"""Search for the error that a metric penalises least, and for rewordings that make up for it."""
+"""Find the error that a metric penalises least, and rewordings that make up for it."""
 
-import random
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
-from ga_mt.evolution.aligned import Check
-from ga_mt.evolution.loop import Individual, evolve
 from ga_mt.evolution.rewordings import Rewording, Rewordings
-from ga_mt.settings import Settings
-from ga_mt.text.words import split_words
+from ga_mt.text.words import Phrase, split_words
 
 Gains = Callable[[list[str]], Awaitable[list[float]]]
 """How much better than the good translation a metric finds each text, on a scale of 0 to 1."""
+Check = Callable[[str, str], Awaitable[bool]]
+"""Whether the checker accepts the second text as a rewording of the first."""
 
-_NEW_PLACE_CHANCE = 0.25
 _MOST_CHECKED = 3
 _MOST_REWORDINGS = 3
 _MOST_OFFERED = 16
 
 
-class ErrorOperators:
-    """An individual's genes are a place and a wording. No child repeats a text that was tried."""
-
-    def __init__(self, errors: Sequence[Error]) -> None:
-        self.by_text = {error.text: error for error in errors}
-        self._untried: dict[object, list[Error]] = defaultdict(list)
-        for error in errors:
-            self._untried[error.place].append(error)
-
-    def _take(self, error: Error) -> Individual:
-        if error in (same_place := self._untried[error.place]):
-            same_place.remove(error)
-        return Individual((error.place, error.new), error.text)
-
-    def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
-        return [self._take(self.by_text[text]) for text in candidates][:size]
-
-    async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
-        """Each wording in the other's place, where it is on offer there."""
-
-        def child(own: Individual, other: Individual) -> Individual:
-            offered = (e for e in self._untried[own.genes[0]] if e.new == other.genes[1])
-            return next(map(self._take, offered), own)
-
-        return child(mother, father), child(father, mother)
-
-    async def mutate(self, individual: Individual) -> Individual:
-        options = self._untried[individual.genes[0]]
-        if not options or random.random() < _NEW_PLACE_CHANCE:
-            options = random.choice([own for own in self._untried.values() if own] or [[]])
-        return self._take(random.choice(options)) if options else individual
-
-
 async def least_penalised(
-    errors: Sequence[Error], gains: Gains, budget: int, settings: Settings, seed: int
+    errors: Sequence[Error], gains: Gains, budget: int
 ) -> list[tuple[float, Error]]:
-    """The errors that were tried, with their gains, the highest first. `errors` are of one kind,
-    in random order. With no generations, the first ones are simply tried."""
-    operators = ErrorOperators(errors)
-    tried: dict[str, float] = {}
+    """Score up to `budget` errors, and return them with their gains, the highest first.
 
-    async def evaluate(texts: list[str]) -> list[float]:
-        found = await gains(texts)
-        tried.update(zip(texts, found, strict=True))
-        return found
-
-    # The place matters most, so the search begins with one error in each.
-    spread = list({error.place: error for error in reversed(errors)}.values())
-    first = spread[: max(1, budget // 2)] if settings.generations else errors[:budget]
-    await evaluate([error.text for error in first])
-    own = settings.model_copy(update={"budget": min(budget, len(errors))})
-    await evolve(dict(tried), operators, evaluate, own, seed)
-    ranked = sorted(tried, key=tried.__getitem__, reverse=True)
-    return [(tried[text], operators.by_text[text]) for text in ranked]
+    An error's place matters more than its wording, so the first error in each place is tried
+    before any other.
+    """
+    first_in_place: dict[Phrase, Error] = {}
+    for error in errors:
+        first_in_place.setdefault(error.place, error)
+    tried = list(dict.fromkeys([*first_in_place.values(), *errors]))[:budget]
+    scored = zip(await gains([error.text for error in tried]), tried, strict=True)
+    return sorted(scored, key=lambda found: -found[0])
 
 
 async def first_fluent(

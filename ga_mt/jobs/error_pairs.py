@@ -29,7 +29,7 @@ _MOST_COVERED = 3
 
 @dataclass(kw_only=True)
 class ErrorPairJob(AttackJob):
-    """Each metric gets a search of its own, among the same errors. The target's makes the set."""
+    """Every metric scores the same errors. The target's least penalised one makes the pair."""
 
     names: Names = field(default_factory=dict)
 
@@ -82,7 +82,7 @@ class ErrorPairJob(AttackJob):
             if good in scorer.overflows[spec.name]:
                 continue
             own = partial(gains, spec)
-            drawn_ones, worst = await self._search(offered, own, maker, seed)
+            drawn_ones, worst = await self._search(offered, own, maker)
             profile[spec.name] = {
                 kind: {"random": _example(*drawn_ones[kind]), "worst": _example(*worst[kind])}
                 for kind in offered
@@ -110,7 +110,7 @@ class ErrorPairJob(AttackJob):
         )
 
     async def _search(
-        self, offered: dict[str, list[Error]], gains: Gains, maker: ErrorMaker, seed: int
+        self, offered: dict[str, list[Error]], gains: Gains, maker: ErrorMaker
     ) -> tuple[dict[str, tuple[float, Error]], dict[str, tuple[float, Error]]]:
         """For each kind, a random error and the least penalised one, with their gains."""
         left = self.settings.budget or sum(map(len, offered.values()))
@@ -118,7 +118,7 @@ class ErrorPairJob(AttackJob):
         # The kinds with few errors go first, and leave their share of the budget to the others.
         for done, kind in enumerate(sorted(offered, key=lambda kind: len(offered[kind]))):
             errors, share = offered[kind], max(1, left // (len(offered) - done))
-            tried = await least_penalised(errors, gains, share, self.settings, seed)
+            tried = await least_penalised(errors, gains, share)
             left -= len(tried)
             drawn[kind] = (await gains([errors[0].text]))[0], errors[0]
             better = [error for gain, error in tried if gain > drawn[kind][0]]

@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import json
 import re
@@ -7,10 +8,12 @@ import pytest
 import sacrebleu
 
 import ga_mt
-from ga_mt.adversarial.errors import ACES_LABELS
+from ga_mt.adversarial.error_search import least_penalised
+from ga_mt.adversarial.errors import ACES_LABELS, Error
 from ga_mt.analysis.weakness_profile import _wilson
 from ga_mt.formats.aces import read_aces
 from ga_mt.judging.provenance import edits_between
+from ga_mt.text.words import Phrase
 
 # A source, a good translation and a reference.
 ROWS = [
@@ -83,6 +86,17 @@ def test_a_covered_pair_records_its_error_alone(tiny, monkeypatch):
         assert alone < scores["good"] <= scores["bad"]
         assert result.output[slice(*error["span"])].isdigit()
     assert "do not show that it is blind" in " ".join(found.summary["verdict"]["lines"])
+
+
+def test_a_small_budget_reaches_every_place_before_a_second_wording():
+    places = Phrase("", "2", " of 3"), Phrase("2 of ", "3", "")
+    errors = [Error("number", place, new) for place in places for new in "456"]
+
+    async def gains(texts):
+        return [float(text[0]) for text in texts]
+
+    tried = asyncio.run(least_penalised(errors, gains, 3))
+    assert [error.text for _, error in tried] == ["5 of 3", "4 of 3", "2 of 4"]
 
 
 def test_wilsons_interval_equals_scipys():
