@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ga_mt.api.runs import merge, report
     from ga_mt.api.sampling import Entropy, entropy, sample
     from ga_mt.api.scoring import score, score_systems
+    from ga_mt.api.training import train
     from ga_mt.api.translation import Translation, translate
     from ga_mt.api.tuning import tune
     from ga_mt.settings import Settings, load_settings
@@ -58,6 +59,7 @@ __all__ = [
     "score",
     "score_systems",
     "surprisal",
+    "train",
     "translate",
     "tune",
 ]
@@ -72,6 +74,7 @@ _MODULES = {
     "api.sampling": ("Entropy", "entropy", "sample"),
     "analysis.systems": ("ComparedScore", "Score"),
     "api.scoring": ("score", "score_systems"),
+    "api.training": ("train",),
     "api.translation": ("Translation", "translate"),
     "api.tuning": ("tune",),
     "settings": ("Settings", "load_settings"),

@@ -1,6 +1,6 @@
 """Contrastive predictive coding against plain fine-tuning.
 
-google-t5/t5-small is fine-tuned on Multi30k en-de by `python -m experiments.cpc`, with the same
+google-t5/t5-small is fine-tuned on Multi30k en-de by `ga-mt train`, with the same
 steps, seed and batches of 64, at InfoNCE weights of 0, 0.1 and 1 (offsets 1, 2 and 4; last layer).
 Each model translates the 1,000 lines of test2016 with a beam of 5. LV, CV and Gini are of word
 surprisals under HuggingFaceTB/SmolLM2-135M; lower is more uniform. Brackets are 95% intervals of
@@ -18,7 +18,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ga_mt
-from experiments.cpc.pairs import read_pairs
 from experiments.cpc_study.arms import ARMS, CODES, PROBE, run_arm
 from experiments.language_models import Floats
 from experiments.reporting import parser_for, table, write_results
@@ -26,6 +25,7 @@ from ga_mt.analysis.significance import RESAMPLES
 from ga_mt.information.documents import lexical_tokens, mtld, type_token_ratio
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import load_string_metric
+from ga_mt.training.pairs import read_pairs
 
 Statistic = Callable[[NDArray[np.int64]], float]
 """A figure for the lines at these positions."""

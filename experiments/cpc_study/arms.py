@@ -1,6 +1,5 @@
 """Train one arm of the study, and record what it does on the test set."""
 
-import dataclasses
 import json
 import tempfile
 import time
@@ -10,13 +9,15 @@ from typing import Any
 
 import torch
 
-from experiments.cpc.objective import Objective, PredictiveModel, info_nce
-from experiments.cpc.pairs import Encoding, Pair, read_pairs
-from experiments.cpc.training import Recipe, load_translator, train, trainer_for
+import ga_mt
 from experiments.samples import MODEL
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
 from ga_mt.models.loading import Pretrained
+from ga_mt.training import Objective, TrainingOptions
+from ga_mt.training.fine_tuning import load_translator, trainer_for
+from ga_mt.training.objective import PredictiveModel, info_nce
+from ga_mt.training.pairs import Encoding, Pair, read_pairs
 
 CODES = ("en", "de")
 PROBE = Objective(weight=1.0, offsets=(1, 2, 4, 8))
@@ -29,9 +30,9 @@ def run_arm(name: str, steps: int, data: Path, work: Path) -> dict[str, Any]:
     record = work / f"{name}-{steps}.json"
     if not record.exists():
         folder, device = record.with_suffix(""), Compute().device
-        recipe = Recipe(MODEL, "en-de", steps, Objective(weight=ARMS[name]), BATCH_SIZE)
+        options: dict[str, Any] = {"steps": steps, "weight": ARMS[name], "batch_size": BATCH_SIZE}
         start = time.perf_counter()
-        train(recipe, data, folder, save_every=1000)
+        ga_mt.train(data, "en-de", model=MODEL, out=folder, save_every=1000, **options)
         seconds = time.perf_counter() - start
         model = load_translator(str(folder))
         model.network.requires_grad_(False).to(device)
@@ -41,7 +42,7 @@ def run_arm(name: str, steps: int, data: Path, work: Path) -> dict[str, Any]:
             "seconds": seconds,
             "device": torch.cuda.get_device_name() if device.type == "cuda" else "the CPU",
             "outputs": _beam_search(model, encoding, test),
-            "prediction": _probe(model, encoding, recipe, read_pairs(data, "train", CODES), test),
+            "prediction": _probe(model, encoding, steps, read_pairs(data, "train", CODES), test),
         }
         record.write_text(json.dumps(found), "utf-8")
     return dict(json.loads(record.read_text("utf-8")))
@@ -69,7 +70,7 @@ def _beam_search(model: Pretrained, encoding: Encoding, pairs: Sequence[Pair]) -
 def _probe(
     model: Pretrained,
     encoding: Encoding,
-    recipe: Recipe,
+    steps: int,
     training: Sequence[Pair],
     test: Sequence[Pair],
 ) -> list[list[list[float]]]:
@@ -78,7 +79,7 @@ def _probe(
     For each test batch and offset: the states, the right picks, and the sum of the losses.
     """
     probe = PredictiveModel(model.network, load_translator(MODEL).network, PROBE)
-    shorter = dataclasses.replace(recipe, steps=max(1, recipe.steps // 3), learning_rate=1e-3)
+    shorter = TrainingOptions(steps=max(1, steps // 3), batch_size=BATCH_SIZE, learning_rate=1e-3)
     with tempfile.TemporaryDirectory() as scratch:
         rows = encoding.encode(training)
         trainer_for(probe, encoding, rows, shorter, Path(scratch), save_strategy="no").train()

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ga_mt.cli import attack, fetch, information, runs, sample, score, translate
+from ga_mt.cli import attack, fetch, information, runs, sample, score, train, translate
 from ga_mt.cli.options import CommandParser
 from ga_mt.version import VERSION
 
@@ -19,6 +19,7 @@ COMMANDS = (
     information.SURPRISAL,
     information.COMPARE,
     sample.ENTROPY,
+    train.TRAIN,
     fetch.FETCH,
 )
 

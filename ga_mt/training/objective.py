@@ -1,23 +1,14 @@
 """Cross-entropy plus InfoNCE: each decoder state must pick out later ones from the batch."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from ga_mt.training import Objective
+
 PADDING = -100
 """The label that transformers leaves out of its loss."""
-
-
-@dataclass(frozen=True)
-class Objective:
-    weight: float = 0.1
-    offsets: tuple[int, ...] = (1, 2, 4)
-    layer: int = -1
-    """0 is the decoder's embeddings, 1 its first layer and -1 its last."""
-    span: int = 1
-    """A target is the mean of so many future states."""
 
 
 def contrast(
@@ -45,7 +36,7 @@ def contrast(
 
 
 def info_nce(scores: torch.Tensor) -> torch.Tensor:
-    """Each state's loss."""
+    """Return each state's loss, from the scores that `contrast` gives."""
     return scores.logsumexp(dim=1) - scores.diagonal()
 
 
@@ -91,7 +82,7 @@ class PredictiveModel(torch.nn.Module):
     def run(
         self, labels: torch.Tensor, **inputs: torch.Tensor
     ) -> tuple[torch.Tensor, list[torch.Tensor]]:
-        """The cross-entropy, and the scores at each offset."""
+        """Return the cross-entropy, and the scores at each offset."""
         options = {**inputs, "use_cache": False, "output_hidden_states": self.frozen is not None}
         output = self.network(labels=labels, **options)
         if self.frozen is None:

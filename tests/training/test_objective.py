@@ -5,10 +5,11 @@ import statistics
 import pytest
 import torch
 
-from experiments.cpc.objective import PADDING, Objective, PredictiveModel, contrast, info_nce
-from experiments.cpc.pairs import Encoding
-from experiments.cpc.training import load_translator
 from ga_mt.languages import LanguagePair
+from ga_mt.training import Objective
+from ga_mt.training.fine_tuning import load_translator
+from ga_mt.training.objective import PADDING, PredictiveModel, contrast, info_nce
+from ga_mt.training.pairs import Encoding
 
 PAIRS = [("The train is late.", "Der Zug hat heute Verspätung."), ("Yes, it is", "Ja")]
 

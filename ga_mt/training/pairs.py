@@ -6,13 +6,13 @@ from pathlib import Path
 
 import torch
 
-from experiments.cpc.objective import PADDING
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.loading import Pretrained
 from ga_mt.sampling.messages import Source
 from ga_mt.sampling.prompts import build_prompt
 from ga_mt.text.decoding import read_lines
+from ga_mt.training.objective import PADDING
 
 Pair = tuple[str, str]
 Encoded = tuple[list[int], list[int]]
@@ -21,19 +21,20 @@ _LOG = logging.getLogger("ga_mt")
 
 
 def read_pairs(folder: Path, split: str, codes: Sequence[str]) -> list[Pair]:
-    """`SPLIT.en` beside `SPLIT.de`, gzipped or not, less the pairs with a blank side."""
+    """Read `SPLIT.en` beside `SPLIT.de`, gzipped or not, and leave out pairs with a blank side."""
     source, target = (_find(folder / f"{split}.{code}") for code in codes)
     sources, targets = read_lines(source), read_lines(target)
-    if len(sources) != len(targets):
+    shared = min(len(sources), len(targets))
+    if any(map(str.strip, sources[shared:] + targets[shared:])):
         raise InputError(
             f"{target} has {len(targets)} lines, but {source} has {len(sources)}; "
-            f"line {min(len(sources), len(targets)) + 1} is the first without a partner"
+            f"line {shared + 1} is the first without a partner"
         )
-    pairs = [pair for pair in zip(sources, targets, strict=True) if all(map(str.strip, pair))]
+    pairs = [pair for pair in zip(sources, targets, strict=False) if all(map(str.strip, pair))]
     if not pairs:
         raise InputError(f"{source} and {target}: no line has text in both")
-    if len(pairs) < len(sources):
-        _LOG.warning("%s: left out %d pairs with a blank side", split, len(sources) - len(pairs))
+    if len(pairs) < shared:
+        _LOG.warning("%s: left out %d pairs with a blank side", split, shared - len(pairs))
     return pairs
 
 
@@ -53,7 +54,7 @@ def _find(plain: Path) -> Path:
 
 
 class Encoding:
-    """Token ids as `ga-mt translate --model` gives them to this model."""
+    """Turns pairs into token ids, with the prompt that `ga-mt translate` gives this model."""
 
     def __init__(self, model: Pretrained, languages: LanguagePair, prompt: str | None) -> None:
         self._prompt = build_prompt(model, languages, prompt)
@@ -69,7 +70,7 @@ class Encoding:
             (self._prompt.encode(Source(source)), [*self._prompt.forced, *target, end])
             for (source, _), target in zip(pairs, ids["input_ids"], strict=True)
         ]
-        # Cutting them would teach the model to stop in mid-sentence.
+        # Cutting a long pair short would teach the model to stop in mid-sentence.
         fitting = [row for row in rows if max(map(len, row)) <= self._limit]
         if not fitting:
             raise InputError(f"every pair is past the model's limit of {self._limit} tokens")

@@ -1,0 +1,241 @@
+"""Fine-tune with the Hugging Face trainer, into a folder that resumes and that `--model` reads."""
+
+import copy
+import hashlib
+import json
+import logging
+import math
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+import torch
+import transformers
+from safetensors.torch import save_file
+from tqdm import tqdm
+
+from ga_mt.errors import GaMtError, InputError, ModelError
+from ga_mt.formats.output import naming_write_errors, write_whole
+from ga_mt.languages import LanguagePair
+from ga_mt.models.compute import Compute, is_out_of_memory
+from ga_mt.models.hub import find_transformer
+from ga_mt.models.loading import Pretrained, load_pretrained, read_config
+from ga_mt.training import TrainingOptions
+from ga_mt.training.objective import PredictiveModel
+from ga_mt.training.pairs import Encoded, Encoding, has_split, read_pairs
+
+RECIPE = "recipe.json"
+MATRICES = "cpc.safetensors"
+CHECKPOINTS = "checkpoints"
+
+_LOG = logging.getLogger("ga_mt")
+_HASHED = {"data": "training data", "validation": "validation data", "revision": "starting model"}
+
+
+def fine_tune(
+    name: str,
+    data: Path,
+    languages: LanguagePair,
+    options: TrainingOptions,
+    out: Path,
+    progress: bool,
+) -> None:
+    codes = [language.tag for language in languages.sides]
+    pairs = read_pairs(data, "train", codes)
+    validation = read_pairs(data, "val", codes) if has_split(data, "val", codes) else []
+    _check_is_ours(out)
+    on_cpu = Compute(options.device).device.type == "cpu"
+    _check_model(name, options.layer)
+    # Validation draws a random number, so its data and `save_every` move the weights too.
+    recipe = {
+        "model": name,
+        "revision": find_transformer(name).revision,
+        "languages": "-".join(codes),
+        **options.model_dump(mode="json", exclude={"device"}),
+        "data": hashlib.sha256(json.dumps(pairs).encode()).hexdigest(),
+        "validation": hashlib.sha256(json.dumps(validation).encode()).hexdigest(),
+    }
+    with _claim(out, recipe):
+        if _is_finished(out):
+            _LOG.info("%s is already trained", out)
+            return
+        model = load_translator(name)
+        encoding = Encoding(model, languages, options.prompt)
+        frozen = copy.deepcopy(model.network) if options.weight else None
+        predictive = PredictiveModel(model.network, frozen, options)
+        rows = encoding.encode(pairs)
+        held_out = encoding.encode(validation) if validation else None
+        trainer = trainer_for(
+            predictive, encoding, rows, options, out / CHECKPOINTS, held_out, use_cpu=on_cpu
+        )
+        _run(trainer, _last_whole_checkpoint(out), progress)
+        with naming_write_errors(out):
+            model.network.save_pretrained(out)
+            model.tokenizer.save_pretrained(out)
+            # The matrices mark the folder as finished, so they come last and all at once.
+            save_file({"matrices": predictive.matrices.data.cpu()}, out / CHECKPOINTS / MATRICES)
+            (out / CHECKPOINTS / MATRICES).replace(out / MATRICES)
+            shutil.rmtree(out / CHECKPOINTS)
+
+
+def _check_model(name: str, layer: int) -> None:
+    config = read_config(name)
+    if not config.is_encoder_decoder:
+        raise ModelError(f"model {name}: not an encoder-decoder")
+    keys = ("num_decoder_layers", "decoder_layers", "num_hidden_layers")
+    layers = next(filter(None, (getattr(config, key, None) for key in keys)), None)
+    if layers is None:
+        raise ModelError(f"model {name}: its config.json does not give the decoder's layers")
+    if not -layers - 1 <= layer <= layers:
+        raise InputError(f"option layer cannot be {layer}: the decoder has {layers} layers")
+
+
+def load_translator(name: str) -> Pretrained:
+    """Load a copy of the model whose weights can be trained."""
+    model = load_pretrained(name, transformers.AutoModelForSeq2SeqLM)
+    for layer in model.network.modules():
+        # Marian's positions are stored as weights, but are not learnt.
+        if "Sinusoidal" not in type(layer).__name__:
+            for weight in layer.parameters(recurse=False):
+                weight.requires_grad_(True)
+    # A dropped layer has no states, and the layers after it would be miscounted.
+    model.network.get_decoder().layerdrop = 0.0
+    return model
+
+
+def trainer_for(
+    model: torch.nn.Module,
+    encoding: Encoding,
+    rows: Sequence[Encoded],
+    options: TrainingOptions,
+    folder: Path,
+    held_out: Sequence[Encoded] | None = None,
+    **more: Any,
+) -> Any:
+    arguments = transformers.TrainingArguments(
+        str(folder),
+        max_steps=options.steps,
+        per_device_train_batch_size=options.batch_size,
+        per_device_eval_batch_size=options.batch_size,
+        learning_rate=options.learning_rate,
+        warmup_ratio=0.05,
+        seed=options.seed,
+        eval_strategy="steps" if held_out else "no",
+        eval_steps=options.save_every,
+        save_steps=options.save_every,
+        prediction_loss_only=True,
+        logging_steps=1,
+        logging_nan_inf_filter=False,
+        save_total_limit=2,
+        save_safetensors=False,  # That format refuses tied weights.
+        remove_unused_columns=False,
+        dataloader_pin_memory=False,
+        disable_tqdm=True,
+        report_to="none",
+        **more,
+    )
+    trainer = transformers.Trainer(model, arguments, encoding.batch, rows, held_out)
+    trainer.remove_callback(transformers.PrinterCallback)
+    return trainer
+
+
+class _Progress(transformers.TrainerCallback):  # type: ignore[misc]
+    """Shows the steps and the losses, and stops a training that has diverged."""
+
+    def __init__(self, bar: Any) -> None:
+        self._bar = bar
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
+        step = state.global_step
+        state.log_history.clear()  # Every checkpoint would otherwise list every step so far.
+        if "eval_loss" in logs:
+            _LOG.info("step %d: validation loss %.4f", step, logs["eval_loss"])
+        if "loss" in logs:
+            if not math.isfinite(logs["loss"] + logs["grad_norm"]):
+                raise GaMtError(f"training diverged at step {step}; try a lower --learning-rate")
+            self._bar.set_postfix(loss=logs["loss"], refresh=False)
+            self._bar.update(min(step, state.max_steps) - self._bar.n)
+
+
+def _run(trainer: Any, checkpoint: tuple[int, str] | None, progress: bool) -> None:
+    done, folder = checkpoint or (0, None)
+    steps, interval = trainer.args.max_steps, 0.1 if sys.stderr.isatty() else 30
+    with tqdm(
+        total=steps, initial=done, unit="step", mininterval=interval, disable=not progress
+    ) as bar:
+        trainer.add_callback(_Progress(bar))
+        try:
+            trainer.train(resume_from_checkpoint=folder)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise GaMtError("out of memory; try a smaller --batch-size") from error
+            raise
+
+
+def _stored_recipe(out: Path) -> dict[str, Any]:
+    """Empty if the folder has no recipe, or if a file of that name is not one of ours."""
+    with suppress(OSError, ValueError):
+        stored = json.loads((out / RECIPE).read_bytes())
+        if isinstance(stored, dict) and stored.keys() >= {"model", "steps", "offsets", "data"}:
+            return stored
+    return {}
+
+
+def _visible_names(out: Path) -> set[str]:
+    return {path.name for path in out.iterdir() if not path.name.startswith(".")}
+
+
+def _check_is_ours(out: Path) -> None:
+    if out.exists() and not _stored_recipe(out) and (not out.is_dir() or _visible_names(out)):
+        raise InputError(f"{out} already holds something else; choose another --out")
+
+
+@contextmanager
+def _claim(out: Path, recipe: dict[str, Any]) -> Iterator[None]:
+    """Lock the folder for this training, and refuse it if it holds the work of a different one."""
+    lock = filelock.FileLock(out / ".lock")
+    with naming_write_errors(out):
+        out.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"{out}: another training is using this folder") from None
+    try:
+        # A try that reached no checkpoint, say for lack of memory, has nothing to protect.
+        if not (_last_whole_checkpoint(out) or _visible_names(out) - {RECIPE, CHECKPOINTS}):
+            write_whole(out / RECIPE, [json.dumps(recipe, indent=2), "\n"])
+        stored = _stored_recipe(out)
+        if changed := [
+            f"the {_HASHED[key]} changed"
+            if key in _HASHED
+            else f"{key} was {stored[key]}, now {now}"
+            for key, now in recipe.items()
+            if stored.get(key, now) != now
+        ]:
+            raise InputError(
+                f"{out} holds a different training: {'; '.join(changed)}. "
+                "Repeat the first command, or choose another --out"
+            )
+        yield
+    finally:
+        lock.release()
+
+
+def _is_finished(out: Path) -> bool:
+    # A user may have deleted the matrices, since translating does not need them.
+    has_only_model = (out / "config.json").exists() and not (out / CHECKPOINTS).exists()
+    return has_only_model or (out / MATRICES).exists()
+
+
+def _last_whole_checkpoint(out: Path) -> tuple[int, str] | None:
+    """Its step and folder. The trainer writes its state last, so a checkpoint whose state is
+    missing or unreadable was cut short."""
+    whole = []
+    for state in (out / CHECKPOINTS).glob("checkpoint-*/trainer_state.json"):
+        with suppress(ValueError):
+            whole.append((json.loads(state.read_bytes())["global_step"], str(state.parent)))
+    return max(whole, default=None)
