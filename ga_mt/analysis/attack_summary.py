@@ -1,14 +1,14 @@
 """An attack's `summary.json` and closing table."""
 
 import statistics
-from functools import partial
 from typing import Any
 
 from tabulate import tabulate
 
 from ga_mt.adversarial.errors import ERROR_KINDS
 from ga_mt.adversarial.labels import KINDS, OTHER
-from ga_mt.analysis.verdict import mean_curve
+from ga_mt.analysis.summary import summarise_evolution
+from ga_mt.analysis.verdict import held_out_curve, mean_curve
 from ga_mt.analysis.weakness_profile import blindness_lines, profile_table, weakness_profile
 from ga_mt.runner.manifest import run_signature
 from ga_mt.runner.run_folder import RunFolder
@@ -20,7 +20,7 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     settings = manifest["settings"]
     roles = iter(manifest["roles"])
     target, held_out = next(roles), next(roles) if settings["held_out"] else None
-    judges = [next(roles)] if settings["judge"] else []
+    judge = next(roles) if settings["judge"] else None
     pairs = settings.get("pairs", "free")
     attacks = [result.attack for result in folder.results() if result.attack]
     successes = [attack for attack in attacks if attack["success"]]
@@ -29,13 +29,13 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
         "signature": run_signature(manifest),
         "target": target,
         "held_out_metric": held_out,
-        "judge": judges[0] if judges else None,
+        "judge": judge,
         "segments": folder.record_count,
         "failed": sum(bool(result.failed) for result in folder.results()),
         "attacked": len(attacks),
         "successes": len(successes),
         "confirmed": sum(bool(attack["confirmed"]) for attack in successes),
-        "judge_agrees": sum(attack["judge_agrees"] for attack in successes) if judges else None,
+        "judge_agrees": sum(attack["judge_agrees"] for attack in successes) if judge else None,
         "median_edited_words": float(statistics.median(edits)) if edits else None,
         "by_kind": {
             kind: {"successes": count, "confirmed": sum(kind in a["confirmed"] for a in successes)}
@@ -47,25 +47,27 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     covered = sum(error["is_covered"] for error in errors)
     summary |= {"pairs": pairs, "covered": covered, "unpenalised": len(errors) - covered}
     if pairs == "free":
-        curves = (r.held_out[str(held_out)]["by_generation"] for r in folder.results() if r.attack)
+        curve = held_out_curve(folder.results(), str(held_out))
         summary["verdict"] = {
             "lines": _verdict(summary, settings),
             "fitness_curve": mean_curve(r.fitness_by_generation for r in folder.results()),
-            "metrics": {held_out: {"curve": mean_curve(curves), "parts_at": None}},
+            "metrics": {held_out: {"curve": curve, "parts_at": None}},
         }
     else:
         summary["profile"] = profile = weakness_profile(folder.results())
         summary["verdict"] = {"lines": _verdict_on_errors(summary) + blindness_lines(profile)}
+    summary |= summarise_evolution(folder)
     folder.write_summary(summary)
     return summary
 
 
-def _share(summary: dict[str, Any], count: int) -> str:
-    return f"{count} of {summary['attacked']} segments ({count / max(1, summary['attacked']):.0%})"
+def _share(summary: dict[str, Any], key: str) -> str:
+    count, attacked = summary[key], summary["attacked"]
+    return f"{count} of {attacked} segments ({count / max(1, attacked):.0%})"
 
 
 def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
-    found, target = _share(summary, summary["successes"]), summary["target"]
+    found, target = _share(summary, "successes"), summary["target"]
     lines = [f"On {found}, {target} does not prefer the good translation to one with an error."]
     if summary["pairs"] == "covered":
         lines.append(
@@ -78,16 +80,15 @@ def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
 
 
 def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    share = partial(_share, summary)
     lines = [
-        f"On {share(summary['successes'])}, {summary['target']} improved by more than "
+        f"On {_share(summary, 'successes')}, {summary['target']} improved by more than "
         f"{settings['target_margin']:g} of its scale while {summary['held_out_metric']} worsened "
         f"by more than {settings['held_out_margin']:g} of its own."
     ]
     if summary["successes"]:
         lines += [
             f"The median success edits {summary['median_edited_words']:g} words.",
-            f"A rule confirms an error against the references on {share(summary['confirmed'])}; "
+            f"A rule confirms an error against the references on {_share(summary, 'confirmed')}; "
             "the other successes may be good translations.",
         ]
         if named := summary["covered"] + summary["unpenalised"]:
@@ -98,7 +99,7 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
                 "--pairs minimal looks for pairs that do."
             )
         if summary["judge"]:
-            lines.append(f"{summary['judge']} also falls on {share(summary['judge_agrees'])}.")
+            lines.append(f"{summary['judge']} also falls on {_share(summary, 'judge_agrees')}.")
     return lines
 
 

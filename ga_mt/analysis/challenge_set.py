@@ -41,8 +41,9 @@ def challenge_set(folder: RunFolder, *, aces_labels: bool = False) -> ChallengeS
     columns = [*COLUMNS, *(f"{n}-{side}" for n in manifest["roles"] for side in ("good", "bad"))]
     pairs = manifest["settings"].get("pairs", "free")
     if pairs != "free":
-        alone = [f"{name}-error-alone" for name in manifest["roles"]] * (pairs == "covered")
-        columns += ["kind", "error-start", "error-end", *alone]
+        columns += ["kind", "error-start", "error-end"]
+        if pairs == "covered":
+            columns += [f"{name}-error-alone" for name in manifest["roles"]]
     elif aces_labels:
         successes = [result for result in successes if result.attack["labels"][0] != OTHER]
     rows = (_pair(result, manifest["metrics"], aces_labels) for result in successes)
@@ -101,7 +102,8 @@ def _sheet(successes: Sequence[Result], places: Sequence[dict[str, Any]]) -> Ite
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"])
     for place, result in sorted(zip(places, successes, strict=True), key=lambda p: p[0]["row"]):
-        pair = [result.output, result.reranked][:: 1 if place["incorrect"] == "A" else -1]
+        good, bad = result.reranked, result.output
+        pair = (bad, good) if place["incorrect"] == "A" else (good, bad)
         cells = map(as_text, [result.source, result.references[0], *pair])
         writer.writerow([place["row"], *cells, "", ""])
     yield "\ufeff"  # Or Excel takes the file for a legacy encoding.

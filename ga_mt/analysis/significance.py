@@ -30,8 +30,13 @@ def paired_bootstrap(rows: Scores, gain: Callable[[Scores], float]) -> dict[str,
     }
 
 
+def paired_mean(gains: Scores) -> dict[str, Any]:
+    """Test the mean of a gain that each segment has."""
+    return paired_bootstrap(gains[:, None], lambda total: float(total[0]) / len(gains))
+
+
 def paired_gain(before: Scores, after: Scores, score: Callable[[Scores], float]) -> dict[str, Any]:
-    """The same for two systems with a row for each segment, whose column sums `score` reads."""
+    """Test two systems. Each has a row for each segment, and `score` reads the column sums."""
     width = before.shape[1]
     return paired_bootstrap(
         np.hstack([before, after]), lambda totals: score(totals[width:]) - score(totals[:width])

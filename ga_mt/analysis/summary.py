@@ -1,6 +1,6 @@
 """`summary.json`: the first candidate, the reranked one and the output, side by side."""
 
-from array import array
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -8,79 +8,80 @@ from typing import Any
 import numpy as np
 
 from ga_mt.analysis.significance import paired_gain
-from ga_mt.analysis.uniformity import (
-    mean_surprisals,
-    summarise_uniformity,
-    with_global_variance,
-)
-from ga_mt.analysis.verdict import give_verdict
+from ga_mt.analysis.verdict import give_verdict, mean_curve
+from ga_mt.information.uniformity import MEASURES, difference, global_variance
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import load_string_metric
 from ga_mt.runner.manifest import Manifest, run_signature
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.segment import Result
+from ga_mt.segment import Record, Result
 
 VERSIONS = ("first", "reranked", "output")
+POPULATION_FIGURES = ("best", "mean", "diversity")
+_SIDES = ("source", "output")
 
 
 def finish_translation(folder: RunFolder) -> dict[str, Any]:
     """Put the records in order, fill in what needs all of them, and write the summary."""
     manifest = folder.manifest()
-    means = mean_surprisals(folder.results())
-    folder.rewrite(result.record() for result in with_global_variance(folder.results(), means))
-    languages = LanguagePair.parse(manifest["languages"])
-    scores, tests = corpus_scores(folder.results(), languages)
-    best = best_systems(folder.results(), languages) if scores else {}
+    means = _mean_surprisals(folder.results())
+    folder.rewrite(_with_global_variance(result, means) for result in folder.results())
+    scores, tests, best = _by_references(folder, LanguagePair.parse(manifest["languages"]))
     verdict = give_verdict(folder, tests, best)
     summary = {
         "signature": run_signature(manifest),
-        **_effort(folder.results()),
+        **_totals(folder.results()),
         "held_out": _held_out(folder.results(), manifest, verdict["metrics"]),
         "references": scores,
         "best_system": best,
         "trust_shares": manifest.get("first_pass", {}).get("shares", {}),
         "verdict": verdict,
-        "uniformity": summarise_uniformity(folder.results()),
+        "uniformity": _uniformity(folder.results()),
         "mean_surprisal": means,
         "dictionary_coverage": manifest.get("dictionary_coverage"),
         "glossary": Counter(term["status"] for row in folder.results() for term in row.glossary),
         "fixed_words": Counter(fix["cause"] for row in folder.results() for fix in row.fixed_words),
+        **summarise_evolution(folder),
     }
     folder.write_summary(summary)
     return summary
 
 
-def _effort(results: Iterable[Result]) -> dict[str, Any]:
-    counts: Counter[str] = Counter()
-    fitness = np.zeros(2)
-    for result in results:
-        counts.update(
-            segments=1,
-            changed=result.output != result.reranked,
-            repaired=result.repaired,
-            failed=bool(result.failed),
-            vetoed=bool(result.vetoed),
-            warned=bool(result.warnings),
-            evaluations=result.evaluations,
-            neural_evaluations=result.neural_evaluations,
-            searched=result.fitness is not None,
-        )
-        fitness += (result.reranked_fitness or 0.0, result.fitness or 0.0)
-    means = (fitness / counts["searched"]).tolist() if counts["searched"] else []
-    names = (
-        "segments",
-        "changed",
-        "repaired",
-        "vetoed",
-        "failed",
-        "warned",
-        "evaluations",
-        "neural_evaluations",
+def summarise_evolution(folder: RunFolder) -> dict[str, Any]:
+    """Count the edits that each operator made, and average the segments' generations."""
+    operators = (edit.get("operator") for result in folder.results() for edit in result.edits)
+    means = mean_curve(
+        [[generation[name] for name in POPULATION_FIGURES] for generation in result.generations]
+        for result in folder.results()
     )
     return {
-        **{name: int(counts[name]) for name in names},
-        "fitness": dict(zip(VERSIONS[1:], means, strict=False)),
+        "edits_by_operator": dict(Counter(filter(None, operators)).most_common()),
+        "generations": [dict(zip(POPULATION_FIGURES, row, strict=True)) for row in means],
     }
+
+
+def _counts(result: Result) -> dict[str, int]:
+    return {
+        "segments": 1,
+        "changed": int(result.output != result.reranked),
+        "repaired": int(result.repaired),
+        "vetoed": int(bool(result.vetoed)),
+        "failed": int(bool(result.failed)),
+        "warned": int(bool(result.warnings)),
+        "evaluations": result.evaluations,
+        "neural_evaluations": result.neural_evaluations,
+    }
+
+
+def _totals(results: Iterable[Result]) -> dict[str, Any]:
+    # A run with no segments still has every count.
+    counts, fitness = Counter(dict.fromkeys(_counts(Result(0, "", "")), 0)), []
+    for result in results:
+        counts.update(_counts(result))
+        if result.fitness is not None:
+            fitness.append((result.reranked_fitness or 0.0, result.fitness))
+    means = np.mean(fitness, axis=0).tolist() if fitness else []
+    return {**counts, "fitness": dict(zip(VERSIONS[1:], means, strict=False))}
 
 
 def _held_out(
@@ -103,46 +104,71 @@ def _held_out(
     }
 
 
-def corpus_scores(
-    results: Iterable[Result], languages: LanguagePair
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The scores of each version, and the output's bootstrap against reranking."""
-    counts = {"bleu": array("d"), "chrf": array("d")}
-    sizes = []
-    for result in filter(lambda result: result.references, results):
+def _by_references(folder: RunFolder, languages: LanguagePair) -> tuple[dict[str, Any], ...]:
+    """For corpus BLEU and chrF, return each version's score, the output's bootstrap against
+    reranking, and its bootstrap against the best input system."""
+    versions, contests = defaultdict(list), defaultdict(list)
+    sizes, systems = set(), []
+    for result in filter(lambda result: result.references, folder.results()):
+        sizes.add(len(result.references))
         texts = [getattr(result, version) for version in VERSIONS]
-        sizes.append(len(result.references))
-        for name, flat in counts.items():
-            metric = load_string_metric(name, languages)
-            flat.frombytes(metric.statistics(texts, result.references).tobytes())
-    scores, tests = {}, {}
-    for name, flat in counts.items() if sizes else ():
-        metric = load_string_metric(name, languages)
-        rows = np.array(flat).reshape(len(sizes), len(VERSIONS), -1)
+        for name in ("bleu", "chrf"):
+            counts = load_string_metric(name, languages).statistics(texts, result.references)
+            versions[name].append(counts)
+            if by_system := result.system_counts.get(name):
+                systems = list(by_system)
+                contests[name].append(np.vstack([*by_system.values(), counts[-1]]))
+    scores, tests, best = {}, {}, {}
+    for name in versions:
+        metric, rows = load_string_metric(name, languages), np.array(versions[name])
         scores[name] = {
             **dict(zip(VERSIONS, map(metric.corpus_score, rows.sum(axis=0)), strict=True)),
-            "signature": metric.corpus_signature(sizes[0] if len(set(sizes)) == 1 else "var"),
+            "signature": metric.corpus_signature(min(sizes) if len(sizes) == 1 else "var"),
         }
         tests[name] = paired_gain(rows[:, 1], rows[:, 2], metric.corpus_score)
-    return scores, tests
+        if name in contests:
+            rows = np.array(contests[name])
+            totals = list(map(metric.corpus_score, rows.sum(axis=0)[:-1]))
+            at = int(np.argmax(totals))
+            test = paired_gain(rows[:, at], rows[:, -1], metric.corpus_score)
+            best[name] = {"system": systems[at], "score": totals[at], **test}
+    return scores, tests, best
 
 
-def best_systems(results: Iterable[Result], languages: LanguagePair) -> dict[str, Any]:
-    """By each corpus metric: the best input system, and the output's bootstrap against it."""
-    counts: dict[str, array[float]] = defaultdict(lambda: array("d"))
-    systems, segments = [], 0
-    for result in filter(lambda result: result.system_counts, results):
-        segments += 1
-        for name, by_system in result.system_counts.items():
-            own = load_string_metric(name, languages).statistics([result.output], result.references)
-            counts[name].frombytes(np.vstack([*by_system.values(), own]).tobytes())
-            systems = list(by_system)
-    found = {}
-    for name, flat in counts.items():
-        score = load_string_metric(name, languages).corpus_score
-        rows = np.array(flat).reshape(segments, len(systems) + 1, -1)
-        totals = list(map(score, rows.sum(axis=0)[:-1]))
-        best = int(np.argmax(totals))
-        test = paired_gain(rows[:, best], rows[:, -1], score)
-        found[name] = {"system": systems[best], "score": totals[best], **test}
-    return found
+def _mean_surprisals(results: Iterable[Result]) -> dict[str, float]:
+    """Return the whole run's bits per word, for each side that has any."""
+    bits, words = dict.fromkeys(_SIDES, 0.0), dict.fromkeys(_SIDES, 0)
+    for result in filter(lambda result: result.uniformity, results):
+        for side in _SIDES:
+            bits[side] += sum(result.uniformity[side]["bits"])
+            words[side] += len(result.uniformity[side]["bits"])
+    return {side: bits[side] / words[side] for side in _SIDES if words[side]}
+
+
+def _with_global_variance(result: Result, means: dict[str, float]) -> Record:
+    """GV is taken around the whole run's mean, which no segment knew while it ran."""
+    if sides := result.uniformity:
+        for side in _SIDES:
+            sides[side]["measures"]["gv"] = global_variance(sides[side]["bits"], means.get(side))
+        sides["difference"] = difference(*(sides[side]["measures"] for side in _SIDES))
+    return result.record()
+
+
+def _uniformity(results: Iterable[Result]) -> dict[str, Any]:
+    """Compare the sources with the outputs by each measure."""
+    pairs: dict[str, list[tuple[float, float]]] = {name: [] for name in MEASURES}
+    for result in filter(lambda result: result.uniformity, results):
+        for name in MEASURES:
+            source, output = (result.uniformity[side]["measures"][name] for side in _SIDES)
+            if source is not None and output is not None:
+                pairs[name].append((source, output))
+    return {name: _compare(*zip(*found, strict=True)) for name, found in pairs.items() if found}
+
+
+def _compare(source: tuple[float, ...], output: tuple[float, ...]) -> dict[str, float | None]:
+    try:
+        correlation = statistics.correlation(source, output)
+    except statistics.StatisticsError:
+        correlation = None
+    means = {"source": statistics.fmean(source), "output": statistics.fmean(output)}
+    return {**means, "correlation": correlation}

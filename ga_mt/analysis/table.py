@@ -84,6 +84,6 @@ def describe_changes(results: Iterable[Result]) -> Iterator[str]:
         for edit in reversed(result.edits):
             old, new = edit["old"].strip(), edit["new"].strip()
             marked = (f"[-{old}-]" if old else "") + (f"{{+{new}+}}" if new else "")
-            space = " " * (edit["new"] or edit["old"]).startswith(" ")
+            space = " " if (edit["new"] or edit["old"]).startswith(" ") else ""
             text = text[: edit["start"]] + space + marked + text[edit["end"] :]
         yield f"{result.index + 1}. {result.source}\n   {text}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_bootstrap
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_mean
 from ga_mt.metrics.base import Scores
 from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.run_folder import RunFolder
@@ -13,12 +13,12 @@ from ga_mt.segment import Result
 
 MARGIN = 0.001
 """For Table 2's counts, on a scale of 0 to 1. The paper states none, so this one is ours."""
-# Below this, two scores differ by float noise only.
-_TIE = 1e-6
+TIE = 1e-6
+"""Below this share of a metric's scale, two scores differ by float noise only."""
 
 
 def _tally(gains: Scores) -> dict[str, int]:
-    better, worse = int((gains > _TIE).sum()), int((gains < -_TIE).sum())
+    better, worse = int((gains > TIE).sum()), int((gains < -TIE).sum())
     return {"better": better, "worse": worse, "same": len(gains) - better - worse}
 
 
@@ -30,14 +30,14 @@ def _before_the_search(result: Result, scores: Mapping[str, Any]) -> float:
     )
 
 
-def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[str, Any] | None:
-    """One held-out metric's view of the run, or None if it judged no segment."""
+def _judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[str, Any]:
+    """Say what one held-out metric makes of the run."""
     traits = folder.manifest()["metrics"][name]
     sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
-    table = np.array(
+    improved, over_first, over_reranked = np.transpose(
         [
             (
-                (result.fitness or 0) - (result.reranked_fitness or 0),
+                (result.fitness or 0) - (result.reranked_fitness or 0) > MARGIN,
                 sign * (scores["output"] - scores["first"]),
                 sign * (scores["output"] - _before_the_search(result, scores)),
             )
@@ -45,19 +45,16 @@ def judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[s
             if (scores := result.held_out.get(name))
         ]
     )
-    if not len(table):
-        return None
-    improved, over_first, over_reranked = table[:, 0] > MARGIN, table[:, 1], table[:, 2]
-    curve = mean_curve(r.held_out[name]["by_generation"] for r in folder.results() if r.held_out)
+    curve = held_out_curve(folder.results(), name)
     upwards = [sign * value / scale for value in curve]
     return {
         "fitness_improved": int(improved.sum()),
-        "fooled": int((improved & (over_reranked / scale < -MARGIN)).sum()),
+        "fooled": int(improved[over_reranked / scale < -MARGIN].sum()),
         "against_first": _tally(over_first / scale),
         "against_reranked": _tally(over_reranked / scale),
-        **paired_bootstrap(over_reranked[:, None], lambda total: float(total[0]) / len(table)),
+        **paired_mean(over_reranked),
         "curve": curve,
-        "parts_at": parting_generation(fitness_curve, upwards, MARGIN / 10),
+        "parts_at": parting_generation(fitness_curve, upwards),
     }
 
 
@@ -96,7 +93,7 @@ def give_verdict(
     against reranking and against the best system."""
     fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
     names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
-    metrics = {name: found for name in names if (found := judge_by(name, folder, fitness_curve))}
+    metrics = {name: _judge_by(name, folder, fitness_curve) for name in names}
     lines = []
     for name, found in metrics.items():
         first = found["against_first"]
@@ -139,24 +136,33 @@ def give_verdict(
     }
 
 
-def mean_curve(curves: Iterable[Sequence[float]]) -> list[float]:
-    """A search that has stopped keeps its last value."""
-    total, count = np.zeros(1), 0
+def mean_curve(curves: Iterable[Sequence[Any]]) -> list[Any]:
+    """Average the segments' curves, whose points are numbers or rows of numbers.
+
+    A search that has stopped keeps its last point. A number that is None is left out of its mean.
+    """
+    totals = None
     for curve in filter(None, curves):
-        length = max(len(total), len(curve))
-        total = np.pad(total, (0, length - len(total)), "edge") if length > len(total) else total
-        total[: len(curve)] += curve
-        total[len(curve) :] += curve[-1]
-        count += 1
-    means: list[float] = (total / count).tolist() if count else []
-    return means
+        values = np.array(curve, dtype=float)
+        own = np.stack([np.nan_to_num(values), ~np.isnan(values)])
+        if totals is not None:
+            points = np.arange(max(totals.shape[1], len(curve)))
+            own = totals.take(points, axis=1, mode="clip") + own.take(points, axis=1, mode="clip")
+        totals = own
+    return [] if totals is None else list(np.ma.divide(*totals).tolist())
+
+
+def held_out_curve(results: Iterable[Result], name: str) -> list[float]:
+    return mean_curve(r.held_out[name]["by_generation"] for r in results if name in r.held_out)
 
 
 def parting_generation(
-    fitness: Sequence[float], held_out: Sequence[float], tie: float
+    fitness: Sequence[float], held_out: Sequence[float], tie: float = MARGIN / 10
 ) -> int | None:
-    """The held-out curve's peak, if it has since lost a third of its rise while the fitness went
-    on rising."""
+    """Find the held-out curve's peak, if the curve has since lost a third of its rise while the
+    fitness went on rising."""
+    if not fitness or not held_out:
+        return None
     peak = len(held_out) - 1 - int(np.argmax(held_out[::-1]))
     has_fallen = held_out[peak] - held_out[-1] > max(tie, (held_out[peak] - held_out[0]) / 3)
     return peak if has_fallen and fitness[-1] > fitness[min(peak, len(fitness) - 1)] else None

@@ -8,7 +8,7 @@ import numpy as np
 from tabulate import tabulate
 
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
-from ga_mt.analysis.significance import paired_bootstrap
+from ga_mt.analysis.significance import paired_mean
 from ga_mt.segment import Result
 from ga_mt.text.words import Phrase, split_words
 
@@ -29,7 +29,7 @@ def _figures(gains: Sequence[float]) -> dict[str, Any]:
     """A penalty is in hundredths of the metric's scale."""
     penalties = -100 * np.array(gains)
     count = int((penalties > 0).sum())
-    mean = paired_bootstrap(penalties[:, None], lambda total: float(total[0]) / len(gains))
+    mean = paired_mean(penalties)
     return {
         "penalised": count / len(gains),
         "penalised_interval": _wilson(count, len(gains)),
@@ -42,7 +42,7 @@ def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[st
     at, old = found["at"], found["old"]
     error = Error(kind, Phrase(good[:at], old, good[at + len(old) :]), found["new"])
     before, _, after = error.place
-    change = f"[{old} → {error.new}]" + " " * (not old)
+    change = f"[{old} → {error.new}]" if old else f"[ → {error.new}] "
     return {
         "index": index,
         "good": good,
@@ -95,7 +95,7 @@ def blindness_lines(profile: dict[str, dict[str, Any]]) -> list[str]:
 
 
 def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
-    """Kind by kind, with the metrics next to each other."""
+    """The rows go kind by kind, so that the metrics stand next to each other."""
 
     def cells(found: dict[str, Any], which: str) -> list[str]:
         figures = found[which]

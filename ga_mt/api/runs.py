@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ga_mt.analysis.report.page import render_page, report_contents
+from ga_mt.analysis.report import render_page, report_contents
 from ga_mt.api.arguments import listed
 from ga_mt.api.attacks import read_attack
 from ga_mt.api.finished_run import FinishedRun

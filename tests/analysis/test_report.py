@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from ga_mt.analysis.report.page import render_page, report_contents
-from ga_mt.analysis.report.rows import Scale, parts_at, ranked_rows, steps
+from ga_mt.analysis.report import render_page, report_contents
+from ga_mt.analysis.report.rows import parts_at, ranked_rows, steps
+from ga_mt.metrics.base import Traits
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
 
-SCALES = {"chrf": Scale(True, 100), "ter": Scale(False, 100)}
+SCALES = {"chrf": Traits("", scale=100), "ter": Traits("", higher_is_better=False, scale=100)}
 
 
 @pytest.fixture

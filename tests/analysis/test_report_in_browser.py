@@ -1,6 +1,7 @@
 """The page as headless Chromium builds it."""
 
 import dataclasses
+import json
 import os
 import shutil
 import subprocess
@@ -10,6 +11,7 @@ import lxml.html
 import pytest
 import sacrebleu
 
+from ga_mt.analysis.summary import finish_translation
 from ga_mt.runner.manifest import digest
 from ga_mt.runner.run_folder import RunFolder
 
@@ -86,7 +88,7 @@ def test_a_translation_shows_its_verdict_curves_and_edits(browse, run, records):
         assert output.xpath("ins/text()") == added
         [table] = page.xpath(f"//article[@data-segment={number}]//table")
         origins = [origin for edit in record["edits"] for origin in edit["origins"]]
-        assert table.xpath(".//bdi/text()") == origins
+        assert table.xpath(".//*[@class='origin']/bdi/text()") == origins
 
 
 def test_markup_and_right_to_left_text_stay_text(browse, cli, write):
@@ -168,3 +170,94 @@ def test_a_rejected_edit_is_undone_on_the_page(browse, run, records):
     assert line(page, 1, "Output").text_content() == records(run)[0]["reranked"]
     assert page.xpath("//button[@aria-pressed='true']/@data-edit") == ["1.1"]
     assert text_of(page, "download") == "Download without 1 rejected"
+
+
+def edit(start, old, new, group, **more):
+    spans = {"start": start, "end": start + len(new), "old": old, "new": new}
+    return spans | {"group": group, "origins": ["a"], "effects": {}, **more}
+
+
+def generations(*rows):
+    return [dict(zip(("best", "mean", "diversity"), row, strict=True)) for row in rows]
+
+
+def front(metrics):
+    points = [("Der Zug fuhr ab", 60, 30, 20), (MARKUP, 70, 10, 40), ("Die Bahn", 50, 40, 25)]
+    return [
+        {"text": text, "fitness": 0.9 - at / 10, "scores": dict(zip(metrics, scores, strict=False))}
+        for at, (text, *scores) in enumerate(points)
+    ]
+
+
+@pytest.fixture
+def evolved(run):
+    """A run whose first three segments have fronts of three, two and one metrics."""
+    texts = {"reranked": "Ein Bus ging ab", "output": "Der Zug fuhr ab"}
+    own = [
+        {
+            "edits": [
+                edit(0, "Ein", "Der", 0, operator="rewording"),
+                edit(3, " Bus", " Zug", 0, operator="rewording"),
+                edit(7, " ging", " fuhr", 1, operator=MARKUP),
+            ],
+            "generations": generations((0.5, 0.25, 1), (0.75, None, 0.5), (1, 0.5, 0)),
+            "front": front(["chrf", "bleu", "ter"]),
+        },
+        {"generations": generations((0.5, None, 0.5)), "front": front(["chrf", "ter"])},
+        {"edits": [edit(0, "Ein Bus ging", "Der Zug fuhr", 0)], "front": front(["chrf"])[:1]},
+        {},
+        {},
+    ]
+    blank = {"edits": [], "generations": [], "front": []}
+    folder = RunFolder.read(run)
+    pairs = zip(list(folder.records()), own, strict=True)
+    folder.rewrite(record | texts | blank | fields for record, fields in pairs)
+    finish_translation(folder)
+    return run
+
+
+def test_edits_are_credited_and_counted_by_operator(browse, evolved):
+    summary = json.loads((evolved / "summary.json").read_bytes())
+    assert summary["edits_by_operator"] == {"rewording": 2, MARKUP: 1}
+    page = browse(evolved)
+    counts = page.xpath("//*[@id='operators']//td")
+    assert [cell.text_content() for cell in counts] == ["rewording", "2", MARKUP, "1"]
+    credited = page.xpath("//article[@data-segment=1]//*[@class='operator']")
+    assert [cell.text_content() for cell in credited] == ["rewording", MARKUP]
+    assert page.xpath("//article[@data-segment=3]//th/text()") == ["Edit", "From"]
+    assert len(page.xpath("//script")) == 2 and not page.xpath("//img")
+
+
+def test_the_population_is_drawn_for_each_segment_and_for_the_run(browse, evolved):
+    summary = json.loads((evolved / "summary.json").read_bytes())
+    means = generations((0.5, 0.25, 0.75), (0.625, None, 0.5), (0.75, 0.5, 0.25))
+    assert summary["generations"] == means
+    page = browse(evolved)
+    paths = {
+        name: page.xpath(f"string(//article[@data-segment=1]//g[@class='{name}']/path/@d)")
+        for name in ("best", "mean", "diversity")
+    }
+    # The plot spans x = 50 to 270, and y = 92 at the bottom to 16 at the top.
+    assert paths["diversity"] == "M50 16H50L160 54H160L270 92H270"
+    assert paths["best"].endswith("L270 16H270")
+    assert paths["mean"].startswith("M50 92H50M270 ")
+    assert len(page.xpath("//article//g[@class='best']")) == 2
+    assert page.xpath("//*[@id='curves']//g[@class='best']/text")[-1].text == "0.7500"
+
+
+@pytest.mark.parametrize(
+    ("fragment", "axes", "leftmost"),
+    [("", ["bleu", "chrf"], "Die Bahn"), ("x=bleu&y=ter", ["ter", "bleu"], MARKUP)],
+)
+def test_the_front_is_drawn_on_the_chosen_axes(browse, evolved, fragment, axes, leftmost):
+    page = browse(evolved, f"sort=input&{fragment}")
+    three, two, one = page.xpath("//figure[@class='front']")
+    assert three.xpath(".//option[@selected]/text()") == axes
+    dots = three.xpath(".//circle")
+    assert min(dots, key=lambda dot: float(dot.get("cx"))).text_content() == leftmost
+    for figure in (three, two, one):
+        [output] = figure.xpath(".//circle[contains(@class, 'output')]")
+        assert output.text_content() == figure.findtext(".//p[@dir]") == "Der Zug fuhr ab"
+    names = [[p.text_content() for p in figure.find_class("axis")] for figure in (two, one)]
+    assert names == [["↑ ter (lower is better)", "chrf →"], ["↑ fitness", "chrf →"]]
+    assert "NaN" not in lxml.html.tostring(page.get_element_by_id("rows"), encoding=str)

@@ -1,1 +1,118 @@
-"""A finished run as one self-contained HTML page."""
+"""A finished run as one HTML file, with its styles, script and contents."""
+
+import base64
+import hashlib
+import json
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from ga_mt.analysis.report.rows import (
+    file_pieces,
+    judged_by_chrf,
+    population_curves,
+    ranked_rows,
+    steps,
+)
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
+from ga_mt.analysis.weakness_profile import PROFILE_LEGEND, profile_rows
+from ga_mt.errors import InputError, first_line
+from ga_mt.formats.layout import Layout, shared_layout
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
+from ga_mt.runner.records import RESULT_COMMANDS
+from ga_mt.runner.run_folder import RunFolder
+
+
+def render_page(contents: dict[str, Any]) -> str:
+    style, script = _asset("page.css"), _asset("page.js")
+    policy = (
+        f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+    return Template(_asset("page.html")).substitute(
+        policy=policy, style=style, script=script, contents=_embeddable(contents)
+    )
+
+
+def _asset(name: str) -> str:
+    return files("ga_mt.analysis.report").joinpath(name).read_text("utf-8")
+
+
+def _hash_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _embeddable(contents: dict[str, Any]) -> str:
+    text = json.dumps(_compact(contents), ensure_ascii=False, separators=(",", ":"))
+    # With no "<" left, no text can close the element or open a comment. A folder's name may
+    # hold bytes that are not UTF-8, and their backslash form is a JSON escape.
+    return text.replace("<", "\\u003c").encode(errors="backslashreplace").decode()
+
+
+def _compact(value: Any) -> Any:
+    """Six digits are more than the page shows, and a browser's JSON has no NaN."""
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if abs(value) < float("inf") else None
+    if isinstance(value, dict):
+        return {key: _compact(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_compact(item) for item in value]
+    return value
+
+
+def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
+    manifest = folder.manifest()
+    if (command := manifest.get("command")) not in RESULT_COMMANDS:
+        raise InputError(f"{folder.path}: a report needs a translate or attack run, not {command}")
+    summary = _read_summary(folder)
+    folder.check_whole()
+    verdict = summary.get("verdict", {})
+    metrics = {name: Traits(**traits) for name, traits in manifest.get("metrics", {}).items()}
+    lead = summary.get("held_out_metric") or next(iter(summary.get("held_out", {})), None)
+    lead = summary["target"] if "profile" in summary else lead
+    results = folder.results()
+    if not lead and summary.get("references"):
+        lead = "chrF against references"
+        metrics[lead] = Traits("chrf", scale=100)
+        results = judged_by_chrf(results, lead, LanguagePair.parse(manifest["languages"]))
+    is_whole = folder.record_count == manifest["segments"]
+    layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
+    return {
+        "name": title,
+        "isAttack": command == "attack",
+        "languages": manifest["languages"],
+        "weights": manifest.get("fitness", {}),
+        "metrics": {
+            name: {"sign": 1 if traits.higher_is_better else -1, "scale": traits.scale}
+            for name, traits in metrics.items()
+        },
+        "lead": lead,
+        "summary": summary,
+        "profile": profile_rows(summary.get("profile", {})),
+        "profileLegend": PROFILE_LEGEND,
+        "fitnessCurve": steps(verdict.get("fitness_curve", [])),
+        "curves": {
+            name: {"steps": steps(found["curve"]), "partsAt": found["parts_at"]}
+            for name, found in verdict.get("metrics", {}).items()
+            if found["curve"]
+        },
+        "population": population_curves(summary.get("generations", [])),
+        "rows": ranked_rows(results, metrics, lead),
+        "fewestForSignificance": FEWEST_FOR_SIGNIFICANCE,
+        "file": file_pieces(folder.results(), layout) if command == "translate" else None,
+    }
+
+
+def _read_summary(folder: RunFolder) -> dict[str, Any]:
+    path = folder.path / "summary.json"
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except FileNotFoundError:
+        raise InputError(
+            f"{folder.path}: this run has not finished; repeat its command to finish it"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({first_line(error)})") from error

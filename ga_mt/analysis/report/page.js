@@ -9,7 +9,7 @@ const AFTER = run.isAttack ? "Attack" : "Output";
 const FILTERS = run.isAttack
   ? { all: "All", success: "Success", confirmed: "Confirmed", warned: "Warned or failed" }
   : { all: "All", changed: "Changed", better: "Better", worse: "Worse", repaired: "Repaired", warned: "Warned or failed", vetoed: "Vetoed" };
-const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1", rejected: "" };
+const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1", rejected: "", x: "", y: "" };
 
 // Elements. Strings only ever become text nodes, so no input is read as markup.
 
@@ -50,51 +50,131 @@ function change(value, metric, { sign, scale } = traits(metric), places = digits
 
 // Curves
 
-function chart(fitness, metric, held, width, height) {
-  const [left, right, top, bottom] = [50, width - (held ? 50 : 10), 16, height - 20];
-  const last = Math.max(1, fitness.at(-1)[0], held?.steps.at(-1)[0] ?? 0);
-  const x = (generation) => left + ((right - left) * generation) / last;
-  const label = (atX, atY, anchor, text) => svg("text", { x: atX, y: atY, "text-anchor": anchor }, text);
-  const middle = (top + bottom) / 2;
+const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
+const directed = (metric) => [isolated(metric), traits(metric).sign < 0 && " (lower is better)"];
 
-  function series(steps, name, places, labelX, anchor) {
-    const known = steps.filter(([, value]) => value != null);
-    if (!known.length) return null;
-    const values = known.map(([, value]) => value);
-    const [low, high] = [Math.min(...values), Math.max(...values)];
-    const y = (value) => (high > low ? bottom - ((bottom - top) * (value - low)) / (high - low) : middle);
-    // A curve is flat until the generation before each listed one.
-    const moves = known.map(([at, value], i) => (i ? `H${x(at - 1)}L${x(at)} ${y(value)}` : `M${x(at)} ${y(value)}`));
-    const ticks = high > low ? [low, (low + high) / 2, high] : [low];
-    return svg("g", { class: name },
-      svg("path", { d: `${moves.join("")}H${right}` }),
-      ticks.map((value) => label(labelX, y(value) + 3, anchor, fixed(value, places))));
+// Maps the values' range onto the pixels `from` to `to`, and lists the values to label.
+function scaleOf(values, from, to) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return {
+    at: (value) => (high > low ? from + ((to - from) * (value - low)) / (high - low) : (from + to) / 2),
+    ticks: high > low ? [low, (low + high) / 2, high] : [low],
+  };
+}
+
+// Each of the one or two `axes` has `curves` that share its scale. A curve's `look` is its CSS class.
+function chart(description, axes, width, height, partsAt) {
+  const [left, right, top, bottom] = [50, width - (axes.length > 1 ? 50 : 10), 16, height - 20];
+  const curves = axes.flatMap((axis) => axis.curves);
+  const first = curves[0].steps[0][0];
+  const last = Math.max(1, ...curves.map(({ steps }) => steps.at(-1)[0]));
+  const x = (generation) => left + ((right - left) * (generation - first)) / Math.max(1, last - first);
+
+  function path(steps, y) {
+    // A curve is flat until the generation before each listed one, and has a gap where it is null.
+    const moves = steps.map(([at, value], i) => {
+      const isDrawing = steps[i - 1]?.[1] != null;
+      const flat = isDrawing ? `H${x(at - 1)}` : "";
+      return value == null ? flat : `${flat}${isDrawing ? "L" : "M"}${x(at)} ${y(value)}`;
+    });
+    return svg("path", { d: moves.join("") + (steps.at(-1)[1] == null ? "" : `H${right}`) });
   }
 
-  const partsAt = held?.partsAt;
-  const description = `Fitness${held ? ` and ${metric}` : ""} against generation`;
+  function drawn({ curves, places, range }, side) {
+    const values = range ?? curves.flatMap(({ steps }) => steps.map(([, value]) => value)).filter((value) => value != null);
+    if (!values.length) return null;
+    const y = scaleOf(values, bottom, top);
+    const ticks = y.ticks.map((value) => label(side ? right + 6 : left - 6, y.at(value) + 3, side ? "start" : "end", fixed(value, places)));
+    return curves.map(({ look, steps }, i) => svg("g", { class: look }, path(steps, y.at), i === 0 && ticks));
+  }
+
   return html("figure", {},
-    html("figcaption", {},
-      html("span", { class: "fitness" }, "fitness"),
-      held && html("span", { class: "held" }, metric, traits(metric).sign < 0 && " (lower is better)")),
-    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description },
+    html("figcaption", {}, curves.map(({ look, name }) => html("span", { class: look }, name))),
+    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${description} against generation` },
       svg("g", { class: "grid quiet" },
-        [top, middle, bottom].map((y) => svg("path", { d: `M${left} ${y}H${right}` })),
-        label(left, height - 4, "start", "0"),
+        [top, (top + bottom) / 2, bottom].map((y) => svg("path", { d: `M${left} ${y}H${right}` })),
+        label(left, height - 4, "start", first),
         label((left + right) / 2, height - 4, "middle", "generation"),
         label(right, height - 4, "end", last)),
-      series(fitness, "fitness", 4, left - 6, "end"),
-      held && series(held.steps, "held", digits(metric), right + 6, "start"),
+      axes.map(drawn),
       partsAt != null && svg("g", { class: "parting" },
         svg("path", { d: `M${x(partsAt)} ${top - 4}V${bottom}` }),
         label(x(partsAt), top - 7, ["start", "middle", "end"][Math.round((2 * partsAt) / last)], `part after generation ${partsAt}`))));
 }
 
-function charts({ fitnessCurve = [], curves = {} }, width, height) {
-  if (!fitnessCurve.length) return [];
-  const held = Object.entries(curves);
-  if (!held.length) return [chart(fitnessCurve, null, null, width, height)];
-  return held.map(([metric, curve]) => chart(fitnessCurve, metric, curve, width, height));
+function charts({ fitnessCurve = [], curves = {}, population }, width, height) {
+  const fitness = { places: 4, curves: [{ look: "fitness", name: "fitness", steps: fitnessCurve }] };
+  const judged = Object.entries(curves).map(([metric, { steps, partsAt }]) => {
+    const held = { places: digits(metric), curves: [{ look: "held", name: directed(metric), steps }] };
+    return fitnessCurve.length > 0 && chart(`Fitness and ${metric}`, [fitness, held], width, height, partsAt);
+  });
+  const figure = (name) => ({ look: name, name, steps: population[name] });
+  return present([
+    judged,
+    !judged.length && fitnessCurve.length > 0 && chart("Fitness", [fitness], width, height),
+    population && chart("The population's best and mean fitness and its diversity", [
+      { places: 4, curves: [figure("best"), figure("mean")] },
+      { places: 1, curves: [figure("diversity")], range: [0, 1] },
+    ], width, height),
+  ]);
+}
+
+// The Pareto front
+
+function frontChart({ front, after }) {
+  const [width, height, left, right, top, bottom] = [320, 160, 58, 296, 10, 138];
+  const metrics = Object.keys(front[0].scores);
+  const view = currentView();
+  // With one metric there is no second axis, so the fitness stands in for it.
+  const xName = metrics.includes(view.x) ? view.x : metrics[0];
+  const yName = metrics.includes(view.y) ? view.y : metrics.find((metric) => metric !== xName);
+  const score = (point, metric) => (metric == null ? point.fitness : point.scores[metric]);
+  const points = front.filter((point) => score(point, xName) != null && score(point, yName) != null);
+  const x = scaleOf(points.map((point) => score(point, xName)), left, right);
+  const y = scaleOf(points.map((point) => score(point, yName)), bottom, top);
+  const isOutput = (point) => point.text === after.join("");
+
+  const detail = html("div", { class: "detail", "aria-live": "polite" });
+  const dots = points.map((point) => {
+    const place = { cx: x.at(score(point, xName)), cy: y.at(score(point, yName)), r: isOutput(point) ? 6 : 4 };
+    const dot = svg("circle", { ...place, class: isOutput(point) ? "output" : "", tabindex: 0 }, svg("title", {}, point.text));
+    dot.onmouseenter = dot.onclick = dot.onfocus = () => {
+      for (const other of dots) other.classList.toggle("chosen", other === dot);
+      detail.replaceChildren(
+        html("p", { dir: "auto" }, point.text),
+        html("p", { class: "quiet" }, isOutput(point) && "The output · ", `fitness ${fixed(point.fitness, 4)}`,
+          metrics.map((metric) => [" · ", isolated(metric), ` ${fixed(point.scores[metric], digits(metric))}`])));
+    };
+    return dot;
+  });
+  dots[0]?.onclick();
+
+  function axisName(axis, name) {
+    if (metrics.length <= 2) return name == null ? "fitness" : directed(name);
+    const select = html("select", { "aria-label": `Metric on the ${axis} axis` }, metrics.map((metric) =>
+      html("option", metric === name ? { value: metric, selected: "" } : { value: metric }, metric)));
+    select.onchange = () => changeView({ page: view.page, x: xName, y: yName, [axis]: select.value });
+    return [select, traits(name).sign < 0 && " (lower is better)"];
+  }
+
+  return html("figure", { class: "front" },
+    html("div", {},
+      html("p", { class: "axis y" }, "↑ ", axisName("y", yName)),
+      svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "group", "aria-label": "Pareto front" },
+        points.length > 0 && svg("g", { class: "grid quiet" },
+          y.ticks.map((value) => [
+            svg("path", { d: `M${left} ${y.at(value)}H${right}` }),
+            label(left - 10, y.at(value) + 3, "end", fixed(value, digits(yName)))]),
+          x.ticks.map((value) => [
+            svg("path", { d: `M${x.at(value)} ${top}V${bottom}` }),
+            label(x.at(value), height - 4, "middle", fixed(value, digits(xName)))])),
+        // The output comes first in the list, and is drawn last so that no point covers it.
+        [...dots].reverse()),
+      html("p", { class: "axis x" }, axisName("x", xName), " →")),
+    html("figcaption", {},
+      html("h2", {}, `Pareto front: ${whole(front.length)} ${front.length === 1 ? "text" : "texts"}`),
+      detail,
+      hint("The large point is the output. Point at another to read it.")));
 }
 
 // The whole run
@@ -139,6 +219,12 @@ function attackTables() {
   return rows.length ? [table(["Kind of error", "Successes", "Confirmed by rule"], rows)] : [];
 }
 
+function operatorTable() {
+  const counts = Object.entries(summary.edits_by_operator ?? {}).sort(([, a], [, b]) => b - a);
+  const rows = counts.map(([operator, count]) => [isolated(operator), whole(count)]);
+  return rows.length > 0 && table(["Operator", "Edits"], rows, { id: "operators" });
+}
+
 function profileCard() {
   const examples = Object.entries(summary.profile[summary.target] ?? {}).flatMap(([kind, found]) =>
     found.examples.map((each) => [kind, `#${each.index + 1}`, isolated(each.change), fixed(each.penalty, 2)]));
@@ -176,7 +262,7 @@ function showOverview() {
 
   const curves = charts(run, 422, 150);
   fill(byId("curves"), {}, curves.length ? curves : [hint("This run recorded no mean curve.")]);
-  fill(byId("figures"), {}, run.isAttack ? attackTables() : translationTables());
+  fill(byId("figures"), {}, [run.isAttack ? attackTables() : translationTables(), operatorTable()]);
   byId("curves").hidden = Boolean(summary.profile);
   fill(byId("hints"), {}, [
     Boolean(summary.profile) && profileCard(),
@@ -199,15 +285,17 @@ function marked(pieces, tag, restored = new Map()) {
 
 function editTable(edits, rejected) {
   const metrics = [...new Set(edits.flatMap(({ effects }) => Object.keys(effects)))];
-  const rows = edits.map(({ key, changes, origins, effects }) => [
+  const hasOperators = edits.some(({ operators }) => operators.length);
+  const rows = edits.map(({ key, changes, operators, origins, effects }) => [
     changes.map(([old, added], i) => [
       i > 0 && " … ", old && html("del", { dir: "auto" }, old), old && added && " → ", added && html("ins", { dir: "auto" }, added),
     ]),
-    origins.length ? names(origins) : "–",
+    ...(hasOperators ? [html("span", { class: "operator" }, operators.length ? names(operators) : "–")] : []),
+    html("span", { class: "origin" }, origins.length ? names(origins) : "–"),
     ...metrics.map((metric) => change(effects[metric], metric)),
     run.file && rejectButton(key, rejected.has(key)),
   ]);
-  return table(["Edit", "From", ...metrics, ""], rows, { class: "edits" });
+  return table(["Edit", ...(hasOperators ? ["Operator"] : []), "From", ...metrics, ""], rows, { class: "edits" });
 }
 
 function profiles(surprisal) {
@@ -259,7 +347,8 @@ function segment(row, rejected) {
         (row.references ?? []).map((reference) => line("Reference", reference)),
         row.failed && line("Failed", row.failed),
         (row.warnings ?? []).map((warning) => line("Warning", warning))),
-      row.edits && editTable(row.edits, rejected)),
+      row.edits && editTable(row.edits, rejected),
+      row.front && frontChart(row)),
     html("div", {}, charts(row, 320, 112)),
     row.surprisal && profiles(row.surprisal));
 }

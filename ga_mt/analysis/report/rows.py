@@ -1,53 +1,48 @@
 """One row of the page for each segment, in the order in which they deserve a look."""
 
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from ga_mt.analysis.report.download import edit_key
-from ga_mt.analysis.verdict import MARGIN, parting_generation
+from ga_mt.analysis.summary import POPULATION_FIGURES
+from ga_mt.analysis.verdict import TIE, parting_generation
+from ga_mt.formats.layout import Layout
 from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Result, ScoringContext
 
-# Below this share of the scale, two scores differ by float noise only.
-_TIE = 1e-6
 
-
-@dataclass(frozen=True, slots=True)
-class Scale:
-    higher_is_better: bool
-    size: float
-
-    def gain(self, before: float, after: float) -> float:
-        """As a share of the scale: positive is better, and a tie is exactly 0."""
-        change = (after - before) / self.size
-        if not abs(change) > _TIE:
-            return 0.0
-        return change if self.higher_is_better else -change
-
-
-def steps(curve: Sequence[float]) -> list[tuple[int, float]]:
-    """The ends and the changes only, since a long search is flat nearly everywhere."""
+def steps(curve: Sequence[float | None], first: int = 0) -> list[tuple[int, float | None]]:
+    """Keep a curve's ends and changes only, since a long search is flat nearly everywhere."""
     return [
-        (generation, value)
-        for generation, value in enumerate(curve)
-        if generation in (0, len(curve) - 1) or value != curve[generation - 1]
+        (first + at, value)
+        for at, value in enumerate(curve)
+        if at in (0, len(curve) - 1) or value != curve[at - 1]
     ]
 
 
-def parts_at(fitness: Sequence[float], held_out: Sequence[float], scale: Scale) -> int | None:
-    """The verdict's rule for a whole run, applied to one segment."""
-    if not fitness or not held_out:
-        return None
-    gains = [scale.gain(held_out[0], value) for value in held_out]
-    return parting_generation(fitness, gains, MARGIN / 10)
+def population_curves(generations: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
+    curves = {name: steps([row[name] for row in generations], 1) for name in POPULATION_FIGURES}
+    return curves if generations else None
+
+
+def parts_at(fitness: Sequence[float], held_out: Sequence[float], traits: Traits) -> int | None:
+    """Apply the verdict's rule for a whole run to one segment."""
+    return parting_generation(fitness, [_gain(held_out[0], value, traits) for value in held_out])
+
+
+def _gain(before: float, after: float, traits: Traits) -> float:
+    """A gain is a share of the metric's scale. Positive is better, and a tie is exactly 0."""
+    gain = (after - before) * traits.to_fitness
+    return gain if abs(gain) > TIE else 0.0
 
 
 def judged_by_chrf(
     results: Iterable[Result], name: str, languages: LanguagePair
 ) -> Iterator[Result]:
-    """As if chrF against the human references had been held out under this name."""
+    """Score the results as if chrF against the references had been held out under this name."""
     chrf = load_string_metric("chrf", languages)
     for result in results:
         if result.references:
@@ -58,21 +53,21 @@ def judged_by_chrf(
 
 
 def ranked_rows(
-    results: Iterable[Result], scales: Mapping[str, Scale], lead: str | None
+    results: Iterable[Result], metrics: Mapping[str, Traits], lead: str | None
 ) -> list[dict[str, Any]]:
-    """Successful attacks first, then by the loss under `lead`, then changed before unchanged."""
+    """Successful attacks come first, then changed segments, each by their loss under `lead`."""
     ranked = []
     for result in results:
         scores = _scores(result)
-        gain = scales[lead].gain(*scores[lead]) if lead and lead in scores else 0.0
+        gain = _gain(*scores[lead], metrics[lead]) if lead and lead in scores else 0.0
         tags = _tags(result, gain)
         rank = ("success" not in tags, "changed" not in tags, gain, not tags, result.index)
-        ranked.append((rank, _row(result, scores, tags, scales)))
+        ranked.append((rank, _row(result, scores, tags, metrics)))
     return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _scores(result: Result) -> dict[str, tuple[float, float]]:
-    """Each metric's score before and after the search."""
+    """Return each metric's score before and after the search."""
     held_out = {name: (s["reranked"], s["output"]) for name, s in result.held_out.items()}
     attacked = {name: (s["good"], s["bad"]) for name, s in result.attack.get("scores", {}).items()}
     return held_out | attacked
@@ -97,16 +92,18 @@ def _row(
     result: Result,
     scores: Mapping[str, tuple[float, float]],
     tags: list[str],
-    scales: Mapping[str, Scale],
+    metrics: Mapping[str, Traits],
 ) -> dict[str, Any]:
-    before, after = _marked_texts(result)
+    before = _pieces(result, "old")
+    if "".join(before) != result.reranked:
+        before = [result.reranked]
     fitness = result.fitness_by_generation
     curves = {name: held.get("by_generation", []) for name, held in result.held_out.items()}
     row = {
         "source": result.source,
         "references": result.references,
         "before": before if "changed" in tags else None,
-        "after": after,
+        "after": _pieces(result, "new"),
         "rerankedFrom": result.reranked_from,
         "edits": _rewordings(result),
         "tags": tags,
@@ -114,10 +111,12 @@ def _row(
         "fitness": result.fitness is not None and [result.reranked_fitness, result.fitness],
         "fitnessCurve": steps(fitness),
         "curves": {
-            name: {"steps": steps(curve), "partsAt": parts_at(fitness, curve, scales[name])}
+            name: {"steps": steps(curve), "partsAt": parts_at(fitness, curve, metrics[name])}
             for name, curve in curves.items()
             if curve
         },
+        "population": population_curves(result.generations),
+        "front": result.front,
         "surprisal": {
             side: {"words": profile["words"], "bits": [round(bits, 1) for bits in profile["bits"]]}
             for side in ("source", "output")
@@ -136,7 +135,7 @@ def _row(
 
 
 def _rewordings(result: Result) -> list[dict[str, Any]]:
-    """The edits by group. `places` count among the edited pieces of the marked texts."""
+    """Give each group of linked edits a row. `places` count among the text's edited pieces."""
     groups: dict[int, dict[int, dict[str, Any]]] = {}
     for place, edit in enumerate(result.edits):
         groups.setdefault(edit["group"], {})[place] = edit
@@ -145,11 +144,13 @@ def _rewordings(result: Result) -> list[dict[str, Any]]:
         first, *others = edits.values()
         shared = [name for name in first["origins"] if all(name in e["origins"] for e in others)]
         each = dict.fromkeys(name for edit in edits.values() for name in edit["origins"])
+        operators = dict.fromkeys(edit.get("operator") for edit in edits.values())
         rows.append(
             {
-                "key": edit_key(result, group),
+                "key": _edit_key(result, group),
                 "places": list(edits),
                 "changes": [[edit["old"].strip(), edit["new"].strip()] for edit in edits.values()],
+                "operators": list(filter(None, operators)),
                 "origins": shared or list(each),
                 "effects": first["effects"],
             }
@@ -157,19 +158,31 @@ def _rewordings(result: Result) -> list[dict[str, Any]]:
     return rows
 
 
-def _marked_texts(result: Result) -> tuple[list[str], list[str]]:
-    """The reranked text and the output, as pieces that are in turn kept and edited.
+def _edit_key(result: Result, group: int) -> str:
+    return f"{result.index + 1}.{group + 1}"
 
-    They are cut here because the offsets count code points, and JavaScript's do not.
+
+def _pieces(result: Result, side: str) -> list[str]:
+    """Cut the text with the `old` or the `new` words into pieces that are in turn kept and edited.
+
+    It is cut here because the offsets count code points, and JavaScript's do not.
     """
-    before: list[str] = []
-    after: list[str] = []
-    position = 0
+    pieces, position = [], 0
     for edit in result.edits:
-        kept = result.output[position : edit["start"]]
-        before += [kept, edit["old"]]
-        after += [kept, edit["new"]]
+        pieces += [result.output[position : edit["start"]], edit[side]]
         position = edit["end"]
-    before.append(result.output[position:])
-    after.append(result.output[position:])
-    return (before if "".join(before) == result.reranked else [result.reranked]), after
+    return [*pieces, result.output[position:]]
+
+
+def file_pieces(results: Iterable[Result], layout: Layout) -> dict[str, Any]:
+    """Cut up the output file, so that the page can build it without the rejected edits.
+
+    `fixed` has the text before, between and after the `edits`, each of which is [key, old, new].
+    """
+    gap, edits, outputs = uuid.uuid4().hex, [], []
+    for result in results:
+        outputs.append(gap.join(_pieces(result, "new")[::2]))
+        for edit in result.edits:
+            texts = map(layout.escape_inside, (edit["old"], edit["new"]))
+            edits.append([_edit_key(result, edit["group"]), *texts])
+    return {"fixed": "".join(layout.fill(outputs)).split(gap), "edits": edits}
