@@ -5,8 +5,7 @@ against all references, with the default settings. Rates are of all segments. On
 `--compare` gives the minimal pairs, the covered pairs and the profile of every metric. `free` has
 every third segment and a budget of 100, a twentieth of its default; its held-out metric is chrF, or
 `embedding` when chrF is the target; the brackets hold the share in which the target does not
-penalise the error alone. The last column counts, on every third segment, the minimal pairs of the
-search and those of random errors (`--generations 0`) under the same budget.
+penalise the error alone.
 
 A language model that had not seen the code read 60 minimal and 60 covered pairs, drawn at random
 from those of all metrics. So the labels are model-labelled; `instructions.md` defines them.
@@ -54,12 +53,6 @@ class Attacks:
         target, *others = self.metrics.values()
         return self._run("covered", target=target, compare=others, pairs="covered")
 
-    def drawn(self) -> ga_mt.Attack:
-        target, *others, _ = self.metrics.values()
-        return self._run(
-            "random", STEP, target=target, compare=others, pairs="minimal", generations=0
-        )
-
     def free(self, name: str) -> ga_mt.Attack:
         held_out = "embedding" if name == "chrF" else "chrf"
         return self._run(
@@ -82,18 +75,15 @@ def measure(arguments: Namespace) -> None:
     everything: dict[str, list[str]] = {"minimal": [], "covered": []}
     for test_set in SETS:
         attacks = Attacks(arguments.data, test_set, arguments.work)
-        searched, drawn = attacks.searched(), attacks.drawn()
+        searched = attacks.searched()
         for name, metric in attacks.metrics.items():
             found = {mode: pairs(searched, metric, mode) for mode in everything}
             for mode, own in found.items():
                 everything[mode] += own
-            free, by_chance = attacks.free(name).summary, pairs(drawn, metric, "minimal")
+            free = attacks.free(name).summary
             minimal, covered = (f"{len(own) / SEGMENTS:.0%}" for own in found.values())
-            same = replace(searched, results=searched.results[::STEP])
-            chance = f"{len(pairs(same, metric, 'minimal'))} to {len(by_chance)}"
-            chance = chance if metric in drawn.summary["profile"] else ""
             rates = (f"{free[key] / free['segments']:.0%}" for key in ("successes", "unpenalised"))
-            rows.append([test_set, name, minimal, covered, "{} ({})".format(*rates), chance])
+            rows.append([test_set, name, minimal, covered, "{} ({})".format(*rates)])
         named = {name: searched.summary["profile"][m] for name, m in attacks.metrics.items()}
         profiles += [f"### The profile on {test_set}", table(PROFILE_HEADERS, profile_rows(named))]
     answers = ("valid", "not fluent", "no error", "other")
@@ -106,7 +96,7 @@ def measure(arguments: Namespace) -> None:
     write_results(
         __file__,
         __doc__,
-        table(["", "target", "minimal", "covered", "free", "search to random"], rows),
+        table(["", "target", "minimal", "covered", "free"], rows),
         table(["pairs read", *answers], read),
         *profiles,
     )
