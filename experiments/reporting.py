@@ -63,16 +63,10 @@ def write_results(script: str, method: str | None, *blocks: str, gpu: str | None
     folder, part = Path(script).parent, Path(script).stem
     path = folder / "results.md"
     title, _, how = (method or "").strip().partition("\n")
-    command = f"python -m experiments.{folder.name} --data DATA"
-    if part != "__main__":
-        command += f" --only {part}"
+    command = f"python -m experiments.{folder.name} --data DATA --only {part}"
     hardware = f"one {gpu}" if gpu else _hardware()
-    body = "\n\n".join([how.strip(), *blocks, f"`{command}`, on {hardware}."])
-    if part == "__main__":  # An experiment without parts has the whole page.
-        page = f"# {title.rstrip('.')}\n\n{body}\n"
-    else:
-        heading = f"## {part} on a GPU" if gpu else f"## {part}"
-        page = path.read_text("utf-8") if path.exists() else ""
-        page = _with_section(page, heading, f"**{title}**\n\n{body}")
-    path.write_text(page, "utf-8")
+    body = "\n\n".join([f"**{title}**", how.strip(), *blocks, f"`{command}`, on {hardware}."])
+    heading = f"## {part} on a GPU" if gpu else f"## {part}"
+    page = path.read_text("utf-8") if path.exists() else ""
+    path.write_text(_with_section(page, heading, body), "utf-8")
     print(body)

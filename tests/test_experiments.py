@@ -57,7 +57,7 @@ def test_a_failed_part_does_not_stop_the_rest(monkeypatch):
 
 
 def test_every_part_has_a_module_a_section_and_a_row():
-    scripts = [path for path in ROOT.glob("*/__main__.py") if "PARTS" in path.read_text("utf-8")]
+    scripts = list(ROOT.glob("*/__main__.py"))
     assert scripts
     for script in scripts:
         parts = runpy.run_path(str(script))["PARTS"]

@@ -12,15 +12,16 @@ state must then pick the original model's state k tokens later from all those of
 Its intervals are from a bootstrap over batches.
 """
 
+from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 import ga_mt
-from experiments.cpc_study.arms import ARMS, CODES, PROBE, run_arm
+from experiments.training.arms import ARMS, CODES, PROBE, run_arm
 from experiments.language_models import Floats
-from experiments.reporting import parser_for, table, write_results
+from experiments.reporting import table, write_results
 from ga_mt.analysis.significance import RESAMPLES
 from ga_mt.information.documents import lexical_tokens, mtld, type_token_ratio
 from ga_mt.languages import LanguagePair
@@ -82,10 +83,7 @@ def prediction_table(tallies: Mapping[str, Floats]) -> str:
     return table(["", "k", "chance", *ARMS], rows)
 
 
-def main() -> None:
-    parser = parser_for(__doc__)
-    parser.add_argument("--steps", type=int, default=3000)
-    arguments = parser.parse_args()
+def measure(arguments: Namespace) -> None:
     data = arguments.data / "multi30k"
     references = [target for _, target in read_pairs(data, "test2016", CODES)]
     arms = {name: run_arm(name, arguments.steps, data, arguments.work) for name in ARMS}
@@ -105,7 +103,3 @@ def main() -> None:
         prediction_table({name: np.array(arm["prediction"]) for name, arm in arms.items()}),
         f"The {arguments.steps:,} steps took {minutes} minutes on {arms['baseline']['device']}.",
     )
-
-
-if __name__ == "__main__":
-    main()
