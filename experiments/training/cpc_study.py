@@ -19,9 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ga_mt
-from experiments.training.arms import ARMS, CODES, PROBE, run_arm
 from experiments.language_models import Floats
 from experiments.reporting import table, write_results
+from experiments.training.arms import ARMS, CODES, PROBE, run_arm
 from ga_mt.analysis.significance import RESAMPLES
 from ga_mt.information.documents import lexical_tokens, mtld, type_token_ratio
 from ga_mt.languages import LanguagePair
