@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ga_mt.information.surprisal import LanguageModel
     from ga_mt.models.compute import Compute
     from ga_mt.models.served import ServedModel
-    from ga_mt.sampling.served import ServedTranslator
-    from ga_mt.sampling.translator import Translator
+    from ga_mt.sampling.served import ServedSampler
+    from ga_mt.sampling.translator import Sampler, Translator
 
 Loaded = TypeVar("Loaded")
 
@@ -32,9 +32,10 @@ def translation_model(settings: Settings, languages: LanguagePair) -> str:
 class ModelLoader:
     """Imports wait until a model is asked for: string metrics must not pay for torch."""
 
-    def __init__(self, languages: LanguagePair, settings: Settings) -> None:
+    def __init__(self, languages: LanguagePair, settings: Settings, merges: bool = False) -> None:
         self.languages = languages
         self.settings = settings
+        self._merges = merges
         self._loaded: dict[Hashable, Any] = {}
 
     @cached_property
@@ -57,6 +58,11 @@ class ModelLoader:
             lambda: Translator(name, self.languages, self.compute, self.settings.prompt),
         )
 
+    def sampler(self, name: str) -> "Sampler":
+        from ga_mt.sampling.translator import Sampler
+
+        return Sampler(self.translator(name), self.settings, self._merges)
+
     def served(self, url: str | None, name: str) -> "ServedModel":
         from ga_mt.models.served import ServedModel
 
@@ -64,10 +70,10 @@ class ModelLoader:
             raise InputError(f"model {name} needs a --server")
         return self.shared(("served", url, name), lambda: ServedModel(url, name, self.settings))
 
-    def served_translator(self, name: str) -> "ServedTranslator":
-        from ga_mt.sampling.served import ServedTranslator
+    def served_sampler(self, name: str) -> "ServedSampler":
+        from ga_mt.sampling.served import ServedSampler
 
-        return ServedTranslator(self.served(self.settings.server, name), self.languages)
+        return ServedSampler(self.served(self.settings.server, name), self.languages, self.settings)
 
     def language_model(self, name: str) -> "LanguageModel":
         from ga_mt.information.surprisal import LanguageModel

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ga_mt.errors import Failure
-from ga_mt.inference.requests import Reply, Request, ScoreRequest, TextScore
+from ga_mt.inference.requests import AnyRequest, Request, ScoreRequest, TextScore
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Scorer, Traits
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
 from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.settings import Settings
 
-Addressed = tuple[str, Request[Any]]
+Addressed = tuple[str, AnyRequest]
 """A stage's name, and a request for it."""
 Transport = Callable[[list[Addressed]], Awaitable[list[Any]]]
 """Takes requests to their stages, where those of many segments may share a batch."""
@@ -28,9 +28,9 @@ class LoadedModels:
     languages: LanguagePair
     settings: Settings
     stage_of: Mapping[str, str] = field(default_factory=dict)
-    """By role."""
+    """Maps each role to the name of the stage that holds it."""
     declared: Mapping[str, Traits] = field(default_factory=dict)
-    """By the name of each metric that a stage holds."""
+    """Maps the name of each metric that a stage holds to its traits."""
 
     def traits(self, spec: MetricSpec) -> Traits:
         if spec.is_string:
@@ -48,7 +48,7 @@ class ReplyCache:
 
     by_reference: bool = False
     """Keep a score for each pseudo-reference, so that it stays of use when the weights change."""
-    replies: dict[Request[Any], Any] = field(default_factory=dict)
+    replies: dict[Request, list[Any]] = field(default_factory=dict)
     scores: defaultdict[tuple[str, ScoringContext], dict[str, TextScore]] = field(
         default_factory=lambda: defaultdict(dict)
     )
@@ -66,17 +66,17 @@ class ModelClient:
     def traits(self, spec: MetricSpec) -> Traits:
         return self._loaded.traits(spec)
 
-    async def ask(self, request: Request[Reply]) -> Reply:
+    async def ask(self, request: Request) -> list[Any]:
         return (await self.ask_all([request]))[0]
 
-    async def ask_all(self, requests: Sequence[Request[Reply]]) -> list[Reply]:
+    async def ask_all(self, requests: Sequence[Request]) -> list[list[Any]]:
         """Use this, not `asyncio.gather`: outside Ray there is no event loop."""
         known = self._cache.replies
         missing = [request for request in dict.fromkeys(requests) if request not in known]
         known.update(zip(missing, await self._send(missing), strict=True))
         return [known[request] for request in requests]
 
-    async def _send(self, requests: Sequence[Request[Reply]]) -> list[Reply]:
+    async def _send(self, requests: Sequence[AnyRequest]) -> list[Any]:
         if not requests:
             return []
         replies = await self._transport([(self._loaded.stage_of[r.role], r) for r in requests])
@@ -133,8 +133,7 @@ class ModelClient:
                 if new := tuple(text for text in dict.fromkeys(texts) if text not in known):
                     wanted[self._loaded.stage_of[name], context, new].append(name)
         requests = [
-            ScoreRequest(names[0], tuple(names), context, new)
-            for (_, context, new), names in wanted.items()
+            ScoreRequest(tuple(names), context, new) for (_, context, new), names in wanted.items()
         ]
         for request, reply in zip(requests, await self._send(requests), strict=True):
             for name, found in reply.items():

@@ -2,19 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ga_mt.errors import Failure, ModelError, ServerError
-from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Traits
-from ga_mt.metrics.registry import MetricSpec, load_metric, network_of, revision_of
+from ga_mt.errors import ModelError
+from ga_mt.metrics.registry import MetricSpec, network_of, revision_of
 from ga_mt.model_loader import OPUS_MT, ModelLoader
 from ga_mt.models.hub import SERVED_REVISION, find_transformer
-from ga_mt.settings import Settings
 
-if TYPE_CHECKING:
-    from ga_mt.inference.requests import Request
+# Decoding token by token uses the hardware far worse than encoding a whole text does.
+_DECODING_SLOWDOWN = 10
 
 
 @dataclass(frozen=True)
@@ -22,17 +18,32 @@ class ModelSpec:
     """A model that a job uses other than as a metric."""
 
     role: str
-    """What requests call it, such as `sampler`."""
+    """The name by which requests address the model, such as `sampler`."""
     name: str
     network: str
     """The kind of network. A metric with the same kind and model shares it."""
     load: Callable[[ModelLoader, str], Any]
     texts_per_segment: float = 1
-    """A rough count, by which Ray's plan shares out the hardware."""
+    """Ray's plan shares out the hardware by this rough count."""
 
     @property
     def is_served(self) -> bool:
         return self.network == "served translator"
+
+
+def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSpec:
+    if is_served:
+        return ModelSpec("sampler", name, "served translator", ModelLoader.served_sampler)
+    texts = samples * _DECODING_SLOWDOWN
+    return ModelSpec("sampler", name, "translator", ModelLoader.sampler, texts)
+
+
+def surprisal_spec(name: str, role: str = "surprisal") -> ModelSpec:
+    return ModelSpec(role, name, "language model", ModelLoader.surprisal_model, 2)
+
+
+def checker_spec(name: str) -> ModelSpec:
+    return ModelSpec("checker", name, "language model", ModelLoader.checker, 5)
 
 
 @dataclass(frozen=True)
@@ -85,50 +96,3 @@ def group_into_stages(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]
         )
         for key in dict.fromkeys([*model_keys.values(), *metric_keys.values()])
     ]
-
-
-class ModelServer:
-    """A loaded stage, in this process or in a Ray actor."""
-
-    def __init__(
-        self,
-        stage: Stage,
-        languages: LanguagePair,
-        settings: Settings,
-        segments_in_flight: int,
-        merges: bool = False,
-    ) -> None:
-        self.settings = settings
-        self.merges = merges
-        """Whether a result's last bits may depend on what else is in its batch."""
-        loader = ModelLoader(languages, settings)
-        self.models = {model.role: model.load(loader, model.name) for model in stage.models}
-        self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
-        # A replica that lacks a segment prepares it again, to the same numbers.
-        self.prepare = {
-            name: lru_cache(2 * segments_in_flight)(metric.prepare)
-            for name, metric in self.metrics.items()
-        }
-
-    def traits(self) -> dict[str, Traits]:
-        return {name: metric.traits for name, metric in self.metrics.items()}
-
-    def answer(self, requests: "Sequence[Request[Any]]") -> list[Any]:
-        """Replies in order. A request that fails gets a `Failure`, and spares the others."""
-        replies: dict[int, Any] = {}
-        # Scores of all metrics go together; any other kind of request goes to one role.
-        kinds = [(type(r), None if r.role in self.metrics else r.role) for r in requests]
-        for kind in dict.fromkeys(kinds):
-            places = [at for at, own in enumerate(kinds) if own == kind]
-            found = self._answer_together([requests[at] for at in places])
-            replies.update(zip(places, found, strict=True))
-        return [replies[at] for at in range(len(requests))]
-
-    def _answer_together(self, requests: "Sequence[Request[Any]]") -> list[Any]:
-        try:
-            return requests[0].answer_all(requests, self)
-        except Exception as error:
-            failure = Failure.of(error)
-        if len(requests) == 1 or failure.kind is ServerError:
-            return [failure] * len(requests)
-        return [self._answer_together([request])[0] for request in requests]

@@ -22,8 +22,11 @@ class Checker:
         self.masked = model if isinstance(model, MaskedLanguageModel) else None
         """Only a masked model aligns words and fills gaps."""
 
+    def offers(self, methods: Sequence[str]) -> list[bool]:
+        return [hasattr(self._model, method) for method in methods]
+
     def accepts(self, edits: Sequence[tuple[str, str]]) -> list[bool]:
-        """An edit is a text before and after it."""
+        """Judge each edit, which is given as the text before it and the text after it."""
         if self.masked:
             found = local_bits(self.masked, edits)
             return [all(_is_no_worse(*bits) for bits in places) for places in found]

@@ -16,9 +16,8 @@ from ga_mt.adversarial.names import Names
 from ga_mt.adversarial.shrinking import edited_words
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import checker_spec
 from ga_mt.inference.scorer import SegmentScorer
-from ga_mt.inference.stages import ModelSpec
+from ga_mt.inference.stages import ModelSpec, checker_spec
 from ga_mt.jobs.attack import TIE, AttackJob
 from ga_mt.judging.provenance import edits_between
 from ga_mt.metrics.registry import MetricSpec

@@ -8,8 +8,8 @@ from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import AncestralRequest, LogprobRequest, SampleRequest, sampler_spec
-from ga_mt.inference.stages import ModelSpec
+from ga_mt.inference.requests import Request
+from ga_mt.inference.stages import ModelSpec, sampler_spec
 from ga_mt.information.entropy import estimate_bands, information
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import translation_model
@@ -79,7 +79,8 @@ async def sample_candidates(
         return [], []
     seed = seed_for(settings.seed, segment.source)
     source = Source(segment.source, seed, segment.context, segment.terms if with_terms else ())
-    return await models.ask(SampleRequest("sampler", source))
+    [(candidates, warnings)] = await models.ask(Request("sampler", "sample", (source,)))
+    return candidates, warnings
 
 
 class SampleJob(Job[Segment]):
@@ -128,13 +129,14 @@ class EntropyJob(Job[Segment]):
         if not source.strip():
             return {"source": source}
         seed = seed_for(self.settings.seed, source)
-        samples, cut = await models.ask(AncestralRequest("sampler", Source(source, seed)))
+        [(samples, cut)] = await models.ask(Request("sampler", "draw", (Source(source, seed),)))
         bands = estimate_bands(samples)
         texts = tuple(candidate.text for candidate in segment.candidates)
-        logprobs, fits = await models.ask(LogprobRequest("sampler", source, texts))
+        [logprobs] = await models.ask(Request("sampler", "translator.logprobs", ((source, texts),)))
+        pairs = tuple((source, text) for text in ("", *texts))
 
         warnings = [f"{cut} samples never ended, so H is too low"] if cut else []
-        if not fits:
+        if not all(await models.ask(Request("sampler", "fits", pairs))):
             warnings.append("a text is past the model's token limit and was scored in part")
         return {
             "source": source,

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import sampler_spec
-from ga_mt.inference.stages import ModelSpec
+from ga_mt.inference.stages import ModelSpec, sampler_spec
 from ga_mt.jobs.sample import prompt_inputs, sample_candidates
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.job import Job

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import SurprisalRequest, surprisal_spec
-from ga_mt.inference.stages import ModelSpec
+from ga_mt.inference.requests import Request
+from ga_mt.inference.stages import ModelSpec, surprisal_spec
 from ga_mt.information.profile import as_one_text, documents_of, split_by_line
 from ga_mt.runner.job import Job
 from ga_mt.segment import Record
@@ -58,7 +58,7 @@ class SurprisalJob(Job[Passage]):
 
     async def run(self, segment: Passage, models: ModelClient) -> Record:
         texts = (as_one_text(segment.lines),) if self.in_context else segment.lines
-        profiles = await models.ask(SurprisalRequest("surprisal", texts))
+        profiles = await models.ask(Request("surprisal", "profiles", texts))
         if self.in_context:
             profiles = split_by_line(profiles[0], segment.lines)
         rows = zip(segment.lines, segment.documents, profiles, strict=True)

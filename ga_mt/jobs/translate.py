@@ -19,9 +19,9 @@ from ga_mt.evolution.loop import Scored
 from ga_mt.evolution.search import SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import SurprisalRequest, checker_spec, surprisal_spec
+from ga_mt.inference.requests import Request
 from ga_mt.inference.scorer import SegmentScorer
-from ga_mt.inference.stages import ModelSpec
+from ga_mt.inference.stages import ModelSpec, checker_spec, surprisal_spec
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
 from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob, named_texts
@@ -391,11 +391,11 @@ class TranslationJob(SearchJob):
     ) -> dict[str, dict[str, Any]]:
         if not self.language_model:
             return {}
-        requests = [SurprisalRequest("surprisal", (source, output))]
+        requests = [Request("surprisal", "profiles", (source, output))]
         if self._source_language_model:
             requests = [
-                SurprisalRequest("source-surprisal", (source,)),
-                SurprisalRequest("surprisal", (output,)),
+                Request("source-surprisal", "profiles", (source,)),
+                Request("surprisal", "profiles", (output,)),
             ]
         profiles = [profile for reply in await models.ask_all(requests) for profile in reply]
 

@@ -7,7 +7,8 @@ from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
 from ga_mt.inference.client import Addressed, LoadedModels
-from ga_mt.inference.stages import ModelServer, Stage, group_into_stages
+from ga_mt.inference.requests import ModelServer
+from ga_mt.inference.stages import Stage, group_into_stages
 from ga_mt.runner.cluster.placement import check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import AnySegment, Job, SegmentWork
@@ -95,9 +96,7 @@ class LocalExecutor:
         usual = segments_in_flight(stages, settings, merges=merges)
         self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
         self._servers = {
-            stage.name: ModelServer(
-                stage, job.languages, settings, self._in_flight, merges or stage.is_served
-            )
+            stage.name: ModelServer(stage, job.languages, settings, self._in_flight, merges)
             for stage in stages
         }
         self.loaded = LoadedModels(

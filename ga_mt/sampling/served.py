@@ -13,26 +13,25 @@ from ga_mt.segment import Candidate
 from ga_mt.settings import SERVED_ORIGIN, Settings
 
 
-class ServedTranslator:
-    def __init__(self, model: ServedModel, languages: LanguagePair) -> None:
+class ServedSampler:
+    def __init__(self, model: ServedModel, languages: LanguagePair, settings: Settings) -> None:
         self._model = model
         self._languages = languages
+        self._settings = settings
 
-    def sample(
-        self, sources: Sequence[Source], settings: Settings, *, merged: bool = False
-    ) -> list[Sampled | Failure]:
+    def sample(self, sources: Sequence[Source]) -> list[Sampled | Failure]:
         def sample(source: Source) -> Sampled | Failure:
             try:
-                return self._candidates(source, settings)
+                return self._candidates(source)
             except RequestError as error:
                 return Failure.of(error)
 
         return self._model.for_each(sample, sources)
 
-    def _candidates(self, source: Source, settings: Settings) -> Sampled:
-        count = settings.candidate_count
+    def _candidates(self, source: Source) -> Sampled:
+        count = self._settings.candidate_count
         count = min(count, CANDIDATES_WITH_TERMS) if source.terms else count
-        replies = self._replies(source, settings, count)
+        replies = self._replies(source, count)
         written = [reply for reply in replies if reply.text.strip()]
         if not written:
             raise RequestError(f"every reply of {self._model.name} was empty")
@@ -50,9 +49,9 @@ class ServedTranslator:
         texts = (reply.text.strip() for reply in whole or written[:count])
         return [Candidate(text, SERVED_ORIGIN) for text in texts], warnings
 
-    def _replies(self, source: Source, settings: Settings, count: int) -> list[Reply]:
+    def _replies(self, source: Source, count: int) -> list[Reply]:
         """Ask until there are enough whole ones, or twice as many in all."""
-        model = self._model
+        model, settings = self._model, self._settings
         request = request_for(settings.prompt or CHAT_PROMPT, self._languages, source)
         body = {"messages": [{"role": "user", "content": request}], **_parameters(settings)}
         key = model.key_of(body, source.seed)

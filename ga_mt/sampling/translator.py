@@ -1,7 +1,7 @@
 """A translation model: it proposes candidates and gives any text its log-probability."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -248,6 +248,24 @@ class Translator:
         lengths = [max(len(row), len(prompts[at])) for row, at in zip(rows, owners, strict=True)]
         scored = iter(self._compute.in_batches(lengths, run))
         return [[next(scored) for _ in texts] for _, texts in asked]
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A translator with a run's settings, so that a request need hold only its sources."""
+
+    translator: Translator
+    settings: Settings
+    merged: bool
+
+    def sample(self, sources: Sequence[Source]) -> list[Sampled]:
+        return self.translator.sample(sources, self.settings, merged=self.merged)
+
+    def draw(self, sources: Sequence[Source]) -> list[tuple[list[TextLogprob], int]]:
+        return self.translator.draw(sources, self.settings.entropy_samples)
+
+    def fits(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        return [self.translator.fits(source, text) for source, text in pairs]
 
 
 def _as_list(tokens: int | list[int] | None) -> list[int]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-from dataclasses import dataclass
 
 import pytest
 
@@ -16,11 +15,6 @@ SETTINGS = load_settings("consensus", population=4, generations=6, patience="non
 LOADED = LoadedModels(LanguagePair.parse("en-de"), SETTINGS, {"writer": "stage"})
 
 
-@dataclass(frozen=True)
-class NextWord(Request):
-    prefix: str
-
-
 class AskingOperators:
     def __init__(self, models):
         self.models = models
@@ -32,7 +26,7 @@ class AskingOperators:
         return mother, father
 
     async def mutate(self, individual):
-        word = await self.models.ask(NextWord("writer", individual.text))
+        [word] = await self.models.ask(Request("writer", "next_words", (individual.text,)))
         text = f"{individual.text} {word}{random.randrange(10)}"
         return Individual((text,), text)
 
@@ -44,8 +38,8 @@ async def search(seed, asked, fail=False):
             *((waiting.set_exception, GaMtError("it broke")) if fail else (waiting.set_result, 0))
         )
         await waiting
-        asked.extend(request.prefix for _, request in requests)
-        return ["zwei"] * len(requests)
+        asked.extend(request.items for _, request in requests)
+        return [["zwei"]] * len(requests)
 
     async def evaluate(texts):
         return [text.count("zwei") for text in texts]

@@ -3,8 +3,8 @@ import pytest
 import transformers
 
 import ga_mt
-from ga_mt.inference.requests import ScoreRequest
-from ga_mt.inference.stages import ModelServer, group_into_stages
+from ga_mt.inference.requests import ModelServer, ScoreRequest
+from ga_mt.inference.stages import group_into_stages
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import ScoringContext
@@ -32,7 +32,7 @@ def test_models_with_one_encoder_share_its_passes(tiny_comet, load, example, mon
         return forward(self, input_ids, **options)
 
     monkeypatch.setattr(transformers.XLMRobertaModel, "forward", counting)
-    [reply] = server.answer([ScoreRequest(names[0], names, segment, texts)])
+    [reply] = server.answer([ScoreRequest(names, segment, texts)])
     assert sum(rows) == 1 + len(segment.references) + len(texts)
     for name in names:
         assert [score.value for score in reply[name]] == pytest.approx(apart[name], abs=1e-5)
@@ -49,9 +49,7 @@ def test_merged_requests_get_their_own_scores(tiny, tiny_comet, example):
     for server in servers_for(*names):
         metrics = tuple(server.metrics)
         requests = [
-            ScoreRequest(
-                metrics[0], metrics, ScoringContext.pseudo(source, pool), ("Zug", *pool[:at])
-            )
+            ScoreRequest(metrics, ScoringContext.pseudo(source, pool), ("Zug", *pool[:at]))
             for at, (source, pool) in enumerate(
                 zip(example.sources, example.candidates, strict=True)
             )

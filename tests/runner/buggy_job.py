@@ -2,7 +2,6 @@
 
 import sys
 import traceback
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -16,16 +15,12 @@ from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.segment import Segment
 
 
-def load_nothing(loader, name):
-    return 1 / (not Path("break loading").exists())
+class Divider:
+    def __init__(self, loader, name):
+        self.one = 1 / (not Path("break loading").exists())
 
-
-@dataclass(frozen=True)
-class Reciprocal(Request):
-    number: int
-
-    def answer(self, server):
-        return 1 / self.number
+    def reciprocals(self, numbers):
+        return [self.one / number for number in numbers]
 
 
 class Buggy(Job):
@@ -35,11 +30,12 @@ class Buggy(Job):
 
     @property
     def models(self):
-        return [ModelSpec("divider", "none", "served translator", load_nothing)]
+        return [ModelSpec("divider", "none", "served translator", Divider)]
 
     async def run(self, segment, models):
         if segment.source == "model":
-            return {"value": await models.ask(Reciprocal("divider", 3 - segment.index))}
+            request = Request("divider", "reciprocals", (3 - segment.index,))
+            return {"value": (await models.ask(request))[0]}
         return {"value": 1 / (3 - segment.index)}
 
 

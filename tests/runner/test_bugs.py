@@ -16,8 +16,8 @@ def test_a_bug_keeps_its_traceback_and_the_finished_segments(launch, records, ra
     assert "died" not in running.err
     for place, function, kept in (
         ("search", "1 / (3 - segment.index)", 3),
-        ("model", "in answer\n", 3),
-        ("loading", "in load_nothing", 0),
+        ("model", "in reciprocals\n", 3),
+        ("loading", "break loading", 0),
     ):
         assert function in Path(f"{place}.txt").read_text()
         assert [record["value"] for record in records(place)] == [1 / 3, 1 / 2, 1][:kept]

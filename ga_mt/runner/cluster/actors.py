@@ -16,8 +16,8 @@ import ray
 
 from ga_mt.errors import Failure, LostActorError
 from ga_mt.inference.client import Addressed, LoadedModels
-from ga_mt.inference.requests import Request
-from ga_mt.inference.stages import ModelServer, Stage, fetch_models
+from ga_mt.inference.requests import AnyRequest, ModelServer
+from ga_mt.inference.stages import Stage, fetch_models
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.job import SegmentWork
 from ga_mt.runner.schedule import Attempt
@@ -80,7 +80,7 @@ class ModelActor(_Actor):
 
     def __init__(self, driver: DriverEnvironment) -> None:
         super().__init__(driver)
-        self._waiting: list[tuple[Request[Any], asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[AnyRequest, asyncio.Future[Any]]] = []
         self._thread = ThreadPoolExecutor(1)
         self._turn = asyncio.Lock()
 
@@ -105,7 +105,6 @@ class ModelActor(_Actor):
         if not ray.get_gpu_ids() and settings.device != "mps":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or it would see, and use, all of them.
             settings = settings.model_copy(update={"device": "cpu"})
-        self._merges = merges
 
         def start() -> tuple[object, dict[str, str]]:
             self._server = ModelServer(stage, languages, settings, in_flight, merges)
@@ -118,18 +117,12 @@ class ModelActor(_Actor):
         except Exception as error:
             return self._reply(Failure.of(error))
 
-    async def answer(self, request: Request[Any]) -> ActorReply:
+    async def answer(self, request: AnyRequest) -> ActorReply:
         reply: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self._waiting.append((request, reply))
         async with self._turn:
             if not reply.done():
-                # Requests that share no batch would only hold back each other's replies.
-                merges = self._merges and request.shares_batches()
-                taken = [
-                    (other, waiter)
-                    for other, waiter in self._waiting
-                    if waiter is reply or (merges and other.shares_batches())
-                ]
+                taken = [e for e in self._waiting if self._server.merges or e[1] is reply]
                 work = self._thread.submit(self._server.answer, [other for other, _ in taken])
                 for (_, waiter), answer in zip(taken, await asyncio.wrap_future(work), strict=True):
                     waiter.set_result(answer)

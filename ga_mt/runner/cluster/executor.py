@@ -106,9 +106,8 @@ class RayExecutor:
     def _load_stage(self, stage: Stage, actor: Any) -> Any:
         job, threads = self._job, self._placement.stages[stage.name].threads
         key = os.environ.get("OPENAI_API_KEY", "") if stage.is_served else None
-        merges = self._merges or stage.is_served
         return actor.load.remote(
-            stage, job.languages, job.settings, threads, self._in_flight, merges, key
+            stage, job.languages, job.settings, threads, self._in_flight, self._merges, key
         )
 
     def _check_loaded(self, answer: Any) -> None:

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ga_mt import InputError, load_settings
-from ga_mt.inference.requests import sampler_spec
-from ga_mt.inference.stages import Stage
+from ga_mt.inference.stages import Stage, sampler_spec
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.cluster.placement import Allocation, Memory, place
