@@ -8,7 +8,7 @@ import pytest
 from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
-from ga_mt.sampling.messages import Source
+from ga_mt.sampling.prompts import Source
 from ga_mt.segment import ScoringContext
 
 pytestmark = pytest.mark.gpu

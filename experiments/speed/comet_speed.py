@@ -27,7 +27,7 @@ from experiments.corpora import Corpus, crosses
 from experiments.measuring import best_time
 from experiments.reporting import table, write_results
 from experiments.small_models import load, small_model
-from ga_mt.metrics.comet.regression import SplitHead
+from ga_mt.metrics.comet import SplitHead
 from ga_mt.segment import ScoringContext
 
 SIZE = 32

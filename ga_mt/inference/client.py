@@ -16,7 +16,7 @@ from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.settings import Settings
 
 Addressed = tuple[str, AnyRequest]
-"""A stage's name, and a request for it."""
+"""A request, with the name of the stage that answers it."""
 Transport = Callable[[list[Addressed]], Awaitable[list[Any]]]
 """Takes requests to their stages, where those of many segments may share a batch."""
 
@@ -96,7 +96,7 @@ class ModelClient:
     async def score(
         self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]
     ) -> dict[str, list[TextScore]]:
-        """Each metric's scores, on its own scale."""
+        """Map each metric's name to the texts' scores, on the metric's own scale."""
         found = {
             spec.name: list(
                 map(TextScore, self.string_scorer(spec.family, context)(texts).tolist())
@@ -110,7 +110,7 @@ class ModelClient:
         return found
 
     def _parts(self, spec: MetricSpec, context: ScoringContext) -> dict[ScoringContext, float]:
-        """The contexts whose weighted scores add up to the score in this one."""
+        """Split a context into weighted parts, whose scores add up to the score in the whole."""
         settings = self._loaded.settings
         if settings.max_references is not None:
             seed = seed_for(settings.seed, context.source)

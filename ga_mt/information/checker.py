@@ -79,7 +79,7 @@ class _Tokens:
         self._word_of = [bisect_left(word_ends, end) for _, end in encoded.offset_mapping]
 
     def masking(self, start: int, end: int) -> Masking:
-        """Of the tokens of these words. Each is hidden together with the rest of its word."""
+        """Mask each token of these words in turn, together with the rest of its word."""
         word_of = self._word_of
         places = range(bisect_left(word_of, start), bisect_left(word_of, end))
         hidden = [range(at, bisect_right(word_of, word_of[at])) for at in places]

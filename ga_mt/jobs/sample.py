@@ -15,7 +15,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import translation_model
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import digest
-from ga_mt.sampling.messages import Source
+from ga_mt.sampling.prompts import Source
 from ga_mt.segment import Candidate, Record, Segment, seed_for
 from ga_mt.settings import SERVED_ORIGIN, Settings
 from ga_mt.text.chat_replies import unwrapped

@@ -8,7 +8,7 @@ import transformers
 from torch.nn.functional import normalize
 
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
-from ga_mt.metrics.encoder import overflows
+from ga_mt.metrics.embedding import overflows
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.loading import load_placed, read_config
 from ga_mt.segment import ScoringContext
@@ -42,9 +42,7 @@ class BertScore(Metric):
         self._network = self._model.network
         self._tokenizer = self._model.tokenizer
         self._compute = compute
-        self.traits = Traits(
-            f"bertscore:{name}@{self._model.files.revision[:8]}/L{layers}", needs_references=True
-        )
+        self.traits = Traits(f"bertscore:{self._model.files}/L{layers}", needs_references=True)
 
     def prepare(self, context: ScoringContext) -> tuple[ScoringContext, dict[str, _Tokens]]:
         return context, self._encode(context.references)

@@ -8,7 +8,7 @@ from ga_mt.errors import RequestError
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.plugins.adapter import PluginMetric, Sample
 from ga_mt.model_loader import ModelLoader
-from ga_mt.sampling.messages import fill
+from ga_mt.sampling.prompts import fill
 
 _PROMPT = """\
 Rate a translation from {source_language} into {target_language}. Each text below is a JSON \

@@ -57,9 +57,9 @@ FAMILIES = {
     "chrf++": Family("chrf:Chrf", needs="references", options={"word_order": 2}),
     "bleu": Family("bleu:Bleu", needs="references"),
     "ter": Family("ter:Ter", needs="references"),
-    "comet": Family("comet.loading:load_comet", "comet", "Unbabel/wmt22-comet-da"),
+    "comet": Family("comet:load_comet", "comet", "Unbabel/wmt22-comet-da"),
     "comet-qe": Family(
-        "comet.loading:load_comet", "comet", "Unbabel/wmt22-cometkiwi-da", "source", {"as_qe": True}
+        "comet:load_comet", "comet", "Unbabel/wmt22-cometkiwi-da", "source", {"as_qe": True}
     ),
     "embedding": Family("embedding:Embedding", "encoder", _MINILM, "references"),
     "embedding-source": Family(
@@ -68,12 +68,12 @@ FAMILIES = {
     "bertscore": Family(
         "bertscore:BertScore", "bertscore", "google-bert/bert-base-multilingual-cased", "references"
     ),
-    "fluency": Family("language_model:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
+    "fluency": Family("information:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
     "uniformity": Family(
-        "language_model:Uniformity", "language model", DEFAULT_LANGUAGE_MODEL, "source"
+        "information:Uniformity", "language model", DEFAULT_LANGUAGE_MODEL, "source"
     ),
-    "logprob": Family("translation_model:LogProbability", "translator", needs="source"),
-    "typicality": Family("translation_model:Typicality", "translator", needs="source"),
+    "logprob": Family("information:LogProbability", "translator", needs="source"),
+    "typicality": Family("information:Typicality", "translator", needs="source"),
     "llm": Family("llm_judge:LlmJudge", "served judge", needs="references"),
     "llm-qe": Family("llm_judge:LlmJudge", "served judge", needs="source", options={"as_qe": True}),
 }
@@ -224,7 +224,7 @@ def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str
         return FAMILIES[spec.family].network, spec.model
     if sum(other.is_comet for other in others) == 1:
         return "comet", spec.identity
-    from ga_mt.metrics.comet.loading import encoder_identity
+    from ga_mt.metrics.comet import encoder_identity
 
     return "comet", encoder_identity(spec.model)
 

@@ -32,6 +32,10 @@ class ModelFiles:
     revision: str
     """The hub's commit, or a hash of a local folder's files."""
 
+    def __str__(self) -> str:
+        """This is how a metric's signature names the model."""
+        return f"{self.name}@{self.revision[:8]}"
+
 
 def find_transformer(name: str) -> ModelFiles:
     files = _find(name, _WEIGHTS_BY_PREFERENCE)

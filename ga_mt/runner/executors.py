@@ -9,10 +9,9 @@ from typing import Any, Protocol
 from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import ModelServer
 from ga_mt.inference.stages import Stage, group_into_stages
-from ga_mt.runner.cluster.placement import check_stage_names
+from ga_mt.runner.cluster.placement import check_one_gpu, check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import AnySegment, Job, SegmentWork
-from ga_mt.runner.model_sizes import check_one_gpu
 from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
 from ga_mt.settings import Settings
@@ -27,7 +26,7 @@ class Executor(Protocol):
         segments: Iterable[AnySegment],
         caches: Caches | None = None,
     ) -> Iterator[Record]:
-        """Each segment's record, in the order in which they finish."""
+        """Yield each segment's record, in the order in which they finish."""
 
 
 @contextmanager
@@ -49,7 +48,7 @@ def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Execu
 
 
 def choose_ray(job: Job[Any]) -> str:
-    """`off`, `local` or an address."""
+    """Return `off`, `local` or a cluster's address."""
     settings = job.settings
     wants_actors = (settings.workers or 1) > 1 or settings.replicas or settings.gpu_share
     return settings.ray or ("local" if wants_actors or _gpus_for(job) > 1 else "off")
@@ -127,7 +126,7 @@ class LocalExecutor:
                     continue
                 except StopIteration as end:
                     outcome = end.value
-                # At once, so that a bug in the next segment cannot lose this one.
+                # The record goes out at once, so that a bug in the next segment cannot lose it.
                 yield from schedule.settle(running.pop(coroutine), outcome)
             replies = dict(zip(waiting, self._answer(list(waiting.values())), strict=True))
 

@@ -1,20 +1,114 @@
-"""How each family of models is told the language pair."""
+"""What a model is asked to translate, and how each family of models is told the language pair."""
 
+from __future__ import annotations
+
+import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from ga_mt.errors import ModelError
+import langcodes
+from langcodes.data_dicts import MACROLANGUAGES
+
+from ga_mt.errors import InputError, ModelError
 from ga_mt.languages import Language, LanguagePair
-from ga_mt.models.loading import Pretrained
-from ga_mt.sampling.language_tags import tag_for
-from ga_mt.sampling.messages import CHAT_PROMPT, Source, request_for
+from ga_mt.segment import DictionaryMatch
+
+if TYPE_CHECKING:  # A served model's prompts must not wait for transformers to be imported.
+    from ga_mt.models.loading import Pretrained
+
+CANDIDATES_WITH_TERMS = 5
+CHAT_PROMPT = (
+    "Translate this text from {source_language} to {target_language}. "
+    "Answer with the translation only.\n\n{source}"
+)
+_TERMS = "Translate these terms as given, in the form that the sentence needs: {terms}\n\n"
+_CONTEXT = (
+    "These lines come before the text in its document. They are context only; do not translate "
+    "them.\n<context>\n{context}\n</context>\n\n"
+)
+# People name these varieties by a region, and models by a code of their own.
+_VARIETIES = {
+    ("ar", "EG"): "arz",
+    ("ar", "IQ"): "acm",
+    ("ar", "JO"): "ajp",
+    ("ar", "LB"): "apc",
+    ("ar", "MA"): "ary",
+    ("ar", "SY"): "apc",
+    ("ar", "TN"): "aeb",
+}
+_SAME_SCRIPT = {"Hang": "Kore"}
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    seed: int = 0
+    context: tuple[str, ...] = ()
+    """The source segments before it in its document."""
+    terms: tuple[DictionaryMatch, ...] = ()
+    """If there are terms, the model writes only a few candidates, which contain them."""
+
+
+def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> str:
+    """Fill in a template. `str.format` would fail on other braces in a prompt or a source."""
+    known = {
+        "source_language": languages.source.full_name,
+        "target_language": languages.target.full_name,
+        **values,
+    }
+    return re.sub(r"\{(\w+)\}", lambda found: known.get(found[1], found[0]), template)
+
+
+def request_for(template: str, languages: LanguagePair, source: Source) -> str:
+    if source.terms:
+        template = _TERMS + template
+    if source.context and "{context}" not in template:
+        template = _CONTEXT + template
+    terms = {term.source or term.targets[0][0]: term.targets[0][0] for term in source.terms}
+    values = {
+        "source": source.text,
+        "context": "\n".join(source.context),
+        "terms": json.dumps(terms, ensure_ascii=False),
+    }
+    return fill(template, languages, values)
+
+
+def tag_for(language: Language, tags: Iterable[str]) -> str | None:
+    """Choose the closest of a model's tags, such as `deu_Latn`, `de_DE`, `>>deu<<` or `<2de>`."""
+    ranked = [
+        (distance, tag)
+        for tag in tags
+        if (distance := _distance(language, tag.strip("<>_").removeprefix("2"))) is not None
+    ]
+    return min(ranked)[1] if ranked else None
+
+
+def _distance(wanted: Language, tag: str) -> tuple[int, int] | None:
+    if tag.casefold() == wanted.tag.replace("-", "_").casefold():
+        return 0, 0
+    try:
+        offered = Language.parse(tag)
+    except InputError:
+        return None
+    if len({_SAME_SCRIPT.get(script, script) for script in (wanted.script, offered.script)}) > 1:
+        return None
+    if offered.code == _VARIETIES.get((wanted.code, wanted.region)):
+        return 1, 0
+    if offered.code == wanted.code:
+        return 2, 0 if offered.region == wanted.region else 2 if offered.region else 1
+    # A model may list one member of a macrolanguage: Southern Pashto for Pashto.
+    is_member = MACROLANGUAGES.get(offered.code) == wanted.code
+    if is_member or (wanted.code, offered.code) == ("nb", "no"):
+        return 3, langcodes.tag_distance(wanted.code, offered.code)
+    return None
 
 
 @dataclass(frozen=True)
 class Prompt:
     encode: Callable[[Source], list[int]]
-    """The model's input."""
+    """Turns a source into the model's input tokens."""
     end: int
     """The token that ends a translation."""
     forced: tuple[int, ...] = ()

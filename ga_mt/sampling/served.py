@@ -7,8 +7,8 @@ from typing import Any
 from ga_mt.errors import Failure, RequestError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.served import Reply, ServedModel
-from ga_mt.sampling.messages import CANDIDATES_WITH_TERMS, CHAT_PROMPT, Source, request_for
 from ga_mt.sampling.paragraphs import Sampled
+from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, CHAT_PROMPT, Source, request_for
 from ga_mt.segment import Candidate
 from ga_mt.settings import SERVED_ORIGIN, Settings
 
@@ -50,7 +50,7 @@ class ServedSampler:
         return [Candidate(text, SERVED_ORIGIN) for text in texts], warnings
 
     def _replies(self, source: Source, count: int) -> list[Reply]:
-        """Ask until there are enough whole ones, or twice as many in all."""
+        """Ask until there are `count` complete replies, or twice as many replies in all."""
         model, settings = self._model, self._settings
         request = request_for(settings.prompt or CHAT_PROMPT, self._languages, source)
         body = {"messages": [{"role": "user", "content": request}], **_parameters(settings)}
@@ -70,7 +70,7 @@ class ServedSampler:
 
 
 def _parameters(settings: Settings) -> dict[str, Any]:
-    """Some go only if they are set, since a server may refuse a field that it does not know."""
+    """Optional fields are sent only if set, since a server may refuse one that it does not know."""
     is_greedy = settings.strategy == "greedy"
     optional = {
         "top_p": settings.top_p if settings.strategy in ("beam+epsilon", "nucleus") else None,

@@ -4,8 +4,10 @@ A strategy holds `size` hypotheses for each sentence of a batch, in tensors whos
 dimensions are the sentence and the hypothesis. So a step runs no Python for each row.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +43,12 @@ class Step:
     lengths: Tensor
     """How many tokens each of those sentences has so far."""
     log_probs: Tensor
-    """For each of the model's rows."""
+    """There is one row for each distinct prefix."""
     top_log_probs: Tensor
     top_tokens: Tensor
     """Each row's likeliest tokens, as many as the strategies' `width` asks for."""
     is_end: Tensor
-    """For each token of the vocabulary."""
+    """Whether each token of the vocabulary ends a text."""
 
 
 class Strategy:
@@ -69,11 +71,11 @@ class Strategy:
         raise NotImplementedError
 
     def results(self) -> list[list[Hypothesis]]:
-        """In the order of drawing: in that of finishing, the first few would be the shortest."""
+        """Samples come in the order of drawing, or the first few would be the shortest."""
         return _hypotheses(self.tokens, self._logprobs, self.live)
 
     def _extend(self, step: Step, tokens: Tensor, log_probs: Tensor) -> None:
-        """For hypotheses that never branch."""
+        """Append a token to each live hypothesis. Only hypotheses that never branch use this."""
         live = self.live[step.at]
         self.tokens[step.at, :, step.lengths] = tokens.where(live, -1).int()
         self._logprobs[step.at] += log_probs.where(live, 0)
@@ -152,7 +154,7 @@ class Beam(Strategy):
         self._logprobs[at], self._squares[at] = logprobs[sentence, top], squares[sentence, top]
 
     def results(self) -> list[list[Hypothesis]]:
-        """The finished ones, best first, and then any that were cut."""
+        """Return the finished hypotheses, best first, and then any that were cut."""
         finished = self._finished_logprobs.where(self._finished_scores.isfinite(), -torch.inf)
         return _hypotheses(
             torch.cat([self._finished_tokens, self.tokens], dim=1),
@@ -240,6 +242,81 @@ class Sampling(Strategy):
         places = places.clamp(0, width - 1)
         tokens = step.top_tokens[rows, places] if self.width else places
         self._extend(step, tokens, values[rows, places])
+
+
+_Forms = Sequence[tuple[int, ...]]
+
+
+class _Prefix(NamedTuple):
+    tokens: tuple[int, ...]
+    logprob: float
+    lacking: tuple[_Forms, ...]
+    row: int = 0
+
+
+def _continuations(tokens: tuple[int, ...], forms: _Forms) -> Iterator[tuple[int, int]]:
+    """For each form, yield how many of its tokens are already written, and its next token."""
+    for form in forms:
+        done = max(n for n in range(len(form)) if not n or tokens[-n:] == form[:n])
+        yield done, form[done]
+
+
+class ConstrainedBeam(Strategy):
+    """Beam search that must write some terms (Post and Vilar, 2018).
+
+    Prefixes are grouped by how much of the terms they have written, and the groups share the beam,
+    so that a prefix with a costly term does not lose to one without it. The beam is small and
+    rarely used, so it is kept in lists.
+    """
+
+    def __init__(self, name: str, size: int, ends: frozenset[int]) -> None:
+        super().__init__(name, size, width=size + len(ends))
+        self._ends = ends
+
+    def start(self, sentences: Sequence[Sentence], device: torch.device) -> None:
+        super().start(sentences, device)
+        self.live[:, 1:] = False
+        self._beams = [[_Prefix((), 0.0, tuple(sentence.terms))] for sentence in sentences]
+        self._finished: list[list[_Prefix]] = [[] for _ in sentences]
+
+    def advance(self, step: Step) -> None:
+        for at, length in zip(step.at.tolist(), step.lengths.tolist(), strict=True):
+            banks = defaultdict(list)
+            for prefix, row in zip(self._beams[at], self.rows[at].tolist(), strict=False):
+                for option in self._extended(prefix, row, step):
+                    if option.tokens[-1] not in self._ends:
+                        begun = (_continuations(option.tokens, forms) for forms in option.lacking)
+                        done = max((n for each in begun for n, _ in each), default=0)
+                        banks[-len(option.lacking), done].append(option)
+                    elif not option.lacking and option.tokens[-1] == step.top_tokens[row, 0]:
+                        self._finished[at].append(option)
+            ranked = [sorted(banks[key], key=lambda o: -o.logprob) for key in sorted(banks)[::-1]]
+            in_turns = filter(None, chain.from_iterable(zip_longest(*ranked)))
+            is_done = len(self._finished[at]) >= self.size
+            beam = self._beams[at] = [] if is_done else list(islice(in_turns, self.size))
+            self.live[at] = torch.arange(self.size) < len(beam)
+            self.rows[at, : len(beam)] = self.rows.new_tensor([prefix.row for prefix in beam])
+            last = [prefix.tokens[-1] for prefix in beam]
+            self.tokens[at, : len(beam), length] = self.tokens.new_tensor(last)
+
+    def _extended(self, prefix: _Prefix, row: int, step: Step) -> Iterator[_Prefix]:
+        wanted = [t for forms in prefix.lacking for _, t in _continuations(prefix.tokens, forms)]
+        options = list(dict.fromkeys([*step.top_tokens[row, : self.width].tolist(), *wanted]))
+        for token, logprob in zip(options, step.log_probs[row, options].tolist(), strict=True):
+            tokens = (*prefix.tokens, token)
+            lacking = [f for f in prefix.lacking if all(tokens[-len(o) :] != o for o in f)]
+            if logprob > -torch.inf:
+                yield _Prefix(tokens, prefix.logprob + logprob, tuple(lacking), row)
+
+    def results(self) -> list[list[Hypothesis]]:
+        """Return the finished hypotheses, ranked by log-probability per token."""
+        return [
+            [
+                Hypothesis([*each.tokens], each.logprob, is_cut=False)
+                for each in sorted(finished, key=lambda each: -each.logprob / len(each.tokens))
+            ]
+            for finished in self._finished
+        ]
 
 
 def strategies_for(settings: Settings, ends: int) -> list[Strategy]:

@@ -11,13 +11,18 @@ from ga_mt.errors import GaMtError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.loading import load_placed, read_config
-from ga_mt.sampling.constrained import ConstrainedBeam
 from ga_mt.sampling.decoding import Decoded, Decoder, SpecialTokens, tokens_held
-from ga_mt.sampling.messages import CANDIDATES_WITH_TERMS, Source
 from ga_mt.sampling.paragraphs import Paragraph, Sampled
-from ga_mt.sampling.prompts import build_prompt
+from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, Source, build_prompt
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
-from ga_mt.sampling.strategies import Hypothesis, Sampling, Sentence, Strategy, strategies_for
+from ga_mt.sampling.strategies import (
+    ConstrainedBeam,
+    Hypothesis,
+    Sampling,
+    Sentence,
+    Strategy,
+    strategies_for,
+)
 from ga_mt.segment import Candidate, DictionaryMatch, TextLogprob
 from ga_mt.settings import Settings
 from ga_mt.text.morphology import morphology
@@ -74,7 +79,7 @@ class Translator:
         if self._is_chat:
             around_terms = strategies_for(settings.model_copy(update={"n": few}), len(ends))
         found: dict[int, Sampled] = {}
-        for has_terms, strategies in enumerate([usual, around_terms]):
+        for has_terms, strategies in ((False, usual), (True, around_terms)):
             own = {at: s for at, s in enumerate(sources) if bool(s.terms) == has_terms}
             found.update(zip(own, self._sample([*own.values()], strategies, merged), strict=True))
         return [found[at] for at in range(len(sources))]
@@ -121,7 +126,7 @@ class Translator:
         ]
 
     def _sentence(self, source: Source) -> Sentence:
-        """With as much of the context as leaves room for a translation."""
+        """Build the prompt, with as much of the context as leaves room for a translation."""
         terms = tuple(term for term in source.terms if term.source in source.text)
         source = replace(source, terms=terms if self._is_chat else ())
         bare = prompt = self._prompt.encode(replace(source, context=()))
@@ -136,7 +141,7 @@ class Translator:
         return Sentence(prompt, limit, source.seed, terms=[*forms])
 
     def _forms_of(self, term: DictionaryMatch) -> list[tuple[int, ...]]:
-        """Their tokens, unless the model's vocabulary lacks a character of them."""
+        """Tokenise the term's forms, leaving out any with a character that the model lacks."""
         words = morphology(self._languages.target.code)
         forms = [form for listed, *_ in term.targets for form in words.forms(listed)[:_MOST_FORMS]]
         rows = (tuple(self._target_ids(form)[:-1]) for form in [*forms, capitalised(forms[0])])
@@ -217,7 +222,9 @@ class Translator:
         """For each source and its translations: each one's log-probability and token count, end
         token included, by teacher forcing."""
         limit, pad = self.model.token_limit, self._compute.pad
-        prompts = [self._prompt.encode(Source(s))[: limit - self._is_chat] for s, _ in asked]
+        # A chat model's prompt must leave room for one token of the translation.
+        room = limit - 1 if self._is_chat else limit
+        prompts = [self._prompt.encode(Source(source))[:room] for source, _ in asked]
         leads = prompts if self._is_chat else [self._start] * len(prompts)
         owners = [at for at, (_, texts) in enumerate(asked) for _ in texts]
         rows = [

@@ -9,8 +9,7 @@ import torch
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.loading import Pretrained
-from ga_mt.sampling.messages import Source
-from ga_mt.sampling.prompts import build_prompt
+from ga_mt.sampling.prompts import Source, build_prompt
 from ga_mt.text.decoding import read_lines
 from ga_mt.training.objective import PADDING
 

@@ -125,7 +125,7 @@ def test_a_dictionary_fixes_an_untranslated_word_and_leaves_a_name(write):
 def test_constrained_decoding_writes_the_term(tiny, merged):
     from ga_mt.languages import LanguagePair
     from ga_mt.model_loader import ModelLoader
-    from ga_mt.sampling.messages import Source
+    from ga_mt.sampling.prompts import Source
 
     settings = ga_mt.Settings(n=3)
     model = ModelLoader(LanguagePair.parse("en-de"), settings).translator(tiny("marian"))

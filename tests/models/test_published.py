@@ -18,7 +18,7 @@ import ga_mt
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import translation_model
 from ga_mt.models.compute import Compute
-from ga_mt.sampling.language_tags import tag_for
+from ga_mt.sampling.prompts import tag_for
 from ga_mt.sampling.translator import Translator
 from tests import tiny_models
 from tests.cli.test_presets import unless_refused

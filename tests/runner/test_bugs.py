@@ -49,7 +49,7 @@ def test_a_network_that_raises_only_fails_its_segment(cli, example, tiny, record
 
 def test_a_bug_in_loading_is_not_blamed_on_the_files(load, tiny_comet, monkeypatch):
     ga_mt.free_models()
-    monkeypatch.setattr("ga_mt.metrics.comet.loading.SimpleNamespace", None)
+    monkeypatch.setattr("ga_mt.metrics.comet.SimpleNamespace", None)
     with pytest.raises(TypeError):
         load(f"comet:{tiny_comet()}")
 

@@ -6,7 +6,7 @@ import torch
 from ga_mt import GaMtError, Settings, free_models
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
-from ga_mt.sampling.messages import Source
+from ga_mt.sampling.prompts import Source
 from ga_mt.sampling.translator import Translator
 
 WORDS = [

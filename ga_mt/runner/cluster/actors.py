@@ -94,7 +94,7 @@ class ModelActor(_Actor):
         merges: bool,
         api_key: str | None,
     ) -> ActorReply:
-        """The metrics' traits, and the revisions of the models as this node finds them."""
+        """Load the stage. Reply with its metrics' traits and this node's model revisions."""
         # Ray would leave an actor that holds no whole CPU with one thread.
         os.environ.update(OMP_NUM_THREADS=str(threads), RAYON_NUM_THREADS=str(threads))
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -1,20 +1,99 @@
-"""How many actors each stage gets, and what part of a GPU each actor holds."""
+"""How many actors each stage gets, and what part of a GPU each actor holds.
 
+A stage's work and memory are estimated from its files, without loading them.
+"""
+
+import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from tabulate import tabulate
 
 from ga_mt.errors import InputError
-from ga_mt.runner.model_sizes import CONTEXT_BYTES, too_large
+from ga_mt.inference.stages import Stage
+from ga_mt.metrics.registry import MetricSpec
+from ga_mt.models.hub import comet_options, find_comet, find_transformer
 from ga_mt.settings import Settings
 
 SEARCH = "search"
 
+_PLUGIN_BYTES = 1e9
+_TEXTS_BEHIND_A_FLOOR = 30
+_TEXTS_PER_INDIVIDUAL = 5
+_HELD_OUT_TEXTS = 5
+# This leaves room for the smallest batches.
+_HEADROOM = 1.1
+# A process takes this much of a GPU before it loads anything.
+_CONTEXT_BYTES = 5e8
 _STARTING_SHARES = (1 / 4, 1 / 8, 1 / 16)
 _THREADS_PER_MODEL = 4
 _MOST_ACTORS_PER_CPU = 16
+
+
+def _bytes_of(folder: Path) -> int:
+    weights = ("*.safetensors", "*.bin", "checkpoints/*.ckpt")
+    return max(sum(path.stat().st_size for path in folder.glob(kind)) for kind in weights)
+
+
+def _bytes_per_text(spec: MetricSpec, references: int) -> float:
+    if spec.is_plugin:
+        return _PLUGIN_BYTES
+    if not spec.is_comet:
+        return _bytes_of(find_transformer(spec.model).folder)
+    (_, checkpoint), options = find_comet(spec.model), comet_options(spec.model)
+    is_joint = options.get("class_identifier") in ("unified_metric", "xcomet_metric")
+    per_pair = is_joint and spec.family == "comet" and "ref" in options.get("input_segments", "ref")
+    return checkpoint.stat().st_size * (3 * references if per_pair else 1)
+
+
+def estimate_work(stage: Stage, searched: Sequence[MetricSpec], settings: Settings) -> float:
+    """Work is the size of the weights times the number of texts that pass through them."""
+    references = settings.max_references or settings.candidate_count
+    texts = _TEXTS_BEHIND_A_FLOOR
+    if settings.floor is None:
+        texts = settings.budget or _TEXTS_PER_INDIVIDUAL * settings.population
+    return sum(
+        _bytes_per_text(spec, references) * texts
+        if spec in searched
+        else _bytes_per_text(spec, 1) * _HELD_OUT_TEXTS
+        for spec in stage.metrics
+    ) + sum(
+        _bytes_of(find_transformer(model.name).folder) * model.texts_per_segment
+        for model in stage.models
+    )
+
+
+def _parameters(name: str) -> float:
+    folder = find_transformer(name).folder
+    config = json.loads((folder / "config.json").read_bytes())
+    stored = config.get("dtype") or config.get("torch_dtype") or "float32"
+    return _bytes_of(folder) / (2 if "16" in stored else 4)
+
+
+def estimate_memory(stage: Stage, settings: Settings) -> float:
+    """Estimate the bytes of the stage's one network. A plug-in's or a server's count as 0."""
+    counts = [_parameters(model.name) for model in stage.models if not model.is_served] + [
+        find_comet(spec.model)[1].stat().st_size / 4 if spec.is_comet else _parameters(spec.model)
+        for spec in stage.metrics
+        if not (spec.is_plugin or spec.is_served)
+    ]
+    return max(counts, default=0) * (2 if "16" in settings.dtype else 4) * _HEADROOM
+
+
+def _too_large(needs: dict[str, float], room: str, settings: Settings) -> InputError:
+    listed = ", ".join(f"{name} {size / 1e9:.1f} GB" for name, size in needs.items() if size)
+    hint = "a smaller model"
+    if settings.dtype == "float32":
+        hint = f"--dtype bfloat16 or {hint}"
+    return InputError(f"the plan does not fit: {listed} in {settings.dtype}, on {room}; try {hint}")
+
+
+def check_one_gpu(stages: Sequence[Stage], memory: float, settings: Settings) -> None:
+    needs = {stage.name: estimate_memory(stage, settings) for stage in stages}
+    if sum(needs.values()) + _CONTEXT_BYTES > memory:
+        raise _too_large(needs, f"one GPU of {memory / 1e9:.1f} GB", settings)
 
 
 @dataclass(frozen=True)
@@ -23,7 +102,7 @@ class Allocation:
     gpu_share: float = 0.0
     threads: int = 1
     beside_driver: bool = False
-    """A served stage is, since the file of replies and the key are on that node."""
+    """A served stage runs on the driver's node, which has the key and the file of replies."""
 
     @property
     def gpus(self) -> float:
@@ -60,14 +139,14 @@ def check_stage_names(stages: list[str], settings: Settings) -> None:
 
 @dataclass(frozen=True)
 class Memory:
-    """In bytes: of the smallest GPU, and what each stage needs."""
+    """The size of the smallest GPU and the memory that each stage needs, in bytes."""
 
     gpu: float
     stages: Mapping[str, float]
 
     def least_share(self, stage: str) -> float:
         need = self.stages[stage]
-        return math.ceil(100 * (need + CONTEXT_BYTES) / self.gpu) / 100 if need else 0.0
+        return math.ceil(100 * (need + _CONTEXT_BYTES) / self.gpu) / 100 if need else 0.0
 
 
 def place(
@@ -117,7 +196,7 @@ def _on_cpus(
 
 
 def _with_shares(shares: Mapping[str, float], settings: Settings) -> dict[str, Allocation]:
-    """Where the user has not chosen otherwise."""
+    """Give each stage one replica with this share, unless the settings say otherwise."""
     return {
         name: Allocation(settings.replicas.get(name, 1), settings.gpu_share.get(name, share))
         for name, share in shares.items()
@@ -132,9 +211,9 @@ def _check_memory(
         share = min(1, allocation.gpu_share)
         if 0 < share < least[name]:
             room = f"a GPU of {size}" if share == 1 else f"{share:g} of a GPU of {size}"
-            raise too_large({name: memory.stages[name]}, room, settings)
+            raise _too_large({name: memory.stages[name]}, room, settings)
     if _gpus_needed(stages) > gpus and not (settings.replicas or settings.gpu_share):
-        raise too_large(dict(memory.stages), f"{gpus} GPUs of {size}", settings)
+        raise _too_large(dict(memory.stages), f"{gpus} GPUs of {size}", settings)
 
 
 def _on_gpus(

@@ -10,10 +10,9 @@ from ga_mt import InputError, load_settings
 from ga_mt.inference.stages import Stage, sampler_spec
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
-from ga_mt.runner.cluster.placement import Allocation, Memory, place
+from ga_mt.runner.cluster.placement import Allocation, Memory, check_one_gpu, estimate_memory, place
 from ga_mt.runner.cluster.session import usable_cpus
 from ga_mt.runner.executors import choose_ray
-from ga_mt.runner.model_sizes import check_one_gpu, estimate_memory
 
 WORK = {"sampler": 100, "comet": 20, "held-out": 2, "surprisal": 1}
 

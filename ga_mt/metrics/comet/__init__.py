@@ -1,1 +1,0 @@
-"""COMET checkpoints, scored without the library's `predict()`."""
