@@ -197,7 +197,7 @@ def _check_is_ours(out: Path) -> None:
 @contextmanager
 def _claim(out: Path, recipe: dict[str, Any]) -> Iterator[None]:
     """Lock the folder for this training, and refuse it if it holds the work of a different one."""
-    lock = filelock.FileLock(out / ".lock")
+    lock = filelock.FileLock(out / ".training.lock")
     with naming_write_errors(out):
         out.mkdir(parents=True, exist_ok=True)
         try:

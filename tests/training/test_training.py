@@ -155,7 +155,7 @@ def test_a_folder_of_the_users_is_left_alone(train, name, text):
 
 def test_two_trainings_do_not_share_a_folder(train):
     Path("out").mkdir()
-    with filelock.FileLock("out/.lock"):
+    with filelock.FileLock("out/.training.lock"):
         assert "another training is using" in train("out").refusal()
 
 
