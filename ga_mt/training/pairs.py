@@ -22,14 +22,14 @@ _LOG = logging.getLogger("ga_mt")
 def read_pairs(folder: Path, split: str, codes: Sequence[str]) -> list[Pair]:
     """Read `SPLIT.en` beside `SPLIT.de`, gzipped or not, and leave out pairs with a blank side."""
     source, target = (_find(folder / f"{split}.{code}") for code in codes)
-    sources, targets = read_lines(source), read_lines(target)
+    sources, targets = ([line.strip() for line in read_lines(path)] for path in (source, target))
     shared = min(len(sources), len(targets))
-    if any(map(str.strip, sources[shared:] + targets[shared:])):
+    if any(sources[shared:] + targets[shared:]):
         raise InputError(
             f"{target} has {len(targets)} lines, but {source} has {len(sources)}; "
             f"line {shared + 1} is the first without a partner"
         )
-    pairs = [pair for pair in zip(sources, targets, strict=False) if all(map(str.strip, pair))]
+    pairs = [pair for pair in zip(sources, targets, strict=False) if all(pair)]
     if not pairs:
         raise InputError(f"{source} and {target}: no line has text in both")
     if len(pairs) < shared:

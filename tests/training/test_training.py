@@ -211,5 +211,5 @@ def test_the_function_names_a_missing_or_unknown_option(data, options, message):
 
 def test_files_as_an_editor_saves_them_give_the_same_pairs(tmp_path):
     (tmp_path / "train.en").write_bytes("Yes\r\n\r\nNo\r\n\r\n \r\n".encode("utf-16"))
-    (tmp_path / "train.de").write_bytes("Ja\nAch\nNö".encode("utf-8-sig"))
+    (tmp_path / "train.de").write_bytes("Ja \nAch\nNö".encode("utf-8-sig"))
     assert read_pairs(tmp_path, "train", ["en", "de"]) == [("Yes", "Ja"), ("No", "Nö")]
