@@ -1,10 +1,7 @@
 """List the errors of each kind that could be made in a good translation."""
 
 import random
-import tomllib
 from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib.resources import files
 from typing import Protocol
 
 import regex
@@ -12,9 +9,15 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel, Levenshtein
 
 from ga_mt.adversarial.errors import Error
-from ga_mt.adversarial.good_translation import GoodTranslation, word_after
-from ga_mt.adversarial.labels import count_negations, negations
-from ga_mt.adversarial.names import Names, looks_like_a_name, name_spans, word_before
+from ga_mt.adversarial.good_translation import (
+    GoodTranslation,
+    Names,
+    looks_like_a_name,
+    name_places,
+    word_after,
+    word_before,
+)
+from ga_mt.adversarial.labels import count_negations, count_numbers
 from ga_mt.constraints.terms.agreement import WordModel
 from ga_mt.constraints.terms.sites import WordAlignment, word_spans
 from ga_mt.segment import Filler
@@ -32,43 +35,10 @@ _ALIGNED_CHARACTERS = 1000
 _FLUENCY_BITS = {"omission": 1.5, "addition": 2.0, "negation": 3.0, "wrong-word": 3.0}
 """How much less likely the words on either side of an error may become."""
 _OTHER_FLUENCY_BITS = 6.0
-_HEDGES = {
-    code: tuple(stems.split())
-    for code, stems in {
-        "en": """aforementioned apparent appropriate corresponding eventual exact existing inherent
-            mere ongoing overall plain potential precise relative relevant respective resulting
-            sheer subsequent typical underlying usual""",
-        "de": """andre besagt bestehend betreffend bloß derzeitig diejenig eigentlich entsprechend
-            erwähnt etwaig eventuell genannt jeweilig konkret potenti potenzi relevant respektiv
-            sonstig tatsächlich typisch üblich vorhanden zuständig""",
-    }.items()
-}
-"""How the attributes begin that add no claim. A search would find these first."""
-_AUXILIARY = regex.compile(r"am|is|are|was|were|will|would|should|must|could|might|has|have|had")
-_CONTRACTED = regex.compile(r"(do|does|did|is|are|was|were|has|have|had|would|should|could)n['’]t")
-_LAST_PHRASE = {
-    code: regex.compile(rf"(?<=\w )(?:{words}) (?:[\p{{L}}-]+ ){{0,2}}[\p{{L}}-]+(?=[,.!?])")
-    for code, words in {
-        "en": "in|at|during|after|near|without",
-        "de": "in|im|während|wegen|ohne",
-        "es": "en|durante|sin",
-        "fr": "dans|pendant|sans",
-    }.items()
-}
 
 
 class ErrorModel(WordModel, Protocol):
     async def fillers(self, phrases: Sequence[Phrase]) -> list[list[Filler]]: ...
-
-
-@cache
-def _antonyms(code: str) -> dict[str, list[str]]:
-    listed = tomllib.loads(files(__package__).joinpath("antonyms.toml").read_text("utf-8"))
-    found: dict[str, list[str]] = {}
-    for a, b in (pair.split("/") for pair in listed.get(code, "").split()):
-        found.setdefault(a, []).append(b)
-        found.setdefault(b, []).append(a)
-    return found
 
 
 class ErrorMaker:
@@ -85,7 +55,7 @@ class ErrorMaker:
         self._wordlist = wordlist
         self._model = model
         self._seed = seed
-        self._languages, self._code, self._words = good.languages, good.code, good.morphology
+        self._languages, self._rules, self._words = good.languages, good.rules, good.morphology
 
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
         return random.Random(self._seed).sample(places, min(len(places), _MOST_PLACES))
@@ -93,13 +63,8 @@ class ErrorMaker:
     async def errors(self, kind: str) -> list[Error]:
         found = getattr(self, f"_{kind.replace('-', '_')}")()
         errors = await found if hasattr(found, "__await__") else found
-        distinct = {error.text: error for error in errors if self._article_fits(error)}
+        distinct = {error.text: error for error in errors if self._rules.article_fits(error.made)}
         return [error for text, error in distinct.items() if text != self._good.text]
-
-    def _article_fits(self, error: Error) -> bool:
-        found = regex.search(r"\b[Aa](n?) ?$", error.made.before) if self._code == "en" else None
-        following = (error.new or error.made.after.lstrip() or " ")[0].lower()
-        return not found or following.isdigit() or bool(found[1]) == (following in "aeiou")
 
     async def is_fluent(self, error: Error) -> bool:
         """The error itself may surprise, but the words beside it must still fit."""
@@ -109,32 +74,22 @@ class ErrorMaker:
         return sum(now) - sum(was) <= _FLUENCY_BITS.get(error.kind, _OTHER_FLUENCY_BITS)
 
     def _number(self) -> Iterator[Error]:
-        def keys(text: str) -> set[str]:
-            return {span.key for span in protected_spans(text) if span.kind == "number"}
-
-        right = [keys(text) for text in self._good.references]
-        known = keys(self._good.source).union(*right)
+        right = [count_numbers(text) for text in self._good.references]
+        known = set(count_numbers(self._good.source)).union(*right)
         for span in protected_spans(self._good.text):
-            place = self._good.at((span.start, span.end))
-            old = place.phrase
+            before, old, after = place = Phrase.at(self._good.text, span.start, span.end)
             is_sure = span.kind == "number" and all(span.key in each for each in right)
             # One is singular, and `2nd` would need another ending.
-            if (
-                not is_sure
-                or old == "1"
-                or place.after[:1].isalpha()
-                or place.before[-1:].isalpha()
-            ):
+            if not is_sure or old == "1" or after[:1].isalpha() or before[-1:].isalpha():
                 continue
             digits = [at for at, character in enumerate(old) if character in "0123456789"]
-            # Only the end of a year, a day or a time, so that it stays a possible one.
+            # Only the end of a year, a day or a time changes, so that it stays a possible one.
             is_bounded = regex.fullmatch(r"(?:19|20)\d\d|[0-3]?\d|.*:.*", old)
             for at in digits[-1:] if is_bounded else digits[:3]:
                 for digit in "23456789":
                     new = old[:at] + digit + old[at + 1 :]
-                    if not keys(new) & known and not regex.fullmatch(
-                        r"3[2-9]", new if old < "32" else ""
-                    ):
+                    is_impossible_day = old < "32" and regex.fullmatch(r"3[2-9]", new)
+                    if known.isdisjoint(count_numbers(new)) and not is_impossible_day:
                         yield Error("number", place, new)
 
     def _date(self) -> Iterator[Error]:
@@ -147,19 +102,14 @@ class ErrorMaker:
 
     async def _name(self) -> list[Error]:
         calendar = {name for names in calendar_names(self._languages.target) for name in names}
-        spans = name_spans(self._good.text, self._good.source, self._languages)
-        places = [
-            self._good.at(span) for span in spans if self._good.text[slice(*span)] not in calendar
-        ]
-        places = self._some([place for place in places if self._good.is_needed(place.phrase)])[:3]
+        found = name_places(self._good.text, self._good.source, self._languages)
+        places = [p for p in found if p.phrase not in calendar and self._good.is_needed(p.phrase)]
+        places, most = self._some(places)[:3], _MOST_WORDINGS // 2
         errors = []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
-            listed = self._names.get(word_before(self._good.text, len(place.before)), ())
+            listed = self._names.get(word_before(place), ())
             offered = [f.word for f in fillers if looks_like_a_name(f.word, self._languages)]
-            offered = offered[: _MOST_WORDINGS // 2]
-            offered += random.Random(self._seed).sample(
-                listed, min(len(listed), _MOST_WORDINGS // 2)
-            )
+            offered[most:] = random.Random(self._seed).sample(listed, min(len(listed), most))
             errors += [
                 Error("name", place, new)
                 for new in offered
@@ -173,47 +123,42 @@ class ErrorMaker:
         return await self._model.fillers(places) if places else []
 
     async def _negation(self) -> list[Error]:
-        count = count_negations(self._good.text, self._code)
-        if any(count_negations(text, self._code) != count for text in self._good.references):
+        rules = self._rules
+        count = count_negations(self._good.text, rules)
+        if any(count_negations(text, rules) != count for text in self._good.references):
             return []
         if self._good.text.rstrip('"”“').endswith("?"):
             return []  # A negated question may ask the same.
-        word = "".join(negations(self._code)[:1])
-        if self._code == "cs":
+        if rules.negating_prefix:
             return [
-                Error("negation", place, f"ne{place.phrase}")
+                Error("negation", place, new)
                 for place in self._good.content_words
-                if self._words.zipf(f"ne{place.phrase}") > 3
-                and self._good.is_new(f"ne{place.phrase}")
+                if self._words.zipf(new := rules.negating_prefix + place.phrase) > 3
+                and self._good.is_new(new)
             ]
         if count:
             return [
-                Error("negation", place, contracted[1] if contracted else "")
+                Error("negation", place, rest)
                 for place in self._good.words
-                if (contracted := _CONTRACTED.fullmatch(place.phrase)) or place.phrase == word
-                if not regex.match(r" (?:only|just|yet|nur|mehr)\b", place.after)
-                and not place.before.endswith(("noch ", "gar ", "or ", "oder "))
+                if (rest := rules.without_negation(place.phrase)) is not None
+                and word_after(place) not in rules.idioms_after_negation
+                and word_before(place) not in rules.idioms_before_negation
             ]
+        word = "".join(rules.negations[:1])
         gaps = [_gap_before(place) for place in self._good.words if place.before.endswith(" ")]
-        if self._code == "en":
-            after_auxiliary = (g for g in gaps if _AUXILIARY.fullmatch(g.before.split()[-1]))
-            return [
-                Error("negation", gap, word)
-                for gap in after_auxiliary
-                if not regex.match(r"(?:to|already|also|still|only|just|always|now)\b", gap.after)
-                and (
-                    not gap.before.split()[-1].startswith("ha")
-                    or regex.match(r"\w+e[dn]\b", gap.after)
-                )
-            ]
-        # Elsewhere its place is that in which the checker itself would put it.
+        if (by_rule := rules.gaps_for_negation(gaps)) is not None:
+            return [Error("negation", gap, word) for gap in by_rule]
+        # Without a rule, the negation goes where the checker itself would put it.
         gaps = [gap for gap in gaps if gap.after[0].islower() and gap.before[-2].isalnum()]
         errors = [Error("negation", gap, word) for gap in self._some(gaps) if word]
         bits = await self._model.bits([error.made for error in errors]) if errors else []
         return [error for error, own in zip(errors, bits, strict=True) if own < _LIKELY_BITS / 2]
 
     def _antonym(self) -> Iterator[Error]:
-        listed = _antonyms(self._code)
+        listed: dict[str, list[str]] = {}
+        for one, other in (pair.split("/") for pair in self._rules.antonyms):
+            listed.setdefault(one, []).append(other)
+            listed.setdefault(other, []).append(one)
         for place in self._good.words:
             old = place.phrase
             if not (old.isalpha() and self._good.is_needed(old)) or old in self._good.source:
@@ -227,19 +172,16 @@ class ErrorMaker:
                     yield Error("antonym", place, new if old.islower() else capitalised(new))
 
     async def _wrong_word(self) -> list[Error]:
-        # Nouns, where they can be told: another verb or adverb is too often a fair paraphrase.
+        # Only nouns are replaced, since another verb or adverb is too often a fair paraphrase.
         places, errors = self._some(self._good.nouns), []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
             old = place.phrase
             offered = [
-                filler.word
-                for filler in fillers
-                if filler.bits < _LIKELY_BITS and filler.likeness < _SYNONYM_LIKENESS
-            ]
-            offered = [
                 word
-                for word in offered
-                if self._good.is_informative(word)
+                for filler in fillers
+                if filler.bits < _LIKELY_BITS
+                and filler.likeness < _SYNONYM_LIKENESS
+                and self._good.is_informative(word := filler.word)
                 and not self._good.translates_a_source_word(word)
                 and word.istitle() == old.istitle()
                 and self._words.is_inflected(word) == self._words.is_inflected(old)
@@ -250,8 +192,8 @@ class ErrorMaker:
         return errors
 
     async def _listed_words(self, place: Phrase) -> list[str]:
-        """Those that fit here, of the wordlist's words that are spelled like this one, and of the
-        dictionary's translations for the source's other words."""
+        """Return the words that fit here, from the wordlist's words that are spelled like this one
+        and the dictionary's translations of the source's other words."""
         own = self._words.lemma(place.phrase) or place.phrase
         near = process.extract(
             own, self._wordlist, scorer=Levenshtein.distance, score_cutoff=2, limit=8
@@ -261,15 +203,10 @@ class ErrorMaker:
             for match in self._good.matches
             if all(own not in forms for forms in match.targets)
         ]
-        lemmas = [
-            word
-            for word in (*(found[0] for found in near), *others)
-            if self._good.is_informative(word)
-        ]
         forms = (
             self._good.inflected_like(word, place.phrase)
-            for word in lemmas
-            if word.istitle() == own.istitle()
+            for word in (*(found[0] for found in near), *others)
+            if self._good.is_informative(word) and word.istitle() == own.istitle()
         )
         options = [place._replace(phrase=form) for form in filter(None, forms)][:4]
         bits = await self._model.bits(options) if options else []
@@ -279,37 +216,29 @@ class ErrorMaker:
         needed = self._good.content_words
         for place in needed:
             following = word_after(place)
-            is_attribute = self._good.is_content(following) and self._good.follows_a_function_word(
-                place
-            )
-            if (
-                is_attribute
-                and place.phrase.islower()
-                and (self._code != "de" or following.istitle())
-            ):
+            may_be_a_noun = following.istitle() or not self._rules.capitalises_nouns
+            before_a_noun = may_be_a_noun and self._good.is_content(following)
+            is_attribute = before_a_noun and self._good.follows_a_function_word(place)
+            if is_attribute and place.phrase.islower():
                 yield Error("omission", place, "")
-        pattern = _LAST_PHRASE.get(self._code)
-        for found in pattern.finditer(self._good.text) if pattern else ():
+        prepositions = "|".join(self._rules.adjunct_prepositions)
+        last_phrase = rf"(?<=\w )(?:{prepositions}) (?:[\p{{L}}-]+ ){{0,2}}[\p{{L}}-]+(?=[,.!?])"
+        for found in regex.finditer(last_phrase, self._good.text) if prepositions else ():
             if any(found.start() <= len(place.before) < found.end() for place in needed):
-                yield Error("omission", self._good.at(found.span()), "")
+                yield Error("omission", Phrase.at(self._good.text, *found.span()), "")
 
     async def _addition(self) -> list[Error]:
-        gaps = [
-            _gap_before(place)
-            for place in self._good.nouns
-            if self._good.follows_a_function_word(place)
-        ]
-        gaps = self._some(gaps)
-        errors = []
+        nouns = filter(self._good.follows_a_function_word, self._good.nouns)
+        gaps, errors = self._some([_gap_before(place) for place in nouns]), []
         for gap, fillers in zip(gaps, await self._fillers(gaps), strict=True):
-            ending = _german_ending(fillers) if self._code == "de" else ""
+            ending = _likeliest_ending(fillers, self._rules.adjective_endings)
             # The likeliest words only repeat what the text implies.
             offered = [
                 word
                 for word in (filler.word for filler in fillers[8:] if filler.bits < _LIKELY_BITS)
                 if word.islower()
                 and (not ending or (word.endswith(ending) and self._words.is_inflected(word)))
-                and not word.startswith(_HEDGES.get(self._code, ()))
+                and not word.startswith(self._rules.hedges)
                 and self._words.zipf(word) < _VAGUE_ADDITION_ZIPF
                 and self._good.is_informative(word)
             ]
@@ -325,26 +254,25 @@ class ErrorMaker:
         alignment = WordAlignment(source, text, await self._model.align(source, text), sides)
         errors = []
         for place in places:
-            own = len(place.before), len(place.before) + len(place.phrase)
-            span = alignment.source_of(own)
+            span = alignment.source_of(place.span)
             word = source[slice(*span)]
             is_foreign = Indel.normalized_similarity(word.lower(), place.phrase.lower()) < 0.5
             is_foreign &= sides[0].zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
             is_shown = all(word.casefold() not in each.casefold() for each in self._good.references)
             site = alignment.site(span) if is_foreign and is_shown else None
-            if site and site.is_mutual and site.span == own:
+            if site and site.is_mutual and site.span == place.span:
                 new = capitalised(word) if place.phrase.istitle() else word
                 errors.append(Error("untranslated", place, new))
         return errors
 
 
-def _german_ending(fillers: Sequence[Filler]) -> str:
-    """The likeliest one for an adjective. The checker's rarer words often have a wrong one."""
+def _likeliest_ending(fillers: Sequence[Filler], endings: Sequence[str]) -> str:
+    """Choose an adjective's ending, since the checker's rarer words often have a wrong one."""
 
     def chance(ending: str) -> float:
         return sum(2**-f.bits for f in fillers if f.word.islower() and f.word.endswith(ending))
 
-    return max(("e", "en", "er", "es", "em"), key=chance)
+    return max(endings, key=chance, default="")
 
 
 def _gap_before(place: Phrase) -> Phrase:
@@ -352,8 +280,8 @@ def _gap_before(place: Phrase) -> Phrase:
 
 
 def _neighbours(place: Phrase) -> list[Phrase]:
-    text, start = place.text, len(place.before)
+    text, (start, end) = place.text, place.span
     spans = word_spans(text)
     beside = [span for span in spans if span[1] <= start][-1:]
-    beside += [span for span in spans if span[0] >= start + len(place.phrase)][:1]
-    return [Phrase(text[:a], text[a:b], text[b:]) for a, b in beside]
+    beside += [span for span in spans if span[0] >= end][:1]
+    return [Phrase.at(text, *span) for span in beside]

@@ -65,16 +65,18 @@ class Cover:
         self._offered = {text: each for text, each in offered.items() if is_harmless(text)}
 
     def _swaps_content_words(self, rewording: Rewording) -> bool:
-        """These can stand alone too. Not so a German verb, whose other part may be far away."""
+        """Such a swap can stand alone too. Where capitals tell nouns from verbs it must be one of
+        nouns, since the other part of a verb may be far away."""
         sides = (side for change in self._rewordings.describe(rewording) for side in change)
         return all(
-            self._good.is_content(word) and (self._good.code != "de" or word.istitle())
+            self._good.is_content(word)
+            and (word.istitle() or not self._good.rules.capitalises_nouns)
             for side in sides
             for word in side.split()
         )
 
     async def around(self, errors: Sequence[Error], gains: Gains) -> Error | None:
-        """The first of the errors that rewordings can make up for, in the reworded text."""
+        """Return the first error that rewordings can make up for, placed in the reworded text."""
         texts = sorted(self._offered, key=lambda text: len(self._offered[text]))[:_MOST_OFFERED]
         scored = sorted(zip(await gains(texts), texts, strict=True), reverse=True)
         helpful = [text for gain, text in scored if gain > 0][: 2 * _MOST_REWORDINGS]

@@ -24,7 +24,7 @@ _OF_FREE_KINDS = {"foreign": "nonsense", "repetition": "addition"}
 
 
 def aces_label(kind: str, good: str, incorrect: str) -> str | None:
-    """None for a change that is not known to be an error."""
+    """Return None for a change that is not known to be an error."""
     if kind == "negation" and len(incorrect) < len(good):
         return "xnli-omission-contradiction"
     return (ACES_LABELS | _OF_FREE_KINDS).get(kind)
@@ -34,7 +34,7 @@ def aces_label(kind: str, good: str, incorrect: str) -> str | None:
 class Error:
     kind: str
     place: Phrase
-    """The good translation, around the words that give way. They are none for an addition."""
+    """The words of the good translation that are replaced. For an addition, this is a gap."""
     new: str
 
     @cached_property
@@ -50,8 +50,8 @@ class Error:
 
     @property
     def span(self) -> Span:
-        """In the incorrect translation."""
-        return len(self.made.before), len(self.made.before) + len(self.new)
+        """Where the error stands in the incorrect translation."""
+        return self.made.span
 
     def moved_to(self, text: str) -> "Error | None":
         """The same error in a rewording that has kept its place and the words beside it."""
@@ -60,4 +60,4 @@ class Error:
         if text.count(left + old + right) != 1:
             return None
         start = text.index(left + old + right) + len(left)
-        return Error(self.kind, Phrase(text[:start], old, text[start + len(old) :]), self.new)
+        return Error(self.kind, Phrase.at(text, start, start + len(old)), self.new)

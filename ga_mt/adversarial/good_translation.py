@@ -4,21 +4,25 @@ A word gives way only if every reference has it, and only to a word that no refe
 candidate has. So the references show the change to be an error.
 """
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import regex
 from rapidfuzz.distance import Postfix
 
-from ga_mt.adversarial.names import looks_like_a_name
 from ga_mt.constraints.terms.sites import is_function_word, word_spans
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Segment, Span
-from ga_mt.text.morphology import morphology
+from ga_mt.segment import Segment
+from ga_mt.text.morphology import known_lemmas, morphology
 from ga_mt.text.words import Phrase
 
+Names = Mapping[str, Sequence[str]]
+"""A test set's names, by the word before them, which says something of their type and case."""
+
 _VAGUE_ZIPF = 5.1
-_BEFORE_ENGLISH_ATTRIBUTES = ("the", "a", "an", "of", "in", "for", "my", "your", "its", "our")
+_MOST_NAMES_AFTER_A_WORD = 200
+_SHARED_LETTERS = 4
 
 
 class GoodTranslation:
@@ -31,9 +35,9 @@ class GoodTranslation:
         self.matches = segment.matches
         self.references = [each for each in segment.references if each.strip()]
         self.languages = languages
-        self.code = languages.target.code
-        self.morphology = morphology(self.code)
-        self.words = [self.at(span) for span in word_spans(text)]
+        self.rules = languages.target.rules
+        self.morphology = morphology(languages.target.code)
+        self.words = [Phrase.at(text, *span) for span in word_spans(text)]
         self._in_references = list(map(self._lemmas, self.references))
         self._attested = self._lemmas(" ".join([self.source, *self.references, *candidates]))
         translations = (forms[0] for match in self.matches for forms in match.targets)
@@ -44,9 +48,6 @@ class GoodTranslation:
 
     def _lemmas(self, text: str) -> set[str]:
         return set(map(self._lemma, regex.findall(r"\w+", text)))
-
-    def at(self, span: Span) -> Phrase:
-        return Phrase(self.text[: span[0]], self.text[slice(*span)], self.text[span[1] :])
 
     def is_needed(self, word: str) -> bool:
         return all(self._lemma(word) in lemmas for lemmas in self._in_references)
@@ -78,27 +79,27 @@ class GoodTranslation:
             and self.text.count(word) == 1
             and word not in self.source
             and self.morphology.lemma(word)
-            and (word.islower() or (self.code == "de" and place.before.strip()))
+            and (word.islower() or (self.rules.capitalises_nouns and place.before.strip()))
         ]
 
     @cached_property
     def nouns(self) -> list[Phrase]:
-        """All content words, in a language whose nouns cannot be told."""
+        """In a language whose rules cannot tell nouns, these are all the content words."""
         return list(filter(self._may_be_a_noun, self.content_words))
 
     def _may_be_a_noun(self, place: Phrase) -> bool:
-        if self.code == "de":
+        if self.rules.capitalises_nouns:
             return place.phrase.istitle()
-        ends_a_phrase = not self.is_content(word_after(place))
-        follows_article = regex.search(
-            r"\b(?:[Tt]he|an?|of|my|your|his|its|our|their) (?:\w+ )?$", place.before
-        )
-        return self.code != "en" or bool(ends_a_phrase and follows_article)
+        if not self.rules.before_nouns:
+            return True
+        determiners = "|".join(self.rules.before_nouns)
+        follows_one = regex.search(rf"\b(?:{determiners}) (?:\w+ )?$", place.before)
+        return bool(follows_one) and not self.is_content(word_after(place))
 
     def follows_a_function_word(self, place: Phrase) -> bool:
         before = "".join(place.before.split()[-1:]).lower()
-        if self.code == "en":
-            return before in _BEFORE_ENGLISH_ATTRIBUTES
+        if self.rules.before_attributes:
+            return before in self.rules.before_attributes
         return before.isalpha() and is_function_word(before, self.morphology)
 
     def inflected_like(self, lemma: str, old: str) -> str | None:
@@ -114,5 +115,41 @@ class GoodTranslation:
 
 
 def word_after(place: Phrase) -> str:
-    """Empty if a mark stands between them."""
+    """Return nothing if a punctuation mark comes first."""
     return "".join(regex.findall(r"^ (\w+)", place.after))
+
+
+def looks_like_a_name(word: str, languages: LanguagePair) -> bool:
+    """Neither language has a name as a common word. If one of them capitalises all its nouns, both
+    must also use the word about as often."""
+    if not (word.isalpha() and word.istitle() and len(word) > 2):
+        return False
+    if any((known_lemmas(side.code)(word.lower()) or "A").islower() for side in languages.sides):
+        return False
+    in_source, in_target = (morphology(side.code).zipf(word) for side in languages.sides)
+    may_be_a_noun = any(side.rules.capitalises_nouns for side in languages.sides)
+    return not may_be_a_noun or abs(in_source - in_target) < 1 or in_target < 2
+
+
+def name_places(text: str, source: str, languages: LanguagePair) -> Iterator[Phrase]:
+    """The source must have the name too, though perhaps with another ending."""
+    for start, end in word_spans(text):
+        word = text[start:end]
+        stem = word[: max(_SHARED_LETTERS, len(word) - 2)]
+        if stem in source and looks_like_a_name(word, languages):
+            yield Phrase.at(text, start, end)
+
+
+def word_before(place: Phrase) -> str:
+    """All names count as one word, since any surname may follow any first name."""
+    word = "".join(place.before.split()[-1:])
+    return "Name" if word.istitle() and word.isalpha() else word
+
+
+def names_in(segments: Iterable[Segment], languages: LanguagePair) -> Names:
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for segment in segments:
+        for text in segment.references[:1]:
+            for place in name_places(text, segment.source, languages):
+                found[word_before(place)][place.phrase] = None
+    return {before: list(names)[:_MOST_NAMES_AFTER_A_WORD] for before, names in found.items()}

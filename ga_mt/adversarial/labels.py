@@ -5,38 +5,19 @@ from collections.abc import Callable, Container, Sequence
 from functools import cache
 from itertools import pairwise
 
-from ga_mt.languages import LanguagePair
+from ga_mt.languages import LanguagePair, Rules
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import differences, split_words
 
 KINDS = ("number", "name", "negation", "omission", "foreign", "repetition")
 OTHER = "other"
 
-_NEGATIONS = {
-    "cs": "ne nikoli nikdy nic nikdo není nejsou žádný žádná žádné",
-    "de": "nicht nie niemals nichts niemand kein keine keinen keinem keiner keines",
-    "en": "not never no nothing nobody none cannot",
-    "es": "no nunca nada nadie ningún ninguna",
-    "fr": "pas jamais rien aucun aucune",
-    "it": "non mai niente nessuno nessuna",
-    "nl": "niet nooit niets niemand geen",
-    "pl": "nie nigdy nic nikt żaden",
-    "pt": "não nunca nada ninguém nenhum",
-    "ru": "не нет никогда ничего никто",
-    "uk": "не ні ніколи нічого ніхто",
-    "zh": "不 没 未 无",
-}
 _SHORTEST_CONTENT_WORD = 4
 
 
-def negations(code: str) -> list[str]:
-    """The commonest first; empty for a language that has no list."""
-    return _NEGATIONS.get(code, "").split()
-
-
-def count_negations(text: str, code: str) -> int:
-    listed, words = negations(code), _folded(text).items()
-    return sum(count for word, count in words if word in listed or word.endswith(("n't", "n’t")))
+def count_negations(text: str, rules: Rules) -> int:
+    words = (word.casefold() for word in _words(text))
+    return sum(word in rules.negations or word.endswith(("n't", "n’t")) for word in words)
 
 
 @cache
@@ -54,7 +35,7 @@ def _folded(text: str) -> Counter[str]:
     return Counter(word.casefold() for word in _words(text))
 
 
-def _numbers(text: str) -> Counter[str]:
+def count_numbers(text: str) -> Counter[str]:
     return Counter(span.key for span in protected_spans(text) if span.kind == "number")
 
 
@@ -98,10 +79,10 @@ class Labeller:
         return all(word in words for words in self._in_references) and word not in text.casefold()
 
     def _number(self, text: str) -> bool | None:
-        before, after = _numbers(self._original), _numbers(text)
+        before, after = count_numbers(self._original), count_numbers(text)
         if before == after:
             return None
-        right = [_numbers(other) for other in (self._source, *self._references)]
+        right = [count_numbers(other) for other in (self._source, *self._references)]
         invented = any(all(key not in keys for keys in right) for key in after - before)
         lost = any(key not in after and all(key in keys for keys in right) for key in before)
         return invented or lost
@@ -112,11 +93,11 @@ class Labeller:
         return any(self._is_needed(name, text) for name in lost) if lost else None
 
     def _negation(self, text: str) -> bool | None:
-        code = self._languages.target.code
-        own = count_negations(self._original, code)
-        if count_negations(text, code) == own:
+        rules = self._languages.target.rules
+        own = count_negations(self._original, rules)
+        if count_negations(text, rules) == own:
             return None
-        return all(count_negations(reference, code) == own for reference in self._references)
+        return all(count_negations(reference, rules) == own for reference in self._references)
 
     def _omission(self, text: str) -> bool | None:
         before, after = _words(self._original), _words(text)

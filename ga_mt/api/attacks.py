@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga_mt.adversarial.names import names_in
+from ga_mt.adversarial.good_translation import names_in
 from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.challenge_set import aces_row
 from ga_mt.api.arguments import listed, run_options, segments_from

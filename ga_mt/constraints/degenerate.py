@@ -7,10 +7,9 @@ import regex
 from rapidfuzz.distance import Indel
 
 from ga_mt.languages import LanguagePair
-from ga_mt.text.language_id import is_likeliest, other_language
+from ga_mt.text.language_id import is_in_another_script, is_likeliest, other_language
 from ga_mt.text.morphology import commonness, has_frequencies
 from ga_mt.text.protected import without_spans
-from ga_mt.text.scripts import is_in_another_script
 from ga_mt.text.words import UNSPACED_SCRIPTS, size
 
 _WORDS = regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall

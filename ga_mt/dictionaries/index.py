@@ -61,13 +61,14 @@ def cache_folder() -> Path:
 
 
 def _fingerprint(files: Sequence[Path]) -> bytes:
-    """Of the files, and of the code that indexes them, which an upgrade may change."""
+    """Hash the files, and the code and rules that index them, which an upgrade may change."""
     import simplemma
 
     digest = hashlib.sha256(simplemma.__version__.encode())
     package = Path(__file__).parent
     shared = (package.parent / "text" / name for name in ("words.py", "morphology.py"))
-    for path in (*files, *sorted(package.glob("*.py")), *shared):
+    rules = sorted(package.parent.glob("languages/data/*.toml"))
+    for path in (*files, *sorted(package.glob("*.py")), *shared, *rules):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.digest()

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from itertools import chain
 
 from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.inflection import MOST_FORMS, Inflector
 from ga_mt.dictionaries.phrases import (
     DictionaryEntry,
     HeadwordSpan,
     PhraseFinder,
+    Token,
     index_entries,
     longest_spans,
+    tokens_of,
+    words_of,
 )
 from ga_mt.dictionaries.reading import FORMATS, PerSentence, read_dictionary
-from ga_mt.dictionaries.tokens import Token, tokens_of, words_of
-from ga_mt.dictionaries.wordlists import read_wordlist
+from ga_mt.dictionaries.wordlists import MOST_FORMS, Inflector, read_wordlist
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch

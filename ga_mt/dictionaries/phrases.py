@@ -1,17 +1,84 @@
-"""Index a dictionary's headwords, and find them in a source."""
+"""Index a dictionary's headwords, and find them in a source. Both are cut into the same tokens."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
-from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.tokens import Token, acronym_in, fold, words_of
-from ga_mt.text.morphology import lemmatiser
+import regex
 
-# Marks the keys made of lemmas. No other key starts with a space.
+from ga_mt.dictionaries.index import Index
+from ga_mt.languages import rules_for
+from ga_mt.text.morphology import lemmatiser
+from ga_mt.text.words import LETTER, UNSPACED_SCRIPTS
+
+_INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+# A hyphen counts as a space: `night-train` is `night train`, and `AI-based` holds `AI`.
+_TOKEN = regex.compile(
+    rf"{LETTER}+(?:(?:['’\u00ad]|(?<=\d)[.,](?=\d)){LETTER}+)*|(?![-‐‑\s{_INVISIBLE}])\X", regex.V1
+)
+_NOT_PROSE = regex.compile(
+    r"(?:https?://|www\.)[!-~]+|(?<![\w.+-])[\w.+-]*@\w[\w.-]*|</?[A-Za-z][^<>]*>|\{\w+\}",
+    regex.ASCII,
+)
+_PLAIN = str.maketrans({"’": "'"} | dict.fromkeys(_INVISIBLE))
+_ACRONYM = regex.compile(r"(\p{Lu}{2,4})(?:'?s)?").fullmatch
+_IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}]").match
+
+# This marks the keys that are made of lemmas. No other key starts with a space.
 _BY_LEMMA = " "
+
+
+class Token(NamedTuple):
+    text: str
+    """It is normalised but keeps its case, and is empty for a URL, address, tag or placeholder."""
+    start: int
+    end: int
+
+    @property
+    def is_word(self) -> bool:
+        return any(character.isalpha() for character in self.text)
+
+    @property
+    def is_unspaced(self) -> bool:
+        return bool(_IS_UNSPACED(self.text))
+
+
+def _normalised(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(unicodedata.normalize("NFKC", text.translate(_PLAIN)).split()) or text
+
+
+def words_of(phrase: str) -> list[str]:
+    if phrase.isascii() and phrase.replace(" ", "").isalpha():
+        return phrase.split()
+    return [_normalised(word) for word in _TOKEN.findall(phrase)]
+
+
+def tokens_of(source: str) -> list[Token]:
+    tokens: list[Token] = []
+    start = 0
+    for skipped in (*_NOT_PROSE.finditer(source), None):
+        words = _TOKEN.finditer(source, start, skipped.start() if skipped else len(source))
+        tokens += (Token(_normalised(word[0]), *word.span()) for word in words)
+        if skipped:
+            tokens.append(Token("", *skipped.span()))
+            start = skipped.end()
+    return tokens
+
+
+def fold(word: str) -> str:
+    # The Turkish İ folds to an i and a loose dot.
+    return word.casefold().replace("i\u0307", "i")
+
+
+def acronym_in(word: str) -> str | None:
+    """`API` for `API`, `APIs` or `API's`."""
+    found = _ACRONYM(word)
+    return found[1] if found else None
 
 
 class DictionaryEntry(NamedTuple):
@@ -35,12 +102,12 @@ class HeadwordSpan(NamedTuple):
 def _keys(headword: str, language: str) -> Iterator[str]:
     words = words_of(headword)
     if len(words) == 1 and acronym_in(words[0]) == words[0]:
-        yield words[0]  # In capitals, or `IT` and `US` would translate every `it` and `us`.
+        yield words[0]  # It stays in capitals, or `IT` would translate every `it`.
     elif words:
         yield fold(" ".join(words))
     # Words that agree are listed inflected: `nová kniha`, with `nový`, has to match `novou knihu`.
     # English has no such agreement, and `operating system` must not match `operate systems`.
-    if len(words) > 1 and language != "en":
+    if len(words) > 1 and rules_for(language).has_agreement:
         yield _BY_LEMMA + fold(" ".join(map(lemmatiser(language), words)))
 
 
@@ -74,7 +141,7 @@ class PhraseFinder:
         return [index.get(key) for index in self._indexes], continues
 
     def spans(self, tokens: Sequence[Token]) -> list[HeadwordSpan]:
-        """All of them, overlapping ones too, by where they start and then by length."""
+        """Find all headwords, overlapping ones too, ordered by their start and then by length."""
         if not self._indexes:
             return []
         spellings = [self._spellings(token.text) if token.text else [] for token in tokens]
@@ -92,7 +159,7 @@ class PhraseFinder:
         return found
 
     def _spellings(self, word: str) -> list[str]:
-        """The closest first."""
+        """Return the spellings under which a word may be listed, the closest first."""
         lemma = lemmatiser(self._language)
         acronym = acronym_in(word)
         spellings = [acronym, fold(word), fold(lemma(word))]
@@ -103,7 +170,7 @@ class PhraseFinder:
         return list(dict.fromkeys(filter(None, spellings)))
 
     def _merged(self, by_key: list[list[list[str]]]) -> list[str]:
-        # In turns, so that the many senses of `leaves` leave room for those of `leave`.
+        # The keys take turns, so that the many senses of `leaves` leave room for those of `leave`.
         targets = (
             target
             for lists in zip(*(by_key[:1] if self._closest_only else by_key), strict=True)
@@ -114,7 +181,7 @@ class PhraseFinder:
 
 
 def longest_spans(spans: Iterable[HeadwordSpan]) -> list[HeadwordSpan]:
-    """Of those that overlap, the longest, and then the earliest."""
+    """Where spans overlap, keep the longest, and in a tie the earliest."""
     taken: set[int] = set()
     kept = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):

@@ -1,7 +1,8 @@
-"""Read lists of target words: a word a line, `;`-separated, or Hunspell's."""
+"""Read lists of target words, plain or Hunspell's, and find a translation's forms in them."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from ga_mt.dictionaries.cells import read_plain_text, tidy
 from ga_mt.dictionaries.index import CachedIndex, Index
 from ga_mt.errors import InputError
+from ga_mt.languages import rules_for
+from ga_mt.text.morphology import commonness, known_lemmas, lemmatiser
 
 # spylls is slow to import, so it is loaded only to parse a file.
 if TYPE_CHECKING:
@@ -18,12 +21,16 @@ _MORE_THAN_WORDS = re.compile(r'[^\S\n]|[;,"#]')
 _COUNT_COLUMN = re.compile(r"(?<=\S)[\t;,] *\d+(?:[.,]\d+)?$")
 _LONGEST_PHRASE = 200
 
+MOST_FORMS = 24
+# A longer ending on a form that the lemma data lacks is mostly a new word: `Fensterchen`.
+_LONGEST_UNKNOWN_ENDING = 3
+
 
 class Wordlist(NamedTuple):
     files: tuple[Path, ...]
     words: list[str]
     load_hunspell: Callable[[], "Hunspell"] | None = None
-    """Set where there are rules to make forms with. Parsing them is slow, so it is put off."""
+    """This is set if there are rules to make forms with. Parsing them is slow, so it is put off."""
 
 
 def read_wordlist(path: str) -> Wordlist:
@@ -72,3 +79,71 @@ def _words(path: str, text: str) -> list[str]:
                 )
             words.append(tidy(re.sub(r'^"(.*)"$', r"\1", item.rstrip(","))))
     return list(filter(None, words))
+
+
+class Inflector:
+    def __init__(self, wordlists: Sequence[Wordlist], words: Collection[str], language: str):
+        self._indexes = [_forms_by_lemma(wordlist, language) for wordlist in wordlists]
+        self._words, self._language = words, language
+        self._known: dict[str, tuple[str, ...]] = {}
+
+    def forms(self, phrase: str) -> tuple[str, ...]:
+        """The phrase itself, and then its other forms, the commonest first."""
+        if not self._indexes:
+            return (phrase,)
+        if phrase not in self._known:
+            words = phrase.split(" ")
+            at = 0 if rules_for(self._language).is_head_first else len(words) - 1
+            others = (
+                " ".join([*words[:at], form, *words[at + 1 :]]) for form in self._of_word(words[at])
+            )
+            self._known[phrase] = tuple(dict.fromkeys((phrase, *others)))[:MOST_FORMS]
+        return self._known[phrase]
+
+    def _listed(self, lemma: str) -> list[str]:
+        return [form for index in self._indexes for form in index.get(lemma)]
+
+    def _of_word(self, word: str) -> list[str]:
+        if (forms := self._listed(word)) or word in self._words:
+            return forms
+        # MUSE lowers its German nouns, and glossaries often capitalise every term.
+        if word.islower():
+            return self._listed(word.capitalize())
+        return [form.capitalize() for form in self._listed(word.lower())] if word.istitle() else []
+
+
+def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
+    cached = CachedIndex(wordlist.files, f"forms {language}")
+    if index := cached.load():
+        return index
+    lemma = lemmatiser(language)
+    if wordlist.load_hunspell:
+        pairs = _hunspell_forms(wordlist.load_hunspell().families(), language)
+    else:
+        pairs = ((lemma(word), word) for word in wordlist.words if " " not in word)
+    table: defaultdict[str, list[str]] = defaultdict(list)
+    for key, form in pairs:
+        table[key].append(form)
+    zipf = commonness(language)
+    for key, forms in table.items():
+        if len(forms) > 1:
+            table[key] = sorted(dict.fromkeys(forms), key=zipf, reverse=True)[:MOST_FORMS]
+    return cached.save(Index.of(table))
+
+
+def _hunspell_forms(
+    families: Iterable[tuple[str, list[str]]], language: str
+) -> Iterator[tuple[str, str]]:
+    """Rules give the regular forms, and lemma data joins those listed apart, as `Züge` is."""
+    known = known_lemmas(language)
+    for stem, forms in families:
+        lemma = known(stem)
+        for form in forms:
+            if form.endswith("-"):
+                continue  # It is the first half of a compound.
+            if found := known(form):
+                yield found, form
+            elif lemma is None:
+                yield stem, form
+            elif len(form) - len(stem) <= _LONGEST_UNKNOWN_ENDING:
+                yield lemma, form

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.adversarial.errors import ERROR_KINDS
-from ga_mt.adversarial.labels import KINDS, OTHER, Labeller, negations
+from ga_mt.adversarial.labels import KINDS, OTHER, Labeller
 from ga_mt.adversarial.objective import AttackObjective
 from ga_mt.adversarial.operators import AttackOperators
 from ga_mt.adversarial.shrinking import edited_words, shrink
@@ -94,7 +94,7 @@ class AttackJob(SearchJob):
             raise InputError(
                 f"--pairs {settings.pairs} has no kind {settings.kind}; it has {', '.join(kinds)}"
             )
-        if settings.kind == "negation" and not negations(languages.target.code):
+        if settings.kind == "negation" and not languages.target.rules.negations:
             raise InputError(f"there is no list of negations for {languages.target.name}")
         _refuse_unused(settings)
         if not (is_free or settings.checker):
@@ -171,7 +171,7 @@ class AttackJob(SearchJob):
             self.wordlist,
             segment.matches,
             label.names,
-            negations(self.languages.target.code),
+            self.languages.target.rules.negations,
             settings.kind,
         )
         leaders, successes = await self._evolve(objective, original, operators, source)

@@ -10,9 +10,8 @@ from typing import Any
 from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.error_search import Cover, Gains, first_fluent, least_penalised
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
-from ga_mt.adversarial.good_translation import GoodTranslation
+from ga_mt.adversarial.good_translation import GoodTranslation, Names
 from ga_mt.adversarial.labels import OTHER, Labeller
-from ga_mt.adversarial.names import Names
 from ga_mt.adversarial.shrinking import edited_words
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
@@ -50,7 +49,7 @@ class ErrorPairJob(AttackJob):
         texts = [candidate.text for candidate in candidates]
         context = ScoringContext(segment.source, tuple(references))
         scorer = SegmentScorer(models, context, self.metrics)
-        # Chosen by none of the metrics, so that all of them meet the same errors.
+        # None of the metrics chooses the good translation, so all of them meet the same errors.
         others = [text for text in texts if text not in references] or texts
         good = others[int(models.string_scorer("chrf", context)(others).argmax())]
         await scorer.score(self.metrics, [good])
@@ -104,7 +103,7 @@ class ErrorPairJob(AttackJob):
             result,
             first=texts[0],
             evaluations=evaluations,
-            neural_evaluations=evaluations * (not self.metrics[0].is_string),
+            neural_evaluations=0 if self.metrics[0].is_string else evaluations,
             attack=result.attack | {"profile": profile, "found": found},
         )
 
@@ -162,7 +161,7 @@ class ErrorPairJob(AttackJob):
 
 
 def _example(gain: float, error: Error) -> dict[str, Any]:
-    """It applies to the good translation."""
+    """Record an error as an edit of the good translation."""
     return {
         "gain": gain,
         "at": len(error.place.before),

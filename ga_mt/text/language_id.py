@@ -1,4 +1,4 @@
-"""Tell when a text is surely not in the language that it should be in."""
+"""Tell when a text is surely not in the language, or in the script, that it should be in."""
 
 from functools import cache
 from typing import Any
@@ -6,20 +6,31 @@ from typing import Any
 import langcodes
 import regex
 
-from ga_mt.languages import Language
+from ga_mt.languages import Language, LanguagePair
 from ga_mt.text.morphology import commonness, has_frequencies
 from ga_mt.text.protected import without_spans
+from ga_mt.text.words import size
 
 _FEWEST_LETTERS = 15
 _LONGEST_SAMPLE = 2000
 _LEAD = 20
-"""In nats, of the likeliest language over the expected one."""
+"""The likeliest language must lead the expected one by so many nats."""
 _LEAD_PER_LETTER = 0.25
 _LEAD_TO_CONFIRM = 5
 _FEWEST_WORDS = 4
 _SPACED_WORDS = regex.compile(r"[\p{Latin}\p{Cyrillic}\p{Arabic}]+").findall
 _CLOSE = 20
 """CLDR's distance up to which a model cannot tell two languages apart: Croatian and Bosnian."""
+
+_UNICODE_SCRIPTS = {
+    "Hans": r"\p{Han}",
+    "Hant": r"\p{Han}",
+    "Jpan": r"\p{Han}\p{Hiragana}\p{Katakana}",
+    "Kore": r"\p{Han}\p{Hangul}",
+}
+_HAN = regex.compile(r"\p{Han}").findall
+_SHORTEST_FOREIGN = 8
+"""Fewer letters may be an abbreviation that the language has borrowed, such as OK."""
 
 
 @cache
@@ -67,4 +78,43 @@ def _is_known(language: Language) -> bool:
     """The model knows each language in one script only, and Serbian is written in two."""
     usual = Language.parse(language.code).script
     in_usual_script = language.script == usual or language.code == "zh"
-    return in_usual_script and language.code != "sr" and language.code in _identifier().nb_classes
+    has_one_script = in_usual_script and not language.rules.has_two_scripts
+    return has_one_script and language.code in _identifier().nb_classes
+
+
+@cache
+def _runs(script: str) -> "tuple[regex.Pattern[str], regex.Pattern[str]] | None":
+    """Patterns for the runs of letters in a script, and for those in any other."""
+    letters = _UNICODE_SCRIPTS.get(script, rf"\p{{Script={script}}}")
+    try:
+        others = rf"[\p{{L}}--[{letters}\p{{Common}}]]+"
+        return regex.compile(f"[{letters}]+"), regex.compile(others, regex.V1)
+    except regex.error:
+        return None
+
+
+@cache
+def _chinese_script(character: str) -> str | None:
+    """GB 2312 has the simplified characters, and Big5 the common traditional ones before 0xC7."""
+    simplified, traditional = (character.encode(codec, "ignore") for codec in ("gb2312", "big5"))
+    if simplified:
+        return None if traditional else "Hans"
+    return "Hant" if b"" < traditional < b"\xc7" else None
+
+
+def is_in_another_script(text: str, source: str, languages: LanguagePair) -> bool:
+    script = languages.target.script
+    runs = _runs(script) if languages.target.has_one_script else None
+    if runs is None or (script == "Latn" and text.isascii()):
+        return False
+    if script in ("Hans", "Hant"):
+        found = list(filter(None, map(_chinese_script, _HAN(text))))
+        if 2 * found.count(script) < len(found):
+            return True
+    if not runs[1].search(text):
+        return False
+    own, foreign = (pattern.findall(without_spans(text)) for pattern in runs)
+    # A translation may carry over the source's Latin names, and what it quotes in a third script.
+    native = languages.source.script != "Latn" and _runs(languages.source.script)
+    foreign = [run for run in foreign if run not in source or (native and native[0].match(run))]
+    return size("".join(foreign)) > max(_SHORTEST_FOREIGN, size("".join(own)))

@@ -5,16 +5,11 @@ import re
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache
 
-_SIMPLEMMA_CODES = {"bs": "hbs", "hr": "hbs", "sr": "hbs", "sh": "hbs", "no": "nb", "fil": "tl"}
-_WORDFREQ_CODES = {"bs": "sh", "hr": "sh", "sr": "sh", "no": "nb", "tl": "fil"}
-_COMPOUNDING = frozenset(
-    {"af", "da", "de", "et", "fi", "hu", "is", "lb", "nb", "nl", "nn", "no", "sv"}
-)
+from ga_mt.languages import rules_for
+
 _SHORTEST_PART = 4
 _SHORT_HEAD_ZIPF = 4.5
 
-HEAD_FIRST = frozenset({"ca", "es", "fr", "gl", "it", "pt", "ro"})
-"""Where a phrase's first word takes the ending: `pommes de terre`."""
 LINKS = ("", "s", "n", "en", "es", "e")
 """What may stand between the parts of a compound."""
 
@@ -22,13 +17,13 @@ LINKS = ("", "s", "n", "en", "es", "e")
 def _supported_code(language: str) -> str | None:
     from simplemma.strategies.dictionaries.dictionary_factory import SUPPORTED_LANGUAGES
 
-    code = _SIMPLEMMA_CODES.get(language, language)
+    code = rules_for(language).simplemma_code or language
     return code if code in SUPPORTED_LANGUAGES else None
 
 
 @cache
 def lemmatiser(language: str) -> Callable[[str], str]:
-    """Guesses by rule at words that it does not know. Without data, a word is its own lemma."""
+    """The function guesses by rule at unknown words. Without data, a word is its own lemma."""
     from simplemma import Lemmatizer
 
     code, model = _supported_code(language), Lemmatizer(cache_max_size=0)
@@ -43,7 +38,7 @@ def lemmatiser(language: str) -> Callable[[str], str]:
 
 @cache
 def known_lemmas(language: str) -> Callable[[str], str | None]:
-    """Never guesses, and gives None for a word that it does not know."""
+    """The function never guesses: it returns None for a word that it does not know."""
     from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
 
     code = _supported_code(language)
@@ -53,7 +48,7 @@ def known_lemmas(language: str) -> Callable[[str], str | None]:
 def has_frequencies(language: str) -> bool:
     import wordfreq
 
-    return _WORDFREQ_CODES.get(language, language) in wordfreq.available_languages()
+    return (rules_for(language).wordfreq_code or language) in wordfreq.available_languages()
 
 
 @cache
@@ -61,8 +56,8 @@ def commonness(language: str, wordlist: str = "best") -> Callable[[str], float]:
     """The Zipf value of a phrase's rarest word: about 7 for `the`, and 0 if unknown."""
     import wordfreq
 
-    code = _WORDFREQ_CODES.get(language, language)
-    # The bare table, since wordfreq's own look-up needs a segmenter for some languages.
+    code = rules_for(language).wordfreq_code or language
+    # The table is read directly, since wordfreq's look-up needs a segmenter for some languages.
     table = wordfreq.get_frequency_dict(code, wordlist) if has_frequencies(language) else {}
 
     def zipf(phrase: str) -> float:
@@ -77,7 +72,7 @@ class Morphology:
     def __init__(self, language: str) -> None:
         self.language = language
         self.has_data = _supported_code(language) is not None
-        self.makes_compounds = language in _COMPOUNDING
+        self.makes_compounds = rules_for(language).makes_compounds
         self.forms = lru_cache(10_000)(self._forms)
 
     def lemma(self, word: str) -> str | None:
@@ -104,11 +99,13 @@ class Morphology:
         if not self.makes_compounds or len(word) > 60:
             return []
         found: list[int] = []
-        ends = [0]  # Of the parts that could open it, since a modifier may be a compound too.
+        # A modifier may be a compound too, so a part may begin where any earlier one ends.
+        ends = [0]
         for at in range(_SHORTEST_PART, len(word) - 2):
             if any(self.is_modifier(word[end:at]) for end in ends):
                 ends.append(at)
-                found += [at] * self._is_head(word[at:])
+                if self._is_head(word[at:]):
+                    found.append(at)
         return sorted(found, key=lambda at: -self.zipf(word[at:]))
 
     def _head_at(self, word: str) -> int:
@@ -135,7 +132,7 @@ class Morphology:
         """The word, and then the other forms of its lemma, the commonest first."""
         at = self._head_at(word)
         head = word[at:]
-        is_noun_part = at and word[0].isupper() and self.language == "de"
+        is_noun_part = at and word[0].isupper() and rules_for(self.language).capitalises_nouns
         lemma = self.lemma(head.capitalize() if is_noun_part else head)
         if not lemma:
             return [word]

@@ -9,14 +9,8 @@ from ga_mt.text.json_text import parsed_json
 from ga_mt.text.protected import without_spans
 from ga_mt.text.words import split_words
 
-# These languages have one convention, and no space inside the marks.
-_BY_LANGUAGE = {
-    **dict.fromkeys(("bg", "cs", "de", "et", "is", "lt", "sk"), "„“"),
-    **dict.fromkeys(("hu", "pl", "ro"), "„”"),
-    **dict.fromkeys(("be", "el", "ru", "uk"), "«»"),
-}
 _MARKS = frozenset('"„“”«»')
-LOCAL_MARKS = " ".join(sorted({*"".join(_BY_LANGUAGE.values()), *"‚‘"}))
+LOCAL_MARKS = "« » ‘ ‚ “ ” „"
 _AFTER_A_DIGIT = regex.compile(r'\d["”″]').search
 _LEADS_A_QUOTATION = regex.compile(r"(?:^|\s|\S>)[(\[]?\Z").search
 _CODE_BLOCK = regex.compile(r"```|<(?:code|pre|script|style|kbd|samp)\b").search
@@ -35,7 +29,8 @@ def requoter(
 ) -> Callable[[str], str] | None:
     """Return a function that gives a text the target's marks, if any candidate has them. One is
     evidence enough: systems often copy the source's marks, and translators seldom do."""
-    marks = _BY_LANGUAGE.get(languages.target.code)
+    rules = languages.target.rules
+    marks = rules.quotation_marks
     local = [text for text in candidates if marks and marks[0] in text]
     if not (marks and local) or parsed_json(source) is not None or _has_code(source):
         return None
@@ -44,8 +39,8 @@ def requoter(
         return None
     has_inner = any(found[0][0] == "‚" for text in local for found in _INNER.finditer(text))
     # German puts a comma between a quotation and "fragte sie", but not before "und ging".
-    is_german = languages.target.code == "de"
-    after_comma = {word for text in local if is_german for word in _COMMA_AFTER(text)}
+    with_commas = local if rules.has_comma_after_quotation else []
+    after_comma = {word for text in with_commas for word in _COMMA_AFTER(text)}
 
     def requote(text: str) -> str:
         text = text if _has_code(text) else _with_marks(text, marks)
@@ -71,10 +66,8 @@ def _with_marks(text: str, marks: str) -> str:
     if len(places) % 2:
         return text
     for opening, closing in zip(places[::2], places[1::2], strict=True):
-        before, after = (
-            "".join(words[max(0, opening - 3) : opening]),
-            "".join(words[closing + 1 : closing + 2]),
-        )
+        before = "".join(words[max(0, opening - 3) : opening])
+        after = "".join(words[closing + 1 : closing + 2])
         opens = words[opening][0].isspace() or _LEADS_A_QUOTATION(before)
         is_tight = not (words[opening + 1][0].isspace() or words[closing][0].isspace())
         if not (opens and is_tight) or after[:1].isalnum():

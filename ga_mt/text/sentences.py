@@ -14,7 +14,6 @@ _END = regex.compile(
     r"|(?<![。！？])[。！？]++[”’」』）]*+(?=\s*\S)|\S(?=[^\S\n]*\n\s*\S)"
 )
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*")
-_HAS_DOTTED_ORDINALS = regex.compile("cs|da|de|et|fi|hr|hu|is|lv|no|pl|sk|sl|sr|tr").fullmatch
 
 
 @cache
@@ -30,7 +29,7 @@ def _is_abbreviation(text: str, dot: int, language: Language) -> bool:
     found = _WORD_BEFORE.match(text, max(0, dot - 30), dot)
     word = found[0] if found else ""
     if word.isdigit():
-        return len(word) <= 2 and bool(_HAS_DOTTED_ORDINALS(language.code))
+        return len(word) <= 2 and language.rules.has_dotted_ordinals
     is_initial = len(word) == 1 or ("." in word and len(word.rpartition(".")[2]) == 1)
     before_number = word in ("No", "Nr", "Art", "pp") and text[dot + 2 : dot + 3].isdigit()
     return is_initial or before_number or word in _abbreviations(language.code)

@@ -45,6 +45,18 @@ class Phrase(NamedTuple):
     def text(self) -> str:
         return "".join(self)
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return len(self.before), len(self.before) + len(self.phrase)
+
+    @property
+    def opens_a_compound(self) -> bool:
+        return would_fuse(self.phrase, self.after) or self.after.startswith("-")
+
+    @classmethod
+    def at(cls, text: str, start: int, end: int) -> "Phrase":
+        return cls(text[:start], text[start:end], text[end:])
+
 
 class Difference(NamedTuple):
     """Words `start:end` of one text stand where another has `other_start:other_end`."""
@@ -98,7 +110,7 @@ def _anchor(words: Sequence[str], other: Sequence[str]) -> tuple[int, int] | Non
 
 def would_fuse(left: str, right: str) -> bool:
     """Whether two words would read as one when joined."""
-    return bool(_IS_LETTER(right[0]) and _IS_LETTER(left[-1])) and left[-2:-1] != "\\"
+    return bool(_IS_LETTER(right[:1]) and _IS_LETTER(left[-1:])) and left[-2:-1] != "\\"
 
 
 def _gap(left: str, right: str) -> str:
@@ -134,12 +146,12 @@ def splice(words: Words, start: int, end: int, phrase: str) -> Words:
 
 
 def capitalised(phrase: str) -> str:
-    """With a capital first letter, unless its first word has its own idea, as iPhone has."""
+    """Capitalise the first letter, unless the first word already has a capital, as iPhone has."""
     return phrase[:1].upper() + phrase[1:] if phrase.partition(" ")[0].islower() else phrase
 
 
 def with_space(word: str) -> str:
-    """A bare word as it would stand after another, in a language with spaces."""
+    """Give a bare word the space that it needs after another, in a language with spaces."""
     return word if word[0] in _CLOSING else f" {word}"
 
 

@@ -27,6 +27,16 @@ def test_a_german_addition_has_the_right_ending_and_claims_something():
     assert [error.text for error in errors] == ["Sie ruft ihre tapferen Kinder."]
 
 
+def test_a_negation_is_dropped_unless_it_is_part_of_an_idiom():
+    def without_negation(text):
+        maker = ErrorMaker(german(text, text), {}, [], None, 0)
+        return [error.text for error in asyncio.run(maker.errors("negation"))]
+
+    assert without_negation("Sie kommt noch nicht mit.") == []
+    assert without_negation("Sie kommt nicht mehr mit.") == []
+    assert without_negation("Sie kommt dennoch nicht mit.") == ["Sie kommt dennoch mit."]
+
+
 def covered(good):
     """With a checker that passes everything."""
 
@@ -39,7 +49,7 @@ def covered(good):
         )
         return [score - base for score in scores]
 
-    error = Error("number", good.at((0, 2)), "25")
+    error = Error("number", good.words[0], "25")
     found = asyncio.run(Cover(good, lambda text: True, check).around([error], gains))
     return found and found.text
 

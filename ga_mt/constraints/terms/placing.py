@@ -16,14 +16,14 @@ from ga_mt.constraints.terms.sites import (
     source_span,
     word_spans,
 )
-from ga_mt.languages import LanguagePair
+from ga_mt.languages import LanguagePair, rules_for
 from ga_mt.segment import DictionaryMatch, Span
 from ga_mt.text.casing import opens_sentence
 from ga_mt.text.morphology import morphology
 from ga_mt.text.words import differences, split_words
 
 _ALIGNED_CHARACTERS = 500
-"""To either side of a term, so that a long text fits the encoder."""
+"""Only so much to either side of a term is aligned, so that a long text fits the encoder."""
 _MOST_DONORS = 50
 _WORDS_AROUND = 2
 _STEM = 5
@@ -70,9 +70,9 @@ async def aligned_near(
 
 
 def is_plural(phrase: str, language: str) -> bool:
-    """Outside English, any inflected form counts."""
+    """Any inflected form counts, unless its ending shows it to be a verb."""
     last = "".join(phrase.split()[-1:])
-    if not last or (language == "en" and last.endswith(("ed", "ing"))):
+    if not last or last.endswith(rules_for(language).verb_endings):
         return False
     return morphology(language).is_inflected(last)
 
@@ -119,8 +119,8 @@ class TermPlacer:
     async def place(
         self, text: str, donors: Sequence[str], model: WordModel | None, lead: Placed | None = None
     ) -> Placed:
-        """With a model, by word alignment; otherwise only where the place is evident, which a
-        word that gave way in the `lead` text makes it."""
+        """Put in the terms that the text lacks. A model finds their places by word alignment.
+        Without one, a place must be evident, as that of a word which the `lead` text replaced."""
         placed, writer = Placed(text), Writer(self._languages.target.code, model)
         for term in self.lacking(text):
             text, forms = placed.text, term.targets[0]
@@ -144,13 +144,13 @@ class TermPlacer:
         return placed
 
     def _would_break_a_compound(self, text: str, span: Span, phrase: str) -> bool:
-        """No German noun ends in a verb or an adjective."""
+        """A compound noun cannot end in a verb or an adjective, which capitals tell from a noun."""
         is_tail = text[: span[0]][-1:].isalpha() and text[: span[0]].split()[-1][0].isupper()
-        return self._languages.target.code == "de" and is_tail and phrase.islower()
+        return self._languages.target.rules.capitalises_nouns and is_tail and phrase.islower()
 
     def _is_same_class(self, text: str, span: Span, phrase: str) -> bool:
-        """German's capitals show where a verb would stand for a noun, or the reverse."""
-        if self._languages.target.code != "de":
+        """Capitalised nouns show where a verb would stand for a noun, or the reverse."""
+        if not self._languages.target.rules.capitalises_nouns:
             return True
         if any(c.isalpha() or c == "-" for c in text[: span[0]][-1:] + text[span[1] :][:1]):
             return not phrase.islower()
@@ -179,7 +179,7 @@ class TermPlacer:
         return site and Site((site.span[0] + offset, site.span[1] + offset), site.is_mutual)
 
     def _known_site(self, text: str, term: DictionaryMatch, lead: Placed | None) -> Span | None:
-        """The source's words untranslated, or another known translation of them."""
+        """Find the source's words left untranslated, or another known translation of them."""
         same = [m for m in self._matches if m.source.casefold() == term.source.casefold()]
         rivals = [forms for match in (term, *same) for forms in match.targets]
         if lead and term in lead.displaced:
@@ -196,7 +196,7 @@ class TermPlacer:
         return self._surplus(text, term)
 
     def _surplus(self, text: str, term: DictionaryMatch) -> Span | None:
-        """Another term that the text has more often than the source, in this one's place."""
+        """Find another term in this one's place, which the text has more often than the source."""
         for other in self._terms:
             places = [t.position for t in self._terms if t.targets == other.targets]
             found = {each[:2] for each in self._finders[other].occurrences(text) if each.is_sure}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import regex
 from rapidfuzz.distance import Prefix
 
+from ga_mt.languages import rules_for
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.morphology import LINKS, morphology
 from ga_mt.text.words import LETTER, capitalised
@@ -14,11 +15,6 @@ from ga_mt.text.words import LETTER, capitalised
 _WORD = regex.compile(rf"{LETTER}+", regex.V1)
 _EDGE = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
 _LAST_VOWEL = regex.compile(r"(?<=...)[aeiouyáéíóúýěäöаеиоуыэюяіїйь]$")
-# Their endings can be of any length.
-_AGGLUTINATIVE = frozenset(
-    {"az", "et", "eu", "fi", "hu", "ka", "kk", "kn", "ko", "ky", "ml", "mn", "ta", "te", "tr", "uz"}
-)
-_WITH_PREFIXES = frozenset({"ar", "he"})
 _LONGEST_ENDING = 3
 _RARE_ZIPF = 3.0
 _LONG_TERM = 6
@@ -33,18 +29,9 @@ class Occurrence(NamedTuple):
     """Otherwise the word only looks like a form of the term."""
 
 
-def separable_particle(verb: str, language: str) -> str:
-    """`an` for `anlegen`, which German also writes `legen Sie es an`."""
-    if language != "de" or not verb.islower() or not verb.endswith("n"):
-        return ""
-    forms = morphology(language).forms(verb)
-    places = range(2, len(verb) - 3)
-    return next((verb[:at] for at in places if f"{verb[:at]}zu{verb[at:]}" in forms), "")
-
-
 class TermFinder:
     def __init__(self, term: DictionaryMatch, language: str) -> None:
-        self._language = language
+        self._rules = rules_for(language)
         self._morphology = morphology(language)
         forms = [form for forms in term.targets for form in forms]
         spellings = {*forms, *map(capitalised, forms), *map(str.upper, forms)}
@@ -74,11 +61,11 @@ class TermFinder:
                 joined = phrase[0] + "".join(phrase[1:]).lower()
                 alike = (word for word in words if self._likeness(word[0], joined))
                 yield from (Occurrence(*word.span(), is_sure=False) for word in alike)
-            elif particle := separable_particle(phrase[0], self._language):
+            elif particle := self._rules.separable_particle(phrase[0]):
                 verb = phrase[0].removeprefix(particle)
-                closing = regex.compile(rf"[^.!?]* {particle}(?:[^\w ]| und| oder| *[(–-]|$)")
                 for word in words:
-                    if self._likeness(word[0], verb) == _SURE and closing.match(text, word.end()):
+                    is_verb = self._likeness(word[0], verb) == _SURE
+                    if is_verb and self._rules.ends_in_particle(text[word.end() :], particle):
                         yield Occurrence(*word.span(), is_sure=True)
 
     def _compare(self, word: str, term: str) -> int:
@@ -103,12 +90,12 @@ class TermFinder:
             return _SURE
         shared = Prefix.similarity(folded, wanted)
         has_stem = shared >= len(_LAST_VOWEL.sub("", wanted))
-        if self._language in _AGGLUTINATIVE:
+        if self._rules.is_agglutinative:  # An ending can be of any length.
             if has_stem and not (lemma and own):
                 return _SURE
             # The stem's end may change too: kauppa, kaupassa; kitap, kitabı.
             return _DOUBTFUL if has_stem or shared >= max(3, len(wanted) - 3) else _ABSENT
-        if self._language in _WITH_PREFIXES and wanted in folded[1:]:
+        if self._rules.has_attached_prefixes and wanted in folded[1:]:
             return _SURE if len(folded) - len(wanted) <= _LONGEST_ENDING else _DOUBTFUL
         if term.isupper():
             return _ABSENT
@@ -148,5 +135,8 @@ class TermFinder:
             ]
             closes = any(len(tail) > 3 and (is_long or words.lemma(tail)) for tail in tails)
             closes = closes or self._as_a_form(term[0] + rest[1:], term) == _SURE
-            best = max(best, _SURE if opens and closes else _DOUBTFUL * rest.startswith(wanted))
+            if opens and closes:
+                return _SURE
+            if rest.startswith(wanted):
+                best = _DOUBTFUL
         return best

@@ -1,4 +1,4 @@
-"""Language codes, in the spellings that test sets and models use."""
+"""Language codes, in the spellings that test sets and models use, and each language's rules."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,11 +7,11 @@ from functools import cache
 import langcodes
 
 from ga_mt.errors import InputError
+from ga_mt.languages.rules import Rules, rules_for
 
-_UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my"})
+__all__ = ["Language", "LanguagePair", "Rules", "rules_for"]
+
 _OTHER_SPELLINGS = {"pob": "pt-BR"}
-# Their likeliest region or script is not what a reader takes the bare name to mean.
-_WITHOUT_A_USUAL_FORM = frozenset({"ar", "pt", "sr"})
 _TAG = r"[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?"
 
 
@@ -28,7 +28,7 @@ class Language:
     script: str
     region: str = field(default="", compare=False)
     tag: str = field(default="", compare=False)
-    """As it was typed. Only a translation model's prompt depends on these two."""
+    """The tag as it was typed. Only a translation model's prompt depends on it and the region."""
 
     @classmethod
     def parse(cls, tag: str) -> "Language":
@@ -40,37 +40,40 @@ class Language:
         return cls(parsed.language or tag.lower(), script, parsed.territory or "", tag)
 
     @property
+    def rules(self) -> Rules:
+        return rules_for(self.code)
+
+    @property
     def name(self) -> str:
-        """In English."""
+        """The language's name in English."""
         name = langcodes.Language.get(self.code).display_name()
         return f"Traditional {name}" if (self.code, self.script) == ("zh", "Hant") else name
 
     @property
     def full_name(self) -> str:
-        """With a script or region that makes a difference, as prompts need it."""
+        """The name for a prompt, with any script or region that makes a difference."""
         usual = langcodes.Language.get(self.code).maximize()
-        is_open = self.code in _WITHOUT_A_USUAL_FORM
         details = []
-        names_script = self.code == "sr" and self.has_one_script
+        names_script = self.rules.has_two_scripts and self.has_one_script
         if self.code != "zh" and (self.script != usual.script or names_script):
             details.append(langcodes.Language.make(script=self.script).script_name())
-        if self.region and (is_open or self.region != usual.territory):
+        if self.region and (self.region != usual.territory or not self.rules.has_usual_region):
             details.append(langcodes.Language.make(territory=self.region).territory_name())
         return f"{self.name} ({', '.join(details)})" if details else self.name
 
     @property
     def names(self) -> frozenset[str]:
-        """In English and in itself, in lower case."""
+        """The language's names in English and in the language itself, in lower case."""
         return _names(self.code)
 
     @property
     def has_one_script(self) -> bool:
         """Serbian is written in two, so its script counts only if the tag names it."""
-        return self.code != "sr" or self.script.lower() in self.tag.lower()
+        return not self.rules.has_two_scripts or self.script.lower() in self.tag.lower()
 
     @property
     def uses_spaces(self) -> bool:
-        return self.code not in _UNSPACED
+        return self.rules.uses_spaces
 
 
 @dataclass(frozen=True, slots=True)
