@@ -15,14 +15,13 @@ from ga_mt.version import VERSION as __version__
 if TYPE_CHECKING:
     from ga_mt.analysis.systems import ComparedScore, Score
     from ga_mt.api.attacks import Attack, Challenge, attack, challenge
-    from ga_mt.api.fetching import fetch
     from ga_mt.api.information import Surprisal, compare, surprisal
     from ga_mt.api.reviewing import Review, review
     from ga_mt.api.runs import merge, report
     from ga_mt.api.sampling import Entropy, entropy, sample
     from ga_mt.api.scoring import score, score_systems
     from ga_mt.api.training import train
-    from ga_mt.api.translation import Translation, translate
+    from ga_mt.api.translation import Translation, fetch, translate
     from ga_mt.api.tuning import tune
     from ga_mt.settings import Settings, load_settings
     from ga_mt.tuning.outcome import Tuning
@@ -67,7 +66,6 @@ __all__ = [
 # Imported on first use, which keeps `ga-mt --help` quick.
 _MODULES = {
     "api.attacks": ("Attack", "Challenge", "attack", "challenge"),
-    "api.fetching": ("fetch",),
     "api.information": ("Surprisal", "compare", "surprisal"),
     "api.reviewing": ("Review", "review"),
     "api.runs": ("merge", "report"),
@@ -75,7 +73,7 @@ _MODULES = {
     "analysis.systems": ("ComparedScore", "Score"),
     "api.scoring": ("score", "score_systems"),
     "api.training": ("train",),
-    "api.translation": ("Translation", "translate"),
+    "api.translation": ("Translation", "fetch", "translate"),
     "api.tuning": ("tune",),
     "settings": ("Settings", "load_settings"),
     "tuning.outcome": ("Tuning",),

@@ -18,7 +18,7 @@ from experiments.corpora import Corpus
 from experiments.measuring import run_module
 from experiments.reporting import table, write_results
 from ga_mt import load_settings
-from ga_mt.api.arguments import segments_from
+from ga_mt.api.arguments import input_from
 from ga_mt.inference.stages import fetch_models
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
@@ -30,7 +30,7 @@ SLEEPER = f"python:{Path(__file__).with_name('sleeper.py')}:sleep"
 def simulated_rate(data: Path, replicas: int) -> float:
     """Segments a second. All runs repeat the same 25, so that the work per segment is equal."""
     corpus = Corpus.open(data, "wmt22-en-de", 25)
-    segments = segments_from(corpus.sources * 4 * replicas, corpus.candidates * 4 * replicas)
+    segments = input_from(corpus.sources * 4 * replicas, corpus.candidates * 4 * replicas).segments
     options = {"fitness": {"chrf": 1, SLEEPER: 1}, "replicas": {SLEEPER: replicas}, "workers": 2}
     settings = load_settings("consensus", None, **options)
     job = TranslationJob.from_settings(LanguagePair.parse("en-de"), settings, has_candidates=True)

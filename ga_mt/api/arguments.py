@@ -1,10 +1,12 @@
 """Check what a program passes in. Any iterable stands for a list, and is read once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from ga_mt.errors import InputError
+from ga_mt.formats.inputs import Input
+from ga_mt.formats.jsonl import checked_terms
 from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run import RunOptions
 from ga_mt.segment import Candidate, Segment
@@ -35,7 +37,7 @@ def checked_texts(name: str, texts: Iterable[str]) -> list[str]:
 def checked_columns(
     name: str, columns: Mapping[str, Iterable[str]] | None, count: int | None
 ) -> dict[str, list[str]]:
-    """With no `count`, each must be as long as the first."""
+    """Each column must have `count` texts or, if that is None, as many as the first."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"{name} must be a dict, from a name to a list of texts")
     found = {key: checked_texts(f"{name}[{key!r}]", own) for key, own in (columns or {}).items()}
@@ -65,7 +67,7 @@ def run_options(
 def per_segment(
     name: str, rows: Iterable[Iterable[Item]] | None, count: int
 ) -> list[tuple[Item, ...]]:
-    """One tuple for each of `count` segments; all empty if there are no rows."""
+    """Return a tuple for each of `count` segments. All are empty if there are no rows."""
     if rows is None:
         return [()] * count
     found = []
@@ -83,27 +85,35 @@ def per_segment(
     return found
 
 
-def segments_from(
+def input_from(
     sources: Iterable[str],
     candidates: Iterable[Iterable[str | Candidate]] | None = None,
     pseudo_references: Iterable[Iterable[str]] | None = None,
     references: Iterable[Iterable[str]] | None = None,
-) -> list[Segment]:
+    terms: Iterable[Mapping[str, str | Sequence[str]]] | None = None,
+    documents: Iterable[str] | None = None,
+) -> Input:
     sources = checked_texts("sources", sources)
+    terms = [{}] * len(sources) if terms is None else listed("terms", terms, "dicts")
+    if len(terms) != len(sources):
+        raise InputError("terms must hold one dict for each source")
     rows = zip(
         sources,
         per_segment("candidates", candidates, len(sources)),
         per_segment("pseudo_references", pseudo_references, len(sources)),
         per_segment("references", references, len(sources)),
+        terms,
         strict=True,
     )
-    return [
+    segments = [
         Segment(
             at,
             source,
             tuple(Candidate(c) if isinstance(c, str) else c for c in offered),
             pseudo,
             human,
+            own_terms=checked_terms(own or {}, f"segment {at + 1}"),
         )
-        for at, (source, offered, pseudo, human) in enumerate(rows)
+        for at, (source, offered, pseudo, human, own) in enumerate(rows)
     ]
+    return Input(segments, candidates is not None, checked_documents(documents))

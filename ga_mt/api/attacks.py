@@ -10,11 +10,12 @@ from typing import Any
 from ga_mt.adversarial.good_translation import names_in
 from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.challenge_set import aces_row
-from ga_mt.api.arguments import listed, run_options, segments_from
-from ga_mt.api.finished_run import FinishedRun
+from ga_mt.api.arguments import input_from, listed, run_options
 from ga_mt.api.scoring import score
+from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, read_aces, score_columns
+from ga_mt.formats.inputs import Input
 from ga_mt.jobs.attack import AttackJob
 from ga_mt.jobs.error_pairs import ErrorPairJob
 from ga_mt.languages import LanguagePair
@@ -73,10 +74,9 @@ def attack(
         **settings: Further settings, named like the flags, such as `pairs`, `judge` and `budget`.
     """
     chosen = load_attack_settings(target=target, held_out=held_out, **settings)
-    job = attack_job(LanguagePair.parse(languages), chosen)
-    segments = segments_from(sources, candidates, None, references)
-    options = run_options(run_dir, overwrite, shard, progress)
-    with run_job(*prepare_attack(job, segments), options) as folder:
+    given = input_from(sources, candidates, None, references)
+    job, segments = prepare_attack(given, languages, chosen)
+    with run_job(job, segments, run_options(run_dir, overwrite, shard, progress)) as folder:
         return read_attack(folder)
 
 
@@ -84,20 +84,16 @@ def read_attack(folder: RunFolder) -> Attack:
     return Attack._read(folder, finish_attack(folder))
 
 
-def attack_job(languages: LanguagePair, settings: AttackSettings) -> AttackJob:
-    kind = AttackJob if settings.pairs == "free" else ErrorPairJob
-    return kind.from_settings(languages, settings)
-
-
 def prepare_attack(
-    job: AttackJob, segments: Sequence[Segment]
+    given: Input, languages: str, settings: AttackSettings
 ) -> tuple[AttackJob, Sequence[Segment]]:
-    """Check the segments, and gather the words that errors are made from."""
+    """Check the settings and the segments, and gather the words that errors are made from."""
+    kind = AttackJob if settings.pairs == "free" else ErrorPairJob
+    job, segments = kind.from_settings(LanguagePair.parse(languages), settings), given.segments
     if not any(segment.references for segment in segments):
         raise InputError("an attack needs references; give them with -r")
     if not job.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")
-    settings = job.settings
     if isinstance(job, ErrorPairJob):
         from ga_mt.models.loading import is_masked, read_config
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ga_mt.analysis.comparison import ProfiledText, compare_texts, threshold_curves
+from ga_mt.api import DEFAULT_CONTEXT, DEFAULT_LANGUAGE, DEFAULT_PROFILE
 from ga_mt.api.arguments import (
     checked_columns,
     checked_documents,
@@ -36,10 +37,10 @@ class Surprisal:
 
 def surprisal(
     texts: Iterable[str],
-    language: str = "en",
+    language: str = DEFAULT_LANGUAGE,
     *,
     documents: Iterable[str] | None = None,
-    context: str = "line",
+    context: str = DEFAULT_CONTEXT,
     exponent: float = DEFAULT_EXPONENT,
     settings: Settings | None = None,
     run_dir: str | Path | None = None,
@@ -112,10 +113,10 @@ def compare(
     references: Mapping[str, Iterable[str]] | None = None,
     quality: NameOrFunction | None = None,
     documents: Iterable[str] | None = None,
-    context: str = "line",
+    context: str = DEFAULT_CONTEXT,
     exponent: float = DEFAULT_EXPONENT,
     plots: str | Path | None = None,
-    profile: Iterable[int] = (1,),
+    profile: Iterable[int] = DEFAULT_PROFILE,
     settings: Settings | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -143,7 +144,7 @@ def compare(
         raise InputError("give translations with -r or -t; --quality judges those of -t")
     if outside := [line for line in profile if not 1 <= line <= len(sources)]:
         raise InputError(f"the source has no line {outside[0]}")
-    # In this process, where one loaded model serves every text.
+    # The runs stay in this process, so that one loaded model serves every text.
     settings = checked_settings(settings).model_copy(update={"ray": "off"})
     for_source = settings.model_copy(update={"lm": settings.source_lm or settings.lm})
     runs = [prepare_surprisal(sources, pair.source, documents, context, exponent, for_source)]

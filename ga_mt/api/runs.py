@@ -10,10 +10,9 @@ from typing import Any
 from ga_mt.analysis.report import render_page, report_contents
 from ga_mt.api.arguments import listed
 from ga_mt.api.attacks import read_attack
-from ga_mt.api.finished_run import FinishedRun
 from ga_mt.api.information import read_surprisal
 from ga_mt.api.sampling import read_entropy, read_samples
-from ga_mt.api.translation import read_translation
+from ga_mt.api.translation import FinishedRun, read_translation
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, SegmentEntry
 from ga_mt.formats.output import check_destination, is_stream, write_whole
@@ -46,9 +45,14 @@ def report(run: str | Path | FinishedRun, output: str | Path | None = None) -> P
             return _write_report(folder, home if home.is_dir() else None, output)
     if not isinstance(run, str | os.PathLike):
         raise InputError("run must be a run's folder, or what translate or attack returned")
-    path, beside = Path(run), Path(f"{run}.run")
-    folder = RunFolder.read(beside if beside.is_dir() and not path.is_dir() else path)
+    folder = RunFolder.read(_folder_of(run))
     return _write_report(folder, folder.path, output)
+
+
+def _folder_of(run: str | Path) -> Path:
+    """A run may be named by its folder, or by the output file beside that."""
+    beside = Path(f"{run}.run")
+    return beside if beside.is_dir() and not Path(run).is_dir() else Path(run)
 
 
 def _new_page() -> Path:
@@ -89,7 +93,7 @@ def check_not_the_source(path: Path | None, folder: RunFolder) -> None:
 
 
 def run_as_input(path: str) -> Contents:
-    """A finished translation's outputs, with its sources and references."""
+    """Read a finished translation's outputs, with its sources and references."""
     folder = RunFolder.read(Path(path))
     manifest = folder.manifest()
     if manifest["command"] != "translate":
@@ -114,20 +118,17 @@ def merge(
         run_dir: A folder in which to keep the merged run.
         overwrite: Discard what `run_dir` holds.
     """
-    if not (shards := listed("shards", shards, "run folders")):
-        raise InputError("shards must be a list of run folders")
     target = Path(run_dir) if run_dir else None
-    with merge_runs(shard_folders(shards), target, overwrite=overwrite) as folder:
+    with merge_runs(open_shards(shards), target, overwrite=overwrite) as folder:
         return _READERS[folder.manifest()["command"]](folder)
 
 
-def shard_folders(paths: Sequence[str | Path]) -> list[Path]:
-    """A glob such as part.* matches both a shard's output and its folder."""
-    return list(dict.fromkeys(Path(f"{p}.run" if Path(p).is_file() else p) for p in paths))
-
-
-def _open_shards(paths: Sequence[Path]) -> list[RunFolder]:
-    folders = [RunFolder.read(path) for path in paths]
+def open_shards(paths: Iterable[str | Path]) -> list[RunFolder]:
+    """Refuse folders that do not add up to one whole run."""
+    if not (paths := listed("shards", paths, "run folders")):
+        raise InputError("shards must be a list of run folders")
+    # A glob such as part.* matches both a shard's output and its folder.
+    folders = [RunFolder.read(path) for path in dict.fromkeys(map(_folder_of, paths))]
     # A shard with no segments never loaded its metrics, nor made the first pass.
     folders.sort(key=lambda folder: not folder.record_count)
     first = folders[0].manifest()
@@ -161,10 +162,9 @@ def _open_shards(paths: Sequence[Path]) -> list[RunFolder]:
 
 @contextmanager
 def merge_runs(
-    paths: Sequence[Path], run_dir: Path | None, *, overwrite: bool
+    shards: Sequence[RunFolder], run_dir: Path | None, *, overwrite: bool
 ) -> Iterator[RunFolder]:
-    shards = _open_shards(paths)
-    if run_dir and any(run_dir.resolve() == path.resolve() for path in paths):
+    if run_dir and any(run_dir.resolve() == shard.path.resolve() for shard in shards):
         raise InputError(f"{run_dir} is one of the shards; give the merged run another name")
     manifest = {**shards[0].manifest(), "shard": str(Shard())}
     with RunFolder.claim(run_dir, manifest, overwrite=overwrite) as folder:

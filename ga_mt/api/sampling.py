@@ -8,12 +8,12 @@ from typing import Any
 
 from ga_mt.api.arguments import (
     checked_columns,
-    checked_documents,
     checked_settings,
     checked_texts,
+    input_from,
     run_options,
-    segments_from,
 )
+from ga_mt.formats.inputs import Input
 from ga_mt.jobs.sample import EntropyJob, SampleJob, sampler_for, with_context
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
@@ -56,14 +56,18 @@ def sample(
         shard: "I/N" does every Nth segment, for `merge`.
         progress: Show a progress bar.
     """
-    job = SampleJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
-    options = run_options(run_dir, overwrite, shard, progress)
-    sampler = sampler_for(job.settings, job.languages)
-    segments = with_context(
-        segments_from(sources), checked_documents(documents), sampler, job.settings
-    )
-    with run_job(job, segments, options) as folder:
+    given = input_from(sources, documents=documents)
+    job, segments = prepare_sampling(given, languages, checked_settings(settings))
+    with run_job(job, segments, run_options(run_dir, overwrite, shard, progress)) as folder:
         return read_samples(folder)
+
+
+def prepare_sampling(
+    given: Input, languages: str, settings: Settings
+) -> tuple[SampleJob, list[Segment]]:
+    job = SampleJob(languages=LanguagePair.parse(languages), settings=settings)
+    sampler = sampler_for(settings, job.languages)
+    return job, with_context(given.segments, given.documents, sampler, settings)
 
 
 def read_samples(folder: RunFolder) -> list[list[Candidate]]:
@@ -95,22 +99,25 @@ def entropy(
         shard: "I/N" does every Nth segment, for `merge`.
         progress: Show a progress bar.
     """
-    job = EntropyJob(languages=LanguagePair.parse(languages), settings=checked_settings(settings))
-    options = run_options(run_dir, overwrite, shard, progress)
-    with run_job(job, entropy_segments(sources, translations), options) as folder:
+    job, segments = prepare_entropy(sources, translations, languages, checked_settings(settings))
+    with run_job(job, segments, run_options(run_dir, overwrite, shard, progress)) as folder:
         return read_entropy(folder)
 
 
-def entropy_segments(
-    sources: Iterable[str], translations: Mapping[str, Iterable[str]] | None
-) -> list[Segment]:
+def prepare_entropy(
+    sources: Iterable[str],
+    translations: Mapping[str, Iterable[str]] | None,
+    languages: str,
+    settings: Settings,
+) -> tuple[EntropyJob, list[Segment]]:
+    job = EntropyJob(languages=LanguagePair.parse(languages), settings=settings)
     sources = checked_texts("sources", sources)
     columns = checked_columns("translations", translations, len(sources))
     named = [
         [Candidate(texts[at], name) for name, texts in columns.items()]
         for at in range(len(sources))
     ]
-    return segments_from(sources, named)
+    return job, input_from(sources, named).segments
 
 
 def read_entropy(folder: RunFolder) -> Entropy:
@@ -124,8 +131,8 @@ def read_entropy(folder: RunFolder) -> Entropy:
 
 
 def _summarise_places(records: Sequence[Record], name: str, unit: str) -> dict[str, Any]:
-    """With the paper's test: a paired t-test of whether a text falls within H ± σ more often
-    than the model's own samples for the same source do."""
+    """`p` is from the paper's paired t-test of whether a text falls within H ± σ more often than
+    the model's own samples for the same source do."""
     from scipy.stats import ttest_1samp
 
     pairs = [(record["translations"][name][unit], record[unit]) for record in records]

@@ -1,35 +1,56 @@
-"""Translate a test set."""
+"""Translate a test set, or download the models for that ahead of the run."""
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 from ga_mt.analysis.summary import finish_translation
-from ga_mt.api.arguments import (
-    checked_documents,
-    checked_settings,
-    listed,
-    run_options,
-    segments_from,
-)
-from ga_mt.api.finished_run import FinishedRun
+from ga_mt.api.arguments import checked_names, checked_settings, input_from, run_options
 from ga_mt.candidates.health import HealthCheck, looks_reversed
 from ga_mt.candidates.pseudo_references import check_probabilities, check_system_weights
 from ga_mt.candidates.trust import check_given_scores
-from ga_mt.errors import InputError
-from ga_mt.formats.jsonl import checked_terms
-from ga_mt.formats.places import Locate, by_segment
+from ga_mt.formats.contents import Locate
+from ga_mt.formats.inputs import Input
+from ga_mt.inference.stages import fetch_models
 from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import parse_metrics
+from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.segment import Candidate, Segment
+from ga_mt.segment import Candidate, Result, Segment
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """What `translate` and `attack` return. It holds all that a report needs."""
+
+    results: list[Result]
+    summary: dict[str, Any]
+    """The contents of `summary.json`."""
+    _manifest: Manifest = field(default_factory=dict, compare=False, repr=False)
+    _folder: str = field(default="", compare=False, repr=False)
+    """Without a `run_dir`, this folder is gone once the call has returned."""
+
+    @classmethod
+    def _read(cls, folder: RunFolder, summary: dict[str, Any]) -> Self:
+        return cls(list(folder.results()), summary, folder.manifest(), str(folder.path.absolute()))
+
+    @contextmanager
+    def _as_folder(self) -> Iterator[RunFolder]:
+        """Yield a temporary folder, since the run's own may be gone or hold another run by now."""
+        with RunFolder.claim(None, self._manifest, overwrite=False) as folder:
+            folder.rewrite(result.record() for result in self.results)
+            folder.write_summary(self.summary)
+            yield folder
 
 
 @dataclass(frozen=True)
@@ -73,23 +94,9 @@ def translate(
         shard: "I/N" does every Nth segment, for `merge`.
         progress: Show a progress bar.
     """
-    segments = segments_from(sources, candidates, pseudo_references, references)
-    if terms is not None:
-        terms = listed("terms", terms, "dicts, one dict for each source")
-        if len(terms) != len(segments):
-            raise InputError("terms must hold one dict for each source")
-        segments = [
-            dataclasses.replace(s, own_terms=checked_terms(own or {}, f"segment {s.index + 1}"))
-            for s, own in zip(segments, terms, strict=True)
-        ]
-    job = TranslationJob.from_settings(
-        LanguagePair.parse(languages),
-        checked_settings(settings),
-        has_candidates=candidates is not None,
-    )
-    segments = with_context(segments, checked_documents(documents), job.sampler, job.settings)
-    options = run_options(run_dir, overwrite, shard, progress)
-    with run_job(*prepare_translation(job, segments), options) as folder:
+    given = input_from(sources, candidates, pseudo_references, references, terms, documents)
+    job, segments = prepare_translation(given, languages, checked_settings(settings))
+    with run_job(job, segments, run_options(run_dir, overwrite, shard, progress)) as folder:
         return read_translation(folder)
 
 
@@ -98,18 +105,21 @@ def read_translation(folder: RunFolder) -> Translation:
 
 
 def prepare_translation(
-    job: TranslationJob, segments: Sequence[Segment], locate: Locate | None = None
+    given: Input, languages: str, settings: Settings
 ) -> tuple[TranslationJob, Sequence[Segment]]:
-    """Check the segments, and look them up in the dictionaries, so that no actor needs a file."""
-    settings = job.settings
+    """Check the settings and the segments, and look the segments up in the dictionaries, so that
+    no actor needs a file. No model is loaded."""
+    pair = LanguagePair.parse(languages)
+    job = TranslationJob.from_settings(pair, settings, has_candidates=given.has_candidates)
+    segments = with_context(given.segments, given.documents, job.sampler, settings)
     check_probabilities(segments, settings)
     check_system_weights(segments, settings, samples=bool(job.sampler))
-    job = _with_systems(job, segments, locate or by_segment)
+    job = _with_systems(job, segments, given.locate)
     if job.trust and any(segment.pseudo_references for segment in segments):
         _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
     if job.trust and not job.trust.metric:
-        check_given_scores(segments, job.trust.sign, locate or by_segment)
+        check_given_scores(segments, job.trust.sign, given.locate)
     files = settings.dictionary, settings.wordlist, settings.glossary
     if not any(files) and not any(segment.own_terms for segment in segments):
         return job, segments
@@ -135,7 +145,8 @@ def prepare_translation(
 def _with_systems(
     job: TranslationJob, segments: Sequence[Segment], locate: Locate
 ) -> TranslationJob:
-    """Every shard sees the whole test set, and so comes to the same findings."""
+    """Name the systems, and check their health. Every shard sees the whole test set, and so comes
+    to the same findings."""
     names = list(dict.fromkeys(c.origin for s in segments for c in s.candidates if c.origin))
     job = dataclasses.replace(job, systems=names if len(names) + bool(job.sampler) > 1 else ())
     if not job.settings.health_check:
@@ -157,3 +168,20 @@ def _with_systems(
             "%s: %s%s", locate(found.system, found.first), found.problem, found.consequence
         )
     return job
+
+
+def fetch(
+    languages: str, *, settings: Settings | None = None, metrics: Iterable[str] = ()
+) -> dict[str, str]:
+    """Bring every model that the settings name to disk, as `ga-mt fetch` does, so that a run then
+    needs no network. Return each model's revision.
+
+    Args:
+        languages: The pair, such as "en-de".
+        settings: From `load_settings`. A translation model is fetched only if `model` names it.
+        metrics: Further metrics, such as those for `score` or `attack`.
+    """
+    pair, settings = LanguagePair.parse(languages), checked_settings(settings)
+    job = TranslationJob.from_settings(pair, settings, has_candidates=True)
+    more = parse_metrics(checked_names("metrics", metrics), settings, pair)
+    return fetch_models(job.models, [*job.metrics, *more])

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
-from ga_mt.api.arguments import checked_names, checked_settings, segments_from
+from ga_mt.api import DEFAULT_HOLD_OUT, DEFAULT_OBJECTIVE, DEFAULT_TRIALS
+from ga_mt.api.arguments import checked_names, checked_settings, input_from
 from ga_mt.api.translation import prepare_translation
 from ga_mt.errors import InputError
-from ga_mt.formats.places import Locate
+from ga_mt.formats.inputs import Input
 from ga_mt.jobs.translate import TranslationJob
-from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import check_names_differ, parse_metrics
 from ga_mt.runner.executors import open_executor
 from ga_mt.runner.manifest import Manifest
@@ -58,9 +58,9 @@ def tune(
     candidates: Iterable[Iterable[str | Candidate]] | None = None,
     pseudo_references: Iterable[Iterable[str]] | None = None,
     settings: Settings | None = None,
-    trials: int = 40,
-    hold_out: float = 0.3,
-    objective: Iterable[NameOrFunction] = ("bleu", "chrf"),
+    trials: int = DEFAULT_TRIALS,
+    hold_out: float = DEFAULT_HOLD_OUT,
+    objective: Iterable[NameOrFunction] = DEFAULT_OBJECTIVE,
     fixed: Iterable[str] = (),
     journal: str | Path | None = None,
     progress: bool = False,
@@ -90,20 +90,14 @@ def tune(
         raise InputError("objective must be a list of names or functions")
     path = Path(journal) if journal else None
     options = TuningOptions(trials, hold_out, objective, fixed, path, progress)
-    job = TranslationJob.from_settings(
-        LanguagePair.parse(languages),
-        checked_settings(settings),
-        has_candidates=candidates is not None,
-    )
-    return run_tuning(
-        job, segments_from(sources, candidates, pseudo_references, references), options
-    )
+    given = input_from(sources, candidates, pseudo_references, references)
+    return run_tuning(given, languages, checked_settings(settings), options)
 
 
 def split(
     segments: Sequence[Segment], share: float, seed: int
 ) -> tuple[list[Segment], list[Segment]]:
-    """The tuning part and the held-out part. Neighbours stay together, as documents do."""
+    """Return the tuning and the held-out part. Neighbours stay together, as documents do."""
     size = max(1, min(_LONGEST_BLOCK, len(segments) // 50))
     blocks = range(0, len(segments), size)
     count = min(max(1, round(share * len(blocks))), len(blocks) - 1)
@@ -114,13 +108,9 @@ def split(
     return parts
 
 
-def run_tuning(
-    job: TranslationJob,
-    segments: Sequence[Segment],
-    options: TuningOptions,
-    locate: Locate | None = None,
-) -> Tuning:
-    job, segments = prepare_translation(_for_trials(job, options), segments, locate)
+def run_tuning(given: Input, languages: str, settings: Settings, options: TuningOptions) -> Tuning:
+    job, segments = prepare_translation(given, languages, settings)
+    job = _for_trials(job, options)
     start, segments = job.settings, _with_references(segments)
     seen, unseen = split(segments, options.hold_out, start.seed)
     space = SearchSpace(

@@ -15,7 +15,7 @@ from ftfy.badness import is_bad
 
 from ga_mt.candidates.slips import Lines, SlipSearch
 from ga_mt.errors import InputError
-from ga_mt.formats.places import Locate, by_segment
+from ga_mt.formats.contents import Locate, by_segment
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 from ga_mt.text.language_id import other_language

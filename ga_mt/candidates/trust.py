@@ -12,7 +12,7 @@ from statistics import fmean, median, pstdev
 from typing import Any
 
 from ga_mt.errors import InputError
-from ga_mt.formats.places import Locate, by_segment
+from ga_mt.formats.contents import Locate, by_segment
 from ga_mt.inference.client import ModelClient
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec, parse_metric

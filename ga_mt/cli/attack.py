@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
-from ga_mt.cli.outputs import Finished, Outputs, RunOutputs
-from ga_mt.cli.paths import check_paths
+from ga_mt.cli.outputs import Finished, Outputs, run_and_write
 from ga_mt.formats.output import write_whole
 from ga_mt.settings import TOPICS, AttackSettings, Settings, load_attack_settings
 
@@ -64,32 +63,14 @@ def _add_attack(parser: options.CommandParser) -> None:
 
 def _attack(arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.challenge_set import companions
-    from ga_mt.api.attacks import attack_job, prepare_attack
-    from ga_mt.formats.inputs import read_input
-    from ga_mt.languages import LanguagePair
-    from ga_mt.runner.run import run_job
+    from ga_mt.api.attacks import prepare_attack
+    from ga_mt.cli.inputs import read_segments
 
-    given = {k: v for k, v in vars(arguments).items() if k in AttackSettings.model_fields}
-    settings = load_attack_settings(arguments.config, **given)
-    languages, how = LanguagePair.parse(arguments.languages), options.run_options(arguments)
-    job = attack_job(languages, settings)
-    [source], references = options.source_and_references(arguments, languages)
-    candidates = options.input_files(arguments, "candidates", arguments.candidates)
-    paths = [file.path for file in (source, *candidates, *references)]
-    check_paths(arguments, settings, paths, arguments.output, *companions(arguments.output))
-    segments = read_input(
-        source,
-        languages,
-        candidates,
-        [],
-        references,
-        n=settings.n,
-        has_model=bool(settings.model),
-        system_name=None,
-    ).segments
-    outputs = RunOutputs(arguments, job.command, finish_set, *companions(arguments.output))
-    with run_job(*prepare_attack(job, segments), how) as folder:
-        outputs.finish(folder)
+    flags = {k: v for k, v in vars(arguments).items() if k in AttackSettings.model_fields}
+    settings, beside = load_attack_settings(arguments.config, **flags), companions(arguments.output)
+    given = read_segments(arguments, settings, *beside, system_name=None)
+    prepared = prepare_attack(given, arguments.languages, settings)
+    run_and_write(arguments, prepared, finish_set, *beside)
 
 
 def finish_set(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
@@ -127,6 +108,7 @@ def _challenge(arguments: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from ga_mt.api.attacks import challenge
+    from ga_mt.cli.inputs import check_paths
     from ga_mt.formats.aces import aces_lines
 
     settings = options.settings_from(arguments)
@@ -159,6 +141,7 @@ def _review(arguments: argparse.Namespace) -> None:
 
     from ga_mt.analysis.challenge_set import companions
     from ga_mt.api.reviewing import review
+    from ga_mt.cli.inputs import check_paths
     from ga_mt.formats.aces import aces_lines, read_aces
 
     inputs = [arguments.set, *arguments.sheets, *map(str, companions(Path(arguments.set))[:1])]

@@ -6,15 +6,14 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ga_mt.api import DEFAULT_CONTEXT, DEFAULT_LANGUAGE, DEFAULT_PROFILE
 from ga_mt.cli import options
-from ga_mt.cli.outputs import Finished, RunOutputs
-from ga_mt.cli.paths import check_paths
-from ga_mt.formats.output import check_destination, write_whole
+from ga_mt.cli.outputs import Finished, run_and_write
+from ga_mt.formats.output import write_whole
 from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.settings import TOPICS
 
 if TYPE_CHECKING:
-    from ga_mt.formats.inputs import ParallelText
     from ga_mt.runner.run_folder import RunFolder
 
 _SHOWN_MEASURES = ("lv", "cv", "gv")
@@ -28,8 +27,8 @@ def _add_reading(parser: options.CommandParser) -> None:
     flags = parser.groups[TOPICS[0]]
     flags.add_argument(
         "--context",
-        choices=("line", "document"),
-        default="line",
+        metavar="{line,document}",
+        default=DEFAULT_CONTEXT,
         help="what a word is read after (default: %(default)s)",
     )
     flags.add_argument(
@@ -42,10 +41,6 @@ def _add_reading(parser: options.CommandParser) -> None:
     options.add_settings(parser, ("device", "dtype", "batch_tokens"))
 
 
-def _document_ids(path: str | None, given: "ParallelText", lead: str) -> list[str] | None:
-    return options.document_ids(path, given.documents, len(given.texts), lead)
-
-
 def add_surprisal_summary(flags: options.Flags) -> None:
     flags.add_argument(
         "--summary", type=Path, metavar="FILE.json", help="surprisal's means, and each document's"
@@ -56,7 +51,11 @@ def _add_surprisal(parser: options.CommandParser) -> None:
     files = parser.files
     files.add_argument("file", metavar="FILE", help="the text; - is standard input")
     files.add_argument(
-        "-l", "--language", default="en", metavar="en", help="for SLOR's frequencies (default: en)"
+        "-l",
+        "--language",
+        default=DEFAULT_LANGUAGE,
+        metavar="en",
+        help="for SLOR's frequencies (default: %(default)s)",
     )
     options.add_output(files, "OUT.jsonl", "a record for each line")
     add_surprisal_summary(files)
@@ -71,23 +70,22 @@ def _add_surprisal(parser: options.CommandParser) -> None:
 
 def _surprisal(arguments: argparse.Namespace) -> None:
     from ga_mt.api.information import prepare_surprisal
+    from ga_mt.cli.inputs import check_paths, document_ids
+    from ga_mt.formats.detection import InputFile
     from ga_mt.formats.inputs import read_monolingual
     from ga_mt.languages import Language
-    from ga_mt.runner.run import run_job
 
     settings, language = options.settings_from(arguments), Language.parse(arguments.language)
-    how = options.run_options(arguments, only_to_resume=True, progress=sys.stderr.isatty())
     paths = [arguments.file, *filter(None, [arguments.documents])]
     check_paths(arguments, settings, paths, arguments.output, arguments.summary)
-    [file] = options.input_files(arguments, "source", [arguments.file])
+    file = InputFile(arguments.file, arguments.source_format)
     given = read_monolingual(file, language, arguments.system_name)
-    documents = _document_ids(arguments.documents, given, arguments.file)
-    job, passages = prepare_surprisal(
-        given.texts, language, documents, arguments.context, arguments.exponent, settings
+    ids = document_ids(arguments.documents, len(given.texts), file.path) or given.documents
+    prepared = prepare_surprisal(
+        given.texts, language, ids, arguments.context, arguments.exponent, settings
     )
-    outputs = RunOutputs(arguments, job.command, finish_surprisal)
-    with run_job(job, passages, how) as folder:
-        outputs.finish(folder)
+    progress = sys.stderr.isatty()
+    run_and_write(arguments, prepared, finish_surprisal, only_to_resume=True, progress=progress)
 
 
 def finish_surprisal(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
@@ -118,7 +116,12 @@ def _add_compare(parser: options.CommandParser) -> None:
     files.add_argument("--quality", metavar="METRIC", help="for the quality-threshold curves")
     files.add_argument("--plots", type=Path, metavar="DIR", help="where to put pictures")
     files.add_argument(
-        "--profile", type=int, nargs="+", default=[1], metavar="LINE", help="lines to plot"
+        "--profile",
+        type=int,
+        nargs="+",
+        default=DEFAULT_PROFILE,
+        metavar="LINE",
+        help="lines to plot",
     )
     files.add_argument("--json", action="store_true", help="print JSON, with every measure")
     _add_reading(parser)
@@ -128,19 +131,11 @@ def _add_compare(parser: options.CommandParser) -> None:
 
 def _compare(arguments: argparse.Namespace) -> None:
     from ga_mt.api.information import compare
-    from ga_mt.formats.inputs import read_parallel
-    from ga_mt.languages import LanguagePair
+    from ga_mt.cli.inputs import read_columns
 
-    settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
-    [source], references = options.source_and_references(arguments, languages)
-    translations = options.input_files(arguments, "translations", arguments.translations)
-    paths = [file.path for file in (source, *references, *translations)]
-    paths += filter(None, [arguments.documents])
-    check_paths(arguments, settings, paths)
-    for picture in arguments.plots.glob("*.png") if arguments.plots else ():
-        check_destination(picture, paths)
-    given = read_parallel(source, languages, references, translations)
-
+    settings = options.settings_from(arguments)
+    pictures = arguments.plots.glob("*.png") if arguments.plots else ()
+    given = read_columns(arguments, settings, *pictures)
     names = {path: Path(path).name for path in (*given.references, *given.translations)}
     if len(set(names.values())) < len(names):
         names = {path: path for path in names}
@@ -150,7 +145,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         translations={names[path]: texts for path, texts in given.translations.items()},
         references={names[path]: texts for path, texts in given.references.items()},
         quality=arguments.quality,
-        documents=_document_ids(arguments.documents, given, source.path),
+        documents=given.documents,
         context=arguments.context,
         exponent=arguments.exponent,
         plots=arguments.plots,

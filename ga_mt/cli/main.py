@@ -3,12 +3,55 @@
 import argparse
 import gc
 import logging
+import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
-from ga_mt.cli.stopping import Stopping
 from ga_mt.errors import GaMtError, first_line
 from ga_mt.formats.output import reserve_standard_output
+
+_RETRY_SECONDS = 0.05
+
+
+class Stopping:
+    """Makes Ctrl-C and SIGTERM stop a command in the same way, and without fail."""
+
+    def __init__(self) -> None:
+        self.signal: int = signal.SIGINT
+        self._was_asked = False
+
+    def _stop(self, number: int, frame: object) -> NoReturn:
+        self.signal, self._was_asked = number, True
+        raise KeyboardInterrupt
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        def when_unraisable(event: Any) -> None:
+            # Python drops an exception that lands in a destructor, so send the signal again.
+            if event.exc_type is KeyboardInterrupt:
+                threading.Timer(_RETRY_SECONDS, os.kill, (os.getpid(), self.signal)).start()
+            else:
+                hook(event)
+
+        hook, sys.unraisablehook = sys.unraisablehook, when_unraisable
+        # A shell makes its background jobs ignore Ctrl-C, and that must stay so.
+        is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+        numbers = [signal.SIGTERM] if is_ignored else [signal.SIGTERM, signal.SIGINT]
+        handlers = {number: signal.signal(number, self._stop) for number in numbers}
+        try:
+            yield
+        except Exception as error:
+            if self._was_asked:  # Compiled modules turn it into an ImportError, among others.
+                raise KeyboardInterrupt from error
+            raise
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            sys.unraisablehook = hook
 
 
 class _BesideProgressBar(logging.Handler):
@@ -20,7 +63,8 @@ class _BesideProgressBar(logging.Handler):
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    from ga_mt.cli.parser import build_parser  # Slow enough for Ctrl-C to land in it.
+    # This import is slow enough for a Ctrl-C to land in it, so it waits for the signal handlers.
+    from ga_mt.cli.parser import build_parser
 
     parser = build_parser()
     arguments, unknown = parser.parse_known_args(argv)

@@ -4,11 +4,10 @@ import argparse
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_origin
+from typing import Any, get_origin
 
-from ga_mt.cli.paths import run_dir_of
-from ga_mt.errors import InputError
 from ga_mt.formats import FORMAT_NAMES
+from ga_mt.formats.output import is_stream
 from ga_mt.redaction import redacted
 from ga_mt.settings import (
     DEFAULT_PRESET,
@@ -21,12 +20,6 @@ from ga_mt.settings import (
     Settings,
     load_settings,
 )
-
-if TYPE_CHECKING:
-    from ga_mt.formats.detection import InputFile
-    from ga_mt.formats.inputs import Input
-    from ga_mt.languages import LanguagePair
-    from ga_mt.runner.run import RunOptions
 
 Flags = argparse._ActionsContainer
 
@@ -80,13 +73,13 @@ def add_languages(flags: Flags) -> None:
     )
 
 
-def add_files(flags: Flags, *names: str, help: str) -> None:
-    flags.add_argument(*names, nargs="+", action="extend", default=[], metavar="FILE", help=help)
+def add_files(flags: Flags, *names: str, **options: Any) -> None:
+    flags.add_argument(*names, nargs="+", action="extend", default=[], metavar="FILE", **options)
 
 
 def add_source(flags: Flags, *, required: bool, help: str) -> None:
     either = flags.add_mutually_exclusive_group(required=required)
-    note = " (required, unless there is a --test-set)" * required
+    note = " (required, unless there is a --test-set)" if required else ""
     either.add_argument("-s", "--source", metavar="FILE", help=f"{help}; - is standard input{note}")
     either.add_argument(
         "--test-set", metavar="NAME", help="source and references from sacrebleu, such as wmt22"
@@ -101,30 +94,6 @@ def add_documents(flags: Flags) -> None:
         metavar="FILE",
         help="show a chat model the earlier sources of each document; FILE has an id for each line",
     )
-
-
-def document_ids(
-    path: str | None, own: list[str] | None, count: int, lead: str
-) -> list[str] | None:
-    """Those in the file at `path`, or else the `lead` file's own."""
-    from ga_mt.text.decoding import read_lines
-
-    if not path:
-        return own
-    ids = read_lines(path)
-    if len(ids) < count or any(map(str.strip, ids[count:])):
-        raise InputError(f"{path} has {len(ids)} lines, but {lead} has {count}")
-    return ids[:count]
-
-
-def asked_documents(arguments: argparse.Namespace, given: "Input", lead: str) -> list[str] | None:
-    """None without --documents."""
-    if getattr(arguments, "documents", None) is None:
-        return None
-    ids = document_ids(arguments.documents, given.documents, len(given.segments), lead)
-    if ids is None:
-        raise InputError(f"{lead} has no document ids; give --documents a file with one a line")
-    return ids
 
 
 def add_output(flags: Flags, metavar: str = "FILE", help: str = "the result") -> None:
@@ -142,7 +111,7 @@ def add_metrics(flags: Flags, *, required: bool = True) -> None:
         default=[],
         required=required,
         metavar="METRIC",
-        help="each as NAME or NAME:MODEL" + " (required)" * required,
+        help="each as NAME or NAME:MODEL" + (" (required)" if required else ""),
     )
 
 
@@ -187,7 +156,7 @@ def add_config(parser: CommandParser, *, with_preset: bool = True) -> None:
 
 
 def add_settings(parser: CommandParser, names: Collection[str], topic: str | None = None) -> None:
-    """A flag for each setting, under its topic. Values stay text here; `Settings` checks them."""
+    """Add a flag for each setting, under its topic. Values stay text, for `Settings` to check."""
     for name in names:
         field = AttackSettings.model_fields[name]
         extra: Any = field.json_schema_extra
@@ -217,35 +186,8 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     return load_settings(config=getattr(arguments, "config", None), **given)
 
 
-def input_files(arguments: argparse.Namespace, role: str, paths: list[str]) -> "list[InputFile]":
-    from ga_mt.formats.detection import InputFile
-
-    format = getattr(arguments, f"{role}_format")
-    return [InputFile(path, format, f"--{role}-format") for path in paths]
-
-
-def source_and_references(
-    arguments: argparse.Namespace, languages: "LanguagePair"
-) -> "tuple[list[InputFile], list[InputFile]]":
-    """The source, if there is one, and the references. Those of -r replace a test set's."""
-    from ga_mt.formats.detection import fetch_test_set
-
-    paths = getattr(arguments, "references", [])
-    references = input_files(arguments, "references", paths) if paths else []
-    if arguments.test_set is not None:
-        source, published = fetch_test_set(arguments.test_set, languages)
-        return [source], references or published
-    paths = [] if arguments.source is None else [arguments.source]
-    return input_files(arguments, "source", paths), references
-
-
-def run_options(
-    arguments: argparse.Namespace, *, only_to_resume: bool = False, progress: bool = True
-) -> "RunOptions":
-    """A folder that is there `only_to_resume` gives way to the next run, as its output does."""
-    from ga_mt.runner.manifest import Shard
-    from ga_mt.runner.run import RunOptions
-
-    replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
-    shard = Shard.parse(arguments.shard)
-    return RunOptions(run_dir_of(arguments), arguments.overwrite, progress, shard, replaceable)
+def run_dir_of(arguments: argparse.Namespace) -> Path | None:
+    if arguments.run_dir is None and not is_stream(arguments.output):
+        return Path(f"{arguments.output}.run")
+    run_dir: Path | None = arguments.run_dir
+    return run_dir

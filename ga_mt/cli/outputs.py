@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ga_mt.cli.paths import run_dir_of
+from ga_mt.cli.options import run_dir_of
 from ga_mt.errors import GaMtError, InputError
 from ga_mt.formats.output import RUN_FILES, is_stream, naming_write_errors, write_whole
 
 if TYPE_CHECKING:
+    from ga_mt.runner.job import Job
     from ga_mt.runner.run_folder import RunFolder
 
 _LOG = logging.getLogger("ga_mt")
@@ -43,12 +44,12 @@ Finish = Callable[["RunFolder", argparse.Namespace], Finished]
 
 
 class Outputs:
-    """Made before any model loads, so that an edited output is refused at no cost."""
+    """A command makes this before any model loads, so that an edited output costs no time."""
 
     def __init__(self, arguments: argparse.Namespace, *, is_repeat: bool = False) -> None:
         """With `is_repeat`, even a file that has no checksum may be an edited output."""
         self._arguments = arguments
-        for path in _named_files(arguments):
+        for path in filter(Path.is_file, named_outputs(arguments)):
             if _checksums(path).exists():
                 self._refuse_if_edited(path)
             elif not is_repeat:
@@ -73,13 +74,13 @@ class Outputs:
 
 
 class RunOutputs(Outputs):
-    """A run folder can vouch for files that have no checksum, by giving their text again."""
+    """An output that has no checksum counts as unedited if its run folder gives the same text."""
 
     def __init__(
         self, arguments: argparse.Namespace, command: str, finish: Finish, *companions: Path
     ) -> None:
         self._finish = finish
-        named = _named_files(arguments)
+        named = named_outputs(arguments)
         folders = {run_dir_of(arguments), Path(f"{arguments.output}.run")}
         runs = [folder for folder in folders if folder and _has_records(folder)]
         unknown = [path for path in (*named, *companions) if not _is_replaceable(path)]
@@ -109,9 +110,34 @@ class RunOutputs(Outputs):
         folder.raise_if_failed()
 
 
-def _named_files(arguments: argparse.Namespace) -> list[Path]:
+def run_and_write(
+    arguments: argparse.Namespace,
+    prepared: "tuple[Job[Any], Sequence[Any]]",
+    finish: Finish,
+    *companions: Path,
+    before_writing: "Callable[[RunFolder], None] | None" = None,
+    only_to_resume: bool = False,
+    progress: bool = True,
+) -> None:
+    """Run the job that the API has prepared, and write its outputs. A run folder that exists
+    `only_to_resume` gives way to the next run, as its output does, unless the user asked for it."""
+    from ga_mt.runner.manifest import Shard
+    from ga_mt.runner.run import RunOptions, run_job
+
+    job, segments = prepared
+    replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
+    shard = Shard.parse(arguments.shard)
+    options = RunOptions(run_dir_of(arguments), arguments.overwrite, progress, shard, replaceable)
+    outputs = RunOutputs(arguments, job.command, finish, *companions)
+    with run_job(job, segments, options) as folder:
+        if before_writing:
+            before_writing(folder)
+        outputs.finish(folder)
+
+
+def named_outputs(arguments: argparse.Namespace) -> list[Path]:
     paths = (getattr(arguments, flag, None) for flag in ("output", "logprobs", "summary"))
-    return [path for path in paths if path and not is_stream(path) and path.is_file()]
+    return [path for path in paths if path and not is_stream(path)]
 
 
 def _has_records(run_dir: Path) -> bool:
@@ -122,7 +148,7 @@ def _has_records(run_dir: Path) -> bool:
 def _earlier_digests(
     run_dir: Path, command: str, finish: Finish, arguments: argparse.Namespace
 ) -> set[str]:
-    """Of what the run wrote when it last ended; none if its folder cannot say."""
+    """Return the checksums of what the run wrote when it ended, or none if it is unfinished."""
     from ga_mt.runner.run_folder import RunFolder
 
     digests = set()
@@ -148,7 +174,7 @@ def _file_digest(path: Path) -> str:
 
 
 def _checksums(path: Path) -> Path:
-    """Beside the file, so that they hold for any run folder, and for a command that has none."""
+    """Checksums lie beside the file, so that they hold with any run folder, or with none."""
     real = path.resolve()
     return real.with_name(f".{real.name}.sha256")
 
@@ -185,7 +211,7 @@ def _new_name(path: Path) -> Path:
 
 
 def _write_without_loss(path: Path, pieces: Iterable[str], otherwise: Path) -> Path:
-    """Returns where the text went."""
+    """Write to `path` or, if that would lose an edit, `otherwise`. Return where the text went."""
     if not _is_replaceable(path):
         pieces = list(pieces)
         if _digest(pieces) != _file_digest(path):

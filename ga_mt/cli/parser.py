@@ -2,7 +2,7 @@
 
 import argparse
 
-from ga_mt.cli import attack, fetch, information, runs, sample, score, train, translate
+from ga_mt.cli import attack, information, runs, sample, score, train, translate
 from ga_mt.cli.options import CommandParser
 from ga_mt.version import VERSION
 
@@ -20,7 +20,7 @@ COMMANDS = (
     information.COMPARE,
     sample.ENTROPY,
     train.TRAIN,
-    fetch.FETCH,
+    translate.FETCH,
 )
 
 

@@ -5,8 +5,7 @@ import logging
 from pathlib import Path
 
 from ga_mt.cli import attack, information, options, sample, translate
-from ga_mt.cli.outputs import RunOutputs
-from ga_mt.cli.paths import run_dir_of
+from ga_mt.cli.outputs import RunOutputs, named_outputs
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, is_stream
 
@@ -40,27 +39,24 @@ def _add_merge(parser: options.CommandParser) -> None:
 
 def _merge(arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.challenge_set import companions
-    from ga_mt.api.runs import check_not_the_source, merge_runs, shard_folders
+    from ga_mt.api.runs import check_not_the_source, merge_runs, open_shards
     from ga_mt.formats.layout import Layout, shared_layout
-    from ga_mt.runner.run_folder import RunFolder
 
-    for output in (arguments.output, arguments.logprobs, arguments.summary):
+    for output in named_outputs(arguments):
         check_destination(output, arguments.shards)
-    shards = shard_folders(arguments.shards)
-    command = RunFolder(shards[0]).manifest()["command"]
-    if command not in _FINISHERS:
-        raise InputError(f"{shards[0]}: a run of {command} cannot be merged")
+    shards = open_shards(arguments.shards)
+    command = shards[0].manifest()["command"]
     for flag, owner in _FLAG_OWNERS.items():
         if getattr(arguments, flag.replace("-", "_")) and command != owner:
             raise InputError(f"--{flag} is for shards of {owner}, and these are of {command}")
     beside = companions(arguments.output) if command == "attack" else []
     outputs = RunOutputs(arguments, command, _FINISHERS[command], *beside)
-    with merge_runs(shards, run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
+    with merge_runs(shards, options.run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
         check_not_the_source(arguments.output, folder)
         if arguments.plain_output:
             Layout().save(folder.path)
         elif command == "translate":
-            shared_layout(shards, folder.record_count).save(folder.path)
+            shared_layout([shard.path for shard in shards], folder.record_count).save(folder.path)
         outputs.finish(folder)
 
 

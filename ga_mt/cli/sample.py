@@ -2,13 +2,15 @@
 
 import argparse
 import json
+from collections.abc import Iterable
+from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.cli import options
-from ga_mt.cli.outputs import Finished, RunOutputs
-from ga_mt.cli.paths import check_paths
+from ga_mt.cli.outputs import Finished, run_and_write
 from ga_mt.errors import InputError
+from ga_mt.segment import Candidate
 from ga_mt.settings import SERVER_SETTINGS, TOPICS
 
 if TYPE_CHECKING:
@@ -43,39 +45,42 @@ def _add_sample(parser: options.CommandParser) -> None:
 
 
 def _sample(arguments: argparse.Namespace) -> None:
-    from ga_mt.formats.inputs import read_input
-    from ga_mt.jobs.sample import SampleJob, sampler_for, with_context
-    from ga_mt.languages import LanguagePair
-    from ga_mt.runner.run import run_job
+    from ga_mt.api.sampling import prepare_sampling
+    from ga_mt.cli.inputs import read_segments
 
-    settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
-    how = options.run_options(arguments, only_to_resume=True)
-    [source], _ = options.source_and_references(arguments, languages)
-    paths = [source.path, *filter(None, [arguments.documents])]
-    check_paths(arguments, settings, paths, arguments.output, arguments.logprobs)
+    settings = options.settings_from(arguments)
     if arguments.logprobs and settings.server:
         raise InputError("a server's samples have no log-probabilities for --logprobs")
-    given = read_input(source, languages, has_model=True, system_name=None)
-    ids = options.asked_documents(arguments, given, source.path)
-    segments = with_context(given.segments, ids, sampler_for(settings, languages), settings)
-    outputs = RunOutputs(arguments, SampleJob.command, finish_samples)
-    with run_job(SampleJob(languages=languages, settings=settings), segments, how) as folder:
-        outputs.finish(folder)
+    given = read_segments(arguments, settings, system_name=None)
+    prepared = prepare_sampling(given, arguments.languages, settings)
+    run_and_write(arguments, prepared, finish_samples, only_to_resume=True)
 
 
 def finish_samples(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
+    """The samples are written in the shapes that `ga-mt translate` and mbrs read."""
     from ga_mt.api.sampling import read_samples
-    from ga_mt.formats.samples import jsonl_lines, logprob_lines, plain_lines
 
     rows, count = read_samples(folder), folder.manifest()["options"]["candidates"]
+    # Readers of N lines per source need exactly N, so a short row repeats itself.
+    padded = [c for row in rows for c in islice(cycle(row or [Candidate("", logprob=0.0)]), count)]
     named = "jsonl" if str(arguments.output).endswith(".jsonl") else "plain"
     if (arguments.format or named) == "jsonl":
-        files = [(arguments.output, jsonl_lines([r["source"] for r in folder.records()], rows))]
+        lines = map(_json_line, (record["source"] for record in folder.records()), rows)
     else:
-        files = [(arguments.output, plain_lines(rows, count))]
+        lines = map(_plain_line, padded)
+    files: list[tuple[Path | None, Iterable[str]]] = [(arguments.output, lines)]
     if arguments.logprobs:
-        files.append((arguments.logprobs, logprob_lines(rows, count)))
+        files.append((arguments.logprobs, (f"{c.logprob}\n" for c in padded)))
     return Finished(files)
+
+
+def _json_line(source: str, row: list[Candidate]) -> str:
+    candidates = [{"text": candidate.text, "logprob": candidate.logprob} for candidate in row]
+    return json.dumps({"source": source, "candidates": candidates}) + "\n"
+
+
+def _plain_line(candidate: Candidate) -> str:
+    return " ".join(candidate.text.splitlines()) + "\n"
 
 
 def _add_entropy(parser: options.CommandParser) -> None:
@@ -90,25 +95,14 @@ def _add_entropy(parser: options.CommandParser) -> None:
 
 
 def _entropy(arguments: argparse.Namespace) -> None:
-    from ga_mt.api.sampling import entropy_segments
-    from ga_mt.formats.inputs import read_parallel
-    from ga_mt.jobs.sample import EntropyJob
-    from ga_mt.languages import LanguagePair
-    from ga_mt.runner.run import run_job
+    from ga_mt.api.sampling import prepare_entropy
+    from ga_mt.cli.inputs import read_columns
 
-    settings, languages = options.settings_from(arguments), LanguagePair.parse(arguments.languages)
-    how = options.run_options(arguments, only_to_resume=True)
-    [source], published = options.source_and_references(arguments, languages)
-    translations = options.input_files(arguments, "translations", arguments.translations)
-    check_paths(
-        arguments, settings, [file.path for file in (source, *translations)], arguments.output
-    )
-    given = read_parallel(source, languages, published, translations)
-    placed = given.translations if translations else given.references | given.translations
-    job = EntropyJob(languages=languages, settings=settings)
-    outputs = RunOutputs(arguments, job.command, finish_entropy)
-    with run_job(job, entropy_segments(given.texts, placed), how) as folder:
-        outputs.finish(folder)
+    settings = options.settings_from(arguments)
+    given = read_columns(arguments, settings)
+    placed = given.translations if arguments.translations else given.references | given.translations
+    prepared = prepare_entropy(given.texts, placed, arguments.languages, settings)
+    run_and_write(arguments, prepared, finish_entropy, only_to_resume=True)
 
 
 def finish_entropy(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:

@@ -5,27 +5,16 @@ import dataclasses
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ga_mt.cli import options
 from ga_mt.cli.outputs import Outputs
-from ga_mt.cli.paths import check_paths
-
-if TYPE_CHECKING:
-    from ga_mt.formats.inputs import Submission
 
 
 def _add_score(parser: options.CommandParser) -> None:
     files = parser.files
-    files.add_argument(
-        "-t",
-        "--translations",
-        required=True,
-        nargs="+",
-        action="extend",
-        metavar="FILE",
-        help="files or run folders to score; later ones are tested against the first (required)",
-    )
+    help = "files or run folders to score; later ones are tested against the first (required)"
+    options.add_files(files, "-t", "--translations", required=True, help=help)
     options.add_languages(files)
     options.add_metrics(files)
     options.add_source(files, required=False, help="for the metrics that read it")
@@ -44,39 +33,32 @@ def _add_score(parser: options.CommandParser) -> None:
     options.add_settings(parser, options.MODEL_SETTINGS)
 
 
-def _read(arguments: argparse.Namespace) -> "dict[str, Submission]":
-    from ga_mt.api.runs import run_as_input
-    from ga_mt.formats.inputs import read_submissions
-    from ga_mt.languages import LanguagePair
-
-    languages = LanguagePair.parse(arguments.languages)
-    files = options.input_files(arguments, "translations", arguments.translations)
-    source, references = options.source_and_references(arguments, languages)
-    paths = [file.path for file in (*files, *source, *references)]
-    check_paths(arguments, options.settings_from(arguments), paths, arguments.output)
-    return read_submissions(
-        [run_as_input(file.path) if Path(file.path).is_dir() else file for file in files],
-        languages,
-        next(iter(source), None),
-        references,
-        system_name=arguments.system_name,
-    )
-
-
 def _score(arguments: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from ga_mt.analysis.systems import systems_table
+    from ga_mt.api.runs import run_as_input
     from ga_mt.api.scoring import score, score_systems
+    from ga_mt.cli.inputs import text_files
+    from ga_mt.formats.inputs import read_submissions
 
-    given, outputs = _read(arguments), Outputs(arguments)
+    settings = options.settings_from(arguments)
+    languages, files = text_files(arguments, settings)
+    given = read_submissions(
+        [run_as_input(f.path) if Path(f.path).is_dir() else f for f in files["translations"]],
+        languages,
+        next(iter(files["source"]), None),
+        files["references"],
+        system_name=arguments.system_name,
+    )
+    outputs = Outputs(arguments)
     first, format = next(iter(given.values())), "json" if arguments.json else arguments.format
     how: dict[str, Any] = {
         "languages": arguments.languages,
         "metrics": arguments.metrics,
         "sources": first.sources,
         "references": first.references,
-        "settings": options.settings_from(arguments),
+        "settings": settings,
         "progress": sys.stderr.isatty(),
     }
     if len(given) > 1 or format in ("markdown", "latex"):

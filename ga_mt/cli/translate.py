@@ -1,23 +1,23 @@
-"""`ga-mt translate`, and `ga-mt tune`, which reads the same input."""
+"""`ga-mt translate`, and the commands that prepare for it: `tune` and `fetch`."""
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ga_mt.api import DEFAULT_HOLD_OUT, DEFAULT_OBJECTIVE, DEFAULT_TRIALS
 from ga_mt.cli import options
-from ga_mt.cli.outputs import Finished, Outputs, RunOutputs
-from ga_mt.cli.paths import check_paths
+from ga_mt.cli.outputs import Finished, Outputs, run_and_write
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.output import is_stream
-from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.settings import GIVEN_TRUST, TOPICS, Settings
 
 if TYPE_CHECKING:
     from ga_mt.formats.inputs import Input
-    from ga_mt.jobs.translate import TranslationJob
     from ga_mt.runner.run_folder import RunFolder
+
+_NAMING_MODELS = ("model", "fitness", "held_out", "trust", "veto", "checker", "lm", "source_lm")
 
 
 def _add_input_and_settings(parser: options.CommandParser, references_help: str) -> None:
@@ -36,6 +36,7 @@ def _add_input_and_settings(parser: options.CommandParser, references_help: str)
     options.add_files(
         parser.groups["pseudo-references"],
         "--quality",
+        dest="quality_files",
         help="for --trust given: a file of scores for each file of candidates",
     )
     options.add_documents(parser.groups["sampling from a model"])
@@ -46,42 +47,21 @@ def _add_input_and_settings(parser: options.CommandParser, references_help: str)
 
 def _read(
     arguments: argparse.Namespace, system_name: str | None, journal: Path | None = None
-) -> "tuple[TranslationJob, Input]":
-    """Check the settings, the input and the output's place. No model is touched."""
-    from ga_mt.formats.inputs import read_input
-    from ga_mt.jobs.sample import with_context
-    from ga_mt.jobs.translate import TranslationJob
-    from ga_mt.languages import LanguagePair
+) -> "tuple[Input, Settings]":
+    from ga_mt.cli.inputs import read_segments
 
-    if arguments.quality and "trust" not in arguments:
+    if arguments.quality_files and "trust" not in arguments:
         is_lower = options.settings_from(arguments).trust == "given:lower"
         arguments.trust = "given:lower" if is_lower else "given"
     settings = options.settings_from(arguments)
     has_scores = settings.trust in GIVEN_TRUST
-    if arguments.quality and not has_scores:
+    if arguments.quality_files and not has_scores:
         raise InputError(f"--quality is for --trust given, not for --trust {arguments.trust}")
-    languages = LanguagePair.parse(arguments.languages)
-    [source], references = options.source_and_references(arguments, languages)
-    candidates = options.input_files(arguments, "candidates", arguments.candidates)
-    pseudo_references = options.input_files(arguments, "candidates", arguments.pseudo_references)
-    paths = [file.path for file in (source, *candidates, *pseudo_references, *references)]
-    paths += [*arguments.quality, *filter(None, [arguments.documents])]
-    check_paths(arguments, settings, paths, arguments.output, journal)
-    given = read_input(
-        source,
-        languages,
-        candidates,
-        pseudo_references,
-        references,
-        n=settings.n,
-        has_model=bool(settings.model),
-        system_name=system_name,
-        quality=arguments.quality if has_scores else None,
-        with_terms=True,
+    quality = arguments.quality_files if has_scores else None
+    given = read_segments(
+        arguments, settings, journal, system_name=system_name, quality=quality, with_terms=True
     )
-    job = TranslationJob.from_settings(languages, settings, has_candidates=given.has_candidates)
-    ids = options.asked_documents(arguments, given, source.path)
-    return job, replace(given, segments=with_context(given.segments, ids, job.sampler, settings))
+    return given, settings
 
 
 def _printable_name(text: str) -> str:
@@ -109,16 +89,16 @@ def _add_translate(parser: options.CommandParser) -> None:
 def _translate(arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.table import describe_changes
     from ga_mt.api.translation import prepare_translation
-    from ga_mt.runner.run import run_job
 
-    how = options.run_options(arguments)
-    job, given = _read(arguments, None if arguments.plain_output else arguments.system_name)
-    outputs = RunOutputs(arguments, job.command, finish_translations)
-    with run_job(*prepare_translation(job, given.segments, given.locate), how) as folder:
-        for change in describe_changes(folder.results()) if arguments.show_changes else ():
-            print(f"\n{change}", file=sys.stderr)
+    def before_writing(folder: "RunFolder") -> None:
+        if arguments.show_changes:
+            for change in describe_changes(folder.results()):
+                print(f"\n{change}", file=sys.stderr)
         given.layout.save(folder.path)
-        outputs.finish(folder)
+
+    given, settings = _read(arguments, None if arguments.plain_output else arguments.system_name)
+    prepared = prepare_translation(given, arguments.languages, settings)
+    run_and_write(arguments, prepared, finish_translations, before_writing=before_writing)
 
 
 def finish_translations(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
@@ -143,21 +123,25 @@ def _add_tune(parser: options.CommandParser) -> None:
     tuning = parser.groups["tuning"]
     tuning.description = "A flag fixes its setting, but --fitness names the metrics to weigh."
     tuning.add_argument(
-        "--trials", type=int, default=40, metavar="N", help="settings to try (default: %(default)s)"
+        "--trials",
+        type=int,
+        default=DEFAULT_TRIALS,
+        metavar="N",
+        help="settings to try (default: %(default)s)",
     )
     tuning.add_argument(
         "--hold-out",
         type=float,
-        default=0.3,
+        default=DEFAULT_HOLD_OUT,
         metavar="SHARE",
         help="the part of the set that only measures the gain (default: %(default)s)",
     )
     tuning.add_argument(
         "--objective",
         nargs="+",
-        default=["bleu", "chrf"],
+        default=DEFAULT_OBJECTIVE,
         metavar="METRIC",
-        help="what to raise, against the references (default: bleu chrf)",
+        help=f"what to raise, against the references (default: {' '.join(DEFAULT_OBJECTIVE)})",
     )
 
 
@@ -168,11 +152,29 @@ def _tune(arguments: argparse.Namespace) -> None:
     how = TuningOptions(
         arguments.trials, arguments.hold_out, arguments.objective, vars(arguments), journal, True
     )
-    job, given = _read(arguments, None, journal)
+    given, settings = _read(arguments, None, journal)
     outputs = Outputs(arguments, is_repeat=bool(journal and journal.exists()))
-    tuning = run_tuning(job, given.segments, how, given.locate)
+    tuning = run_tuning(given, arguments.languages, settings, how)
     outputs.write(arguments.output, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)
+
+
+def _add_fetch(parser: options.CommandParser) -> None:
+    options.add_languages(parser.files)
+    options.add_config(parser)
+    options.add_settings(parser, (*_NAMING_MODELS, "replace_model"), TOPICS[0])
+    options.add_metrics(parser.groups[TOPICS[0]], required=False)
+
+
+def _fetch(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.translation import fetch
+
+    settings = options.settings_from(arguments)
+    revisions = fetch(arguments.languages, settings=settings, metrics=arguments.metrics)
+    for name, revision in revisions.items():
+        print(f"{name}\t{revision}")
+    if not settings.model:
+        print("ga-mt: a run that samples also needs its --model fetched", file=sys.stderr)
 
 
 TRANSLATE = options.Command(
@@ -190,4 +192,12 @@ TUNE = options.Command(
     "-s dev.en -l en-de -r dev.de --candidates dev/*.de --preset consensus -o tuned.toml",
     _add_tune,
     _tune,
+)
+FETCH = options.Command(
+    "fetch",
+    "Download the models of a preset, for a run on a node with no network.",
+    "-l en-de",
+    "-l en-de --preset light --model google-t5/t5-small",
+    _add_fetch,
+    _fetch,
 )

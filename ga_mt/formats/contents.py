@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -19,6 +19,17 @@ MAX_NESTING = 100
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_FOR_A_FILE = 5
+
+
+Locate = Callable[[str | None, int | None], str]
+"""Names a place for a message. It takes a system (None for the source) and a segment's index (None
+for the whole file)."""
+
+
+def by_segment(system: str | None, index: int | None) -> str:
+    """Name a place in texts that came from no file."""
+    name = "the source" if system is None else f"system {system}" if system else "the candidates"
+    return name if index is None else f"{name}, segment {index + 1}"
 
 
 class Notices:

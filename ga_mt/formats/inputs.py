@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +10,14 @@ from typing import TypeVar
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.alignment import Aligner, Grouping, sources_of
-from ga_mt.formats.contents import Contents, Notices, OneLanguage, check_candidate_count, stem_of
+from ga_mt.formats.contents import (
+    Contents,
+    Notices,
+    OneLanguage,
+    by_segment,
+    check_candidate_count,
+    stem_of,
+)
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.layout import Layout
@@ -25,15 +32,20 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Input:
+    """The segments for a job, which come from a user's files or from a program's lists."""
+
     segments: list[Segment]
-    layout: Layout
     has_candidates: bool
-    files: Mapping[str | None, tuple[str, int | None]]
-    """Each system's file, and its lines for a segment if it is plain text. None is the source."""
     documents: list[str] | None = None
-    """Each segment's document id, if the format has them."""
+    """Each segment's document id, if there are any."""
+    layout: Layout = field(default_factory=Layout)
+    files: Mapping[str | None, tuple[str, int | None]] = field(default_factory=dict)
+    """Maps each system to its file and, for plain text, its lines for each segment. The key None
+    stands for the source."""
 
     def locate(self, system: str | None, index: int | None) -> str:
+        if not self.files:
+            return by_segment(system, index)
         name, lines = self.files[system]
         if not lines and system is not None:
             name += f", system {system}"
@@ -122,7 +134,7 @@ def read_input(
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
-    return Input(segments, layout, uses_own or bool(candidates), files, _document_ids(lead))
+    return Input(segments, uses_own or bool(candidates), _document_ids(lead), layout, files)
 
 
 def _named(files: Sequence[InputFile]) -> list[InputFile]:

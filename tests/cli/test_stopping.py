@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from ga_mt.cli.stopping import Stopping
+from ga_mt.cli.main import Stopping
 
 
 def test_a_signal_that_lands_in_a_destructor_still_stops_the_command():

@@ -1,0 +1,121 @@
+"""Read the files that the flags name, once it is sure that no output would destroy one of them."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ga_mt.cli.options import run_dir_of
+from ga_mt.cli.outputs import named_outputs
+from ga_mt.errors import InputError
+from ga_mt.formats.detection import InputFile, fetch_test_set
+from ga_mt.formats.inputs import Input, ParallelText, read_input, read_parallel
+from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import local_files
+from ga_mt.settings import Settings
+from ga_mt.text.decoding import check_read_once, read_lines
+
+_TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
+_MODELS = ("model", "checker", "lm", "source_lm")
+_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
+_METRIC_FLAGS = ("metrics", "objective")
+# A dictionary may be two files, of which the user names one.
+_COMPANIONS = (".aff", ".dic", ".index", ".dict", ".dict.dz")
+
+
+def read_segments(
+    arguments: argparse.Namespace, settings: Settings, *outputs: Path | None, **options: Any
+) -> Input:
+    """Read the input of a command that translates, samples or attacks. `outputs` are the files that
+    it writes beside those that its flags name, and `options` go to `read_input`."""
+    languages, files = text_files(arguments, settings, *outputs)
+    [source] = files["source"]
+    # A command that takes no candidates always asks a model.
+    has_model = bool(settings.model) or "candidates" not in arguments
+    texts = files["candidates"], files["pseudo_references"], files["references"]
+    given = read_input(source, languages, *texts, n=settings.n, has_model=has_model, **options)
+    if getattr(arguments, "documents", None) is None:
+        return replace(given, documents=None)
+    ids = document_ids(arguments.documents, len(given.segments), source.path) or given.documents
+    if ids is None:
+        raise InputError(
+            f"{source.path} has no document ids; give --documents a file with one a line"
+        )
+    return replace(given, documents=ids)
+
+
+def read_columns(arguments: argparse.Namespace, settings: Settings, *outputs: Path) -> ParallelText:
+    """Read a source, with a column for each of its references and translations."""
+    languages, files = text_files(arguments, settings, *outputs)
+    [source] = files["source"]
+    given = read_parallel(source, languages, files["references"], files["translations"])
+    ids = document_ids(getattr(arguments, "documents", None), len(given.texts), source.path)
+    return replace(given, documents=ids or given.documents)
+
+
+def document_ids(path: str | None, count: int, source: str) -> list[str] | None:
+    """Read the file of --documents, if there is one. It needs an id for each of the segments."""
+    if not path:
+        return None
+    ids = read_lines(path)
+    if len(ids) < count or any(map(str.strip, ids[count:])):
+        raise InputError(f"{path} has {len(ids)} lines, but {source} has {count}")
+    return ids[:count]
+
+
+def text_files(
+    arguments: argparse.Namespace, settings: Settings, *outputs: Path | None
+) -> tuple[LanguagePair, dict[str, list[InputFile]]]:
+    """Return the language pair and the files of each flag, after `check_paths` has passed them."""
+    languages, flags = LanguagePair.parse(arguments.languages), vars(arguments)
+    files = {}
+    for flag in _TEXT_FLAGS:
+        role = "candidates" if flag == "pseudo_references" else flag
+        named = flags.get(flag)
+        files[flag] = [
+            InputFile(path, flags[f"{role}_format"], f"--{role}-format")
+            for path in ([named] if isinstance(named, str) else named or ())
+        ]
+    if arguments.test_set is not None:
+        source, published = fetch_test_set(arguments.test_set, languages)
+        files |= {"source": [source], "references": files["references"] or published}
+    paths = [file.path for own in files.values() for file in own]
+    paths += filter(None, [*flags.get("quality_files", ()), flags.get("documents")])
+    check_paths(arguments, settings, paths, *named_outputs(arguments), *outputs)
+    return languages, files
+
+
+def check_paths(
+    arguments: argparse.Namespace, settings: Settings, inputs: Sequence[str], *outputs: Path | None
+) -> None:
+    """Refuse an output that cannot be written, or that would replace one of the `inputs` or a file
+    that the settings name."""
+    lists = [*settings.dictionary, *settings.wordlist, *settings.glossary]
+    read = [*inputs, *lists, *filter(None, [getattr(arguments, "config", None)])]
+    check_read_once(read)
+    stems = [Path(path.removesuffix(".dz")) for path in lists]
+    read += [f"{stem.parent / stem.stem}{suffix}" for stem in stems for suffix in _COMPANIONS]
+    read += _model_and_metric_files(arguments, settings)
+    if settings.replies:
+        outputs = (*outputs, Path(settings.replies).expanduser())
+    files = [path for path in outputs if path and not is_stream(path)]
+    written = set()
+    for path in files:
+        check_destination(path, read)
+        if path.resolve() in written:
+            raise InputError(f"{path}: two outputs would be written to this one file")
+        written.add(path.resolve())
+    if "run_dir" in arguments and (folder := run_dir_of(arguments)):
+        for own in (folder / name for name in RUN_FILES):
+            if any(own.resolve() == Path(path).resolve() for path in (*read, *files)):
+                raise InputError(f"{own}: the run folder would overwrite this; choose a --run-dir")
+
+
+def _model_and_metric_files(arguments: argparse.Namespace, settings: Settings) -> Iterator[str]:
+    yield from filter(None, (getattr(settings, name) for name in _MODELS))
+    values = [getattr(settings, name, None) for name in _METRIC_SETTINGS]
+    for value in filter(None, values + [getattr(arguments, n, None) for n in _METRIC_FLAGS]):
+        for metric in [value] if isinstance(value, str) else value:
+            yield from map(str, local_files(metric))
