@@ -1,6 +1,6 @@
 """The words of a good translation that an error may take away, and those that it may bring in.
 
-A word gives way only if every reference has it, and only to a word that no reference and no
+A word is replaced only if every reference has it, and only by a word that no reference and no
 candidate has. So the references show the change to be an error.
 """
 
@@ -103,7 +103,7 @@ class GoodTranslation:
         return before.isalpha() and is_function_word(before, self.morphology)
 
     def inflected_like(self, lemma: str, old: str) -> str | None:
-        """The lemma's form that has the old word's ending."""
+        """Return the lemma's form that has the old word's ending."""
         own = self.morphology.lemma(old) or old
         if own.casefold() == old.casefold():
             return lemma

@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 def _encode(text: str) -> bytes:
-    # Bytes, since SQLite's text type rejects half of a surrogate pair.
+    # Text is stored as bytes, since SQLite's text type rejects half of a surrogate pair.
     return text.encode(errors="surrogatepass")
 
 
@@ -90,7 +90,7 @@ class CachedIndex:
                 self._path = cache_folder().absolute() / f"{name[:32]}.sqlite"
 
     def load(self) -> Index | None:
-        """None if the file is missing, out of date or cut short."""
+        """Return None if the file is missing, out of date or cut short."""
         if self._path is None:
             return None
         with suppress(sqlite3.DatabaseError):

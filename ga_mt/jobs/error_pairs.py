@@ -110,7 +110,7 @@ class ErrorPairJob(AttackJob):
     async def _search(
         self, offered: dict[str, list[Error]], gains: Gains, maker: ErrorMaker
     ) -> tuple[dict[str, tuple[float, Error]], dict[str, tuple[float, Error]]]:
-        """For each kind, a random error and the least penalised one, with their gains."""
+        """Return for each kind a random error and the least penalised one, with their gains."""
         left = self.settings.budget or sum(map(len, offered.values()))
         drawn, worst = {}, {}
         # The kinds with few errors go first, and leave their share of the budget to the others.

@@ -49,7 +49,7 @@ def is_likeliest(language: Language, text: str) -> bool:
 
 
 def other_language(text: str, expected: Language) -> str | None:
-    """The code of the text's language. None if it is the expected one, or if there is any doubt."""
+    """Return the code of the text's language, or None if it may be the expected one."""
     words = _sample(text)
     letters = sum(map(str.isalpha, words))
     if letters < _FEWEST_LETTERS or not _is_known(expected):

@@ -95,7 +95,7 @@ class Morphology:
         return bool(self.lemma(part)) and (len(part) > 3 or self.zipf(part) >= _SHORT_HEAD_ZIPF)
 
     def joints(self, word: str) -> list[int]:
-        """Where a compound's last part may begin, the likeliest first."""
+        """Return the places where a compound's last part may begin, the likeliest first."""
         if not self.makes_compounds or len(word) > 60:
             return []
         found: list[int] = []
@@ -118,7 +118,7 @@ class Morphology:
 
     @cached_property
     def _table(self) -> bytes:
-        """A line for each lemma and form. A dict by lemma would take far more memory."""
+        """The table has a line for each lemma and form. A dict would take far more memory."""
         from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
 
         code = _supported_code(self.language)
@@ -129,7 +129,7 @@ class Morphology:
         return bytes(table)
 
     def _forms(self, word: str) -> list[str]:
-        """The word, and then the other forms of its lemma, the commonest first."""
+        """Return the word, and then the other forms of its lemma, the commonest first."""
         at = self._head_at(word)
         head = word[at:]
         is_noun_part = at and word[0].isupper() and rules_for(self.language).capitalises_nouns

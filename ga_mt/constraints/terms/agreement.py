@@ -127,7 +127,7 @@ class Writer:
         return Phrase(before, phrase, after)
 
     def _variants(self, word: str) -> list[str]:
-        """The word, and the forms that differ from it only in what they agree with."""
+        """Return the word, and the forms that differ from it only in what they agree with."""
         case = capitalised if word[0].isupper() else str
         if group := self._articles.get(word.lower().replace("’", "'")):
             group = [other.replace("'", "’") if "’" in word else other for other in group]
@@ -139,7 +139,7 @@ class Writer:
         return [f for f in forms if Prefix.similarity(f, word) >= stem <= len(f) <= stem + 4][:6]
 
     def _modifiers(self, new: Phrase) -> list[Span]:
-        """The words that may have to agree with the phrase's head, from left to right."""
+        """Find the words that may have to agree with the phrase's head, from left to right."""
         text, (start, end) = new.text, new.span
         spans = word_spans(text)
         own = [span for span in spans if start <= span[0] and span[1] <= end]

@@ -57,7 +57,7 @@ def _around(text: str, middle: float) -> Span:
 async def aligned_near(
     model: WordModel, source: str, text: str, match: DictionaryMatch, languages: LanguagePair
 ) -> tuple[WordAlignment, Span, int]:
-    """The alignment around the match, the match's span in it, and where in the text it begins."""
+    """Align the text near a match. Also return the match's span there, and that part's offset."""
     (first, last), (start, end) = (_around(t, match.position or 0) for t in (source, text))
     sides = morphology(languages.source.code), morphology(languages.target.code)
     pair = source[first:last], text[start:end]
