@@ -3,9 +3,9 @@
 Ten rated sets are reranked with and without the guards. Where the two choices differ, the table
 counts which one the raters scored higher. Every other set, in the order of their names, was used to
 develop the guards, and the rest were held out. Three rules were mended after the held-out losses
-had been read once, when that row stood at 8 to 11. In seven of its losses, the raters prefer
-a text that has translated a handle, put a space into a placeholder or dropped an emoji. The losses
-are written to `guards-losses.md` in the work folder.
+had been read once, when that row stood at 8 to 11. In seven of its losses, the raters prefer a text
+that has translated a handle, put a space into a placeholder or dropped an emoji. In the others, the
+two texts differ only in wording. The losses are written to `guards-losses.md` in the work folder.
 """
 
 from argparse import Namespace
