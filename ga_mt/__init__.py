@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from ga_mt.errors import GaMtError, InputError, ModelError
 from ga_mt.models.cache import free_models
+from ga_mt.plugins import crossover, metric, mutation
 from ga_mt.segment import Candidate, Result
-from ga_mt.user_metrics import metric
 from ga_mt.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -46,12 +46,14 @@ __all__ = [
     "attack",
     "challenge",
     "compare",
+    "crossover",
     "entropy",
     "fetch",
     "free_models",
     "load_settings",
     "merge",
     "metric",
+    "mutation",
     "report",
     "review",
     "sample",

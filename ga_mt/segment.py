@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 Record = dict[str, Any]
 """One line of a run's `segments.jsonl`, of any command."""
@@ -66,7 +66,7 @@ class ScoringContext:
         return self.pseudo(self.source, [self.references[at] for at in drawn])
 
     def heaviest(self, limit: int, seed: int) -> "ScoringContext":
-        """With fewer pseudo-references. Ties are drawn by lot, so that no system is favoured."""
+        """With fewer pseudo-references. A random draw breaks ties, so none is favoured."""
         if self.weights is None or len(self.references) <= limit:
             return self
         pairs = list(zip(self.references, self.weights, strict=True))
@@ -104,6 +104,14 @@ class Filler:
     bits: float
     likeness: float
     """The cosine of its embedding and that of the word that stood there."""
+
+
+class Step(NamedTuple):
+    """What one operator did to a text."""
+
+    operator: str
+    changes: Sequence[tuple[str, str]]
+    """Each change's old words and new words."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ scored before, which favours it. It is timed once, and ga-mt at its best of thre
 import asyncio
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from itertools import cycle, islice
 from statistics import mean
 
 from sacrebleu import CHRF
@@ -17,11 +18,13 @@ from experiments.corpora import Corpus
 from experiments.measuring import best_time
 from experiments.reporting import table, write_results
 from ga_mt import load_settings
-from ga_mt.evolution.loop import evolve
-from ga_mt.evolution.paper import PaperOperators
-from ga_mt.evolution.vocabulary import MutationVocabulary, words_of
+from ga_mt.evolution.fitness import ScoreCache
+from ga_mt.evolution.loop import Crossover, Mutation, Recipe, evolve
+from ga_mt.evolution.mutations.paper import PaperGenome
+from ga_mt.evolution.selection import tournament
 from ga_mt.metrics.chrf import Chrf
 from ga_mt.segment import ScoringContext
+from ga_mt.text.words import words_of
 
 GENERATIONS = 6
 Bind = Callable[[Sequence[str]], Callable[[list[str]], list[float]]]
@@ -38,15 +41,22 @@ def with_ours(pool: Sequence[str]) -> Callable[[list[str]], list[float]]:
 
 
 def search(pool: Sequence[str], bind: Bind) -> str:
-    operators = PaperOperators(MutationVocabulary(words_of(pool)), uses_spaces=True)
     score, starts = bind(pool), list(dict.fromkeys(pool))
 
     async def evaluate(texts: list[str]) -> list[float]:
         return score(texts)
 
-    settings = load_settings(operators="paper", generations=GENERATIONS)
-    candidates = dict(zip(starts, score(starts), strict=True))
-    return asyncio.run(evolve(candidates, operators, evaluate, settings, 0)).best.text
+    settings, scores = (
+        load_settings(operators="paper", generations=GENERATIONS),
+        ScoreCache(evaluate),
+    )
+    asyncio.run(scores(starts))
+    genome = PaperGenome(starts, words_of(pool), (), uses_spaces=True)
+    founders = map(genome.individual, sorted(starts, key=lambda text: -scores.known[text]))
+    population = list(islice(cycle(founders), settings.population))
+    crossover, selection = Crossover("one-point", genome.cross), tournament(settings.tournament)
+    recipe = Recipe([Mutation("paper", genome.mutate)], crossover, selection)
+    return asyncio.run(evolve(population, recipe, scores, settings, 0)).best.text
 
 
 def measure(arguments: Namespace) -> None:

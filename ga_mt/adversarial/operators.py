@@ -2,15 +2,15 @@
 
 import random
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from ga_mt.adversarial.labels import KINDS
-from ga_mt.evolution.loop import Individual
-from ga_mt.evolution.vocabulary import words_of
+from ga_mt.evolution.loop import Mutation
+from ga_mt.evolution.selection import Individual
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
-from ga_mt.text.words import Words, differences, splice, split_words
+from ga_mt.text.words import Words, differences, splice, split_words, words_of
 
-# Of the mutations; the rest are errors of the six kinds.
 _BORROWING_CHANCE = 0.35
 _LISTED_WORD_CHANCE = 0.35
 _WORD_ORDER_SPREAD = 0.15
@@ -39,8 +39,14 @@ class AttackOperators:
         self._negations = negations
         self._kind = kind
 
-    def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
-        return [Individual(split_words(text), text) for text in candidates[:size]]
+    @property
+    def mutations(self) -> list[Mutation]:
+        """Some borrow from other translations, some take listed words, and the rest make errors."""
+        edits = self._listed_edits
+        shares = [(self._borrow, _BORROWING_CHANCE)]
+        shares += [(edit, _LISTED_WORD_CHANCE / len(edits)) for edit in edits]
+        shares.append((self._error, 1 - sum(share for _, share in shares)))
+        return [Mutation("attack", partial(_mutated, edit), share) for edit, share in shares]
 
     async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
         """Exchange tails at a point where the parents align."""
@@ -52,19 +58,12 @@ class AttackOperators:
         second = father.genes[: cut.other_start] + mother.genes[cut.start :]
         return Individual(first, "".join(first)), Individual(second, "".join(second))
 
-    async def mutate(self, individual: Individual) -> Individual:
-        draw = random.random()
-        if draw < _BORROWING_CHANCE:
-            edit: Callable[[Words], Words] = self._borrow
-        elif (share := (draw - _BORROWING_CHANCE) / _LISTED_WORD_CHANCE) < 1 and self._listed_edits:
-            edit = self._listed_edits[int(share * len(self._listed_edits))]
-        else:
-            edit = getattr(self, f"_{self._kind or random.choice(KINDS)}")
-        words = edit(individual.genes)
-        return Individual(words, "".join(words)) if "".join(words).strip() else individual
+    def _error(self, words: Words) -> Words:
+        edited: Words = getattr(self, f"_{self._kind or random.choice(KINDS)}")(words)
+        return edited
 
     def _borrow(self, words: Words) -> Words:
-        """One word or one short span that a candidate or a reference has here."""
+        """Take one word or one short span that a candidate or a reference has here."""
         donor = random.choice(self._donors)
         spans = differences(words, donor)
         if not spans:
@@ -82,7 +81,7 @@ class AttackOperators:
         return _put(words, at, at + (random.random() < 0.75), random.choice(self._wordlist))
 
     def _from_dictionary(self, words: Words) -> Words:
-        """A translation of a source word, about where that word stands."""
+        """Put in a translation of a source word, about where that word stands."""
         match = random.choice(self._matches)
         place = random.random() if match.position is None else match.position
         at = min(
@@ -131,6 +130,11 @@ class AttackOperators:
     def _repetition(self, words: Words) -> Words:
         at = _any(words, str.isalnum)
         return words if at is None else splice(words, at + 1, at + 1, words[at].strip())
+
+
+async def _mutated(edit: Callable[[Words], Words], individual: Individual) -> Individual:
+    words = edit(individual.genes)
+    return Individual(words, "".join(words)) if "".join(words).strip() else individual
 
 
 def _any(words: Words, holds: Callable[[str], bool]) -> int | None:

@@ -19,11 +19,11 @@ from ga_mt.formats.inputs import Input
 from ga_mt.jobs.attack import AttackJob
 from ga_mt.jobs.error_pairs import ErrorPairJob
 from ga_mt.languages import LanguagePair
+from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Result, Segment
 from ga_mt.settings import AttackSettings, Settings, load_attack_settings
-from ga_mt.user_metrics import NameOrFunction
 
 _ALL_KINDS = "all"
 

@@ -21,10 +21,10 @@ from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.jobs.surprisal import Passage, SurprisalJob
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL
+from ga_mt.plugins import NameOrFunction, metric_name
 from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.settings import Settings
-from ga_mt.user_metrics import NameOrFunction, metric_name
 
 
 @dataclass(frozen=True)

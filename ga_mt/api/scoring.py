@@ -21,10 +21,10 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric, Scores, require_finite
 from ga_mt.metrics.registry import load_metric, parse_metrics
 from ga_mt.model_loader import ModelLoader
+from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.segment import ScoringContext
 from ga_mt.settings import Settings
-from ga_mt.user_metrics import NameOrFunction
 from ga_mt.version import VERSION
 
 _SEGMENTS_AT_ONCE = 64

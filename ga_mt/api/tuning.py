@@ -17,6 +17,7 @@ from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.metrics.registry import check_names_differ, parse_metrics
+from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.executors import open_executor
 from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.progress import with_progress
@@ -27,7 +28,6 @@ from ga_mt.tuning.objective import TuningObjective, system_strengths
 from ga_mt.tuning.outcome import Tuning, compare
 from ga_mt.tuning.space import SearchSpace
 from ga_mt.tuning.trials import Trials
-from ga_mt.user_metrics import NameOrFunction
 
 _LOG = logging.getLogger("ga_mt")
 _FEWEST_SEGMENTS = 4

@@ -182,3 +182,15 @@ class Guards(CandidateFilter):
         found += [f"the output lacks the source's {kind} ({key})" for kind, key in lost]
         found += [f"the output has a span that the source lacks ({key})" for _, key in invented]
         return found
+
+
+def candidate_filter(
+    segment: Segment,
+    candidates: Sequence[str],
+    languages: LanguagePair,
+    has_guards: bool,
+    weights: Sequence[float] = (),
+) -> CandidateFilter:
+    if has_guards:
+        return Guards(segment, candidates, languages, weights)
+    return CandidateFilter(segment, candidates)

@@ -1,16 +1,15 @@
-"""What the glossary and the dictionary do to a segment's candidates before the search."""
+"""What the glossary does to a segment's candidates before the search."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 
 from ga_mt.constraints.guards import Guard
 from ga_mt.constraints.terms.agreement import WordModel
-from ga_mt.constraints.terms.fixing import WordFixer
 from ga_mt.constraints.terms.placing import Placed, TermPlacer
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch, Segment
 
 _MOST_TRIED = 3
-_MOST_CHANGED_VOTERS = 256
+_MOST_CHANGED = 256
 _WARNINGS = {
     "missing": "could not be placed",
     "guessed": "was placed where the alignment is weak; check it",
@@ -36,17 +35,13 @@ class Terminology:
         segment: Segment,
         languages: LanguagePair,
         model: WordModel | None,
-        wordlist: Container[str],
     ) -> None:
-        self._wordlist = wordlist
         self._segment = segment
-        self._languages = languages
         self._model = model
         self._placer = TermPlacer(segment.source, segment.terms, segment.matches, languages)
         self._placed = Placed("")
         self.original = ""
         """The candidate that words were put into."""
-        self.fixed: list[dict[str, str]] = []
 
     def lacks_any(self, text: str) -> bool:
         return bool(self._placer.lacking(text))
@@ -55,13 +50,13 @@ class Terminology:
         self,
         ranked: Sequence[str],
         written: Sequence[str],
-        voters: Sequence[str],
+        candidates: Sequence[str],
         guard_from: Callable[[str], Guard],
     ) -> list[str]:
-        """The best candidate with the words that it lacks, and any that have the terms already,
+        """Return the best candidate with the terms that it lacks, and any that have them already,
         such as those that a model has `written` around them."""
         placer, tries = self._placer, []
-        rivals = [text for text in ranked if placer.follows_majority(text, ranked[0], voters)]
+        rivals = [text for text in ranked if placer.follows_majority(text, ranked[0], candidates)]
         for text in rivals[:_MOST_TRIED]:
             placed = await placer.place(text, ranked, self._model)
             placed = (
@@ -71,32 +66,19 @@ class Terminology:
             if tries[-1][:2] == (0, 0):
                 break
         _, _, self.original, self._placed = min(tries, key=lambda tried: tried[:2])
-        if self._segment.matches:
-            fixer = WordFixer(
-                self._segment.source,
-                self._segment.matches,
-                voters,
-                self._languages,
-                self._model,
-                self._wordlist,
-            )
-            fixed = Placed(self._placed.text, [*self._placed.phrases])
-            await fixer.fix(fixed)
-            if fixer.fixed and self.guard(guard_from, self._placed.text)(fixed.text):
-                self._placed.text, self._placed.phrases = fixed.text, fixed.phrases
-                self.fixed = fixer.fixed
-                return [fixed.text]
         texts = list(dict.fromkeys([self._placed.text, *rivals, *written]))
         if self._placed.doubts and self._placed.text != self.original:
             texts = [text for text in texts[1:] if not placer.lacking(text)] or texts
         fewest = min(len(placer.lacking(text)) for text in texts)
         return [text for text in texts if len(placer.lacking(text)) == fewest]
 
-    async def as_voters(self, texts: Sequence[str], starts: Sequence[str]) -> dict[str, str]:
-        """With the terms where their place is evident, or the consensus would count them against
-        every text that has them."""
+    async def as_pseudo_references(
+        self, texts: Sequence[str], starts: Sequence[str]
+    ) -> dict[str, str]:
+        """Map each candidate to its pseudo-reference, with the terms put in where their place is
+        evident. Otherwise the consensus would count the terms against every text that has them."""
         changed = {self.original: self._placed.text}
-        for text in texts[:_MOST_CHANGED_VOTERS]:
+        for text in texts[:_MOST_CHANGED]:
             if text not in changed:
                 changed[text] = (await self._placer.place(text, starts, None, self._placed)).text
         return {text: changed.get(text, text) for text in texts}

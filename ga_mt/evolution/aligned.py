@@ -1,181 +1,114 @@
-"""The default search: find the rewordings that improve a text, and evolve their combinations."""
+"""The default recipe: find the single edits that improve the best text, and evolve their sets."""
 
+import math
 import random
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, islice
 
 from rapidfuzz.distance import Indel
 
-from ga_mt.evolution.lexical import dictionary_edits, wordlist_edits
-from ga_mt.evolution.loop import (
-    LEAST_VISIBLE_GAIN,
-    Evaluate,
-    Evolution,
-    Individual,
-    Scored,
-    checked_scores,
-    evolve,
-)
-from ga_mt.evolution.rewordings import Rewording, Rewordings
-from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
-from ga_mt.settings import Settings
-
-SEARCH_VERSION = 3
-"""Raised when the same settings come to give other translations, so that no run mixes the two."""
-
-Check = Callable[[str, str], Awaitable[bool]]
-"""Whether the second text may take the place of the first."""
+from ga_mt.evolution.context import Context
+from ga_mt.evolution.operators import Operators
+from ga_mt.evolution.rewordings import Rewording
+from ga_mt.evolution.selection import Individual
+from ga_mt.segment import ScoringContext, Step
 
 
-@dataclass(frozen=True)
-class SearchInputs:
-    """What a search may build with."""
+class AlignedGenome:
+    """A gene is one edit of the base text, with all the changes that must be made together."""
 
-    starts: Sequence[str]
-    donors: Sequence[str]
-    matches: Sequence[DictionaryMatch] = ()
-    wordlist: Sequence[str] = ()
-    requote: Callable[[str], str] | None = None
-    doubted: Container[str] = ()
-    """The starts that lose a near tie."""
-
-
-class AlignedOperators:
-    """An individual's genes are the rewordings that it makes, so none is ever cut in two."""
-
-    def __init__(self, rewordings: Rewordings, by_text: Mapping[str, Rewording]) -> None:
-        self.genes: dict[str, tuple[Rewording, ...]] = {
-            text: (rewording,) for text, rewording in by_text.items()
-        }
-        """Of each text that has been bred."""
-        self._choices = list(by_text.values())
+    def __init__(self, base: str, context: Context) -> None:
+        self._base, self._checker = base, context.models.checker
+        self._rewordings = rewordings = context.rewordings(base)
         self._conflict = cache(rewordings.conflict)
         self._text = cache(lambda genes: rewordings.apply(c for gene in genes for c in gene))
+        self._genes: dict[str, tuple[Rewording, ...]] = {base: ()}
+        """Maps each offspring's text to its genes."""
+        self._operators: dict[Rewording, str] = {}
+        self._refused: set[Rewording] = set()
+        self.gaining: list[Rewording] = []
+        """The edits that improve the base text alone, which a built-in mutation draws from."""
+        self.listed: set[str] = set()
+        """The mutations that have offered all their edits, and so need not be called again."""
 
-    def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
-        return [Individual(self.genes[text], text) for text in candidates[:size]]
+    async def single_edits(self, operators: Operators, context: Context) -> dict[str, str]:
+        """Apply each mutation to the base text, and map the results to the mutations' names."""
+        settings, total = operators.settings, sum(operators.weights.values())
+        found: dict[str, str] = {}
+        for name, weight in operators.weights.items():
+            for _ in range(
+                math.ceil(settings.population * settings.mutation_rate * weight / total)
+            ):
+                texts = await operators.mutate(name, self._base, context)
+                for text in [texts] if isinstance(texts, str) else texts:
+                    found.setdefault(text, name)
+                if not isinstance(texts, str):
+                    self.listed.add(name)
+                    break
+        return {text: name for text, name in found.items() if text.strip()}
 
-    async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
-        """Exchange the rewordings that start after a random one."""
-        cut = random.choice(self._choices)
-        first, second = (
-            self._individual([*(g for g in head if g < cut), *(g for g in tail if g >= cut)])
-            for head, tail in ((mother.genes, father.genes), (father.genes, mother.genes))
+    def is_padding(self, text: str, references: ScoringContext) -> bool:
+        """chrF stresses recall, so it rewards a candidate's word that few others have, even if the
+        text says the same in other words. Under edit distance, such a word needs a majority."""
+        rewording = self._rewordings.by_text.get(text)
+        if rewording is None or not self._rewordings.only_adds(rewording):
+            return False
+        votes = zip(references.references, references.shares, strict=True)
+        return (
+            sum(w * (Indel.distance(text, t) - Indel.distance(self._base, t)) for t, w in votes)
+            >= 0
         )
-        return first, second
+
+    def individual(self, text: str, operator: str, *parents: Individual) -> Individual:
+        """Read an operator's result as the parents' genes that it has kept, and one new gene."""
+        if text not in self._genes:
+            rewordings = self._rewordings
+            changes = set(rewordings.by_text.get(text) or rewordings.changes_to(text))
+            new, kept = set(changes), []
+            for gene in (gene for parent in parents for gene in parent.genes):
+                if (own := set(rewordings.changes_to(self._text((gene,))))) <= new:
+                    kept.append(gene)
+                    new -= own
+            genes = tuple(sorted(filter(None, [*kept, tuple(sorted(new))])))
+            self._genes[text] = genes if self._text(genes) == text else (tuple(sorted(changes)),)
+            for gene in self._genes[text]:
+                self._operators.setdefault(gene, operator)
+        return Individual(self._genes[text], text)
+
+    async def cross(self, mother: Individual, father: Individual) -> list[Individual]:
+        """Exchange the genes that start after a random one."""
+        cut = random.choice(self.gaining or [(), *mother.genes, *father.genes])
+        return [
+            self._with_genes([*(g for g in head if g < cut), *(g for g in tail if g >= cut)])
+            for head, tail in ((mother.genes, father.genes), (father.genes, mother.genes))
+        ]
 
     async def mutate(self, individual: Individual) -> Individual:
-        """Make a rewording, in place of any that it conflicts with, or undo one."""
-        drawn, genes = random.choice(self._choices), individual.genes
-        return self._individual(
-            [gene for gene in genes if gene != drawn] if drawn in genes else [drawn, *genes]
+        """Make a gaining edit, in place of any that it conflicts with, or undo one."""
+        if not self.gaining:
+            return individual
+        drawn, genes = random.choice(self.gaining), individual.genes
+        return self._with_genes(
+            [g for g in genes if g != drawn] if drawn in genes else [drawn, *genes]
         )
 
-    def _individual(self, wanted: Sequence[Rewording]) -> Individual:
+    def _with_genes(self, wanted: Iterable[Rewording]) -> Individual:
         kept: list[Rewording] = []
-        for gene in wanted or self._choices[:1]:
+        for gene in [gene for gene in wanted if gene not in self._refused] or self.gaining[:1]:
             if not any(self._conflict(gene, other) for other in kept):
                 kept.append(gene)
         text = self._text(genes := tuple(sorted(kept)))
-        return Individual(self.genes.setdefault(text, genes), text)
+        return Individual(self._genes.setdefault(text, genes), text)
 
+    async def accepts(self, text: str) -> bool:
+        """Have the checker read each of the text's edits alone. One that it refuses dies out."""
+        for gene in self._genes.get(text, ()):
+            if self._checker and not await self._checker.accepts(self._base, self._text((gene,))):
+                self._refused.add(gene)
+                self.gaining = [other for other in self.gaining if other != gene]
+                return False
+        return True
 
-class AlignedSearch:
-    """Generation 1 tries each rewording of the best candidate alone. Later generations combine
-    those that gained."""
-
-    def __init__(
-        self,
-        candidates: Mapping[str, float],
-        evaluate: Evaluate,
-        check: Check | None,
-        voters: ScoringContext | None,
-        settings: Settings,
-    ) -> None:
-        """`voters`, if given, must be in favour of any words that a rewording only adds."""
-        self._voters = voters
-        self._scores = checked_scores(list(candidates), list(candidates.values()))
-        self._evaluate = evaluate
-        self._check = check
-        self._settings = settings
-        self.linked: list[list[tuple[str, str]]] = []
-        """Each rewording that was made, as its changes' old and new words."""
-
-    async def run(self, source: str, inputs: SearchInputs) -> Evolution:
-        seed = seed_for(self._settings.seed, source)
-        best = max(self._scores, key=self._scores.__getitem__)
-        reranked = base = Scored(best, self._scores[best])
-        for text in await self._winners([inputs.requote(best)], base) if inputs.requote else ():
-            base = Scored(text, self._scores[text])
-        rewordings = Rewordings(base.text)
-        offered = {rewordings.apply(each): each for each in rewordings.offered_by(inputs.donors)}
-        lexical = self._lexical(rewordings, inputs, seed)
-        winners = {}
-        for text in await self._winners([text for text in offered | lexical if text.strip()], base):
-            if text in lexical:
-                winners[text] = lexical[text]
-            elif not rewordings.only_adds(offered[text]) or self._is_voted_for(base.text, text):
-                winners[text] = offered[text]
-        history = await self._combine(rewordings, winners, base, seed)
-        return Evolution([reranked, *history], len(self._scores))
-
-    def _is_voted_for(self, before: str, after: str) -> bool:
-        """chrF stresses recall, so it rewards a word that few voters have, even if the text says
-        the same in other words. Under edit distance, a word needs a majority."""
-        if self._voters is None:
-            return True
-        votes = zip(self._voters.references, self._voters.shares, strict=True)
-        return sum(w * (Indel.distance(after, t) - Indel.distance(before, t)) for t, w in votes) < 0
-
-    async def _combine(
-        self, rewordings: Rewordings, winners: dict[str, Rewording], base: Scored, seed: int
-    ) -> list[Scored]:
-        """Evolve, and check the rewordings of the best text. Without any that fail, start again."""
-        while winners:
-            operators = AlignedOperators(rewordings, winners)
-            generations = (self._settings.generations - 1) * (len(winners) > 1)
-            settings = self._settings.model_copy(
-                update={"generations": generations, "budget": None}
-            )
-            singles = {text: self._scores[text] for text in winners}
-            evolution = await evolve(singles, operators, self._score, settings, seed)
-            made = operators.genes[evolution.best.text]
-            texts = [rewordings.apply(rewording) for rewording in made]
-            refused = [t for t in texts if self._check and not await self._check(base.text, t)]
-            if not refused:
-                self.linked = list(map(rewordings.describe, made))
-                return evolution.best_by_generation
-            winners = {text: each for text, each in winners.items() if text not in refused}
-        return [base]
-
-    def _lexical(
-        self, rewordings: Rewordings, inputs: SearchInputs, seed: int
-    ) -> dict[str, Rewording]:
-        if not (inputs.matches or inputs.wordlist):
-            return {}
-        words, count, lots = rewordings.words, 2 * self._settings.population, random.Random(seed)
-        # A per-sentence list does not say which words its phrases translate.
-        listed = [form for m in inputs.matches if not m.source for form in m.targets[0]]
-        edited = chain(
-            islice(dictionary_edits(words, inputs.matches), count),
-            islice(wordlist_edits(words, listed, lots), count),
-            islice(wordlist_edits(words, inputs.wordlist, lots), count),
-        )
-        found = (sum(rewordings.towards(other), ()) for other in dict.fromkeys(edited))
-        return {rewordings.apply(rewording): rewording for rewording in found}
-
-    async def _winners(self, texts: Sequence[str], base: Scored) -> list[str]:
-        """Those that beat the base by enough, best first."""
-        least = max(self._settings.least_gain, LEAST_VISIBLE_GAIN)
-        scored = zip(texts, await self._score(texts), strict=True)
-        gaining = [text for text, fitness in scored if fitness - base.fitness >= least]
-        return sorted(gaining, key=lambda text: -self._scores[text])
-
-    async def _score(self, texts: Sequence[str]) -> list[float]:
-        budget, scores = self._settings.budget, self._scores
-        room = None if budget is None else max(0, budget - len(scores))
-        if new := [text for text in dict.fromkeys(texts) if text not in scores][:room]:
-            scores.update(checked_scores(new, await self._evaluate(new)))
-        return [scores.get(text, -float("inf")) for text in texts]
+    def steps_to(self, text: str) -> Sequence[Step]:
+        genes = self._genes[text]
+        return [Step(self._operators[gene], self._rewordings.describe(gene)) for gene in genes]

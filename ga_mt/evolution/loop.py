@@ -1,156 +1,206 @@
-"""The generational loop, on DEAP's selection. It awaits the fitness of texts that are new."""
+"""The generational loop. The aligned search, the published one and the attacks are its recipes."""
 
 import random
 import types
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeVar
 
 from deap import tools
 
+from ga_mt.evolution.fitness import REJECTED, ScoreCache
+from ga_mt.evolution.selection import (
+    DeapFitness,
+    Individual,
+    Selection,
+    nsga2_survivors,
+    pareto_front,
+)
 from ga_mt.settings import Settings
 
-# Sums of the same scores can differ in the last bits; that is no reason to change a text.
+# Sums of the same scores can differ in the last bits, which is no reason to change a text.
 LEAST_VISIBLE_GAIN = 1e-9
 
-Evaluate = Callable[[list[str]], Awaitable[Sequence[float]]]
+Value = TypeVar("Value")
 
 
-@dataclass(slots=True)
-class Individual:
-    """A plain class: those of DEAP's `creator` pickle badly and clone slowly."""
-
-    genes: tuple[Any, ...]
-    text: str
-    score: float = -float("inf")
+class Mutation(NamedTuple):
+    name: str
+    apply: Callable[[Individual], Awaitable[Individual]]
+    weight: float = 1.0
 
 
-class Operators(Protocol):
-    """Variation, which may await a model. All randomness comes from `random`, as in DEAP."""
-
-    def populate(self, candidates: Sequence[str], size: int) -> list[Individual]:
-        """The first generation, from the candidates in order of fitness."""
-
-    async def cross(
-        self, mother: Individual, father: Individual
-    ) -> tuple[Individual, Individual]: ...
-
-    async def mutate(self, individual: Individual) -> Individual: ...
+class Crossover(NamedTuple):
+    name: str
+    apply: Callable[[Individual, Individual], Awaitable[Sequence[Individual]]]
 
 
 @dataclass(frozen=True)
-class Scored:
+class Recipe:
+    """Operators may await a model. They draw from the global `random`, as DEAP's do."""
+
+    mutations: Sequence[Mutation]
+    crossover: Crossover | None
+    selection: Selection
+    accepts: Callable[[str], Awaitable[bool]] | None = None
+    """The checker. It is costly, so it sees only the texts that are about to win."""
+    objectives: Callable[[str], tuple[float, ...]] | None = None
+    """Gives a scored text's objectives, if NSGA-II is to decide who survives."""
+
+
+class Scored(NamedTuple):
     text: str
     fitness: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Evolution:
     best_by_generation: list[Scored]
-    """The best text so far, starting with the reranked candidate at generation 0."""
-    evaluations: int
-
-    @property
-    def reranked(self) -> Scored:
-        return self.best_by_generation[0]
+    """The best text so far, starting with that of the first population."""
+    generations: list[dict[str, Any]] = field(default_factory=list)
+    """The best fitness, the mean fitness and the diversity of each later population."""
+    front: list[Scored] = field(default_factory=list)
+    parents: dict[str, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
+    """Maps each offspring's text to the operator that first made it, and to its parents' texts."""
 
     @property
     def best(self) -> Scored:
         return self.best_by_generation[-1]
 
 
-class _OwnRandom:
+async def evolve(
+    population: list[Individual],
+    recipe: Recipe,
+    scores: ScoreCache,
+    settings: Settings,
+    seed: int,
+    until: Callable[[], bool] = lambda: False,
+) -> Evolution:
+    """Evolve a population whose first individual is its best one."""
+    await _score(population, recipe, scores)
+    best = Scored(population[0].text, population[0].score)
+    evolution, own_random, last_gain = Evolution([best]), OwnRandom(seed), 0
+    for generation in range(1, settings.generations + 1):
+        if until() or scores.is_spent:
+            break
+        offspring = await own_random.lend_to(_breed(population, recipe, settings, evolution))
+        await _score(offspring, recipe, scores)
+        if leader := await _accepted_leader(offspring, best.fitness, recipe, scores):
+            best, last_gain = leader, generation
+        if recipe.objectives:
+            earlier = {individual.text for individual in population}
+            offspring = nsga2_survivors([*population, *offspring], settings.population)
+            if any(i.text not in earlier for i in pareto_front(offspring)):
+                last_gain = generation
+        population = offspring
+        evolution.best_by_generation.append(best)
+        evolution.generations.append(statistics([(i.text, i.score) for i in population]))
+        if settings.patience is not None and generation - last_gain >= settings.patience:
+            break
+    if recipe.objectives:
+        evolution.front = await _accepted_front(recipe, scores)
+    return evolution
+
+
+async def _breed(
+    population: list[Individual], recipe: Recipe, settings: Settings, evolution: Evolution
+) -> list[Individual]:
+    elite: list[Individual] = []
+    if settings.elite and not recipe.objectives:
+        distinct = list({individual.text: individual for individual in population}.values())
+        count = min(settings.elite, settings.population - 1)
+        elite = tools.selBest(distinct, count, fit_attr="score")
+    children = list(recipe.selection(population, settings.population - len(elite)))
+    for at in range(0, len(children) - 1, 2):
+        if recipe.crossover and random.random() < settings.crossover_rate:
+            mother, father = children[at : at + 2]
+            children[at : at + 2] = await recipe.crossover.apply(mother, father)
+            made = recipe.crossover.name, (mother.text, father.text)
+            for child in children[at : at + 2]:
+                evolution.parents.setdefault(child.text, made)
+    mutations, rate = recipe.mutations, settings.mutation_rate
+    weights = list(accumulate(mutation.weight for mutation in mutations))
+    for at, child in enumerate(children):
+        if rate == 1 or random.random() < rate:
+            [mutation] = (
+                random.choices(mutations, cum_weights=weights) if mutations[1:] else mutations
+            )
+            children[at] = await mutation.apply(child)
+            if children[at].text != child.text:
+                evolution.parents.setdefault(children[at].text, (mutation.name, (child.text,)))
+    return elite + children
+
+
+async def _score(individuals: Sequence[Individual], recipe: Recipe, scores: ScoreCache) -> None:
+    found = await scores([individual.text for individual in individuals])
+    for individual, score in zip(individuals, found, strict=True):
+        individual.score = score
+        if recipe.objectives:
+            is_rejected = score < REJECTED / 2
+            own = recipe.objectives(individual.text)
+            individual.objectives = DeapFitness((REJECTED,) * len(own) if is_rejected else own)
+
+
+async def _accepted_leader(
+    population: Sequence[Individual], to_beat: float, recipe: Recipe, scores: ScoreCache
+) -> Scored | None:
+    while True:
+        leader = max(population, key=lambda individual: individual.score)
+        if leader.score <= to_beat + LEAST_VISIBLE_GAIN:
+            return None
+        if not recipe.accepts or await recipe.accepts(leader.text):
+            return Scored(leader.text, leader.score)
+        scores.reject(leader.text)
+        await _score(population, recipe, scores)
+
+
+async def _accepted_front(recipe: Recipe, scores: ScoreCache) -> list[Scored]:
+    """The texts that no other text of the whole search dominates, the best weighted sum first."""
+    while True:
+        admitted = [Individual((), text) for text in scores.admitted()]
+        await _score(admitted, recipe, scores)
+        front = [Scored(i.text, i.score) for i in pareto_front(admitted)]
+        refused = [text for text, _ in front if recipe.accepts and not await recipe.accepts(text)]
+        if not refused:
+            return sorted(front, key=lambda scored: -scored.fitness)
+        for text in refused:
+            scores.reject(text)
+
+
+def statistics(population: Sequence[tuple[str, float]]) -> dict[str, Any]:
+    """Of texts with their fitness. Those that may not win count only towards the diversity."""
+    admitted = [score for _, score in population if score > REJECTED / 2]
+    return {
+        "best": max(admitted, default=None),
+        "mean": sum(admitted) / len(admitted) if admitted else None,
+        "diversity": round((len(dict(population)) - 1) / max(1, len(population) - 1), 4),
+    }
+
+
+class OwnRandom:
     """Lends the global generator to one search at a time, and takes it back while that waits."""
 
     def __init__(self, seed: int) -> None:
         self._state = random.Random(seed).getstate()
 
-    @contextmanager
-    def _installed(self) -> Iterator[None]:
-        outer = random.getstate()
-        random.setstate(self._state)
-        try:
-            yield
-        finally:
-            self._state = random.getstate()
-            random.setstate(outer)
-
     @types.coroutine
-    def lend_to(
-        self, breeding: Coroutine[Any, Any, list[Individual]]
-    ) -> Generator[Any, Any, list[Individual]]:
-        """Like `await breeding`. Other segments run, and draw numbers, whenever it waits."""
-        resume: Callable[[Any], Any] = breeding.send
+    def lend_to(self, work: Coroutine[Any, Any, Value]) -> Generator[Any, Any, Value]:
+        """Do what `await work` does. Other segments run, and draw numbers, whenever it waits."""
+        resume: Callable[[Any], Any] = work.send
         value = None
         while True:
+            outer = random.getstate()
+            random.setstate(self._state)
             try:
-                with self._installed():
-                    awaited = resume(value)
+                awaited = resume(value)
             except StopIteration as end:
-                children: list[Individual] = end.value
-                return children
+                result: Value = end.value
+                return result
+            finally:
+                self._state = random.getstate()
+                random.setstate(outer)
             try:
-                resume, value = breeding.send, (yield awaited)
+                resume, value = work.send, (yield awaited)
             except BaseException as error:
-                resume, value = breeding.throw, error
-
-
-async def evolve(
-    candidates: Mapping[str, float],
-    operators: Operators,
-    evaluate: Evaluate,
-    settings: Settings,
-    seed: int,
-    until: Callable[[], bool] = lambda: False,
-) -> Evolution:
-    """Search from the candidates, which come with their fitness and count against the budget."""
-    scores = checked_scores(list(candidates), list(candidates.values()))
-    ranked = sorted(scores, key=lambda text: -scores[text])
-    best = Scored(ranked[0], scores[ranked[0]])
-    history = [best]
-    own_random = _OwnRandom(seed)
-    population = operators.populate(ranked, settings.population) if settings.generations else []
-    for individual in population:
-        individual.score = scores[individual.text]
-    last_gain = 0
-    for generation in range(1, settings.generations + 1):
-        room = None if settings.budget is None else settings.budget - len(scores)
-        if until() or (room is not None and room <= 0):
-            break
-        population = await own_random.lend_to(_breed(population, operators, settings))
-        unseen = list(dict.fromkeys(i.text for i in population if i.text not in scores))[:room]
-        if unseen:
-            scores.update(checked_scores(unseen, await evaluate(unseen)))
-        for individual in population:
-            individual.score = scores.get(individual.text, -float("inf"))
-        leader = max(population, key=lambda individual: individual.score)
-        if leader.score > best.fitness + LEAST_VISIBLE_GAIN:
-            best, last_gain = Scored(leader.text, leader.score), generation
-        history.append(best)
-        if settings.patience is not None and generation - last_gain >= settings.patience:
-            break
-    least = history[0].fitness + settings.least_gain
-    return Evolution([b if b.fitness >= least else history[0] for b in history], len(scores))
-
-
-def checked_scores(texts: list[str], values: Sequence[float]) -> dict[str, float]:
-    if any(value != value for value in values):
-        raise ValueError("a fitness is NaN, which would win every tournament")
-    return dict(zip(texts, values, strict=True))
-
-
-async def _breed(
-    population: list[Individual], operators: Operators, settings: Settings
-) -> list[Individual]:
-    elite: list[Individual] = []
-    if settings.elite:
-        distinct = list({individual.text: individual for individual in population}.values())
-        count = min(settings.elite, settings.population - 1)
-        elite = tools.selBest(distinct, count, fit_attr="score")
-    places = settings.population - len(elite)
-    children = tools.selTournament(population, places, settings.tournament, fit_attr="score")
-    for at in range(0, places - 1, 2):
-        if random.random() < settings.crossover_rate:
-            children[at : at + 2] = await operators.cross(*children[at : at + 2])
-    return elite + [await operators.mutate(child) for child in children]
+                resume, value = work.throw, error

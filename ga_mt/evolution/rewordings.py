@@ -113,6 +113,13 @@ class Rewordings:
         has_spans = protected_spans(text)
         self._protected = [at for at, w in enumerate(bare) if has_spans and protected_spans(w)]
         self._holders: dict[Rewording, set[int]] = defaultdict(set)
+        self.by_text: dict[str, Rewording] = {}
+        """Maps the result of each offered rewording to that rewording."""
+
+    def changes_to(self, text: str) -> Rewording:
+        """The changes that make this text into another, its spacing included."""
+        other = split_words(text)
+        return tuple(Change(a, b, other[c:d]) for a, b, c, d in differences(self.words, other))
 
     def apply(self, changes: Iterable[Change]) -> str:
         words = list(self.words)
@@ -166,10 +173,11 @@ class Rewordings:
                 for member in whole:
                     whole += [g for g in groups if places[g] & needs[member] and g not in whole]
                 self._holders[tuple(sorted(c for g in whole for c in g))].add(donor)
+        self.by_text = {self.apply(rewording): rewording for rewording in self._holders}
         return list(self._holders)
 
     def donors_of(self, rewording: Rewording) -> set[int]:
-        """Their numbers, among the distinct donors that `offered_by` was given."""
+        """The numbers of the donors that have it, among the distinct ones of `offered_by`."""
         return self._holders.get(rewording, set())
 
     def _with_spans(self, donor: str) -> Words:

@@ -1,205 +1,235 @@
-"""One segment's whole search: from filtered candidates, and part by part if the text is long."""
+"""One segment's whole search: from the constrained candidates, and part by part if it is long."""
 
 import dataclasses
 from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import zip_longest
+from random import Random
+from statistics import fmean
+from typing import Any
 
-import numpy as np
-
-from ga_mt.constraints.guards import Guard
-from ga_mt.evolution.aligned import AlignedSearch, Check, SearchInputs
-from ga_mt.evolution.fitness import CONSENSUS, REJECTED, Fitness
-from ga_mt.evolution.lexical import Allowance
-from ga_mt.evolution.loop import Evolution, Scored, evolve
-from ga_mt.evolution.paper import PaperOperators
+from ga_mt.constraints.pool import Pool
+from ga_mt.evolution.context import Context, Models
+from ga_mt.evolution.fitness import Fitness, ScoreCache
+from ga_mt.evolution.loop import Evolution, Scored
+from ga_mt.evolution.mutations.dictionary import Allowance, Fix, corrected, find_fixes
+from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.parts import LONGEST_PART, Parts
-from ga_mt.evolution.vocabulary import MutationVocabulary, words_of
+from ga_mt.evolution.recipes import Search
+from ga_mt.inference.checker import CheckerClient
+from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.segment import DictionaryMatch, ScoringContext, seed_for
-from ga_mt.settings import Settings
+from ga_mt.segment import DictionaryMatch, ScoringContext, Step, seed_for
 from ga_mt.text.words import split_words
 
+SEARCH_VERSION = 3
+"""This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
 
 
+@dataclass
+class Outcome:
+    history: list[Scored]
+    """The best text of each generation, from the reranked candidate to the output."""
+    scorer: SegmentScorer
+    evaluations: int
+    steps: list[Step] = field(default_factory=list)
+    generations: list[dict[str, Any]] = field(default_factory=list)
+    front: list[dict[str, Any]] = field(default_factory=list)
+    fixes: Sequence[Fix] = ()
+    vetoed: str | None = None
+
+
+@dataclass
 class SegmentSearch:
-    def __init__(
-        self,
-        scorer: SegmentScorer,
-        weights: Mapping[MetricSpec, float],
-        languages: LanguagePair,
-        settings: Settings,
-        guard_from: Callable[[str], Guard] | None,
-        check: Check | None,
-    ) -> None:
-        self.scorer = scorer
-        self._weights = {s: w * scorer.models.traits(s).to_fitness for s, w in weights.items()}
-        self._neural = [spec for spec in weights if not spec.is_string]
-        self._languages = languages
-        self._settings = settings
-        self._reranking = settings.model_copy(update={"generations": 0})
-        self._guard_from = guard_from
-        self._check = check
-        self.linked: list[list[tuple[str, str]]] = []
-        """Each rewording that was made, as its changes' old and new words."""
-        self.neural_evaluations = 0
-        self.warnings: list[str] = []
+    models: ModelClient
+    weights: Mapping[MetricSpec, float]
+    operators: Operators
+    languages: LanguagePair
+    checker: CheckerClient | None = None
+    wordlist: Sequence[str] = ()
+    veto: MetricSpec | None = None
+    scorers: dict[ScoringContext, SegmentScorer] = field(default_factory=dict)
 
-    async def run(self, inputs: SearchInputs, closest: Sequence[str]) -> Evolution:
-        """`closest` are the best candidates as given, of which the starts may be repairs."""
-        settings = self._settings
-        is_long = max(map(len, inputs.starts)) > LONGEST_PART
-        is_long = is_long and len(split_words(inputs.starts[0])) > LONGEST_PART
-        if is_long and settings.generations and settings.operators == "aligned":
-            evolution = await self._by_parts(inputs)
+    async def run(self, pool: Pool, listed: Container[str] = ()) -> Outcome:
+        """`listed` is the wordlist in lower case."""
+        settings, fixes = self.operators.settings, []
+        is_aligned = bool(settings.generations) and settings.operators == "aligned"
+        if is_aligned and pool.matches and "dictionary" in self.operators.weights:
+            best = (await self.ranked(pool))[0]
+            fixes = await find_fixes(best, pool.candidates, self._context(pool), listed)
+        if fixes:
+            pool = pool.corrected("dictionary", lambda text: corrected(text, fixes))
+        is_long = max(map(len, pool.starts)) > LONGEST_PART
+        is_long = is_long and len(split_words(pool.starts[0])) > LONGEST_PART
+        if is_long and is_aligned and not self.operators.is_multi_objective:
+            outcome = await self._by_parts(pool)
         else:
-            evolution = await self._evolve(self.scorer, inputs, settings)
-        if closest == inputs.starts:
-            return evolution
-        given = SearchInputs(closest, (), doubted=inputs.doubted)
-        as_given = await self._evolve(self.scorer, given, self._reranking)
-        history = [as_given.best, *evolution.best_by_generation]
-        return Evolution(history, as_given.evaluations + evolution.evaluations)
+            outcome = await self._search(pool, settings.generations, settings.budget)
+        outcome.fixes = fixes
+        await self._apply_veto(outcome)
+        if pool.is_repaired:
+            given = await self._search(dataclasses.replace(pool, starts=pool.closest), 0, None)
+            outcome.history.insert(0, given.history[0])
+            outcome.evaluations += given.evaluations
+        return outcome
 
-    async def ranked(self, texts: Sequence[str], doubted: Container[str] = ()) -> list[str]:
-        """By fitness, the best first."""
-        texts = list(dict.fromkeys(texts))
-        scores = await self._fitness(self.scorer, set(texts)).evaluate(texts)
-        return _ranked(dict(zip(texts, scores, strict=True)), doubted)
-
-    async def measure(self, texts: Sequence[str], spent: int) -> int:
-        """Score texts by every metric of the fitness, as far as the budget goes.
-        Returns how many of them a neural metric had not seen."""
-        if len(set(texts)) < 2:
-            return 0
-        budget = self._settings.budget
-        room = None if budget is None else max(0, budget - spent)
-        new = self.scorer.unscored(self._neural, texts)[:room]
-        await self.scorer.score(self._neural, new)
-        await self.scorer.score([spec for spec in self._weights if spec.is_string], texts)
-        return len(new)
-
-    async def _evolve(
-        self,
-        scorer: SegmentScorer,
-        inputs: SearchInputs,
-        settings: Settings,
-        fitness: Fitness | None = None,
-    ) -> Evolution:
-        fitness = fitness or self._fitness(scorer, set(inputs.starts))
-        starts = list(dict.fromkeys(inputs.starts))
-        scores = dict(zip(starts, await fitness.evaluate(starts), strict=True))
-        best = _ranked(scores, inputs.doubted)[0]
-        scores |= {text: REJECTED + score for text, score in scores.items() if score > scores[best]}
-        if settings.generations:
-            self._constrain(fitness, Scored(best, scores[best]), inputs)
-        source = scorer.context.source
-        if settings.generations and settings.operators == "aligned":
-            has_chrf = any(spec.family in ("chrf", "chrf++") for spec in self._weights)
-            voters = scorer.context if has_chrf else None
-            search = AlignedSearch(scores, fitness.evaluate, self._check, voters, settings)
-            evolution = await search.run(source, inputs)
-            self.linked += search.linked
-            return evolution
-        operators = self._paper_operators(inputs if settings.generations else SearchInputs((), ()))
-        seed = seed_for(settings.seed, source)
-        return await evolve(scores, operators, fitness.evaluate, settings, seed)
-
-    def _fitness(self, scorer: SegmentScorer, may_overflow: set[str]) -> Fitness:
-        """A metric may score the texts of `may_overflow` in part: no edit hides in their tails."""
-
-        async def neural(texts: list[str]) -> Scores:
-            await scorer.score(self._neural, texts)
-            self.neural_evaluations += len(texts)
-            self.warnings += scorer.warnings([text for text in texts if text in may_overflow])
-            total = np.zeros(len(texts))
-            for spec in self._neural:
-                scores, cut = scorer.scores[spec.name], scorer.overflows[spec.name]
-                total += self._weights[spec] * np.array([scores[text] for text in texts])
-                total += REJECTED * np.array([t in cut and t not in may_overflow for t in texts])
-            return total
-
-        cheap = {spec.family: weight for spec, weight in self._weights.items() if spec.is_string}
-        has_floor = self._neural and self._settings.floor is not None
-        families = dict.fromkeys([*cheap, *(CONSENSUS if has_floor else ())])
-        return Fitness(
-            cheap,
-            {family: scorer.models.string_scorer(family, scorer.context) for family in families},
-            neural if self._neural else None,
-            self._settings.floor,
+    @property
+    def neural_evaluations(self) -> int:
+        neural = [spec.name for spec in self.weights if not spec.is_string]
+        return sum(
+            len(scorer.scores[name]) for scorer in self.scorers.values() for name in neural[:1]
         )
 
-    def _constrain(
-        self, fitness: Fitness, baseline: Scored, inputs: SearchInputs, parts: int = 1
-    ) -> None:
-        allowance, limit = None, parts * self._settings.dictionary_allowance
-        if inputs.matches and limit:
-            allowance = Allowance(baseline.text, inputs.matches, words_of(inputs.donors), limit)
+    async def ranked(self, pool: Pool) -> list[str]:
+        """The pool's starts by fitness, the best first."""
+        texts = list(dict.fromkeys(pool.starts))
+        scores = await self._fitness(pool, texts).evaluate(texts)
+        return _ranked(dict(zip(texts, scores, strict=True)), pool.doubted)
+
+    async def _search(
+        self, pool: Pool, generations: int, budget: int | None, fitness: Fitness | None = None
+    ) -> Outcome:
+        fitness = fitness or self._fitness(pool, pool.starts)
+        scores = ScoreCache(fitness.evaluate)
+        await scores(pool.starts)
+        text = _ranked(scores.known, pool.doubted)[0]
+        best, scorer = Scored(text, scores.known[text]), self._scorer(pool.references)
+        if not generations:
+            return Outcome([best], scorer, len(scores.known))
+        for text in [text for text, score in scores.known.items() if score > best.fitness]:
+            scores.reject(text)  # It has lost a near tie.
+        scores.budget = budget
+        self._constrain(fitness, best, pool)
+        search = Search(self.operators, self._context(pool), fitness, scores, best)
+        is_aligned = self.operators.settings.operators == "aligned"
+        evolution, steps = await (
+            search.aligned(pool.corrections) if is_aligned else search.paper()
+        )
+        front = [
+            {"text": text, "fitness": score, "scores": fitness.scores_of(text)}
+            for text, score in _output_first(evolution)
+        ]
+        history, spent = evolution.best_by_generation, len(scores.known)
+        return Outcome(history, scorer, spent, steps, evolution.generations, front)
+
+    def _scorer(self, references: ScoringContext) -> SegmentScorer:
+        metrics = [*self.weights, *filter(None, [self.veto])]
+        return self.scorers.setdefault(references, SegmentScorer(self.models, references, metrics))
+
+    def _fitness(self, pool: Pool, may_overflow: Container[str]) -> Fitness:
+        floor = self.operators.settings.floor
+        return Fitness(self._scorer(pool.references), self.weights, floor, may_overflow)
+
+    def _context(self, pool: Pool) -> Context:
+        settings, source = self.operators.settings, pool.references.source
+        metrics = {spec.name: spec for spec in self.weights}
+        return Context(
+            source,
+            tuple(pool.donors),
+            self.languages,
+            Random(seed_for(settings.seed, source)),
+            Models(self._scorer(pool.references), metrics, self.checker),
+            pool.matches,
+            self.wordlist,
+            2 * settings.population,
+        )
+
+    def _constrain(self, fitness: Fitness, baseline: Scored, pool: Pool, parts: int = 1) -> None:
+        """From now on, a text must pass the guards against the baseline."""
+        settings, guard_from = self.operators.settings, cache(pool.guard_from)
         # Most segments have no text that could win, and so never need their guard.
-        guard_from = self._guard_from and cache(self._guard_from)
-        guard = (lambda text: guard_from(baseline.text)(text)) if guard_from else None
-        fitness.constrain(baseline.fitness, guard, allowance)
+        fitness.guard = lambda text: guard_from(baseline.text)(text)
+        if not self.operators.is_multi_objective:
+            fitness.to_beat = baseline.fitness
+        if pool.matches and settings.dictionary_allowance and settings.operators == "aligned":
+            limit = parts * settings.dictionary_allowance
+            fitness.stand_in = Allowance(baseline.text, pool.matches, pool.donors, limit)
 
-    def _paper_operators(self, inputs: SearchInputs) -> PaperOperators:
-        forms = dict.fromkeys(f for m in inputs.matches for each in m.targets for f in each)
-        vocabulary = MutationVocabulary(words_of(inputs.donors), list(forms), inputs.wordlist)
-        return PaperOperators(vocabulary, uses_spaces=self._languages.target.uses_spaces)
+    async def _apply_veto(self, outcome: Outcome) -> None:
+        """The veto steers the result, so it sees only the pseudo-references."""
+        start, best = outcome.history[0], outcome.history[-1]
+        if self.veto and best.text != start.text:
+            await outcome.scorer.score([self.veto], [start.text, best.text])
+            if outcome.scorer.gain(self.veto, best.text, start.text) < 0:
+                outcome.history.append(start)
+                outcome.vetoed = best.text
 
-    async def _by_parts(self, inputs: SearchInputs) -> Evolution:
-        may_overflow = set(inputs.starts)
-        whole = self._fitness(self.scorer, may_overflow)
-        reranking = await self._evolve(self.scorer, inputs, self._reranking, whole)
-        pivot = reranking.best
-        parts = Parts(pivot.text, self.scorer.context.source, self._languages)
-        settings, budget = self._settings, self._settings.budget
+    async def _by_parts(self, pool: Pool) -> Outcome:
+        settings, may_overflow = self.operators.settings, set(pool.starts)
+        whole = self._fitness(pool, may_overflow)
+        outcome = await self._search(pool, 0, None, whole)
+        [pivot] = outcome.history
+        parts = Parts(pivot.text, pool.references.source, self.languages)
+        budget = settings.budget
         if budget is not None:
-            # Each part's share, less two, which pay for scoring the joined texts.
-            share = (budget - reranking.evaluations) // len(parts.texts) - 2
-            if share < 2:
-                return reranking
-            settings = settings.model_copy(update={"budget": share})
-        evolutions = await self._each_part(parts, inputs, settings)
+            # Each part gets its share, less two, which pay for scoring the joined texts.
+            budget = (budget - outcome.evaluations) // len(parts.texts) - 2
+            if budget < 2:
+                return outcome
+        found = [await self._search(own, settings.generations, budget) for own in _cut(pool, parts)]
 
-        self._constrain(whole, pivot, inputs, parts=len(parts.texts))
-        scores = {pivot.text: pivot.fitness}
+        self._constrain(whole, pivot, pool, parts=len(parts.texts))
+        scores = ScoreCache(whole.evaluate)
+        scores.known[pivot.text] = pivot.fitness
 
         async def joined(texts: Sequence[str]) -> Scored:
-            text = parts.join(texts)
-            if text not in scores:
-                may_overflow.add(text)
-                [scores[text]] = await whole.evaluate([text])
-            return Scored(text, scores[text])
+            may_overflow.add(text := parts.join(texts))
+            return Scored(text, (await scores([text]))[0])
 
-        best = await _accept_parts(parts.texts, [e.best.text for e in evolutions], joined)
-        spent = reranking.evaluations + sum(e.evaluations for e in evolutions) + len(scores) - 1
-        return Evolution([pivot, best], spent)
-
-    async def _each_part(
-        self, parts: Parts, inputs: SearchInputs, settings: Settings
-    ) -> list[Evolution]:
-        whole = self.scorer.context
-        cut = {text: parts.of(text) for text in {*inputs.donors, *whole.references}}
-        evolutions = []
-        for at, (start, source) in enumerate(zip(parts.texts, parts.sources, strict=True)):
-            votes = zip(whole.references, whole.shares, strict=True)
-            voters = [(cut[text][at], share) for text, share in votes if cut[text][at]]
-            context = ScoringContext.pseudo(source, *zip(*voters or [(start, 1.0)], strict=True))
-            own = dataclasses.replace(
-                inputs,
-                starts=[start],
-                donors=[start, *(cut[text][at] for text in inputs.donors if cut[text][at])],
-                matches=_matches_in(inputs.matches, source, parts.shares[at]),
-            )
-            scorer = SegmentScorer(self.scorer.models, context, self._neural)
-            evolutions.append(await self._evolve(scorer, own, settings))
-        return evolutions
+        best = await _accept_parts(parts.texts, [part.history[-1].text for part in found], joined)
+        outcome.history.append(best)
+        outcome.evaluations += sum(part.evaluations for part in found) + len(scores.known) - 1
+        outcome.steps = [step for part in found for step in part.steps]
+        outcome.generations = _mean_over_parts([part.generations for part in found])
+        return outcome
 
 
 def _ranked(scores: Mapping[str, float], doubted: Container[str]) -> list[str]:
     return sorted(scores, key=lambda text: _NEAR_TIE * (text in doubted) - scores[text])
+
+
+def _output_first(evolution: Evolution) -> list[Scored]:
+    """Another text of the front may have the output's objectives, and then gives way to it."""
+    best, front = evolution.best, evolution.front
+    others = [each for each in front[(best not in front) :] if each != best]
+    return [best, *others] if front else []
+
+
+def _cut(pool: Pool, parts: Parts) -> list[Pool]:
+    whole = pool.references
+    cut = {text: parts.of(text) for text in {*pool.donors, *whole.references}}
+    pools = []
+    for at, (start, source) in enumerate(zip(parts.texts, parts.sources, strict=True)):
+        shares = zip(whole.references, whole.shares, strict=True)
+        votes = [(cut[text][at], share) for text, share in shares if cut[text][at]]
+        pools.append(
+            dataclasses.replace(
+                pool,
+                references=ScoringContext.pseudo(
+                    source, *zip(*votes or [(start, 1.0)], strict=True)
+                ),
+                starts=[start],
+                donors=[start, *(cut[text][at] for text in pool.donors if cut[text][at])],
+                matches=_matches_in(pool.matches, source, *parts.shares[at]),
+            )
+        )
+    return pools
+
+
+def _matches_in(
+    matches: Sequence[DictionaryMatch], source: str, start: float, end: float
+) -> list[DictionaryMatch]:
+    return [
+        match
+        if match.position is None
+        else dataclasses.replace(match, position=(match.position - start) / (end - start))
+        for match in matches
+        if match.source in source
+    ]
 
 
 async def _accept_parts(
@@ -221,14 +251,11 @@ async def _accept_parts(
     return best
 
 
-def _matches_in(
-    matches: Sequence[DictionaryMatch], source: str, share: tuple[float, float]
-) -> list[DictionaryMatch]:
-    start, end = share
-    return [
-        match
-        if match.position is None
-        else dataclasses.replace(match, position=(match.position - start) / (end - start))
-        for match in matches
-        if match.source in source
-    ]
+def _mean_over_parts(parts: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """A part whose search has ended keeps its last figures."""
+    means = []
+    for row in zip_longest(*parts):
+        filled = [own or part[-1] for own, part in zip(row, parts, strict=True)]
+        known = {key: [own[key] for own in filled if own[key] is not None] for key in filled[0]}
+        means.append({key: fmean(values) if values else None for key, values in known.items()})
+    return means

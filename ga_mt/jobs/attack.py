@@ -11,18 +11,19 @@ from ga_mt.adversarial.objective import AttackObjective
 from ga_mt.adversarial.operators import AttackOperators
 from ga_mt.adversarial.shrinking import edited_words, shrink
 from ga_mt.errors import InputError
-from ga_mt.evolution.loop import Operators, evolve
-from ga_mt.evolution.vocabulary import words_of
+from ga_mt.evolution.fitness import ScoreCache
+from ga_mt.evolution.loop import Crossover, Recipe, evolve
+from ga_mt.evolution.selection import Individual, tournament
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.jobs.sample import sampler_for
-from ga_mt.jobs.search_job import SearchJob, named_texts
-from ga_mt.judging.provenance import Edit, Origins, edits_between, undone
+from ga_mt.jobs.search_job import SearchJob
+from ga_mt.judging.provenance import Edit, Origins, edits_between, named_texts, undone
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec, parse_metrics
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, Span, seed_for
 from ga_mt.settings import AttackSettings
-from ga_mt.text.words import split_words
+from ga_mt.text.words import split_words, words_of
 
 _SHARE_FOR_SEARCHING = 0.9
 """Of the budget. The rest is for shrinking, and for measuring each edit."""
@@ -32,6 +33,7 @@ _ONLY_FOR_TRANSLATING = (
     *("trust", "trust_sharpness", "trust_system_factor", "system_weights", "health_check"),
     *("probability_weights", "max_references", "aggregate_references"),
     *("glossary", "dictionary_allowance", "entropy_samples", "context_segments"),
+    *("mutations", "crossover", "selection"),
 )
 _ONLY_FOR_SAMPLING = (
     *("strategy", "beam_size", "epsilon", "top_k", "top_p", "temperature", "min_p"),
@@ -174,7 +176,7 @@ class AttackJob(SearchJob):
             self.languages.target.rules.negations,
             settings.kind,
         )
-        leaders, successes = await self._evolve(objective, original, operators, source)
+        leaders, successes, generations = await self._evolve(objective, original, operators, source)
         output = original
         if successes:
             # A confirmed error teaches more than a short one.
@@ -214,9 +216,11 @@ class AttackJob(SearchJob):
                 (len(scorer.scores[s.name]) for s in self.metrics if not s.is_string), default=0
             ),
             fitness_by_generation=[objective.fitness_of(text) for text in leaders],
+            generations=generations,
             held_out={held_out.name: history | {"output": scorer.scores[held_out.name][output]}},
             edits=[
-                e.record(origins.of(e), scorer.effects(output, without[e.group])) for e in edits
+                e.record("attack", origins.of(e), scorer.effects(output, without[e.group]))
+                for e in edits
             ],
             attack={
                 "success": bool(successes),
@@ -247,13 +251,11 @@ class AttackJob(SearchJob):
         }
 
     async def _evolve(
-        self, objective: AttackObjective, original: str, operators: Operators, source: str
-    ) -> tuple[list[str], list[str]]:
-        """Evolve until the first success. Gives each generation's best, and the successes."""
+        self, objective: AttackObjective, original: str, operators: AttackOperators, source: str
+    ) -> tuple[list[str], list[str], list[dict[str, Any]]]:
+        """Evolve until the first success. Return each generation's best text, the successes, and
+        each generation's statistics."""
         settings = self.settings
-        if settings.budget is not None:
-            budget = int(_SHARE_FOR_SEARCHING * settings.budget) - objective.evaluations
-            settings = settings.model_copy(update={"budget": budget})
         leaders: list[str] = []
         successes: list[str] = []
 
@@ -263,12 +265,16 @@ class AttackJob(SearchJob):
             successes.extend(filter(objective.is_success, texts))
             return values
 
-        [fitness] = await evaluate([original])
-        seed = seed_for(settings.seed, source)
-        await evolve(
-            {original: fitness}, operators, evaluate, settings, seed, until=lambda: bool(successes)
-        )
-        return leaders, successes
+        scores = ScoreCache(evaluate)
+        if settings.budget is not None:
+            scores.budget = max(
+                1, int(_SHARE_FOR_SEARCHING * settings.budget) - objective.evaluations
+            )
+        crossover = Crossover("attack", operators.cross)
+        recipe = Recipe(operators.mutations, crossover, tournament(settings.tournament))
+        founder, seed = Individual(split_words(original), original), seed_for(settings.seed, source)
+        evolution = await evolve([founder], recipe, scores, settings, seed, lambda: bool(successes))
+        return leaders, successes, evolution.generations
 
     def _origins(
         self,

@@ -154,7 +154,10 @@ class ErrorPairJob(AttackJob):
             blank,
             output=output,
             reranked=good,
-            edits=[e.record([origin(e.start, e.end)], {}) for e in edits_between(good, output)],
+            edits=[
+                e.record("attack", [origin(e.start, e.end)], {})
+                for e in edits_between(good, output)
+            ],
             attack=attack,
             warnings=blank.warnings + scorer.warnings([good]),
         )

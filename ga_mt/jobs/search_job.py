@@ -90,7 +90,3 @@ class SearchJob(Job[Segment]):
             named = f" ({', '.join(origins)})" if origins else ""
             return kept, [*warnings, f"dropped {dropped} blank candidate(s){named}"]
         return kept, list(warnings)
-
-
-def named_texts(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:
-    return [(c.origin or f"candidate {at + 1}", c.text) for at, c in enumerate(candidates)]

@@ -2,30 +2,23 @@
 
 import dataclasses
 import logging
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
-from ga_mt.candidates.pseudo_references import pseudo_references
 from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, trust_weights
-from ga_mt.constraints.guards import CandidateFilter, Guard, Guards
+from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
-from ga_mt.evolution.aligned import SEARCH_VERSION, SearchInputs
-from ga_mt.evolution.loop import Scored
-from ga_mt.evolution.search import SegmentSearch
+from ga_mt.evolution.operators import ONE_POINT, Operators, load_user_operators
+from ga_mt.evolution.search import SEARCH_VERSION, SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.requests import Request
-from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec, checker_spec, surprisal_spec
-from ga_mt.information.uniformity import difference, measure, unigram_surprisals
 from ga_mt.jobs.sample import sample_candidates, sampler_for
-from ga_mt.jobs.search_job import SearchJob, named_texts
-from ga_mt.judging.provenance import MOST_MEASURED_EDITS, Origins, linked_edits, undone
+from ga_mt.jobs.search_job import SearchJob
+from ga_mt.judging.judges import Judges
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import (
@@ -36,21 +29,22 @@ from ga_mt.metrics.registry import (
     parse_metric,
     parse_metrics,
 )
+from ga_mt.plugins import UserFunction
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
-from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
+from ga_mt.segment import Candidate, Record, Result, Segment
 from ga_mt.settings import Settings
-from ga_mt.text.quotes import LOCAL_MARKS, requoter
 
 _LOG = logging.getLogger("ga_mt")
 _MOST_COMPARED_SYSTEMS = 100
-# Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
-_MOST_PSEUDO_REFERENCES = 1024
-_MOST_DONORS = 256
 
 
 def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
-    if not (settings.checker and settings.generations and settings.operators == "aligned"):
+    # The published method has no checker, but a user's own operators get one.
+    is_published = settings.operators == "paper" and not (
+        settings.mutations or settings.crossover not in (None, ONE_POINT)
+    )
+    if not (settings.checker and settings.generations) or is_published:
         return None
     name = settings.substitute(settings.checker)
     for spec in held_out:
@@ -74,6 +68,7 @@ class TranslationJob(SearchJob):
     systems: Sequence[str] = ()
     """The named systems among the given candidates, if there is anything to combine."""
     findings: Sequence[Finding] = ()
+    user_operators: Mapping[tuple[str, str], UserFunction] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def from_settings(
@@ -108,18 +103,27 @@ class TranslationJob(SearchJob):
             veto=veto if settings.generations else None,
             trust=trust,
             checker=_checker(settings, held_out),
+            user_operators=load_user_operators(settings),
         )
 
     @property
-    def _source_language_model(self) -> str | None:
-        """Set if the source's surprisal needs a network of its own."""
-        name = self.settings.source_lm and self.settings.substitute(self.settings.source_lm)
-        return name if self.language_model and name != self.language_model else None
+    def operators(self) -> Operators:
+        return Operators(self.settings, self.user_operators)
+
+    @property
+    def _language_models(self) -> dict[str, str]:
+        """By role. The source has one of its own only if that is another network."""
+        own = self.settings.source_lm and self.settings.substitute(self.settings.source_lm)
+        if not self.language_model:
+            return {}
+        source = {"source-surprisal": own} if own and own != self.language_model else {}
+        return source | {"surprisal": self.language_model}
 
     @property
     def models(self) -> Sequence[ModelSpec]:
-        names = {"surprisal": self.language_model, "source-surprisal": self._source_language_model}
-        surprisal = [surprisal_spec(name, role) for role, name in names.items() if name]
+        surprisal = [
+            surprisal_spec(name, role) for role, name in reversed(self._language_models.items())
+        ]
         return [
             *super().models,
             *surprisal,
@@ -150,6 +154,7 @@ class TranslationJob(SearchJob):
             "health": [dataclasses.asdict(finding) for finding in self.findings],
             "options": {"left out": [f.system for f in self.findings if f.left_out != ()]},
             "dictionary_coverage": self.dictionary_coverage,
+            "operators": {str(own): own.revision for own in self.user_operators.values()},
             "search_version": SEARCH_VERSION if searches else None,
         }
 
@@ -164,12 +169,22 @@ class TranslationJob(SearchJob):
         return in_one_form(candidates) if self.settings.health_check else candidates, warnings
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
-        candidates, warnings = await self.candidates(segment, models)
-        unplaced = [term_report(term, "missing") for term in segment.terms]
+        """A segment's main path: candidates, constraints, evolution and judging."""
         references = [text for text in segment.references if text.strip()]
+        unplaced = [term_report(term, "missing") for term in segment.terms]
         result = Result(segment.index, segment.source, "", references=references, glossary=unplaced)
+        checker = CheckerClient(models) if self.checker else None
+        search = SegmentSearch(
+            models, self.fitness, self.operators, self.languages, checker, self.wordlist, self.veto
+        )
+
+        candidates, warnings = await self.candidates(segment, models)
         if candidates:
-            result = await self._translate(segment, candidates, models, result)
+            pool = await self._constrain(segment, candidates, search)
+            outcome = await search.run(pool, self.listed)
+            judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
+            result = await judges.judge(pool, outcome, result)
+
         warnings += result.warnings + glossary_warnings(result.glossary)
         return result.record() | {
             "warnings": list(dict.fromkeys(warnings)),
@@ -212,197 +227,25 @@ class TranslationJob(SearchJob):
         unknown: Record = {"fitness": None, "reranked_fitness": None, "fitness_by_generation": []}
         return record | unknown | {"failed": reason}
 
-    async def _translate(
-        self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
-    ) -> Result:
-        settings, first = self.settings, candidates[0].text
-        texts = [candidate.text for candidate in candidates]
-        trust = await self._trust_weights(segment.source, candidates, models)
-        weights = [
-            factor * settings.system_weights.get(candidate.origin, 1.0)
-            for candidate, factor in zip(candidates, trust, strict=True)
-        ]
-        filtered = self._filter(segment, texts, weights)
-        search_with = partial(self._search, segment, candidates, trust, filtered, models)
-        voters = {text: text for text in filtered.voters}
-        search, inputs = search_with(voters, filtered.guard_from if settings.guards else None)
-        context, closest, terms = search.scorer.context, filtered.closest, None
-        if segment.terms or (segment.matches and settings.generations):
-            ranked = await search.ranked(filtered.starts, filtered.doubted)
-            terms, starts = await self._with_terms(segment, ranked, texts, filtered, models)
-            voters = await terms.as_voters([*filtered.voters], starts)
-            search, changed = search_with(voters, partial(terms.guard, filtered.guard_from))
-            best = (await search.ranked(starts))[0]
-            closest = next(([text] for text in (best, terms.original) if text in closest), closest)
-            # Words that were put in without the checker only vote, and are never copied.
-            inputs = dataclasses.replace(changed, starts=[best], donors=inputs.donors)
-        scorer = search.scorer
-        evolution = await search.run(inputs, closest)
-        # A repair is never vetoed: the text before it lacks something that is required.
-        is_repaired = inputs.starts != closest
-        fallback = evolution.best_by_generation[is_repaired]
-        vetoed = await self._vetoed(scorer, evolution.best, fallback)
-        history = evolution.best_by_generation + [fallback] * bool(vetoed)
-        leaders = [best.text for best in history]
-        output = leaders[-1]
+    async def _constrain(
+        self, segment: Segment, candidates: Sequence[Candidate], search: SegmentSearch
+    ) -> Pool:
+        models, trust = search.models, [1.0] * len(candidates)
+        if self.trust:
+            scores = await self.trust.scores(segment.source, candidates, models)
+            systems = list(map(self.trust.system, candidates))
+            trust = trust_weights(systems, scores, self.first_pass_result, self.settings)
+        constraints = Constraints(segment, candidates, trust, self.languages, self.settings)
+        pool = constraints.guarded()
+        if not segment.terms:
+            return pool
 
-        edits = linked_edits(leaders[0], output, search.linked)
-        groups = list(dict.fromkeys(edit.group for edit in edits))[:MOST_MEASURED_EDITS]
-        without = {group: undone(output, edits, group) for group in groups}
-        extra = await search.measure([output, *without.values()], spent=evolution.evaluations)
-        if segment.references:
-            context = ScoringContext(segment.source, tuple(blank.references))
-        judges = SegmentScorer(models, context, self.held_out)
-        held_out = self.held_out if context.references else ()
-        await judges.score(held_out, [first, *leaders, *without.values()])
-        uniformity = await self._uniformity(segment.source, output, models)
+        async def write() -> list[str]:
+            found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
+            return [c.text for c in self.without_wrappers(found, segment.source) if c.text.strip()]
 
-        warnings = search.warnings + filtered.warnings(output) + judges.warnings([first, *leaders])
-        if self.held_out and not held_out:
-            warnings.append("every reference is blank, so nothing judged this segment")
-        origins = self._origins(segment, candidates, output) if edits else None
-        effects = {
-            group: scorer.effects(output, text) | judges.effects(output, text)
-            for group, text in without.items()
-        }
-        return dataclasses.replace(
-            blank,
-            output=output,
-            first=first,
-            reranked=leaders[0],
-            reranked_from=list(
-                dict.fromkeys(name for name, text in named_texts(candidates) if text == leaders[0])
-            ),
-            fitness=history[-1].fitness,
-            reranked_fitness=history[0].fitness,
-            evaluations=evolution.evaluations + extra,
-            neural_evaluations=search.neural_evaluations + extra,
-            fitness_by_generation=[best.fitness for best in history],
-            held_out={spec.name: judges.history(spec, first, leaders) for spec in held_out},
-            uniformity=uniformity,
-            edits=[e.record(origins.of(e), effects.get(e.group, {})) for e in edits if origins],
-            repaired=is_repaired,
-            vetoed=vetoed,
-            glossary=terms.report(output) if terms else [],
-            fixed_words=terms.fixed if terms else [],
-            warnings=warnings,
+        aligner = search.checker if search.checker and await search.checker.is_masked() else None
+        terms = Terminology(segment, self.languages, aligner)
+        return await constraints.with_terms(
+            pool, terms, search.ranked, write if self.sampler else None
         )
-
-    def _filter(
-        self, segment: Segment, texts: Sequence[str], weights: Sequence[float] = ()
-    ) -> CandidateFilter:
-        if self.settings.guards:
-            return Guards(segment, texts, self.languages, weights)
-        return CandidateFilter(segment, texts)
-
-    async def _with_terms(
-        self,
-        segment: Segment,
-        ranked: Sequence[str],
-        texts: Sequence[str],
-        filtered: CandidateFilter,
-        models: ModelClient,
-    ) -> tuple[Terminology, list[str]]:
-        """The texts that the search may start from, once the terms are in them."""
-        checker = CheckerClient(models)
-        aligner = checker if self.checker and await checker.is_masked() else None
-        terms = Terminology(segment, self.languages, aligner, self.listed)
-        written = await self._written_with_terms(segment, ranked, terms, models)
-        return terms, await terms.starts(ranked, written, texts, filtered.guard_from)
-
-    async def _written_with_terms(
-        self, segment: Segment, ranked: Sequence[str], terms: Terminology, models: ModelClient
-    ) -> list[str]:
-        """The model's translations around the terms, if its best candidate lacks one."""
-        if not (self.sampler and terms.lacks_any(ranked[0])):
-            return []
-        found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
-        written = [c.text for c in self.without_wrappers(found, segment.source) if c.text.strip()]
-        # The guards judge them beside the others, which show what a translation must keep.
-        both = [*ranked, *written]
-        fit = self._filter(segment, both).closest
-        return [text for text in written if text in fit]
-
-    async def _trust_weights(
-        self, source: str, candidates: Sequence[Candidate], models: ModelClient
-    ) -> list[float]:
-        if not self.trust:
-            return [1.0] * len(candidates)
-        scores = await self.trust.scores(source, candidates, models)
-        systems = list(map(self.trust.system, candidates))
-        return trust_weights(systems, scores, self.first_pass_result, self.settings)
-
-    def _search(
-        self,
-        segment: Segment,
-        candidates: Sequence[Candidate],
-        trust: Sequence[float],
-        filtered: CandidateFilter,
-        models: ModelClient,
-        texts: Mapping[str, str],
-        guard_from: Callable[[str], Guard] | None,
-    ) -> tuple[SegmentSearch, SearchInputs]:
-        """A search, and what it may build with. `texts` has each real translation as it should
-        vote."""
-        source, settings = segment.source, self.settings
-        voters = [
-            Candidate(texts[c.text], c.origin, c.logprob) for c in candidates if c.text in texts
-        ]
-        factors = [t for c, t in zip(candidates, trust, strict=True) if c.text in texts]
-        context = pseudo_references(source, filtered.given_references, voters, settings, factors)
-        context = context.sampled(_MOST_PSEUDO_REFERENCES)
-        donors = [texts[text] for text in filtered.donors or filtered.voters]
-        donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
-        requote = requoter(source, donors, self.languages) if settings.local_quotes else None
-        if requote:
-            requoted = list(map(requote, context.references))
-            context = ScoringContext.pseudo(source, requoted, context.shares)
-            donors = list(map(requote, donors))
-        scorer = SegmentScorer(models, context, self.metrics)
-        check = CheckerClient(models).accepts if self.checker else None
-        return (
-            SegmentSearch(scorer, self.fitness, self.languages, settings, guard_from, check),
-            SearchInputs(
-                filtered.starts, donors, segment.matches, self.wordlist, requote, filtered.doubted
-            ),
-        )
-
-    async def _vetoed(self, scorer: SegmentScorer, best: Scored, fallback: Scored) -> str | None:
-        """The evolved text if the veto refuses it. It sees pseudo-references only, as it steers."""
-        if self.veto is None or best.text == fallback.text:
-            return None
-        await scorer.score([self.veto], [fallback.text, best.text])
-        return best.text if scorer.gain(self.veto, best.text, fallback.text) < 0 else None
-
-    def _origins(self, segment: Segment, candidates: Sequence[Candidate], output: str) -> Origins:
-        listed = [
-            [(name, " ".join(form for m in matches for forms in m.targets for form in forms))]
-            for name, matches in (("glossary", segment.terms), ("dictionary", segment.matches))
-        ]
-        quotes = [("local quotes", LOCAL_MARKS)] if self.settings.local_quotes else []
-        named = named_texts(candidates)
-        # Candidates that have an edit's words only in another place are not credited with it.
-        elsewhere = [("candidates", " ".join(text for _, text in named))]
-        tiers = [*listed, quotes, elsewhere, [("source", segment.source)]]
-        return Origins(output, named, tiers, "wordlist")
-
-    async def _uniformity(
-        self, source: str, output: str, models: ModelClient
-    ) -> dict[str, dict[str, Any]]:
-        if not self.language_model:
-            return {}
-        requests = [Request("surprisal", "profiles", (source, output))]
-        if self._source_language_model:
-            requests = [
-                Request("source-surprisal", "profiles", (source,)),
-                Request("surprisal", "profiles", (output,)),
-            ]
-        profiles = [profile for reply in await models.ask_all(requests) for profile in reply]
-
-        languages = self.languages.source, self.languages.target
-        sides: dict[str, dict[str, Any]] = {}
-        for side, profile, language in zip(("source", "output"), profiles, languages, strict=True):
-            measures = measure(profile.bits, unigram_surprisals(profile.words, language))
-            sides[side] = {"words": profile.words, "bits": profile.bits, "measures": measures}
-        gap = difference(sides["source"]["measures"], sides["output"]["measures"])
-        return {**sides, "difference": gap}

@@ -9,10 +9,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from ga_mt.evolution.rewordings import Rewordings
+from ga_mt.segment import Candidate, Step
 from ga_mt.text.words import Difference, differences, split_words
-
-MOST_MEASURED_EDITS = 20
-"""Each costs a scoring of the whole text, and a document can have hundreds."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,14 @@ class Edit:
     group: int
     """Edits with the same number are one rewording, and stand or fall together."""
 
-    def record(self, origins: Sequence[str], effects: dict[str, float]) -> dict[str, Any]:
-        return {**vars(self), "origins": list(origins), "effects": effects}
+    def record(
+        self, operator: str, origins: Sequence[str], effects: dict[str, float]
+    ) -> dict[str, Any]:
+        return {**vars(self), "operator": operator, "origins": list(origins), "effects": effects}
 
 
 def edits_between(before: str, output: str) -> list[Edit]:
-    """Each in a group of its own."""
+    """Each edit is in a group of its own."""
     old, new = split_words(before), split_words(output)
     offsets = [0, *accumulate(map(len, new))]
     return [
@@ -67,6 +67,22 @@ def undone(output: str, edits: Sequence[Edit], group: int) -> str:
         if edit.group == group:
             output = output[: edit.start] + edit.old + output[edit.end :]
     return output
+
+
+def credited(edit: Edit, steps: Sequence[Step]) -> str:
+    """The operator that made an edit; of several, the one that did most of it."""
+    old, new = _folded(edit.old), _folded(edit.new)
+
+    def share(step: Step) -> tuple[bool, int]:
+        removed, added = (_folded(" ".join(c[side] for c in step.changes)) for side in (0, 1))
+        overlap = len((new - old) & (added - removed)) + len((old - new) & (removed - added))
+        return (edit.old, edit.new) in step.changes, overlap
+
+    return max(steps, key=share).operator if steps else "repair"
+
+
+def named_texts(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:
+    return [(c.origin or f"candidate {at + 1}", c.text) for at, c in enumerate(candidates)]
 
 
 def _folded(text: str) -> set[str]:

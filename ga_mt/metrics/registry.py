@@ -13,8 +13,6 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
 from ga_mt.metrics.plugins.command import files_named, load_command_plugin, split_command
 from ga_mt.metrics.plugins.python import (
-    find_source,
-    hash_function,
     installed_plugins,
     load_python_plugin,
 )
@@ -27,9 +25,9 @@ from ga_mt.models.hub import (
     find_transformer,
     hash_files,
 )
+from ga_mt.plugins import FunctionName, NameOrFunction, find_source, hash_function, metric_name
 from ga_mt.redaction import refuse_secrets
 from ga_mt.settings import Settings
-from ga_mt.user_metrics import FunctionName, NameOrFunction, metric_name
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

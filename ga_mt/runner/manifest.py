@@ -26,8 +26,11 @@ def digest(items: Iterable[object]) -> str:
     return sha.hexdigest()
 
 
-# What a run amounts to whose release did not have these yet.
-_UNSET_SETTINGS = {"temperature": 1.0, "min_p": 0.0, "pairs": "free"}
+# These are the defaults for the settings and inputs that older manifests lack.
+_UNSET_SETTINGS = {
+    **{"temperature": 1.0, "min_p": 0.0, "pairs": "free"},
+    **{"mutations": {}, "crossover": "one-point", "selection": "tournament", "mutation_rate": 1.0},
+}
 _UNSET_INPUTS = {"documents": digest(())}
 
 
@@ -79,6 +82,11 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
         for name, value in new.get("options", {}).items()
         if (before := old.get("options", {}).get(name, value)) != value
     ]
+    found += [
+        f"the code of {name} changed"
+        for name, revision in new.get("operators", {}).items()
+        if old.get("operators", {}).get(name, revision) != revision
+    ]
     before, now = old.get("search_version"), new.get("search_version")
     if before and now and before != now:
         found.append(f"the search changed between releases (version {before}, now {now})")
@@ -111,10 +119,15 @@ def _translation_fields(manifest: Manifest) -> dict[str, object]:
     # The floor only stands in front of neural metrics and plug-ins.
     families = (FAMILIES.get(name.strip().lower()) for name in manifest["fitness"])
     has_floor = any(family is None or family.network for family in families)
+    own: dict[str, Any] = _UNSET_SETTINGS | (settings if settings["generations"] else {})
     return {
         "trust": manifest.get("trust") or settings["trust"] or "",
         "floor": str(settings["floor"]).lower() if has_floor else "",
         "ops": settings["operators"] if settings["generations"] else "",
+        "mut": ",".join(f"{name}={weight:g}" for name, weight in own["mutations"].items()),
+        "cx": "" if own["crossover"] == "one-point" else own["crossover"] or "none",
+        "sel": "" if own["selection"] == "tournament" else own["selection"],
+        "code": digest(sorted(code.items()))[:8] if (code := manifest.get("operators")) else "",
         "pop": settings["population"] if settings["generations"] else "",
     }
 

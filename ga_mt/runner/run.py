@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +16,7 @@ from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.runner.schedule import Caches
+from ga_mt.segment import Record
 from ga_mt.settings import Settings
 from ga_mt.version import VERSION
 
@@ -31,6 +32,8 @@ class RunOptions:
     shard: Shard = field(default_factory=Shard)
     replaceable: bool = False
     """The user did not ask for the folder, so it must never be the reason for a refusal."""
+    on_record: Callable[[Record], object] | None = None
+    """It is called in this process with each new record, once that is saved."""
 
 
 def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manifest:
@@ -80,6 +83,8 @@ def run_job(
                 records, warnings = executor.run(job, waiting, caches), WarningLog()
                 for record in with_progress(records, len(mine), done, options.progress, job.unit):
                     folder.append(record)
+                    if options.on_record:
+                        options.on_record(record)
                     warnings.add(record["index"], record.get("warnings", ()))
                 warnings.close()
         yield folder

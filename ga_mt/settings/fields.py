@@ -17,9 +17,9 @@ from pydantic import (
     model_validator,
 )
 
+from ga_mt.plugins import metric_name
 from ga_mt.redaction import refuse_secrets
 from ga_mt.settings.presets import with_preset
-from ga_mt.user_metrics import metric_name
 
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
 SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
@@ -62,7 +62,7 @@ ErrorKind = Literal[
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
-MetricName = Annotated[str, PlainValidator(metric_name)]
+PluginName = Annotated[str, PlainValidator(metric_name)]
 
 _PLACEHOLDERS = {
     "prompt": (["{source}"], ["{context}"]),
@@ -155,16 +155,16 @@ class Settings(BaseModel):
     llm_prompt: str | None = _served(None, "llm's input: {translation}, {reference}, {source}")
     llm_qe_prompt: str | None = _served(None, "llm-qe's input: {translation}, {source}")
 
-    fitness: dict[MetricName, float] = _common(
+    fitness: dict[PluginName, float] = _common(
         {"chrf": 0.5, "bleu": 0.5}, "metrics to optimise and their weights: chrf=0.5,bleu=0.5"
     )
     floor: float | None = _judging(
         0.01, "how far below the best candidate's consensus a text may fall, or none", ge=0
     )
-    held_out: tuple[MetricName, ...] = _common(
+    held_out: tuple[PluginName, ...] = _common(
         (), "metrics that judge the result and never steer it"
     )
-    veto: MetricName | None = _judging(
+    veto: PluginName | None = _judging(
         None, "a metric that sends a segment back to its reranked candidate if it scores lower"
     )
     checker: str | None = _judging(
@@ -186,7 +186,7 @@ class Settings(BaseModel):
     system_weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = _voting(
         {}, "each system's weight as a pseudo-reference (default: 1): NAME=2,NAME=0.5"
     )
-    trust: MetricName | None = _common(
+    trust: PluginName | None = _common(
         None, "a reference-free metric whose scores weigh the votes; or given, or given:lower"
     )
     trust_sharpness: float = _voting(2.0, "how much more a trusted vote weighs", ge=0, le=100)
@@ -201,6 +201,11 @@ class Settings(BaseModel):
     )
 
     operators: Literal["aligned", "paper"] = _search("aligned", "aligned or paper")
+    mutations: dict[PluginName, Annotated[float, Field(ge=0, le=1e6)]] = _search(
+        {}, "mutations and their weights: rewording=1,python:mine.py:name=2 (default: the built-in)"
+    )
+    crossover: PluginName | None = _search("one-point", "one-point, python:FILE.py:NAME, or none")
+    selection: PluginName = _search("tournament", "tournament, nsga2, or python:FILE.py:NAME")
     population: int = _search(32, "individuals in a generation", ge=2)
     generations: int = _common(30, "most generations; 0 is MBR reranking", ge=0)
     patience: int | None = _search(4, "stop after so many generations without a gain", ge=1)
@@ -209,6 +214,7 @@ class Settings(BaseModel):
     elite: int = _search(2, "best individuals that survive unchanged", ge=0)
     tournament: int = _search(3, "individuals that compete for each parent's place", ge=1)
     crossover_rate: Rate = _search(0.3, "chance that two parents cross")
+    mutation_rate: Rate = _search(1.0, "chance that a child is mutated")
     dictionary: tuple[str, ...] = _lexical((), "bilingual dictionaries to mutate from")
     wordlist: tuple[str, ...] = _lexical((), "target-language wordlists to mutate from")
     glossary: tuple[str, ...] = _lexical((), "dictionaries of terms that must be in the output")
@@ -318,7 +324,9 @@ class Settings(BaseModel):
         kept = (item if isinstance(item, str) or callable(item) else str(item) for item in items)
         return tuple(dict.fromkeys(item for item in kept if item != "none"))
 
-    @field_validator("fitness", "system_weights", "replicas", "gpu_share", mode="before")
+    @field_validator(
+        "fitness", "mutations", "system_weights", "replicas", "gpu_share", mode="before"
+    )
     @classmethod
     def _read_weights(cls, value: Any, info: ValidationInfo) -> Any:
         is_of_systems = info.field_name == "system_weights"
@@ -336,19 +344,24 @@ class Settings(BaseModel):
             weights[name.strip()] = weight
         return weights
 
-    @field_validator("fitness", mode="before")
+    @field_validator("fitness", "mutations", mode="before")
     @classmethod
     def _read_functions(cls, value: Any) -> Any:
-        weights = {value: 1} if callable(value) else value
+        weights = [value] if callable(value) else value
+        if isinstance(weights, list | tuple) and all(
+            isinstance(n, str) or callable(n) for n in weights
+        ):
+            weights = dict.fromkeys(weights, 1)
         if isinstance(weights, dict) and len(set(map(metric_name, weights))) < len(weights):
-            raise ValueError("two different metrics have one name; rename the function")
+            raise ValueError("two different functions have one name; rename the function")
         return weights
 
-    @field_validator("fitness")
+    @field_validator("fitness", "mutations")
     @classmethod
-    def _drop_unweighted(cls, weights: dict[str, float]) -> dict[str, float]:
-        if not any(weights.values()):
-            raise ValueError("give at least one metric a weight other than 0")
+    def _drop_unweighted(cls, weights: dict[str, float], info: ValidationInfo) -> dict[str, float]:
+        kind = "metric" if info.field_name == "fitness" else "mutation"
+        if not any(weights.values()) and (weights or kind == "metric"):
+            raise ValueError(f"give at least one {kind} a weight other than 0")
         return {name: weight for name, weight in weights.items() if weight}
 
     @field_validator(*_PLACEHOLDERS)
@@ -402,14 +415,14 @@ class Settings(BaseModel):
 class AttackSettings(Settings):
     """The paper states no weight or margins for its attacks, so these are ours."""
 
-    target: MetricName | None = _attack(None, "the metric to fool")
-    judge: MetricName | None = _attack(
+    target: PluginName | None = _attack(None, "the metric to fool")
+    judge: PluginName | None = _attack(
         None, "a third metric, unused in the search, to check successes"
     )
     pairs: Literal["free", "minimal", "covered"] = _attack(
         "free", "minimal: one error; covered: with rewordings that make up for it; free: any change"
     )
-    compare: tuple[MetricName, ...] = _attack((), "further metrics for the weakness profile")
+    compare: tuple[PluginName, ...] = _attack((), "further metrics for the weakness profile")
     kind: ErrorKind | None = _attack(None, f"only this kind: {', '.join(get_args(ErrorKind))}")
     held_out_weight: float = _attack(0.1, "how much a fall of the held-out metric counts", gt=0)
     target_margin: float = _attack(0.01, "the target's least rise, as a part of its scale", gt=0)

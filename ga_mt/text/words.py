@@ -108,6 +108,17 @@ def _anchor(words: Sequence[str], other: Sequence[str]) -> tuple[int, int] | Non
     return next(((at, theirs[run]) for run, at in runs(words).items() if run in theirs), None)
 
 
+def changed_words(before: str, after: str) -> list[tuple[str, str]]:
+    """The old and the new words of each difference."""
+    old, new = split_words(before), split_words(after)
+    return [("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in differences(old, new)]
+
+
+def words_of(texts: Sequence[str]) -> list[str]:
+    """The distinct bare words, in an order that no hash decides."""
+    return list(dict.fromkeys(word.strip() for text in texts for word in split_words(text)))
+
+
 def would_fuse(left: str, right: str) -> bool:
     """Whether two words would read as one when joined."""
     return bool(_IS_LETTER(right[:1]) and _IS_LETTER(left[-1:])) and left[-2:-1] != "\\"

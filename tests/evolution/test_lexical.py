@@ -1,7 +1,7 @@
 import pytest
 
 import ga_mt
-from ga_mt.evolution.lexical import Allowance, dictionary_edits
+from ga_mt.evolution.mutations.dictionary import Allowance, dictionary_edits
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
 from ga_mt.text.words import split_words
@@ -33,6 +33,28 @@ def test_a_right_word_that_no_candidate_has_wins_behind_the_floor(write, allowan
     assert result.summary["dictionary_coverage"] == {"covered": 2, "words": 7}
 
 
+@pytest.mark.parametrize("glossary", [False, True])
+def test_the_published_population_stays_varied_with_a_dictionary(write, glossary):
+    pool = [
+        f"Das Ufer {where} ist {how}." for where in ("dort", "hier") for how in ("steil", "hoch")
+    ]
+    files = {"glossary" if glossary else "dictionary": write("d.tsv", "bank\tUfer")}
+    options = {"operators": "paper", "population": 40, "generations": 1, "mutation_rate": 0}
+    [result] = run("The bank is steep.", pool, **files, **options, crossover="none").results
+    assert result.evaluations == 4 and result.generations[0]["diversity"] > 0
+
+
+def test_a_dictionary_does_not_loosen_the_published_floor(write):
+    result = run(
+        "The bank of the river is steep.",
+        ["Das Geldinstitut des Flusses ist steil."] * 3 + ["Das Geldinstitut am Fluss ist steil."],
+        fitness={"chrf": 0.25, "bleu": 0.25, f"python:{write('m.py', LIKES_UFER)}:judge": 0.5},
+        dictionary=write("d.tsv", "bank\tUfer"),
+        **{"operators": "paper", "population": 100, "generations": 20},
+    )
+    assert result.outputs == ["Das Geldinstitut des Flusses ist steil."]
+
+
 def test_the_allowance_covers_dictionary_words_only():
     matches = [DictionaryMatch("a", 0, (("Ufer",), ("Damm",)))]
     stand_in = Allowance("Die Bank ist sehr steil", matches, ["Bank"], 1)
@@ -42,9 +64,8 @@ def test_the_allowance_covers_dictionary_words_only():
 
 def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
     match = DictionaryMatch("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
-    words = split_words("Wir sahen dort den schnellen Zug.")
-    first = next(dictionary_edits(words, [match]))
-    assert "".join(first) == "Wir sahen dort den raschen Zug."
+    first = next(dictionary_edits("Wir sahen dort den schnellen Zug.", [match]))
+    assert first == "Wir sahen dort den raschen Zug."
 
 
 @pytest.mark.parametrize(

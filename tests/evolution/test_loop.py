@@ -1,15 +1,17 @@
+"""The loop and its recipes, under metrics whose optimum is known."""
+
 import asyncio
 import random
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ga_mt import load_settings
-from ga_mt.evolution.aligned import AlignedSearch, SearchInputs
-from ga_mt.evolution.loop import evolve
-from ga_mt.evolution.paper import PaperOperators
-from ga_mt.evolution.vocabulary import MutationVocabulary, words_of
+import ga_mt
+from ga_mt.evolution.fitness import ScoreCache
+from ga_mt.evolution.loop import Mutation, Recipe, evolve
+from ga_mt.evolution.mutations.paper import PaperGenome
+from ga_mt.evolution.selection import Individual, tournament
 
 CANDIDATES = ["one X. three Y. five Z", "one two. three Y. five W", "one V. three four. five six"]
 CANDIDATES = [text.replace(".", " . a b") for text in CANDIDATES]
@@ -21,53 +23,56 @@ def right_words(text):
     return len(words & goal) - 0.1 * len(words - goal - {".", "a", "b"})
 
 
-def search(candidates, kind, metric=right_words, seed=0, wordlist=(), check=None, **options):
+def as_metric(function, asked=None, name="judge", higher_is_better=True):
+    @ga_mt.metric(higher_is_better=higher_is_better, scale=1, needs=[])
+    def judge(samples):
+        texts = [sample["translation"] for sample in samples]
+        if asked is not None:
+            asked.extend(texts)
+        return list(map(function, texts))
+
+    judge.__name__ = name
+    return judge
+
+
+def search(candidates, kind="aligned", metric=right_words, **options):
     asked = []
-    vocabulary = MutationVocabulary(words_of(candidates), (), wordlist)
-    operators = PaperOperators(vocabulary, uses_spaces=True)
+    options = {"fitness": as_metric(metric, asked), "floor": None, "guards": False, **options}
     if kind == "paper":
         options = {"population": 100, "generations": 40, **options}
-
-    async def evaluate(texts):
-        asked.extend(texts)
-        return [metric(text) for text in texts]
-
-    async def run():
-        distinct = list(dict.fromkeys(candidates))
-        scores = dict(zip(distinct, await evaluate(distinct), strict=True))
-        settings = load_settings(operators=kind, seed=seed, **options)
-        if kind == "aligned" and settings.generations:
-            inputs = SearchInputs(distinct, distinct, wordlist=wordlist)
-            return await AlignedSearch(scores, evaluate, check, None, settings).run("", inputs)
-        return await evolve(scores, operators, evaluate, settings, seed)
-
-    return asyncio.run(run()), asked
+    chosen = ga_mt.load_settings("consensus", operators=kind, **options)
+    [result] = ga_mt.translate(["eins"], "de-en", candidates=[candidates], settings=chosen).results
+    assert not result.failed, result.failed
+    return result, asked
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_writes_a_text_that_no_candidate_is(kind):
-    evolution, asked = search(CANDIDATES, kind)
-    assert evolution.reranked.text == CANDIDATES[2]
-    assert evolution.best.fitness == 6
-    assert evolution.evaluations == len(asked) == len(set(asked))
+    result, asked = search(CANDIDATES, kind)
+    assert (result.reranked, result.fitness) == (CANDIDATES[2], 6)
+    assert result.evaluations == len(asked) == len(set(asked))
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=40)
 @given(
-    st.lists(st.text("ab ,茶", min_size=1).filter(str.strip), min_size=1, max_size=4), st.integers()
+    st.lists(st.text("ab ,茶", min_size=1).filter(str.strip), min_size=1, max_size=4),
+    st.integers(),
+    st.sampled_from(["tournament", "nsga2"]),
 )
-def test_the_result_is_never_below_the_reranked_candidate(kind, candidates, seed):
+def test_the_result_is_never_below_the_reranked_candidate(kind, candidates, seed, selection):
     def noise(text):
         return random.Random(text).random()
 
-    evolution, _ = search(candidates, kind, noise, seed=seed, population=8, generations=4)
-    assert evolution.reranked.fitness == max(map(noise, candidates))
-    assert evolution.best.fitness == noise(evolution.best.text) >= evolution.reranked.fitness
+    options = {"seed": seed, "population": 8, "generations": 4, "selection": selection}
+    result, _ = search(candidates, kind, noise, **options)
+    assert result.reranked_fitness == max(map(noise, candidates))
+    assert result.fitness == noise(result.output) >= result.reranked_fitness
 
 
 def test_no_generations_is_reranking():
-    evolution, asked = search(CANDIDATES * 2, "aligned", generations=0)
-    assert (asked, evolution.best) == (CANDIDATES, evolution.reranked)
+    result, asked = search(CANDIDATES * 2, generations=0)
+    assert (asked, result.output, result.generations) == (CANDIDATES, result.reranked, [])
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -76,21 +81,85 @@ def test_the_budget_holds(kind):
 
 
 def test_it_stops_when_patience_runs_out():
-    evolution, _ = search(CANDIDATES, "paper", lambda text: 0, patience=3)
-    assert len(evolution.best_by_generation) == 1 + 3
-    assert evolution.best.text == CANDIDATES[0]
+    result, _ = search(CANDIDATES, "paper", lambda text: 0, patience=3)
+    assert (len(result.generations), result.output) == (3, CANDIDATES[0])
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_wordlist_words_get_in(kind):
-    evolution, _ = search(["one X three"], kind, wordlist=["two"])
-    assert "two" in evolution.best.text.split()
+def test_wordlist_words_get_in(kind, write):
+    result, _ = search(["one X three"], kind, wordlist=write("words.txt", "two"))
+    assert "two" in result.output.lower().split()
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_one_word_candidates_do_not_break_crossover(kind):
-    evolution, _ = search(["one", "no"], kind, crossover_rate=1)
-    assert evolution.best.text == "one"
+    assert search(["one", "no"], kind, crossover_rate=1)[0].output == "one"
+
+
+@pytest.mark.parametrize(("least_gain", "is_edited"), [(1.0, True), (1.2, False)])
+def test_a_gain_below_the_least_is_not_taken(least_gain, is_edited):
+    result, _ = search(CANDIDATES, least_gain=least_gain)  # 1.1 is to be had.
+    assert (result.output != result.reranked) == is_edited
+
+
+def test_crossover_alone_joins_the_good_halves_of_two_parents():
+    parents = ["one two three X Y Z", "U V W four five six"]
+    options = {"mutation_rate": 0, "crossover_rate": 0.5}
+    result, _ = search(parents, "paper", **options)
+    assert result.output == "one two three four five six"
+    assert {edit["operator"] for edit in result.edits} == {"one-point"}
+    assert search(parents, "paper", **options, crossover="none")[0].output in parents
+
+
+def test_aligned_crossover_alone_joins_two_gaining_edits():
+    pool = ["one X . a b three Y . a b five six", "U two . a b three V . a b W Z"]
+    pool += ["U T . a b three four . a b W Z", "one two . a b S . a b R", "Q . a b three four"]
+
+    # Generation 1 needs a mutation. In later ones, this rate leaves crossover all but alone.
+    options = {"mutation_rate": 1e-9, "crossover_rate": 1, "patience": 10}
+    assert search(pool, **options)[0].fitness == 6
+    assert search(pool, **options, crossover="none")[0].fitness < 6
+
+
+def test_tournaments_drive_the_population_to_its_best_member():
+    pool = [" ".join(["one", "two", "three", "four", "five"][: at + 1]) for at in range(5)]
+    options = {"mutation_rate": 0, "crossover": "none", "generations": 6}
+    last = search(pool, "paper", **options)[0].generations[-1]
+    assert last == {"best": 5, "mean": 5, "diversity": 0}
+
+
+def test_the_elite_survives_a_mutation_that_only_harms():
+    @ga_mt.mutation
+    def spoil(text, context):
+        return f"{text} x{context.random.randrange(10**6)}"
+
+    options = {"mutations": spoil, "crossover": "none", "generations": 5, "population": 10}
+    for elite, is_kept in ((1, True), (0, False)):
+        result, _ = search(["one two"], "paper", elite=elite, **options)
+        assert all((row["best"] == 2) == is_kept for row in result.generations)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_front_holds_the_texts_that_no_other_dominates(kind):
+    asked = []
+    fitness = {as_metric(right_words, asked): 1, as_metric(len, None, "length", False): 0.01}
+    pool = [*CANDIDATES, "one", "one two"]
+    result, _ = search(pool, kind, fitness=fitness, selection="nsga2", generations=8, population=20)
+    points = {(right_words(text), len(text)) for text in asked}
+    front = {p for p in points if not any(q != p and q[0] >= p[0] and q[1] <= p[1] for q in points)}
+    listed = [(row["scores"]["judge"], row["scores"]["length"]) for row in result.front]
+    assert sorted(listed) == sorted(front) and len(front) > 2
+    assert result.output == result.front[0]["text"]
+    assert result.fitness == pytest.approx(max(words - 0.01 * size for words, size in points))
+
+
+def test_the_floor_is_set_by_the_candidates_and_shields_a_plug_in():
+    pool = ["the red fox ran home"] * 2 + ["the red fox ran back home", "a dog sat"]
+    asked = []
+    fitness = {as_metric(lambda text: -len(text), asked): 1, "chrf": -0.5}
+    result, _ = search(pool, fitness=fitness, floor=0.3, generations=0)
+    assert asked == pool[1:3] and result.output == pool[0]
+    assert search(pool, fitness=fitness, generations=0)[0].output == pool[3]
 
 
 def test_other_users_of_random_neither_affect_it_nor_notice_it():
@@ -100,25 +169,58 @@ def test_other_users_of_random_neither_affect_it_nor_notice_it():
 
     draws = []
     random.seed(7)
-    assert search(CANDIDATES, "aligned", meddling) == search(CANDIDATES, "aligned")
+    assert search(CANDIDATES, "paper", meddling)[1] == search(CANDIDATES, "paper")[1]
     random.seed(7)
     assert draws == [random.random() for _ in draws]
 
 
+async def waiting_search(seed, evaluate=None, accepts=None):
+    async def append(individual):
+        await asyncio.sleep(0)
+        return Individual((), f"{individual.text}{random.randrange(10)}")
+
+    async def length(texts):
+        return list(map(len, texts))
+
+    recipe = Recipe([Mutation("append", append)], None, tournament(3), accepts)
+    chosen = ga_mt.Settings(population=4, generations=6)
+    return await evolve([Individual((), "x")], recipe, ScoreCache(evaluate or length), chosen, seed)
+
+
+def test_searches_that_wait_in_turn_keep_their_own_random_numbers():
+    async def together():
+        return await asyncio.gather(*map(waiting_search, range(3)))
+
+    apart = [asyncio.run(waiting_search(seed)) for seed in range(3)]
+    assert asyncio.run(together()) == apart
+    assert len({evolution.best.text for evolution in apart}) == 3
+
+
+def test_a_text_that_the_checker_refuses_never_wins():
+    async def accepts(text):
+        return len(text) < 4
+
+    assert len(asyncio.run(waiting_search(0, accepts=accepts)).best.text) == 3
+
+
 def test_nan_is_refused():
+    async def nan(texts):
+        return [float("nan")] * len(texts)
+
     with pytest.raises(ValueError, match="NaN"):
-        search(CANDIDATES, "aligned", lambda text: float("nan"))
+        asyncio.run(waiting_search(0, nan))
 
 
 def test_paper_chromosomes_and_mutation_rate():
-    operators = PaperOperators(MutationVocabulary(["new"]), uses_spaces=True)
-    long, short = operators.populate([" ".join("abcdefghij"), "a b"], 2)
+    texts = [" ".join("abcdefghij"), "a b"]
+    genome = PaperGenome(texts, ["new"], (), uses_spaces=True)
+    long, short = map(genome.individual, texts)
     assert len(long.genes) == len(short.genes) == 22
     assert short.genes[:5] == (" a", "", " b", "", "")
     random.seed(0)
 
     async def mutate():
-        return [(await operators.mutate(long)).genes for _ in range(20_000)]
+        return [(await genome.mutate(long)).genes for _ in range(20_000)]
 
     mutants = asyncio.run(mutate())
     rate = {
@@ -126,22 +228,3 @@ def test_paper_chromosomes_and_mutation_rate():
     }
     assert rate == pytest.approx({" new": 0.9 / 22, "": 0.1 / 22}, rel=0.25)
     assert sum(m[1] == " new" for m in mutants) / 20_000 == pytest.approx(0.09 / 22, rel=0.25)
-
-
-@pytest.mark.parametrize(("least_gain", "is_edited"), [(1.0, True), (1.2, False)])
-def test_a_gain_below_the_least_is_not_taken(least_gain, is_edited):
-    evolution, _ = search(CANDIDATES, "aligned", least_gain=least_gain)  # 1.1 is to be had.
-    assert (evolution.best != evolution.reranked) == is_edited
-
-
-def test_the_check_sees_only_winners_and_refuses_only_the_edit():
-    seen = []
-
-    async def check(before, after):
-        seen.append(after)
-        return "two" not in after
-
-    candidates = ["one . a b X . a b Y . a b five six", "Z . a b two . a b three . a b V"]
-    evolution, _ = search(candidates, "aligned", check=check)
-    assert evolution.best.text == "one . a b X . a b three . a b five six"
-    assert all(right_words(text) > evolution.reranked.fitness for text in seen)

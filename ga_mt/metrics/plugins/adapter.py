@@ -2,46 +2,19 @@
 
 import math
 import numbers
-import queue
 import sys
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ga_mt.errors import InputError, PluginError, PluginTimeoutError
+from ga_mt.errors import InputError, PluginError
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.segment import ScoringContext
 
 Sample = dict[str, str]
-Answer = TypeVar("Answer")
 
 _SAMPLES_PER_CALL = 256
-
-
-def within(seconds: float, name: str, work: Callable[[], Answer]) -> Answer:
-    """Wait only so long. A thread cannot be stopped, so one that hangs is left behind."""
-    outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
-
-    def run() -> None:
-        try:
-            outcome.put((work(), None))
-        except BaseException as error:
-            outcome.put((None, error))
-
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        answer: Answer
-        answer, error = outcome.get(timeout=seconds)
-    except queue.Empty:
-        raise PluginTimeoutError(
-            f"metric {name} gave no answer in {seconds:g} s; if it is only slow, "
-            "raise --plugin-timeout"
-        ) from None
-    if error is not None:
-        raise error
-    return answer
 
 
 def read_traits(name: str, declared: Mapping[str, Any]) -> Traits:

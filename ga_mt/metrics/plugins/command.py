@@ -14,7 +14,8 @@ from typing import IO, Any
 import psutil
 
 from ga_mt.errors import InputError, PluginError
-from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits, within
+from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits
+from ga_mt.plugins import within
 
 _GRACE_SECONDS = 2
 
@@ -64,7 +65,9 @@ class _Child:
 
     def exchange(self, request: dict[str, Any] | None) -> dict[str, Any]:
         try:
-            return self._parse(within(self._timeout, self._name, lambda: self._talk(request)))
+            return self._parse(
+                within(self._timeout, f"metric {self._name}", lambda: self._talk(request))
+            )
         except BaseException:
             self.stop()  # Its next line could be a late answer to this request.
             raise

@@ -1,18 +1,30 @@
-"""Use a general dictionary where it knows better than the candidates."""
+"""Put a dictionary's words into a text.
+
+A dictionary mostly knows less than the candidates, so its edits must gain fitness like any other.
+Only where it plainly knows better, `find_fixes`, are the pseudo-references corrected too.
+"""
 
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from statistics import fmean
 
+import regex
+from rapidfuzz.distance import Postfix
+
 from ga_mt.constraints.terms.agreement import WordModel, Writer
-from ga_mt.constraints.terms.placing import Placed, aligned_near, is_plural
+from ga_mt.constraints.terms.placing import aligned_near, is_plural
 from ga_mt.constraints.terms.presence import TermFinder
-from ga_mt.constraints.terms.sites import source_span, word_spans
+from ga_mt.constraints.terms.sites import known_sites, source_span, word_spans
+from ga_mt.evolution.context import Context
+from ga_mt.evolution.mutations.wordlist import random_edits
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch, Span
-from ga_mt.text.casing import opens_sentence
+from ga_mt.text.casing import fit_case, opens_sentence
 from ga_mt.text.morphology import morphology
-from ga_mt.text.words import Phrase, split_words
+from ga_mt.text.words import Phrase, differences, splice, split_words, words_of
 
+_LONGEST_REPLACED_SPAN = 3
 _SHORTEST_WORD = 4
 _MOST_SENSES = 5
 _MOST_FIXES = 20
@@ -29,35 +41,132 @@ _PER_RANK = 0.01
 _IN_A_CANDIDATE = 0.1
 
 
+def mutate(text: str, context: Context) -> list[str]:
+    # A per-sentence list does not say which words its phrases translate.
+    listed = [form for m in context.matches if not m.source for form in m.targets[0]]
+    placed = islice(dictionary_edits(text, context.matches), context.most_edits)
+    return [*placed, *random_edits(text, listed, context)]
+
+
+def dictionary_edits(text: str, matches: Sequence[DictionaryMatch]) -> Iterator[str]:
+    """Yield every entry's first translation, then every second one, and so on. It goes where the
+    text has another of them, or else at the source word's position; the fitness judges that."""
+    words = split_words(text)
+    spots = [(at, at + 1) for at, word in enumerate(words) if matches and word.strip().isalpha()]
+
+    def nearest(position: float) -> list[tuple[int, int]]:
+        return sorted(spots, key=lambda spot: abs((spot[0] + 0.5) / len(words) - position))
+
+    sites = {m: known_sites(words, m) or nearest(m.position or 0) for m in matches if m.source}
+    choices = [(match, forms) for match in sites if sites[match] for forms in match.targets]
+    # Longer source words come first, since they are the rarer ones, which models get wrong.
+    choices.sort(key=lambda choice: (choice[0].targets.index(choice[1]), -len(choice[0].source)))
+    for match, forms in choices:
+        start, end = sites[match][0]
+        # The form that ends most like the word it replaces may share its inflection.
+        replaced = "".join(words[start:end])
+        form = max(forms, key=lambda form: min(2, Postfix.similarity(form, replaced)))
+        yield "".join(splice(words, start, end, fit_case(form, words, start, end)))
+
+
+class Allowance:
+    """No candidate has a dictionary's new word, so it would always sink a text below the floor.
+    The floor therefore judges the text with a few such words changed back."""
+
+    def __init__(
+        self,
+        baseline: str,
+        matches: Sequence[DictionaryMatch],
+        candidates: Sequence[str],
+        limit: int,
+    ) -> None:
+        self._baseline = split_words(baseline)
+        self._limit = limit
+        forms = (form for match in matches for forms in match.targets for form in forms)
+        known = {word.casefold() for word in words_of(candidates)}
+        self._new = {form.casefold() for form in forms} - known
+
+    def __call__(self, text: str) -> str:
+        words, left = list(split_words(text)), self._limit
+        for span in reversed(differences(words, self._baseline)):
+            replaced = self._baseline[span.other_start : span.other_end]
+            is_new = "".join(words[span.start : span.end]).strip().casefold() in self._new
+            if left and is_new and len(replaced) <= _LONGEST_REPLACED_SPAN:
+                words[span.start : span.end] = replaced
+                left -= 1
+        return "".join(words)
+
+
+@dataclass(frozen=True)
+class Fix:
+    record: dict[str, str]
+    old: str
+    new: str
+    """The fixed word with the words that agree with it, in place of `old`."""
+
+    def is_in(self, output: str, reranked: str) -> bool:
+        return self.new in output and self.record["old"] in reranked
+
+
+def corrected(text: str, fixes: Sequence[Fix]) -> str:
+    for fix in fixes:
+        old, new = (fix.old, fix.new) if fix.old in text else (fix.record["old"], fix.record["new"])
+        text = new.join(regex.split(rf"(?<!\w){regex.escape(old)}(?!\w)", text, maxsplit=1))
+    return text
+
+
+async def find_fixes(
+    text: str, candidates: Sequence[str], context: Context, wordlist: Container[str]
+) -> list[Fix]:
+    """Find the text's words that are untranslated, no words at all, or a lone candidate's guess."""
+    checker = context.models.checker
+    model = checker if checker and await checker.is_masked() else None
+    evidence, fixes = _Evidence(context, candidates, model, wordlist), []
+    writer = Writer(context.languages.target.code, model)
+    for word, cause in islice(evidence.suspects(text), _MOST_FIXES):
+        site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
+        if site and (found := await evidence.translation(text, site, cause)):
+            match, forms = found
+            many = is_plural(match.source, context.languages.source.code)
+            fixed = (await writer.write(text, site, forms, is_plural=many)).text
+            old, new = split_words(text), split_words(fixed)
+            if spans := differences(old, new):
+                sides = (
+                    old[spans[0].start : spans[-1].end],
+                    new[spans[0].other_start : spans[-1].other_end],
+                )
+                record = {"source": match.source, "old": word, "new": forms[0], "cause": cause}
+                fixes.append(Fix(record, *("".join(side).strip() for side in sides)))
+                text = fixed
+    return fixes
+
+
 def is_untranslated(word: str, languages: LanguagePair) -> bool:
-    """For a word that was copied from the source: that it is no loanword."""
+    """Whether a word that was copied from the source is no loanword."""
     source, target = morphology(languages.source.code), morphology(languages.target.code)
     is_foreign = source.zipf(word) - target.zipf(word) > _LOANWORD_ZIPF_GAP or not target.zipf(word)
     return is_foreign and not target.lemma(word)
 
 
-class WordFixer:
+class _Evidence:
+    """What shows that a word is wrong, and which of the dictionary's senses is right."""
+
     def __init__(
         self,
-        source: str,
-        matches: Sequence[DictionaryMatch],
+        context: Context,
         candidates: Sequence[str],
-        languages: LanguagePair,
         model: WordModel | None,
         wordlist: Container[str],
     ) -> None:
-        self._wordlist = wordlist
-        self._source = source
-        self._candidates = candidates
-        self._languages = languages
-        self._model = model
-        self._source_words = morphology(languages.source.code)
-        self._words = morphology(languages.target.code)
-        self._matches = [match for match in matches if self._is_common_word(match)]
-        self.fixed: list[dict[str, str]] = []
+        self._source, self._languages = context.source, context.languages
+        self._candidates, self._model, self._wordlist = candidates, model, wordlist
+        self._source_words, self._words = (
+            morphology(side.code) for side in context.languages.sides
+        )
+        self._matches = [match for match in context.matches if self._is_common_word(match)]
 
     def _is_common_word(self, match: DictionaryMatch) -> bool:
-        """Not a name, which a dictionary would turn into a noun: Mr Baker."""
+        """Whether it is no name, as Baker is in Mr Baker, which a dictionary would translate."""
         word = match.source
         if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
             return False
@@ -72,26 +181,18 @@ class WordFixer:
         is_plain = is_alone and lemma.islower() and is_rare and not may_be_a_name
         return opens_sentence(before, len(before)) and is_plain
 
-    async def fix(self, placed: Placed) -> None:
-        writer = Writer(self._languages.target.code, self._model)
-        for word, cause in list(self._suspects(placed.text))[:_MOST_FIXES]:
-            text = placed.text
-            site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
-            if site is None or any(word in phrase for phrase in placed.phrases):
-                continue
-            match = await self._match_for(text, site, cause)
-            if match is None or self._is_translated(match, word):
-                continue
-            if cause == "scattered" and not self._is_clear(match):
-                continue
-            if forms := await self._sense(text, site, match, cause):
-                many = is_plural(match.source, self._languages.source.code)
-                placed.take(await writer.write(text, site, forms, is_plural=many))
-                self.fixed.append(
-                    {"source": match.source, "old": word, "new": forms[0], "cause": cause}
-                )
+    async def translation(
+        self, text: str, site: Span, cause: str
+    ) -> tuple[DictionaryMatch, tuple[str, ...]] | None:
+        match = await self._match_for(text, site, cause)
+        if match is None or self._is_translated(match, text[slice(*site)]):
+            return None
+        if cause == "scattered" and not self._is_clear(match):
+            return None
+        forms = await self._sense(text, site, match, cause)
+        return (match, forms) if forms else None
 
-    def _suspects(self, text: str) -> Iterator[tuple[str, str]]:
+    def suspects(self, text: str) -> Iterator[tuple[str, str]]:
         source_words = [word.strip() for word in split_words(self._source)]
         copied, matched = {w.casefold() for w in source_words}, {m.source for m in self._matches}
         names = {word for word in source_words if word[:1].isupper()} - matched
@@ -124,7 +225,7 @@ class WordFixer:
         return fmean(stem in text.casefold() for text in self._candidates)
 
     def _is_clear(self, match: DictionaryMatch) -> bool:
-        """A rare word with few senses. On any other, the candidates scatter among right answers."""
+        """Whether it is rare and has few senses. On other words, right candidates differ too."""
         is_rare = self._source_words.zipf(match.source) < _RARE_ZIPF
         return is_rare and len(match.targets) <= _FEW_SENSES
 

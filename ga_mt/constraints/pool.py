@@ -1,0 +1,145 @@
+"""From a segment's candidates to what the search starts from and is measured against."""
+
+import math
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ga_mt.candidates.pseudo_references import pseudo_references
+from ga_mt.constraints.guards import CandidateFilter, Guard, candidate_filter
+from ga_mt.constraints.terminology import Terminology
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Candidate, DictionaryMatch, ScoringContext, Segment, Step
+from ga_mt.settings import Settings
+from ga_mt.text.quotes import requoter
+from ga_mt.text.words import changed_words
+
+# Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
+_MOST_PSEUDO_REFERENCES = 1024
+_MOST_DONORS = 256
+
+Correction = tuple[str, Callable[[str], str]]
+"""A name, and a rewriting that knows better than the candidates' majority."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    candidates: Sequence[str]
+    screening: CandidateFilter
+    references: ScoringContext
+    """The pseudo-references of the fitness."""
+    as_given: ScoringContext
+    """The pseudo-references without terms or dictionary words, for the held-out metrics."""
+    closest: Sequence[str]
+    """The candidates, as given, that may be the reranked one."""
+    starts: Sequence[str]
+    """What the search starts from: the closest candidates, or their repairs."""
+    donors: Sequence[str]
+    """The texts whose wording the search may take."""
+    guard_from: Callable[[str], Guard]
+    doubted: Container[str] = ()
+    matches: Sequence[DictionaryMatch] = ()
+    corrections: Sequence[Correction] = ()
+    is_repaired: bool = False
+    terms: Terminology | None = None
+
+    def corrected(self, name: str, correct: Callable[[str], str]) -> "Pool":
+        """Rewrite the pseudo-references, so that the same correction of any text gains fitness."""
+        references = list(map(correct, self.references.references))
+        return replace(
+            self,
+            references=ScoringContext.pseudo(
+                self.references.source, references, self.references.shares
+            ),
+            donors=list(map(correct, self.donors)),
+            corrections=[*self.corrections, (name, correct)],
+        )
+
+    def repair_steps(self, reranked: str, start: str) -> list[Step]:
+        placed = self.terms.original if self.terms else start
+        pairs = {"repair": (reranked, placed), "glossary": (placed, start)}
+        return [
+            Step(name, changed_words(*pair)) for name, pair in pairs.items() if self.is_repaired
+        ]
+
+
+@dataclass(frozen=True)
+class Constraints:
+    segment: Segment
+    candidates: Sequence[Candidate]
+    trust: Sequence[float]
+    """A factor for the weight of each candidate's vote."""
+    languages: LanguagePair
+    settings: Settings
+
+    def guarded(self) -> Pool:
+        """Apply the guards, which repair the candidates if none is faultless."""
+        settings, texts = self.settings, [candidate.text for candidate in self.candidates]
+        pairs = zip(self.candidates, self.trust, strict=True)
+        weights = [factor * settings.system_weights.get(c.origin, 1.0) for c, factor in pairs]
+        found = candidate_filter(self.segment, texts, self.languages, settings.guards, weights)
+        return self._pool(found, {text: text for text in found.voters})
+
+    async def with_terms(
+        self,
+        pool: Pool,
+        terms: Terminology,
+        rank: Callable[[Pool], Awaitable[list[str]]],
+        write: Callable[[], Awaitable[list[str]]] | None,
+    ) -> Pool:
+        """Put the glossary's terms in. `write` has a model translate around them."""
+        ranked, written = await rank(pool), []
+        if write and terms.lacks_any(ranked[0]):
+            # The guards judge them beside the others, which show what a translation must keep.
+            both = [*ranked, *(written := await write())]
+            fit = candidate_filter(self.segment, both, self.languages, self.settings.guards).closest
+            written = [text for text in written if text in fit]
+        starts = await terms.starts(ranked, written, pool.candidates, pool.guard_from)
+        votes = await terms.as_pseudo_references(pool.screening.voters, starts)
+        changed = replace(self._pool(pool.screening, votes), starts=starts, doubted=())
+        best = (await rank(changed))[0]
+        closest = next(([t] for t in (best, terms.original) if t in pool.closest), pool.closest)
+        if self.settings.operators == "paper":
+            # The published population is all the candidates, not copies of the best one.
+            starts = [*starts, *(text for text in votes.values() if not terms.lacks_any(text))]
+        else:
+            starts = [best]
+        # Words that were put in without the checker only vote, and are never copied.
+        return replace(
+            changed,
+            as_given=pool.as_given,
+            closest=closest,
+            starts=starts,
+            donors=pool.donors,
+            guard_from=lambda baseline: terms.guard(pool.guard_from, baseline),
+            doubted=() if closest == [best] else pool.doubted,
+            is_repaired=closest != [best],
+            terms=terms,
+        )
+
+    def _pool(self, found: CandidateFilter, votes: Mapping[str, str]) -> Pool:
+        """`votes` maps each candidate that may vote to its pseudo-reference."""
+        source, settings = self.segment.source, self.settings
+        pairs = [
+            pair for pair in zip(self.candidates, self.trust, strict=True) if pair[0].text in votes
+        ]
+        voters = [Candidate(votes[c.text], c.origin, c.logprob) for c, _ in pairs]
+        factors = [factor for _, factor in pairs]
+        references = pseudo_references(source, found.given_references, voters, settings, factors)
+        references = references.sampled(_MOST_PSEUDO_REFERENCES)
+        donors = [votes[text] for text in found.donors or found.voters]
+        pool = Pool(
+            [candidate.text for candidate in self.candidates],
+            found,
+            references,
+            references,
+            found.closest,
+            found.starts,
+            donors[:: math.ceil(len(donors) / _MOST_DONORS)],
+            found.guard_from,
+            found.doubted,
+            self.segment.matches,
+            is_repaired=found.starts != found.closest,
+        )
+        if settings.local_quotes and (requote := requoter(source, pool.donors, self.languages)):
+            pool = pool.corrected("quotes", requote)
+        return replace(pool, as_given=pool.references)

@@ -1,0 +1,81 @@
+"""The published mutation (Jon and Bojar, 2023), and the chromosomes that it works on."""
+
+import math
+import random
+from collections.abc import Sequence
+
+from deap import tools
+
+from ga_mt.evolution.context import Context
+from ga_mt.evolution.selection import Individual
+from ga_mt.text.words import Words, join_words, split_words, with_space, words_of
+
+_PADDING = 1.1
+_INSERTION_CHANCE = 0.1
+_DELETION_CHANCE = 0.1
+
+
+async def mutate(text: str, context: Context) -> str:
+    genome = PaperGenome.of([text], context)
+    return (await genome.mutate(genome.individual(text))).text
+
+
+class PaperGenome:
+    """Each word is followed by an empty gene, and all chromosomes are padded to one length."""
+
+    def __init__(
+        self,
+        founders: Sequence[str],
+        words: Sequence[str],
+        wordlist: Sequence[str],
+        uses_spaces: bool,
+    ) -> None:
+        self._length = math.ceil(_PADDING * 2 * max(len(split_words(text)) for text in founders))
+        self._vocabularies = words, wordlist
+        self._uses_spaces = uses_spaces
+
+    @classmethod
+    def of(cls, founders: Sequence[str], context: Context) -> "PaperGenome":
+        """A mutation draws on the words of the candidates, the dictionary and the wordlist."""
+        forms = dict.fromkeys(f for m in context.matches for each in m.targets for f in each)
+        words = [*words_of(context.candidates), *forms]
+        return cls(founders, words, context.wordlist, context.languages.target.uses_spaces)
+
+    def individual(self, text: str, *_: object) -> Individual:
+        """Unlike the aligned genome, this one needs no more than the text."""
+        first, *others = split_words(text)
+        # The first word needs a space too, in case another is put before it.
+        words = [with_space(first) if self._uses_spaces else first, *others]
+        genes = tuple(gene for word in words for gene in (word, ""))
+        return Individual(genes + ("",) * (self._length - len(genes)), text)
+
+    async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
+        first, second = map(tuple, tools.cxOnePoint(list(mother.genes), list(father.genes)))
+        return _decoded(first, mother), _decoded(second, father)
+
+    async def mutate(self, individual: Individual) -> Individual:
+        genes = individual.genes
+        at = _skip(len(genes))
+        while at < len(genes):
+            if genes[at] or random.random() < _INSERTION_CHANCE:
+                genes = (*genes[:at], self._new_gene(), *genes[at + 1 :])
+            at += 1 + _skip(len(genes))
+        return individual if genes is individual.genes else _decoded(genes, individual)
+
+    def _new_gene(self) -> str:
+        if random.random() < _DELETION_CHANCE:
+            return ""
+        # Every word is as likely as any other, so a long wordlist drowns the rest.
+        own, listed = self._vocabularies
+        at = random.randrange(len(own) + len(listed))
+        word = own[at] if at < len(own) else listed[at - len(own)]
+        return with_space(word) if self._uses_spaces else word
+
+
+def _skip(length: int) -> int:
+    """The number of genes until the next mutation, if each mutates with probability 1 / length."""
+    return int(math.log(1 - random.random()) / math.log(1 - 1 / length))
+
+
+def _decoded(genes: Words, parent: Individual) -> Individual:
+    return Individual(genes, join_words(genes)) if any(genes) else parent

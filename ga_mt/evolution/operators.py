@@ -1,0 +1,194 @@
+"""From an operator's name to a function that the loop can trust, be it built in or the user's."""
+
+import asyncio
+import contextlib
+import dataclasses
+import importlib
+import inspect
+import pkgutil
+import queue
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import cycle, islice
+from typing import Any
+
+from ga_mt.errors import InputError, PluginError
+from ga_mt.evolution import mutations
+from ga_mt.evolution.context import Context
+from ga_mt.evolution.selection import Individual, Selection, nsga2, tournament
+from ga_mt.plugins import FunctionName, UserFunction, crash_of, guarded, timeout_of
+from ga_mt.settings import Settings
+
+ONE_POINT = "one-point"
+_DEFAULT_MUTATIONS = {"aligned": ("rewording", "dictionary", "wordlist"), "paper": ("paper",)}
+
+
+def load_user_operators(settings: Settings) -> dict[tuple[str, str], UserFunction]:
+    """Load them once, so that a fault shows before any model loads. The keys are role and name."""
+    modules = [module.name for module in pkgutil.iter_modules(mutations.__path__)]
+    found = {}
+    for role, names, built_in in (
+        ("mutation", settings.mutations, modules),
+        ("crossover", filter(None, [settings.crossover]), [ONE_POINT]),
+        ("selection", [settings.selection], ["tournament", "nsga2"]),
+    ):
+        for name in names:
+            if name not in built_in or isinstance(name, FunctionName):
+                found[role, name] = UserFunction.named(role, name, built_in)
+                _check_signature(found[role, name], settings.plugin_timeout)
+    return found
+
+
+@dataclass(frozen=True)
+class Operators:
+    """A run's mutations, crossover and selection."""
+
+    settings: Settings
+    of_the_user: Mapping[tuple[str, str], UserFunction]
+
+    @cached_property
+    def weights(self) -> Mapping[str, float]:
+        defaults = _DEFAULT_MUTATIONS[self.settings.operators]
+        return self.settings.mutations or dict.fromkeys(defaults, 1.0)
+
+    @property
+    def is_multi_objective(self) -> bool:
+        return self.settings.selection == "nsga2" and ("selection", "nsga2") not in self.of_the_user
+
+    def is_built_in(self, role: str, name: str | None) -> bool:
+        return (role, name) not in self.of_the_user
+
+    async def mutate(self, name: str, text: str, context: Context) -> str | list[str]:
+        """Return a changed text, or all the changed texts that the mutation has to offer."""
+        if function := self.of_the_user.get(("mutation", name)):
+            return _checked_text(function, await self._call(function, [text], context))
+        found = _built_in_mutation(name)(text, context)
+        changed: str | list[str] = await found if inspect.isawaitable(found) else found
+        return changed
+
+    async def cross(self, mother: str, father: str, context: Context) -> list[str]:
+        """Apply the user's crossover. If it gives one child, the father stays as the other."""
+        function = self.of_the_user["crossover", str(self.settings.crossover)]
+        found = await self._call(function, [mother, father], context)
+        children = found if isinstance(found, list | tuple) and len(found) == 2 else [found, father]
+        return [_checked_text(function, child) for child in children]
+
+    @property
+    def selection(self) -> Selection:
+        settings = self.settings
+        if not (function := self.of_the_user.get(("selection", settings.selection))):
+            return nsga2 if self.is_multi_objective else tournament(settings.tournament)
+
+        def select(population: list[Individual], count: int) -> list[Individual]:
+            work = function.load(settings.plugin_timeout)
+            # DEAP's own tournaments can then be named as they are.
+            has_size = "tournsize" in inspect.signature(work).parameters
+            size = {"tournsize": settings.tournament} if has_size else {}
+            chosen = guarded(
+                str(function),
+                "",
+                settings.plugin_timeout,
+                lambda: list(work(list(population), count, **size)),
+            )
+            if not (chosen and all(isinstance(each, Individual) for each in chosen)):
+                raise PluginError(f"{function} must return individuals of the population")
+            return list(islice(cycle(chosen), count))
+
+        return select
+
+    async def _call(self, function: UserFunction, texts: Sequence[str], context: Context) -> Any:
+        """Run an operator on the event loop of another thread, so that it may await anything and
+        cannot hang the run. What it asks of the models is answered here."""
+        seconds = self.settings.plugin_timeout
+        work, messages = function.load(seconds), queue.SimpleQueue[tuple[Any, Any]]()
+        lent = dataclasses.replace(context, models=_LentModels(context, messages))  # type: ignore[arg-type]
+        arguments = [*texts, lent] if _takes(work, len(texts) + 1) else texts
+
+        async def run() -> None:
+            try:
+                found = work(*arguments)
+                messages.put((None, await found if inspect.isawaitable(found) else found))
+            except (Exception, SystemExit, asyncio.CancelledError) as error:
+                messages.put((None, crash_of(str(function), "", error)))
+
+        running = None
+        while True:
+            try:
+                # Standard output may be carrying the results.
+                with contextlib.redirect_stdout(sys.stderr):
+                    running = running or asyncio.run_coroutine_threadsafe(run(), _event_loop())
+                    reply, message = messages.get(timeout=seconds)
+            except queue.Empty:
+                if running:
+                    running.cancel()
+                _event_loop.cache_clear()  # Its thread may never come back.
+                raise timeout_of(str(function), seconds) from None
+            if isinstance(message, PluginError):
+                raise message
+            if reply is None:
+                return message
+            try:
+                reply.set_result(await message)
+            except (InputError, TypeError) as error:
+                reply.set_exception(error)
+
+
+@dataclass(frozen=True)
+class _LentModels:
+    """Passes each call to the segment's own coroutine, which alone can reach the models."""
+
+    _context: Context
+    _messages: "queue.SimpleQueue[tuple[Any, Any]]"
+
+    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
+        if name not in ("score", "fill"):
+            raise AttributeError(f"context.models has score and fill, but no {name}")
+
+        async def ask(*arguments: Any, **options: Any) -> Any:
+            reply = Future[Any]()
+            self._messages.put((reply, getattr(self._context.models, name)(*arguments, **options)))
+            return await asyncio.wrap_future(reply)
+
+        return ask
+
+
+@cache
+def _event_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
+
+
+@cache
+def _built_in_mutation(name: str) -> Any:
+    return importlib.import_module(f"{mutations.__name__}.{name}").mutate
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind_partial(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+def _check_signature(function: UserFunction, seconds: float) -> None:
+    try:
+        work = function.load(seconds)
+    except PluginError as error:
+        raise InputError(str(error)) from error
+    if getattr(work, "ga_mt_role", function.role) != function.role:
+        raise InputError(f"{function} is marked as a {work.ga_mt_role}")
+    if not (callable(work) and _takes(work, 2)):
+        wanted = {"mutation": "text, context", "crossover": "first, second, context"}
+        raise InputError(f"{function} must take ({wanted.get(function.role, 'individuals, k')})")
+
+
+def _checked_text(function: UserFunction, found: object) -> str:
+    if not (isinstance(found, str) and found.strip()):
+        raise PluginError(f"{function} returned {found!r:.60}, not a text")
+    return found

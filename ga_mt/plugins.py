@@ -1,0 +1,215 @@
+"""A user's Python functions: how they are declared, found, loaded and kept from hanging a run."""
+
+import contextlib
+import hashlib
+import importlib.util
+import inspect
+import queue
+import re
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ga_mt.errors import InputError, PluginError, PluginTimeoutError, first_line
+
+Plugin = TypeVar("Plugin")
+NameOrFunction = str | Callable[..., Any]
+
+
+def metric(
+    *, higher_is_better: bool, scale: float, needs: Sequence[str]
+) -> Callable[[Plugin], Plugin]:
+    """Declare a function or class as a metric. It can then be given in place of a metric's name.
+
+    The function takes a list of samples and returns a score for each. A sample is a dict with a
+    "translation", and with a "source" and a "reference" if the metric needs them.
+
+    Args:
+        higher_is_better: Whether a better translation gets a higher score.
+        scale: The width of the scores' usual range, such as 1 or 100.
+        needs: "source", "reference", both or neither.
+    """
+
+    def declare(plugin: Plugin) -> Plugin:
+        declared = {"higher_is_better": higher_is_better, "scale": scale, "needs": needs}
+        for name, value in declared.items():
+            setattr(plugin, name, value)
+        return plugin
+
+    return declare
+
+
+def mutation(function: Plugin) -> Plugin:
+    """Declare a function as a mutation, which can then be given in `mutations`.
+
+    It takes `(text, context)` and returns a changed text, or the same one if it has nothing to
+    change. It may be async. The context has `source`, `candidates`, `dictionary`, a seeded
+    `random`, and `models`.
+    """
+    vars(function)["ga_mt_role"] = "mutation"
+    return function
+
+
+def crossover(function: Plugin) -> Plugin:
+    """Declare a function as a crossover, which can then be given as `crossover`.
+
+    It takes two texts, and a mutation's `context` too if it has a third parameter. It returns one
+    text or two, and may be async.
+    """
+    vars(function)["ga_mt_role"] = "crossover"
+    return function
+
+
+class FunctionName(str):
+    """A name that carries its function, so that settings stay text and still reach Ray's actors."""
+
+    function: Callable[..., Any]
+
+
+def metric_name(given: NameOrFunction) -> str:
+    """The name of a metric or an operator, which may be given as a function."""
+    if isinstance(given, str):
+        return given
+    if not callable(given):
+        raise ValueError("give a name, or a function such as one marked with @ga_mt.metric")
+    named = getattr(given, "func", given)
+    name = FunctionName(getattr(named, "__name__", type(named).__name__))
+    name.function = given
+    return name
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """A function itself, or `python:FILE.py:NAME` or `python:MODULE:NAME`."""
+
+    role: str
+    name: str
+    revision: str
+    """A hash of its code, so that a run is not resumed with an edited function."""
+
+    @classmethod
+    def named(cls, role: str, name: str, built_in: Sequence[str] = ()) -> "UserFunction":
+        if isinstance(name, FunctionName):
+            return cls(role, name, hash_function(name.function))
+        if not name.lower().startswith("python:"):
+            known = ", ".join([*built_in, "python:FILE.py:NAME"])
+            raise InputError(f"unknown {role} {name!r}; choose from {known}")
+        source = find_source(name.partition(":")[2], role)
+        return cls(
+            role, name, hashlib.sha256(source.read_bytes() if source else b"").hexdigest()[:40]
+        )
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.name}"
+
+    def load(self, seconds: float) -> Any:
+        if isinstance(self.name, FunctionName):
+            return self.name.function
+        return _load_once(self, seconds)
+
+
+@cache
+def _load_once(function: UserFunction, seconds: float) -> Any:
+    if UserFunction.named(function.role, function.name) != function:
+        raise InputError(f"{function} has changed since the run began, or differs between nodes")
+    target = function.name.partition(":")[2]
+    return guarded(str(function), " while loading", seconds, lambda: import_target(target))
+
+
+def find_source(target: str, role: str = "metric") -> Path | None:
+    """Check that `FILE.py:NAME` or `MODULE:NAME` exists, and return the file that holds it."""
+    place, _, attribute = target.rpartition(":")
+    if not place or not attribute:
+        raise InputError(f"{role} python:{target}: write python:FILE.py:NAME or python:MODULE:NAME")
+    if place.endswith(".py"):
+        if not Path(place).is_file():
+            raise InputError(f"{role} python:{target}: there is no file {place}")
+        return Path(place)
+    try:
+        found = importlib.util.find_spec(place)
+    except (ImportError, ValueError):
+        found = None
+    if found is None:
+        raise InputError(f"{role} python:{target}: there is no module {place} on Python's path")
+    return Path(found.origin) if found.origin and found.has_location else None
+
+
+def hash_function(function: Any) -> str:
+    """Hash a function's source code, and the arguments that a `partial` has bound."""
+    bound = repr((function.args, function.keywords)) if hasattr(function, "func") else ""
+    function = getattr(function, "func", function)
+    if not (inspect.isroutine(function) or inspect.isclass(function)):
+        function = type(function)
+    try:
+        source = inspect.getsource(function)
+    except (OSError, TypeError):
+        source = function.__qualname__  # It was typed at a prompt, which keeps no source.
+    return hashlib.sha256((source + re.sub(r" at 0x\w+", "", bound)).encode()).hexdigest()[:40]
+
+
+def import_target(target: str) -> Any:
+    place, _, attribute = target.rpartition(":")
+    if place.endswith(".py"):
+        sys.path.append(str(Path(place).resolve().parent))  # So that it can import its neighbours.
+        spec = importlib.util.spec_from_file_location(f"ga_mt_plugin_{Path(place).stem}", place)
+        assert spec is not None
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        # Cached bytecode would hide an edit that was made within the same second.
+        exec(compile(Path(place).read_bytes(), place, "exec"), vars(module))
+    else:
+        module = importlib.import_module(place)
+    if not hasattr(module, attribute):
+        raise PluginError(f"{place} has no attribute {attribute!r}")
+    return getattr(module, attribute)
+
+
+def guarded(name: str, doing: str, seconds: float, work: Callable[[], Plugin]) -> Plugin:
+    """Run a user's code, and turn a crash or a hang into one message."""
+    try:
+        # Standard output may be carrying the results.
+        with contextlib.redirect_stdout(sys.stderr):
+            return within(seconds, name, work)
+    except PluginError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise crash_of(name, doing, error) from error
+
+
+def within(seconds: float, name: str, work: Callable[[], Plugin]) -> Plugin:
+    """Wait only so long. A thread cannot be stopped, so one that hangs is left behind."""
+    outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcome.put((work(), None))
+        except BaseException as error:
+            outcome.put((None, error))
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        answer: Plugin
+        answer, error = outcome.get(timeout=seconds)
+    except queue.Empty:
+        raise timeout_of(name, seconds) from None
+    if error is not None:
+        raise error
+    return answer
+
+
+def crash_of(name: str, doing: str, error: BaseException) -> PluginError:
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [
+        frame for frame in frames if not frame.filename.startswith(str(Path(__file__).parent))
+    ]
+    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
+    return PluginError(f"{name} crashed{doing}: {first_line(error)}{place}")
+
+
+def timeout_of(name: str, seconds: float) -> PluginTimeoutError:
+    advice = "if it is only slow, raise --plugin-timeout"
+    return PluginTimeoutError(f"{name} gave no answer in {seconds:g} s; {advice}")
