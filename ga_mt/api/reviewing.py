@@ -51,7 +51,8 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
     for row, pair in zip(rows, key, strict=True):
         votes = [own[pair.row] for own in valid.values() if pair.row in own]
         judged[row["phenomena"]] += bool(votes)
-        kept += [row] * (bool(votes) and all(votes))
+        if votes and all(votes):
+            kept.append(row)
     confirmed = Counter(row["phenomena"] for row in kept)
     summary = {
         "pairs": len(rows),
@@ -88,7 +89,7 @@ def _pairs_of(
     records: Sequence[tuple[tuple[str, ...], Pair]],
     path: str | Path,
 ) -> list[Pair]:
-    """Found by their texts, since the set may have been sorted or cut down."""
+    """Find each row's record by its texts, since the set may have been sorted or cut down."""
     unused = defaultdict[tuple[str, ...], list[Pair]](list)
     for identity, pair in records:
         unused[identity].append(pair)

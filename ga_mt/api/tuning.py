@@ -26,8 +26,7 @@ from ga_mt.segment import Candidate, Segment
 from ga_mt.settings import MACHINE_SETTINGS, Settings
 from ga_mt.tuning.objective import TuningObjective, system_strengths
 from ga_mt.tuning.outcome import Tuning, compare
-from ga_mt.tuning.space import SearchSpace
-from ga_mt.tuning.trials import Trials
+from ga_mt.tuning.trials import SearchSpace, Trials
 
 _LOG = logging.getLogger("ga_mt")
 _FEWEST_SEGMENTS = 4
@@ -142,6 +141,7 @@ def run_tuning(given: Input, languages: str, settings: Settings, options: Tuning
 
 
 def _for_trials(job: TranslationJob, options: TuningOptions) -> TranslationJob:
+    """Put every metric that a trial may weigh in the fitness, and hold the objective out."""
     names = () if "fitness" in options.fixed else ("chrf", "bleu")
     extra = parse_metrics(names, job.settings, job.languages)
     # A held-out metric or a veto that entered the fitness would make the file unusable.
@@ -189,7 +189,7 @@ def _judge(
     seen: Sequence[Segment],
     unseen: Sequence[Segment],
 ) -> Tuning:
-    """The held-out part only reports. Had it a say in the choice, its figure would flatter."""
+    """The held-out part has no say in the choice, since its gain would then be overestimated."""
     before, after = objective.statistics(start, seen), objective.statistics(tuned, seen)
     if objective.value(after.sum(axis=0)) <= objective.value(before.sum(axis=0)):
         tuned, after = start, before

@@ -1,4 +1,4 @@
-"""Find input systems that are broken as a whole, or on some lines, before they vote."""
+"""Find input systems that are broken as a whole, or on some lines, before the search."""
 
 import math
 import re
@@ -21,7 +21,7 @@ from ga_mt.segment import Candidate, Segment
 from ga_mt.text.language_id import other_language
 
 _FEWEST_LINES = 3
-"""Fewer say nothing about a system as a whole."""
+"""Fewer lines say nothing about a system as a whole."""
 _ENOUGH_LINES = 200
 _MOST_UNNAMED = 16
 _LANGUAGE_SAMPLES = 5
@@ -56,7 +56,7 @@ class Finding:
 
 
 def healthy(segment: Segment, findings: Sequence[Finding]) -> list[Candidate]:
-    """The segment's candidates without the bad ones, unless no others have any text."""
+    """Return the segment's candidates without the bad ones, unless no others have any text."""
     bad = {finding.system for finding in findings if finding.leaves_out(segment.index)}
     kept = [c for at, c in enumerate(segment.candidates) if not bad & {c.origin, _name(c, at)}]
     return kept if any(c.text.strip() for c in kept) else list(segment.candidates)
@@ -68,7 +68,7 @@ def _name(candidate: Candidate, place: int) -> str:
 
 
 def in_one_form(candidates: list[Candidate]) -> list[Candidate]:
-    """With decomposed Unicode composed, unless all of them are decomposed."""
+    """Compose decomposed Unicode, unless all the candidates are decomposed."""
     texts = [_composed(candidate.text) for candidate in candidates]
     if sum(t != c.text for t, c in zip(texts, candidates, strict=True)) in (0, len(texts)):
         return candidates
@@ -76,13 +76,13 @@ def in_one_form(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _composed(text: str) -> str:
-    """Only where that joins letters and accents: NFC would also split some Hindi letters."""
+    """Compose only where that joins letters and accents, since NFC splits some Hindi letters."""
     joined = unicodedata.normalize("NFC", text)
     return joined if len(joined) < len(text) else text
 
 
-def lines_by_system(segments: Sequence[Segment]) -> dict[str, dict[int, str]]:
-    """Of a system's several candidates for a segment, the first."""
+def _lines_by_system(segments: Sequence[Segment]) -> dict[str, dict[int, str]]:
+    """Map each system to its first candidate for each segment."""
     systems: dict[str, dict[int, str]] = {}
     for segment in segments:
         for candidate in segment.candidates:
@@ -102,7 +102,7 @@ class HealthCheck:
     def __init__(self, segments: Sequence[Segment], languages: LanguagePair) -> None:
         self._segments = segments
         self._languages = languages
-        self._systems = {n: lines for n, lines in lines_by_system(segments).items() if lines}
+        self._systems = {n: lines for n, lines in _lines_by_system(segments).items() if lines}
 
     def findings(self, locate: Locate = by_segment) -> list[Finding]:
         """Refuses the input if a segment would be left with another segment's translation."""
@@ -185,7 +185,8 @@ def _is_mojibake(text: str) -> bool:
 
 
 def _other_language(lines: Lines, expected: Language) -> tuple[str, int] | None:
-    """The language of most of a few passages from all over the text, and where the first starts."""
+    """If most of a few passages from all over the text are in another language, return that
+    language and the segment at which the first such passage starts."""
     places = list(lines)
     if len(places) < _FEWEST_LINES:
         return None

@@ -1,4 +1,4 @@
-"""Weigh each candidate's vote by a quality estimate of it, and of its system.
+"""Weigh each pseudo-reference by a quality estimate of it, and of its system.
 
 The estimate sees only the candidates, never an offspring, so the search cannot fool it.
 """
@@ -24,7 +24,7 @@ _SAMPLE = 300
 _SAMPLE_FROM_A_MODEL = 100
 _MODEL = "the model"
 _WORST_ERROR_SCORE = 25
-"""Where the scales of MetricX and MQM end."""
+"""The scales of MetricX and MQM end here."""
 _MOST_COMPARED = 20
 
 
@@ -99,7 +99,7 @@ def check_given_scores(
 
 
 def _far_apart(scores: Mapping[str, Sequence[float]], sign: int) -> Iterator[tuple[str, str]]:
-    """Pairs of systems whose scores no usual scale has both of. The direction matters: a poor
+    """Yield pairs of systems whose scores cannot be on one scale. The direction matters: a poor
     system can have 20 errors where a good one has 0.5, or 3 points where a good one has 90."""
     # Of two scores in the middle, the smaller is taken, since the other may be an outlier.
     usual = {name: sign * sorted(own, key=abs)[(len(own) - 1) // 2] for name, own in scores.items()}
@@ -117,7 +117,7 @@ def _far_apart(scores: Mapping[str, Sequence[float]], sign: int) -> Iterator[tup
 
 
 def _unequal_for_one_text(segments: Sequence[Segment]) -> Iterator[tuple[str, str]]:
-    """Pairs of systems of which one nearly always scores far more for the very same text."""
+    """Yield pairs of systems of which one nearly always scores far more for the very same text."""
     gaps = defaultdict(list)
     for segment in segments:
         by_text: defaultdict[str, dict[str, float]] = defaultdict(dict)
@@ -136,7 +136,7 @@ def _is_number(value: object) -> bool:
 
 
 def _plausible_range(scores: Sequence[float]) -> list[float]:
-    """Outside it, a number such as -999 stands for a score that is missing. It reaches further
+    """Outside this range, a number such as -999 stands for a missing score. It reaches further
     down than up, since a real translation can be far worse than most, but not far better."""
     ordered = sorted(scores) or [0.0]
     skipped = min(math.ceil(len(ordered) / 5), (len(ordered) - 1) // 2)
@@ -147,7 +147,7 @@ def _plausible_range(scores: Sequence[float]) -> list[float]:
 def trust_weights(
     systems: Sequence[str], scores: Sequence[float], learnt: Mapping[str, Any], settings: Settings
 ) -> list[float]:
-    """In proportion to exp(sharpness × (own score + factor × system's mean) / deviation)."""
+    """A weight is exp(sharpness × (own score + factor × system's mean) / deviation)."""
     low, high = learnt.get("range", (-math.inf, math.inf))
     means = [learnt["means"].get(system, 0.0) for system in systems]
     pairs = list(zip(scores, means, strict=True))
@@ -159,7 +159,7 @@ def trust_weights(
         for score, mean in pairs
     ]
     best = max(standings)
-    # Never 0, so that the others can still vote if the guards turn the best one down.
+    # No weight is 0, so that the others still count if the guards reject the best candidate.
     return [math.exp(max(-500, settings.trust_sharpness * (s - best))) for s in standings]
 
 
@@ -208,7 +208,7 @@ class TrustPass(FirstPass[Segment]):
             for system, score in row:
                 leads[system].append((score - mean) * limit / max(limit, width))
         spread = fmean([min(limit, width) for width in spreads] or [0]) or 1.0
-        # Rounded, so that the last bits of a score, which vary by machine, do not set shards apart.
+        # Rounding keeps a score's last bits, which vary by machine, from setting shards apart.
         places = 2 - math.floor(math.log10(spread))
         learnt = {
             "segments": len(records),

@@ -21,9 +21,8 @@ from ga_mt.formats.contents import (
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.plain import refuse_wrapped_lines
+from ga_mt.formats.plain import refuse_wrapped_lines, without_score_columns
 from ga_mt.formats.quality import paired_with, require_scores, with_scores
-from ga_mt.formats.score_columns import without_score_columns
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -153,7 +152,7 @@ def _named(files: Sequence[InputFile]) -> list[InputFile]:
 
 
 def _joined(columns: Iterable[list[tuple[Item, ...]]], count: int) -> list[tuple[Item, ...]]:
-    """One file is held at a time."""
+    """Join the files' rows segment by segment, holding only one file at a time."""
     rows: list[tuple[Item, ...]] = [()] * count
     for column in columns:
         rows = [row + more for row, more in zip(rows, column, strict=True)]
@@ -175,7 +174,8 @@ def read_submissions(
     *,
     system_name: str | None = None,
 ) -> dict[str, Submission]:
-    """By file. Of several candidates for a segment, the first counts, or that of `system_name`."""
+    """Read each file of translations. Of several candidates for a segment, the first counts, or
+    that of `system_name`."""
     notices = Notices()
     original = source.read(languages, notices) if source else None
     judges = [file.read(languages, notices, beside=original) for file in references]
@@ -238,7 +238,7 @@ class ParallelText:
     """Each segment's document id, if the format has them."""
     references: dict[str, list[str]]
     translations: dict[str, list[str]]
-    """Columns by the file's path, or by `PATH:SYSTEM` where it holds several."""
+    """Each column is named by its file's path, or as `PATH:SYSTEM` if that holds several."""
 
 
 def read_parallel(
@@ -247,7 +247,7 @@ def read_parallel(
     references: Sequence[InputFile] = (),
     translations: Sequence[InputFile] = (),
 ) -> ParallelText:
-    """The sources, with a column for each reference and system. A missing text is blank."""
+    """Read the sources, with a column for each reference and system. A missing text is blank."""
     notices = Notices()
     lead = source.read(languages, notices, keeps_spaces=True)
     aligner = Aligner(lead, notices)
@@ -281,7 +281,7 @@ def read_parallel(
 def read_monolingual(
     file: InputFile, language: Language, system_name: str | None = None
 ) -> ParallelText:
-    """The file's sources or one system's translations. With neither, its first candidates."""
+    """Read one system's translations, or else the sources, or else the first candidates."""
     notices = Notices()
     side = OneLanguage(language, is_target=system_name is not None)
     contents = file.read(side, notices, keeps_spaces=True)

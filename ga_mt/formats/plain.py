@@ -1,19 +1,41 @@
 """Line-aligned text: one file per system, or N lines per source.
 
-A file can have the right number of lines and still be something else, which is refused.
+A file can have the right number of lines and still be something else, which is refused. The scores
+or line numbers that a decoder prints beside each translation are dropped.
 """
 
+import re
 import statistics
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rapidfuzz.distance import Indel
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, within_length
+from ga_mt.formats.contents import Contents, Notices, ReadContext, SegmentEntry, within_length
 from ga_mt.segment import Candidate
+
+Rows = list[tuple[Candidate, ...]]
 
 _LINES_LOOKED_AT = 200
 _CLEAR_LEAD = 0.2
+
+_NUMBER = r"(?:[-+−]?(?:\d++(?:[.,]\d++)?|\.\d++)(?:e[-+]?\d++)?|-?inf|nan|n/a)"
+_SEPARATOR = r"(?:\t|\|\|\|)"
+# Beside a mere space, comma or semicolon, only a number that prose seldom has there counts.
+_DECIMAL = r"(?:-\d++\.\d++|0\.\d{2,}+|\d++\.\d{4,}+)"
+_COLUMNS = [
+    (re.compile(pattern, re.IGNORECASE), is_separate)
+    for pattern, is_separate in (
+        (rf"{_SEPARATOR} *+({_NUMBER})$", True),
+        (rf"^({_NUMBER}) *+{_SEPARATOR}", True),
+        (rf"[ ,;]({_DECIMAL})$", False),
+        (rf"^({_DECIMAL})[ ,;]", False),
+    )
+]
+_MOST_COLUMNS = 8
+_ONLY_A_NUMBER = re.compile(_NUMBER, re.IGNORECASE).fullmatch
+_NOT_DIGITS = re.compile(r"\D+")
 
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
@@ -30,15 +52,11 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     return Contents(context.name, "plain", entries)
 
 
-def _texts(file: Contents) -> list[str]:
-    return [entry.candidates[0].text for entry in file.entries]
-
-
 def refuse_stacked_systems(file: Contents, per_source: int, sources: int) -> None:
     """In `cat *.de`, a line resembles the one a whole system further on, not its neighbour."""
     if per_source < 2 or sources < 2:
         return
-    texts = _texts(file)
+    texts = [entry.candidates[0].text for entry in file.entries]
     starts = range(0, min(len(texts) - sources, _LINES_LOOKED_AT * per_source), per_source)
 
     def likeness(step: int) -> float:
@@ -52,12 +70,61 @@ def refuse_stacked_systems(file: Contents, per_source: int, sources: int) -> Non
         )
 
 
-def refuse_wrapped_lines(
-    name: str, sources: Sequence[str], rows: Sequence[Sequence[Candidate]]
-) -> None:
+def refuse_wrapped_lines(name: str, sources: Sequence[str], rows: Rows) -> None:
+    """Refuse a file whose every line holds its translation inside something else."""
     lines = [(s, c.text) for s, row in zip(sources, rows, strict=True) for c in row if c.text and s]
     lines = lines[:_LINES_LOOKED_AT]
     if lines and all(text.startswith(f"{source}\t") for source, text in lines):
         raise InputError(f"{name}: each line starts with its source; drop it with cut -f2")
     if lines and all(text[:2] + text[-2:] == '[""]' and s[0] != "[" for s, text in lines):
         raise InputError(f'{name}: each line is a JSON list; write {{"candidates": […]}}')
+
+
+def without_score_columns(name: str, sources: Sequence[str], rows: Rows, notices: Notices) -> Rows:
+    given = rows
+    for column, is_separate in _COLUMNS:
+        for _ in range(_MOST_COLUMNS):
+            before, rows = rows, _without(column, sources, rows, is_separate=is_separate)
+            if rows is before:
+                break
+    if rows is not given:
+        notices.tell(f"{name}: ignoring the column of numbers beside the translations")
+    return rows
+
+
+def _without(
+    column: re.Pattern[str], sources: Sequence[str], rows: Rows, *, is_separate: bool
+) -> Rows:
+    """Drop the column, or return the very same list if there is no such column."""
+
+    def is_added(source: str, text: str) -> bool:
+        """A number that the source accounts for is text, as in the row of a table."""
+        if not (found := column.search(text)):
+            return False
+        if (
+            is_separate
+            and text.count("\t") + text.count("|||") <= (source.count("\t") + source.count("|||"))
+            and column.search(source)
+        ):
+            return False
+        digits = _NOT_DIGITS.sub("", found[1])
+        return not digits or digits not in (_NOT_DIGITS.sub("", word) for word in source.split())
+
+    pairs = list(zip(sources, rows, strict=True))
+    added = sum(is_added(source, c.text) for source, row in pairs for c in row)
+    if not added:
+        return rows
+    filled = sum(bool(c.text) and not _ONLY_A_NUMBER(c.text) for row in rows for c in row)
+    is_throughout = 2 * added > filled and (is_separate or added > 1)
+    if not (is_throughout or is_separate):
+        return rows
+
+    def bare(source: str, text: str) -> str:
+        if is_throughout and _ONLY_A_NUMBER(text):
+            # The score of an empty translation stands alone.
+            return ""
+        is_score = is_throughout or (is_added(source, text) and re.search(r"\d\.\d", text))
+        return column.sub("", text).strip(" \t") if is_score else text
+
+    found = [tuple(replace(c, text=bare(source, c.text)) for c in row) for source, row in pairs]
+    return rows if found == rows else found

@@ -40,7 +40,7 @@ class TuningObjective:
         self, job: TranslationJob, executor: Executor, segments: Sequence[Segment]
     ) -> None:
         self._executor = executor
-        # Kept between trials, so that only the first to need a model's answer pays for it.
+        # The caches outlive a trial, so that a model answers each request only once.
         self._caches = {segment.index: ReplyCache(by_reference=True) for segment in segments}
         learnt = run_first_pass(job, segments, executor, self._caches, progress=False)
         self._job = dataclasses.replace(job, first_pass_result=learnt)
@@ -85,14 +85,14 @@ class TuningObjective:
         }
 
     def value(self, totals: Scores) -> float:
-        """The mean of the scores, each as it would enter a fitness."""
+        """Return the mean of the scores, each as it would enter a fitness."""
         pairs = zip(self._job.held_out, self.scores(totals).values(), strict=True)
         traits = self._executor.loaded.traits
         return float(np.mean([traits(spec).to_fitness * score for spec, score in pairs]))
 
 
 def system_strengths(job: TranslationJob, segments: Sequence[Segment]) -> dict[str, float]:
-    """Each system's sentence chrF, in standard deviations from the mean of the systems."""
+    """Return each system's sentence chrF, in standard deviations from the mean of the systems."""
     if not can_weigh_systems(segments, job.settings):
         return {}
     chrf = load_string_metric("chrf", job.languages)

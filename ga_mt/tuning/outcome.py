@@ -60,7 +60,7 @@ class Tuning:
         return f"{tabulate(rows, headers, disable_numparse=True)}\n\n{self.verdict}"
 
     def config(self) -> str:
-        """The preset, and all that differs from it, bar what belongs to a machine."""
+        """Return TOML with the preset and what differs from it, without the machine's settings."""
         settings = self.settings
         anchors = {"fitness": settings.fitness, "operators": settings.operators}
         implied = load_settings(settings.preset, None, **anchors).model_dump()

@@ -1,12 +1,17 @@
-"""Optuna's search of the space. Trials are kept in a journal, from which a search goes on."""
+"""The settings that tuning may change, and Optuna's search among them.
 
+Trials are kept in a journal, from which a search goes on.
+"""
+
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock, JournalStorage
 from optuna.trial import TrialState
 
@@ -15,12 +20,95 @@ from ga_mt.formats.output import naming_write_errors
 from ga_mt.segment import Segment
 from ga_mt.settings import Settings
 from ga_mt.tuning.objective import TuningObjective
-from ga_mt.tuning.space import SearchSpace
 
+Point = Mapping[str, Any]
+
+_FLOOR = FloatDistribution(0.002, 0.2, log=True)
+_LEAST_GAIN = FloatDistribution(0, 0.01)
+_TRUST = {
+    "trust_sharpness": FloatDistribution(0.25, 8, log=True),
+    "trust_system_factor": FloatDistribution(0, 8),
+}
+_SHARPNESS_GUESSES = (1.0, 2.0)
 _ROUNDS = 4
-"""After each, a trial that is behind the median of the finished ones is dropped."""
+"""After each round, a trial that is behind the median of the finished ones is dropped."""
 _LEAST_ROUND = 50
 _RANDOM_TRIALS = 8
+_SPACE_VERSION = "space-2-"
+"""Each search's name starts with this. Change it when a release tunes other settings."""
+
+
+class SearchSpace:
+    """A system's weight is exp(sharpness × its strength) × a factor of its own. One number thus
+    moves all the weights the right way, which a few dozen trials could not do one by one."""
+
+    def __init__(
+        self,
+        start: Settings,
+        fitness: Mapping[str, float],
+        strengths: Mapping[str, float],
+        fixed: Collection[str],
+        *,
+        has_floor: bool,
+    ) -> None:
+        """`fitness` has every metric to weigh, with its weight at the start, which may be 0."""
+        self._start = start
+        self._fitness = fitness
+        self._strengths = {} if "system_weights" in fixed else strengths
+        plain: dict[str, BaseDistribution] = {
+            "local_quotes": CategoricalDistribution([False, True])
+        }
+        if has_floor:
+            plain["floor"] = _FLOOR
+        if start.trust:
+            plain |= _TRUST
+        if start.generations:
+            plain["least_gain"] = _LEAST_GAIN
+        self._plain = {name: values for name, values in plain.items() if name not in fixed}
+        self.ranges: dict[str, BaseDistribution] = {
+            **self._plain,
+            **{f"fitness {name}": FloatDistribution(0, 1) for name in fitness},
+            **({"sharpness": FloatDistribution(0, 3)} if self._strengths else {}),
+            **{f"system {name}": FloatDistribution(0.5, 2, log=True) for name in self._strengths},
+        }
+
+    def first_guesses(self) -> list[Point]:
+        """Return the start, as near as the ranges allow, and variants that favour good systems."""
+        most = max(map(abs, self._fitness.values()))
+        start = {
+            **{n: _nearest(getattr(self._start, n), values) for n, values in self._plain.items()},
+            **{f"fitness {name}": abs(weight) / most for name, weight in self._fitness.items()},
+            **{f"system {name}": 1.0 for name in self._strengths},
+        }
+        if not self._strengths:
+            return [start]
+        return [{**start, "sharpness": sharpness} for sharpness in (*_SHARPNESS_GUESSES, 0.0)]
+
+    def settings_at(self, point: Point) -> Settings:
+        """The values are rounded, so that the file holds exactly what was measured."""
+        changes = {name: _rounded(point[name]) for name in self._plain}
+        total = sum(point[f"fitness {name}"] for name in self._fitness)
+        if total:
+            changes["fitness"] = {
+                name: round(math.copysign(point[f"fitness {name}"] / total, weight), 2)
+                for name, weight in self._fitness.items()
+            }
+        if self._strengths:
+            changes["system_weights"] = {
+                name: _rounded(math.exp(point["sharpness"] * strength) * point[f"system {name}"])
+                for name, strength in self._strengths.items()
+            }
+        return Settings(**{**self._start.model_dump(), **changes})
+
+
+def _nearest(value: Any, values: BaseDistribution) -> Any:
+    if not isinstance(values, FloatDistribution):
+        return value
+    return values.high if value is None else min(max(value, values.low), values.high)
+
+
+def _rounded(value: Any) -> Any:
+    return float(f"{value:.2g}") if isinstance(value, float) else value
 
 
 class Trials:
@@ -31,7 +119,7 @@ class Trials:
         try:
             self._study = optuna.create_study(
                 storage=_storage(journal) if journal else None,
-                study_name=name,
+                study_name=_SPACE_VERSION + name,
                 direction="maximize",
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
                 load_if_exists=True,
@@ -46,11 +134,11 @@ class Trials:
     def run(
         self, objective: TuningObjective, segments: Sequence[Segment], count: int
     ) -> Iterator[None]:
-        """Yields after each trial, until `count` are finished."""
+        """Yield after each trial, until `count` are finished."""
         rounds = max(1, min(_ROUNDS, len(segments) // _LEAST_ROUND))
         guesses = self._space.first_guesses()
         for number in range(self.finished, count):
-            # A seed for each trial, so that a stop changes nothing.
+            # Each trial has its own seed, so that stopping and resuming changes nothing.
             self._study.sampler = optuna.samplers.TPESampler(
                 seed=(self._seed + number) % 2**32, n_startup_trials=_RANDOM_TRIALS
             )
@@ -88,4 +176,10 @@ def _storage(journal: Path) -> JournalStorage:
             raise ValueError("it does not start with a record")
         # A kill or a full disk can leave half a record, to which the next would be appended.
         os.truncate(journal, recorded.rfind(b"\n") + 1)
-    return JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))
+    storage = JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))
+    if not all(name.startswith(_SPACE_VERSION) for name in optuna.get_all_study_names(storage)):
+        raise InputError(
+            f"{journal}: its trials are from another release, which tuned other settings; finish "
+            "with that release, or move or delete the file to start afresh"
+        )
+    return storage

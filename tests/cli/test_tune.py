@@ -3,8 +3,10 @@ import re
 import tomllib
 from pathlib import Path
 
+import optuna
 import pytest
 import sacrebleu
+from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 from ga_mt import load_settings
 from ga_mt.api.tuning import split
@@ -145,3 +147,14 @@ def test_half_a_record_in_the_journal_costs_one_trial(cli, dev):
     assert "already holds 2 of 3" in cli(*command).err
     assert lines("tuned.toml") == whole
     assert load_settings(config="tuned.toml").n is None
+
+
+def test_a_journal_of_another_search_space_is_refused_untouched(cli, dev):
+    journal = Path("tuned.toml.trials")
+    storage = JournalStorage(JournalFileBackend(str(journal)))
+    study = optuna.create_study(storage=storage, study_name="5e" * 32, direction="maximize")
+    study.optimize(lambda trial: trial.suggest_int("tournament", 2, 5), n_trials=2)
+    before = journal.read_bytes()
+    outcome = cli("tune", *dev, "-r", "ref.de", "--trials", 3, "-o", "tuned.toml")
+    assert "trials are from another release" in outcome.refusal(after_warnings=True)
+    assert journal.read_bytes() == before
