@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ga_mt.errors import GaMtError, InputError, ModelError
 from ga_mt.models.cache import free_models
 from ga_mt.plugins import crossover, metric, mutation
-from ga_mt.segment import Candidate, Result
+from ga_mt.segment import Candidate, Generation, Result
 from ga_mt.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ __all__ = [
     "ComparedScore",
     "Entropy",
     "GaMtError",
+    "Generation",
     "InputError",
     "ModelError",
     "Result",

@@ -106,6 +106,19 @@ class Filler:
     """The cosine of its embedding and that of the word that stood there."""
 
 
+@dataclass(frozen=True, slots=True)
+class Generation:
+    """One generation of one segment's search. Texts that may not win count only as diversity."""
+
+    index: int
+    """The segment's position, from 0."""
+    generation: int
+    best: float | None
+    mean: float | None
+    diversity: float
+    """It is 0 if all individuals have the same text, and 1 if no two have."""
+
+
 class Step(NamedTuple):
     """What one operator did to a text."""
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,7 +23,7 @@ from ga_mt.metrics.registry import parse_metrics
 from ga_mt.runner.manifest import Manifest
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.segment import Candidate, Result, Segment
+from ga_mt.segment import Candidate, Generation, Record, Result, Segment
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
@@ -74,6 +74,7 @@ def translate(
     overwrite: bool = False,
     shard: str | None = None,
     progress: bool = False,
+    on_generation: Callable[[Generation], object] | None = None,
 ) -> Translation:
     """Evolve a translation of each source, as `ga-mt translate` does.
 
@@ -93,10 +94,19 @@ def translate(
         overwrite: Discard what `run_dir` holds.
         shard: "I/N" does every Nth segment, for `merge`.
         progress: Show a progress bar.
+        on_generation: Called with each `Generation` of a segment as soon as that segment is done,
+            in this process, also on Ray.
     """
+
+    def watch(record: Record) -> None:
+        for number, row in enumerate(record["generations"], 1):
+            if on_generation:
+                on_generation(Generation(record["index"], number, **row))
+
+    options = dataclasses.replace(run_options(run_dir, overwrite, shard, progress), on_record=watch)
     given = input_from(sources, candidates, pseudo_references, references, terms, documents)
     job, segments = prepare_translation(given, languages, checked_settings(settings))
-    with run_job(job, segments, run_options(run_dir, overwrite, shard, progress)) as folder:
+    with run_job(job, segments, options) as folder:
         return read_translation(folder)
 
 

@@ -20,6 +20,7 @@ from ga_mt.text.decoding import check_read_once, read_lines
 _TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
 _MODELS = ("model", "checker", "lm", "source_lm")
 _METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
+_OPERATOR_SETTINGS = ("mutations", "crossover", "selection")
 _METRIC_FLAGS = ("metrics", "objective")
 # A dictionary may be two files, of which the user names one.
 _COMPANIONS = (".aff", ".dic", ".index", ".dict", ".dict.dz")
@@ -115,7 +116,7 @@ def check_paths(
 
 def _model_and_metric_files(arguments: argparse.Namespace, settings: Settings) -> Iterator[str]:
     yield from filter(None, (getattr(settings, name) for name in _MODELS))
-    values = [getattr(settings, name, None) for name in _METRIC_SETTINGS]
+    values = [getattr(settings, name, None) for name in (*_METRIC_SETTINGS, *_OPERATOR_SETTINGS)]
     for value in filter(None, values + [getattr(arguments, n, None) for n in _METRIC_FLAGS]):
         for metric in [value] if isinstance(value, str) else value:
             yield from map(str, local_files(metric))

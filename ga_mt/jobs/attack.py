@@ -39,7 +39,11 @@ _ONLY_FOR_SAMPLING = (
     *("strategy", "beam_size", "epsilon", "top_k", "top_p", "temperature", "min_p"),
     *("diversity", "regulariser", "prompt", "max_tokens"),
 )
-_ONLY_FOR_FREE_PAIRS = ("held_out_weight", "target_margin", "held_out_margin", "word_budget")
+_ONLY_FOR_FREE_PAIRS = (
+    *("held_out_weight", "target_margin", "held_out_margin", "word_budget"),
+    *("population", "generations", "patience", "elite", "tournament"),
+    *("crossover_rate", "mutation_rate"),
+)
 
 TIE = 1e-7
 """Batches move a neural score by this much."""

@@ -107,11 +107,14 @@ def binding_settings(manifest: Manifest) -> list[tuple[str, Any]]:
 
 def _attack_fields(manifest: Manifest) -> dict[str, object]:
     settings = manifest["settings"]
-    against = f"{settings.get('pairs')}-pairs"
-    if settings.get("pairs", "free") == "free":
-        margins = f"{settings['target_margin']:g},{settings['held_out_margin']:g}"
-        against = f"{manifest['roles'][1]}=-{settings['held_out_weight']:g}|margins:{margins}"
-    return {"against": against, "pop": settings["population"]}
+    if settings.get("pairs", "free") != "free":
+        return {"against": f"{settings['pairs']}-pairs"}
+    return {
+        "against": f"{manifest['roles'][1]}=-{settings['held_out_weight']:g}",
+        "margins": f"{settings['target_margin']:g},{settings['held_out_margin']:g}",
+        "pop": settings["population"],
+        "gen": settings["generations"],
+    }
 
 
 def _translation_fields(manifest: Manifest) -> dict[str, object]:
@@ -129,6 +132,7 @@ def _translation_fields(manifest: Manifest) -> dict[str, object]:
         "sel": "" if own["selection"] == "tournament" else own["selection"],
         "code": digest(sorted(code.items()))[:8] if (code := manifest.get("operators")) else "",
         "pop": settings["population"] if settings["generations"] else "",
+        "gen": settings["generations"],
     }
 
 
@@ -144,7 +148,6 @@ def run_signature(manifest: Manifest) -> str:
         "lang": manifest["languages"],
         "fit": ",".join(f"{name}={weight:g}" for name, weight in manifest["fitness"].items()),
         **(_attack_fields if manifest["command"] == "attack" else _translation_fields)(manifest),
-        "gen": settings["generations"],
         "seed": settings["seed"],
         "models": ",".join(f"{name}@{rev[:8]}" for name, rev in manifest["models"].items()),
         "data": digest(sorted(inputs.items()))[:8],

@@ -435,7 +435,7 @@ class AttackSettings(Settings):
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
         if given.get("pairs", "free") != "free":
-            search |= {"population": 3, "elite": 1, "patience": 10, "budget": 60}
+            search = {"budget": 60}
             given = {"checker": "FacebookAI/xlm-roberta-base", **given}
         elif "budget" not in given:
             # An edit moves a long text's score less, so its search drags.

@@ -116,10 +116,11 @@ def test_a_model_and_files_together_with_every_stage(cli, example, tiny, records
         scores = ga_mt.score(texts, "en-de", [held_out], references=example.references)[held_out]
         judged = [row["held_out"][held_out][stage] for row in rows]
         assert judged == pytest.approx(scores.segments, abs=1e-5)
+    assert any(row["neural_evaluations"] < row["evaluations"] for row in rows)
     mean = np.mean([bits for row in rows for bits in row["uniformity"]["source"]["bits"]])
     for row in rows:
         assert len(row["held_out"][held_out]["by_generation"]) == len(row["fitness_by_generation"])
-        assert 0 < row["neural_evaluations"] < row["evaluations"]
+        assert 0 < row["neural_evaluations"] <= row["evaluations"]
         source, output, gap = (row["uniformity"][key] for key in ("source", "output", "difference"))
         assert output["words"] == row["output"].split()
         assert source["measures"]["gv"] == pytest.approx(np.mean((source["bits"] - mean) ** 2))

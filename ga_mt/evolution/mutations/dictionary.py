@@ -170,7 +170,7 @@ class _Evidence:
         word = match.source
         if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
             return False
-        if word.islower() or self._languages.source.code == "de":
+        if word.islower() or self._languages.source.rules.capitalises_nouns:
             return True
         start, end = source_span(match, self._source)
         before = split_words(self._source[:start])
@@ -260,8 +260,9 @@ class _Evidence:
     ) -> tuple[str, ...] | None:
         language, old = self._languages.target.code, text[slice(*site)]
         senses = [forms for forms in match.targets if " " not in forms[0]] or [*match.targets]
-        is_noun = old[0].isupper() and site[0] > 0 and language == "de"
-        fitting = [f for f in senses if f[0][0].isupper() == is_noun or language != "de"]
+        is_noun = old[0].isupper() and site[0] > 0
+        shows_nouns = self._languages.target.rules.capitalises_nouns
+        fitting = [f for f in senses if not shows_nouns or f[0][0].isupper() == is_noun]
         # Only a copied word says nothing of the part of speech that its place needs.
         senses = (fitting or senses * (cause == "untranslated"))[:_MOST_SENSES]
         finders = (TermFinder(DictionaryMatch("", None, (forms,)), language) for forms in senses)
