@@ -44,6 +44,22 @@ def test_the_python_example(tiny):
     assert names["record"]["words"] == names["run"].outputs[-1].split()
 
 
+def test_the_guide_to_operators(cli, records):
+    Path("examples").symlink_to(ROOT / "examples")
+    mine, *additions, program, _ = blocks("docs/operators.md", "python")
+    Path("mine.py").write_text("\n".join([mine, *additions]), "utf-8")
+    first, *others = "".join(blocks("docs/operators.md", "sh")).replace("\\\n", "").splitlines()
+    assert cli(*shlex.split(first)[1:]).status == 0
+    operators = [edit["operator"] for row in records("out/plain.de.run") for edit in row["edits"]]
+    assert "python:mine.py:drop_filler" in operators
+    assert " halt" not in Path("out/plain.de").read_text("utf-8")
+    for command in others:
+        assert cli(*shlex.split(command)[1:]).status == 0
+    names = {}
+    exec(Path("mine.py").read_text("utf-8") + program.replace("from mine import", "#"), names)
+    assert names["run"].outputs == ["Das ist so."]
+
+
 @pytest.mark.parametrize("page", ["docs/combine.md", "docs/test-a-metric.md"])
 def test_commands_that_download_nothing(cli, page):
     Path("examples").symlink_to(ROOT / "examples")

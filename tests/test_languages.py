@@ -7,7 +7,7 @@ import pytest
 
 from ga_mt import InputError
 from ga_mt.languages import Language, LanguagePair, Rules, rules_for
-from ga_mt.languages.rules import FOLDER
+from ga_mt.languages.rules import FOLDER, all_facts
 
 
 @pytest.mark.parametrize(
@@ -41,14 +41,14 @@ def test_scripts_tell_the_two_chinese_apart():
 
 
 def test_every_language_file_is_well_formed():
-    paths = list(FOLDER.glob("data/*.toml"))
-    assert paths
-    for path in paths:
-        rules = rules_for(path.stem)
+    codes = all_facts()
+    assert codes
+    for code in codes:
+        rules = rules_for(code)
         for field in fields(Rules):
-            assert type(getattr(rules, field.name)) is type(field.default), (path, field.name)
-        assert len(rules.quotation_marks) in (0, 2), path
-        assert all(pair.count("/") == 1 for pair in rules.antonyms), path
+            assert type(getattr(rules, field.name)) is type(field.default), (code, field.name)
+        assert len(rules.quotation_marks) in (0, 2), code
+        assert all(pair.count("/") == 1 for pair in rules.antonyms), code
 
 
 USE_ESPERANTO = """
@@ -66,7 +66,7 @@ for kind in ("negation", "antonym"):
         print(error.text)
 print((requoter("Yes", ["«Jes»"], pair) or str)('"Jes"'))
 """
-FACTS = 'negations = "ne neniam"\nantonyms = "bona/malbona"\nquotation_marks = "«»"'
+FACTS = '[eo]\nnegations = "ne neniam"\nantonyms = "bona/malbona"\nquotation_marks = "«»"'
 GRAMMAR = """
 from ga_mt.languages import Rules
 

@@ -199,9 +199,9 @@ class TrustPass(FirstPass[Segment]):
         ]
         rows = list(filter(None, rows))
         spreads = [pstdev(score for _, score in row) for row in rows]
-        # The few segments whose scores spread most count only as much as the next one does.
+        # The few segments whose scores spread most count at most twice as much as the next.
         widest = sorted(filter(None, spreads), reverse=True) or [1.0]
-        limit = widest[min(math.ceil(len(widest) / 50), len(widest) - 1)]
+        limit = 2 * widest[min(math.ceil(len(widest) / 50), len(widest) - 1)]
         leads = defaultdict(list)
         for row, width in zip(rows, spreads, strict=True):
             mean = fmean(score for _, score in row)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from ga_mt.information import DEFAULT_EXPONENT
-from ga_mt.languages import Language
+from ga_mt.languages import Language, rules_for
 
 MEASURES = ("lv", "cv", "gv", "gini", "sl", "slor")
 _UNSEEN_FREQUENCY = 1e-9
@@ -55,7 +55,7 @@ def difference(source: Measures, output: Measures) -> Measures:
 def _frequencies(code: str) -> dict[str, float] | None:
     import wordfreq
 
-    code = {"hr": "sh", "sr": "sh", "bs": "sh", "no": "nb", "tl": "fil"}.get(code, code)
+    code = rules_for(code).wordfreq_code or code
     return wordfreq.get_frequency_dict(code) if code in wordfreq.available_languages() else None
 
 

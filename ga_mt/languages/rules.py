@@ -1,8 +1,8 @@
 """What the package knows of one language, behind one interface.
 
-A language's facts are the fields of `Rules`, which `data/CODE.toml` sets. Grammar that takes code
-goes in a module `CODE.py` beside this one, whose subclass of `Rules` overrides the methods. Both
-files are optional, and are found by their names.
+A language's facts are the fields of `Rules`, which a table `[CODE]` in any file of `data/` sets.
+Grammar that takes code goes in a module `CODE.py` beside this one, whose subclass of `Rules`
+overrides the methods. Both are optional, and neither has to be registered.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ga_mt.text.words import Phrase
@@ -123,14 +123,19 @@ class Rules:
 
 
 @cache
+def all_facts() -> dict[str, dict[str, Any]]:
+    files = (tomllib.loads(path.read_text("utf-8")) for path in sorted(FOLDER.glob("data/*.toml")))
+    return {code: facts for tables in files for code, facts in tables.items()}
+
+
+@cache
 def rules_for(code: str) -> Rules:
-    """Return the rules for an ISO 639 code. A language that has no file gets the defaults."""
+    """Return the rules for an ISO 639 code. A language that is not described gets the defaults."""
     kind = Rules
     if (FOLDER / f"{code}.py").is_file():
         module = import_module(f"{__package__}.{code}")
         [kind] = (own for own in Rules.__subclasses__() if own.__module__ == module.__name__)
-    path = FOLDER / "data" / f"{code}.toml"
-    facts = tomllib.loads(path.read_text("utf-8")) if path.is_file() else {}
+    facts = dict(all_facts().get(code, {}))
     for name, value in facts.items():
         if isinstance(getattr(kind, name, None), tuple):
             facts[name] = tuple(value.split())

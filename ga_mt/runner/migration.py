@@ -4,7 +4,7 @@ from ga_mt.runner.manifest import FORMAT_VERSION, Manifest
 from ga_mt.segment import Record
 from ga_mt.version import VERSION
 
-# By release and preset, the values that the preset has since given up.
+# These are the values that a preset has since given up, by release and preset.
 _FORMER_DEFAULTS: dict[tuple[str, str], dict[str, object]] = {
     ("0.1.0", "consensus"): {"least_gain": 0.002},
     ("0.1.0", "light"): {
@@ -13,13 +13,21 @@ _FORMER_DEFAULTS: dict[tuple[str, str], dict[str, object]] = {
     },
     ("0.1.0", "comet"): {"floor": 0.05, "checker": None, "trust": None},
 }
+_FORMER_ERROR_SEARCH: dict[str, object] = {
+    "population": 3,
+    "elite": 1,
+    "patience": 10,
+    "generations": 200,
+}
 
 
 def as_if_run_today(manifest: Manifest) -> Manifest:
-    """Without what the same command would now record differently, through no choice of the user."""
+    """Leave out what the same command would now record differently, unasked by the user."""
     settings = manifest["settings"]
     is_old = manifest["ga_mt_version"] != VERSION
     former = _FORMER_DEFAULTS.get((manifest["ga_mt_version"], settings["preset"]), {})
+    if is_old and settings.get("pairs", "free") != "free":
+        former = _FORMER_ERROR_SEARCH
     kept = {n: value for n, value in settings.items() if n not in former or former[n] != value}
     return (
         manifest | {"search_version": None, "settings": kept} | ({"options": {}} if is_old else {})
@@ -43,8 +51,8 @@ def migrate_manifest(manifest: Manifest) -> Manifest:
 
 
 def migrate_record(record: Record, manifest: Manifest) -> Record:
-    """A translation's or an attack's. In format 1, a repair showed only as a fitness for the
-    unrepaired text that had been lowered by 1."""
+    """Migrate a translation's or an attack's record. In format 1, a repair showed only in the
+    fitness of the unrepaired text, which had been lowered by 1."""
     if "repaired" in record:
         return record
     first, *later = record.get("fitness_by_generation") or [0.0]
