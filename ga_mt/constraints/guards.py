@@ -78,7 +78,7 @@ class Guards(CandidateFilter):
         self.voters = list(self._shares())
         apart = outliers(self._shares(), source, languages)
         self.donors = [text for text in self.voters if text not in apart]
-        self.closest = self.starts = self._least_faulty(self.voters, apart)
+        self.closest = self.starts = self._least_faulty(self.voters, apart | self._lone_omissions())
         doubts = self._upheld({text: self._doubts_about(text) for text in self.voters})
         self.doubted = {text for text in self.voters if doubts[text]} | padded(candidates)
         self.given_references = tuple(
@@ -117,6 +117,13 @@ class Guards(CandidateFilter):
         return lost[JSON_SYNTAX], lost.total() + wrong + len(
             self._numbers.in_text(text).contradicted
         )
+
+    def _lone_omissions(self) -> set[str]:
+        """The candidates that simply drop a number which three quarters have, however trusted."""
+        found = [(text, self._numbers.in_text(text)) for text in self._candidates]
+        counts = Counter(value for _, numbers in found for value in numbers.lacking)
+        rare = {value for value, count in counts.items() if 4 * count <= len(found)}
+        return {text for text, numbers in found if numbers.lacking & rare and not numbers.foreign}
 
     def _loose_spans(self, text: str) -> set[str]:
         """The entities and word-like tags, which a right translation may add, drop or translate."""

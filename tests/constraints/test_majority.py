@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ga_mt
 from tests.constraints.test_guards import run
 
 
@@ -43,6 +44,12 @@ def test_a_word_that_one_candidate_adds_loses_a_near_tie():
     pool = ["Der Zug hat Vorrang.", "Der Zug ist vorrangig.", "Der Zug hat hier Vorrang."]
     assert run("The train has priority.", pool, guards=False).reranked == pool[2]
     assert run("The train has priority.", pool).output == pool[0]
+
+
+def test_a_trusted_system_does_not_win_without_a_number_that_the_others_have():
+    texts = ["Öffne die Tür.", "3. Mach die Tür auf.", "3. Öffnen Sie die Tür.", "3. Tür öffnen."]
+    pool = [ga_mt.Candidate(text, str(at)) for at, text in enumerate(texts)]
+    assert run("3. Open the door.", pool, system_weights={"0": 9}).output.startswith("3. ")
 
 
 def test_a_converted_unit_is_no_lost_number():
