@@ -63,8 +63,8 @@ class SegmentSearch:
             fixes = await find_fixes(best, pool.candidates, self._context(pool), listed)
         if fixes:
             pool = pool.corrected("dictionary", lambda text: corrected(text, fixes))
-        is_long = max(map(len, pool.starts)) > LONGEST_PART
-        is_long = is_long and len(split_words(pool.starts[0])) > LONGEST_PART
+        longest = max(pool.starts, key=lambda text: (len(text), text))
+        is_long = len(longest) > LONGEST_PART and len(split_words(longest)) > LONGEST_PART
         if is_long and is_aligned and not self.operators.is_multi_objective:
             outcome = await self._by_parts(pool)
         else:

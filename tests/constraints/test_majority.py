@@ -8,6 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ga_mt
+from ga_mt.evolution.parts import LONGEST_PART
+from ga_mt.text.words import split_words
 from tests.constraints.test_guards import run
 
 
@@ -166,6 +168,18 @@ def test_the_order_of_the_systems_changes_nothing_but_ties(seed):
     source = "The council passed the budget on 3 May, says https://a.example/r."
     first, second = run(source, pool), run(source, draw.sample(pool, len(pool)))
     assert first.fitness == pytest.approx(second.fitness)
+
+
+def test_the_first_candidate_does_not_decide_whether_a_paragraph_is_cut_into_parts():
+    draw = random.Random(0)
+    pool = [
+        " ".join(" ".join(map(draw.choice, SLOTS[:4])) + "." for _ in range(9)) for _ in range(6)
+    ]
+    pool.sort(key=len)
+    assert len(split_words(pool[0])) <= LONGEST_PART < len(split_words(pool[-1]))
+    source = "The council passed the budget in May. And then it did so again. " * 6
+    first, second = run(source, pool), run(source, pool[::-1])
+    assert (first.evaluations, first.fitness) == (second.evaluations, pytest.approx(second.fitness))
 
 
 TEXTS = {

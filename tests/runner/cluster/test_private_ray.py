@@ -83,3 +83,38 @@ def test_an_address_where_nothing_listens_fails_at_once(cli, job):
         assert "no Ray cluster answers" in cli(*job(), "--ray", address).refusal(status=1)
     assert "write local, off" in cli(*job(), "--ray", "locl").refusal()
     assert "no stage is called 'x'" in cli(*job(), "--replicas", "x=2").refusal()
+
+
+OPERATORS = """
+import asyncio
+import ga_mt
+
+@ga_mt.mutation
+async def shorten(text, context):
+    await asyncio.sleep(0)
+    words = text.split()
+    options = [" ".join(words[:at] + words[at + 1 :]) or text for at in range(len(words))]
+    options = context.random.sample(options, min(2, len(options)))
+    scores = await context.models.score("python:mine.py:length", options)
+    return options[scores.index(min(scores))]
+
+@ga_mt.crossover
+def halves(first, second):
+    return first[: len(first) // 2] + second[len(second) // 2 :]
+
+@ga_mt.metric(higher_is_better=False, scale=100, needs=[])
+def length(samples):
+    return [len(sample["translation"]) for sample in samples]
+"""
+
+
+def test_a_users_operators_give_the_same_bytes_on_ray(cli, example, launch, records):
+    Path("mine.py").write_text(OPERATORS)
+    command = [*example.command, "--fitness", "chrf=0.1,python:mine.py:length=1", "--floor", "none"]
+    command += ["--mutations", "rewording,python:mine.py:shorten", "--selection", "nsga2"]
+    command += ["--crossover", "python:mine.py:halves", "--population", 6, "--generations", 3]
+    assert cli(*command, "-o", "here").status == 0
+    running = launch(*command, "--ray", "local", "--workers", 2, "-o", "ray")
+    assert running.finish() == 0, running.err
+    assert records("ray.run") == records("here.run")
+    assert "python:mine.py:shorten" in Path("ray.run/segments.jsonl").read_text("utf-8")
