@@ -144,6 +144,8 @@ class Segment:
     """Source phrases and their translations, as the input lists them for this segment."""
     context: tuple[str, ...] = ()
     """The sources just before it in its document, for a chat model to see."""
+    document: str | None = None
+    """The id of its document, if the input names one."""
 
 
 @dataclass(frozen=True, slots=True)

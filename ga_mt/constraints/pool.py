@@ -39,6 +39,8 @@ class Pool:
     doubted: Container[str] = ()
     matches: Sequence[DictionaryMatch] = ()
     corrections: Sequence[Correction] = ()
+    penalty: Callable[[str], float] | None = None
+    """What a text, or any part of one, loses in fitness for breaking with its document."""
     is_repaired: bool = False
     terms: Terminology | None = None
 

@@ -55,9 +55,10 @@ class Fitness:
         weights: Mapping[MetricSpec, float],
         floor: float | None,
         may_overflow: Container[str] = (),
+        penalty: Callable[[str], float] | None = None,
     ) -> None:
         """The texts of `may_overflow` may be scored in part, as no edit hides in their tails."""
-        self._scorer, self._may_overflow = scorer, may_overflow
+        self._scorer, self._may_overflow, self._penalty = scorer, may_overflow, penalty
         self._weights = {s: w * scorer.models.traits(s).to_fitness for s, w in weights.items()}
         self._cheap = {s.family: weight for s, weight in self._weights.items() if s.is_string}
         self._neural = [spec for spec in weights if not spec.is_string]
@@ -75,6 +76,8 @@ class Fitness:
         scores = self._string_scores(self._cheap | ({} if floor is None else _CONSENSUS), texts)
         self._parts.update((text, (scores, at)) for at, text in enumerate(texts))
         fitness = rank = _weighted_sum(self._cheap, scores, len(texts))
+        if self._penalty:
+            fitness = rank = fitness - np.array(list(map(self._penalty, texts)))
         passed = np.ones(len(texts), dtype=bool)
         if floor is not None:
             rank = _weighted_sum(_CONSENSUS, scores, len(texts))
@@ -101,7 +104,8 @@ class Fitness:
     def objectives(self, text: str) -> tuple[float, ...]:
         """The terms of the weighted sum, for each of which more is better."""
         scores = self.scores_of(text)
-        return tuple(weight * scores[spec.name] for spec, weight in self._weights.items())
+        lost = self._penalty(text) / len(scores) if self._penalty else 0.0
+        return tuple(weight * scores[spec.name] - lost for spec, weight in self._weights.items())
 
     def _string_scores(self, families: Mapping[str, float], texts: list[str]) -> dict[str, Scores]:
         models, context = self._scorer.models, self._scorer.context

@@ -122,7 +122,9 @@ class SegmentSearch:
 
     def _fitness(self, pool: Pool, may_overflow: Container[str]) -> Fitness:
         floor = self.operators.settings.floor
-        return Fitness(self._scorer(pool.references), self.weights, floor, may_overflow)
+        return Fitness(
+            self._scorer(pool.references), self.weights, floor, may_overflow, pool.penalty
+        )
 
     def _context(self, pool: Pool) -> Context:
         settings, source = self.operators.settings, pool.references.source

@@ -172,10 +172,8 @@ def test_the_order_of_the_systems_changes_nothing_but_ties(seed):
 
 def test_the_first_candidate_does_not_decide_whether_a_paragraph_is_cut_into_parts():
     draw = random.Random(0)
-    pool = [
-        " ".join(" ".join(map(draw.choice, SLOTS[:4])) + "." for _ in range(9)) for _ in range(6)
-    ]
-    pool.sort(key=len)
+    sentences = [" ".join(map(draw.choice, SLOTS[:4])) + "." for _ in range(60)]
+    pool = [" ".join(sentences[at * 12 :][: 9 if at == 0 else 12]) for at in range(5)]
     assert len(split_words(pool[0])) <= LONGEST_PART < len(split_words(pool[-1]))
     source = "The council passed the budget in May. And then it did so again. " * 6
     first, second = run(source, pool), run(source, pool[::-1])
