@@ -116,4 +116,5 @@ def input_from(
         )
         for at, (source, offered, pseudo, human, own) in enumerate(rows)
     ]
-    return Input(segments, candidates is not None, checked_documents(documents))
+    given, ids = Input(segments, candidates is not None), checked_documents(documents)
+    return given if ids is None else given.in_documents(ids)

@@ -13,8 +13,9 @@ from ga_mt.api.arguments import (
     input_from,
     run_options,
 )
+from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
-from ga_mt.jobs.sample import EntropyJob, SampleJob, sampler_for, with_context
+from ga_mt.jobs.sample import EntropyJob, SampleJob, sampler_for, takes_context, with_context
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
@@ -67,6 +68,8 @@ def prepare_sampling(
 ) -> tuple[SampleJob, list[Segment]]:
     job = SampleJob(languages=LanguagePair.parse(languages), settings=settings)
     sampler = sampler_for(settings, job.languages)
+    if given.documents and not takes_context(sampler, settings):
+        raise InputError(f"--documents is for a chat or served --model, which {sampler} is not")
     return job, with_context(given.segments, given.documents, sampler, settings)
 
 

@@ -87,8 +87,8 @@ def translate(
             candidates.
         references: For each source, human translations. They judge the result and never steer it.
         terms: For each source, its phrases and the translations that the output must have.
-        documents: For each source, its document's id. A chat or served model then also sees the
-            sources before it.
+        documents: For each source, its document's id; a blank one is in no document. A chat or
+            served model then also sees the sources before it.
         settings: From `load_settings`; by default the `light` preset.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.

@@ -56,6 +56,7 @@ def tune(
     references: Iterable[Iterable[str]],
     candidates: Iterable[Iterable[str | Candidate]] | None = None,
     pseudo_references: Iterable[Iterable[str]] | None = None,
+    documents: Iterable[str] | None = None,
     settings: Settings | None = None,
     trials: int = DEFAULT_TRIALS,
     hold_out: float = DEFAULT_HOLD_OUT,
@@ -73,6 +74,7 @@ def tune(
         candidates: For each source, translations to start from. By default a model makes them.
             To have systems weighed, give each as a `Candidate` whose `origin` names its system.
         pseudo_references: For each source, what the fitness compares with.
+        documents: For each source, its document's id.
         settings: Where tuning starts; by default the `light` preset.
         trials: How many settings to try.
         hold_out: The share of the set that only measures the gain.
@@ -89,7 +91,7 @@ def tune(
         raise InputError("objective must be a list of names or functions")
     path = Path(journal) if journal else None
     options = TuningOptions(trials, hold_out, objective, fixed, path, progress)
-    given = input_from(sources, candidates, pseudo_references, references)
+    given = input_from(sources, candidates, pseudo_references, references, None, documents)
     return run_tuning(given, languages, checked_settings(settings), options)
 
 

@@ -24,6 +24,7 @@ _OPERATOR_SETTINGS = ("mutations", "crossover", "selection")
 _METRIC_FLAGS = ("metrics", "objective")
 # A dictionary may be two files, of which the user names one.
 _COMPANIONS = (".aff", ".dic", ".index", ".dict", ".dict.dz")
+_NO_DOCUMENTS = "none"
 
 
 def read_segments(
@@ -38,13 +39,16 @@ def read_segments(
     texts = files["candidates"], files["pseudo_references"], files["references"]
     given = read_input(source, languages, *texts, n=settings.n, has_model=has_model, **options)
     if getattr(arguments, "documents", None) is None:
-        return replace(given, documents=None)
-    ids = document_ids(arguments.documents, len(given.segments), source.path) or given.documents
-    if ids is None:
+        return given
+    own = [segment.document for segment in given.segments]
+    if arguments.documents == _NO_DOCUMENTS:
+        return replace(given.in_documents([None] * len(own)), documents=None)
+    ids = document_ids(arguments.documents, len(own), source.path)
+    if not ids and not any(own):
         raise InputError(
             f"{source.path} has no document ids; give --documents a file with one a line"
         )
-    return replace(given, documents=ids)
+    return given.in_documents(ids or own)
 
 
 def read_columns(arguments: argparse.Namespace, settings: Settings, *outputs: Path) -> ParallelText:
@@ -60,10 +64,15 @@ def document_ids(path: str | None, count: int, source: str) -> list[str] | None:
     """Read the file of --documents, if there is one. It needs an id for each of the segments."""
     if not path:
         return None
-    ids = read_lines(path)
-    if len(ids) < count or any(map(str.strip, ids[count:])):
-        raise InputError(f"{path} has {len(ids)} lines, but {source} has {count}")
-    return ids[:count]
+    if path == _NO_DOCUMENTS:
+        return [""] * count
+    lines = read_lines(path)
+    if len(lines) < count or any(map(str.strip, lines[count:])):
+        raise InputError(f"{path} has {len(lines)} lines, but {source} has {count}")
+    rows = [tuple(line.split()) for line in lines[:count]]
+    # WMT's .docs has a domain and a tab before the id. The domain stays if ids repeat across them.
+    ids = [line.strip().rpartition("\t")[2].strip() for line in lines[:count]]
+    return ids if len(set(ids)) == len(set(rows)) else [" ".join(row) for row in rows]
 
 
 def text_files(

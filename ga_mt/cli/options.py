@@ -92,7 +92,8 @@ def add_documents(flags: Flags) -> None:
         nargs="?",
         const="",
         metavar="FILE",
-        help="show a chat model the earlier sources of each document; FILE has an id for each line",
+        help="a document id for each line, or none (default: the source's own ids); with this "
+        "flag, a chat model also sees the earlier sources",
     )
 
 

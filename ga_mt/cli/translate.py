@@ -39,7 +39,7 @@ def _add_input_and_settings(parser: options.CommandParser, references_help: str)
         dest="quality_files",
         help="for --trust given: a file of scores for each file of candidates",
     )
-    options.add_documents(parser.groups["sampling from a model"])
+    options.add_documents(files)
     options.add_formats(parser, "source", "candidates", "references")
     options.add_config(parser)
     options.add_settings(parser, [name for name in Settings.model_fields if name != "preset"])

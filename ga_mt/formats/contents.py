@@ -150,7 +150,7 @@ class Contents:
 
     def describe(self, index: int) -> str:
         entry = self.entries[index]
-        if entry.document is None:
+        if not entry.id:
             return f"segment {index + 1}"
         return f"document {entry.document!r}, segment {entry.id}"
 

@@ -36,11 +36,20 @@ class Input:
     segments: list[Segment]
     has_candidates: bool
     documents: list[str] | None = None
-    """Each segment's document id, if there are any."""
+    """The document ids that the user asked for. Only these change what a chat model sees."""
     layout: Layout = field(default_factory=Layout)
     files: Mapping[str | None, tuple[str, int | None]] = field(default_factory=dict)
     """Maps each system to its file and, for plain text, its lines for each segment. The key None
     stands for the source."""
+
+    def in_documents(self, ids: Sequence[object]) -> "Input":
+        """With these ids in place of the file's own. A blank one is in no document."""
+        if len(ids) != len(self.segments):
+            raise InputError(f"there are {len(ids)} document ids for {len(self.segments)} segments")
+        names = ["" if name is None else str(name).strip() for name in ids]
+        pairs = zip(self.segments, names, strict=True)
+        segments = [replace(segment, document=name or None) for segment, name in pairs]
+        return replace(self, segments=segments, documents=names)
 
     def locate(self, system: str | None, index: int | None) -> str:
         if not self.files:
@@ -129,11 +138,12 @@ def read_input(
             Segment(
                 *(at, sources[at], systems[at], tuple(c.text for c in pseudo[at]), human[at]),
                 own_terms=checked_terms(*terms) if terms and with_terms else (),
+                document=lead.entries[at].document or None,
             )
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
-    return Input(segments, uses_own or bool(candidates), _document_ids(lead), layout, files)
+    return Input(segments, uses_own or bool(candidates), None, layout, files)
 
 
 def _named(files: Sequence[InputFile]) -> list[InputFile]:
@@ -296,7 +306,8 @@ def read_monolingual(
 
 
 def _document_ids(file: Contents) -> list[str] | None:
-    return [entry.document for entry in file.entries if entry.document is not None] or None
+    ids = [entry.document or "" for entry in file.entries]
+    return ids if any(ids) else None
 
 
 def _first_texts(rows: Iterable[Sequence[Candidate]]) -> list[str]:

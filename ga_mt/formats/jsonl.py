@@ -76,7 +76,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             within_length(text, place)
         # The terminology task's files with references call them "proper".
         terms = record.get("terms") or record.get("proper")
-        found = SegmentEntry(source, tuple(candidates), tuple(references))
+        found = SegmentEntry(source, tuple(candidates), tuple(references), _document(record))
         entries.append(replace(found, terms=(terms, place)) if terms else found)
         if context.system_name is not None:
             if record.pop(_OUTPUT_KEY, None) is not None:
@@ -84,6 +84,12 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             frame[-1] += json_line({**record, _OUTPUT_KEY: ""}).removesuffix('"}')
             frame.append('"}\n')
     return Contents(context.name, "jsonl", entries, Layout("jsonl", tuple(frame)))
+
+
+def _document(record: Record) -> str | None:
+    """Other tools keep a whole object under "doc", which is no id."""
+    ids = (record.get(key) for key in ("doc", "doc_id"))
+    return next((str(name).strip() for name in ids if type(name) in (str, int)), None)
 
 
 def records(lines: Iterable[str], context: ReadContext) -> Iterator[tuple[str, Record]]:

@@ -39,21 +39,20 @@ def sampler_for(settings: Settings, languages: LanguagePair) -> str:
     return settings.model
 
 
+def takes_context(sampler: str | None, settings: Settings) -> bool:
+    if sampler is None or settings.server:
+        return sampler is not None
+    from ga_mt.models.loading import read_config
+
+    return not read_config(sampler).is_encoder_decoder
+
+
 def with_context(
     segments: Sequence[Segment], ids: Sequence[str] | None, sampler: str | None, settings: Settings
 ) -> list[Segment]:
-    """Give each segment the sources before it that have its document id."""
-    if ids is None:
+    """For a chat or served model, give each segment the sources before it that have its id."""
+    if ids is None or not takes_context(sampler, settings):
         return list(segments)
-    if len(ids) != len(segments):
-        raise InputError(f"there are {len(ids)} document ids for {len(segments)} segments")
-    if sampler is None:
-        raise InputError("--documents is for a chat or served --model, and there is no model")
-    if not settings.server:
-        from ga_mt.models.loading import read_config
-
-        if read_config(sampler).is_encoder_decoder:
-            raise InputError(f"--documents is for a chat or served --model, which {sampler} is not")
     found = []
     for _, document in groupby(zip(ids, segments, strict=True), key=lambda pair: pair[0]):
         earlier: deque[str] = deque(maxlen=settings.context_segments)

@@ -145,6 +145,8 @@ class TranslationJob(SearchJob):
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         searches = self.settings.generations and self.settings.operators == "aligned"
         described = super().describe(segments)
+        ids = ((s.index, s.document) for s in segments if s.document)
+        described["inputs"]["document ids"] = digest(ids)
         if self.trust and not self.trust.metric:
             scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
             described["inputs"]["quality"] = digest(scores)

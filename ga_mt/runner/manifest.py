@@ -31,7 +31,7 @@ _UNSET_SETTINGS = {
     **{"temperature": 1.0, "min_p": 0.0, "pairs": "free"},
     **{"mutations": {}, "crossover": "one-point", "selection": "tournament", "mutation_rate": 1.0},
 }
-_UNSET_INPUTS = {"documents": digest(())}
+_UNSET_INPUTS = {"documents": digest(()), "document ids": digest(())}
 
 
 @dataclass(frozen=True, order=True)
@@ -70,7 +70,7 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     found += [
         f"the {role} input changed"
         for role, now in new["inputs"].items()
-        if (_UNSET_INPUTS | old["inputs"]).get(role, now) != now
+        if (_UNSET_INPUTS | old["inputs"]).get(role, now) not in (now, None)
     ]
     found += [
         f"setting {name} was {json.dumps(settings[name])}, now {json.dumps(value)}"

@@ -29,9 +29,10 @@ def as_if_run_today(manifest: Manifest) -> Manifest:
     if is_old and settings.get("pairs", "free") != "free":
         former = _FORMER_ERROR_SEARCH
     kept = {n: value for n, value in settings.items() if n not in former or former[n] != value}
-    return (
-        manifest | {"search_version": None, "settings": kept} | ({"options": {}} if is_old else {})
-    )
+    # Earlier releases searched without the ids that a source file holds.
+    inputs = {"document ids": None} | manifest["inputs"]
+    today = {"search_version": None, "settings": kept, "inputs": inputs}
+    return manifest | today | ({"options": {}} if is_old else {})
 
 
 def migrate_manifest(manifest: Manifest) -> Manifest:

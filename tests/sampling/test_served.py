@@ -193,6 +193,8 @@ def test_document_ids_come_from_the_format_or_a_file(server, tmp_path, capsys):
     assert main([*command, "-s", str(tmp_path / "wmt.jsonl")]) == 0
     assert main([*command, str(tmp_path / "ids"), "-s", str(tmp_path / "plain")]) == 0
     assert sum("<context>\nOne.\n" in prompt_of(body) for body in server.bodies) == 2
+    assert main([*command[:-1], "-s", str(tmp_path / "wmt.jsonl")]) == 0
+    assert sum("<context>" in prompt_of(body) for body in server.bodies) == 2
     assert main([*command, "-s", str(tmp_path / "plain")]) == 2
     assert "has no document ids" in capsys.readouterr().err
 
