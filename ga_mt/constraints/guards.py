@@ -7,12 +7,13 @@ wording never counts against a majority: it stops an edit, or breaks a near tie.
 import operator
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache, cached_property, reduce
 
 from ga_mt.constraints.blemishes import BlemishTest
 from ga_mt.constraints.degenerate import Degeneracy
 from ga_mt.constraints.numbers import SourceNumbers
 from ga_mt.constraints.outliers import outliers, padded
+from ga_mt.constraints.register import Registers
 from ga_mt.constraints.repair import Repairer
 from ga_mt.constraints.structure import JSON_SYNTAX, Structure, with_links_closed
 from ga_mt.languages import LanguagePair
@@ -44,6 +45,11 @@ class CandidateFilter:
     def guard_from(self, baseline: str) -> Guard:
         return lambda text: True
 
+    def register_of(self, paragraph: str) -> Guard:
+        """Test that a text, or any part of one, brings no form of address, level of politeness or
+        speaker's gender that conflicts with the paragraph."""
+        return lambda text: True
+
     def warnings(self, output: str) -> list[str]:
         return []
 
@@ -58,7 +64,7 @@ class Guards(CandidateFilter):
     ) -> None:
         """`weights` are those of the candidates' votes."""
         self._source = source = segment.source
-        self._candidates = candidates
+        self._candidates, self._target = candidates, languages.target
         self._structure = Structure(source)
         self._numbers = SourceNumbers(source, languages)
         self._degeneracy = Degeneracy(source, languages)
@@ -143,6 +149,13 @@ class Guards(CandidateFilter):
         fewest = min(faults)
         return [text for text, count in zip(texts, faults, strict=True) if count == fewest]
 
+    @cached_property
+    def _registers(self) -> Registers:
+        return Registers(self.voters, self._target)
+
+    def register_of(self, paragraph: str) -> Guard:
+        return self._registers.of(paragraph)
+
     def guard_from(self, baseline: str) -> Guard:
         """A new text may lose nothing that the baseline keeps, and raise no doubt of its own."""
         if not has_words(self._source):
@@ -150,7 +163,7 @@ class Guards(CandidateFilter):
         structure, degeneracy = self._structure, self._degeneracy
         kept, foreign = structure.kept(baseline), structure.foreign(baseline)
         numbers, is_blemished = self._numbers.in_text(baseline), BlemishTest(baseline)
-        loose = self._loose_spans(self._source)
+        loose, keeps_register = self._loose_spans(self._source), self.register_of(baseline)
 
         def admits(text: str) -> bool:
             return (
@@ -159,6 +172,7 @@ class Guards(CandidateFilter):
                 and all(map(operator.le, self._numbers.in_text(text), numbers))
                 and self._loose_spans(text) ^ loose <= self._loose_spans(baseline) ^ loose
                 and not is_blemished(text)
+                and keeps_register(text)
                 and degeneracy.suspicion(text) in (None, degeneracy.suspicion(baseline))
                 and degeneracy.proof(text) in (None, degeneracy.proof(baseline))
             )

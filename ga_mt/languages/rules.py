@@ -56,6 +56,16 @@ class Rules:
     articles: tuple[str, ...] = ()
     """Groups such as `du/de_la`, whose words differ only in agreement. `_` is a space."""
 
+    # These are regular expressions for forms of which a paragraph should have only one of a pair.
+    familiar_address: str = ""
+    formal_address: str = ""
+    ambiguous_address: str = ""
+    """Forms that are either formal or of the third person."""
+    plain_style: str = ""
+    polite_style: str = ""
+    male_speaker: str = ""
+    female_speaker: str = ""
+
     # An attack makes and labels its errors with these.
     negations: tuple[str, ...] = ()
     """The first one is the word that an attack adds or drops."""
@@ -124,8 +134,11 @@ class Rules:
 
 @cache
 def all_facts() -> dict[str, dict[str, Any]]:
-    files = (tomllib.loads(path.read_text("utf-8")) for path in sorted(FOLDER.glob("data/*.toml")))
-    return {code: facts for tables in files for code, facts in tables.items()}
+    found: dict[str, dict[str, Any]] = {}
+    for path in sorted(FOLDER.glob("data/*.toml")):
+        for code, facts in tomllib.loads(path.read_text("utf-8")).items():
+            found.setdefault(code, {}).update(facts)
+    return found
 
 
 @cache
