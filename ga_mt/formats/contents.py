@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -84,6 +84,8 @@ class ReadContext:
     """Set when another file of candidates has this one's stem."""
     keeps_spaces: bool = False
     """Whether a plain line keeps the spaces and tabs around it."""
+    whole: Mapping[str, bool] = field(default_factory=dict)
+    """For each document of the file that this one joins, whether it is a single segment."""
 
     def expected_languages(self, has_source: bool) -> tuple[Language | None, Language | None]:
         """The source's and the target's. None accepts any language."""
@@ -127,6 +129,8 @@ class Contents:
     format: str
     entries: list[SegmentEntry]
     layout: Layout = field(default_factory=Layout)
+    whole: Mapping[str, bool] = field(default_factory=dict)
+    """For each of WMT's JSON documents, whether it is a single segment and not paragraphs."""
 
     @property
     def has_sources(self) -> bool:

@@ -51,6 +51,7 @@ class InputFile:
             system_name,
             self.distinct_name,
             keeps_spaces,
+            beside.whole if beside else {},
         )
         lines = read_lines(self.path)
         head = [line for line in lines[:_HEAD_LINES] if line.strip()]

@@ -203,12 +203,17 @@ def read_submissions(
             notices.tell(f"using the references in {file.name}")
     # Beside other files, the name is for those that hold several systems.
     named = [len(files) == 1 or len(_systems_in(file)) > 1 for file in files]
-    systems = {
-        file.name: (aligner.candidates(file), file.format, system_name if is_named else None)
-        for file, is_named in zip(files, named, strict=True)
-    }
-    chosen = {n: _of_system(rows, format, n, own) for n, (rows, format, own) in systems.items()}
+    systems = [aligner.candidates(file) for file in files]
     columns = [aligner.references(file) for file in judges]
+    sources = sources_of(original) if original else None
+    # Without a source, a reference shows which numbers belong to the text.
+    originals = sources or ["".join(row[:1]) for row in next(iter(columns), [])]
+    chosen = {}
+    for file, rows, is_named in zip(files, systems, named, strict=True):
+        if file.format == "plain" and originals:
+            rows = without_score_columns(file.name, originals, rows, notices)
+        name = system_name if is_named else None
+        chosen[file.name] = _of_system(rows, file.format, file.name, name)
     human = [[text for column in columns for text in column[at]] for at in range(aligner.count)]
     kept = list(range(aligner.count))
     # WMT's test suites come with no references.
@@ -219,7 +224,6 @@ def read_submissions(
         if not rows[at]:
             cause = "; it is missing, or its paragraphs differ" if lead.format == "wmt25" else ""
             raise InputError(f"{name}: no translation of {lead.describe(at)}{cause}")
-    sources = sources_of(original) if original else None
     notices.log()
     shared = [sources[at] for at in kept] if sources else None, [human[at] for at in kept]
     return {n: Submission([rows[at][0].text for at in kept], *shared) for n, rows in chosen.items()}

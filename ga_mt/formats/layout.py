@@ -39,6 +39,8 @@ class Layout:
     format: str = "plain"
     frame: tuple[str, ...] = ()
     """The text before the first output, and after each. Plain lines need none."""
+    whole: frozenset[int] = frozenset()
+    """The positions of the outputs that are whole documents in JSON, and keep their blank lines."""
 
     def fill(self, outputs: Iterable[str]) -> Iterator[str]:
         escape = _ESCAPES[self.format]
@@ -46,15 +48,15 @@ class Layout:
             yield from (f"{escape(output)}\n" for output in outputs)
             return
         yield self.frame[0]
-        for output, after in zip(outputs, self.frame[1:], strict=True):
-            yield escape(output) + after
+        for at, (output, after) in enumerate(zip(outputs, self.frame[1:], strict=True)):
+            yield (inside_json_string if at in self.whole else escape)(output) + after
 
     def escape_inside(self, words: str) -> str:
         """As `fill` would write them in the middle of an output."""
         return _ESCAPES[self.format](f"({words})")[1:-1]
 
     def save(self, run_dir: Path) -> None:
-        saved = {"format": self.format, "frame": self.frame}
+        saved = {"format": self.format, "frame": self.frame, "whole": sorted(self.whole)}
         write_whole(run_dir / _FILE_NAME, json.JSONEncoder(ensure_ascii=False).iterencode(saved))
 
 
@@ -74,7 +76,7 @@ def shared_layout(run_dirs: Sequence[Path], segments: int) -> Layout:
 def _load(path: Path, segments: int) -> Layout:
     try:
         saved = json.loads(path.read_bytes())
-        layout = Layout(saved["format"], tuple(saved["frame"]))
+        layout = Layout(saved["format"], tuple(saved["frame"]), frozenset(saved.get("whole", ())))
         size = 0 if layout.format == "plain" else segments + 1
         if layout.format not in _ESCAPES or [type(text) for text in layout.frame] != [str] * size:
             raise ValueError(f"it is no layout for {segments} segments")

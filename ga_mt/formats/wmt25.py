@@ -1,4 +1,7 @@
-"""WMT25's JSON Lines: a document on each line, whose paragraphs are the segments."""
+"""WMT's JSON Lines, with a document on each line.
+
+In WMT25, its paragraphs are the segments. A document of WMT26, or in HTML or JSON, is one segment.
+"""
 
 import dataclasses
 import re
@@ -10,10 +13,16 @@ from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language
 from ga_mt.formats.jsonl import REFERENCE_KEYS, Record, records, text_in, translations_in
 from ga_mt.formats.layout import Layout, inside_json_string, json_line
 from ga_mt.segment import Candidate
+from ga_mt.text.json_text import parsed_json
 
 Paragraph = TypeVar("Paragraph")
 
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
+_SOURCE_KEYS = ("src_text", "source_doc")
+_COPIED_KEYS = ("doc_id", "dataset_id", "tgt_lang")
+# It holds the domain, the two languages and the name.
+_WMT26_ID = re.compile(r"WMT26_###_.*?_###_([a-z]{3}_\w+)_###_([a-z]{3}_\w+)_###_").match
+_MARKUP = re.compile(r"(?s)```.*```|<[!?A-Za-z].*(?:</\w+|/)>|.*</(?:p|div|html)>").fullmatch
 
 
 def recognises(head: Sequence[str], *, has_documents: bool) -> bool:
@@ -21,40 +30,49 @@ def recognises(head: Sequence[str], *, has_documents: bool) -> bool:
     a source of its own is a segment."""
     keys = set(re.findall(r'"(\w++)"\s*:', head[0]))
     is_segment = not has_documents and keys & {"source", "src", "candidates"}
-    is_system = {"doc_id", "hypothesis"} <= keys and not is_segment
-    return "src_text" in keys or is_system
+    is_document = "doc_id" in keys and keys & {"hypothesis", "source_doc"} and not is_segment
+    return "src_text" in keys or bool(is_document)
 
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
     entries: list[SegmentEntry] = []
     frame = [""]
-    seen: set[str] = set()
+    whole: dict[str, bool] = {}
     other_pairs: list[str] = []
     for place, record in records(lines, context):
-        if pair := _other_pair(record, context, place):
+        source = text_in(record, _SOURCE_KEYS, place)
+        if pair := _other_pair(record, context, place, has_source=source is not None):
             other_pairs.append(pair)
             continue
         if type(record.get("doc_id")) not in (str, int):
             raise InputError(f'{place}: no "doc_id" that is text or a whole number')
         document = str(record["doc_id"])
-        if document in seen:
+        if document in whole:
             raise InputError(f"{place}: a second record for document {document!r}")
-        seen.add(document)
-        source = text_in(record, ["src_text"], place)
+        if source is None and "hypothesis" not in record:
+            raise InputError(f'{place}: no "src_text", "source_doc" or "hypothesis"')
+        text = (text_in(record, ["hypothesis"], place) or "") if source is None else source
+        is_wmt26 = (source is not None and "src_text" not in record) or bool(_WMT26_ID(document))
+        # A system's text may have lost the markup, so the source decides.
+        is_whole = whole[document] = context.whole.get(document, is_wmt26 or _has_structure(text))
         if source is None:
-            entries += _system_entries(record, document, context, place)
+            entries += [
+                SegmentEntry(None, (Candidate(part, context.origin),), (), document, str(number))
+                for number, part in enumerate(_parts(text, place, is_whole), 1)
+            ]
             continue
-        entries += _source_entries(record, source, document, context, place)
-        opening = json_line({"doc_id": record["doc_id"], "hypothesis": ""}).removesuffix('"}')
-        frame[-1] += opening
-        frame += map(inside_json_string, _separators(source))
-        frame.append('"}\n')
+        entries += _source_entries(record, source, is_whole, context, place)
+        copied = {key: record[key] for key in _COPIED_KEYS if key in record}
+        frame[-1] += json_line(copied | {"hypothesis": ""}).removesuffix('"}')
+        frame += () if is_whole else map(inside_json_string, _separators(source))
+        frame.append('", "metadata": {}}\n' if is_wmt26 else '"}\n')
     if other_pairs:
         names = ", ".join(sorted(set(other_pairs)))
         if not entries:
             raise InputError(f"{context.name}: no document is {context.languages}; it has {names}")
         context.notices.tell(f"{context.name}: left out {len(other_pairs)} documents in {names}")
-    return Contents(context.name, "wmt25", entries, Layout("wmt25", tuple(frame)))
+    single = frozenset(at for at, entry in enumerate(entries) if whole[entry.document or ""])
+    return Contents(context.name, "wmt25", entries, Layout("wmt25", tuple(frame), single), whole)
 
 
 def fit_paragraphs(
@@ -65,22 +83,35 @@ def fit_paragraphs(
     return next((fit for fit in (filled, paragraphs) if len(fit) == count), None)
 
 
-def _other_pair(record: Record, context: ReadContext, place: str) -> str | None:
-    """The published source holds every language pair of the task."""
-    tags = [(text_in(record, [key], place) or "").strip() for key in ("src_lang", "tgt_lang")]
-    wanted = context.expected_languages(has_source="src_text" in record)
+def _other_pair(
+    record: Record, context: ReadContext, place: str, *, has_source: bool
+) -> str | None:
+    """The published source holds every language pair of the task, and may name a source's language
+    only in the id."""
+    in_id = _WMT26_ID(str(record.get("doc_id"))) if has_source else None
+    tags = [
+        (text_in(record, [key], place) or "").strip() or (in_id[side] if in_id else "")
+        for side, key in enumerate(("src_lang", "tgt_lang"), 1)
+    ]
+    wanted = context.expected_languages(has_source)
     unlike = [
         tag
         for tag, ours in zip(tags, wanted, strict=True)
-        if tag and ours and language_of(tag) != ours
+        # Korean's script is Kore by default, and Hang in codes like kor_Hang.
+        if tag and ours and ours not in map(language_of, (tag, tag.replace("Hang", "Kore")))
     ]
     if unlike and not any(map(language_of, unlike)):
         raise InputError(f"{place}: {unlike[0][:40]!r} is not a language code")
     return "-".join(tag if language_of(tag) else "?" for tag in tags) if unlike else None
 
 
-def _paragraphs(text: str, place: str) -> list[str]:
-    return [within_length(part.strip(), place) for part in _BLANK_LINE.split(text)]
+def _has_structure(text: str) -> bool:
+    return bool(_MARKUP(text.strip())) or parsed_json(text) is not None
+
+
+def _parts(text: str, place: str, is_whole: bool) -> list[str]:
+    parts = [text] if is_whole else map(str.strip, _BLANK_LINE.split(text))
+    return [within_length(part, place) for part in parts]
 
 
 def _separators(source: str) -> list[str]:
@@ -89,27 +120,16 @@ def _separators(source: str) -> list[str]:
     return ["\n" * gap.count("\n") for gap in gaps]
 
 
-def _system_entries(
-    record: Record, document: str, context: ReadContext, place: str
-) -> list[SegmentEntry]:
-    if "hypothesis" not in record:
-        raise InputError(f'{place}: neither "src_text" nor "hypothesis"')
-    paragraphs = _paragraphs(text_in(record, ["hypothesis"], place) or "", place)
-    return [
-        SegmentEntry(None, (Candidate(text, context.origin),), (), document, str(number))
-        for number, text in enumerate(paragraphs, 1)
-    ]
-
-
 def _source_entries(
-    record: Record, source: str, document: str, context: ReadContext, place: str
+    record: Record, source: str, is_whole: bool, context: ReadContext, place: str
 ) -> list[SegmentEntry]:
-    sources = list(filter(None, _paragraphs(source, place))) or [""]
+    document = str(record["doc_id"])
+    sources = list(filter(None, _parts(source, place, is_whole))) or [""]
 
     def columns(keys: Sequence[str]) -> list[list[Candidate]]:
         fitting = []
         for whole in translations_in(record, keys, context.origin, place):
-            parts = _paragraphs(whole.text, place)
+            parts = _parts(whole.text, place, is_whole)
             if fit := fit_paragraphs(parts, len(sources), lambda part: not part):
                 fitting.append([dataclasses.replace(whole, text=t, logprob=None) for t in fit])
             else:

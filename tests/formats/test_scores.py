@@ -6,7 +6,7 @@ import pytest
 from ga_mt import InputError
 from ga_mt.formats.contents import Notices
 from ga_mt.formats.detection import InputFile
-from ga_mt.formats.inputs import read_input
+from ga_mt.formats.inputs import read_input, read_submissions
 from ga_mt.formats.quality import paired_with
 from ga_mt.languages import LanguagePair
 
@@ -38,6 +38,14 @@ def test_a_score_column_is_dropped_and_a_table_row_is_kept(write, shape, n):
     lines = [shape.format(text) for text in TEXTS for _ in range(n)]
     rows = candidates(write("s.en", *SOURCES), write("a.de", *lines), n=n)
     assert [[c.text for c in row] for row in rows] == [[text] * n for text in TEXTS]
+
+
+@pytest.mark.parametrize("shape", ["{}", "{}\t-0.31", "0.310\t{}"])
+def test_scoring_drops_a_score_column_too(write, shape):
+    path, pair = write("a.de", *map(shape.format, TEXTS)), LanguagePair.parse("en-de")
+    source, reference = InputFile(write("s", *SOURCES)), InputFile(write("r", *TEXTS[:3], "Hm."))
+    for beside in ({"source": source}, {"references": [reference]}):
+        assert read_submissions([InputFile(path)], pair, **beside)[path].translations == TEXTS
 
 
 @pytest.mark.parametrize("mark", ",;")

@@ -29,8 +29,8 @@ def test_documents_are_joined_by_id_and_written_whole(translate, source, system)
         "-s", source, "--candidates", system("x", b="Danke.", z="Ahoj.", a="Ja.\n\n\nNein.\n\n")
     )
     assert [json.loads(line) for line in outcome.out.splitlines()] == [
-        {"doc_id": "a", "hypothesis": "Ja.\n\nNein."},
-        {"doc_id": "b", "hypothesis": "Danke."},
+        {"doc_id": "a", "tgt_lang": "de_DE", "hypothesis": "Ja.\n\nNein."},
+        {"doc_id": "b", "tgt_lang": "de_DE", "hypothesis": "Danke."},
     ]
     assert "left out 1 documents in en-cs_CZ" in outcome.err
 
@@ -71,3 +71,52 @@ def test_a_real_submission_is_read_and_written_back(read, write, data):
             "doc_id": record["doc_id"],
             "hypothesis": "\n\n".join(paragraphs),
         }
+
+
+STRUCTURED = [
+    "<p>{0}</p>\n\n<p>{1}<br>\n\n\n  {0}</p>\n",
+    '{{\n  "a": "{0}",\n\n  "b": ["{1}"]\n}}',
+    '```json\n{{\n\t"a": "{0}",\n\n\t"b": "{1}"\n}}\n```',
+]
+
+
+@pytest.mark.parametrize("shape", STRUCTURED, ids=["html", "json", "fenced"])
+def test_a_structured_document_stays_whole(cli, translate, texts, write, system, shape):
+    text, good = shape.format("Good day.", "Thank you."), shape.format("Guten Tag.", "Danke sehr.")
+    copied = {"doc_id": "d", "dataset_id": "set", "tgt_lang": "deu_Latn"}
+    records = [{"doc_id": "p", "src_text": "Yes.\n\nNo."}, copied | {"src_text": text}]
+    source = write("s.jsonl", *map(json.dumps, records))
+    bare = "Guten Tag.\n\nDanke."
+    systems = [
+        system(n, d=d, p="Ja.\n\nNein.") for n, d in zip("abc", [good, good, bare], strict=True)
+    ]
+    assert texts(source, *systems) == [["Ja."] * 3, ["Nein."] * 3, [good, good, bare]]
+
+    out = translate("-s", source, "--candidates", *systems, "--run-dir", "run").out
+    assert json.loads(out.splitlines()[1]) == copied | {"hypothesis": good}
+    assert cli("merge", "run").out == out
+    own = write("own.jsonl", json.dumps({"source": text, "candidates": [good, good, bare]}))
+    assert json.loads(translate("-s", own).out)["output"] == good
+
+
+@pytest.mark.parametrize(
+    ("code", "tag"),
+    [("de", "deu_Latn"), ("ko", "kor_Hang"), ("et", "ekk_Latn"), ("zh_TW", "zho_Hant_TW")],
+)
+def test_the_blind_set_of_wmt26_names_its_source_language_in_the_id(read, write, code, tag):
+    ids = [f"WMT26_###_news_###_{side}_###_{tag}_###_x" for side in ("ces_Latn", "eng_Latn")]
+    text, refs = "One.<br>\n\nTwo.", {"refA": "R.\n\nS.\n\nT."}
+    records = [{"doc_id": d, "source_doc": text, "tgt_lang": tag, "refs": refs} for d in ids]
+    answers = [{"doc_id": d, "hypothesis": "A.", "metadata": {"source": "x"}} for d in ids]
+    files = write("s", *map(json.dumps, records)), write("a", *map(json.dumps, answers))
+    given = read(*files, languages=f"en-{code}")
+    [segment] = given.segments
+    assert (segment.source, segment.references) == (text, (refs["refA"],))
+    assert (segment.document, segment.candidates[0].text) == (ids[1], "A.")
+    written = {"doc_id": ids[1], "tgt_lang": tag, "hypothesis": "B.\n\nC.", "metadata": {}}
+    assert json.loads("".join(given.layout.fill(["B.\n\nC."]))) == written
+
+
+def test_a_segment_may_name_the_file_that_it_came_from(read, write):
+    record = {"doc_id": "d", "source_doc": "a.pdf", "source": "Yes."}
+    assert read(write("s", json.dumps(record))).segments[0].source == "Yes."
