@@ -157,6 +157,25 @@ def t5(folder, tags=()):
     return _save_translator(folder, tokenizer, hf.T5ForConditionalGeneration, config)
 
 
+def metricx(folder, mean=12.0, spread=2.0):
+    """An mT5 whose score is tilted to lie about `mean`, since a random one is mostly clamped."""
+    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0)
+    torch.manual_seed(0)
+    config = hf.MT5Config(d_model=8, d_kv=4, d_ff=16, num_layers=1, num_heads=2)
+    model = hf.MT5ForConditionalGeneration(config).eval()
+    with torch.no_grad():
+        inputs = tokenizer(corpus(), padding=True, return_tensors="pt")
+        start = torch.zeros((len(inputs.input_ids), 1), dtype=torch.long)
+        output = model(**inputs, decoder_input_ids=start, output_hidden_states=True)
+        centre = output.decoder_hidden_states[-1].mean(dim=(0, 1))
+        row = model.lm_head.weight[250089]
+        row *= spread
+        row += centre * (mean - row.dot(centre)) / centre.dot(centre)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def _byte_pairs():
     trained = tokenizers.ByteLevelBPETokenizer()
     trained.train_from_iterator(corpus(), 330, special_tokens=["<|end|>"], show_progress=False)

@@ -22,6 +22,7 @@ from ga_mt.models.hub import (
     SERVED_REVISION,
     find_comet,
     find_comet_encoder,
+    find_metricx,
     find_transformer,
     hash_files,
 )
@@ -30,6 +31,7 @@ from ga_mt.redaction import refuse_secrets
 from ga_mt.settings import Settings
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_METRICX = "google/metricx-24-hybrid-large-v2p6"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Family:
     """The kind of network that it runs on; none for a string metric."""
     default_model: str = ""
     needs: str = ""
-    """"source" or "references", if that is known before the model is read."""
+    """"source", "references" or both words, if that is known before the model is read."""
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def construct(self, *arguments: Any) -> Any:
@@ -59,6 +61,8 @@ FAMILIES = {
     "comet-qe": Family(
         "comet:load_comet", "comet", "Unbabel/wmt22-cometkiwi-da", "source", {"as_qe": True}
     ),
+    "metricx": Family("metricx:MetricX", "metricx", _METRICX, "source references"),
+    "metricx-qe": Family("metricx:MetricX", "metricx", _METRICX, "source", {"as_qe": True}),
     "embedding": Family("embedding:Embedding", "encoder", _MINILM, "references"),
     "embedding-source": Family(
         "embedding:Embedding", "encoder", _MINILM, "source", {"to_source": True}
@@ -87,7 +91,7 @@ class MetricSpec:
     model: str = field(default="", compare=False)
     identity: str = ""
     replacements: Mapping[str, str] = field(default_factory=dict, compare=False)
-    """`replace_model`, for the models that a COMET checkpoint names."""
+    """`replace_model`, for the models that a COMET or MetricX checkpoint takes files from."""
 
     @property
     def is_plugin(self) -> bool:
@@ -103,6 +107,10 @@ class MetricSpec:
         return not self.is_plugin and FAMILIES[self.family].network == "comet"
 
     @property
+    def is_metricx(self) -> bool:
+        return not self.is_plugin and FAMILIES[self.family].network == "metricx"
+
+    @property
     def is_served(self) -> bool:
         return not self.is_plugin and FAMILIES[self.family].network == "served judge"
 
@@ -110,7 +118,7 @@ class MetricSpec:
     def known_needs(self) -> tuple[bool, bool]:
         """Whether it surely needs (source, references), before any model has been read."""
         needs = "" if self.is_plugin else FAMILIES[self.family].needs
-        return needs == "source", needs == "references"
+        return "source" in needs, "references" in needs
 
 
 def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguagePair) -> MetricSpec:
@@ -190,6 +198,8 @@ def revision_of(spec: MetricSpec) -> str:
     if spec.is_comet:
         find_comet_encoder(spec.model, spec.replacements)
         return find_comet(spec.model)[0].revision
+    if spec.is_metricx:
+        return find_metricx(spec.model, spec.replacements)[0].revision
     if spec.is_served:
         return SERVED_REVISION
     if not spec.is_plugin:

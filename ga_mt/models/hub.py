@@ -22,6 +22,7 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "runs/*"]
 _WEIGHTS_BY_PREFERENCE = ("model*.safetensors", "pytorch_model*.bin")
 _COMET_WEIGHTS = "checkpoints/model.ckpt"
 _MINILM_TOKENIZER = "xlm-roberta-base"
+_METRICX_TOKENIZER = "google/mt5-xl"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -76,17 +77,30 @@ def find_comet_encoder(name: str, replacements: Mapping[str, str]) -> tuple[Path
     if not (encoder := options.get("pretrained_model")):
         return None
     tokenizer = _MINILM_TOKENIZER if options.get("encoder_model") == "MiniLM" else encoder
-    folders = []
-    for needed in (encoder, tokenizer):
-        given = Path(replacements.get(needed, needed)).expanduser()
-        try:
-            folders.append(given if given.is_dir() else _find(str(given), ("*.json",)).folder)
-        except GaMtError as error:
-            raise type(error)(
-                f"{name} needs its encoder's configuration and tokeniser: {error}. "
-                f"Run ga-mt fetch where there is a network, or give --replace-model {needed}=FOLDER"
-            ) from error
-    return folders[0], folders[1]
+    return _find_base(name, encoder, replacements), _find_base(name, tokenizer, replacements)
+
+
+def find_metricx(name: str, replacements: Mapping[str, str]) -> tuple[ModelFiles, Path]:
+    """A MetricX-24 model and its tokeniser's folder. The published ones have none of their own."""
+    # A checkpoint does not record its input format, and the wrong one still gives numbers.
+    if "metricx-23" in name.lower():
+        raise ModelError(f"model {name}: MetricX-23 needs the plug-in metrics/metricx.py")
+    files = find_transformer(name)
+    if any((files.folder / own).is_file() for own in ("tokenizer.json", "spiece.model")):
+        return files, files.folder
+    return files, _find_base(name, _METRICX_TOKENIZER, replacements)
+
+
+def _find_base(name: str, base: str, replacements: Mapping[str, str]) -> Path:
+    """The folder of the model that `name` was trained from, without its weights."""
+    given = Path(replacements.get(base, base)).expanduser()
+    try:
+        return given if given.is_dir() else _find(str(given), ("*.json",)).folder
+    except GaMtError as error:
+        raise type(error)(
+            f"{name} needs its encoder's configuration and tokeniser: {error}. "
+            f"Run ga-mt fetch where there is a network, or give --replace-model {base}=FOLDER"
+        ) from error
 
 
 def _find(name: str, weights: Sequence[str]) -> ModelFiles:

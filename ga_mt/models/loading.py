@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import transformers
@@ -39,13 +40,15 @@ def is_masked(config: Any) -> bool:
     return any("Masked" in kind for kind in config.architectures or ())
 
 
-def load_pretrained(name: str, auto_class: Any, **options: Any) -> Pretrained:
+def load_pretrained(
+    name: str, auto_class: Any, *, tokenizer_folder: Path | None = None, **options: Any
+) -> Pretrained:
     files = find_transformer(name)
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # Missing weights are an error of ours instead.
     try:
         with explaining_failures(name):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(files.folder)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer_folder or files.folder)
             network, report = auto_class.from_pretrained(
                 files.folder, output_loading_info=True, **options
             )

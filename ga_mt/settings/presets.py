@@ -6,7 +6,7 @@ from typing import Any
 
 from ga_mt.redaction import redacted
 
-PRESETS = ("consensus", "light", "comet", "paper")
+PRESETS = ("consensus", "light", "qe", "comet", "paper")
 DEFAULT_PRESET = "light"
 
 # The authors' settings. They come with the operators, under anything that the user sets.
@@ -18,7 +18,7 @@ _PAPER_SEARCH = {
     "crossover_rate": 0.1,
 }
 # A user who names the metrics expects plain MBR under them, and no other model.
-_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker", "trust")
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker")
 
 
 def preset_name(typed: object) -> str:
@@ -40,6 +40,8 @@ def with_preset(typed: object, given: dict[str, Any]) -> dict[str, Any]:
     text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
     values = tomllib.loads(text)
     if "fitness" in given:
+        if values.get("trust") in list(values["fitness"]):
+            del values["trust"]  # It was trusted because the fitness loaded it anyway.
         values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
     if (checker := values.get("checker")) and not _leaves_room_for(checker, given):
         del values["checker"]

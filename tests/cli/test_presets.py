@@ -14,6 +14,7 @@ PUBLISHED = {
 }
 TRANSFORMERS = {
     "Qwen/Qwen2.5-0.5B": "chat",
+    "google/metricx-24-hybrid-xl-v2p6": "metricx",
     "HuggingFaceTB/SmolLM2-135M": "gpt2",
     "Helsinki-NLP/opus-mt-en-de": "marian",
     "FacebookAI/xlm-roberta-base": "masked",
@@ -22,10 +23,10 @@ TRANSFORMERS = {
 }
 
 
-@pytest.mark.parametrize("preset", ["light", "comet", "paper"])
+@pytest.mark.parametrize("preset", ["light", "qe", "comet", "paper"])
 def test_a_preset_runs_with_local_models(cli, example, tiny, tiny_comet, records, preset):
     local = {name: tiny_comet(**options) for name, options in PUBLISHED.items()}
-    local |= {name: tiny(kind) for name, kind in TRANSFORMERS.items()}
+    local |= {name: str(tiny(kind)) for name, kind in TRANSFORMERS.items()}
     outcome = cli(
         *["translate", "-s", example.source, "-l", "en-de", "-o", "out", "--preset", preset],
         *["--replace-model", ",".join(f"{name}={path}" for name, path in local.items())],
@@ -37,6 +38,13 @@ def test_a_preset_runs_with_local_models(cli, example, tiny, tiny_comet, records
         assert row["output"] and row["held_out"] and row["uniformity"]
     assert set(json.loads(Path("out.run/run.json").read_bytes())["models"]) <= set(local.values())
     assert "Unbabel" not in outcome.err
+
+
+def test_a_fitness_of_ones_own_drops_only_the_trust_that_was_part_of_the_presets():
+    assert ga_mt.load_settings("qe", fitness="chrf").trust == ga_mt.load_settings("qe").trust
+    assert (
+        ga_mt.load_settings("qe").trust and not ga_mt.load_settings("comet", fitness="chrf").trust
+    )
 
 
 def unless_refused(work):
@@ -54,6 +62,7 @@ def unless_refused(work):
     [
         *(f"comet:{name}" for name in PUBLISHED),
         *["fluency:Qwen/Qwen2.5-0.5B", "logprob", "fluency", "bertscore", "embedding-source"],
+        *["metricx", "metricx-qe:google/metricx-24-hybrid-xl-v2p6"],
     ],
 )
 def test_a_published_model_prefers_a_translation_to_nonsense(name):
@@ -63,7 +72,7 @@ def test_a_published_model_prefers_a_translation_to_nonsense(name):
         lambda: ga_mt.score(texts, "en-de", [name], sources=sources, references=references)
     )
     good, bad = scores[name].segments
-    assert good > bad
+    assert good < bad if name.startswith("metricx") else good > bad
 
 
 @pytest.mark.hub

@@ -2,58 +2,21 @@ import re
 
 import pytest
 import safetensors.torch
-import torch
 import transformers as hf
 
 import ga_mt
 from metrics import metricx, serving
 from tests import tiny_models
-
-SOURCES = ["The bridge is closed.", "We {meet} at nine in the morning.", "Yes.", "Too long."]
-REFERENCES = ["Die Brücke ist gesperrt.", "Wir treffen uns um neun.", "Ja.", "Zu lang."]
-TRANSLATIONS = ["Die Brücke ist zu.", "Wir sehen uns {morgen} früh um neun.", "", "lang " * 900]
-
-
-def save(folder, mean=12.0, spread=2.0):
-    """An mT5 whose score is tilted to lie about `mean`, since a random one is mostly clamped."""
-    folder.mkdir(exist_ok=True)
-    tokenizer = hf.T5TokenizerFast(tiny_models.pieces(folder, t5=True), extra_ids=0)
-    torch.manual_seed(0)
-    config = hf.MT5Config(d_model=8, d_kv=4, d_ff=16, num_layers=1, num_heads=2)
-    model = hf.MT5ForConditionalGeneration(config).eval()
-    with torch.no_grad():
-        inputs = tokenizer(tiny_models.corpus(), padding=True, return_tensors="pt")
-        start = torch.zeros((len(inputs.input_ids), 1), dtype=torch.long)
-        output = model(**inputs, decoder_input_ids=start, output_hidden_states=True)
-        centre = output.decoder_hidden_states[-1].mean(dim=(0, 1))
-        row = model.lm_head.weight[250089]
-        row *= spread
-        row += centre * (mean - row.dot(centre)) / centre.dot(centre)
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
+from tests.metrics.test_built_in_metricx import REFERENCES, SOURCES, TRANSLATIONS, one_by_one
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return save(tmp_path_factory.mktemp("mt5"))
+def folder(tiny):
+    return tiny("metricx")
 
 
 def options(folder, version=24):
     return ["--model", str(folder), "--tokenizer", str(folder), "--version", str(version)]
-
-
-def one_by_one(folder, texts, limit=1536):
-    """No padding, the tokeniser's own truncation, and the whole output layer."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(folder)
-    model = hf.MT5Model.from_pretrained(folder).eval()
-    head = safetensors.torch.load_file(folder / "model.safetensors")["lm_head.weight"]
-    scores = []
-    for text in texts:
-        ids = tokenizer(text, truncation=True, max_length=limit, return_tensors="pt").input_ids
-        state = model(ids[:, :-1], decoder_input_ids=torch.tensor([[0]])).last_hidden_state
-        scores.append((head @ state[0, 0])[250089].item())
-    return scores
 
 
 @pytest.mark.parametrize(
@@ -92,7 +55,7 @@ def test_a_search_lowers_the_score(plugin, folder, example):
 
 @pytest.mark.parametrize(("mean", "clamped"), [(-40, 0), (80, 25)])
 def test_scores_are_clamped(tmp_path, mean, clamped):
-    scorer = metricx.MetricX(metricx.parse([*options(save(tmp_path, mean)), "--qe"]))
+    scorer = metricx.MetricX(metricx.parse([*options(tiny_models.metricx(tmp_path, mean)), "--qe"]))
     sample = {"source": SOURCES[0], "translation": TRANSLATIONS[0]}
     assert serving.answer(scorer, [sample], 4096)["scores"] == [clamped]
 
@@ -112,7 +75,7 @@ def test_a_missing_model_is_reported(plugin, tmp_path):
 
 
 def test_a_missing_weight_is_refused(tmp_path):
-    path = save(tmp_path) / "model.safetensors"
+    path = tiny_models.metricx(tmp_path) / "model.safetensors"
     weights = safetensors.torch.load(path.read_bytes())
     del weights["lm_head.weight"]
     safetensors.torch.save_file(weights, path, {"format": "pt"})

@@ -41,7 +41,8 @@ def _bytes_per_text(spec: MetricSpec, references: int) -> float:
     if spec.is_plugin:
         return _PLUGIN_BYTES
     if not spec.is_comet:
-        return _bytes_of(find_transformer(spec.model).folder)
+        passes = references if spec.family == "metricx" else 1
+        return _bytes_of(find_transformer(spec.model).folder) * passes
     (_, checkpoint), options = find_comet(spec.model), comet_options(spec.model)
     is_joint = options.get("class_identifier") in ("unified_metric", "xcomet_metric")
     per_pair = is_joint and spec.family == "comet" and "ref" in options.get("input_segments", "ref")

@@ -1,0 +1,86 @@
+"""MetricX-24 (Juraska et al., 2024): an mT5 that predicts error points from 0 to 25."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from ga_mt.errors import ModelError
+from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.model_loader import ModelLoader
+from ga_mt.models.cache import load_once
+from ga_mt.models.compute import Compute
+from ga_mt.models.hub import find_metricx
+from ga_mt.models.loading import Pretrained, load_pretrained, read_config
+from ga_mt.segment import ScoringContext
+
+_WORST = 25
+_SCORE_TOKEN = 250089  # The score is the logit of <extra_id_10> at the first decoder step.
+_TOKEN_LIMIT = 1535  # The published limit of 1,536 counts an end token, which is then dropped.
+
+
+class _ScoreHead(torch.nn.Module):
+    """The one row of the output layer that is read. It stays in fp32, where scores do not tie."""
+
+    def __init__(self, row: torch.Tensor) -> None:
+        super().__init__()
+        self.row = torch.nn.Parameter(row.to(torch.float32, copy=True), requires_grad=False)
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return states.float() @ self.row
+
+
+def _load(name: str, tokenizer: Path, compute: Compute) -> Pretrained:
+    config = read_config(name)
+    if config.model_type != "mt5" or config.vocab_size <= _SCORE_TOKEN:
+        raise ModelError(f"model {name}: not MetricX-24, which is an mT5 with its whole vocabulary")
+    kind = transformers.MT5ForConditionalGeneration
+    model = load_pretrained(name, kind, tokenizer_folder=tokenizer, dtype=compute.stored_dtype)
+    model.network.lm_head = _ScoreHead(model.network.lm_head.weight[_SCORE_TOKEN])
+    return Pretrained(model.files, compute.place(model.network), model.tokenizer)
+
+
+class MetricX(Metric):
+    """It reads its texts together, so each pair of a text and a reference costs a pass."""
+
+    def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
+        self._compute = compute = loader.compute
+        files, tokenizer = find_metricx(name, loader.settings.replace_model)
+        key = "metricx", files, tokenizer, compute.device, compute.dtype
+        self._model = load_once(key, lambda: _load(name, tokenizer, compute))
+        self.traits = Traits(
+            f"metricx{'-qe' if as_qe else ''}:{files}",
+            needs_source=True,
+            needs_references=not as_qe,
+            higher_is_better=False,
+            scale=_WORST,
+        )
+
+    def _rows(self, context: ScoringContext, text: str) -> list[list[int]]:
+        """The token ids of a text's input with each reference, before they are cut."""
+        inputs = [f"source: {context.source} candidate: {text}"]
+        if self.traits.needs_references:
+            inputs = [f"{inputs[0]} reference: {reference}" for reference in context.references]
+        encoded = self._model.tokenizer(inputs, add_special_tokens=False, verbose=False)
+        return list(encoded.input_ids)
+
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        items = [(context, text) for context, texts in batches for text in texts]
+        rows = [row[:_TOKEN_LIMIT] for item in items for row in self._rows(*item)]
+
+        def run(batch: list[int]) -> Any:
+            ids, mask = self._compute.pad([rows[at] for at in batch], 0)
+            start = ids.new_zeros((len(batch), 1))
+            output = self._model.network(ids, mask, decoder_input_ids=start, use_cache=False)
+            return output.logits[:, 0].clamp(0, _WORST).tolist()
+
+        pairs = iter(self._compute.in_batches(list(map(len, rows)), run))
+        shares = (context.shares if self.traits.needs_references else (1,) for context, _ in items)
+        means = [sum(share * next(pairs) for share in own) for own in shares]
+        return split_by_batch(np.array(means), batches)
+
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        return [max(map(len, self._rows(context, text))) > _TOKEN_LIMIT for text in texts]
