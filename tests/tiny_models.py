@@ -159,7 +159,7 @@ def t5(folder, tags=()):
 
 def metricx(folder, mean=12.0, spread=2.0):
     """An mT5 whose score is tilted to lie about `mean`, since a random one is mostly clamped."""
-    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0)
+    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, add_prefix_space=True)
     torch.manual_seed(0)
     config = hf.MT5Config(d_model=8, d_kv=4, d_ff=16, num_layers=1, num_heads=2)
     model = hf.MT5ForConditionalGeneration(config).eval()

@@ -80,8 +80,8 @@ def _against_systems(manifest: Manifest, best: Mapping[str, Any]) -> list[str]:
     if manifest.get("systems") and not is_weighted and (below or not best):
         risk = "" if below else ", so the result may be below the best of them"
         lines.append(
-            f"Every system had an equal vote{risk}. To weigh the votes, add --trust with a QE "
-            "metric, or give --system-weights, which ga-mt tune can find."
+            f"Every system had an equal vote{risk}. To weigh the votes, use --preset qe or --trust "
+            "with a QE metric, or give --system-weights, which ga-mt tune can find."
         )
     return lines
 

@@ -19,7 +19,7 @@ from ga_mt.inference.scorer import overflow_warning
 from ga_mt.inference.stages import fetch_models
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric, Scores, require_finite
-from ga_mt.metrics.registry import load_metric, parse_metrics
+from ga_mt.metrics.registry import FAMILIES, load_metric, parse_metrics
 from ga_mt.model_loader import ModelLoader
 from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.progress import WarningLog, with_progress
@@ -119,7 +119,8 @@ def _load(
         if needs_source and sources is None:
             raise InputError(f"metric {name} needs the source; give it with -s")
         if needs_references and not all(rows):
-            hint = ", or name it comet-qe to do without" if name.startswith("comet") else ""
+            as_qe = f"{name.partition(':')[0]}-qe"
+            hint = f", or name it {as_qe} to do without" if as_qe in FAMILIES else ""
             raise InputError(f"metric {name} needs a reference for every segment; give -r{hint}")
 
     specs = parse_metrics(metrics, settings, pair)

@@ -152,7 +152,8 @@ class TranslationJob(SearchJob):
             described["inputs"]["quality"] = digest(scores)
         return described | {
             "trust": self.trust and self.trust.metric and self.trust.metric.name,
-            "systems": list(self.systems),
+            # These are the systems that vote, which none does beside other pseudo-references.
+            "systems": [] if any(s.pseudo_references for s in segments) else list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],
             "options": {"left out": [f.system for f in self.findings if f.left_out != ()]},
             "dictionary_coverage": self.dictionary_coverage,

@@ -23,7 +23,7 @@ def load_settings(
     """Settings from a preset, then a TOML file, then keywords.
 
     Args:
-        preset: `consensus`, `light`, `comet` or `paper`; by default the file's, or else `light`.
+        preset: `consensus`, `light`, `qe`, `comet` or `paper`; by default the file's, or `light`.
         config: A TOML file of settings, such as `tune` writes.
         **overrides: Settings, named like their flags: `held_out=["chrf"]` for `--held-out chrf`.
     """

@@ -47,6 +47,18 @@ def test_a_fitness_of_ones_own_drops_only_the_trust_that_was_part_of_the_presets
     )
 
 
+def test_a_run_without_trust_says_so_once_and_only_where_systems_vote(cli, example, tiny):
+    def mentions(*more):
+        outcome = cli(*example.command, "--generations", 0, *more)
+        assert outcome.status == 0 and "--preset qe" not in outcome.out
+        return outcome.err.count("--preset qe")
+
+    assert mentions() == 1
+    assert mentions("--trust", f"metricx-qe:{tiny('metricx')}") == 0
+    assert mentions("--system-weights", "a=2") == 0
+    assert mentions("--pseudo-references", example.reference) == 0
+
+
 def unless_refused(work):
     try:
         return work()

@@ -147,7 +147,7 @@ def test_other_models_are_refused(tiny):
 
 @pytest.mark.parametrize(
     ("given", "lacking"),
-    [({"sources": ["Yes."]}, "references"), ({"references": [["Ja."]]}, "source")],
+    [({"sources": ["Yes."]}, "reference.*metricx-qe"), ({"references": [["Ja."]]}, "source")],
 )
 def test_missing_input_is_refused_before_the_model_is_looked_for(given, lacking):
     with pytest.raises(ga_mt.InputError, match=lacking):
@@ -155,11 +155,9 @@ def test_missing_input_is_refused_before_the_model_is_looked_for(given, lacking)
 
 
 def test_both_modes_share_a_network_and_each_reference_costs_a_pass(folder):
-    settings, names = (
-        ga_mt.Settings(max_references=7),
-        [f"metricx:{folder}", f"metricx-qe:{folder}"],
-    )
+    settings = ga_mt.Settings(max_references=7)
+    names = [f"metricx:{folder}", f"metricx-qe:{folder}"]
     specs = parse_metrics(names, settings, LanguagePair.parse("en-de"))
     assert network_of(specs[0], specs) == network_of(specs[1], specs)
-    paired, alone = (estimate_work(Stage("m", (s,), ()), specs, settings) for s in specs)
+    paired, alone = (estimate_work(Stage(metrics=(s,)), specs, settings) for s in specs)
     assert paired == 7 * alone
