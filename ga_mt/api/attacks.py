@@ -69,7 +69,7 @@ def attack(
         held_out: The metric that must fall. `pairs="minimal"` and `"covered"` need none.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
-        shard: "I/N" does every Nth segment, for `merge`.
+        shard: "I/N" does one of N parts, for `merge`.
         progress: Show a progress bar.
         **settings: Further settings, named like the flags, such as `pairs`, `judge` and `budget`.
     """

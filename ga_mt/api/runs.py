@@ -16,8 +16,8 @@ from ga_mt.api.translation import FinishedRun, read_translation
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, SegmentEntry
 from ga_mt.formats.output import check_destination, is_stream, write_whole
-from ga_mt.runner.manifest import Shard, changes
-from ga_mt.runner.run_folder import RunFolder
+from ga_mt.runner.manifest import Shard, changes, own_indices
+from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.segment import Candidate
 from ga_mt.text.decoding import read_lines
 
@@ -45,14 +45,8 @@ def report(run: str | Path | FinishedRun, output: str | Path | None = None) -> P
             return _write_report(folder, home if home.is_dir() else None, output)
     if not isinstance(run, str | os.PathLike):
         raise InputError("run must be a run's folder, or what translate or attack returned")
-    folder = RunFolder.read(_folder_of(run))
+    folder = RunFolder.read(folder_of(run))
     return _write_report(folder, folder.path, output)
-
-
-def _folder_of(run: str | Path) -> Path:
-    """A run may be named by its folder, or by the output file beside that."""
-    beside = Path(f"{run}.run")
-    return beside if beside.is_dir() and not Path(run).is_dir() else Path(run)
 
 
 def _new_page() -> Path:
@@ -128,7 +122,7 @@ def open_shards(paths: Iterable[str | Path]) -> list[RunFolder]:
     if not (paths := listed("shards", paths, "run folders")):
         raise InputError("shards must be a list of run folders")
     # A glob such as part.* matches both a shard's output and its folder.
-    folders = [RunFolder.read(path) for path in dict.fromkeys(map(_folder_of, paths))]
+    folders = [RunFolder.read(path) for path in dict.fromkeys(map(folder_of, paths))]
     # A shard with no segments never loaded its metrics, nor made the first pass.
     folders.sort(key=lambda folder: not folder.record_count)
     first = folders[0].manifest()
@@ -153,10 +147,16 @@ def open_shards(paths: Iterable[str | Path]) -> list[RunFolder]:
         names = [f"{s} (or 0/{count})" if s.number == count else str(s) for s in missing]
         raise InputError(f"missing shards: {', '.join(names)}")
     for shard, folder in found.items():
-        if lacking := len(shard.indices(first["segments"])) - folder.record_count:
+        if lacking := len(own_indices(folder.manifest())) - folder.record_count:
             raise InputError(
                 f"{folder.path} (shard {shard}) lacks {lacking} segments; run its command again"
             )
+    held = sorted(index for folder in folders for index in own_indices(folder.manifest()))
+    if held != list(range(first["segments"])):
+        raise InputError(
+            "the shards divide the test set in different ways, since their documents or releases "
+            "differ; run them all with one release and one input"
+        )
     return folders
 
 
@@ -167,6 +167,7 @@ def merge_runs(
     if run_dir and any(run_dir.resolve() == shard.path.resolve() for shard in shards):
         raise InputError(f"{run_dir} is one of the shards; give the merged run another name")
     manifest = {**shards[0].manifest(), "shard": str(Shard())}
+    manifest["ranges"] = [[0, manifest["segments"], 1]]
     with RunFolder.claim(run_dir, manifest, overwrite=overwrite) as folder:
         folder.rewrite(record for shard in shards for record in shard.records())
         yield folder

@@ -54,7 +54,7 @@ def sample(
         settings: From `load_settings`; `model`, `n` and `strategy` say what is drawn.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
-        shard: "I/N" does every Nth segment, for `merge`.
+        shard: "I/N" does one of N parts, for `merge`.
         progress: Show a progress bar.
     """
     given = input_from(sources, documents=documents)
@@ -99,7 +99,7 @@ def entropy(
         settings: From `load_settings`; `model` and `entropy_samples` matter most.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
-        shard: "I/N" does every Nth segment, for `merge`.
+        shard: "I/N" does one of N parts, for `merge`.
         progress: Show a progress bar.
     """
     job, segments = prepare_entropy(sources, translations, languages, checked_settings(settings))

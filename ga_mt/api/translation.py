@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_names, checked_settings, input_from, run_options
-from ga_mt.candidates.health import HealthCheck, looks_reversed
+from ga_mt.candidates.health import HealthCheck, fingerprints, looks_reversed, saved_findings
 from ga_mt.candidates.pseudo_references import check_probabilities, check_system_weights
 from ga_mt.candidates.trust import check_given_scores
 from ga_mt.formats.contents import Locate
@@ -20,11 +20,12 @@ from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import parse_metrics
-from ga_mt.runner.manifest import Manifest
-from ga_mt.runner.run import run_job
+from ga_mt.runner.manifest import Manifest, digest
+from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Generation, Record, Result, Segment
 from ga_mt.settings import Settings
+from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -73,6 +74,7 @@ def translate(
     run_dir: str | Path | None = None,
     overwrite: bool = False,
     shard: str | None = None,
+    first_pass: str | Path | None = None,
     progress: bool = False,
     on_generation: Callable[[Generation], object] | None = None,
 ) -> Translation:
@@ -92,7 +94,9 @@ def translate(
         settings: From `load_settings`; by default the `light` preset.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
         overwrite: Discard what `run_dir` holds.
-        shard: "I/N" does every Nth segment, for `merge`.
+        shard: "I/N" does one of N parts, each of whole documents, for `merge`.
+        first_pass: Another run's folder, whose trust and health check this run takes over, so that
+            a part of a test set gets the results that it has in the whole.
         progress: Show a progress bar.
         on_generation: Called with each `Generation` of a segment as soon as that segment is done,
             in this process, also on Ray.
@@ -103,9 +107,10 @@ def translate(
             if on_generation:
                 on_generation(Generation(record["index"], number, **row))
 
-    options = dataclasses.replace(run_options(run_dir, overwrite, shard, progress), on_record=watch)
+    options = run_options(run_dir, overwrite, shard, progress)
+    options = dataclasses.replace(options, on_record=watch, first_pass=first_pass)
     given = input_from(sources, candidates, pseudo_references, references, terms, documents)
-    job, segments = prepare_translation(given, languages, checked_settings(settings))
+    job, segments = prepare_translation(given, languages, checked_settings(settings), options)
     with run_job(job, segments, options) as folder:
         return read_translation(folder)
 
@@ -115,7 +120,7 @@ def read_translation(folder: RunFolder) -> Translation:
 
 
 def prepare_translation(
-    given: Input, languages: str, settings: Settings
+    given: Input, languages: str, settings: Settings, options: RunOptions | None = None
 ) -> tuple[TranslationJob, Sequence[Segment]]:
     """Check the settings and the segments, and look the segments up in the dictionaries, so that
     no actor needs a file. No model is loaded."""
@@ -124,7 +129,7 @@ def prepare_translation(
     segments = with_context(given.segments, given.documents, job.sampler, settings)
     check_probabilities(segments, settings)
     check_system_weights(segments, settings, samples=bool(job.sampler))
-    job = _with_systems(job, segments, given.locate)
+    job = _with_systems(job, segments, given.locate, options or RunOptions())
     if job.trust and any(segment.pseudo_references for segment in segments):
         _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
@@ -153,26 +158,34 @@ def prepare_translation(
 
 
 def _with_systems(
-    job: TranslationJob, segments: Sequence[Segment], locate: Locate
+    job: TranslationJob, segments: Sequence[Segment], locate: Locate, options: RunOptions
 ) -> TranslationJob:
-    """Name the systems, and check their health. Every shard sees the whole test set, and so comes
-    to the same findings."""
+    """Name the systems, and check their health, unless an earlier run has done so."""
     names = list(dict.fromkeys(c.origin for s in segments for c in s.candidates if c.origin))
     job = dataclasses.replace(job, systems=names if len(names) + bool(job.sampler) > 1 else ())
     if not job.settings.health_check:
         return job
     languages = job.languages
-    if looks_reversed(segments, languages):
-        _LOG.warning(
-            "the source looks like %s, not %s; is -l %s the wrong way round?",
-            *(languages.target.name, languages.source.name, languages),
-        )
-        return job
-    bare = [
-        dataclasses.replace(s, candidates=tuple(job.without_wrappers(s.candidates, s.source)))
-        for s in segments
-    ]
-    job.findings = HealthCheck(bare, languages).findings(locate)
+    basis = [VERSION, str(languages), job.settings.guards, digest(s.references for s in segments)]
+    checked = {"basis": digest(basis)[:12], "segments": fingerprints(segments)}
+    for at, run in enumerate(options.earlier_runs()):
+        is_named = at == 0 and bool(options.first_pass)
+        if (saved := saved_findings(run, checked, in_part=is_named)) is not None:
+            job.findings = saved
+            break
+    else:
+        if looks_reversed(segments, languages):
+            _LOG.warning(
+                "the source looks like %s, not %s; is -l %s the wrong way round?",
+                *(languages.target.name, languages.source.name, languages),
+            )
+            return job
+        bare = [
+            dataclasses.replace(s, candidates=tuple(job.without_wrappers(s.candidates, s.source)))
+            for s in segments
+        ]
+        job.findings = HealthCheck(bare, languages).findings(locate)
+    job.health_checked = checked
     for found in job.findings:
         _LOG.warning(
             "%s: %s%s", locate(found.system, found.first), found.problem, found.consequence

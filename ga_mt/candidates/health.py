@@ -5,7 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -17,6 +17,7 @@ from ga_mt.candidates.slips import Lines, SlipSearch
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Locate, by_segment
 from ga_mt.languages import Language, LanguagePair
+from ga_mt.runner.manifest import Manifest, digest
 from ga_mt.segment import Candidate, Segment
 from ga_mt.text.language_id import other_language
 
@@ -53,6 +54,41 @@ class Finding:
         if self.left_out is None:
             return "; the system is left out (--no-health-check keeps it)"
         return f"; {len(self.left_out)} of its segments are left out" if self.left_out else ""
+
+
+def fingerprints(segments: Sequence[Segment]) -> str:
+    """A short hash of each segment, by which a later run knows what has been checked."""
+    rows = ([s.source, *((c.origin, c.text) for c in s.candidates)] for s in segments)
+    return " ".join(digest([row])[:12] for row in rows)
+
+
+def saved_findings(
+    run: Manifest, checked: Mapping[str, str], *, in_part: bool
+) -> list[Finding] | None:
+    """Return an earlier run's findings if it checked the same input. With `in_part`, that may also
+    have had other segments."""
+    if not (theirs := run.get("health_checked")) or not (theirs == checked or in_part):
+        return None
+    findings = [
+        Finding(
+            f["system"],
+            f["problem"],
+            f["first"],
+            None if (out := f["left_out"]) is None else tuple(out),
+        )
+        for f in run["health"]
+    ]
+    if theirs["segments"] == checked["segments"]:
+        return findings
+    whole, part = theirs["segments"].split(), checked["segments"].split()
+    if not set(part) <= set(whole):
+        return None
+    kept = [replace(finding, first=None) for finding in findings if finding.left_out is None]
+    for finding in findings:
+        bad = {whole[index] for index in finding.left_out or ()}
+        if left_out := tuple(index for index, own in enumerate(part) if own in bad):
+            kept.append(replace(finding, first=left_out[0], left_out=left_out))
+    return kept
 
 
 def healthy(segment: Segment, findings: Sequence[Finding]) -> list[Candidate]:

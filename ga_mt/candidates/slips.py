@@ -7,11 +7,12 @@ which. The lines that remain are then checked against the source, since all may 
 import math
 import re
 import unicodedata
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from statistics import fmean, median
 
 import regex
@@ -61,8 +62,7 @@ class _Fit:
         gaps = [b - a for a, b in zip(ours, theirs, strict=True)]
         self._ratio = median([median(gaps), fmean(gaps), median(theirs) - median(ours)])
         self._features = lru_cache(64)(lambda text: (_log_length(text), _anchors(text)))
-        anchors = {at: _anchors(text) for at, text in sources.items()}
-        given = Counter(anchor for own in anchors.values() for anchor in own)
+        given = Counter(anchor for text in sources.values() for anchor in _anchors(text))
         found = Counter(anchor for text in sample.values() for anchor in _anchors(text))
         # What each anchor says by its absence from a text, and by its presence.
         weights = {}
@@ -71,10 +71,9 @@ class _Fit:
             chance += (1 - chance) * 0.1
             kept = max(chance, 0.8 * min(1, found[anchor] / given[anchor]))
             weights[anchor] = math.log((1 - kept) / (1 - chance)) / 2, math.log(kept / chance)
-        self._anchors = {
-            at: [(anchor, weights[anchor]) for anchor in sorted(own & weights.keys())]
-            for at, own in anchors.items()
-        }
+        self._anchors = lru_cache(64)(
+            lambda at: [(a, weights[a]) for a in sorted(_anchors(sources[at]) & weights.keys())]
+        )
 
     def __call__(self, text: str, at: int) -> float:
         if at not in self._lengths:
@@ -84,7 +83,7 @@ class _Fit:
         by_length = math.log(self._chance_noise / _LENGTH_NOISE) - miss * (
             1 / _LENGTH_NOISE - 1 / self._chance_noise
         )
-        by_anchors = sum(weights[anchor in anchors] for anchor, weights in self._anchors[at])
+        by_anchors = sum(weights[anchor in anchors] for anchor, weights in self._anchors(at))
         # The limits keep one odd line from proving anything.
         return max(-3.0, min(3.0, max(-2.5, by_length) + by_anchors))
 
@@ -192,16 +191,17 @@ class SlipSearch:
 
     def _starts_against_source(self) -> Iterator[int]:
         """Of the stretches of the guide that fit other lines of the source, or none at all."""
-        gains: list[dict[int, float]] = [{} for _ in range(len(_OFFSETS) + 1)]
+        gains = [array("d") for _ in range(len(_OFFSETS) + 1)]
         for at in self._guide:
             text = self._believed(at)
             here = self._fit(text, at)
             others = [*(self._fit(text, at + step) for step in _OFFSETS), -0.25]
             for own, fit in zip(gains, others, strict=True):
-                own[at] = fit - here
+                own.append(fit - here)
         # A longer text has more stretches that can fit by chance.
         proof = _PROOF + math.log(len(self._guide) + 10)
-        found = [each for own in gains for each in _stretches(own.items(), proof)]
+        points = (zip(self._guide, own, strict=True) for own in gains)
+        found = [each for own in points for each in _stretches(own, proof)]
         if found:
             # Of the stretches that overlap the earliest, the strongest knows best where it starts.
             end = min(stretch[-1] for stretch, _ in found)
@@ -215,7 +215,7 @@ def _stretches(
     run: list[int] = []
     total = peak = 0.0
     end = 0
-    for at, own in [*points, (0, -math.inf)]:
+    for at, own in chain(points, [(0, -math.inf)]):
         run.append(at)
         total += own
         if total > peak:

@@ -64,7 +64,7 @@ def _add_surprisal(parser: options.CommandParser) -> None:
     )
     _add_reading(parser)
     options.add_formats(parser, "source")
-    options.add_run_folder(parser, shards_of="passage (64 lines, or a document)")
+    options.add_run_folder(parser, shards_of="passages (64 lines, or a document)")
     options.add_settings(parser, options.RUNNER_SETTINGS)
 
 

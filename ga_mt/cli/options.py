@@ -138,15 +138,16 @@ def add_overwrite(flags: Flags, help: str = "replace the output even if it was e
     flags.add_argument("--overwrite", action="store_true", help=help)
 
 
-def add_run_folder(parser: CommandParser, *, shards_of: str | None = "segment") -> None:
+def add_run_folder(parser: CommandParser, *, shards_of: str | None = "segments") -> Flags:
     flags = parser.groups[_RUN_FOLDER]
     flags.add_argument(
         "--run-dir", type=Path, metavar="DIR", help="where the run is kept (default: OUTPUT.run)"
     )
     add_overwrite(flags, "discard what the run folder holds, and any edits to the output")
     if shards_of:
-        help = f"do every Nth {shards_of}, for ga-mt merge"
+        help = f"do an Nth of the {shards_of}, for ga-mt merge"
         flags.add_argument("--shard", metavar="I/N", help=help)
+    return flags
 
 
 def add_config(parser: CommandParser, *, with_preset: bool = True) -> None:

@@ -18,6 +18,7 @@ from ga_mt.formats.output import RUN_FILES, is_stream, naming_write_errors, writ
 
 if TYPE_CHECKING:
     from ga_mt.runner.job import Job
+    from ga_mt.runner.run import RunOptions
     from ga_mt.runner.run_folder import RunFolder
 
 _LOG = logging.getLogger("ga_mt")
@@ -121,18 +122,33 @@ def run_and_write(
 ) -> None:
     """Run the job that the API has prepared, and write its outputs. A run folder that exists
     `only_to_resume` gives way to the next run, as its output does, unless the user asked for it."""
-    from ga_mt.runner.manifest import Shard
-    from ga_mt.runner.run import RunOptions, run_job
+    from ga_mt.runner.run import run_job
 
     job, segments = prepared
-    replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
-    shard = Shard.parse(arguments.shard)
-    options = RunOptions(run_dir_of(arguments), arguments.overwrite, progress, shard, replaceable)
+    options = run_options_of(arguments, only_to_resume=only_to_resume, progress=progress)
     outputs = RunOutputs(arguments, job.command, finish, *companions)
     with run_job(job, segments, options) as folder:
         if before_writing:
             before_writing(folder)
         outputs.finish(folder)
+
+
+def run_options_of(
+    arguments: argparse.Namespace, *, only_to_resume: bool = False, progress: bool = True
+) -> "RunOptions":
+    from ga_mt.runner.manifest import Shard
+    from ga_mt.runner.run import RunOptions
+
+    replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
+    shard, first_pass = Shard.parse(arguments.shard), getattr(arguments, "first_pass", None)
+    return RunOptions(
+        run_dir_of(arguments),
+        arguments.overwrite,
+        progress,
+        shard,
+        replaceable,
+        first_pass=first_pass,
+    )
 
 
 def named_outputs(arguments: argparse.Namespace) -> list[Path]:

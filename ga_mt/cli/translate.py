@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ga_mt.api import DEFAULT_HOLD_OUT, DEFAULT_OBJECTIVE, DEFAULT_TRIALS
 from ga_mt.cli import options
-from ga_mt.cli.outputs import Finished, Outputs, run_and_write
+from ga_mt.cli.outputs import Finished, Outputs, run_and_write, run_options_of
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.output import is_stream
@@ -73,7 +73,9 @@ def _printable_name(text: str) -> str:
 def _add_translate(parser: options.CommandParser) -> None:
     _add_input_and_settings(parser, references_help="human translations; they only judge")
     options.add_output(parser.files, help="the translations")
-    options.add_run_folder(parser)
+    options.add_run_folder(parser, shards_of="documents or segments").add_argument(
+        "--first-pass", type=Path, metavar="RUN", help="use that run's trust and health check"
+    )
     parser.files.add_argument(
         "--show-changes", action="store_true", help="print each segment that the search changed"
     )
@@ -97,7 +99,7 @@ def _translate(arguments: argparse.Namespace) -> None:
         given.layout.save(folder.path)
 
     given, settings = _read(arguments, None if arguments.plain_output else arguments.system_name)
-    prepared = prepare_translation(given, arguments.languages, settings)
+    prepared = prepare_translation(given, arguments.languages, settings, run_options_of(arguments))
     run_and_write(arguments, prepared, finish_translations, before_writing=before_writing)
 
 

@@ -68,6 +68,8 @@ class TranslationJob(SearchJob):
     systems: Sequence[str] = ()
     """The named systems among the given candidates, if there is anything to combine."""
     findings: Sequence[Finding] = ()
+    health_checked: Mapping[str, str] | None = None
+    """Hashes of the input that the findings are about."""
     user_operators: Mapping[tuple[str, str], UserFunction] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -155,6 +157,7 @@ class TranslationJob(SearchJob):
             # These are the systems that vote, which none does beside other pseudo-references.
             "systems": [] if any(s.pseudo_references for s in segments) else list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],
+            "health_checked": self.health_checked,
             "options": {"left out": [f.system for f in self.findings if f.left_out != ()]},
             "dictionary_coverage": self.dictionary_coverage,
             "operators": {str(own): own.revision for own in self.user_operators.values()},

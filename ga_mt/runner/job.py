@@ -41,7 +41,7 @@ class SegmentWork(ABC, Generic[AnySegment]):
 
 
 class FirstPass(SegmentWork[AnySegment]):
-    """A look at the whole test set before any segment is done. Each shard takes the same look."""
+    """A look at the whole test set before any segment is done. All shards share its result."""
 
     def choose(self, segments: Sequence[AnySegment]) -> Sequence[AnySegment]:
         return segments

@@ -2,21 +2,27 @@
 
 import hashlib
 import json
+import math
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.metrics.registry import FAMILIES
 from ga_mt.settings import MACHINE_SETTINGS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Manifest = dict[str, Any]
 
 # Files count by their content, under "inputs".
 _FREE_SETTINGS = MACHINE_SETTINGS | {"preset", "dictionary", "wordlist", "glossary"}
+_NOISE, _ROUNDING = 0.02, 0.1
+"""As shares of the largest number beside it: how far noise may move a number of a first pass, and
+how far it may move one by tipping its last digit."""
 
 
 def digest(items: Iterable[object]) -> str:
@@ -36,7 +42,7 @@ _UNSET_INPUTS = {"documents": digest(()), "document ids": digest(())}
 
 @dataclass(frozen=True, order=True)
 class Shard:
-    """One of N interleaved parts of a test set."""
+    """One of N parts of a test set."""
 
     number: int = 1
     count: int = 1
@@ -49,12 +55,63 @@ class Shard:
             raise InputError(f"shard {text}: write I/N, with I from 1 to N")
         return cls(int(match[1]) or int(match[2]), int(match[2]))
 
-    def indices(self, segments: int) -> range:
-        """Every Nth segment, so that a hard document is spread over all the jobs."""
-        return range(self.number - 1, segments, self.count)
+    def ranges(self, segments: Sequence[Any]) -> list[list[int]]:
+        """Return its segments as the arguments of ranges. Documents stay whole: each, from the
+        longest down, goes to the shard that has the least text so far."""
+        if self.count == 1 or all(getattr(s, "document", None) is None for s in segments):
+            return [[self.number - 1, len(segments), self.count]]
+        documents: dict[str | int, list[int]] = defaultdict(list)
+        for at, segment in enumerate(segments):
+            documents[at if segment.document is None else segment.document].append(at)
+        sizes = [(sum(len(segments[at].source) + 1 for at in d), d) for d in documents.values()]
+        loads, mine = [0] * self.count, []
+        for size, document in sorted(sizes, key=lambda pair: -pair[0]):
+            lightest = loads.index(min(loads))
+            loads[lightest] += size
+            mine += document if lightest == self.number - 1 else []
+        ranges: list[list[int]] = []
+        for at in sorted(mine):
+            if ranges and ranges[-1][1] == at:
+                ranges[-1][1] += 1
+            else:
+                ranges.append([at, at + 1])
+        return ranges
 
     def __str__(self) -> str:
         return f"{self.number}/{self.count}"
+
+
+def own_indices(manifest: Manifest) -> list[int]:
+    """The segments that a run's folder is for. Before format 3, a shard took every Nth."""
+    shard = Shard.parse(manifest["shard"])
+    ranges = manifest.get("ranges", [[shard.number - 1, manifest["segments"], shard.count]])
+    return [index for limits in ranges for index in range(*limits)]
+
+
+def differs_by_noise(first: Any, second: Any, size: float = 0) -> bool:
+    """Compare two JSON values, in which only the floats may differ. Those in one list or object
+    are taken to be on one scale, so that a number near 0 has as much room as its neighbours."""
+    if isinstance(first, dict) and isinstance(second, dict) and first.keys() == second.keys():
+        first, second = list(first.values()), [second[key] for key in first]
+    if isinstance(first, list) and isinstance(second, list) and len(first) == len(second):
+        size = max((abs(n) for n in first + second if isinstance(n, float)), default=0)
+        return all(differs_by_noise(a, b, size) for a, b in zip(first, second, strict=True))
+    if not all(isinstance(n, float) and math.isfinite(n) for n in (first, second)):
+        return json.dumps(first) == json.dumps(second)
+    size = max(size if math.isfinite(size) else 0, abs(first), abs(second))
+    digit = min(
+        10.0 ** int(Decimal(n).normalize().as_tuple().exponent) for n in map(str, (first, second))
+    )
+    return bool(abs(first - second) <= max(_NOISE * size, min(digit, _ROUNDING * size)) + 1e-6)
+
+
+def shares_first_pass(other: Manifest, manifest: Manifest) -> bool:
+    """Tell whether the other run's first pass is the one that this run would make."""
+    return (
+        all(other.get(key) == manifest.get(key) for key in ("id", "ga_mt_version", "systems"))
+        and "first_pass_from" not in other
+        and not changes(other | {"shard": manifest["shard"]}, manifest)
+    )
 
 
 def changes(old: Manifest, new: Manifest) -> list[str]:
@@ -90,7 +147,8 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     before, now = old.get("search_version"), new.get("search_version")
     if before and now and before != now:
         found.append(f"the search changed between releases (version {before}, now {now})")
-    if "first_pass" in old and new.get("first_pass", old["first_pass"]) != old["first_pass"]:
+    passes = [run["first_pass"] for run in (old, new) if "first_pass" in run]
+    if len(passes) == 2 and not differs_by_noise(*passes):
         found.append("the first pass had another result")
     found += [
         f"model {name} was at revision {old['models'][name][:8]}, now {revision[:8]}"

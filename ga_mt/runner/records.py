@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any
 
-from ga_mt.runner.manifest import Manifest, Shard, binding_settings, digest
+from ga_mt.runner.manifest import Manifest, binding_settings, digest, own_indices
 from ga_mt.segment import Record, Result
 
 RESULT_COMMANDS = ("translate", "attack")
@@ -40,7 +40,7 @@ def stamped(record: Record, run: str | None) -> Record:
 class RecordCheck:
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
-        self._indices = Shard.parse(manifest["shard"]).indices(manifest["segments"])
+        self._indices = set(own_indices(manifest))
         self._holds_results = manifest["command"] in RESULT_COMMANDS
         self._sources: dict[int, str] = {}
 
@@ -60,16 +60,15 @@ class RecordCheck:
             return f"index {index} is not one of this run's"
         if run and record.get(STAMP) != _stamp(record, run):
             return "it is from another run, or its index, source or keys were changed"
-        if (
-            self._holds_results
-            and self._sources.setdefault(index, record["source"]) != record["source"]
-        ):
-            return f"an earlier record has index {index} and another source"
+        if self._holds_results and not run:
+            source = self._sources.setdefault(index, record["source"])
+            if source != record["source"]:
+                return f"an earlier record has index {index} and another source"
         return None
 
     def has_right_sources(self) -> bool:
         """Without stamps, only a whole run can be told from another."""
         if not self._holds_results or len(self._sources) < self._manifest["segments"]:
             return True
-        found = digest(self._sources[index] for index in self._indices)
+        found = digest(self._sources[index] for index in sorted(self._indices))
         return bool(found == self._manifest["inputs"]["source"])

@@ -3,18 +3,18 @@
 import copy
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from ga_mt.inference.client import ReplyCache
+from ga_mt.errors import InputError
 from ga_mt.inference.stages import fetch_models
-from ga_mt.runner.executors import Executor, open_executor
+from ga_mt.runner.executors import open_executor
+from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
-from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard
+from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
 from ga_mt.runner.progress import WarningLog, with_progress
-from ga_mt.runner.run_folder import RunFolder
+from ga_mt.runner.run_folder import RunFolder, folder_of, runs_beside
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
 from ga_mt.settings import Settings
@@ -34,6 +34,20 @@ class RunOptions:
     """The user did not ask for the folder, so it must never be the reason for a refusal."""
     on_record: Callable[[Record], object] | None = None
     """It is called in this process with each new record, once that is saved."""
+    first_pass: str | Path | None = None
+    """Another run, whose first pass this one takes."""
+
+    def earlier_runs(self) -> Iterator[Manifest]:
+        """Yield the runs whose checks of the input may spare this one its own."""
+        if self.first_pass:
+            yield RunFolder(folder_of(self.first_pass)).manifest()
+        if self.run_dir and not self.overwrite:
+            with suppress(InputError):
+                own = (folder := RunFolder(self.run_dir)).manifest()
+                if folder.has_records() or "first_pass_from" not in own:
+                    yield own
+        if self.run_dir and self.shard.count > 1:
+            yield from (run for _, run in runs_beside(self.run_dir) if "first_pass_from" not in run)
 
 
 def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manifest:
@@ -60,11 +74,15 @@ def run_job(
 ) -> Iterator[RunFolder]:
     """Do the segments that the folder lacks, and hold it while the caller reads the records.
     No model is loaded if it lacks none."""
-    mine = options.shard.indices(len(segments))
     manifest: Manifest = describe_run(job, segments) | {"shard": str(options.shard)}
+    manifest["ranges"] = options.shard.ranges(segments)
+    if options.first_pass:
+        lender = folder_of(options.first_pass)
+        manifest |= borrowed_first_pass(lender, manifest, is_needed=bool(job.first_pass()))
     if options.replaceable:
         manifest["replaceable"] = True
     with RunFolder.claim(options.run_dir, manifest, overwrite=options.overwrite) as folder:
+        mine = own_indices(folder.manifest())  # An earlier release's shard keeps its segments.
         waiting = [segments[index] for index in mine if not folder.has_finished(index)]
         done = len(mine) - len(waiting)
         if done:
@@ -76,34 +94,20 @@ def run_job(
                 folder.record_metrics({s.name: executor.loaded.traits(s) for s in job.metrics})
                 caches: Caches = {}
                 if "first_pass" not in folder.manifest() and job.first_pass():
-                    learnt = run_first_pass(job, segments, executor, caches, options.progress)
-                    folder.add_to_manifest(first_pass=learnt)
+                    save_first_pass(
+                        *(folder, job, segments, executor, caches),
+                        progress=options.progress,
+                        looks_beside=bool(options.run_dir) and options.shard.count > 1,
+                    )
+                    caches = {s.index: caches[s.index] for s in waiting if s.index in caches}
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
                 records, warnings = executor.run(job, waiting, caches), WarningLog()
                 for record in with_progress(records, len(mine), done, options.progress, job.unit):
                     folder.append(record)
+                    caches.pop(record["index"], None)
                     if options.on_record:
                         options.on_record(record)
                     warnings.add(record["index"], record.get("warnings", ()))
                 warnings.close()
         yield folder
-
-
-def run_first_pass(
-    job: Job[Any], segments: Sequence[Any], executor: Executor, caches: Caches, progress: bool
-) -> Any:
-    """The models' replies go into `caches`, so that the next pass need not ask for them again."""
-    if (first_pass := job.first_pass()) is None:
-        return None
-    job.check_metrics({spec.name: executor.loaded.traits(spec) for spec in job.metrics})
-    chosen = first_pass.choose(segments)
-    for segment in chosen if job.models or not all(s.is_string for s in job.metrics) else ():
-        caches.setdefault(segment.index, ReplyCache())
-    found = executor.run(first_pass, chosen, caches)
-    shown = with_progress(found, len(chosen), 0, progress, job.unit)
-    records, warnings = sorted(shown, key=lambda record: record["index"]), WarningLog()
-    for record in records:
-        warnings.add(record["index"], record.get("warnings", ()))
-    warnings.close()
-    return first_pass.combine(records)

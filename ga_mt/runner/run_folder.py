@@ -5,7 +5,7 @@ import json
 import logging
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +15,34 @@ from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats.layout import json_line
 from ga_mt.formats.output import naming_write_errors, write_whole
 from ga_mt.metrics.base import Traits
-from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, changes
+from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, changes, own_indices, shares_first_pass
 from ga_mt.runner.migration import as_if_run_today, migrate_manifest, migrate_record
 from ga_mt.runner.records import RESULT_COMMANDS, STAMP, RecordCheck, run_id, stamped
 from ga_mt.segment import Record, Result
 
 _LOG = logging.getLogger("ga_mt")
 
+JOURNAL = "first_pass.jsonl"
+"""It holds the first pass's records until that is done."""
 _MANIFEST_KEYS = ("command", "languages", "segments", "shard", "settings", "inputs", "models")
 
 
 def _write_json(path: Path, contents: dict[str, Any]) -> None:
     write_whole(path, [json.dumps(contents, indent=2, ensure_ascii=False), "\n"])
+
+
+def folder_of(run: str | Path) -> Path:
+    """A run may be named by its folder, or by the output file beside that."""
+    beside = Path(f"{run}.run")
+    return beside if beside.is_dir() and not Path(run).is_dir() else Path(run)
+
+
+def runs_beside(path: Path) -> Iterator[tuple[Path, Manifest]]:
+    """Yield the other run folders that can be read in the same directory."""
+    with suppress(OSError):
+        for other in sorted(set(path.resolve().parent.iterdir()) - {path.resolve()}):
+            with suppress(InputError):
+                yield other, RunFolder(other).manifest()
 
 
 class RunFolder:
@@ -79,18 +95,18 @@ class RunFolder:
         finally:
             lock.release()
 
-    def _has_records(self) -> bool:
+    def has_records(self) -> bool:
         """A try that finished no segment, say for want of a model, has nothing to protect."""
         return self._records.is_file() and self._records.stat().st_size > 0
 
     def _is_needed_by_another(self) -> bool:
         return self.path.is_file() or (
-            self._has_records() and not self.manifest().get("replaceable")
+            self.has_records() and not self.manifest().get("replaceable")
         )
 
     def _start(self, manifest: Manifest, overwrite: bool) -> None:
         manifest = manifest | {"id": run_id(manifest)}
-        if not overwrite and self._has_records():
+        if not overwrite and self.has_records():
             earlier = self.manifest()
             changed = changes(earlier, manifest)
             if changed and not changes(as_if_run_today(earlier), manifest):
@@ -101,21 +117,25 @@ class RunFolder:
                 manifest = earlier
             elif not earlier.get("replaceable"):
                 raise self._refusal(changed)
+        is_same = False
+        if not (overwrite or self._offsets):
+            with suppress(InputError):
+                is_same = shares_first_pass(earlier := self.manifest(), manifest)
+                if is_same and "first_pass" in earlier:
+                    manifest = {"first_pass": earlier["first_pass"]} | manifest
         with naming_write_errors(self.path), self._records.open("ab") as file:
+            if not is_same:
+                (self.path / JOURNAL).unlink(missing_ok=True)
             file.truncate(self._end)
             (self.path / "summary.json").unlink(missing_ok=True)
         _write_json(self.path / "run.json", manifest)
         self._id = manifest.get("id")
 
     def _is_finished(self) -> bool:
-        manifest = self.manifest()
-        return all(
-            map(self.has_finished, Shard.parse(manifest["shard"]).indices(manifest["segments"]))
-        )
+        return all(map(self.has_finished, own_indices(self.manifest())))
 
     def check_whole(self) -> None:
-        manifest = self.manifest()
-        indices = Shard.parse(manifest["shard"]).indices(manifest["segments"])
+        indices = own_indices(self.manifest())
         if lacking := [index for index in indices if index not in self._offsets]:
             raise InputError(
                 f"{self._records} lacks {len(lacking)} of {len(indices)} records, first that of "

@@ -4,6 +4,7 @@ import dataclasses
 from collections import deque
 from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ga_mt.errors import Failure, GaMtError, PluginTimeoutError, RequestError, ServerError
@@ -73,7 +74,8 @@ class Attempt:
 class Schedule:
     def __init__(self, segments: Iterable[Indexed], in_flight: int, caches: Caches | None) -> None:
         self._caches = caches or {}
-        self._waiting = deque(Attempt(s, self._caches.get(s.index)) for s in segments)
+        self._new = (Attempt(s, self._caches.get(s.index)) for s in segments)
+        self._waiting = deque(islice(self._new, 1))
         self._limit = in_flight
         self._running = 0
         self._exclusive = False
@@ -90,6 +92,8 @@ class Schedule:
             return None
         self._exclusive = self._waiting[0].runs_alone
         self._running += 1
+        if len(self._waiting) == 1:
+            self._waiting.extend(islice(self._new, 1))
         return self._waiting.popleft()
 
     def settle(self, attempt: Attempt, outcome: Success | Failure) -> list[Record]:

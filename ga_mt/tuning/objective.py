@@ -14,8 +14,8 @@ from ga_mt.jobs.translate import TranslationJob
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec, load_string_metric, parse_metrics
 from ga_mt.runner.executors import Executor
+from ga_mt.runner.first_pass import run_first_pass
 from ga_mt.runner.job import SegmentWork
-from ga_mt.runner.run import run_first_pass
 from ga_mt.segment import Record, ScoringContext, Segment
 from ga_mt.settings import Settings
 

@@ -39,3 +39,17 @@ def talkative(samples):
     logging.getLogger("mine").warning("logged by a plug-in")
     warnings.warn("warned by a plug-in", stacklevel=1)
     return steady(samples)
+
+
+@declared
+def judge(samples):
+    """Notes each segment that it sees. Like a network, it gives scores whose last bits depend on
+    the batch, and on the machine, for which a file named `noise` stands."""
+    number = samples[0]["source"].split()[0]
+    while Path(f"hold.{number}").exists():
+        time.sleep(0.02)
+    with Path("judged").open("a") as file:
+        print(number, file=file)
+    noise = float(Path("noise").read_text()) if Path("noise").exists() else 0
+    lengths = [len(sample["translation"]) for sample in samples]
+    return [n * (1 + noise * (n % 3)) + 1e-9 * len(samples) for n in lengths]

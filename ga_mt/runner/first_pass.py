@@ -1,0 +1,125 @@
+"""Make a job's first pass once: for a run that is resumed, and for all the shards of a run."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ga_mt.errors import InputError
+from ga_mt.formats.output import naming_write_errors
+from ga_mt.inference.client import ReplyCache
+from ga_mt.runner.executors import Executor
+from ga_mt.runner.job import Job
+from ga_mt.runner.manifest import Manifest, changes, shares_first_pass
+from ga_mt.runner.progress import WarningLog, with_progress
+from ga_mt.runner.run_folder import JOURNAL, RunFolder, runs_beside
+from ga_mt.runner.schedule import Caches
+from ga_mt.segment import Record
+
+_LOG = logging.getLogger("ga_mt")
+
+
+def run_first_pass(
+    job: Job[Any],
+    segments: Sequence[Any],
+    executor: Executor,
+    caches: Caches,
+    progress: bool,
+    journals: Sequence[Path] = (),
+) -> Any:
+    """The models' replies go into `caches`, so that the next pass need not ask for them again.
+    Records that the journals hold are not made again, and new ones go into the first journal."""
+    if (first_pass := job.first_pass()) is None:
+        return None
+    job.check_metrics({spec.name: executor.loaded.traits(spec) for spec in job.metrics})
+    chosen = first_pass.choose(segments)
+    records = {record["index"]: record for record in _read(journals)}
+    waiting = [segment for segment in chosen if segment.index not in records]
+    for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
+        caches.setdefault(segment.index, ReplyCache())
+    found, warnings = executor.run(first_pass, waiting, caches), WarningLog()
+    for record in with_progress(found, len(chosen), len(chosen) - len(waiting), progress, job.unit):
+        # It is read back, so that a fresh record and a saved one are alike.
+        records[record["index"]] = json.loads(line := json.dumps(record))
+        warnings.add(record["index"], record.get("warnings", ()))
+        if journals and not record.get("warnings"):
+            with naming_write_errors(journals[0]), journals[0].open("a") as file:
+                file.write(f"\n{line}")  # The line before it may be torn.
+    warnings.close()
+    return first_pass.combine([records[index] for index in sorted({s.index for s in chosen})])
+
+
+def _read(journals: Iterable[Path]) -> Iterator[Record]:
+    for path in journals:
+        with suppress(OSError), path.open("rb") as file:
+            for line in file:
+                with suppress(ValueError):
+                    if isinstance(record := json.loads(line), dict) and "index" in record:
+                        yield record
+
+
+def save_first_pass(
+    folder: RunFolder,
+    job: Job[Any],
+    segments: Sequence[Any],
+    executor: Executor,
+    caches: Caches,
+    *,
+    progress: bool,
+    looks_beside: bool,
+) -> None:
+    """Shards whose folders lie side by side take turns, so only one of them does the work."""
+    manifest, journals = folder.manifest(), [folder.path / JOURNAL]
+    with _turn(folder.path, manifest) if looks_beside else ExitStack():
+        for path, other in runs_beside(folder.path) if looks_beside else ():
+            if shares_first_pass(other, manifest):
+                if "first_pass" in other:
+                    _LOG.info("took the first pass from %s", path)
+                    learnt = other["first_pass"]
+                    break
+                journals.append(path / JOURNAL)
+        else:
+            learnt = run_first_pass(job, segments, executor, caches, progress, journals)
+        folder.add_to_manifest(first_pass=learnt)
+    journals[0].unlink(missing_ok=True)
+
+
+@contextmanager
+def _turn(path: Path, manifest: Manifest) -> Iterator[None]:
+    lock = filelock.FileLock(path.resolve().with_name(f".first-pass-{manifest.get('id')}.lock"))
+    # A shard that cannot write beside its folder goes ahead on its own.
+    with suppress(OSError):
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            _LOG.info("waiting for another shard to finish the first pass")
+            lock.acquire(poll_interval=0.5)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def borrowed_first_pass(path: Path, manifest: Manifest, *, is_needed: bool) -> Manifest:
+    """Return the manifest's entries for taking the first pass of the run in `path`. Its segments
+    may be others, but its systems and what scored them must be the same."""
+    other = RunFolder(path).manifest()
+    scoring = {n: value for n, value in manifest["settings"].items() if n in ("trust", "model")}
+    compared = {key: manifest[key] for key in ("command", "languages", "models")}
+    ours = compared | {"shard": other["shard"], "inputs": {}, "settings": scoring}
+    different = changes(other, ours)
+    known = other.get("systems", ())
+    different += [f"it has no system {n}" for n in manifest.get("systems", ()) if n not in known]
+    if other["ga_mt_version"] != manifest["ga_mt_version"]:
+        different.append(f"release {other['ga_mt_version']} made it")
+    if is_needed and "first_pass" not in other and not different:
+        different.append("it is not finished")
+    if different:
+        raise InputError(f"the first pass of {path} does not fit this run: {'; '.join(different)}")
+    return {"first_pass_from": str(path)} | (
+        {"first_pass": other["first_pass"]} if is_needed else {}
+    )
