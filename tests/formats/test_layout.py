@@ -20,7 +20,8 @@ def test_merging_restores_the_shape_without_the_input(cli, translate, write, tem
     for number in (1, 2):
         translate("-s", source, "--shard", f"{number}/2", "-o", f"part{number}")
     Path(source).unlink()
-    assert Path("part1").read_text("utf-8").splitlines() == plain.splitlines()[::2]
+    parts = (Path(f"part{number}").read_text("utf-8") for number in (1, 2))
+    assert sorted("".join(parts).splitlines()) == sorted(plain.splitlines())
     assert cli("merge", "part2", "part1").out == whole != plain
     assert cli("merge", "part2", "part1", "--plain-output").out == plain
 

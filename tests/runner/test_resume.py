@@ -32,7 +32,7 @@ def test_a_stopped_run_goes_on_to_the_same_bytes(cli, job, launch, stop, status)
 
 def test_a_full_disk_tears_a_record_and_loses_nothing_else(cli, job):
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
 
     expected = cli(*job()).out
     command = [sys.executable, "-m", "ga_mt", *job(), "-o", "out"]
