@@ -49,7 +49,9 @@ class RatedSet:
         own = [score for c, score in pairs if text_key(c["text"]) == text_key(text)]
         return fmean(own) if own else None
 
-    def translate(self, estimator: str | None = None, **options: Any) -> list[ga_mt.Result]:
+    def translate(
+        self, estimator: str | None = None, documents: list[str] | None = None, **options: Any
+    ) -> list[ga_mt.Result]:
         """Run `consensus`, which only reranks unless the options give it `generations`."""
         pools = []
         for row in self.rows:
@@ -59,4 +61,6 @@ class RatedSet:
             pools.append([ga_mt.Candidate(c["text"], c["system"], quality=q) for c, q in pairs])
         settings = ga_mt.load_settings("consensus", **{"generations": 0, **options})
         sources = [row["source"] for row in self.rows]
-        return ga_mt.translate(sources, self.languages, candidates=pools, settings=settings).results
+        return ga_mt.translate(
+            sources, self.languages, candidates=pools, documents=documents, settings=settings
+        ).results

@@ -127,6 +127,16 @@ class Step(NamedTuple):
     """Each change's old words and new words."""
 
 
+class Variant(NamedTuple):
+    """One way to translate a term, name or form of address that recurs in a document."""
+
+    name: str
+    forms: frozenset[str] | None
+    """Its forms in this segment's candidates, or None for a register."""
+    support: tuple[tuple[str, int], ...]
+    """Each system, and in how many segments of the document it has this variant."""
+
+
 @dataclass(frozen=True, slots=True)
 class Segment:
     """All that the input says about one segment."""
@@ -146,6 +156,8 @@ class Segment:
     """The sources just before it in its document, for a chat model to see."""
     document: str | None = None
     """The id of its document, if the input names one."""
+    choices: tuple[tuple[Variant, ...], ...] = ()
+    """The variants of each of its document's recurring choices that it has a part in."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +191,9 @@ class Result:
     """The `best` and `mean` fitness and the `diversity` of each generation, from the first."""
     front: list[dict[str, Any]] = field(default_factory=list)
     """The `text`, `fitness` and `scores` of each point of the Pareto front, the output first."""
+    document: str | None = None
+    choices: list[dict[str, list[str]]] = field(default_factory=list)
+    """Each recurring choice's `variants`, the document's first, and those `used` in the output."""
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ga_mt.candidates.pseudo_references import pseudo_references
+from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.guards import CandidateFilter, Guard, candidate_filter
 from ga_mt.constraints.terminology import Terminology
 from ga_mt.languages import LanguagePair
@@ -72,6 +73,7 @@ class Constraints:
     """A factor for the weight of each candidate's vote."""
     languages: LanguagePair
     settings: Settings
+    consistency: Consistency
 
     def guarded(self) -> Pool:
         """Apply the guards, which repair the candidates if none is faultless."""
@@ -140,6 +142,7 @@ class Constraints:
             found.guard_from,
             found.doubted,
             self.segment.matches,
+            penalty=self.consistency.penalty(references, settings.consistency),
             is_repaired=found.starts != found.closest,
         )
         if settings.local_quotes and (requote := requoter(source, pool.donors, self.languages)):

@@ -52,10 +52,9 @@ def _sides(text: str, language: Language) -> list[tuple[int, int]]:
 
 def _fits(new: tuple[int, int], old: tuple[int, int]) -> bool:
     """A paragraph that has both sides, as a dialogue may, must not become more mixed."""
-    brings_other = any(old) and any(
-        now and not before for now, before in zip(new, old, strict=True)
-    )
-    return not brings_other and min(new) <= min(old)
+    if old[0] == old[1]:
+        return min(new) <= old[0]
+    return new[old.index(min(old))] <= min(old)
 
 
 def _words(text: str) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
 from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, trust_weights
+from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
@@ -195,7 +196,15 @@ class TranslationJob(SearchJob):
         return result.record() | {
             "warnings": list(dict.fromkeys(warnings)),
             "system_counts": self._system_counts(segment, references),
+            "document": segment.document,
+            "choices": self._consistency(segment).record(result.output),
         }
+
+    def _consistency(self, segment: Segment) -> Consistency:
+        # A system that the health check has left out has no share of the trust.
+        shares = self.first_pass_result["shares"] if self.trust else None
+        weights, default = (shares, 0) if shares else (self.settings.system_weights, 1)
+        return Consistency(segment.choices, weights, default, self.languages.target)
 
     def _system_counts(self, segment: Segment, references: Sequence[str]) -> Record:
         """What each system adds to its corpus scores, for the comparison with the best of them."""
@@ -241,7 +250,9 @@ class TranslationJob(SearchJob):
             scores = await self.trust.scores(segment.source, candidates, models)
             systems = list(map(self.trust.system, candidates))
             trust = trust_weights(systems, scores, self.first_pass_result, self.settings)
-        constraints = Constraints(segment, candidates, trust, self.languages, self.settings)
+        constraints = Constraints(
+            segment, candidates, trust, self.languages, self.settings, self._consistency(segment)
+        )
         pool = constraints.guarded()
         if not segment.terms:
             return pool

@@ -15,7 +15,16 @@ _FIELDS = {
     field.name: _KINDS.get(getattr(field.type, "__name__", ""), object)
     for field in dataclasses.fields(Result)
 }
-_ADDED_LATER = {"fixed_words", "reranked_from", "repaired", "system_counts", "generations", "front"}
+_ADDED_LATER = {
+    "fixed_words",
+    "reranked_from",
+    "repaired",
+    "system_counts",
+    "generations",
+    "front",
+    "document",
+    "choices",
+}
 """The records of an older release may lack these fields."""
 
 

@@ -1,0 +1,64 @@
+"""A text's content words and their stems, in any language and with no model."""
+
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import regex
+
+from ga_mt.languages import Language
+from ga_mt.text.morphology import commonness
+from ga_mt.text.protected import without_spans
+
+_RUNS = regex.compile(
+    r"(\p{Han}+)|([\p{Katakana}ー]+|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+)", regex.V1
+).findall
+_IS_DENSE = regex.compile(r"[\p{Han}\p{Katakana}\p{Hangul}]").match
+_FUNCTION_WORD_ZIPF = 5.6
+_LONGEST_ENDING = 3
+
+
+def content_words(text: str, language: Language) -> list[str]:
+    """The words that are neither very short nor very common. Equal words share their memory."""
+    runs = _RUNS(unicodedata.normalize("NFC", without_spans(text, " ")))
+    words = (word for han, other in runs for word in (_cut(han, language) if han else [other]))
+    return [sys.intern(word) for word in words if _is_content(word, language.code)]
+
+
+@lru_cache(10_000)
+def _is_content(word: str, code: str) -> bool:
+    shortest = 2 if _IS_DENSE(word) else 3 if word[0].isupper() else 4
+    return len(word) >= shortest and commonness(code, "small")(word) < _FUNCTION_WORD_ZIPF
+
+
+def _cut(run: str, language: Language) -> Iterator[str]:
+    """Take the longest known word each time. Rare characters that are left over spell a name."""
+    zipf, name, at = commonness(language.code, "small"), "", 0
+    while at < len(run):
+        word = next((run[at : at + n] for n in (4, 3, 2) if zipf(run[at : at + n]) > 1), run[at])
+        at += len(word)
+        if len(word) == 1 and zipf(word) < _FUNCTION_WORD_ZIPF:
+            name += word
+        else:
+            yield from filter(None, [name, word])
+            name = ""
+    yield from filter(None, [name])
+
+
+def stems_of(texts: Iterable[Iterable[str]]) -> dict[str, str]:
+    """Give one stem to the words that differ only in case, accents or a short ending."""
+    by_prefix: dict[str, str] = {}
+    stems = {}
+    for word in sorted(
+        {word for words in texts for word in words}, key=lambda word: (len(word), word)
+    ):
+        bare = word
+        if not regex.match(r"[\p{Han}\p{Katakana}]", word):
+            bare = regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", word.casefold()))
+        shortest = max(3 if len(bare) <= 5 else 4, len(bare) - _LONGEST_ENDING)
+        prefixes = [bare, *(bare[:n] for n in range(len(bare) - 1, shortest - 1, -1))]
+        stems[word] = next((by_prefix[p] for p in prefixes if p in by_prefix), bare)
+        for prefix in prefixes:
+            by_prefix.setdefault(prefix, stems[word])
+    return stems
