@@ -261,3 +261,17 @@ def test_the_front_is_drawn_on_the_chosen_axes(browse, evolved, fragment, axes, 
     names = [[p.text_content() for p in figure.find_class("axis")] for figure in (two, one)]
     assert names == [["↑ ter (lower is better)", "chrf →"], ["↑ fitness", "chrf →"]]
     assert "NaN" not in lxml.html.tostring(page.get_element_by_id("rows"), encoding=str)
+
+
+def test_each_document_shows_its_choices(cli, browse):
+    rows = [
+        ("The ferry left.", ["Die Fähre fuhr ab."] * 2 + ["Das Boot fuhr ab."]),
+        ("The ferry sank.", ["Die Fähre sank."] * 2 + ["Das Boot sank."]),
+    ]
+    lines = (json.dumps({"source": s, "candidates": own, "doc": "log"}) for s, own in rows)
+    Path("in.jsonl").write_text("\n".join(lines))
+    command = ["translate", "--preset", "consensus", "-l", "en-de", "-s", "in.jsonl"]
+    assert cli(*command, "-o", "out.jsonl").status == 0
+    card = browse("out.jsonl.run").get_element_by_id("documents")
+    assert card.xpath("details/summary/bdi/text()") == ["log"]
+    assert [cell.text_content() for cell in card.xpath(".//td")] == ["Fähre", "Boot", "2", ""]

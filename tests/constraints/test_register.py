@@ -50,6 +50,7 @@ def test_a_mixed_paragraph_may_be_mended_but_not_mixed_further():
     agrees = guards("cs", [mixed]).register_of(mixed)
     assert agrees(mixed.replace("Odešel", "Odešla"))
     assert not agrees(mixed.replace("Vstala", "Vstal"))
+    assert not agrees(mixed.replace("Vstala", "Vstal").replace("Umyla", "Umyl"))
 
 
 def test_the_candidates_show_the_forms_of_address_of_a_language_without_facts():

@@ -8,6 +8,7 @@ from string import Template
 from typing import Any
 
 from ga_mt.analysis.report.rows import (
+    document_choices,
     file_pieces,
     judged_by_chrf,
     population_curves,
@@ -99,6 +100,7 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
         },
         "population": population_curves(summary.get("generations", [])),
         "rows": ranked_rows(results, metrics, lead),
+        "choices": document_choices(folder.results()),
         "fewestForSignificance": FEWEST_FOR_SIGNIFICANCE,
         "file": file_pieces(folder.results(), layout) if command == "translate" else None,
     }

@@ -237,6 +237,23 @@ function profileCard() {
     table(["Error", "Segment", "Change", "Penalty"], examples));
 }
 
+function documentsCard() {
+  const documents = new Map();
+  for (const choice of run.choices) documents.set(choice.document, [...(documents.get(choice.document) ?? []), choice]);
+  const links = (numbers) => numbers.map((number) => {
+    const button = html("button", {}, `#${number}`);
+    button.onclick = () => changeView({ q: `#${number}`, show: "all" });
+    return [button, " "];
+  });
+  const count = (choices) => `recurring choices: ${whole(choices.length)}, with a switch: ${whole(choices.filter(({ switched }) => switched.length).length)}`;
+  return html("details", { id: "documents", class: "card" },
+    html("summary", {}, `Documents · ${count(run.choices)}`),
+    [...documents].map(([name, choices]) => html("details", documents.size === 1 ? { open: "" } : {},
+      html("summary", {}, isolated(name), ` · ${count(choices)}`),
+      table(["Choice", "Instead of", "Segments that keep it", "Segments that switch"], choices.map(({ variants, kept, switched }) =>
+        [isolated(variants[0]), names(variants.slice(1)), whole(kept.length), links(switched)])))));
+}
+
 function showOverview() {
   document.title = `${run.name} · ga-mt report`;
   byId("title").append(run.isAttack ? "Attack run " : "Translation run ", isolated(run.name));
@@ -266,6 +283,7 @@ function showOverview() {
   byId("curves").hidden = Boolean(summary.profile);
   fill(byId("hints"), {}, [
     Boolean(summary.profile) && profileCard(),
+    run.choices?.length > 0 && documentsCard(),
     !run.lead && hint("No held-out metric: translate with --held-out METRIC or -r REFERENCES to see which changes hurt."),
     !run.isAttack && !run.rows.some((row) => row.surprisal) && hint("No surprisal profiles: translate with --lm MODEL to add them."),
   ]);

@@ -186,3 +186,17 @@ def file_pieces(results: Iterable[Result], layout: Layout) -> dict[str, Any]:
             texts = map(layout.escape_inside, (edit["old"], edit["new"]))
             edits.append([_edit_key(result, edit["group"]), *texts])
     return {"fixed": "".join(layout.fill(outputs)).split(gap), "edits": edits}
+
+
+def document_choices(results: Iterable[Result]) -> list[dict[str, Any]]:
+    """Each document's recurring choices, with the segments that keep to them and that switch."""
+    found: dict[tuple[str | None, ...], dict[str, Any]] = {}
+    for result in results:
+        for choice in result.choices:
+            row = {"document": result.document, "variants": choice["variants"]}
+            key = result.document, *choice["variants"]
+            row = found.setdefault(key, row | {"kept": [], "switched": []})
+            if choice["used"]:
+                outcome = "kept" if choice["used"] == choice["variants"][:1] else "switched"
+                row[outcome].append(result.index + 1)
+    return list(found.values())
