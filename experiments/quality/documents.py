@@ -4,7 +4,7 @@ Two lemmas are a *recurring choice* if, in two or more segments of a document, o
 place of another system's other, and more systems keep to one of them than use both. Very common
 words are left out. A text *switches* if it has both in those segments. A paragraph is *mixed* if a
 pattern finds both forms of address in it, or a speaker of both genders. This counting shares no
-code with the product. All runs are of `consensus`.
+code with the product. All runs are of `consensus`. Of WMT24, every second document is taken.
 
 The constants were set on WMT23 zh-en and the two TED sets. The ratings judge only whole candidates,
 so those runs stop at reranking, with the stored CometKiwi-XXL scores as trust where there are any.
@@ -16,6 +16,7 @@ import tracemalloc
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import combinations
@@ -29,6 +30,9 @@ import ga_mt
 from experiments.corpora import Corpus
 from experiments.rated_sets import RatedSet
 from experiments.reporting import table, write_results
+from ga_mt.constraints.consistency import with_choices
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Segment
 from ga_mt.text.decoding import read_lines
 
 Choices = dict[tuple[str, str, str], list[int]]
@@ -100,6 +104,9 @@ def translate(corpus: Corpus, rows: Sequence[int], ids: Sequence[str], **options
 def czech(arguments: Namespace) -> str:
     corpus = Corpus.open(arguments.data, "wmt24-en-cs")
     ids = read_lines(corpus.folder / "docs.tsv")
+    sample = set(list(dict.fromkeys(ids))[1::2])
+    corpus = replace(corpus, picked=tuple(at for at, name in enumerate(ids) if name in sample))
+    ids = corpus.column(corpus.folder / "docs.tsv")
     choices = recurring_choices(corpus.candidates, ids, "cs")
 
     def figures(texts: Sequence[str]) -> list[float]:
@@ -143,20 +150,26 @@ def growth(arguments: Namespace) -> str:
     corpus, rows = Corpus.open(arguments.data, "wmt22-en-de"), []
     translate(corpus, range(20), ["one"] * 20)  # This loads the libraries and their tables.
     for count in (200, 2000):
-        # Tracing slows a run down, so the time comes from another.
         places, start = range(0, 2000, 2000 // count), time.process_time()
-        translate(corpus, places, ["one"] * count)
-        seconds = time.process_time() - start
-        tracemalloc.start()
         translate(corpus, places, ["one"] * count, generations=0)
+        seconds = time.process_time() - start
+        # Only this step holds a whole document. Tracing is slow, so it is not timed.
+        segments = [
+            Segment(at, source, tuple(map(ga_mt.Candidate, pool)), document="one")
+            for at, (source, pool) in enumerate(zip(corpus.sources, corpus.candidates, strict=True))
+            if at in places
+        ]
+        tracemalloc.start()
+        with_choices(segments, LanguagePair.parse(corpus.languages))
         rows.append([count, seconds, tracemalloc.get_traced_memory()[1] / 2**20])
         tracemalloc.stop()
-    ratio = [
-        "ratio",
-        *(large / small for small, large in zip(rows[0][1:], rows[1][1:], strict=True)),
+    ratios = (large / small for small, large in zip(rows[0][1:], rows[1][1:], strict=True))
+    headers = [
+        "Segments of WMT22 en-de as one document",
+        "CPU seconds to rerank",
+        "MiB to find choices",
     ]
-    headers = ["WMT22 en-de as one document", "CPU seconds", "peak MiB allocated in reranking"]
-    return table(headers, [*rows, ratio], 1)
+    return table(headers, [*rows, ["ratio", *ratios]], 1)
 
 
 def measure(arguments: Namespace) -> None:

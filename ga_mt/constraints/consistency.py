@@ -63,9 +63,10 @@ class _Document:
         marks = [[+register_marks(c.text, self._target) for c in own] for own in self._candidates]
         for pair in OPPOSITES[:2]:  # A document may well have speakers of both genders.
             uses = {at: [each.keys() & pair for each in own] for at, own in enumerate(marks)}
-            support = self._support(uses)
-            for at in (at for at in uses if support and any(uses[at])):
-                yield at, tuple(Variant(name, None, own) for name, own in support.items())
+            places, support = [at for at in uses if any(uses[at])], self._support(uses)
+            if len(places) > 1 and support and self._is_kept(uses):
+                choice = tuple(Variant(name, None, own) for name, own in support.items())
+                yield from ((at, choice) for at in places)
 
     def _terms(self) -> Iterator[tuple[int, Choice]]:
         stems = [[{self._stems[w] for w in words} for words in own] for own in self._words]
@@ -98,7 +99,8 @@ class _Document:
                 for stem, count in counts.items()
                 if count >= max(2, len(places) / 2) and (n := len(in_source[stem]))
             ]
-            if anchors:
+            uses = {at: [each.intersection(pair) for each in stems[at]] for at in places}
+            if anchors and self._is_kept(uses):
                 known = groups[max(anchors)[1]]
                 joined = set(pair).union(*(group for group in known if group.intersection(pair)))
                 known[:] = [*(group for group in known if not group & joined), joined]
@@ -126,22 +128,29 @@ class _Document:
             and users[other] - users[one]
         }
 
-    def _support(self, uses: Uses) -> dict[str, tuple[tuple[str, int], ...]]:
-        """Count each system's segments with each variant. It is no choice, and the result is
-        empty, unless more systems keep to one variant than switch."""
-        by_system: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-        support: dict[str, Counter[str]] = defaultdict(Counter)
+    def _by_system(self, uses: Uses) -> dict[tuple[str, int], Counter[str]]:
+        """Count each system's segments with each variant. An n-best list has one for each rank."""
+        found: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
         for at, own in uses.items():
             ranks: Counter[str] = Counter()
             for candidate, variants in zip(self._candidates[at], own, strict=True):
                 ranks[candidate.origin] += 1
-                for variant in variants:
-                    by_system[candidate.origin, ranks[candidate.origin]][variant] += 1
-                    support[variant][candidate.origin] += 1
-        keeps = [max(n.values()) >= 0.8 * n.total() for n in by_system.values() if n.total() > 1]
-        if len(support) < 2 or 2 * sum(keeps) <= len(keeps):
-            return {}
-        return {variant: tuple(sorted(own.items())) for variant, own in sorted(support.items())}
+                found[candidate.origin, ranks[candidate.origin]].update(variants)
+        return found
+
+    def _is_kept(self, uses: Uses) -> bool:
+        """Whether more systems keep to one variant than switch."""
+        counts = filter(None, self._by_system(uses).values())
+        keeps = [max(own.values()) >= 0.8 * own.total() for own in counts]
+        return 2 * sum(keeps) > len(keeps)
+
+    def _support(self, uses: Uses) -> dict[str, tuple[tuple[str, int], ...]]:
+        """Map each variant to its `Variant.support`. A lone variant is no choice."""
+        support = defaultdict(list)
+        for (system, _), counts in sorted(self._by_system(uses).items()):
+            for variant, count in counts.items():
+                support[variant].append((system, count))
+        return {name: tuple(own) for name, own in sorted(support.items()) if len(support) > 1}
 
 
 def _places(rows: Iterable[Iterable[str]]) -> dict[str, set[int]]:
