@@ -111,7 +111,7 @@ class _Document:
     def _rivals(self, at: int, stems: Sequence[set[str]]) -> set[tuple[str, str]]:
         """The pairs of stems of which some candidates have one where others have the other."""
         texts = sorted({tuple(self._stems[word] for word in words) for words in self._words[at]})
-        found = set()
+        found: set[tuple[str, str]] = set()
         for step in range(1, min(_COMPARED_WITH, len(texts) // 2) + 1):
             for text, other in zip(texts, texts[step:] + texts[:step], strict=True):
                 for a, b, c, d in differences(text, other):
