@@ -195,7 +195,9 @@ class Consistency:
         for at in range(len(self._choices)):
             votes = [(row[at], share) for row, share in zip(rows, references.shares, strict=True)]
             is_contested = any(any(counts[1:]) for counts, _ in votes)
-            if is_contested and sum(share for counts, share in votes if counts[0]) >= _LEAST_SHARE:
+            shares = [share for counts, share in votes if counts[0]]
+            # A lone text needs more of the vote, or it would win whatever else is wrong with it.
+            if is_contested and sum(shares) >= _LEAST_SHARE * (2 if len(shares) == 1 else 1):
                 wanted[at] = median_low(sum(counts) for counts, _ in votes if counts[0])
         if not wanted:
             return None

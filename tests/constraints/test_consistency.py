@@ -84,8 +84,9 @@ def test_dropping_a_word_never_lowers_the_penalty():
 
 
 def test_a_variant_that_the_vote_rejects_is_not_rewarded():
-    texts = ["Fähre kaputt.", *["Das Fährschiff war überfüllt."] * 9]
-    assert penalty(choices("en-de", SOURCES, FERRY)[2], texts) is None
+    found, good = choices("en-de", SOURCES, FERRY)[2], ["Das Fährschiff war überfüllt."]
+    assert penalty(found, ["Die Fähre war leer.", *good * 3]) is None
+    assert penalty(found, ["Die Fähre war leer.", "Fähre kaputt.", *good * 12]) is None
 
 
 def test_another_source_word_is_a_reason_to_switch():
