@@ -54,7 +54,7 @@ def test_the_guide_to_operators(cli, records):
     assert "python:mine.py:drop_filler" in operators
     assert " halt" not in Path("out/plain.de").read_text("utf-8")
     for command in others:
-        assert cli(*shlex.split(command)[1:]).status == 0
+        assert cli(*shlex.split(command)[1:]).out == "Das ist so.\nWir nehmen morgen den Zug.\n"
     names = {}
     exec(Path("mine.py").read_text("utf-8") + program.replace("from mine import", "#"), names)
     assert names["run"].outputs == ["Das ist so."]

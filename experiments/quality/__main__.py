@@ -2,7 +2,7 @@
 
 from experiments.reporting import parser_for, run_parts
 
-PARTS = ["benchmark", "ratings", "documents", "light_preset", "tuning"]
+PARTS = ["benchmark", "ratings", "sentence_crossover", "documents", "light_preset", "tuning"]
 
 if __name__ == "__main__":
     run_parts(__file__, parser_for(__doc__), PARTS)

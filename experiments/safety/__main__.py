@@ -1,12 +1,8 @@
 """What can the search break, and what do the guards prevent?"""
 
-from pathlib import Path
-
 from experiments.reporting import parser_for, run_parts
 
-PARTS = ["damage", "guards", "guards_rated"]
+PARTS = ["edits", "edit_spans", "guards", "guards_rated"]
 
 if __name__ == "__main__":
-    parser = parser_for(__doc__)
-    parser.add_argument("--answers", type=Path, nargs="*", default=[], help="a reader's replies")
-    run_parts(__file__, parser, PARTS)
+    run_parts(__file__, parser_for(__doc__), PARTS)

@@ -134,7 +134,7 @@ def prepare_translation(
     if job.trust and any(segment.pseudo_references for segment in segments):
         _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
-    if job.trust and not job.trust.metric:
+    if job.trust and not job.trust.metrics:
         check_given_scores(segments, job.trust.sign, given.locate)
     if settings.consistency:
         segments = with_choices(segments, pair)

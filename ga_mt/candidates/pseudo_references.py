@@ -2,13 +2,17 @@
 
 import logging
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 
 from ga_mt.errors import InputError
 from ga_mt.segment import Candidate, ScoringContext, Segment
 from ga_mt.settings import Settings
+from ga_mt.text.sentence_alignment import Paragraph
 
 _LOG = logging.getLogger("ga_mt")
+_MIXED_PARAGRAPHS = 32
 
 
 def check_probabilities(segments: Sequence[Segment], settings: Settings) -> None:
@@ -67,3 +71,24 @@ def pseudo_references(
     # A segment that only unweighted systems have translated still needs pseudo-references.
     votes = [vote for vote in votes if vote[1]] or [(c.text, factor) for c, factor in trusted]
     return ScoringContext.pseudo(source, *zip(*votes, strict=True))
+
+
+def by_sentence(
+    contexts: Sequence[ScoringContext], paragraph: Paragraph
+) -> tuple[ScoringContext, list[tuple[str, Sequence[float]]]]:
+    """`contexts` weigh the same texts for each sentence. Return paragraphs that are mixed from
+    them, so that each sentence of a text occurs as often as it weighs; and each text's weights."""
+    columns = zip(*(context.shares for context in contexts), strict=True)
+    votes: list[tuple[str, Sequence[float]]] = list(
+        zip(contexts[0].references, columns, strict=True)
+    )
+    votes.sort(key=lambda vote: (-sum(vote[1]), vote[0]))
+    mixed = [""] * _MIXED_PARAGRAPHS
+    for at in range(len(paragraph)):
+        ends = list(accumulate(weights[at] for _, weights in votes))
+        for number in range(_MIXED_PARAGRAPHS):
+            text, _ = votes[bisect_left(ends, (number + 0.5) / _MIXED_PARAGRAPHS)]
+            mixed[number] += paragraph.piece(text, at, at + 1)
+    return ScoringContext.pseudo(
+        contexts[0].source, [text for text in mixed if text.strip()]
+    ), votes

@@ -165,7 +165,7 @@ def add_settings(parser: CommandParser, names: Collection[str], topic: str | Non
         options: dict[str, Any] = {"metavar": _metavar(name)}
         if field.annotation in (bool, bool | None):
             options = {"action": argparse.BooleanOptionalAction}
-        elif get_origin(field.annotation) is tuple:
+        elif get_origin(field.annotation) is tuple or name == "trust":
             options |= {"nargs": "+", "action": "extend"}
         flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
         parser.groups[topic or extra["topic"]].add_argument(

@@ -56,7 +56,7 @@ def _read(
     settings = options.settings_from(arguments)
     has_scores = settings.trust in GIVEN_TRUST
     if arguments.quality_files and not has_scores:
-        raise InputError(f"--quality is for --trust given, not for --trust {arguments.trust}")
+        raise InputError(f"--quality is for --trust given, not for --trust {settings.trust}")
     quality = arguments.quality_files if has_scores else None
     given = read_segments(
         arguments, settings, journal, system_name=system_name, quality=quality, with_terms=True

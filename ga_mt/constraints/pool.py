@@ -3,8 +3,9 @@
 import math
 from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
-from ga_mt.candidates.pseudo_references import pseudo_references
+from ga_mt.candidates.pseudo_references import by_sentence, pseudo_references
 from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.guards import CandidateFilter, Guard, candidate_filter
 from ga_mt.constraints.terminology import Terminology
@@ -12,6 +13,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, DictionaryMatch, ScoringContext, Segment, Step
 from ga_mt.settings import Settings
 from ga_mt.text.quotes import requoter
+from ga_mt.text.sentence_alignment import Paragraph
 from ga_mt.text.words import changed_words
 
 # Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
@@ -42,6 +44,11 @@ class Pool:
     corrections: Sequence[Correction] = ()
     penalty: Callable[[str], float] | None = None
     """What a text, or any part of one, loses in fitness for breaking with its document."""
+    paragraph: Paragraph | None = None
+    sentence_votes: Sequence[tuple[str, Sequence[float]]] = ()
+    """Each pseudo-reference with its weight in each sentence, if trust scored those."""
+    estimate: Callable[[str, Sequence[str]], Awaitable[list[float]]] | None = None
+    """Gives the trusted metrics' scores for some translations of a source."""
     is_repaired: bool = False
     terms: Terminology | None = None
 
@@ -54,6 +61,7 @@ class Pool:
                 self.references.source, references, self.references.shares
             ),
             donors=list(map(correct, self.donors)),
+            sentence_votes=[(correct(text), weights) for text, weights in self.sentence_votes],
             corrections=[*self.corrections, (name, correct)],
         )
 
@@ -69,16 +77,23 @@ class Pool:
 class Constraints:
     segment: Segment
     candidates: Sequence[Candidate]
-    trust: Sequence[float]
-    """A factor for the weight of each candidate's vote."""
+    trust: Sequence[Sequence[float]]
+    """A factor for the weight of each candidate's vote, in each sentence of the paragraph."""
+    paragraph: Paragraph | None
     languages: LanguagePair
     settings: Settings
     consistency: Consistency
 
+    @property
+    def _factors(self) -> list[float]:
+        """Each candidate's trust as a whole, which is its mean share of a sentence's trust."""
+        shares = [[factor / sum(row) for factor in row] for row in self.trust]
+        return list(map(fmean, zip(*shares, strict=True)) if shares[1:] else self.trust[0])
+
     def guarded(self) -> Pool:
         """Apply the guards, which repair the candidates if none is faultless."""
         settings, texts = self.settings, [candidate.text for candidate in self.candidates]
-        pairs = zip(self.candidates, self.trust, strict=True)
+        pairs = zip(self.candidates, self._factors, strict=True)
         weights = [factor * settings.system_weights.get(c.origin, 1.0) for c, factor in pairs]
         found = candidate_filter(self.segment, texts, self.languages, settings.guards, weights)
         return self._pool(found, {text: text for text in found.voters})
@@ -114,6 +129,7 @@ class Constraints:
             closest=closest,
             starts=starts,
             donors=pool.donors,
+            estimate=pool.estimate,
             guard_from=lambda baseline: terms.guard(pool.guard_from, baseline),
             doubted=() if closest == [best] else pool.doubted,
             is_repaired=closest != [best],
@@ -124,12 +140,22 @@ class Constraints:
         """`votes` maps each candidate that may vote to its pseudo-reference."""
         source, settings = self.segment.source, self.settings
         pairs = [
-            pair for pair in zip(self.candidates, self.trust, strict=True) if pair[0].text in votes
+            pair
+            for pair in zip(self.candidates, self._factors, strict=True)
+            if pair[0].text in votes
         ]
         voters = [Candidate(votes[c.text], c.origin, c.logprob) for c, _ in pairs]
         factors = [factor for _, factor in pairs]
         references = pseudo_references(source, found.given_references, voters, settings, factors)
         references = references.sampled(_MOST_PSEUDO_REFERENCES)
+        sentence_votes: list[tuple[str, Sequence[float]]] = []
+        if self.paragraph and not found.given_references:
+            rows = (
+                [f for c, f in zip(self.candidates, row, strict=True) if c.text in votes]
+                for row in self.trust
+            )
+            contexts = [pseudo_references(source, (), voters, settings, row) for row in rows]
+            references, sentence_votes = by_sentence(contexts, self.paragraph)
         donors = [votes[text] for text in found.donors or found.voters]
         pool = Pool(
             [candidate.text for candidate in self.candidates],
@@ -143,6 +169,8 @@ class Constraints:
             found.doubted,
             self.segment.matches,
             penalty=self.consistency.penalty(references, settings.consistency),
+            paragraph=self.paragraph,
+            sentence_votes=sentence_votes,
             is_repaired=found.starts != found.closest,
         )
         if settings.local_quotes and (requote := requoter(source, pool.donors, self.languages)):

@@ -12,19 +12,28 @@ from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.rewordings import Rewording
 from ga_mt.evolution.selection import Individual
 from ga_mt.segment import ScoringContext, Step
+from ga_mt.text.words import changed_words, split_words
+
+_MOST_STEPS = 20
+_LEAST_GAIN_IN_WORDS = 0.3
+
+
+def _bare_words(text: str) -> list[str]:
+    return [word.strip() for word in split_words(text)]
 
 
 class AlignedGenome:
     """A gene is one edit of the base text, with all the changes that must be made together."""
 
     def __init__(self, base: str, context: Context) -> None:
-        self._base, self._checker = base, context.models.checker
+        self._base, self._accepts = base, context.accepts
         self._rewordings = rewordings = context.rewordings(base)
         self._conflict = cache(rewordings.conflict)
         self._text = cache(lambda genes: rewordings.apply(c for gene in genes for c in gene))
         self._genes: dict[str, tuple[Rewording, ...]] = {base: ()}
         """Maps each offspring's text to its genes."""
-        self._operators: dict[Rewording, str] = {}
+        self._steps: dict[Rewording, list[Step]] = {}
+        """Maps each gene to the operators' steps that have gone into it."""
         self._refused: set[Rewording] = set()
         self.gaining: list[Rewording] = []
         """The edits that improve the base text alone, which a built-in mutation draws from."""
@@ -59,6 +68,21 @@ class AlignedGenome:
             >= 0
         )
 
+    def lacks_evidence(self, text: str, gain: float, references: ScoringContext) -> bool:
+        """Raters find as many errors in a candidate's wording as in the base's, unless it gains
+        clearly for the text's length, and more of the vote has all of it than has none of it."""
+        if text not in self._rewordings.by_text:
+            return False
+        old, new = _bare_words(self._base), _bare_words(text)
+        if gain * len(old) < _LEAST_GAIN_IN_WORDS:
+            return True
+        size, lead = Indel.distance(old, new), 0.0
+        for reference, share in zip(references.references, references.shares, strict=True):
+            words = _bare_words(reference)
+            nearer = Indel.distance(old, words) - Indel.distance(new, words)
+            lead += share * (nearer / size if size and abs(nearer) == size else 0)
+        return lead <= 1e-9
+
     def individual(self, text: str, operator: str, *parents: Individual) -> Individual:
         """Read an operator's result as the parents' genes that it has kept, and one new gene."""
         if text not in self._genes:
@@ -71,8 +95,13 @@ class AlignedGenome:
                     new -= own
             genes = tuple(sorted(filter(None, [*kept, tuple(sorted(new))])))
             self._genes[text] = genes if self._text(genes) == text else (tuple(sorted(changes)),)
+            lost = (g for parent in parents for g in parent.genes if g not in self._genes[text])
+            steps = [step for gene in lost for step in self._steps[gene]][-_MOST_STEPS:]
+            steps.append(
+                Step(operator, changed_words(parents[0].text if parents else self._base, text))
+            )
             for gene in self._genes[text]:
-                self._operators.setdefault(gene, operator)
+                self._steps.setdefault(gene, steps)
         return Individual(self._genes[text], text)
 
     async def cross(self, mother: Individual, father: Individual) -> list[Individual]:
@@ -103,12 +132,11 @@ class AlignedGenome:
     async def accepts(self, text: str) -> bool:
         """Have the checker read each of the text's edits alone. One that it refuses dies out."""
         for gene in self._genes.get(text, ()):
-            if self._checker and not await self._checker.accepts(self._base, self._text((gene,))):
+            if not await self._accepts(self._base, self._text((gene,))):
                 self._refused.add(gene)
                 self.gaining = [other for other in self.gaining if other != gene]
                 return False
         return True
 
     def steps_to(self, text: str) -> Sequence[Step]:
-        genes = self._genes[text]
-        return [Step(self._operators[gene], self._rewordings.describe(gene)) for gene in genes]
+        return [step for gene in self._genes[text] for step in self._steps[gene]]

@@ -1,6 +1,6 @@
 """What an operator may use besides the text that it changes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
@@ -12,6 +12,9 @@ from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.segment import DictionaryMatch
+from ga_mt.text.sentence_alignment import Paragraph
+
+_NOISE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Models:
     scorer: SegmentScorer
     metrics: Mapping[str, MetricSpec]
     checker: CheckerClient | None
+    estimate: Callable[[str, Sequence[str]], Awaitable[list[float]]] | None = None
+    """Gives the trusted metrics' scores for some translations of a source."""
 
     async def score(self, metric: str, texts: Sequence[str]) -> list[float]:
         """Score texts against the pseudo-references, by a metric of the fitness."""
@@ -56,6 +61,19 @@ class Context:
     rewordings: Callable[[str], Rewordings] = field(
         default_factory=lambda: lru_cache(64)(Rewordings), repr=False
     )
+
+    async def accepts(self, before: str, after: str) -> bool:
+        """Whether an edit lowers no sentence's quality estimate, and passes the checker."""
+        estimate, checker = self.models.estimate, self.models.checker
+        if estimate:
+            paragraph = Paragraph(self.source, [before], self.languages)
+            for start, end in paragraph.stretches(after):
+                pair = [paragraph.piece(text, start, end).strip() for text in (before, after)]
+                if pair[0] != pair[1]:
+                    old, new = await estimate(paragraph.source_of(start, end), pair)
+                    if new < old - _NOISE:
+                        return False
+        return not checker or await checker.accepts(before, after)
 
     @property
     def dictionary(self) -> dict[str, list[str]]:

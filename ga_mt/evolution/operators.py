@@ -7,6 +7,7 @@ import importlib
 import inspect
 import pkgutil
 import queue
+import reprlib
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -23,7 +24,7 @@ from ga_mt.evolution.selection import Individual, Selection, nsga2, tournament
 from ga_mt.plugins import FunctionName, UserFunction, crash_of, guarded, timeout_of
 from ga_mt.settings import Settings
 
-ONE_POINT = "one-point"
+CROSSOVERS = ("auto", "sentence", "one-point")
 _DEFAULT_MUTATIONS = {"aligned": ("rewording", "dictionary", "wordlist"), "paper": ("paper",)}
 
 
@@ -33,7 +34,7 @@ def load_user_operators(settings: Settings) -> dict[tuple[str, str], UserFunctio
     found = {}
     for role, names, built_in in (
         ("mutation", settings.mutations, modules),
-        ("crossover", filter(None, [settings.crossover]), [ONE_POINT]),
+        ("crossover", filter(None, [settings.crossover]), CROSSOVERS),
         ("selection", [settings.selection], ["tournament", "nsga2"]),
     ):
         for name in names:
@@ -180,7 +181,9 @@ def _check_signature(function: UserFunction, seconds: float) -> None:
     try:
         work = function.load(seconds)
     except PluginError as error:
-        raise InputError(str(error)) from error
+        raise InputError(
+            str(error) if str(function) in str(error) else f"{function}: {error}"
+        ) from error
     if getattr(work, "ga_mt_role", function.role) != function.role:
         raise InputError(f"{function} is marked as a {work.ga_mt_role}")
     if not (callable(work) and _takes(work, 2)):
@@ -190,5 +193,5 @@ def _check_signature(function: UserFunction, seconds: float) -> None:
 
 def _checked_text(function: UserFunction, found: object) -> str:
     if not (isinstance(found, str) and found.strip()):
-        raise PluginError(f"{function} returned {found!r:.60}, not a text")
+        raise PluginError(f"{function} returned {reprlib.repr(found)}, not a text")
     return found

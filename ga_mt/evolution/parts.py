@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 
 from ga_mt.languages import LanguagePair
 from ga_mt.text.sentences import split_sentences
-from ga_mt.text.words import Words, differences, split_words
+from ga_mt.text.words import Words, carried_over, split_words
 
 SHORTEST_PART = 10
 LONGEST_PART = 100
@@ -35,18 +35,9 @@ class Parts:
         )
 
     def of(self, text: str) -> list[str]:
-        """Another translation's parts; some may be empty."""
+        """Cut another translation at the same places. Some of its parts may be empty."""
         other = split_words(text)
-        spans, cuts = differences(self._words, other), []
-        starts = [span.start for span in spans]
-        for cut in self._cuts:
-            before = bisect_left(starts, cut) - 1
-            if before < 0:
-                cuts.append(cut)
-                continue
-            start, end, other_start, other_end = spans[before]
-            inside = other_start + (other_end - other_start) * (cut - start) // max(1, end - start)
-            cuts.append(other_end + cut - end if cut >= end else inside)
+        cuts = carried_over(self._cuts, self._words, other)
         return [piece.lstrip() for piece in _pieces(other, cuts)]
 
     def join(self, texts: Sequence[str]) -> str:

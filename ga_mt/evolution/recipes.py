@@ -49,8 +49,15 @@ class Search:
         genome = AlignedGenome(base.text, context)
         singles = await OwnRandom(self._seed).lend_to(genome.single_edits(operators, context))
         gaining = await self._gaining(list(singles), base)
-        if any(spec.family.startswith("chrf") for spec in context.models.metrics.values()):
-            for text in [t for t in gaining if genome.is_padding(t, context.models.scorer.context)]:
+        references = context.models.scorer.context
+        has_chrf = any(spec.family.startswith("chrf") for spec in context.models.metrics.values())
+        for text in list(gaining):
+            gain = scores.known[text] - base.fitness
+            if (has_chrf and genome.is_padding(text, references)) or (
+                settings.evidence
+                and not operators.is_multi_objective
+                and genome.lacks_evidence(text, gain, references)
+            ):
                 scores.reject(text)
                 gaining.remove(text)
         founders = [genome.individual(text, singles[text]) for text in gaining]
@@ -145,12 +152,12 @@ class Search:
         if own := [name for name in operators.weights if name in native]:
             weight = sum(operators.weights[name] for name in own)
             mutations.append(Mutation(own[0], genome.mutate, weight))
-        is_native = operators.is_built_in("crossover", settings.crossover)
+        crossover = Crossover(str(settings.crossover), cross_texts)
+        if operators.is_built_in("crossover", settings.crossover):
+            crossover = Crossover("one-point", genome.cross)
         recipe = Recipe(
             mutations,
-            Crossover(str(settings.crossover), genome.cross if is_native else cross_texts)
-            if settings.crossover
-            else None,
+            crossover if settings.crossover else None,
             operators.selection,
             accepts,
             self.fitness.objectives if operators.is_multi_objective else None,

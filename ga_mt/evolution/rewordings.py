@@ -131,6 +131,18 @@ class Rewordings:
         """Each change's old and new words."""
         return [("".join(self.words[c.start : c.end]), "".join(c.words)) for c in rewording]
 
+    def moves_an_end(self, rewording: Rewording) -> bool:
+        """Whether it joins or splits sentences. Clauses then get lost or doubled too easily."""
+        for start, end, words in rewording:
+            old, new = self._bare[start:end], [word.strip() for word in words]
+            # A change of the last mark alone, as from a full stop to a question mark, moves none.
+            both_end = old and new and _SENTENCE_ENDS.issuperset([old[-1], new[-1]])
+            if both_end or end == len(self.words):
+                old, new = old[:-1], new[:-1]
+            if not _SENTENCE_ENDS.isdisjoint(old + new):
+                return True
+        return False
+
     def only_adds(self, rewording: Rewording) -> bool:
         """Whether it brings in a content word, and takes no word out."""
         old = _stems([word for c in rewording for word in self._bare[c.start : c.end]])

@@ -1,9 +1,10 @@
 """One segment's whole search: from the constrained candidates, and part by part if it is long."""
 
 import dataclasses
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+import math
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import zip_longest
 from random import Random
 from statistics import fmean
@@ -17,17 +18,21 @@ from ga_mt.evolution.mutations.dictionary import Allowance, Fix, corrected, find
 from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.parts import LONGEST_PART, Parts
 from ga_mt.evolution.recipes import Search
+from ga_mt.evolution.sentences import loci
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.segment import DictionaryMatch, ScoringContext, Step, seed_for
-from ga_mt.text.words import split_words
+from ga_mt.text.sentence_alignment import Paragraph
+from ga_mt.text.words import changed_words, split_words
 
 SEARCH_VERSION = 3
 """This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
+_MOST_JOINED = 64
+"""Each costs a scoring of the whole text, so a limit keeps a document's cost linear."""
 
 
 @dataclass
@@ -63,12 +68,26 @@ class SegmentSearch:
             fixes = await find_fixes(best, pool.candidates, self._context(pool), listed)
         if fixes:
             pool = pool.corrected("dictionary", lambda text: corrected(text, fixes))
-        longest = max(pool.starts, key=lambda text: (len(text), text))
+        whole = self._fitness(pool, may_overflow := set(pool.starts))
+        crossed = await self._cross_sentences(pool, whole, may_overflow)
+        edited = (
+            pool
+            if crossed is None
+            else dataclasses.replace(pool, starts=[crossed.history[-1].text])
+        )
+        budget = settings.budget and max(
+            1, settings.budget - (crossed.evaluations if crossed else 0)
+        )
+        longest = max(edited.starts, key=lambda text: (len(text), text))
         is_long = len(longest) > LONGEST_PART and len(split_words(longest)) > LONGEST_PART
         if is_long and is_aligned and not self.operators.is_multi_objective:
-            outcome = await self._by_parts(pool)
+            outcome = await self._by_parts(edited, budget, whole, may_overflow)
         else:
-            outcome = await self._search(pool, settings.generations, settings.budget)
+            outcome = await self._search(edited, settings.generations, budget, whole)
+        if crossed:
+            outcome.history = [crossed.history[0], *(outcome.history[1:] or outcome.history)]
+            outcome.steps += crossed.steps
+            outcome.evaluations += crossed.evaluations - 1
         outcome.fixes = fixes
         await self._apply_veto(outcome)
         if pool.is_repaired:
@@ -134,7 +153,7 @@ class SegmentSearch:
             tuple(pool.donors),
             self.languages,
             Random(seed_for(settings.seed, source)),
-            Models(self._scorer(pool.references), metrics, self.checker),
+            Models(self._scorer(pool.references), metrics, self.checker, pool.estimate),
             pool.matches,
             self.wordlist,
             2 * settings.population,
@@ -160,13 +179,52 @@ class SegmentSearch:
                 outcome.history.append(start)
                 outcome.vetoed = best.text
 
-    async def _by_parts(self, pool: Pool) -> Outcome:
-        settings, may_overflow = self.operators.settings, set(pool.starts)
-        whole = self._fitness(pool, may_overflow)
+    async def _cross_sentences(
+        self, pool: Pool, whole: Fitness, may_overflow: set[str]
+    ) -> Outcome | None:
+        """Each sentence's fitness depends on that sentence alone, so the best of all the children
+        that crossover could give is found one sentence at a time."""
+        settings, source = self.operators.settings, pool.references.source
+        if not settings.crosses_sentences or self.operators.is_multi_objective:
+            return None
+        paragraph = pool.paragraph or Paragraph(source, pool.donors, self.languages)
+        if len(paragraph) < 2:
+            return None
+        outcome = await self._search(pool, 0, None, whole)
+        [base] = outcome.history
+        places = list(loci(base.text, pool, paragraph))
+        spent = sum(len(locus.options) for locus in places)
+        if len(places) < 2 or outcome.evaluations + 2 * spent > (settings.budget or math.inf):
+            return outcome
+        keeps_register, chosen = cache(partial(pool.screening.register_of, base.text)), []
+        for locus in places:
+            own = dataclasses.replace(pool, references=locus.references)
+            scores = await self._fitness(own, locus.options).evaluate(locus.options)
+            admitted = (
+                text
+                for text in locus.gaining(scores)
+                if pool.guard_from(locus.options[0])(text) and keeps_register()(text)
+            )
+            chosen.append(next(admitted, locus.options[0]))
+
+        def join(texts: Sequence[str]) -> str:
+            return "".join(locus.gap + text for locus, text in zip(places, texts, strict=True))
+
+        old = [locus.options[0] for locus in places]
+        best, tried = await self._joined(pool, base, whole, may_overflow, old, chosen, join)
+        outcome.history.append(best)
+        outcome.evaluations += spent + tried
+        changed = (pair for pair in zip(old, chosen, strict=True) if pair[0] != pair[1])
+        outcome.steps = [Step("sentence", changed_words(f" {a}", f" {b}")) for a, b in changed]
+        return outcome
+
+    async def _by_parts(
+        self, pool: Pool, budget: int | None, whole: Fitness, may_overflow: set[str]
+    ) -> Outcome:
+        settings = self.operators.settings
         outcome = await self._search(pool, 0, None, whole)
         [pivot] = outcome.history
         parts = Parts(pivot.text, pool.references.source, self.languages)
-        budget = settings.budget
         if budget is not None:
             # Each part gets its share, less two, which pay for scoring the joined texts.
             budget = (budget - outcome.evaluations) // len(parts.texts) - 2
@@ -174,20 +232,42 @@ class SegmentSearch:
                 return outcome
         found = [await self._search(own, settings.generations, budget) for own in _cut(pool, parts)]
 
-        self._constrain(whole, pivot, pool, parts=len(parts.texts))
-        scores = ScoreCache(whole.evaluate)
-        scores.known[pivot.text] = pivot.fitness
-
-        async def joined(texts: Sequence[str]) -> Scored:
-            may_overflow.add(text := parts.join(texts))
-            return Scored(text, (await scores([text]))[0])
-
-        best = await _accept_parts(parts.texts, [part.history[-1].text for part in found], joined)
+        new = [part.history[-1].text for part in found]
+        best, tried = await self._joined(
+            pool, pivot, whole, may_overflow, parts.texts, new, parts.join
+        )
         outcome.history.append(best)
-        outcome.evaluations += sum(part.evaluations for part in found) + len(scores.known) - 1
+        outcome.evaluations += sum(part.evaluations for part in found) + tried
         outcome.steps = [step for part in found for step in part.steps]
         outcome.generations = _mean_over_parts([part.generations for part in found])
         return outcome
+
+    async def _joined(
+        self,
+        pool: Pool,
+        base: Scored,
+        whole: Fitness,
+        may_overflow: set[str],
+        old: Sequence[str],
+        new: Sequence[str],
+        join: Callable[[Sequence[str]], str],
+    ) -> tuple[Scored, int]:
+        """Take the new parts that the whole text gains by, and count the texts tried. If it
+        refuses some parts together, each half is tried, so that one bad part voids no other."""
+        self._constrain(whole, base, pool, parts=len(old))
+        taken, best, tried = list(old), base, 0
+        waiting = [[at for at, text in enumerate(new) if text != old[at]]]
+        while waiting and (places := waiting.pop()) and tried < _MOST_JOINED:
+            texts = list(taken)
+            for at in places:
+                texts[at] = new[at]
+            may_overflow.add(text := join(texts))
+            [fitness], tried = await whole.evaluate([text]), tried + 1
+            if fitness > best.fitness:
+                taken, best = texts, Scored(text, fitness)
+            elif half := len(places) // 2:
+                waiting += [places[half:], places[:half]]
+        return best, tried
 
 
 def _ranked(scores: Mapping[str, float], doubted: Container[str]) -> list[str]:
@@ -232,25 +312,6 @@ def _matches_in(
         for match in matches
         if match.source in source
     ]
-
-
-async def _accept_parts(
-    old: Sequence[str], new: Sequence[str], joined: Callable[[Sequence[str]], Awaitable[Scored]]
-) -> Scored:
-    """Take the new parts that the whole text gains by. If it refuses some parts together, each
-    half of them is tried, so that one bad part does not void the others."""
-    taken, best = list(old), await joined(old)
-    waiting = [[at for at, text in enumerate(new) if text != old[at]]]
-    while waiting:
-        places = waiting.pop()
-        texts = list(taken)
-        for at in places:
-            texts[at] = new[at]
-        if (tried := await joined(texts)).fitness > best.fitness:
-            taken, best = texts, tried
-        elif half := len(places) // 2:
-            waiting += [places[half:], places[:half]]
-    return best
 
 
 def _mean_over_parts(parts: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]]:

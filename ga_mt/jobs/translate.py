@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
-from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, trust_weights
+from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, summed, trust_weights
 from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
-from ga_mt.evolution.operators import ONE_POINT, Operators, load_user_operators
+from ga_mt.evolution.operators import CROSSOVERS, Operators, load_user_operators
 from ga_mt.evolution.search import SEARCH_VERSION, SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
@@ -43,7 +43,7 @@ _MOST_COMPARED_SYSTEMS = 100
 def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
     # The published method has no checker, but a user's own operators get one.
     is_published = settings.operators == "paper" and not (
-        settings.mutations or settings.crossover not in (None, ONE_POINT)
+        settings.mutations or settings.crossover not in (None, *CROSSOVERS)
     )
     if not (settings.checker and settings.generations) or is_published:
         return None
@@ -83,14 +83,14 @@ class TranslationJob(SearchJob):
         veto = parse_metric(settings.veto, settings, languages) if settings.veto else None
         samples = bool(settings.model) or not has_candidates
         trust = Trust.from_settings(settings, languages, samples=samples)
-        trusted = trust.metric if trust else None
-        check_names_differ([*fitness, *held_out, *filter(None, [veto, trusted])])
+        trusted = trust.metrics if trust else ()
+        check_names_differ([*fitness, *held_out, *trusted, *filter(None, [veto])])
         if veto in fitness:
             raise InputError(f"{settings.veto} is in the fitness, so it cannot also be the veto")
         if veto in held_out:
             _LOG.info("%s is the veto, so it is not reported as held out", settings.veto)
         for spec in held_out:
-            if spec in fitness or spec == trusted:
+            if spec in fitness or spec in trusted:
                 role = "in the fitness" if spec in fitness else "trusted"
                 raise InputError(
                     f"{spec.name} is both {role} and held out, so it cannot judge the "
@@ -135,26 +135,32 @@ class TranslationJob(SearchJob):
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
-        others = filter(None, [self.veto, self.trust.metric if self.trust else None])
+        others = [*filter(None, [self.veto]), *(self.trust.metrics if self.trust else ())]
         return tuple({spec.name: spec for spec in (*super().metrics, *others)}.values())
 
     def check_metrics(self, traits: Mapping[str, Traits]) -> None:
-        if self.trust and (metric := self.trust.metric):
+        for metric in self.trust.metrics if self.trust else ():
             check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
     def first_pass(self) -> FirstPass[Segment] | None:
-        return TrustPass(self.trust, self.settings, self.candidates) if self.trust else None
+        return (
+            TrustPass(self.trust, self.languages, self.settings, self.candidates)
+            if self.trust
+            else None
+        )
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         searches = self.settings.generations and self.settings.operators == "aligned"
         described = super().describe(segments)
         ids = ((s.index, s.document) for s in segments if s.document)
         described["inputs"]["document ids"] = digest(ids)
-        if self.trust and not self.trust.metric:
+        if self.trust and not self.trust.metrics:
             scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
             described["inputs"]["quality"] = digest(scores)
         return described | {
-            "trust": self.trust and self.trust.metric and self.trust.metric.name,
+            "trust": ",".join(spec.name for spec in self.trust.metrics) or None
+            if self.trust
+            else None,
             # These are the systems that vote, which none does beside other pseudo-references.
             "systems": [] if any(s.pseudo_references for s in segments) else list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],
@@ -220,8 +226,13 @@ class TranslationJob(SearchJob):
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
     ) -> Record:
-        """Do without the judges, which must not cost a translation. Failing that, rerank by
+        """Do without an operator or the judges, which must not cost a translation. Then rerank by
         consensus, with the sampler and then without."""
+        if level == 0 and any(reason.startswith(str(own)) for own in self.user_operators.values()):
+            settings = self.settings.model_copy(update={"generations": 0})
+            record = await dataclasses.replace(self, settings=settings).run(segment, models)
+            record["warnings"].append(f"failed and kept its best candidate ({reason})")
+            return record | {"failed": reason}
         if level == 0 and (self.held_out or self.language_model):
             unjudged = dataclasses.replace(self, held_out=(), language_model=None)
             record = await unjudged.run(segment, models)
@@ -245,15 +256,32 @@ class TranslationJob(SearchJob):
     async def _constrain(
         self, segment: Segment, candidates: Sequence[Candidate], search: SegmentSearch
     ) -> Pool:
-        models, trust = search.models, [1.0] * len(candidates)
-        if self.trust:
-            scores = await self.trust.scores(segment.source, candidates, models)
-            systems = list(map(self.trust.system, candidates))
-            trust = trust_weights(systems, scores, self.first_pass_result, self.settings)
+        models, settings = search.models, self.settings
+        trust, learnt = self.trust, self.first_pass_result
+        factors, paragraph = [[1.0] * len(candidates)], None
+        if trust:
+            paragraph = trust.paragraph(segment.source, candidates, self.languages, settings)
+            rows = await trust.scores(segment.source, candidates, paragraph, models)
+            systems = list(map(trust.system, candidates))
+            factors = [
+                trust_weights(systems, summed(row, learnt), learnt, settings) for row in rows
+            ]
         constraints = Constraints(
-            segment, candidates, trust, self.languages, self.settings, self._consistency(segment)
+            segment,
+            candidates,
+            factors,
+            paragraph,
+            self.languages,
+            settings,
+            self._consistency(segment),
         )
         pool = constraints.guarded()
+
+        async def estimate(source: str, texts: Sequence[str]) -> list[float]:
+            return summed(await trust.estimates(source, texts, models), learnt) if trust else []
+
+        if trust and trust.metrics:
+            pool = dataclasses.replace(pool, estimate=estimate)
         if not segment.terms:
             return pool
 

@@ -218,7 +218,7 @@ def local_files(metric: str) -> list[Path]:
     """A plug-in's code, or a model's folder."""
     family, _, argument = metric.strip().partition(":")
     if family.lower() == "python":
-        return list(filter(None, [find_source(argument)]))
+        return list(filter(None, [find_source(argument, "plug-in")]))
     if family.lower() == "command":
         return list(map(Path, split_command(argument)))
     return [Path(argument)] if argument else []

@@ -35,7 +35,7 @@ def digest(items: Iterable[object]) -> str:
 # These are the defaults for the settings and inputs that older manifests lack.
 _UNSET_SETTINGS = {
     **{"temperature": 1.0, "min_p": 0.0, "pairs": "free"},
-    **{"mutations": {}, "crossover": "one-point", "selection": "tournament", "mutation_rate": 1.0},
+    **{"mutations": {}, "crossover": "auto", "selection": "tournament", "mutation_rate": 1.0},
 }
 _UNSET_INPUTS = {"documents": digest(()), "document ids": digest(())}
 
@@ -186,7 +186,7 @@ def _translation_fields(manifest: Manifest) -> dict[str, object]:
         "floor": str(settings["floor"]).lower() if has_floor else "",
         "ops": settings["operators"] if settings["generations"] else "",
         "mut": ",".join(f"{name}={weight:g}" for name, weight in own["mutations"].items()),
-        "cx": "" if own["crossover"] == "one-point" else own["crossover"] or "none",
+        "cx": "" if own["crossover"] == "auto" else own["crossover"] or "none",
         "sel": "" if own["selection"] == "tournament" else own["selection"],
         "code": digest(sorted(code.items()))[:8] if (code := manifest.get("operators")) else "",
         "pop": settings["population"] if settings["generations"] else "",

@@ -186,8 +186,8 @@ class Settings(BaseModel):
     system_weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = _voting(
         {}, "each system's weight as a pseudo-reference (default: 1): NAME=2,NAME=0.5"
     )
-    trust: PluginName | None = _common(
-        None, "a reference-free metric whose scores weigh the votes; or given, or given:lower"
+    trust: PluginName | tuple[PluginName, ...] | None = _common(
+        None, "reference-free metrics whose scores weigh the votes; or given, or given:lower"
     )
     trust_sharpness: float = _voting(2.0, "how much more a trusted vote weighs", ge=0, le=100)
     trust_system_factor: float = _voting(
@@ -205,14 +205,17 @@ class Settings(BaseModel):
 
     operators: Literal["aligned", "paper"] = _search("aligned", "aligned or paper")
     mutations: dict[PluginName, Annotated[float, Field(ge=0, le=1e6)]] = _search(
-        {}, "mutations and their weights: rewording=1,python:mine.py:name=2 (default: the built-in)"
+        {}, "weighted, as in paper=1,python:mine.py:name=2 (default: rewording,dictionary,wordlist)"
     )
-    crossover: PluginName | None = _search("one-point", "one-point, python:FILE.py:NAME, or none")
+    crossover: PluginName | None = _search(
+        "auto", "auto, sentence, one-point, python:FILE.py:NAME, or none"
+    )
     selection: PluginName = _search("tournament", "tournament, nsga2, or python:FILE.py:NAME")
     population: int = _search(32, "individuals in a generation", ge=2)
     generations: int = _common(30, "most generations; 0 is MBR reranking", ge=0)
     patience: int | None = _search(4, "stop after so many generations without a gain", ge=1)
     least_gain: float = _search(0.0, "the least gain in fitness that is worth an edit", ge=0)
+    evidence: bool = _search(False, "take a rewording only if it gains clearly and has more votes")
     budget: int | None = _search(None, "most distinct texts to score per segment", ge=1)
     elite: int = _search(2, "best individuals that survive unchanged", ge=0)
     tournament: int = _search(3, "individuals that compete for each parent's place", ge=1)
@@ -272,6 +275,11 @@ class Settings(BaseModel):
         """What the model's candidates are called."""
         return (SERVED_ORIGIN,) if self.server else tuple(self.strategy.split("+"))
 
+    @property
+    def crosses_sentences(self) -> bool:
+        is_on = self.generations and self.crossover_rate and self.operators == "aligned"
+        return bool(is_on) and self.crossover in ("auto", "sentence")
+
     def substitute(self, model: str) -> str:
         return self.replace_model.get(model, model)
 
@@ -291,6 +299,17 @@ class Settings(BaseModel):
             return value
         pairs = (term.strip().partition("=") for term in value.split(","))
         return {language: norm.split(":") for language, _, norm in pairs}
+
+    @field_validator("trust", mode="wrap")
+    @classmethod
+    def _read_trust(cls, value: Any, check: Any) -> Any:
+        """One metric stays a plain name, and several become a tuple."""
+        names = []
+        for name in value if isinstance(value, list | tuple) else filter(None, [value]):
+            is_list = type(name) is str and not name.lower().startswith("command:")
+            names += map(str.strip, name.split(",")) if is_list else [name]
+        names = [metric_name(name) for name in names if name != "none"]
+        return tuple(names) if len(names) > 1 else check(names[0]) if names else None
 
     @field_validator("replace_model", mode="before")
     @classmethod

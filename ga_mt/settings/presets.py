@@ -18,7 +18,7 @@ _PAPER_SEARCH = {
     "crossover_rate": 0.1,
 }
 # A user who names the metrics expects plain MBR under them, and no other model.
-_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker")
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "evidence", "checker")
 
 
 def preset_name(typed: object) -> str:

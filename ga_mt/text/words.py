@@ -4,6 +4,7 @@ A word carries the white space before it, so `"".join(split_words(text)) == text
 a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 """
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -106,6 +107,20 @@ def _anchor(words: Sequence[str], other: Sequence[str]) -> tuple[int, int] | Non
 
     theirs = runs(other)
     return next(((at, theirs[run]) for run, at in runs(words).items() if run in theirs), None)
+
+
+def carried_over(cuts: Sequence[int], words: Sequence[str], other: Sequence[str]) -> list[int]:
+    """Find the places between another text's words that match some places between these."""
+    spans, found = differences(words, other), []
+    starts = [span.start for span in spans]
+    for cut in cuts:
+        if (before := bisect_left(starts, cut) - 1) < 0:
+            found.append(cut)
+            continue
+        start, end, other_start, other_end = spans[before]
+        inside = other_start + (other_end - other_start) * (cut - start) // max(1, end - start)
+        found.append(other_end + cut - end if cut >= end else inside)
+    return found
 
 
 def changed_words(before: str, after: str) -> list[tuple[str, str]]:
