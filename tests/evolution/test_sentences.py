@@ -151,5 +151,6 @@ def test_an_edit_needs_more_votes_than_the_words_that_it_replaces():
     lone = FRAME.format("greise", "Auto", "Kinder")
     wants = estimator(lambda text: float(text == lone) + (text == POOL[0]) / 2)
     options = {"fitness": {"chrf": 1, wants: 1}, "floor": None}
-    assert run(SOURCE, POOL, **options).output == lone
-    assert run(SOURCE, POOL, **options, evidence=True).output == POOL[0]
+    pool = [POOL[0]] * 3 + [POOL[2], FRAME.format("greise", "Vehikel", "Kinder")]
+    assert run(SOURCE, pool, **options).output == lone
+    assert run(SOURCE, pool, **options, evidence=True).output == POOL[0]
