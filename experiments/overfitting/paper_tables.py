@@ -7,6 +7,9 @@ held-out metric is BERTScore against both references, not UniTE. The search has 
 population of 32 and at most 100 evaluations a segment, where the paper's makes many thousands. The
 first five rows use the paper's operators, and the others the aligned ones. Only the last row has
 the floor. Margins are 0.001. The mix weighs COMET, QE and BLEU equally.
+
+No fitness here sees a human reference. The BLEU row of the paper's Table 2 appears to
+use one, and [bleu_readings](#bleu_readings) shows that this explains most of the difference.
 """
 
 from argparse import Namespace
