@@ -119,7 +119,7 @@ def check_reference_free(metric: MetricSpec, *, needs_references: bool) -> None:
     if needs_references:
         raise InputError(
             f"{metric.name} needs references, so --trust cannot use it; name a reference-free "
-            "metric, such as comet-qe"
+            "metric, such as metricx-qe"
         )
 
 

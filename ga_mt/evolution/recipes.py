@@ -51,7 +51,7 @@ class Search:
         gaining = await self._gaining(list(singles), base)
         references = context.models.scorer.context
         has_chrf = any(spec.family.startswith("chrf") for spec in context.models.metrics.values())
-        for text in list(gaining):
+        for text in [text for text in gaining if text not in candidates]:
             gain = scores.known[text] - base.fitness
             if (has_chrf and genome.is_padding(text, references)) or (
                 settings.evidence

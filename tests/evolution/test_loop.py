@@ -153,6 +153,13 @@ def test_the_front_holds_the_texts_that_no_other_dominates(kind):
     assert result.fitness == pytest.approx(max(words - 0.01 * size for words, size in points))
 
 
+def test_a_candidate_that_only_adds_a_word_stays_on_the_front():
+    pool = ["the fox ran home", "the fox ran home", "the fox quickly ran home"]
+    fitness = {"chrf": 1, as_metric(len): 1e-4}
+    result, _ = search(pool, fitness=fitness, selection="nsga2")
+    assert [row["text"] for row in result.front] == pool[1:]
+
+
 def test_the_floor_is_set_by_the_candidates_and_shields_a_plug_in():
     pool = ["the red fox ran home"] * 2 + ["the red fox ran back home", "a dog sat"]
     asked = []
