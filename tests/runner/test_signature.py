@@ -49,6 +49,6 @@ def test_the_floor_and_the_search_are_named_if_they_ran(translate):
 def test_an_attack_names_its_own_settings_and_the_model_that_ran(example, tiny):
     given = {"candidates": example.candidates, "references": example.references, "budget": 10}
     given |= {"target": "bleu", "held_out": "fluency:big", "replace_model": {"big": tiny("gpt2")}}
-    found = fields(ga_mt.attack(example.sources, "en-de", **given, trust="given", floor=0.5))
+    found = fields(ga_mt.attack(example.sources, "en-de", **given))
     assert not {"trust", "floor", "ops"} & found.keys()
     assert found["against"] == f"fluency:{tiny('gpt2')}=-0.1"
