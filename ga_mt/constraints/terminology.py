@@ -8,11 +8,10 @@ from ga_mt.constraints.terms.placing import Placed, TermPlacer
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch, Segment
 
-_MOST_TRIED = 3
+_MOST_TRIED = 5
 _MOST_CHANGED = 256
 _WARNINGS = {
     "missing": "could not be placed",
-    "guessed": "was placed where the alignment is weak; check it",
     "unsure": "may be there in another form, so the text was kept; check it",
 }
 
@@ -62,13 +61,11 @@ class Terminology:
             placed = (
                 placed if placed.text == text or guard_from(text)(placed.text) else Placed(text)
             )
-            tries.append((len(placer.lacking(placed.text)), len(placed.doubts), text, placed))
-            if tries[-1][:2] == (0, 0):
+            tries.append((len(placer.lacking(placed.text)), text, placed))
+            if not tries[-1][0]:
                 break
-        _, _, self.original, self._placed = min(tries, key=lambda tried: tried[:2])
+        _, self.original, self._placed = min(tries, key=lambda tried: tried[0])
         texts = list(dict.fromkeys([self._placed.text, *rivals, *written]))
-        if self._placed.doubts and self._placed.text != self.original:
-            texts = [text for text in texts[1:] if not placer.lacking(text)] or texts
         fewest = min(len(placer.lacking(text)) for text in texts)
         return [text for text in texts if len(placer.lacking(text)) == fewest]
 
@@ -94,14 +91,10 @@ class Terminology:
         )
 
     def report(self, output: str) -> list[dict[str, str]]:
-        lacking, placed = self._placer.lacking(output), self._placed
-        is_ours = bool(placed.phrases) and all(phrase in output for phrase in placed.phrases)
+        lacking = self._placer.lacking(output)
         statuses: dict[object, dict[str, str]] = {}
         for term in self._segment.terms:
-            doubt = placed.doubts.get(term)
-            if term in lacking:
-                status = "unsure" if doubt == "unsure" else "missing"
-            else:
-                status = "guessed" if doubt == "guessed" and is_ours else "placed"
+            absent = "unsure" if term in self._placed.unsure else "missing"
+            status = absent if term in lacking else "placed"
             statuses.setdefault(term.targets, term_report(term, status))
         return list(statuses.values())

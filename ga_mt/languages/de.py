@@ -9,6 +9,7 @@ from collections.abc import Callable
 import regex
 
 from ga_mt.languages.rules import Bits, Options, Rules
+from ga_mt.text.casing import opens_sentence
 from ga_mt.text.morphology import LINKS, morphology
 from ga_mt.text.words import Phrase, capitalised, split_words
 
@@ -22,7 +23,10 @@ _DEFINITE = _table("der,den,dem,des", "die,die,der,der", "das,das,dem,des")
 _STRONG = _table("er,en,em,es", "e,e,er,er", "es,es,em,es")
 _AFTER_EIN = _table(",en,em,es", "e,e,er,er", ",,em,es")
 _WEAK = _table("e,en,en,en", "e,e,en,en", "e,e,en,en")
+_PRONOUNS = _table("er,ihn,ihm", "sie,sie,ihr", "es,es,ihm")
 _LOANWORD_BITS = 6
+_ANTECEDENT_BITS = 3
+"""The head start of a changed pronoun if no other noun has its gender, and else of a kept one."""
 _CHANGE_BITS = 2
 _CONTRACTIONS = {"im": "in dem", "am": "an dem", "vom": "von dem", "beim": "bei dem"}
 _CONTRACTIONS |= {"zum": "zu dem", "zur": "zu der", "ins": "in das", "ans": "an das"}
@@ -39,6 +43,10 @@ _PHRASE = regex.compile(
 )
 _ENDING = regex.compile(r"e[mnrs]?(?=,? )")
 _RELATIVE = regex.compile(r"((?: \p{Ll}+)?, (?:(\p{Ll}{2,5}) )??)(der|die|das|den|dem)\b")
+_PRONOUN = regex.compile(
+    r"\b(?:e[rs]|ih[nmr]|sie)\b(?! \p{Lu}(?!ie\b))|(?<=, (?:\p{Ll}{2,5} )?)d(?:er|ie|as|e[mn])"
+    r"(?= (?:Sie\b|\p{Ll}))|(?<=[.!?] )E[rs]\b"
+)
 _CONJUNCTIONS = ("um", "dass", "wenn", "weil", "ob", "und", "aber", "damit", "oder", "wie", "als")
 _CLAUSE_END = regex.compile(r"[,.;:!?]| \(| [–-] | und | oder |$")
 # What may follow a verb at the end of its clause: a conjunction, or an auxiliary or modal verb.
@@ -47,7 +55,8 @@ _AFTER_A_LAST_VERB = regex.compile(
     r"|w[eouü]rde|k[aöo]nn|m[uü]ss|möcht|soll|woll|dürf)"
 )
 _AFTER_A_SINGULAR_ARTICLE = regex.compile(
-    r"\b(?i:ein(?:e[mnrs]?)?|das|de[ms]|[iva]o?m|zu[mr]|beim|jede[mnrs]?) (?:\p{Ll}+e[mnrs]? )*$"
+    r"\b(?i:ein(?:e[mnrs]?)?|das|de[ms]|[iva]o?m|zu[mr]|beim|jede[mnrs]?) (?:\p{Ll}+e[mnrs]? )*"
+    r"\S*$"
 )
 _BEFORE_A_WEAK_PLURAL = regex.compile(
     r"d(?:ie|er|en)|(?:all|dies|ihr|kein)e[nr]?|mit|von|zu|bei|aus"
@@ -80,7 +89,7 @@ class German(Rules):
         if not noun[0].isupper():
             return None
         ending = form.removeprefix(noun)
-        if not is_plural:
+        if not _is_plural(replaced, default=is_plural):
             is_weak = ending in ("n", "en") and replaced.endswith("en") and not _takes_s(noun)
             return ending in ("", "s", "es") or is_weak
         if noun.endswith(("er", "el", "en")):
@@ -89,19 +98,48 @@ class German(Rules):
             )
         # Only a dative adds -n to a plural, and the replaced word would have had it too.
         is_dative = form in (f"{other}n" for other in morphology("de").forms(noun) if other != noun)
-        return ending not in ("", "es") and (not is_dative or replaced.endswith(("n", "s")))
+        fits_case = not is_dative or replaced.endswith(("n", "s"))
+        return ending not in ("", "es") and fits_case and not _is_rare_plural(form, noun)
 
     def forms_in_place(self, phrase: str, old: Phrase) -> list[tuple[str, Phrase, str]] | None:
-        """Before a noun an adjective takes the replaced one's ending, and elsewhere it has none."""
+        """Before a noun an adjective takes the replaced one's ending, and elsewhere it has none.
+        No form can replace another part of speech, except that an infinitive can be a noun."""
+        if not _can_replace(phrase, old):
+            return []
+        if _is_noun(phrase.split()[-1]):
+            # The data gives a form only one lemma, so it has `Typen` under `Type` alone.
+            forms, plural = morphology("de").forms(phrase), f"{phrase}en"
+            is_lost = f"{phrase}e" in forms and morphology("de").lemma(plural) == f"{phrase}e"
+            return [(form, old, form) for form in (*forms, plural)] if is_lost else None
+        if _is_noun_at(old):
+            return [(phrase, old, phrase)]
         ending = regex.search(r"e[mnrs]?$", old.phrase)
         is_bare = phrase.islower() and not regex.search(r"(?:e|e[lr]?n)$", phrase)
         before_noun = regex.match(r",?(?: \p{Ll}+e[mnrs]?)* \p{Lu}", old.after)
         if ending and is_bare and before_noun and old.phrase[1:].islower():
             return [(phrase, old, phrase + ending[0])]
         if phrase.islower() and not phrase.endswith("n"):
-            return [(phrase, old, phrase)]
-        particle = self.separable_particle(phrase)
-        return _separable_forms(old, morphology("de").forms(phrase), particle) if particle else None
+            # An adjective can take a participle's place, but not with its `werden` or `haben`.
+            is_verb = _is_infinitive(morphology("de").lemma(old.phrase.lower()) or "")
+            is_state = regex.search(r"\b(?:ist|sind|sein|war|waren)\b", old.text) or before_noun
+            return [] if is_verb and is_bare and not is_state else [(phrase, old, phrase)]
+        forms, bare = morphology("de").forms(phrase), self._without_particle(old)
+        if particle := self.separable_particle(phrase):
+            return _separable_forms(bare, forms, particle)
+        if bare == old and not _has_infixed_zu(old.phrase):
+            return None
+        if bare == old:
+            return [(phrase, old, f"zu {phrase}")]
+        return [(form, bare, form) for form in (forms if _is_infinitive(phrase) else [phrase])]
+
+    def _without_particle(self, old: Phrase) -> Phrase:
+        """A separable verb's particle goes when the verb does: `Wählen Sie ihn aus`."""
+        verb = morphology("de").lemma(old.phrase.lower())
+        clause = old.after[: next(_CLAUSE_END.finditer(old.after)).start()]
+        rest, _, last = clause.rpartition(" ")
+        if verb and last and _is_infinitive(last + verb) and self.separable_particle(last + verb):
+            return old._replace(after=rest + old.after[len(clause) :])
+        return old
 
     async def with_agreement(
         self,
@@ -114,18 +152,80 @@ class German(Rules):
         is_plural: bool,
     ) -> Options:
         """Only a singular noun changes the words around it, since a plural has no gender."""
-        if phrase.islower() and old.after.startswith("-"):
-            # An adjective cannot open a hyphenated compound, so it becomes a word of its own.
-            place, after = old._replace(after=" "), f" {old.after[1:]}"
-            forms = [cased(place, phrase + ending).phrase for ending in ("e", "en", "er", "es")]
-            case = str.lower if old.before.strip() else str
-            return [(0, Phrase(old.before, case(form), after)) for form in forms]
         head = phrase.split()[-1]
-        is_noun = head[0].isupper() and not old.opens_a_compound
-        is_many = is_plural and not _AFTER_A_SINGULAR_ARTICLE.search(old.before)
-        if not is_noun or is_many or morphology("de").is_inflected(head):
+        is_nominalised = _is_infinitive(phrase) and _is_noun_at(old)
+        is_noun = (_is_noun(head) or is_nominalised) and not old.opens_a_compound
+        is_many = _is_plural(old.phrase.split()[-1], default=is_plural)
+        is_many = is_many and not _AFTER_A_SINGULAR_ARTICLE.search(old.before)
+        if not is_noun or is_many or _is_plural(head, default=False):
             return [(cost, _with_plural_adjectives(option)) for cost, option in options]
-        return [(0, each) for each in await _declined(cased(old, phrase), old, bits)] or options
+        declined = await _declined(cased(old, phrase), old, bits, "n" if is_nominalised else "")
+        return [(0, each) for each in declined] or options
+
+
+def _is_infinitive(word: str) -> bool:
+    return bool(regex.fullmatch(r"\p{Ll}+e[lr]?n", word)) and morphology("de").lemma(word) == word
+
+
+def _has_infixed_zu(word: str) -> bool:
+    return bool(regex.match(r"\p{Ll}{2,}zu\p{Ll}{3,}n$", word)) and not _is_infinitive(word)
+
+
+def _is_noun(word: str) -> bool:
+    """A glossary may list a noun in lower case."""
+    return not word.islower() or (morphology("de").lemma(word) or word)[0].isupper()
+
+
+def _is_noun_at(old: Phrase) -> bool:
+    """Whether the words are a noun, or a part of one. A sentence's first capital does not tell."""
+    before, last = split_words(old.before), old.phrase.split()[-1]
+    if old.before[-1:].isalpha():
+        return before[-1].strip()[0].isupper()
+    if " " in old.phrase or not opens_sentence(before, len(before)):
+        return not last.islower() or (_is_noun(last) and not morphology("de").zipf(last))
+    word = last + regex.split(r"\W", old.after)[0]
+    lemma = morphology("de").lemma(word.lower())
+    if lemma and lemma.islower():  # It may be a verb or an adjective, if what follows suits one.
+        return not regex.match(r" (?:\p{Ll}+e[mnrs]? )*\p{Lu}", old.after)
+    return True
+
+
+def _can_replace(phrase: str, old: Phrase) -> bool:
+    first, head = phrase.split()[0], phrase.split()[-1]
+    is_part = old.opens_a_compound or bool(regex.search(r"[\p{L}-]$", old.before))
+    is_plural = _is_plural(old.phrase.split()[-1], default=False)
+    if not _is_noun(head):
+        return not is_part and (not _is_noun_at(old) or (_is_infinitive(phrase) and not is_plural))
+    is_singular = not _is_plural(old.phrase.split()[-1], default=True)
+    if is_singular and _is_plural(head, default=False) and not old.opens_a_compound:
+        return False  # The term is listed in the plural, which the article and the verb are not.
+    is_foreign = morphology("de").lemma(old.phrase) is None and " " not in old.phrase
+    return (_is_noun_at(old) or is_foreign) and not (is_part and not _is_noun(first))
+
+
+def _is_plural(noun: str, *, default: bool) -> bool:
+    """The verb agrees with the translation's noun, whose number may differ from the source's."""
+    words, noun = morphology("de"), capitalised(noun.rpartition("-")[2])
+    if words.is_inflected(noun):
+        lemma = words.lemma(noun) or noun
+        is_own_noun = words.zipf(f"{noun}n") > words.zipf(lemma)  # `Quelle` is not from `Quell`.
+        return default if noun.endswith("s") or is_own_noun or _weak_ending(lemma) else True
+    return default and (noun.endswith(("er", "el", "en", "s")) or noun.isupper())
+
+
+def _is_rare_plural(form: str, noun: str) -> bool:
+    """The data lists `Type` and `Typs` beside `Typen`, and `Servicen` beside `Services`."""
+    zipf, forms = morphology("de").zipf, morphology("de").forms(noun)
+    if form == f"{noun}s":
+        return any(zipf(other) > zipf(form) for other in forms[1:] if not other.endswith("s"))
+    return zipf(form) < max(zipf(f"{form}n") - 0.5, zipf(f"{noun}s") - 2)
+
+
+def _weak_ending(noun: str) -> str:
+    """Return the ending that `Kunde` or `Mandant` has in every case but the nominative."""
+    found = regex.search(r"(?:ant|ent|ist|at|(e))$", noun)
+    ending, zipf = "n" if found and found[1] else "en", morphology("de").zipf
+    return ending if found and zipf(noun + ending) >= max(zipf(noun), zipf(f"{noun}s") + 1) else ""
 
 
 def _takes_s(noun: str) -> bool:
@@ -137,7 +237,7 @@ def _separable_forms(old: Phrase, forms: list[str], particle: str) -> list[tuple
     """The particle goes to the end of a main clause, and `zu` goes after the particle."""
     infixed = [form for form in forms if form.startswith(f"{particle}zu")]
     forms = [form for form in forms if form not in infixed and form.startswith(particle)]
-    if old.before.endswith(" zu ") or regex.match(r"\p{Ll}{2,}zu\p{Ll}{3,}n$", old.phrase):
+    if old.before.endswith(" zu ") or _has_infixed_zu(old.phrase):
         return [(infixed[0], old._replace(before=old.before.removesuffix("zu ")), infixed[0])]
     is_finite = old.phrase.islower() and not _AFTER_A_LAST_VERB.match(old.after)
     if not (is_finite or old.after.startswith(" Sie ")):
@@ -236,7 +336,31 @@ def _with_relative_pronoun(new: Phrase, old_gender: str, gender: str) -> Phrase:
     return Phrase(new.before, new.phrase + found[1] + pronoun, new.after[found.end() :])
 
 
-async def _declined(new: Phrase, old: Phrase, bits: Bits) -> list[Phrase]:
+async def _with_later_pronouns(new: Phrase, old_gender: str, gender: str, bits: Bits) -> Phrase:
+    """A pronoun of the old gender may mean another noun, or nothing, so the model has a say."""
+    before, phrase, after = new
+    while gender != old_gender and (found := _PRONOUN.search(after)):
+        word, lead, after = found[0], phrase + after[: found.start()], after[found.end() :]
+        table = _DEFINITE if word[0] == "d" else _PRONOUNS
+        pairs = zip(table[old_gender][:3], table[gender], strict=False)
+        case = capitalised if word[0].isupper() else str
+        others = [case(form) for old, form in pairs if old == word.lower() != form]
+        if others:
+            between = lead[len(new.phrase) :]
+            nouns = regex.findall(r"(?<=\w )(?!Sie\b|Ihr)\p{Lu}\p{Ll}+\b(?!-)", between)
+            rivals = [(await _genders(noun, bits))[0] for noun in nouns[-3:]]
+            rivals += ["f" for noun in nouns if _is_plural(noun, default=False)]
+            kept, *costs = await bits([Phrase(before + lead, w, after) for w in (word, *others)])
+            if min(costs) + _ANTECEDENT_BITS * (1 if old_gender in rivals else -1) < kept:
+                word = others[costs.index(min(costs))]
+                word = "diese" if word == "sie" and lead.endswith("Sie ") else word
+        phrase = lead + word
+        if word != found[0]:
+            new = Phrase(before, phrase, after)
+    return new
+
+
+async def _declined(new: Phrase, old: Phrase, bits: Bits, gender: str) -> list[Phrase]:
     """Write the new noun in the singular, in each case that the old one may have had, or in none
     if that was a plural. The phrase of each result covers all the words that have changed."""
     phrase = _NounPhrase(new.before)
@@ -244,7 +368,7 @@ async def _declined(new: Phrase, old: Phrase, bits: Bits) -> list[Phrase]:
     old_gender = next((g for g in await _genders(old_word, bits) if phrase.cases(g)), None)
     if old_gender is None:
         return []
-    gender, options = (await _genders(new.phrase, bits, old_gender))[0], []
+    gender, options = gender or (await _genders(new.phrase, bits, old_gender))[0], []
     for case in phrase.cases(old_gender):
         *own, noun = new.phrase.split(" ")
         own = [
@@ -253,9 +377,13 @@ async def _declined(new: Phrase, old: Phrase, bits: Bits) -> list[Phrase]:
         ]
         before = phrase.written(gender, case)
         shows_case = before != phrase.lead + phrase.rest
-        if case == 3 and gender != "f" and shows_case and not noun.isupper():
+        head = noun[min(morphology("de").joints(noun)[:1], default=0) :].rpartition("-")[2]
+        if case and gender == "m" and shows_case and (weak := _weak_ending(head)):
+            noun += weak + "s" * (case == 3 and head.lower() == "name")
+        elif case == 3 and gender != "f" and shows_case and not noun.isupper():
             noun += "es" if noun.endswith(("s", "ß", "z", "x")) else "s"
         changed = before[len(phrase.lead) :] + " ".join([*own, noun])
         option = Phrase(phrase.lead, changed, new.after)
-        options.append(_with_relative_pronoun(option, old_gender, gender))
+        option = _with_relative_pronoun(option, old_gender, gender)
+        options.append(await _with_later_pronouns(option, old_gender, gender, bits))
     return list(dict.fromkeys(options))

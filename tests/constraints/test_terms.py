@@ -1,11 +1,16 @@
+import asyncio
 import json
 
+import numpy as np
 import pytest
 
 import ga_mt
+from ga_mt.constraints.terms.agreement import Writer, Written
 from ga_mt.constraints.terms.presence import TermFinder
+from ga_mt.constraints.terms.sites import WordAlignment
 from ga_mt.models.hub import find_transformer
-from ga_mt.segment import DictionaryMatch
+from ga_mt.segment import Alignment, DictionaryMatch
+from ga_mt.text.morphology import morphology
 from tests.cli.test_presets import unless_refused
 from tests.mock_server import completion, prompt_of
 
@@ -31,6 +36,7 @@ def statuses(result):
         ("de", "anlegen", "Legen Sie ein Konto an.", True),
         ("de", "grafische Ansicht", "in der grafischen Ansicht", True),
         ("de", "Job", "alle Jobs", True),
+        ("de", "Art", "die Paketversandart", True),
         ("de", "Art", "der Start", False),
         ("de", "Port", "die Transportwege", False),
         ("de", "Port", "das Portfolio", False),
@@ -95,6 +101,52 @@ def test_without_a_model_only_an_evident_place_is_taken(candidates, word, status
     result = run("The invoice came on Monday.", candidates, {"invoice": "Faktura"}, guards=guards)
     assert result.output.startswith(f"Die {word or 'Faktura'} ")
     assert statuses(result) == [status] and bool(result.warnings) == (status != "placed")
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "term", "expected"),
+    [
+        ("We save it.", "Wir wollen es sichern.", "Ablage", None),
+        ("Read the save log.", "Lies das Sicherung-Protokoll.", "speichern", None),
+        ("Two saves failed.", "Zwei Sicherungen schlugen fehl.", "speichern", None),
+        ("The save failed.", "Die Sicherung schlug fehl.", "Kopien", None),
+        ("Read the save log.", "Lies das Sicherung-Protokoll.", "feste Kopie", None),
+        ("Open Quick Save Tools.", "Öffne Quick Save Tools.", "Ablage", None),
+        ("It grows save by save.", "Es wächst Sicherung um Sicherung.", "Ablage", None),
+        ("The saves failed.", "Die Sicherung schlug fehl.", "Kopie", "Die Kopie schlug fehl."),
+        ("All saves fail.", "Alle Sicherungen enden.", "Typ", "Alle Typen enden."),
+        ("Save the text.", "Legen Sie den Text ab.", "speichern", "Speichern Sie den Text."),
+        ("Try to save it.", "Versuche, es abzulegen.", "speichern", "Versuche, es zu speichern."),
+    ],
+)
+def test_a_term_is_written_soundly_or_reported_missing(write, source, text, term, expected):
+    known = ("sichern", "Sicherung", "Legen", "abzulegen")
+    entries = write("d.tsv", *(f"save\t{word}" for word in known))
+    result = run(source, [text], {"save": term}, dictionary=entries, generations=0)
+    assert (result.output, statuses(result)) == (
+        (expected, ["placed"]) if expected else (text, ["missing"])
+    )
+
+
+def test_a_word_that_another_source_word_needs_more_is_no_site():
+    tokens = Alignment([(0, 5), (6, 11)], [(0, 5), (6, 11)], np.array([[0.8, 0.7], [0.9, 0.3]]))
+    alignment = WordAlignment("lemon apple", "Apfel Limes", tokens, (morphology("en"),) * 2)
+    assert alignment.confirmed((0, 5), (0, 5)) is None
+    assert alignment.confirmed((0, 5), (6, 11)) == (6, 11)
+
+
+def test_a_verb_that_clashes_with_a_preposition_is_refused():
+    class Model:
+        async def bits(self, phrases):
+            return [9.0 * (p.phrase == "auf" and "erwarten" in p.text) for p in phrases]
+
+    def suits(verb):
+        new = Written(f"Du musst auf Post {verb}.", verb)
+        return asyncio.run(
+            Writer("de", Model()).suits_its_neighbours("Du musst auf Post warten.", new)
+        )
+
+    assert suits("hoffen") and not suits("erwarten")
 
 
 def test_a_records_terms_join_the_glossary(cli, write):
@@ -175,6 +227,48 @@ def test_a_served_model_is_told_the_terms_that_it_missed(server):
             "Erstellen Sie ein neues Konto.",
             {"create": "anlegen"},
             "Legen Sie ein neues Konto an.",
+        ),
+        (
+            "en-de",
+            "Open the incident and close it.",
+            "Öffnen Sie den Vorfall und schließen Sie ihn.",
+            {"incident": "Meldung"},
+            "Öffnen Sie die Meldung und schließen Sie diese.",
+        ),
+        (
+            "en-de",
+            "Open the report, choose a printer and start it.",
+            "Öffnen Sie den Bericht, wählen Sie einen Drucker und starten Sie ihn.",
+            {"report": "Auswertung"},
+            "Öffnen Sie die Auswertung, wählen Sie einen Drucker und starten Sie ihn.",
+        ),
+        (
+            "en-de",
+            "If the account is locked, there is no access.",
+            "Wenn das Konto gesperrt ist, gibt es keinen Zugang.",
+            {"account": "Kennung"},
+            "Wenn die Kennung gesperrt ist, gibt es keinen Zugang.",
+        ),
+        (
+            "en-de",
+            "Send it to the buyer.",
+            "Senden Sie es an den Käufer.",
+            {"buyer": "Kunde"},
+            "Senden Sie es an den Kunden.",
+        ),
+        (
+            "en-de",
+            "The creation of accounts is slow.",
+            "Die Erstellung von Konten ist langsam.",
+            {"creation": "anlegen"},
+            "Das Anlegen von Konten ist langsam.",
+        ),
+        (
+            "en-de",
+            "Payment Release Date",
+            "Datum der Zahlungsfreigabe",
+            {"release": "Sperre"},
+            "Datum der Zahlungssperre",
         ),
         (
             "en-es",

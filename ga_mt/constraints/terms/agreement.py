@@ -1,5 +1,6 @@
 """Write a phrase into a sentence: its form, and the forms of the words that agree with it."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -21,6 +22,10 @@ _CHANGE_BITS = 1.5
 """The penalty for changing a word beside the phrase."""
 _AGREEING_BITS = 4.0
 """The penalty for a form that makes the words beside it change, where another would not."""
+_CLASH_BITS = 5.0
+"""A function word that a new phrase makes so much less likely belonged to the old one."""
+_NEIGHBOURS = 4
+_FAR_RARER = 2.0
 
 
 class WordModel(Protocol):
@@ -74,6 +79,22 @@ class Writer:
             agreed = [agreed[costs.index(min(costs))]]
         return Written(agreed[0].text, agreed[0].phrase)
 
+    async def suits_its_neighbours(self, old: str, new: Written) -> bool:
+        """Whether the function words nearby still fit, such as a preposition that a verb needs."""
+        text, start = new.text, Prefix.similarity(old, new.text)
+        end = len(text) - Postfix.similarity(old[start:], text[start:])
+        spans, growth = word_spans(text), len(text) - len(old)
+        near = [(a, b, 0) for a, b in spans if b < start][-_NEIGHBOURS:]
+        near += [(a, b, growth) for a, b in spans if a > end][:_NEIGHBOURS]
+        phrases = [
+            phrase
+            for a, b, shift in near
+            if is_function_word(text[a:b], self._words)
+            for phrase in (Phrase.at(old, a - shift, b - shift), Phrase.at(text, a, b))
+        ]
+        bits = await self._model.bits(phrases) if self._model and phrases else []
+        return all(now - was < _CLASH_BITS for was, now in zip(bits[::2], bits[1::2], strict=True))
+
     def _options(self, old: Phrase, listed: Sequence[str], is_plural: bool) -> Options:
         """Return the likeliest forms, each written into the old words' place."""
         phrase, words = listed[0], self._words
@@ -97,15 +118,20 @@ class Writer:
             return _NUMBER_BITS * (not is_plural and not was_inflected) - ending
 
         placed = self._rules.forms_in_place(phrase, old)
-        if placed is not None:
+        if placed:
             options = [(cost(form), self._cased(place, shown)) for form, place, shown in placed]
-            return sorted(options, key=lambda option: option[0])[:_MOST_FORMS]
+            options.sort(key=lambda option: option[0])
+            # A rule tells a noun's number, but a verb's form is the model's choice.
+            limit = math.inf if phrase.islower() else options[0][0] + _NUMBER_BITS - 2
+            return [option for option in options if option[0] < limit][:_MOST_FORMS]
         word = parts[head]
         known = words.forms(word)
         if word.isupper() or not word[-1].isalpha() or words.is_inflected(word):
             known = []  # It is an acronym, or is listed in the form that is wanted.
-        elif len(known) == 1 and self._rules.has_plural_in_s and is_plural:
-            known = [*known, f"{known[0]}s"]  # A loanword that the data lacks would inflect so.
+        elif self._rules.has_plural_in_s and is_plural:
+            # The data may lack a loanword's plural, or have only one that nobody uses.
+            rare = words.zipf(f"{word}s") - _FAR_RARER
+            known = known + [f"{word}s"] * all(words.zipf(form) < rare for form in known[1:])
         forms = sorted(dict.fromkeys([*listed, *map(with_head, known)]), key=cost)
         forms = [form for form in forms if cost(form) < cost(forms[0]) + _NUMBER_BITS - 2]
         return [(cost(form), self._cased(old, form)) for form in forms[:_MOST_FORMS]]

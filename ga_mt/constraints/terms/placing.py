@@ -8,7 +8,6 @@ from functools import cache
 from ga_mt.constraints.terms.agreement import WordModel, Writer, Written
 from ga_mt.constraints.terms.presence import TermFinder
 from ga_mt.constraints.terms.sites import (
-    Site,
     WordAlignment,
     is_function_word,
     known_sites,
@@ -17,10 +16,9 @@ from ga_mt.constraints.terms.sites import (
     word_spans,
 )
 from ga_mt.languages import LanguagePair, rules_for
-from ga_mt.segment import DictionaryMatch, Span
-from ga_mt.text.casing import opens_sentence
+from ga_mt.segment import Alignment, DictionaryMatch, Span
 from ga_mt.text.morphology import morphology
-from ga_mt.text.words import differences, split_words
+from ga_mt.text.words import Phrase, differences, split_words
 
 _ALIGNED_CHARACTERS = 500
 """Only so much to either side of a term is aligned, so that a long text fits the encoder."""
@@ -28,6 +26,7 @@ _MOST_DONORS = 50
 _WORDS_AROUND = 2
 _STEM = 5
 _CLEAR_MAJORITY = 2 / 3
+_OPENING = "- "
 
 
 @dataclass
@@ -36,8 +35,8 @@ class Placed:
     phrases: list[str] = field(default_factory=list)
     """What was written, which the search must leave as it is."""
     displaced: dict[DictionaryMatch, str] = field(default_factory=dict)
-    doubts: dict[DictionaryMatch, str] = field(default_factory=dict)
-    """The status of each term that is not simply placed."""
+    unsure: set[DictionaryMatch] = field(default_factory=set)
+    """The terms that the text may have already, in a form that is not known."""
 
     def take(self, written: Written) -> None:
         self.text = written.text
@@ -54,6 +53,19 @@ def _around(text: str, middle: float) -> Span:
     return (near[0][0], near[-1][1]) if near and len(text) > _ALIGNED_CHARACTERS else (0, len(text))
 
 
+async def _aligned(model: WordModel, source: str, text: str, languages: LanguagePair) -> Alignment:
+    """An encoder pairs the words of a bare title by their capitals and their places, the first with
+    the first. So it reads each text between marks, and the source without needless capitals."""
+    if not languages.source.rules.capitalises_nouns and len(source.lower()) == len(source):
+        source = source.lower()
+    found = await model.align(*(_OPENING + t + " ." * (t[-1:] != ".") for t in (source, text)))
+    shift, cosines = len(_OPENING), found.similarity
+    sides = ([(a - shift, b - shift) for a, b in spans] for spans in (found.source, found.text))
+    # Some tokens are near to all others, which says nothing of what they translate.
+    usual = (cosines.mean(0, keepdims=True) + cosines.mean(1, keepdims=True)) / 2
+    return Alignment(next(sides), next(sides), cosines - usual + cosines.mean())
+
+
 async def aligned_near(
     model: WordModel, source: str, text: str, match: DictionaryMatch, languages: LanguagePair
 ) -> tuple[WordAlignment, Span, int]:
@@ -63,7 +75,7 @@ async def aligned_near(
     pair = source[first:last], text[start:end]
     left, right = source_span(match, source)
     return (
-        WordAlignment(*pair, await model.align(*pair), sides),
+        WordAlignment(*pair, await _aligned(model, *pair, languages), sides),
         (left - first, right - first),
         start,
     )
@@ -119,44 +131,44 @@ class TermPlacer:
     async def place(
         self, text: str, donors: Sequence[str], model: WordModel | None, lead: Placed | None = None
     ) -> Placed:
-        """Put in the terms that the text lacks. A model finds their places by word alignment.
-        Without one, a place must be evident, as that of a word which the `lead` text replaced."""
+        """Put in the terms that have a sound place. A model finds it by word alignment. Without
+        one, a place must be evident, as that of a word which the `lead` text replaced."""
         placed, writer = Placed(text), Writer(self._languages.target.code, model)
         for term in self.lacking(text):
             text, forms = placed.text, term.targets[0]
             alike = [found[:2] for found in self._finders[term].occurrences(text) if not found[2]]
             site = await self._aligned_site(text, term, model) if model and term.source else None
-            span = site.span if site else self._known_site(text, term, lead)
+            span = site or self._known_site(text, term, lead or placed)
             listed = span and text[slice(*span)].casefold() in map(
                 str.casefold, (term.source, *forms)
             )
-            in_the_way = [s for s in alike if not site or overlap(s, site.span)]
-            if in_the_way and not listed:
-                placed.doubts[term] = "unsure"
-            elif span and not self._would_break_a_compound(text, span, forms[0]):
-                placed.displaced[term] = text[slice(*span)]
+            if not listed and any(not site or overlap(s, site) for s in alike):
+                placed.unsure.add(term)
+            elif span and self._can_replace(Phrase.at(text, *span), term):
                 many = is_plural(term.source, self._languages.source.code)
-                placed.take(await writer.write(text, span, forms, is_plural=many))
-                if site and not (site.is_mutual and self._is_same_class(text, span, forms[0])):
-                    placed.doubts[term] = "guessed"
-            elif written := next(self._from_donors(text, term, donors), None):
-                placed.take(written)
+                written = await writer.write(text, span, forms, is_plural=many)
+                # A noun's neighbours were made to agree, but a verb may need other prepositions.
+                is_verb = self._languages.target.rules.capitalises_nouns and forms[0].islower()
+                if not is_verb or await writer.suits_its_neighbours(text, written):
+                    placed.displaced[term] = text[slice(*span)]
+                    placed.take(written)
+            elif taken := next(self._from_donors(text, term, donors, site), None):
+                placed.take(taken)
         return placed
 
-    def _would_break_a_compound(self, text: str, span: Span, phrase: str) -> bool:
-        """A compound noun cannot end in a verb or an adjective, which capitals tell from a noun."""
-        is_tail = text[: span[0]][-1:].isalpha() and text[: span[0]].split()[-1][0].isupper()
-        return self._languages.target.rules.capitalises_nouns and is_tail and phrase.islower()
-
-    def _is_same_class(self, text: str, span: Span, phrase: str) -> bool:
-        """Capitalised nouns show where a verb would stand for a noun, or the reverse."""
-        if not self._languages.target.rules.capitalises_nouns:
-            return True
-        if any(c.isalpha() or c == "-" for c in text[: span[0]][-1:] + text[span[1] :][:1]):
-            return not phrase.islower()
-        before = split_words(text[: span[0]])
-        is_noun = text[slice(*span)].split()[-1][0].isupper()
-        return opens_sentence(before, len(before)) or is_noun == (not phrase.islower())
+    def _can_replace(self, old: Phrase, term: DictionaryMatch) -> bool:
+        """Not inside a name that is copied from the source, nor in one half of `from day to day`,
+        nor where grammar allows no form."""
+        if old.phrase in (*old.before.split()[-2:-1], *old.after.split()[1:2]):
+            return False
+        neighbours = (*old.before.split(" ")[-2:-1], *old.after.split(" ")[1:2])
+        is_in_a_name = old.phrase.casefold() == term.source.casefold() and any(
+            word[:1].isupper() and pair in self._source and pair in old.text
+            for word in neighbours
+            for pair in (f"{word} {old.phrase}", f"{old.phrase} {word}")
+        )
+        forms = self._languages.target.rules.forms_in_place(term.targets[0][0], old)
+        return not is_in_a_name and forms != []
 
     def _taken(self, text: str) -> list[Span]:
         found = (each for finder in self._finders.values() for each in finder.occurrences(text))
@@ -164,7 +176,7 @@ class TermPlacer:
 
     async def _aligned_site(
         self, text: str, term: DictionaryMatch, model: WordModel
-    ) -> Site | None:
+    ) -> Span | None:
         alignment, span, offset = await aligned_near(
             model, self._source, text, term, self._languages
         )
@@ -176,14 +188,14 @@ class TermPlacer:
             if (start, end) != spare and not self._words.joints(text[start:end])
         ]
         site = alignment.site(span, taken)
-        return site and Site((site.span[0] + offset, site.span[1] + offset), site.is_mutual)
+        found = alignment.confirmed(span, site.span) if site and site.is_mutual else None
+        return found and (found[0] + offset, found[1] + offset)
 
-    def _known_site(self, text: str, term: DictionaryMatch, lead: Placed | None) -> Span | None:
+    def _known_site(self, text: str, term: DictionaryMatch, lead: Placed) -> Span | None:
         """Find the source's words left untranslated, or another known translation of them."""
         same = [m for m in self._matches if m.source.casefold() == term.source.casefold()]
         rivals = [forms for match in (term, *same) for forms in match.targets]
-        if lead and term in lead.displaced:
-            rivals.append((lead.displaced[term],))
+        rivals += [(old,) for t, old in lead.displaced.items() if t.targets == term.targets]
         rival = DictionaryMatch(term.source, term.position, tuple(rivals))
         spans, taken = word_spans(text), self._taken(text)
         for first, last in known_sites(split_words(text), rival):
@@ -210,7 +222,7 @@ class TermPlacer:
         return None
 
     def _from_donors(
-        self, text: str, term: DictionaryMatch, donors: Sequence[str]
+        self, text: str, term: DictionaryMatch, donors: Sequence[str], site: Span | None
     ) -> Iterator[Written]:
         """Where another candidate has the term between the same neighbours, take its words."""
         words, finder = split_words(text), self._finders[term]
@@ -227,7 +239,10 @@ class TermPlacer:
                 is_moved = content(old) & content(donor) or content(new) & content(words)
                 is_small = max(len(old), len(new)) <= size + _WORDS_AROUND
                 is_even = 0 < len(content(old)) <= len(content(new)) and len(old) <= len(new)
-                if is_small and is_even and not is_moved and finder.is_in("".join(new)):
+                span = len("".join(words[:start])), len("".join(words[:end]))
+                if is_moved or (site and not overlap(site, span)):
+                    continue
+                if is_small and is_even and finder.is_in("".join(new)):
                     changed = "".join((*words[:start], *new, *words[end:]))
                     if {*self.lacking(changed)} < {*self.lacking(text)}:
                         yield Written(changed, "".join(new).strip())

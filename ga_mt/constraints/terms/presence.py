@@ -127,6 +127,7 @@ class TermFinder:
             ):
                 continue
             opens = not before or words.is_modifier(before) or (is_long and len(before) > 3)
+            opens = opens or bool(words.joints(before))
             tails = [
                 rest.removeprefix(stem + link)
                 for stem in (wanted, wanted.removesuffix("e"))

@@ -8,13 +8,15 @@ import numpy as np
 import regex
 
 from ga_mt.segment import Alignment, DictionaryMatch, Span
-from ga_mt.text.morphology import Morphology
+from ga_mt.text.morphology import LINKS, Morphology
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Words, split_words
 
 _LONGEST_ENDING = 2
 _SHORTEST_STEM = 4
 _COMMON_ZIPF = 5.8
+_OWN_WORD_ZIPF = 3.5
+"""A word that is so common, such as `Übersicht`, does not mean what its parts do."""
 _PART = regex.compile(r"[^-‐‑'’]+")
 _COPY_WEIGHT = 0.1
 _ORDER_WEIGHT = 0.02
@@ -113,7 +115,8 @@ class WordAlignment:
             return -1.0
         block = self._tokens.similarity[np.ix_(rows, columns)]
         distance = abs(source[0] / len(self._source) - target[0] / len(self._text))
-        is_copy = self.source_text(source).casefold() == self._text[slice(*target)].casefold()
+        a, b = self.source_text(source).casefold(), self._text[slice(*target)].casefold()
+        is_copy = _same_word(a, b) or _same_word(b, a)
         cosine = float(block.max(0).mean() + block.max(1).mean()) / 2
         return cosine + _COPY_WEIGHT * is_copy - _ORDER_WEIGHT * distance
 
@@ -133,8 +136,49 @@ class WordAlignment:
 
     def _parts(self, unit: Span) -> Iterator[tuple[Span, Span]]:
         start, end = unit
-        for at in self._words.joints(self._text[start:end])[:4]:
+        word, zipf = self._text[start:end], self._words.zipf
+        if zipf(word) >= _OWN_WORD_ZIPF:
+            return
+
+        def rarer_part(at: int) -> float:
+            return min(zipf(word[at:]), max(zipf(word[:at].removesuffix(link)) for link in LINKS))
+
+        for at in sorted(self._words.joints(word), key=rarer_part, reverse=True)[:4]:
             yield (start, start + at), (start + at, end)
+
+    def _smallest_parts(self, unit: Span) -> list[Span]:
+        halves = next(self._parts(unit), ())
+        return [part for half in halves for part in self._smallest_parts(half)] or [unit]
+
+    def confirmed(self, term: Span, site: Span) -> Span | None:
+        """Match source words one to one with the parts of the text's words. Return the site if it
+        is the term's and no neighbour's, with any end of its compound that is the term's too."""
+        from scipy.optimize import linear_sum_assignment
+
+        words = self._source_units
+        parts = [part for unit in self._units for part in self._smallest_parts(unit)]
+        table = [[self.likeness(word, part) for part in parts] for word in words]
+        rows, columns = linear_sum_assignment(table, maximize=True)
+        pairs = [(words[row], parts[column]) for row, column in zip(rows, columns, strict=True)]
+        theirs = [
+            part
+            for word, part in pairs
+            if not overlap(word, term) and self._is_near(word, term)
+            if not is_function_word(self.source_text(word), self._source_words)
+        ]
+        is_own = any(overlap(word, term) and overlap(part, site) for word, part in pairs)
+        if not is_own or any(overlap(part, site) for part in theirs):
+            return None
+        whole = [unit for unit in self._units if overlap(unit, site)]
+        head, tail = (whole[0][0], site[0]), (site[1], whole[-1][1])
+        keeps_head, keeps_tail = (
+            any(overlap(part, end) for part in theirs) or not overlap(self.source_of(end), term)
+            for end in (head, tail)
+        )
+        return head[keeps_head], tail[not keeps_tail]
+
+    def _is_near(self, word: Span, term: Span) -> bool:
+        return len(self._source[min(word[1], term[1]) : max(word[0], term[0])].split()) <= 1
 
     def _counterpart(self, source: Span, units: Sequence[Span]) -> Span:
         def score(unit: Span) -> float:
@@ -182,10 +226,16 @@ class WordAlignment:
         sharing = [
             unit
             for unit, counterpart in claimed.items()
-            if len(source[min(unit[1], term[1]) : max(unit[0], term[0])].split()) <= 1
+            if self._is_near(unit, term)
             and (counterpart == best or self.source_of(counterpart) != unit)
         ]
+
+        def is_in(word: Span, part: Span) -> bool:
+            return overlap(part, self._counterpart(word, self._smallest_parts(best)))
+
         if (start, end) == best and (part := self._own_part(best, own, sharing)):
+            while smaller := self._own_part(part, own, [u for u in sharing if is_in(u, part)]):
+                part = smaller
             return Site(part, is_mutual=True)
         return Site((start, end), is_own(best))
 
