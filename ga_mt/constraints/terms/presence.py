@@ -88,6 +88,8 @@ class TermFinder:
         lemma, own = (self._morphology.lemma(each) for each in (word, term))
         if lemma and lemma.casefold() in (wanted, (own or "").casefold()):
             return _SURE
+        if lemma and self._morphology.lemma(lemma) == term:  # The data has Typen, Type, Typ.
+            return _SURE
         shared = Prefix.similarity(folded, wanted)
         has_stem = shared >= len(_LAST_VOWEL.sub("", wanted))
         if self._rules.is_agglutinative:  # An ending can be of any length.
