@@ -73,10 +73,12 @@ def measure(arguments: Namespace) -> None:
     ]
     sample = random.Random(0).sample(new, READ)
     stored = Path(__file__).with_name("labels.tsv")
-    labels = labels_of(sample, stored, arguments.work / "terminology.md") or []
+    labels = labels_of(sample, stored, arguments.work / "terminology.md")
     write_results(
         __file__,
         __doc__,
         table(["", "terms, other 300", "chrF++, other 300", "terms, all", "chrF++, all"], rows),
-        f"Of {len(labels)} outputs read, {labels.count('damaged')} were damaged.",
+        f"Of {len(labels)} outputs read, {labels.count('damaged')} were damaged."
+        if labels
+        else "The outputs of this run have not been read.",
     )
