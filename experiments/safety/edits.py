@@ -1,7 +1,7 @@
 """Single edits, read blind.
 
 Segments are taken in a random order from WMT24 en-cs, WMT24 en-zh and WMT22 en-de, without any that
-the rules were developed on, until each set has given 67 edits. An edit is one rewording or one
+the rules were developed on, until each has given 67 edits or ends. An edit is a rewording or an
 exchanged sentence, made alone in the reranked text. Edits that change only punctuation are left
 out, and a segment gives at most two. Language models that had not seen the code compared the two
 texts in a random order, by [these instructions](instructions.md), so the labels are model-labelled,

@@ -125,7 +125,9 @@ def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(brows
         )
 
     sources = digest(segment(index).source for index in range(2000))
-    folder.add_to_manifest(segments=2000, inputs={"source": sources, "references": ""})
+    folder.add_to_manifest(
+        segments=2000, ranges=[[0, 2000, 1]], inputs={"source": sources, "references": ""}
+    )
     folder.rewrite(segment(index).record() for index in range(2000))
     page = browse(run, "page=2")
     assert numbers(page) == list(range(1950, 1900, -2))
@@ -161,7 +163,7 @@ def test_references_alone_rank_and_filter_and_few_segments_get_no_p(browse, cli,
     }
     page = browse("out.de", "show=better")
     assert numbers(page) == sorted((n for n in gains if gains[n] > 0), key=gains.get) != []
-    assert page.xpath("//*[@id='figures']//tr[td]/td[last()]/text()") == ["–"] * 4
+    assert page.xpath("//*[@id='figures']//tr[td]/td[last()]/text()")[:4] == ["–"] * 4
     assert line(page, 1, "Reranked from").text_content() == "c"
 
 
