@@ -89,7 +89,8 @@ class Term:
 
     def gaps(self, sources: Sequence[str], texts: Sequence[str]) -> Scores:
         pairs = zip(sources, texts, strict=True)
-        return -np.array(self([{"source": source, "translation": text} for source, text in pairs]))
+        scores = self([{"source": source, "translation": text} for source, text in pairs])
+        return np.array([-score for score in scores])
 
 
 def short_segments(data: Path, count: int) -> Corpus:

@@ -136,7 +136,7 @@ def mqm_error(rated: RatedSet, **options: Any) -> float:
 
 
 def ratings(arguments: Namespace) -> str:
-    rows = []
+    rows: list[list[Any]] = []
     for rated in RatedSet.all_in(arguments.data):
         if not rated.name.startswith("wmt24"):  # These have ESA scores, and no MQM errors.
             before, after = mqm_error(rated, consistency=0), mqm_error(rated)

@@ -304,7 +304,7 @@ class Settings(BaseModel):
     @classmethod
     def _read_trust(cls, value: Any, check: Any) -> Any:
         """One metric stays a plain name, and several become a tuple."""
-        names = []
+        names: list[Any] = []
         for name in value if isinstance(value, list | tuple) else filter(None, [value]):
             is_list = type(name) is str and not name.lower().startswith("command:")
             names += map(str.strip, name.split(",")) if is_list else [name]

@@ -193,7 +193,7 @@ def document_choices(results: Iterable[Result]) -> list[dict[str, Any]]:
     found: dict[tuple[str | None, ...], dict[str, Any]] = {}
     for result in results:
         for choice in result.choices:
-            row = {"document": result.document, "variants": choice["variants"]}
+            row: dict[str, Any] = {"document": result.document, "variants": choice["variants"]}
             key = result.document, *choice["variants"]
             row = found.setdefault(key, row | {"kept": [], "switched": []})
             if choice["used"]:
