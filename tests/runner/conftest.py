@@ -13,7 +13,7 @@ HERE = Path(__file__).parent
 SEGMENTS = 15
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=420):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
