@@ -48,13 +48,15 @@ def test_the_guide_to_operators(cli, records):
     Path("examples").symlink_to(ROOT / "examples")
     mine, *additions, program, _ = blocks("docs/operators.md", "python")
     Path("mine.py").write_text("\n".join([mine, *additions]), "utf-8")
-    first, *others = "".join(blocks("docs/operators.md", "sh")).replace("\\\n", "").splitlines()
+    first, report, last = (
+        "".join(blocks("docs/operators.md", "sh")).replace("\\\n", "").splitlines()
+    )
     assert cli(*shlex.split(first)[1:]).status == 0
     operators = [edit["operator"] for row in records("out/plain.de.run") for edit in row["edits"]]
     assert "python:mine.py:drop_filler" in operators
     assert " halt" not in Path("out/plain.de").read_text("utf-8")
-    for command in others:
-        assert cli(*shlex.split(command)[1:]).out == "Das ist so.\nWir nehmen morgen den Zug.\n"
+    assert cli(*shlex.split(report)[1:]).status == 0
+    assert cli(*shlex.split(last)[1:]).out == "Das ist so.\nWir nehmen morgen den Zug.\n"
     names = {}
     exec(Path("mine.py").read_text("utf-8") + program.replace("from mine import", "#"), names)
     assert names["run"].outputs == ["Das ist so."]

@@ -1,6 +1,6 @@
 """Single edits, by the error spans that professional raters marked.
 
-`consensus` runs on every second segment of the four rated sets that the rule for evidence was not
+`consensus` runs on every second segment of the three rated sets that the rule for evidence was not
 set on. The words that an edit takes out count as an error in the share of the candidates with those
 words, in that place, whose rater marked them; and so do the words that it puts in. An edit fixes
 the amount by which the first share is higher, or else adds the amount by which it is lower. The
@@ -17,7 +17,7 @@ from experiments.rated_sets import RatedSet
 from experiments.reporting import table, write_results
 from experiments.safety.edits import single_edits
 
-SETS = ("bio21-en-es", "ted21-en-de", "wmt22-en-de", "wmt24-en-zh")
+SETS = ("bio21-en-es", "ted21-en-de", "wmt24-en-zh")
 ANCHOR = 4
 """So many characters on each side show that a candidate has the words in the same place."""
 
