@@ -147,7 +147,7 @@ def test_a_later_shard_sees_only_its_own_segments(cli, command, records, monkeyp
     assert "took the" not in cli(*command(), "--shard", "2/2", "--seed", 1, "-o", "other").err
 
 
-@pytest.mark.parametrize(("noise", "merges"), [("0.0003", True), ("0.3", False)])
+@pytest.mark.parametrize(("noise", "merges"), [("0.001", True), ("0.3", False)])
 def test_shards_far_apart_merge_if_only_noise_parts_them(cli, command, noise, merges):
     cli(*command(), "--shard", "1/2", "-o", "here/part")
     Path("noise").write_text(noise)

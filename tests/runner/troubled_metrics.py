@@ -49,7 +49,8 @@ def judge(samples):
     while Path(f"hold.{number}").exists():
         time.sleep(0.02)
     with Path("judged").open("a") as file:
-        print(number, file=file)
+        if number.isdigit():  # Only a paragraph's first sentence has its number.
+            print(number, file=file)
     noise = float(Path("noise").read_text()) if Path("noise").exists() else 0
     lengths = [len(sample["translation"]) for sample in samples]
     return [n * (1 + noise * (n % 3)) + 1e-9 * len(samples) for n in lengths]
