@@ -6,25 +6,20 @@ from itertools import combinations
 
 from rapidfuzz.distance import Levenshtein
 
-from ga_mt.text.words import join_words, split_words, with_space
+from ga_mt.text.words import bare_words, join_words, split_words, with_space
 
 _MOST_FOR_EVERY_SUBSET = 6
-
-
-@lru_cache(64)
-def _bare(text: str) -> list[str]:
-    return [word.strip() for word in split_words(text)]
 
 
 @lru_cache(256)
 def edited_words(original: str, text: str) -> int:
     """Words and punctuation marks inserted, deleted or replaced."""
-    return Levenshtein.distance(_bare(original), _bare(text))
+    return Levenshtein.distance(bare_words(original), bare_words(text))
 
 
 def _applied(original: str, text: str, chosen: Sequence[int]) -> str:
     words, new = list(split_words(original)), split_words(text)
-    operations = Levenshtein.editops(_bare(original), _bare(text))
+    operations = Levenshtein.editops(bare_words(original), bare_words(text))
     steps = [(step.tag, step.src_pos, step.dest_pos) for step in operations]
     for kind, at, new_at in (steps[number] for number in reversed(chosen)):
         if kind == "insert" and at == 0 and words[0] not in new[new_at + 1 : new_at + 2]:

@@ -12,14 +12,10 @@ from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.rewordings import Rewording
 from ga_mt.evolution.selection import Individual
 from ga_mt.segment import ScoringContext, Step
-from ga_mt.text.words import changed_words, split_words
+from ga_mt.text.words import bare_words, changed_words
 
 _MOST_STEPS = 20
 _LEAST_GAIN_IN_WORDS = 0.3
-
-
-def _bare_words(text: str) -> list[str]:
-    return [word.strip() for word in split_words(text)]
 
 
 class AlignedGenome:
@@ -73,12 +69,12 @@ class AlignedGenome:
         clearly for the text's length, and more of the vote has all of it than has none of it."""
         if text not in self._rewordings.by_text:
             return False
-        old, new = _bare_words(self._base), _bare_words(text)
+        old, new = bare_words(self._base), bare_words(text)
         if gain * len(old) < _LEAST_GAIN_IN_WORDS:
             return True
         size, lead = Indel.distance(old, new), 0.0
         for reference, share in zip(references.references, references.shares, strict=True):
-            words = _bare_words(reference)
+            words = bare_words(reference)
             nearer = Indel.distance(old, words) - Indel.distance(new, words)
             lead += share * (nearer / size if size and abs(nearer) == size else 0)
         return lead <= 1e-9

@@ -73,6 +73,12 @@ def split_words(text: str) -> Words:
     return tuple((_WORD if MAY_HOLD_VERBATIM(text) else _PLAIN_WORD).findall(text))
 
 
+@lru_cache(256)
+def bare_words(text: str) -> Words:
+    """The words without their white space."""
+    return tuple(word.strip() for word in split_words(text))
+
+
 def size(text: str) -> int:
     """A length that is comparable between scripts: a Chinese character says about three letters."""
     return len(text) + (0 if text.isascii() else 2 * len(_DENSE(text)))
