@@ -16,6 +16,7 @@ from ga_mt.text.words import bare_words, changed_words
 
 _MOST_STEPS = 20
 _LEAST_GAIN_IN_WORDS = 0.3
+_LEAST_LEAD = 0.2
 
 
 class AlignedGenome:
@@ -66,7 +67,7 @@ class AlignedGenome:
 
     def lacks_evidence(self, text: str, gain: float, references: ScoringContext) -> bool:
         """Raters find as many errors in a candidate's wording as in the base's, unless it gains
-        clearly for the text's length, and more of the vote has all of it than has none of it."""
+        clearly for the text's length, and clearly more of the vote has all of it than none."""
         if text not in self._rewordings.by_text:
             return False
         old, new = bare_words(self._base), bare_words(text)
@@ -77,7 +78,7 @@ class AlignedGenome:
             words = bare_words(reference)
             nearer = Indel.distance(old, words) - Indel.distance(new, words)
             lead += share * (nearer / size if size and abs(nearer) == size else 0)
-        return lead <= 1e-9
+        return lead < _LEAST_LEAD - 1e-9
 
     def individual(self, text: str, operator: str, *parents: Individual) -> Individual:
         """Read an operator's result as the parents' genes that it has kept, and one new gene."""

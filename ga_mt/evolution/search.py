@@ -200,11 +200,8 @@ class SegmentSearch:
         for locus in places:
             own = dataclasses.replace(pool, references=locus.references)
             scores = await self._fitness(own, locus.options).evaluate(locus.options)
-            admitted = (
-                text
-                for text in locus.gaining(scores)
-                if pool.guard_from(locus.options[0])(text) and keeps_register()(text)
-            )
+            guard = cache(partial(pool.guard_from, locus.options[0]))
+            admitted = (t for t in locus.gaining(scores) if guard()(t) and keeps_register()(t))
             chosen.append(next(admitted, locus.options[0]))
 
         def join(texts: Sequence[str]) -> str:
