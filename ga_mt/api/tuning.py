@@ -5,6 +5,7 @@ import hashlib
 import json
 import logging
 import random
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,14 +99,22 @@ def tune(
 def split(
     segments: Sequence[Segment], share: float, seed: int
 ) -> tuple[list[Segment], list[Segment]]:
-    """Return the tuning and the held-out part. Neighbours stay together, as documents do."""
+    """Return the tuning and the held-out part. Documents stay whole, and where that would be far
+    from the share, or there are none, a few neighbours stay together."""
     size = max(1, min(_LONGEST_BLOCK, len(segments) // 50))
-    blocks = range(0, len(segments), size)
-    count = min(max(1, round(share * len(blocks))), len(blocks) - 1)
-    held = set(random.Random(seed).sample(blocks, count))
+    lengths, room = Counter(s.document for s in segments), min(share, 1 - share) * len(segments)
+    blocks = [
+        s.document if s.document and lengths[s.document] <= room else at // size
+        for at, s in enumerate(segments)
+    ]
+    sizes, held, missing = Counter(blocks), set[str | int](), share * len(segments)
+    for block in random.Random(seed).sample(list(sizes), len(sizes))[:-1]:
+        if not held or sizes[block] <= 2 * missing:
+            held.add(block)
+            missing -= sizes[block]
     parts: tuple[list[Segment], list[Segment]] = [], []
-    for at, segment in enumerate(segments):
-        parts[at - at % size in held].append(segment)
+    for block, segment in zip(blocks, segments, strict=True):
+        parts[block in held].append(segment)
     return parts
 
 

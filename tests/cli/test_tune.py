@@ -139,6 +139,13 @@ def test_the_parts_share_nothing_and_neither_is_empty(count, share):
     assert len(unseen) == pytest.approx(share * count, abs=10)
 
 
+def test_a_document_is_cut_only_if_it_is_longer_than_a_part():
+    segments = [Segment(at, "", document=f"d{at % 7}") for at in range(91)]
+    seen, unseen = ({segment.document for segment in part} for part in split(segments, 0.3, 1))
+    assert (len(seen), len(unseen), seen & unseen) == (5, 2, set())
+    assert len(split([Segment(at, "", document="d") for at in range(90)], 0.3, 1)[1]) == 27
+
+
 def test_half_a_record_in_the_journal_costs_one_trial(cli, dev):
     command = "tune", *dev, "-r", "ref.de", "--trials", 3, "-n", 1, "-o", "tuned.toml"
     cli(*command)
