@@ -1,6 +1,7 @@
 """`summary.json`: the first candidate, the reranked one and the output, side by side."""
 
 import statistics
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -107,32 +108,48 @@ def _held_out(
 def _by_references(folder: RunFolder, languages: LanguagePair) -> tuple[dict[str, Any], ...]:
     """For corpus BLEU and chrF, return each version's score, the output's bootstrap against
     reranking, and its bootstrap against the best input system."""
-    versions, contests = defaultdict(list), defaultdict(list)
-    sizes, systems = set(), []
+    # The bootstrap resamples segments, so it needs the counts of each, but only for one system.
+    rivals = _best_systems(folder.results(), languages)
+    counted: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    sizes = Counter[int]()
     for result in filter(lambda result: result.references, folder.results()):
-        sizes.add(len(result.references))
+        sizes[len(result.references)] += 1
         texts = [getattr(result, version) for version in VERSIONS]
         for name in ("bleu", "chrf"):
             counts = load_string_metric(name, languages).statistics(texts, result.references)
-            versions[name].append(counts)
-            if by_system := result.system_counts.get(name):
-                systems = list(by_system)
-                contests[name].append(np.vstack([*by_system.values(), counts[-1]]))
+            by_system = result.system_counts.get(name)
+            rival = by_system[rivals[name]] if by_system else np.full_like(counts[0], np.nan)
+            counted[name].extend([*counts.ravel(), *rival])
     scores, tests, best = {}, {}, {}
-    for name in versions:
-        metric, rows = load_string_metric(name, languages), np.array(versions[name])
+    for name, values in counted.items():
+        metric = load_string_metric(name, languages)
+        rows = np.frombuffer(values).reshape(sizes.total(), len(VERSIONS) + 1, -1)
+        totals = map(metric.corpus_score, rows[:, :-1].sum(axis=0))
         scores[name] = {
-            **dict(zip(VERSIONS, map(metric.corpus_score, rows.sum(axis=0)), strict=True)),
+            **dict(zip(VERSIONS, totals, strict=True)),
             "signature": metric.corpus_signature(min(sizes) if len(sizes) == 1 else "var"),
         }
         tests[name] = paired_gain(rows[:, 1], rows[:, 2], metric.corpus_score)
-        if name in contests:
-            rows = np.array(contests[name])
-            totals = list(map(metric.corpus_score, rows.sum(axis=0)[:-1]))
-            at = int(np.argmax(totals))
-            test = paired_gain(rows[:, at], rows[:, -1], metric.corpus_score)
-            best[name] = {"system": systems[at], "score": totals[at], **test}
+        if name in rivals:
+            rows = rows[~np.isnan(rows[:, -1, 0])]
+            score = metric.corpus_score(rows[:, -1].sum(axis=0))
+            test = paired_gain(rows[:, -1], rows[:, 2], metric.corpus_score)
+            best[name] = {"system": rivals[name], "score": score, **test}
     return scores, tests, best
+
+
+def _best_systems(results: Iterable[Result], languages: LanguagePair) -> dict[str, str]:
+    """Map each metric to the input system with the highest corpus score."""
+    totals: dict[str, dict[str, Any]] = defaultdict(dict)
+    for result in results:
+        for name, by_system in result.system_counts.items():
+            for system, counts in by_system.items():
+                totals[name][system] = np.add(totals[name].get(system, 0.0), counts)
+    best = {}
+    for name, own in totals.items():
+        scores = list(map(load_string_metric(name, languages).corpus_score, own.values()))
+        best[name] = list(own)[int(np.argmax(scores))]
+    return best
 
 
 def _mean_surprisals(results: Iterable[Result]) -> dict[str, float]:
