@@ -133,8 +133,6 @@ class Variant(NamedTuple):
     name: str
     forms: frozenset[str] | None
     """Its forms in this segment's candidates, or None for a register."""
-    support: tuple[tuple[str, int], ...]
-    """Each system, and in how many segments of the document it has this variant."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,7 +155,8 @@ class Segment:
     document: str | None = None
     """The id of its document, if the input names one."""
     choices: tuple[tuple[Variant, ...], ...] = ()
-    """The variants of each of its document's recurring choices that it has a part in."""
+    """The variants of each of its document's recurring choices that it has a part in, the
+    winner first."""
 
 
 @dataclass(frozen=True, slots=True)

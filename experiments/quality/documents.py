@@ -8,21 +8,24 @@ code with the product. All runs are of `consensus`. Of WMT24, every second docum
 
 The constants were set on WMT23 zh-en and the two TED sets. The ratings judge only whole candidates,
 so those runs stop at reranking, with the stored CometKiwi-XXL scores as trust where there are any.
+Each long document gets a process of its own, whose baseline is taken after 20 segments.
 """
 
 import re
 import time
-import tracemalloc
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import psutil
 import simplemma
 from wordfreq import zipf_frequency
 
@@ -30,9 +33,6 @@ import ga_mt
 from experiments.corpora import Corpus
 from experiments.rated_sets import RatedSet
 from experiments.reporting import table, write_results
-from ga_mt.constraints.consistency import with_choices
-from ga_mt.languages import LanguagePair
-from ga_mt.segment import Segment
 from ga_mt.text.decoding import read_lines
 
 Choices = dict[tuple[str, str, str], list[int]]
@@ -146,28 +146,28 @@ def ratings(arguments: Namespace) -> str:
     return table(headers, [[*row[:-1], f"{row[-1]:+.1%}"] for row in rows], 3)
 
 
-def growth(arguments: Namespace) -> str:
-    corpus, rows = Corpus.open(arguments.data, "wmt22-en-de"), []
+def cost_of_one_document(data: Path, count: int) -> tuple[float, float]:
+    """Return the CPU seconds of a search, and the MiB by which it raises this process's peak."""
+    corpus = Corpus.open(data, "wmt22-en-de")
     translate(corpus, range(20), ["one"] * 20)  # This loads the libraries and their tables.
-    for count in (200, 2000):
-        places, start = range(0, 2000, 2000 // count), time.process_time()
-        translate(corpus, places, ["one"] * count, generations=0)
-        seconds = time.process_time() - start
-        # Only this step holds a whole document. Tracing is slow, so it is not timed.
-        segments = [
-            Segment(at, source, tuple(map(ga_mt.Candidate, pool)), document="one")
-            for at, (source, pool) in enumerate(zip(corpus.sources, corpus.candidates, strict=True))
-            if at in places
+    baseline, start = psutil.Process().memory_info().rss, time.process_time()
+    Path("/proc/self/clear_refs").write_text("5")  # Linux then counts the peak from here.
+    translate(corpus, range(0, 2000, 2000 // count), ["one"] * count)
+    [peak] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return time.process_time() - start, (int(peak) * 1024 - baseline) / 2**20
+
+
+def growth(arguments: Namespace) -> str:
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as processes:
+        rows = [
+            [count, *processes.submit(cost_of_one_document, arguments.data, count).result()]
+            for count in (200, 2000)
         ]
-        tracemalloc.start()
-        with_choices(segments, LanguagePair.parse(corpus.languages))
-        rows.append([count, seconds, tracemalloc.get_traced_memory()[1] / 2**20])
-        tracemalloc.stop()
     ratios = (large / small for small, large in zip(rows[0][1:], rows[1][1:], strict=True))
     headers = [
         "Segments of WMT22 en-de as one document",
-        "CPU seconds to rerank",
-        "MiB to find choices",
+        "CPU seconds of the search",
+        "Peak MiB above the baseline",
     ]
     return table(headers, [*rows, ["ratio", *ratios]], 1)
 

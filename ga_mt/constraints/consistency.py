@@ -1,43 +1,100 @@
 """Keep a document to one choice of term, name and form of address.
 
-The choices are found before the run and attached to the segments, which thus stay independent.
+The choices are made before the search and attached to the segments, which thus stay independent.
 """
 
-import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from statistics import median_low
 
+import numpy as np
+
 from ga_mt.constraints.register import OPPOSITES, register_marks
 from ga_mt.languages import Language, LanguagePair
-from ga_mt.segment import ScoringContext, Segment, Variant
-from ga_mt.text.content_words import content_words, stems_of
+from ga_mt.metrics.base import Scores
+from ga_mt.segment import Candidate, ScoringContext, Segment, Variant
+from ga_mt.text.content_words import content_words, lemmas_of, stems_of
 from ga_mt.text.words import differences
 
 Choice = tuple[Variant, ...]
 Uses = Mapping[int, Sequence[set[str]]]
 """Maps a segment's place in its document to the variants that each of its candidates has."""
+Counts = Sequence[int]
+"""How often a text has each variant of one choice."""
+Vote = Callable[[Sequence[Candidate]], tuple[ScoringContext, Scores]]
+"""Gives the distinct candidates with their shares of the vote, and an estimate of their fitness."""
 
 _MOST_CANDIDATES = 32
-_COMPARED_WITH = 4
+_COMPARED_WITH = 8
 """Each candidate is aligned with so many others, so that time is linear in their number."""
 _LEAST_SHARE = 0.15
 """With less of a segment's vote for the document's variant, the systems have reason to switch."""
 _MOST_PENALTIES = 3
+_MOST_ROUNDS = 10
 
 
-def with_choices(segments: Sequence[Segment], languages: LanguagePair) -> list[Segment]:
-    documents = defaultdict(list)
-    for at, segment in enumerate(segments):
-        if segment.document and segment.candidates:
-            documents[segment.document].append(at)
-    found = list(segments)
-    for places in (places for places in documents.values() if len(places) > 1):
-        choices = _Document([segments[at] for at in places], languages).choices()
-        for own, at in enumerate(places):
-            found[at] = dataclasses.replace(segments[at], choices=tuple(choices[own]))
+def choices_of(
+    document: Sequence[Segment], languages: LanguagePair, vote: Vote, cost: float
+) -> list[tuple[Choice, ...]]:
+    """For each segment of one document, return the choices that concern it, each winner first."""
+    choices = _Document(document, languages).choices()
+    own: list[dict[int, Choice]] = [{} for _ in document]
+    for number, places in enumerate(choices):
+        for at, choice in places.items():
+            own[at][number] = choice
+    fitness: dict[int, Scores] = {}
+    losses: list[dict[int, Scores]] = [{} for _ in choices]
+    support = [Counter[int]() for _ in choices]
+    for at, here in enumerate(own):
+        if not here:
+            continue
+        references, fitness[at] = vote(document[at].candidates[:_MOST_CANDIDATES])
+        count = Consistency(list(here.values()), languages.target).counts
+        columns = zip(*map(count, references.references), strict=True)
+        for (number, choice), rows in zip(here.items(), columns, strict=True):
+            losses[number][at] = _bounded(cost, len(here)) * _losses(choice, rows, references)
+            for counts, share in zip(rows, references.shares, strict=True):
+                support[number].update(
+                    {variant: share * bool(n) for variant, n in enumerate(counts)}
+                )
+    winners = _cheapest(fitness, losses, [votes.most_common(1)[0][0] for votes in support])
+    return [
+        tuple((c[winners[n]], *c[: winners[n]], *c[winners[n] + 1 :]) for n, c in here.items())
+        for here in own
+    ]
+
+
+def _losses(choice: Choice, rows: Sequence[Counts], references: ScoringContext) -> Scores:
+    """What each candidate loses, in a row for each variant that might win. A segment that would
+    be free to switch pays in full, or the winner would be the variant that binds nobody."""
+    found = np.zeros((len(choice), len(rows)))
+    for winner in range(len(choice)):
+        if any(sum(counts) > counts[winner] for counts in rows):
+            loss = _loss(choice, winner, rows, references)
+            found[winner] = list(map(loss, rows)) if loss else 1
     return found
+
+
+def _cheapest(
+    fitness: dict[int, Scores], losses: Sequence[Mapping[int, Scores]], winners: list[int]
+) -> list[int]:
+    """Change one winner at a time, while the sum over the segments' best candidates rises."""
+    for winner, own in zip(winners, losses, strict=True):
+        for at, loss in own.items():
+            fitness[at] = fitness[at] - loss[winner]
+    for _ in range(_MOST_ROUNDS):
+        before = list(winners)
+        for number, own in enumerate(losses):
+            options = {at: fitness[at] + loss[winners[number]] - loss for at, loss in own.items()}
+            # Rounding keeps the last bits, which vary by machine, from deciding a tie.
+            totals = np.sum([each.max(axis=1) for each in options.values()], axis=0).round(6)
+            if totals.max() > totals[winners[number]]:
+                winners[number] = best = int(totals.argmax())
+                fitness.update((at, each[best]) for at, each in options.items())
+        if winners == before:
+            break
+    return winners
 
 
 class _Document:
@@ -47,43 +104,44 @@ class _Document:
         self._words = [
             [content_words(c.text, self._target) for c in own] for own in self._candidates
         ]
-        self._stems = stems_of(words for own in self._words for words in own)
+        self._stems = lemmas_of((words for own in self._words for words in own), self._target)
         sources = [content_words(segment.source, languages.source) for segment in segments]
         stems = stems_of(sources)
         self._sources = [{stems[word] for word in words} for words in sources]
 
-    def choices(self) -> dict[int, list[Choice]]:
-        """Map each segment's place to the choices that concern it."""
-        found = defaultdict(list)
-        for at, choice in (*self._registers(), *self._terms()):
-            found[at].append(choice)
-        return found
+    def choices(self) -> list[dict[int, Choice]]:
+        """Each choice maps the places of the segments that it concerns to its variants there."""
+        return [*self._registers(), *self._terms()]
 
-    def _registers(self) -> Iterator[tuple[int, Choice]]:
+    def _registers(self) -> Iterator[dict[int, Choice]]:
         marks = [[+register_marks(c.text, self._target) for c in own] for own in self._candidates]
         for pair in OPPOSITES[:2]:  # A document may well have speakers of both genders.
             uses = {at: [each.keys() & pair for each in own] for at, own in enumerate(marks)}
-            places, support = [at for at in uses if any(uses[at])], self._support(uses)
-            if len(places) > 1 and support and self._is_kept(uses):
-                choice = tuple(Variant(name, None, own) for name, own in support.items())
-                yield from ((at, choice) for at in places)
+            places = [at for at in uses if any(uses[at])]
+            found = {name for own in uses.values() for names in own for name in names}
+            if len(places) > 1 and len(found) > 1 and self._is_kept(uses):
+                yield dict.fromkeys(places, tuple(Variant(name, None) for name in pair))
 
-    def _terms(self) -> Iterator[tuple[int, Choice]]:
+    def _terms(self) -> Iterator[dict[int, Choice]]:
         stems = [[{self._stems[w] for w in words} for words in own] for own in self._words]
         for group, places in self._groups(stems):
-            support = self._support({at: [group & each for each in stems[at]] for at in places})
-            forms = {at: self._forms(at, support) for at in places if support}
+            forms = {at: self._forms(at, group) for at in places}
             totals = Counter(form for own in forms.values() for form in own)
             names = {self._stems[form]: form for form, _ in reversed(totals.most_common())}
-            for at, own in forms.items():
-                by_stem = {s: frozenset(f for f in own if self._stems[f] == s) for s in support}
-                yield at, tuple(Variant(names[s], by_stem[s], support[s]) for s in support)
+            yield {
+                at: tuple(
+                    Variant(names[stem], frozenset(f for f in own if self._stems[f] == stem))
+                    for stem in sorted(names)
+                )
+                for at, own in forms.items()
+            }
 
-    def _forms(self, at: int, stems: Mapping[str, object]) -> list[str]:
+    def _forms(self, at: int, stems: set[str]) -> list[str]:
         return [word for words in self._words[at] for word in words if self._stems[word] in stems]
 
     def _groups(self, stems: Sequence[Sequence[set[str]]]) -> Iterator[tuple[set[str], list[int]]]:
-        """Yield the stems that translate one recurring source word, and the segments with it."""
+        """Yield the stems that translate one recurring source word, and the segments with it. Two
+        rivals that share no source word are a choice only where they replace each other."""
         rivalries = defaultdict(list)
         for at, own in enumerate(stems):
             for pair in self._rivals(at, own):
@@ -100,7 +158,11 @@ class _Document:
                 if count >= max(2, len(places) / 2) and (n := len(in_source[stem]))
             ]
             uses = {at: [each.intersection(pair) for each in stems[at]] for at in places}
-            if anchors and self._is_kept(uses):
+            if not self._is_kept(uses):
+                continue
+            if not anchors:
+                yield set(pair), places
+            else:
                 known = groups[max(anchors)[1]]
                 joined = set(pair).union(*(group for group in known if group.intersection(pair)))
                 known[:] = [*(group for group in known if not group & joined), joined]
@@ -128,29 +190,17 @@ class _Document:
             and users[other] - users[one]
         }
 
-    def _by_system(self, uses: Uses) -> dict[tuple[str, int], Counter[str]]:
-        """Count each system's segments with each variant. An n-best list has one for each rank."""
-        found: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+    def _is_kept(self, uses: Uses) -> bool:
+        """Whether more systems keep to one variant than switch. In an n-best list, each rank counts
+        as a system."""
+        by_system: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
         for at, own in uses.items():
             ranks: Counter[str] = Counter()
             for candidate, variants in zip(self._candidates[at], own, strict=True):
                 ranks[candidate.origin] += 1
-                found[candidate.origin, ranks[candidate.origin]].update(variants)
-        return found
-
-    def _is_kept(self, uses: Uses) -> bool:
-        """Whether more systems keep to one variant than switch."""
-        counts = filter(None, self._by_system(uses).values())
-        keeps = [max(own.values()) >= 0.8 * own.total() for own in counts]
+                by_system[candidate.origin, ranks[candidate.origin]].update(variants)
+        keeps = [max(own.values()) >= 0.8 * own.total() for own in by_system.values() if own]
         return 2 * sum(keeps) > len(keeps)
-
-    def _support(self, uses: Uses) -> dict[str, tuple[tuple[str, int], ...]]:
-        """Map each variant to its `Variant.support`. A lone variant is no choice."""
-        support = defaultdict(list)
-        for (system, _), counts in sorted(self._by_system(uses).items()):
-            for variant, count in counts.items():
-                support[variant].append((system, count))
-        return {name: tuple(own) for name, own in sorted(support.items()) if len(support) > 1}
 
 
 def _places(rows: Iterable[Iterable[str]]) -> dict[str, set[int]]:
@@ -161,59 +211,56 @@ def _places(rows: Iterable[Iterable[str]]) -> dict[str, set[int]]:
     return found
 
 
+def _loss(
+    choice: Choice, winner: int, rows: Sequence[Counts], references: ScoringContext
+) -> Callable[[Counts], float] | None:
+    """The share of the penalty that a text pays, or None if the segment is left alone. `rows` has
+    the counts of each pseudo-reference."""
+    votes = [vote for vote in zip(rows, references.shares, strict=True) if vote[0][winner]]
+    # A lone text needs more of the vote, or it would win whatever else is wrong with it.
+    has_support = sum(share for _, share in votes) >= _LEAST_SHARE * (2 if len(votes) == 1 else 1)
+    if not has_support or all(sum(counts) == counts[winner] for counts in rows):
+        return None
+    wanted = 1 if choice[0].forms is None else median_low(sum(counts) for counts, _ in votes)
+    return lambda counts: 1 if sum(counts) > counts[winner] else max(0, 1 - counts[winner] / wanted)
+
+
+def _bounded(cost: float, choices: int) -> float:
+    """The sum is bounded, so that the right words cannot make up for a bad translation."""
+    return cost * min(1, _MOST_PENALTIES / choices)
+
+
 class Consistency:
     """The variants that a segment's document has chosen, and what a text loses without them."""
 
-    def __init__(
-        self,
-        choices: Sequence[Choice],
-        weights: Mapping[str, float],
-        default: float,
-        language: Language,
-    ) -> None:
-        """`weights` are the systems', the same for every segment. Any other has the `default`."""
-        self._language = language
+    def __init__(self, choices: Sequence[Choice], language: Language) -> None:
+        self._choices, self._language = choices, language
+        self._has_register = any(choice[0].forms is None for choice in choices)
 
-        def lack_of_support(variant: Variant) -> float:
-            return -sum(weights.get(system, default) * count for system, count in variant.support)
-
-        self._choices = [sorted(choice, key=lack_of_support) for choice in choices]
-
-    def _counts(self, text: str) -> list[list[int]]:
+    def counts(self, text: str) -> list[list[int]]:
         """How often a text has each variant of each choice, the chosen one first."""
         words = Counter(content_words(text, self._language))
-        marks = register_marks(text, self._language)
+        marks = register_marks(text, self._language) if self._has_register else Counter()
         return [
             [marks[v.name] if v.forms is None else sum(words[f] for f in v.forms) for v in choice]
             for choice in self._choices
         ]
 
     def penalty(self, references: ScoringContext, cost: float) -> Callable[[str], float] | None:
-        """A text pays for each chosen variant that it lacks, so dropping a word gains nothing."""
-        rows = list(map(self._counts, references.references)) if self._choices else []
-        wanted = {}
-        for at in range(len(self._choices)):
-            votes = [(row[at], share) for row, share in zip(rows, references.shares, strict=True)]
-            is_contested = any(any(counts[1:]) for counts, _ in votes)
-            shares = [share for counts, share in votes if counts[0]]
-            # A lone text needs more of the vote, or it would win whatever else is wrong with it.
-            if is_contested and sum(shares) >= _LEAST_SHARE * (2 if len(shares) == 1 else 1):
-                wanted[at] = median_low(sum(counts) for counts, _ in votes if counts[0])
-        if not wanted:
+        """A text pays for a rival, and as much for lacking the winner, so that it gains nothing
+        by leaving the word out."""
+        rows = zip(*map(self.counts, references.references), strict=True) if self._choices else ()
+        losses = {
+            at: loss
+            for at, counts in enumerate(rows)
+            if (loss := _loss(self._choices[at], 0, counts, references))
+        }
+        if not losses:
             return None
-        # The sum is bounded, so that the right words cannot make up for a bad translation.
-        cost *= min(1, _MOST_PENALTIES / len(wanted))
-
-        def lacking(at: int, counts: Sequence[int]) -> float:
-            if self._choices[at][0].forms is None:
-                return not counts[0] or any(counts[1:])  # A mixed register is no improvement.
-            return max(0, 1 - counts[0] / wanted[at])
-
+        cost = _bounded(cost, len(losses))
         return lambda text: (
             cost
-            * sum(
-                lacking(at, counts) for at, counts in enumerate(self._counts(text)) if at in wanted
-            )
+            * sum(losses[at](counts) for at, counts in enumerate(self.counts(text)) if at in losses)
         )
 
     def record(self, output: str) -> list[dict[str, list[str]]]:
@@ -223,7 +270,7 @@ class Consistency:
                     "variants": [variant.name for variant in choice],
                     "used": [variant.name for variant, n in zip(choice, counts, strict=True) if n],
                 }
-                for choice, counts in zip(self._choices, self._counts(output), strict=True)
+                for choice, counts in zip(self._choices, self.counts(output), strict=True)
             ]
             if self._choices
             else []

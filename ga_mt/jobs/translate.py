@@ -2,13 +2,14 @@
 
 import dataclasses
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
 from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, summed, trust_weights
-from ga_mt.constraints.consistency import Consistency
+from ga_mt.constraints.consistency import Consistency, choices_of
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
@@ -21,7 +22,7 @@ from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob
 from ga_mt.judging.judges import Judges
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Traits
+from ga_mt.metrics.base import Scores, Traits
 from ga_mt.metrics.registry import (
     MetricSpec,
     check_names_differ,
@@ -33,7 +34,7 @@ from ga_mt.metrics.registry import (
 from ga_mt.plugins import UserFunction
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
-from ga_mt.segment import Candidate, Record, Result, Segment
+from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
@@ -171,6 +172,30 @@ class TranslationJob(SearchJob):
             "search_version": SEARCH_VERSION if searches else None,
         }
 
+    def prepare(self, waiting: Sequence[Segment], segments: Sequence[Segment]) -> Sequence[Segment]:
+        """Make the choices of each document that has a waiting segment, from the whole of it."""
+        cost, found = self.settings.consistency, {segment.index: segment for segment in waiting}
+        wanted, documents = {s.document for s in waiting if s.document and cost}, defaultdict(list)
+        for segment in (segment for segment in segments if segment.document in wanted):
+            if own := tuple(c for c in healthy(segment, self.findings) if c.text.strip()):
+                documents[segment.document].append(dataclasses.replace(segment, candidates=own))
+        for document in (document for document in documents.values() if len(document) > 1):
+            choices = choices_of(document, self.languages, self._vote, cost)
+            for at, chosen in zip((s.index for s in document), choices, strict=True):
+                if at in found:
+                    found[at] = dataclasses.replace(found[at], choices=chosen)
+        return list(found.values())
+
+    def _vote(self, candidates: Sequence[Candidate]) -> tuple[ScoringContext, Scores]:
+        """Estimate the fitness without a model: by chrF, with each system's mean share of trust."""
+        shares = self.first_pass_result["shares"] if self.trust else None
+        by_system, default = (shares, 0) if shares else (self.settings.system_weights, 1)
+        weights = [by_system.get(candidate.origin, default) for candidate in candidates]
+        texts = [candidate.text for candidate in candidates]
+        context = ScoringContext.pseudo("", texts, weights if any(weights) else None)
+        chrf = load_string_metric("chrf", self.languages)
+        return context, chrf.traits.to_fitness * chrf.bind(context)(context.references)
+
     async def candidates(
         self, segment: Segment, models: ModelClient
     ) -> tuple[list[Candidate], list[str]]:
@@ -207,10 +232,7 @@ class TranslationJob(SearchJob):
         }
 
     def _consistency(self, segment: Segment) -> Consistency:
-        # A system that the health check has left out has no share of the trust.
-        shares = self.first_pass_result["shares"] if self.trust else None
-        weights, default = (shares, 0) if shares else (self.settings.system_weights, 1)
-        return Consistency(segment.choices, weights, default, self.languages.target)
+        return Consistency(segment.choices, self.languages.target)
 
     def _system_counts(self, segment: Segment, references: Sequence[str]) -> Record:
         """What each system adds to its corpus scores, for the comparison with the best of them."""

@@ -80,6 +80,13 @@ class Job(SegmentWork[AnySegment]):
     def first_pass(self) -> FirstPass[AnySegment] | None:
         return None
 
+    def prepare(
+        self, waiting: Sequence[AnySegment], segments: Sequence[AnySegment]
+    ) -> Sequence[AnySegment]:
+        """Add to the waiting segments what they need to know of the others, after the first pass.
+        That must not depend on which are waiting."""
+        return waiting
+
     def describe(self, segments: Sequence[AnySegment]) -> dict[str, Any]:
         """Its part of `run.json`. A run resumes only if its "inputs" and "options" are the same."""
         return {"inputs": {"text": digest(map(repr, segments))}}

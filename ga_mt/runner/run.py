@@ -102,7 +102,8 @@ def run_job(
                     caches = {s.index: caches[s.index] for s in waiting if s.index in caches}
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
-                records, warnings = executor.run(job, waiting, caches), WarningLog()
+                records = executor.run(job, job.prepare(waiting, segments), caches)
+                warnings = WarningLog()
                 for record in with_progress(records, len(mine), done, options.progress, job.unit):
                     folder.append(record)
                     caches.pop(record["index"], None)

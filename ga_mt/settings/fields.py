@@ -197,7 +197,7 @@ class Settings(BaseModel):
         True, "leave out systems that are misaligned, tokenised, garbled or in another language"
     )
     consistency: float = _voting(
-        0.1, "fitness lost for breaking with a document's choice of words; 0 is off", ge=0, le=1
+        0.2, "fitness lost for breaking with a document's choice of words; 0 is off", ge=0, le=1
     )
     local_quotes: bool = _voting(
         False, "prefer the target language's own quotation marks, where a candidate has them"

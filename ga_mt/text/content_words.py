@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from ga_mt.languages import Language
-from ga_mt.text.morphology import commonness
+from ga_mt.text.morphology import commonness, known_lemmas
 from ga_mt.text.protected import without_spans
 
 _RUNS = regex.compile(
@@ -44,6 +44,15 @@ def _cut(run: str, language: Language) -> Iterator[str]:
             yield from filter(None, [name, word])
             name = ""
     yield from filter(None, [name])
+
+
+def lemmas_of(texts: Iterable[Iterable[str]], language: Language) -> dict[str, str]:
+    """Map each word to its lemma. One that the dictionary lacks, such as a name, goes with the
+    shortest known word of its stem, or else by its stem."""
+    known, stems = known_lemmas(language.code), stems_of(texts)
+    lemmas = {w: lemma.casefold() for w in stems if (lemma := known(w) or known(w.lower()))}
+    by_stem = {stems[word]: lemma for word, lemma in reversed(lemmas.items())}
+    return {word: lemmas.get(word) or by_stem.get(stem, stem) for word, stem in stems.items()}
 
 
 def stems_of(texts: Iterable[Iterable[str]]) -> dict[str, str]:

@@ -1,10 +1,9 @@
-import random
-
 import pytest
 
 import ga_mt
 from ga_mt.analysis.report.rows import document_choices
-from ga_mt.constraints.consistency import Consistency, with_choices
+from ga_mt.constraints.consistency import Consistency
+from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, ScoringContext, Segment
 
@@ -34,18 +33,20 @@ def translate(documents=("log",) * 3, pools=None, **options):
     )
 
 
-def choices(languages, sources, pools):
+def choices(languages, sources, pools, waiting=slice(None), **options):
     rows = enumerate(zip(sources, pools, strict=True))
     segments = [Segment(at, source, named(pool), document="d") for at, (source, pool) in rows]
-    return [segment.choices for segment in with_choices(segments, LanguagePair.parse(languages))]
+    settings = ga_mt.load_settings("consensus", **options)
+    job = TranslationJob.from_settings(LanguagePair.parse(languages), settings, has_candidates=True)
+    return [segment.choices for segment in job.prepare(segments[waiting], segments)]
 
 
 def variants(*arguments):
     return [[{v.name for v in choice} for choice in own] for own in choices(*arguments)]
 
 
-def penalty(found, texts, weights=None):
-    consistency = Consistency(found, weights or {}, 1, LanguagePair.parse("en-de").target)
+def penalty(found, texts):
+    consistency = Consistency(found, LanguagePair.parse("en-de").target)
     return consistency.penalty(ScoringContext.pseudo("", texts), 0.1)
 
 
@@ -75,12 +76,26 @@ def test_the_report_lists_the_choices_of_each_document():
     assert document_choices(results) == [expected | {"kept": [1, 3], "switched": [2]}]
 
 
-def test_dropping_a_word_never_lowers_the_penalty():
-    lost, generator = penalty(choices("en-de", SOURCES, FERRY)[2], FERRY[2]), random.Random(0)
+def test_leaving_a_word_out_costs_as_much_as_its_rival():
+    lost = penalty(choices("en-de", SOURCES, FERRY)[2], FERRY[2])
     assert lost("Die Fähre war voll.") == 0 < lost("Das Fährschiff war voll.")
-    for _ in range(200):
-        words = generator.choices(["Fähre", "Fährschiff", "war", "voll"], k=4)
-        assert lost(" ".join(words[1:])) >= lost(" ".join(words))
+    assert lost("Das Fährschiff war voll.") == lost("Es war voll.") == lost("Fähre, Fährschiff")
+
+
+def test_a_resumed_run_makes_the_choices_of_the_whole_document():
+    assert choices("en-de", SOURCES, FERRY, slice(2, 3)) == choices("en-de", SOURCES, FERRY)[2:]
+
+
+def test_the_winner_is_a_variant_that_every_segment_can_keep_to():
+    # Fähre has most of the votes, but only one poor text has it in the last segment.
+    pools = [*FERRY[:2] * 2, ["Fähre kaputt.", *["Das Fährschiff war überfüllt."] * 4]]
+    found = choices("en-de", [*SOURCES[:2] * 2, SOURCES[2]], pools)
+    assert [choice[0].name for [choice] in found] == ["Fährschiff"] * 5
+
+
+def test_rivals_need_no_common_source_word():
+    sources = ["The ferry left early.", "We waited for the boat."]
+    assert variants("en-de", sources, FERRY[:2]) == [[{"Fähre", "Fährschiff"}]] * 2
 
 
 def test_a_variant_that_the_vote_rejects_is_not_rewarded():
@@ -126,9 +141,10 @@ def test_a_document_keeps_to_one_form_of_address():
         ["Hast du Zeit?"] * 2 + ["Haben Sie Zeit?"],
         ["Wo bist du?", "Wo bleibst du?", "Wo sind Sie?"],
     ]
-    found = choices("en-de", ["Have you got time?", "Where are you?"], pools)[1]
-    lost = penalty(found, pools[1])
+    sources = ["Have you got time?", "Where are you?"]
+    lost = penalty(choices("en-de", sources, pools)[1], pools[1])
     assert (
         lost("Wo bist du?") == 0 < lost("Wo sind Sie?") == lost("Wo?") == lost("Du, wo sind Sie?")
     )
-    assert penalty(found, pools[1], {"c": 3})("Wo sind Sie?") == 0
+    found = choices("en-de", sources, pools, system_weights={"c": 3})[1]
+    assert penalty(found, pools[1])("Wo sind Sie?") == 0
