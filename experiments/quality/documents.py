@@ -3,11 +3,13 @@
 Two lemmas are a *recurring choice* if, in two or more segments of a document, one system has one in
 place of another system's other, and more systems keep to one of them than use both. Very common
 words are left out. A text *switches* if it has both in those segments. A paragraph is *mixed* if a
-pattern finds both forms of address in it, or a speaker of both genders. This counting shares no
-code with the product. All runs are of `consensus`. Of WMT24, every second document is taken.
+pattern finds both forms of address in it, or a speaker of both genders. This counting shares only
+simplemma and wordfreq with the product. All runs are of `consensus`. Of WMT24, every second
+document is taken.
 
-The constants were set on WMT23 zh-en and the two TED sets. The ratings judge only whole candidates,
-so those runs stop at reranking, with the stored CometKiwi-XXL scores as trust where there are any.
+The constants were set on the other documents, WMT23 zh-en and the two TED sets. The ratings judge
+only whole candidates, so those runs stop at reranking, with the stored CometKiwi-XXL scores as
+trust where there are any.
 Each long document gets a process of its own, whose baseline is taken after 20 segments.
 """
 
