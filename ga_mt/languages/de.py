@@ -24,7 +24,10 @@ _STRONG = _table("er,en,em,es", "e,e,er,er", "es,es,em,es")
 _AFTER_EIN = _table(",en,em,es", "e,e,er,er", ",,em,es")
 _WEAK = _table("e,en,en,en", "e,e,en,en", "e,e,en,en")
 _PRONOUNS = _table("er,ihn,ihm", "sie,sie,ihr", "es,es,ihm")
-_LOANWORD_BITS = 6
+_LOANWORD_BITS = 1.5
+_RARE_ZIPF = 2.0
+_COMMON_ZIPF = 3.0
+_USUAL_HEADS = "art bereich daten form gruppe liste plan prozess typ verwaltung wert zahl zeit"
 _ANTECEDENT_BITS = 3
 """The head start of a changed pronoun if no other noun has its gender, and else of a kept one."""
 _CHANGE_BITS = 2
@@ -35,11 +38,17 @@ _CASES_AFTER = {
     **dict.fromkeys(("mit", "von", "zu", "bei", "nach", "aus", "seit", "vor", "unter"), (1, 2)),
     "sie": (1, 2),
 }
+_NO_ADJECTIVE = r"(?!(?:oder|aber|über|unter|hinter|immer|ohne|gegen|zwischen|neben|sowie|wie) )"
 _PHRASE = regex.compile(
     r"(?<![\w-])(?:(?<word>(?i:d(?:er|ie|as|e[mns])|[iva]o?m|beim|zu[mr]|[ia]ns"
-    r"|(?<ein>[kmds]?ein|ihr|unser)(?:e[mnrs]?)?|(?<dies>dies|jed|welch)e[mnrs]?)) )?"
-    r"(?<adjectives>(?:[„\"]?(?:\p{Ll}[\p{L}-]+|(?<=^|[.:„\"] ?)\p{L}+)e[mnrs]?,? ){0,3})"
-    r"(?<rest>[„\"]?(?:\S*-|\p{L}*))$"
+    r"|(?<ein>[kmds]?ein|ihr|unser)(?:e[mnrs]?)?|(?<dies>dies|jed|welch)e[mnrs]?)) "
+    # An adjective may have an adverb or a phrase of its own: `die von Ihnen erstellte Seite`.
+    r"(?<inner>(?:(?<!, \S+ )(?:vo[nm]|für|i[nm]|mit|auf|zu[mr]|a[nm]|durch) (?:\S+ ){0,2}\p{Lu}\S* "
+    r"|(?:sehr|bereits|noch|nicht|zu\p{Ll}*[rt]|zu|neu|\p{Ll}+(?:lich|isch|ig|ell|al|iv)) ){1,2}"
+    r"(?=\p{Ll}+e[mnrs]? ))?)?"
+    rf"(?<adjectives>(?:{_NO_ADJECTIVE}"
+    r"[„\"]?(?:\p{Ll}[\p{L}-]+|(?<=^|[.:„\"] ?)\p{L}+)e[mnrs]?,? ){0,3})"
+    r"(?<rest>[„\"]?(?:\p{Lu}{2,} (?:\p{Lu}\S* ){0,2})?(?:\S*-|\p{L}*))$"
 )
 _ENDING = regex.compile(r"e[mnrs]?(?=,? )")
 _RELATIVE = regex.compile(r"((?: \p{Ll}+)?, (?:(\p{Ll}{2,5}) )??)(der|die|das|den|dem)\b")
@@ -48,15 +57,26 @@ _PRONOUN = regex.compile(
     r"(?= (?:Sie\b|\p{Ll}))|(?<=[.!?] )E[rs]\b"
 )
 _CONJUNCTIONS = ("um", "dass", "wenn", "weil", "ob", "und", "aber", "damit", "oder", "wie", "als")
-_CLAUSE_END = regex.compile(r"[,.;:!?]| \(| [–-] | und | oder |$")
+# A comma or a conjunction between nouns ends no clause.
+_CLAUSE_END = regex.compile(
+    r",(?! [\p{Lu}„\"])|[.;:!?](?!\w)| \(| [–-] |$"
+    r"| (?:und|oder) (?=\p{Ll}+ Sie\b|(?!nicht|damit)\p{Ll}{3,}t\b)"
+)
 # What may follow a verb at the end of its clause: a conjunction, or an auxiliary or modal verb.
 _AFTER_A_LAST_VERB = regex.compile(
     r"\s*(?:[^\w\s„\"]|$|(?:und|oder|ist|sind|war|waren|hat|habe|haben|wird|will|darf)\b"
     r"|w[eouü]rde|k[aöo]nn|m[uü]ss|möcht|soll|woll|dürf)"
 )
+_AUXILIARY = regex.compile(r"(?i)\b(?:w[euoü]rden?|wird|ist|sind|sein|war|waren|hat|haben?)\b")
 _AFTER_A_SINGULAR_ARTICLE = regex.compile(
-    r"\b(?i:ein(?:e[mnrs]?)?|das|de[ms]|[iva]o?m|zu[mr]|beim|jede[mnrs]?) (?:\p{Ll}+e[mnrs]? )*"
-    r"\S*$"
+    r"\b(?i:ein(?:e[mnrs]?)?|das|de[ms]|[iva]o?m|zu[mr]|beim|jede[mnrs]?) "
+    rf"(?:{_NO_ADJECTIVE}\p{{Ll}}+e[mnrs]? )*\S*$"
+)
+_BEFORE_A_DATIVE_PLURAL = regex.compile(
+    r"\b(?i:mit|von|zu|bei|aus|nach|den|(?:all|dies|ihr|kein)en) (?:\p{Ll}+en )*\S*$"
+)
+_BEFORE_ANOTHER_PLURAL = regex.compile(
+    r"(?:^|\b(?i:für|ohne|die|der|(?:all|dies|ihr|kein)er?) (?:\p{Ll}+e[nr]? )*)\S*$"
 )
 _BEFORE_A_WEAK_PLURAL = regex.compile(
     r"d(?:ie|er|en)|(?:all|dies|ihr|kein)e[nr]?|mit|von|zu|bei|aus"
@@ -74,16 +94,19 @@ class German(Rules):
         return bool(regex.match(rf"[^.!?]* {particle}(?:[^\w ]| und| oder| *[(–-]|$)", rest))
 
     def as_modifier(self, noun: str, old: Phrase) -> str:
-        """Add the link of a known compound, or else the usual one: `Bildungsstatus`."""
-        if not old.after.startswith("-"):
-            rest, zipf = split_words(old.after)[0], morphology("de").zipf
-            link = max(LINKS, key=lambda link: zipf(noun + link + rest))
-            if zipf(noun + link + rest):
-                return noun + link
-            if noun.endswith("e"):  # A loanword in -e has a plural in -s, and gets a hyphen.
-                forms = morphology("de").forms(noun)
-                return noun + ("n" if f"{noun}n" in forms and f"{noun}s" not in forms else "-")
-        return f"{noun}s" if _takes_s(noun) else noun
+        """Add the link of this compound if it is known, and else that of the noun's others."""
+        zipf, rest, head = morphology("de").zipf, split_words(old.after)[0].strip(), _head(noun)
+        if old.after.startswith("-") and not regex.match(r"-(?:,| und| oder)", old.after):
+            return f"{noun}s" if _takes_s(noun) else noun
+        known = max(LINKS, key=lambda link: zipf(noun + link + rest))
+        if zipf(noun + known + rest):
+            return noun + known
+        if link := "s" * _takes_s(noun) or _weak_ending(head):
+            return noun + link
+        if _is_loanword(head) and not morphology("de").lemma(f"{head}en") or noun.isupper():
+            return noun + "-" * (not old.after.startswith("-"))
+        heads = _USUAL_HEADS.split()
+        return noun + max(LINKS, key=lambda link: sum(zipf(head + link + h) for h in heads))
 
     def fits_number(self, form: str, noun: str, replaced: str, *, is_plural: bool) -> bool | None:
         if not noun[0].isupper():
@@ -118,12 +141,23 @@ class German(Rules):
         before_noun = regex.match(r",?(?: \p{Ll}+e[mnrs]?)* \p{Lu}", old.after)
         if ending and is_bare and before_noun and old.phrase[1:].islower():
             return [(phrase, old, phrase + ending[0])]
+        stem = old.phrase.lower()[: ending.start()] if ending else ""
+        is_adjective = stem and not (_is_infinitive(f"{stem}en") or _is_infinitive(f"{stem}n"))
+        if ending and is_adjective and before_noun and phrase.endswith("n"):
+            participle = _participle(phrase)
+            return [(phrase, old, participle + ending[0])] if participle else []
         if phrase.islower() and not phrase.endswith("n"):
             # An adjective can take a participle's place, but not with its `werden` or `haben`.
             is_verb = _is_infinitive(morphology("de").lemma(old.phrase.lower()) or "")
             is_state = regex.search(r"\b(?:ist|sind|sein|war|waren)\b", old.text) or before_noun
             return [] if is_verb and is_bare and not is_state else [(phrase, old, phrase)]
         forms, bare = morphology("de").forms(phrase), self._without_particle(old)
+        if _is_participle_at(old) and (participle := _participle(phrase)):
+            return [(phrase, old, participle)]
+        if _is_infinitive(old.phrase.lower()) and _is_infinitive(phrase):
+            forms = [form for form in forms if form == phrase or _has_infixed_zu(form)]
+            if not self.separable_particle(phrase):
+                return [(phrase, bare, phrase)]
         if particle := self.separable_particle(phrase):
             return _separable_forms(bare, forms, particle)
         if bare == old and not _has_infixed_zu(old.phrase):
@@ -158,6 +192,8 @@ class German(Rules):
         is_many = _is_plural(old.phrase.split()[-1], default=is_plural)
         is_many = is_many and not _AFTER_A_SINGULAR_ARTICLE.search(old.before)
         if not is_noun or is_many or _is_plural(head, default=False):
+            if is_noun and not _is_plural(head, default=False):
+                options = await _in_their_case(options, head, old, bits)
             return [(cost, _with_plural_adjectives(option)) for cost, option in options]
         declined = await _declined(cased(old, phrase), old, bits, "n" if is_nominalised else "")
         return [(0, each) for each in declined] or options
@@ -165,6 +201,23 @@ class German(Rules):
 
 def _is_infinitive(word: str) -> bool:
     return bool(regex.fullmatch(r"\p{Ll}+e[lr]?n", word)) and morphology("de").lemma(word) == word
+
+
+def _participle(verb: str) -> str:
+    """Of a verb's forms, only a participle takes an adjective's endings."""
+    words = morphology("de")
+    forms = [form for form in words.forms(verb) if form.endswith(("t", "en"))]
+    best = max(
+        forms, key=lambda form: words.zipf(f"{form}er") + words.zipf(f"{form}es"), default=""
+    )
+    return best if words.zipf(f"{best}er") else ""
+
+
+def _is_participle_at(old: Phrase) -> bool:
+    """`erstellt` is a finite verb too, unless it ends a clause that has an auxiliary."""
+    clause = old.before.rpartition(",")[2] + " ".join(old.after.partition(",")[0].split(" ")[:3])
+    has_its_form = morphology("de").zipf(f"{old.phrase}er") > 0 and not _is_infinitive(old.phrase)
+    return has_its_form and bool(_AFTER_A_LAST_VERB.match(old.after) and _AUXILIARY.search(clause))
 
 
 def _has_infixed_zu(word: str) -> bool:
@@ -228,6 +281,26 @@ def _weak_ending(noun: str) -> str:
     return ending if found and zipf(noun + ending) >= max(zipf(noun), zipf(f"{noun}s") + 1) else ""
 
 
+def _genitive_ending(noun: str) -> str:
+    if noun.endswith("nis"):
+        return "ses"
+    if noun.endswith("s") and not morphology("de").zipf(f"{_head(noun)}es") > _RARE_ZIPF:
+        return ""  # It is foreign, as `Status` is.
+    return "es" if noun.endswith(("s", "ß", "z", "x")) else "s"
+
+
+def _head(noun: str) -> str:
+    """Return a compound's last part. A word that is common itself is not taken apart."""
+    words, word = morphology("de"), noun.split()[-1].rpartition("-")[2]
+    is_whole = words.zipf(word) > _COMMON_ZIPF or morphology("en").zipf(word) > _RARE_ZIPF
+    heads = [] if is_whole else [word[at:] for at in words.joints(word)]
+    return capitalised(max(heads, key=lambda head: words.zipf(head) + len(head) / 2, default=word))
+
+
+def _is_loanword(word: str) -> bool:
+    return morphology("en").zipf(word) > morphology("de").zipf(word)
+
+
 def _takes_s(noun: str) -> bool:
     """These suffixes are feminine, and are linked to the rest of a compound by an s."""
     return noun.endswith(("ung", "ion", "tät", "heit", "keit", "schaft"))
@@ -248,6 +321,21 @@ def _separable_forms(old: Phrase, forms: list[str], particle: str) -> list[tuple
     return [(form, moved, form.removeprefix(particle)) for form in finite]
 
 
+async def _in_their_case(plurals: Options, noun: str, old: Phrase, bits: Bits) -> Options:
+    """A feminine plural in -er or -el always adds -n, and any other does so in the dative."""
+    before, written, _ = plurals[0][1]
+    if noun.endswith(("er", "el")) and not written.endswith("s"):
+        is_feminine = (await _genders(noun, bits))[0] == "f"
+        if is_feminine or _BEFORE_ANOTHER_PLURAL.search(before):
+            best = plurals[0][1]._replace(phrase=written.removesuffix("n") + "n" * is_feminine)
+            return [(0, best)]
+    is_dative = old.phrase.endswith(("n", "s")) and _BEFORE_A_DATIVE_PLURAL.search(before)
+    if not is_dative or (noun.endswith("e") and _is_loanword(noun)):
+        return plurals
+    ending = regex.compile(r"(?<=e[rl]?)$")
+    return [(cost, new._replace(phrase=ending.sub("n", new.phrase))) for cost, new in plurals]
+
+
 def _with_plural_adjectives(new: Phrase) -> Phrase:
     """Decline a term's own adjective: `neue Versionen`, but `die neuen Versionen`."""
     before = "".join(new.before.split()[-1:]).lower()
@@ -258,18 +346,19 @@ def _with_plural_adjectives(new: Phrase) -> Phrase:
 
 async def _genders(noun: str, bits: Bits, expected: str = "") -> list[str]:
     """Return the three genders, the likeliest for this noun first."""
-    head = noun.split()[-1].rpartition("-")[2]
-    head = capitalised(head[min(morphology("de").joints(head)[:1], default=0) :])
+    head = _head(noun)
     if _takes_s(head.lower()):
         return ["f", "m", "n"]
-    head = morphology("de").lemma(head) or head
-    probes = [Phrase("Das ist ", _DEFINITE[g][0], f" {capitalised(head)}.") for g in "mfn"]
-    probes += [Phrase("Es geht um ", _DEFINITE[g][1], f" {capitalised(head)}, ja.") for g in "mfn"]
+    if head.endswith(("s", "n")):  # It may be declined. The data would make `Quell` of `Quelle`.
+        head = capitalised(morphology("de").lemma(head) or head)
+    if head.endswith("ing") and _is_loanword(head):
+        return ["n", "m", "f"]
+    probes = [Phrase("Das ist ", _DEFINITE[g][0], f" {head}.") for g in "mfn"]
+    probes += [Phrase("Für ", f"jed{_STRONG[g][1]}", f" {head} gilt das.") for g in "mfn"]
     found = await bits(probes)
     costs = {gender: sum(found[at::3]) for at, gender in enumerate("mfn")}
     # `die` is also the plural's article, which a model favours before a word that it hardly knows.
-    is_loanword = morphology("en").zipf(head) > morphology("de").zipf(head)
-    costs["f"] += _LOANWORD_BITS * is_loanword
+    costs["f"] += _LOANWORD_BITS * _is_loanword(head)
     return sorted(costs, key=lambda gender: costs[gender] - _CHANGE_BITS * (gender == expected))
 
 
@@ -323,7 +412,8 @@ class _NounPhrase:
         if self._word[:1].isupper():
             words = capitalised(words)
         adjectives = _ENDING.sub(self.ending(gender, case), self.adjectives)
-        return self.lead + (f"{words} " if words else "") + adjectives + self.rest
+        words += " " * bool(words) + (self._found["inner"] or "")
+        return self.lead + words + adjectives + self.rest
 
 
 def _with_relative_pronoun(new: Phrase, old_gender: str, gender: str) -> Phrase:
@@ -377,11 +467,11 @@ async def _declined(new: Phrase, old: Phrase, bits: Bits, gender: str) -> list[P
         ]
         before = phrase.written(gender, case)
         shows_case = before != phrase.lead + phrase.rest
-        head = noun[min(morphology("de").joints(noun)[:1], default=0) :].rpartition("-")[2]
+        head = _head(noun)
         if case and gender == "m" and shows_case and (weak := _weak_ending(head)):
             noun += weak + "s" * (case == 3 and head.lower() == "name")
         elif case == 3 and gender != "f" and shows_case and not noun.isupper():
-            noun += "es" if noun.endswith(("s", "ß", "z", "x")) else "s"
+            noun += _genitive_ending(noun)
         changed = before[len(phrase.lead) :] + " ".join([*own, noun])
         option = Phrase(phrase.lead, changed, new.after)
         option = _with_relative_pronoun(option, old_gender, gender)

@@ -128,7 +128,7 @@ class Writer:
         known = words.forms(word)
         if word.isupper() or not word[-1].isalpha() or words.is_inflected(word):
             known = []  # It is an acronym, or is listed in the form that is wanted.
-        elif self._rules.has_plural_in_s and is_plural:
+        elif self._rules.has_plural_in_s and is_plural and not word.endswith("s"):
             # The data may lack a loanword's plural, or have only one that nobody uses.
             rare = words.zipf(f"{word}s") - _FAR_RARER
             known = known + [f"{word}s"] * all(words.zipf(form) < rare for form in known[1:])
