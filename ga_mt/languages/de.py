@@ -43,7 +43,8 @@ _PHRASE = regex.compile(
     r"(?<![\w-])(?:(?<word>(?i:d(?:er|ie|as|e[mns])|[iva]o?m|beim|zu[mr]|[ia]ns"
     r"|(?<ein>[kmds]?ein|ihr|unser)(?:e[mnrs]?)?|(?<dies>dies|jed|welch)e[mnrs]?)) "
     # An adjective may have an adverb or a phrase of its own: `die von Ihnen erstellte Seite`.
-    r"(?<inner>(?:(?<!, \S+ )(?:vo[nm]|für|i[nm]|mit|auf|zu[mr]|a[nm]|durch) (?:\S+ ){0,2}\p{Lu}\S* "
+    r"(?<inner>(?:(?<!, \S+ )(?:vo[nm]|für|i[nm]|mit|auf|zu[mr]|a[nm]|durch) "
+    r"(?:\S+ ){0,2}\p{Lu}\S* "
     r"|(?:sehr|bereits|noch|nicht|zu\p{Ll}*[rt]|zu|neu|\p{Ll}+(?:lich|isch|ig|ell|al|iv)) ){1,2}"
     r"(?=\p{Ll}+e[mnrs]? ))?)?"
     rf"(?<adjectives>(?:{_NO_ADJECTIVE}"
@@ -103,7 +104,7 @@ class German(Rules):
             return noun + known
         if link := "s" * _takes_s(noun) or _weak_ending(head):
             return noun + link
-        if _is_loanword(head) and not morphology("de").lemma(f"{head}en") or noun.isupper():
+        if (_is_loanword(head) and not morphology("de").lemma(f"{head}en")) or noun.isupper():
             return noun + "-" * (not old.after.startswith("-"))
         heads = _USUAL_HEADS.split()
         return noun + max(LINKS, key=lambda link: sum(zipf(head + link + h) for h in heads))

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 
 import numpy as np
 import pytest
@@ -126,6 +127,39 @@ def test_a_term_is_written_soundly_or_reported_missing(write, source, text, term
     assert (result.output, statuses(result)) == (
         (expected, ["placed"]) if expected else (text, ["missing"])
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "term", "expected"),
+    [
+        ("[Teilen] Sie den Link.", "freigeben", "Geben Sie den Link frei."),
+        ("[Erstellen] Sie Texte und Bilder.", "anlegen", "Legen Sie Texte und Bilder an."),
+        ("Die Daten wurden [geteilt].", "freigeben", "Die Daten wurden freigegeben."),
+        ("Lies die [erstellten] Texte.", "anlegen", "Lies die angelegten Texte."),
+        ("Prüfe die [Kunden]überwachung.", "Mandant", "Prüfe die Mandantenüberwachung."),
+        ("Prüfe die [Bereichs]überwachung.", "Space", "Prüfe die Space-Überwachung."),
+        ("Zeige den [Bestell]- und Lagerort.", "Auftrag", "Zeige den Auftrags- und Lagerort."),
+        ("Der Wert des [Zustands] fehlt.", "Status", "Der Wert des Status fehlt."),
+        ("Der Wert des [Werts] fehlt.", "Ergebnis", "Der Wert des Ergebnisses fehlt."),
+        ("Die vom Amt erstellte [Seite].", "Bericht", "Der vom Amt erstellte Bericht."),
+        ("Mit einer sehr langen [Seite].", "Bericht", "Mit einem sehr langen Bericht."),
+        ("Arbeite mit [Updates].", "Provider", "Arbeite mit Providern."),
+        ("Wähle die [Lieferanten].", "Provider", "Wähle die Provider."),
+        ("Wähle eine oder mehrere [Ansichten].", "View", "Wähle eine oder mehrere Views."),
+    ],
+)
+def test_german_forms_follow_from_rules_once_the_genders_are_known(text, term, expected):
+    class Model:
+        async def bits(self, phrases):
+            def articles(noun):
+                return ("die", "jede") if "Seite" in noun else ("der", "jeden")
+
+            return [9.0 * (p.phrase not in articles(p.after)) for p in phrases]
+
+    before, old, after = re.split(r"[][]", text)
+    site, many = (len(before), len(before + old)), old in ("Updates", "Lieferanten", "Ansichten")
+    written = Writer("de", Model()).write(before + old + after, site, (term,), is_plural=many)
+    assert asyncio.run(written).text == expected
 
 
 def test_a_word_that_another_source_word_needs_more_is_no_site():
