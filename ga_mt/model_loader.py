@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ga_mt.information.profile import SurprisalModel
     from ga_mt.information.surprisal import LanguageModel
     from ga_mt.models.compute import Compute
+    from ga_mt.models.linear import Kernel
     from ga_mt.models.served import ServedModel
     from ga_mt.sampling.served import ServedSampler
     from ga_mt.sampling.translator import Sampler, Translator
@@ -53,9 +54,10 @@ class ModelLoader:
     def translator(self, name: str) -> "Translator":
         from ga_mt.sampling.translator import Translator
 
+        compute = self.compute.with_kernel("plain")
         return self.shared(
             ("translator", name),
-            lambda: Translator(name, self.languages, self.compute, self.settings.prompt),
+            lambda: Translator(name, self.languages, compute, self.settings.prompt),
         )
 
     def sampler(self, name: str) -> "Sampler":
@@ -80,15 +82,17 @@ class ModelLoader:
 
         return self.shared(("language model", name), lambda: LanguageModel(name, self.compute))
 
-    def surprisal_model(self, name: str) -> "SurprisalModel":
+    def surprisal_model(self, name: str, kernel: "Kernel" = "float32") -> "SurprisalModel":
+        """`kernel` is for a masked model."""
         from ga_mt.information.masked import MaskedLanguageModel
         from ga_mt.models.loading import is_masked, read_config
 
         if not is_masked(read_config(name)):
             return self.language_model(name)
-        return self.shared(("masked model", name), lambda: MaskedLanguageModel(name, self.compute))
+        compute = self.compute.with_kernel(kernel)
+        return self.shared((name, compute.key), lambda: MaskedLanguageModel(name, compute))
 
     def checker(self, name: str) -> "Checker":
         from ga_mt.information.checker import Checker
 
-        return Checker(self.surprisal_model(name))
+        return Checker(self.surprisal_model(name, "int8"))

@@ -7,7 +7,7 @@ for each token, so it costs far more than a causal model, and each word sees its
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 import torch
@@ -27,15 +27,16 @@ _FILLERS = 80
 _CONTEXT_CHARACTERS = 200
 
 
-class Masking(NamedTuple):
-    ids: list[int]
-    hidden: list[range]
-    """Each is masked in a pass of its own."""
+class Gaps(NamedTuple):
+    """One pass over a row of tokens, some of them masked."""
 
-
-class _Gap(NamedTuple):
     ids: tuple[int, ...]
-    place: int
+    places: tuple[int, ...]
+    """The masked places to predict."""
+
+
+Question = tuple[Gaps, Sequence[int]]
+"""A pass, and the token whose surprisal is wanted in each of its places."""
 
 
 class MaskedLanguageModel:
@@ -47,60 +48,75 @@ class MaskedLanguageModel:
         self._network = self.model.network
         self._compute = compute
         self._window = min(self.model.token_limit, _LONGEST_WINDOW) - 2
+        self._frame: list[int] = self._tokenizer("").input_ids
 
     def profiles(self, texts: Sequence[str]) -> list[Profile]:
         asked, all_words = [], []
         for text in map(str.strip, texts):
             ids, offsets = self._encode(text)
-            words = words_and_tokens(text, offsets)
+            all_words.append(words := words_and_tokens(text, offsets))
             hidden = [range(at, tokens.stop) for _, tokens in words for at in tokens]
-            all_words.append(words)
-            asked.append(Masking(ids, hidden))
+            asked.append([self._one_token(ids, own, self._window) for own in hidden])
         return [
             Profile([word for word, _ in words], [sum(bits[t.start : t.stop]) for _, t in words])
-            for words, bits in zip(all_words, self.token_bits(asked, self._window), strict=True)
+            for words, bits in zip(all_words, self.token_bits(asked), strict=True)
         ]
 
-    def token_bits(self, asked: Sequence[Masking], window: int) -> list[list[float]]:
-        """The surprisal of the first token of each hidden range, in a window around it."""
-        window = min(window, self._window)
-        questions = [
-            [(self._gap(ids, hidden, window), ids[hidden.start]) for hidden in ranges]
-            for ids, ranges in asked
-        ]
+    def token_bits(self, asked: Sequence[Sequence[Question]]) -> list[list[float]]:
+        """For each list of questions, the surprisals of all its tokens."""
         # Alternatives for one place share a pass.
-        answers: dict[_Gap, list[int]] = {}
-        for gap, token in chain.from_iterable(questions):
-            answers.setdefault(gap, []).append(token)
-        gaps = list(answers)
+        wanted: dict[Gaps, list[tuple[int, int]]] = {}
+        for gaps, tokens in chain.from_iterable(asked):
+            wanted.setdefault(gaps, []).extend(enumerate(tokens))
+        passes = list(wanted)
 
-        def run(batch: list[int]) -> list[dict[int, float]]:
-            own = [gaps[at] for at in batch]
-            pairs = [(row, token) for row, gap in enumerate(own) for token in answers[gap]]
+        def run(batch: list[int]) -> list[dict[tuple[int, int], float]]:
+            own = [passes[at] for at in batch]
+            starts = accumulate((len(gaps.places) for gaps in own), initial=0)
+            pairs = [
+                (start + at, token)
+                for start, gaps in zip(starts, own, strict=False)
+                for at, token in wanted[gaps]
+            ]
             nats = self._log_probs(own)[tuple(map(list, zip(*pairs, strict=True)))]
             bits = iter((nats / -math.log(2)).tolist())
-            return [{token: next(bits) for token in answers[gap]} for gap in own]
+            return [{pair: next(bits) for pair in wanted[gaps]} for gaps in own]
 
-        found = self._compute.in_batches([len(gap.ids) for gap in gaps], run)
-        bits_in = dict(zip(gaps, found, strict=True))
-        return [[bits_in[gap][token] for gap, token in own] for own in questions]
+        found = self._compute.in_batches([len(gaps.ids) for gaps in passes], run)
+        bits_in = dict(zip(passes, found, strict=True))
+        return [
+            [bits_in[gaps][pair] for gaps, tokens in own for pair in enumerate(tokens)]
+            for own in asked
+        ]
 
-    def _gap(self, ids: Sequence[int], hidden: range, window: int) -> _Gap:
+    def question(self, ids: Sequence[int], hidden: Sequence[range], shown: range) -> Question:
+        """Ask for the first token of each hidden range, in the part of a text that is shown."""
+        masked = {at for own in hidden for at in own}
+        row = tuple(self._tokenizer.mask_token_id if at in masked else ids[at] for at in shown)
+        places = tuple(own.start - shown.start for own in hidden)
+        return Gaps(row, places), [ids[own.start] for own in hidden]
+
+    def _one_token(self, ids: Sequence[int], hidden: range, window: int) -> Question:
+        window = min(window, self._window)
         start = max(0, min(hidden.start - window // 2, len(ids) - window))
-        shown = enumerate(ids[start : start + window], start)
-        row = (self._tokenizer.mask_token_id if at in hidden else token for at, token in shown)
-        return _Gap(tuple(row), hidden.start - start)
+        return self.question(ids, [hidden], range(start, min(len(ids), start + window)))
 
-    def _log_probs(self, gaps: Sequence[_Gap]) -> torch.Tensor:
-        rows = [self._tokenizer.build_inputs_with_special_tokens([*gap.ids]) for gap in gaps]
+    def _log_probs(self, passes: Sequence[Gaps]) -> torch.Tensor:
+        """A row for each place of each pass."""
+        rows = [self._framed(gaps.ids) for gaps in passes]
+        owners = [row for row, gaps in enumerate(passes) for _ in gaps.places]
+        columns = [1 + place for gaps in passes for place in gaps.places]
 
-        def only_the_masked(head: Any, inputs: tuple[torch.Tensor]) -> torch.Tensor:
-            return inputs[0][list(range(len(gaps))), [1 + gap.place for gap in gaps]]
+        def only_the_masked(encoder: Any, inputs: Any, output: Any) -> None:
+            output.last_hidden_state = output.last_hidden_state[owners, columns][None]
 
-        with self._network.get_output_embeddings().register_forward_pre_hook(only_the_masked):
+        with self._network.base_model.register_forward_hook(only_the_masked):
             logits = self._network(*self._compute.pad(rows, self._tokenizer.pad_token_id)).logits
-        log_probs: torch.Tensor = logits.float().log_softmax(dim=-1)
+        log_probs: torch.Tensor = logits[0].float().log_softmax(dim=-1)
         return log_probs
+
+    def _framed(self, ids: Sequence[int]) -> list[int]:
+        return [self._frame[0], *ids, *self._frame[1:]]
 
     def _encode(self, text: str) -> tuple[list[int], list[Span]]:
         encoded = self._tokenizer(
@@ -119,8 +135,8 @@ class MaskedLanguageModel:
             own = [at for at, (a, b) in enumerate(offsets) if start < b and a < end]
             words = (tokens for _, tokens in words_and_tokens(text, offsets))
             hidden = [range(at, tokens.stop) for tokens in words for at in tokens if at in own]
-            asked.append(Masking(ids, hidden))
-        return list(map(sum, self.token_bits(asked, _PHRASE_WINDOW)))
+            asked.append([self._one_token(ids, own, _PHRASE_WINDOW) for own in hidden])
+        return list(map(sum, self.token_bits(asked)))
 
     def fillers(self, phrases: Sequence[tuple[str, str, str]]) -> list[list[Filler]]:
         """The likeliest words of one token in place of each middle part, which may be empty."""
@@ -129,7 +145,7 @@ class MaskedLanguageModel:
             sides = before[-_CONTEXT_CHARACTERS:].rstrip(), after[:_CONTEXT_CHARACTERS].lstrip()
             left, right = (self._encode(side)[0] for side in sides)
             hidden = range(len(left), len(left) + 1)
-            gaps.append(self._gap([*left, 0, *right], hidden, min(self._window, _FILLER_WINDOW)))
+            gaps.append(self._one_token([*left, 0, *right], hidden, _FILLER_WINDOW)[0])
             olds.append(self._encode(phrase)[0] or [self._tokenizer.mask_token_id])
         table = self._network.get_input_embeddings().weight
 
@@ -159,10 +175,7 @@ class MaskedLanguageModel:
         al., 2020)."""
         limit = self.model.token_limit - 2
         encoded = {text: self._encode(text) for pair in pairs for text in pair}
-        rows = [
-            self._tokenizer.build_inputs_with_special_tokens(ids[:limit])
-            for ids, _ in encoded.values()
-        ]
+        rows = [self._framed(ids[:limit]) for ids, _ in encoded.values()]
 
         def run(batch: list[int]) -> list[torch.Tensor]:
             inputs = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)

@@ -101,7 +101,7 @@ class TranslationJob(SearchJob):
             languages=languages,
             settings=settings,
             fitness=dict(zip(fitness, settings.fitness.values(), strict=True)),
-            held_out=tuple(spec for spec in held_out if spec != veto),
+            held_out=tuple(dataclasses.replace(s, only_judges=True) for s in held_out if s != veto),
             sampler=sampler_for(settings, languages) if samples else None,
             language_model=settings.lm and settings.substitute(settings.lm),
             veto=veto if settings.generations else None,

@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.metrics.embedding import overflows
 from ga_mt.model_loader import ModelLoader
+from ga_mt.models.linear import Kernel
 from ga_mt.models.loading import load_placed, read_config
 from ga_mt.segment import ScoringContext
 
@@ -35,8 +36,8 @@ class _Tokens:
 
 
 class BertScore(Metric):
-    def __init__(self, name: str, loader: ModelLoader) -> None:
-        compute = loader.compute
+    def __init__(self, name: str, loader: ModelLoader, kernel: Kernel = "float32") -> None:
+        compute = loader.compute.with_kernel(kernel)
         layers = _TUNED_LAYERS.get(name.rpartition("/")[2]) or read_config(name).num_hidden_layers
         self._model = load_placed(name, transformers.AutoModel, compute, num_hidden_layers=layers)
         self._network = self._model.network

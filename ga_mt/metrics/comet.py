@@ -305,14 +305,14 @@ def _load_placed(name: str, compute: Compute, replacements: Mapping[str, str]) -
     if kind not in _REGRESSION:
         raise ModelError(f"model {name}: COMET's {kind} class is not supported")
     # Checkpoints with the same encoder keep one copy of it.
-    key = "comet encoder", encoder_identity(name), compute.device, compute.dtype
+    key = "comet encoder", encoder_identity(name), compute.key
     model.encoder.model = load_once(key, lambda: compute.place(model.encoder.model))
     return model
 
 
 def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric:
     compute, (files, _) = loader.compute, find_comet(name)
-    key = "comet", files, compute.device, compute.dtype
+    key = "comet", files, compute.key
     model = load_once(key, lambda: _load_placed(name, compute, loader.settings.replace_model))
     signature = f"{'comet-qe' if as_qe else 'comet'}:{files}"
     if as_qe and model.requires_references():

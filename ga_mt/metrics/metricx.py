@@ -49,7 +49,7 @@ class MetricX(Metric):
     def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
         self._compute = compute = loader.compute
         files, tokenizer = find_metricx(name, loader.settings.replace_model)
-        key = "metricx", files, tokenizer, compute.device, compute.dtype
+        key = "metricx", files, tokenizer, compute.key
         self._model = load_once(key, lambda: _load(name, tokenizer, compute))
         self.traits = Traits(
             f"metricx{'-qe' if as_qe else ''}:{files}",

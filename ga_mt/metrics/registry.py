@@ -47,9 +47,12 @@ class Family:
     needs: str = ""
     """"source", "references" or both words, if that is known before the model is read."""
     options: Mapping[str, Any] = field(default_factory=dict)
+    options_as_judge: Mapping[str, Any] = field(default_factory=dict)
+    """More of them, for a metric that only judges a translation and never steers it."""
 
-    def construct(self, *arguments: Any) -> Any:
-        return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **self.options)
+    def construct(self, *arguments: Any, only_judges: bool = False) -> Any:
+        options = {**self.options, **(self.options_as_judge if only_judges else {})}
+        return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **options)
 
 
 FAMILIES = {
@@ -68,7 +71,11 @@ FAMILIES = {
         "embedding:Embedding", "encoder", _MINILM, "source", {"to_source": True}
     ),
     "bertscore": Family(
-        "bertscore:BertScore", "bertscore", "google-bert/bert-base-multilingual-cased", "references"
+        "bertscore:BertScore",
+        "bertscore",
+        "google-bert/bert-base-multilingual-cased",
+        "references",
+        options_as_judge={"kernel": "bfloat16"},
     ),
     "fluency": Family("information:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
     "uniformity": Family(
@@ -92,6 +99,7 @@ class MetricSpec:
     identity: str = ""
     replacements: Mapping[str, str] = field(default_factory=dict, compare=False)
     """`replace_model`, for the models that a COMET or MetricX checkpoint takes files from."""
+    only_judges: bool = field(default=False, compare=False)
 
     @property
     def is_plugin(self) -> bool:
@@ -247,7 +255,8 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
     if spec.is_string:
         return load_string_metric(spec.family, loader.languages)
     if not spec.is_plugin:
-        loaded: Metric = FAMILIES[spec.family].construct(spec.model, loader)
+        family = FAMILIES[spec.family]
+        loaded: Metric = family.construct(spec.model, loader, only_judges=spec.only_judges)
         return loaded
 
     timeout = loader.settings.plugin_timeout

@@ -1,13 +1,14 @@
 """Where models run, in what precision, and in what size of batch."""
 
+import copy
 import logging
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import torch
 
 from ga_mt.errors import GaMtError, InputError
+from ga_mt.models.linear import Kernel, use_kernel
 
 Row = TypeVar("Row")
 
@@ -19,13 +20,27 @@ _LEAST_CPU_FILL = 0.85
 
 class Compute:
     def __init__(
-        self, device: str = "auto", batch_tokens: int | None = None, dtype: str = "float32"
+        self, device: str = "auto", batch_tokens: int | None = None, dtype: str = "auto"
     ) -> None:
         self.device = _choose_device(device)
         self.batch_tokens = batch_tokens or _BATCH_TOKENS[self.device.type]
-        self.dtype = dtype
+        self._may_round = dtype == "auto"
+        self.dtype = "float32" if dtype == "auto" else dtype
+        self.kernel: Kernel = "int8" if dtype == "int8" else "float32"
         if dtype == "int8" and self.device.type != "cpu":
             raise InputError("dtype int8 runs on the CPU only; on a GPU use float16 or bfloat16")
+
+    def with_kernel(self, kernel: Kernel) -> "Compute":
+        """For a model that can do with less precision on a CPU, unless the user named a dtype."""
+        other = copy.copy(self)
+        if self.dtype == "float32" and (self._may_round or kernel == "plain"):
+            other.kernel = kernel
+        return other
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """All that decides what `place` makes of a network."""
+        return self.device, self.stored_dtype, self.kernel if self.device.type == "cpu" else None
 
     @property
     def stored_dtype(self) -> torch.dtype:
@@ -35,8 +50,9 @@ class Compute:
 
     def place(self, network: Any) -> Any:
         """Move a transformer to the device, in the chosen precision. Heads do not come here."""
-        if self.dtype == "int8":
-            return _quantise(network)
+        if self.device.type == "cpu" and self.stored_dtype == torch.float32:
+            use_kernel(network.to(torch.float32), self.kernel)
+            return network
         try:
             # One that was loaded in this precision keeps the parts that need a higher one.
             is_loaded_so = network.dtype == self.stored_dtype
@@ -93,20 +109,6 @@ class Compute:
 def is_out_of_memory(error: RuntimeError) -> bool:
     signs = "can't allocate memory", "MPS backend out of memory"
     return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
-
-
-def _quantise(network: Any) -> Any:
-    """A scale for each output channel: one for the whole tensor moves embeddings much more."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        from torch.ao import quantization
-
-        layers = {
-            name: quantization.per_channel_dynamic_qconfig
-            for name, layer in network.named_modules()
-            if isinstance(layer, torch.nn.Linear) and layer is not network.get_output_embeddings()
-        }
-        return quantization.quantize_dynamic(network, layers, inplace=True)
 
 
 def _choose_device(name: str) -> torch.device:

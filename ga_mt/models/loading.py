@@ -65,7 +65,7 @@ def load_placed(name: str, auto_class: Any, compute: Compute, **options: Any) ->
         model = load_pretrained(name, auto_class, dtype=compute.stored_dtype, **options)
         return Pretrained(model.files, compute.place(model.network), model.tokenizer)
 
-    key = find_transformer(name), auto_class, compute.device, compute.dtype, *options.items()
+    key = find_transformer(name), auto_class, compute.key, *options.items()
     return load_once(key, load)
 
 

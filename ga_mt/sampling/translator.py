@@ -57,7 +57,7 @@ class Translator:
         ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self._prompt.end}
         # Special tokens vanish from decoded text, and would take part of a word with them.
         banned = {*self._tokenizer.all_special_ids, *(defaults.suppress_tokens or ())} - ends
-        size = self._network.get_output_embeddings().weight.shape[0]
+        size = self._network.get_output_embeddings().out_features
         banned = {token for token in banned if token < size}
         unknown = self._tokenizer.unk_token_id
         self._special = SpecialTokens(

@@ -236,8 +236,8 @@ class Settings(BaseModel):
     device: str = _devices(
         "auto", "auto, cpu, cuda, cuda:N or mps", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$"
     )
-    dtype: Literal["float32", "float16", "bfloat16", "int8"] = _devices(
-        "float32", "precision of the networks: float32, float16, bfloat16 or int8"
+    dtype: Literal["auto", "float32", "float16", "bfloat16", "int8"] = _devices(
+        "auto", "precision of the networks: auto, float32, bfloat16, float16 or int8"
     )
     batch_tokens: int | None = _devices(None, "most tokens in a batch, padding included", ge=1)
 

@@ -5,7 +5,7 @@ import torch
 import transformers
 
 import ga_mt
-from ga_mt.information.checker import Checker, local_bits
+from ga_mt.information.checker import Checker, places_of
 from ga_mt.information.masked import MaskedLanguageModel
 from ga_mt.models.compute import Compute
 from tests.cli.test_presets import unless_refused
@@ -16,14 +16,16 @@ CHECKER = ga_mt.load_settings("light").checker
 def test_it_scores_the_edit_and_two_words_on_each_side(tiny):
     model = MaskedLanguageModel(tiny("masked"), Compute("cpu"))
     before, after = "a b c d e f g", "a b c n e f g"
-    [[(_, bits)]] = local_bits(model, [(before, after)])
+    [(_, questions)] = places_of(model, before, after)
+    [bits] = model.token_bits([questions])
     tokenizer = transformers.AutoTokenizer.from_pretrained(tiny("masked"))
     network = transformers.AutoModelForMaskedLM.from_pretrained(tiny("masked")).eval()
     ids, expected = tokenizer(after).input_ids, []
     assert len(ids) == 9
-    for at in range(2, 7):
-        masked = torch.tensor([[*ids[:at], tokenizer.mask_token_id, *ids[at + 1 :]]])
-        expected.append(-torch.log2(network(masked).logits[0, at].softmax(-1)[ids[at]]).item())
+    for hidden in ([2, 4, 6], [3, 5]):
+        masked = [tokenizer.mask_token_id if at in hidden else own for at, own in enumerate(ids)]
+        probabilities = network(torch.tensor([masked])).logits[0].softmax(-1)
+        expected += [-torch.log2(probabilities[at, ids[at]]).item() for at in hidden]
     assert bits == pytest.approx(expected, abs=1e-3)
 
 

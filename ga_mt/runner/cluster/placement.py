@@ -86,9 +86,10 @@ def estimate_memory(stage: Stage, settings: Settings) -> float:
 def _too_large(needs: dict[str, float], room: str, settings: Settings) -> InputError:
     listed = ", ".join(f"{name} {size / 1e9:.1f} GB" for name, size in needs.items() if size)
     hint = "a smaller model"
-    if settings.dtype == "float32":
+    if settings.dtype in ("auto", "float32"):
         hint = f"--dtype bfloat16 or {hint}"
-    return InputError(f"the plan does not fit: {listed} in {settings.dtype}, on {room}; try {hint}")
+    dtype = settings.dtype.replace("auto", "float32")
+    return InputError(f"the plan does not fit: {listed} in {dtype}, on {room}; try {hint}")
 
 
 def check_one_gpu(stages: Sequence[Stage], memory: float, settings: Settings) -> None:

@@ -1,0 +1,89 @@
+"""Faster linear layers for an x86 CPU, on the oneDNN kernels that come with torch."""
+
+from functools import cached_property
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+Kernel = Literal["plain", "float32", "bfloat16", "int8"]
+"""The precision in which a network's linear layers multiply. `plain` leaves them as they are."""
+
+_USUAL_ROWS = 256
+_ZERO_POINT = 128
+_ROWS_AT_ONCE = 4096
+
+
+def use_kernel(network: nn.Module, kernel: Kernel) -> None:
+    """Replace the linear layers of a float32 network. Other kinds of CPU keep theirs."""
+    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if kernel == "plain" or not (is_x86 and torch.backends.mkldnn.is_available()):
+        return
+    is_half = kernel == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
+    dtype = torch.bfloat16 if is_half else torch.float32
+    for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
+        old = network.get_submodule(name)
+        assert isinstance(old, nn.Linear)
+        new = _Int8Linear(old) if kernel == "int8" else _PackedLinear(old, dtype)
+        network.set_submodule(name, new)
+
+
+class _PackedLinear(nn.Module):
+    """The weights are laid out once, in the order in which the kernel reads them."""
+
+    def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.out_features, self.bias = layer.out_features, layer.bias
+        weights = layer.weight.data.to(dtype)
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weights, _USUAL_ROWS)
+
+    @cached_property
+    def weight(self) -> Tensor:
+        """A few architectures read a layer's weights themselves."""
+        dense: Tensor = self._packed.to_dense().float()
+        return dense
+
+    def forward(self, states: Tensor) -> Tensor:
+        found: Tensor = torch.ops.mkldnn._linear_pointwise(
+            states.to(self._packed.dtype), self._packed, self.bias, "none", [], ""
+        )
+        return found.float()
+
+
+class _Int8Linear(nn.Module):
+    """Each token and each output has a scale of its own. One scale for a whole batch would be far
+    less exact, and would make a text's result depend on the others."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.out_features, self.bias = layer.out_features, layer.bias
+        # Without VNNI, a kernel adds pairs of products in 16 bits, which 8-bit weights overflow.
+        largest = 127 if torch.cpu._is_vnni_supported() else 63
+        weights = layer.weight.data
+        self._scales = _largest(weights)[:, 0] / largest
+        # A vocabulary's layer is large, so it is never copied whole in full precision.
+        parts = zip(weights.split(_ROWS_AT_ONCE), self._scales.split(_ROWS_AT_ONCE), strict=True)
+        rounded = torch.cat([(w / s[:, None]).round_().to(torch.int8) for w, s in parts])
+        self._packed = torch.ops.onednn.qlinear_prepack(rounded, [_USUAL_ROWS, layer.in_features])
+        self._zeros = torch.zeros(layer.out_features, dtype=torch.long)
+
+    @cached_property
+    def weight(self) -> Tensor:
+        """A few architectures read a layer's weights themselves."""
+        dense: Tensor = (self._packed.to_dense() * self._scales).T
+        return dense
+
+    def forward(self, states: Tensor) -> Tensor:
+        scales = _largest(states).div_(127)
+        rounded = (states / scales).add_(_ZERO_POINT + 0.5).to(torch.uint8)
+        found: Tensor = torch.ops.onednn.qlinear_pointwise(
+            *(rounded, 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None),
+            *(1.0, 0, torch.float32, "none", [], ""),
+        )
+        if self.bias is None:
+            return found.mul_(scales)
+        return torch.addcmul(self.bias, found, scales, out=found)
+
+
+def _largest(rows: Tensor) -> Tensor:
+    return rows.amax(-1, keepdim=True).maximum(-rows.amin(-1, keepdim=True)).clamp_(min=1e-12)
