@@ -38,8 +38,16 @@ class PluginTimeoutError(PluginError):
     """A user's metric that hung."""
 
 
-class ServerError(GaMtError):
-    """A model's server that no request can use, so the run stops."""
+class FatalError(GaMtError):
+    """A fault that no retry can mend, so the run stops at once."""
+
+
+class NonFiniteError(FatalError):
+    """A network that gave a NaN or an infinity."""
+
+
+class ServerError(FatalError):
+    """A model's server that no request can use."""
 
 
 class RequestError(GaMtError):

@@ -10,7 +10,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ga_mt.errors import Failure, ServerError
+from ga_mt.errors import Failure, FatalError
 from ga_mt.inference.stages import Stage
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits, require_finite
@@ -101,7 +101,7 @@ class ModelServer:
             return self._call(batch) if isinstance(batch[0], Request) else self._score(batch)
         except Exception as error:
             failure = Failure.of(error)
-        if len(batch) == 1 or failure.kind is ServerError:
+        if len(batch) == 1 or issubclass(failure.kind, FatalError):
             return [failure] * len(batch)
         return [self._answer_together([request])[0] for request in batch]
 

@@ -2,12 +2,13 @@
 
 import copy
 import logging
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import torch
 
-from ga_mt.errors import GaMtError, InputError
+from ga_mt.errors import GaMtError, InputError, NonFiniteError
 from ga_mt.models.linear import Kernel, use_kernel
 
 Row = TypeVar("Row")
@@ -16,6 +17,15 @@ _LOG = logging.getLogger("ga_mt")
 _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 _BUSY_CPU_TOKENS = 192
 _LEAST_CPU_FILL = 0.85
+_CPU_BYTES = 2 * 2**30
+_OUT_OF_MEMORY = re.compile(
+    "out of memory"  # CUDA's driver and MPS
+    "|_STATUS_ALLOC_FAILED|_ALLOCATION_FAILED"  # cuBLAS and cuDNN
+    "|Invalid buffer size"  # MPS
+    "|can't allocate memory|not enough memory|bad_alloc"  # The CPU's allocators
+    "|could not create a primitive$|could not allocate",  # oneDNN
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Compute:
@@ -28,7 +38,7 @@ class Compute:
         self.dtype = "float32" if dtype == "auto" else dtype
         self.kernel: Kernel = "int8" if dtype == "int8" else "float32"
         if dtype == "int8" and self.device.type != "cpu":
-            raise InputError("dtype int8 runs on the CPU only; on a GPU use float16 or bfloat16")
+            raise InputError("dtype int8 runs on the CPU only; on a GPU use bfloat16")
 
     def with_kernel(self, kernel: Kernel) -> "Compute":
         """For a model that can do with less precision on a CPU, unless the user named a dtype."""
@@ -57,10 +67,34 @@ class Compute:
             # One that was loaded in this precision keeps the parts that need a higher one.
             is_loaded_so = network.dtype == self.stored_dtype
             return network.to(self.device, None if is_loaded_so else self.stored_dtype)
-        except torch.OutOfMemoryError as error:
-            raise GaMtError(
-                f"a model does not fit on {self.device}; try --dtype float16"
-            ) from error
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            hint = "--dtype bfloat16" if self.dtype == "float32" else "a smaller one"
+            raise GaMtError(f"a model does not fit on {self.device}; try {hint}") from error
+
+    def free_bytes(self) -> int:
+        """What this process may still use on its device, within its share of a GPU.
+
+        On a CPU it is a constant, since batches move a result's last bits.
+        """
+        if self.device.type == "cpu":
+            return _CPU_BYTES
+        if self.device.type == "mps":
+            return max(0, torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory())
+        index = self.device.index
+        free, total = torch.cuda.mem_get_info(index)
+        share = int(total * torch.cuda.get_per_process_memory_fraction(index))
+        # What torch has reserved and does not use is free to this process alone.
+        most = min(share, free + torch.cuda.memory_reserved(index))
+        return max(0, most - torch.cuda.memory_allocated(index))
+
+    def require_finite(self, values: torch.Tensor, what: str) -> None:
+        """`what` names the model. On a GPU this waits for the values."""
+        if not torch.isfinite(values).all():
+            hints = {"float16": "try --dtype bfloat16", "float32": "its weights may be damaged"}
+            hint = hints.get(self.dtype, "try --dtype float32")
+            raise NonFiniteError(f"{what} gave a NaN or an infinity in {self.dtype}; {hint}")
 
     def pad(self, rows: Sequence[Sequence[int]], filler: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Token ids padded on the right, and their attention mask."""
@@ -106,9 +140,10 @@ class Compute:
             torch.cuda.empty_cache()
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
-    signs = "can't allocate memory", "MPS backend out of memory"
-    return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only torch's GPU allocator has an error type for it."""
+    is_typed = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return is_typed or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 def _choose_device(name: str) -> torch.device:

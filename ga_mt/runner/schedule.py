@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from ga_mt.errors import Failure, GaMtError, PluginTimeoutError, RequestError, ServerError
+from ga_mt.errors import Failure, FatalError, GaMtError, PluginTimeoutError, RequestError
 from ga_mt.inference.client import LoadedModels, ModelClient, ReplyCache, Transport
 from ga_mt.inference.stages import Stage
 from ga_mt.runner.job import Indexed, SegmentWork
@@ -107,7 +107,7 @@ class Schedule:
             return [outcome.record]
         self._hangs += outcome.kind is PluginTimeoutError
         self._hangs += issubclass(outcome.kind, RequestError) and not attempt.failures
-        if self._hangs >= _HANGS_IN_A_ROW or outcome.kind is ServerError:
+        if self._hangs >= _HANGS_IN_A_ROW or issubclass(outcome.kind, FatalError):
             raise outcome.as_error()  # Waiting out every segment of a test set would take days.
         failures = (*attempt.failures, outcome)
         if len(failures) >= _TRIES + _RESCUES:
