@@ -202,7 +202,11 @@ class SegmentSearch:
             scores = await self._fitness(own, locus.options).evaluate(locus.options)
             guard = cache(partial(pool.guard_from, locus.options[0]))
             admitted = (t for t in locus.gaining(scores) if guard()(t) and keeps_register()(t))
-            chosen.append(next(admitted, locus.options[0]))
+            text = next(admitted, own_text := locus.options[0])
+            # Where a QE model has scored each sentence, it is the better judge.
+            checker = None if text == own_text or pool.sentence_votes else self.checker
+            is_refused = checker and not await checker.accepts(own_text, text)
+            chosen.append(own_text if is_refused else text)
 
         def join(texts: Sequence[str]) -> str:
             return "".join(locus.gap + text for locus, text in zip(places, texts, strict=True))

@@ -1,7 +1,7 @@
 """Faster linear layers for an x86 CPU, on the oneDNN kernels that come with torch."""
 
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +11,10 @@ Kernel = Literal["plain", "float32", "bfloat16", "int8"]
 
 _USUAL_ROWS = 256
 _ZERO_POINT = 128
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 512
 
 
-def use_kernel(network: nn.Module, kernel: Kernel) -> None:
+def use_kernel(network: Any, kernel: Kernel) -> None:
     """Replace the linear layers of a float32 network. Other kinds of CPU keep theirs."""
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if kernel == "plain" or not (is_x86 and torch.backends.mkldnn.is_available()):
@@ -23,9 +23,23 @@ def use_kernel(network: nn.Module, kernel: Kernel) -> None:
     dtype = torch.bfloat16 if is_half else torch.float32
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         old = network.get_submodule(name)
-        assert isinstance(old, nn.Linear)
         new = _Int8Linear(old) if kernel == "int8" else _PackedLinear(old, dtype)
         network.set_submodule(name, new)
+    if kernel == "int8" and hasattr(network, "get_input_embeddings"):
+        if type(table := network.get_input_embeddings()) is nn.Embedding:
+            network.set_input_embeddings(_HalfEmbedding(table))
+        # The checkpoint's file stays in memory for as long as any weight is mapped from it.
+        for tensor in (*network.parameters(), *network.buffers()):
+            tensor.data = tensor.data.clone()
+
+
+class _HalfEmbedding(nn.Module):
+    def __init__(self, table: nn.Embedding) -> None:
+        super().__init__()
+        self.weight = table.weight.data.bfloat16()
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.weight[ids].float()
 
 
 class _PackedLinear(nn.Module):
@@ -60,10 +74,14 @@ class _Int8Linear(nn.Module):
         # Without VNNI, a kernel adds pairs of products in 16 bits, which 8-bit weights overflow.
         largest = 127 if torch.cpu._is_vnni_supported() else 63
         weights = layer.weight.data
-        self._scales = _largest(weights)[:, 0] / largest
+        self._scales, rounded = (
+            torch.empty(len(weights)),
+            torch.empty_like(weights, dtype=torch.int8),
+        )
         # A vocabulary's layer is large, so it is never copied whole in full precision.
-        parts = zip(weights.split(_ROWS_AT_ONCE), self._scales.split(_ROWS_AT_ONCE), strict=True)
-        rounded = torch.cat([(w / s[:, None]).round_().to(torch.int8) for w, s in parts])
+        for rows in (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(weights), _ROWS_AT_ONCE)):
+            self._scales[rows] = _largest(weights[rows])[:, 0] / largest
+            rounded[rows] = (weights[rows] / self._scales[rows, None]).round_()
         self._packed = torch.ops.onednn.qlinear_prepack(rounded, [_USUAL_ROWS, layer.in_features])
         self._zeros = torch.zeros(layer.out_features, dtype=torch.long)
 
