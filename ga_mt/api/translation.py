@@ -37,13 +37,16 @@ class FinishedRun:
     results: list[Result]
     summary: dict[str, Any]
     """The contents of `summary.json`."""
+    seconds: dict[str, float] = field(default_factory=dict, compare=False)
+    """The time of each stage in this call. It is kept out of `summary`, which is repeatable."""
     _manifest: Manifest = field(default_factory=dict, compare=False, repr=False)
     _folder: str = field(default="", compare=False, repr=False)
     """Without a `run_dir`, this folder is gone once the call has returned."""
 
     @classmethod
     def _read(cls, folder: RunFolder, summary: dict[str, Any]) -> Self:
-        return cls(list(folder.results()), summary, folder.manifest(), str(folder.path.absolute()))
+        results, place = list(folder.results()), str(folder.path.absolute())
+        return cls(results, summary, dict(folder.seconds), folder.manifest(), place)
 
     @contextmanager
     def _as_folder(self) -> Iterator[RunFolder]:

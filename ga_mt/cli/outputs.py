@@ -104,6 +104,10 @@ class RunOutputs(Outputs):
             places.append(_write_without_loss(path, pieces, folder.path / path.name))
             if places[-1] != path:
                 _LOG.warning("%s was edited, or is another file, so it is kept", path)
+        if finished.closing and folder.seconds:
+            from ga_mt.runner.progress import time_table
+
+            print(f"\n{time_table(folder.seconds)}", file=sys.stderr)
         if finished.closing:
             print(f"\n{finished.closing}", file=sys.stderr)
         if places:

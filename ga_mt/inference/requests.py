@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ga_mt.errors import Failure, FatalError
 from ga_mt.inference.stages import Stage
+from ga_mt.inference.timing import Seconds
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits, require_finite
 from ga_mt.metrics.registry import load_metric
@@ -72,6 +73,7 @@ class ModelServer:
     ) -> None:
         self.merges = merges or stage.is_served
         """Whether requests of several segments may share a batch, which moves their last bits."""
+        self.seconds = Seconds()
         loader = ModelLoader(languages, settings, merges)
         self._models = {model.role: model.load(loader, model.name) for model in stage.models}
         self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
@@ -107,7 +109,8 @@ class ModelServer:
 
     def _call(self, batch: Sequence[Request]) -> list[Any]:
         method = attrgetter(batch[0].method)(self._models[batch[0].role])
-        answers = iter(method([item for request in batch for item in request.items]))
+        with self.seconds.timing(batch[0].role):
+            answers = iter(method([item for request in batch for item in request.items]))
         replies = [[next(answers) for _ in request.items] for request in batch]
         # A served model may fail on one item alone, and then only that item's request fails.
         return [next((a for a in reply if isinstance(a, Failure)), reply) for reply in replies]
@@ -116,8 +119,11 @@ class ModelServer:
         replies: list[dict[str, list[TextScore]]] = [{} for _ in batch]
         for name, metric in self.metrics.items():
             asked = {at: request for at, request in enumerate(batch) if name in request.metrics}
-            prepared = [(self._prepare[name](r.context), r.texts) for r in asked.values()]
-            found = metric.score(prepared) if prepared else []
+            if not asked:
+                continue
+            with self.seconds.timing(name):
+                prepared = [(self._prepare[name](r.context), r.texts) for r in asked.values()]
+                found = metric.score(prepared)
             for (at, request), scores in zip(asked.items(), found, strict=True):
                 require_finite(name, scores)
                 overflows = metric.overflows(request.context, request.texts)

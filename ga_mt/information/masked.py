@@ -5,7 +5,7 @@ for each token, so it costs far more than a causal model, and each word sees its
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -82,7 +82,7 @@ class MaskedLanguageModel:
             bits = iter((nats / -math.log(2)).tolist())
             return [{pair: next(bits) for pair in wanted[gaps]} for gaps in own]
 
-        found = self._compute.in_batches([len(gaps.ids) for gaps in passes], run)
+        found = self._in_batches(passes, run)
         bits_in = dict(zip(passes, found, strict=True))
         return [
             [bits_in[gaps][pair] for gaps, tokens in own for pair in enumerate(tokens)]
@@ -101,6 +101,11 @@ class MaskedLanguageModel:
         start = max(0, min(hidden.start - window // 2, len(ids) - window))
         return self.question(ids, [hidden], range(start, min(len(ids), start + window)))
 
+    def _in_batches(self, passes: Sequence[Gaps], run: Callable[[list[int]], Any]) -> list[Any]:
+        lengths = [len(gaps.ids) for gaps in passes]
+        masked = sum(len(gaps.places) for gaps in passes) / max(1, sum(lengths))
+        return self._compute.in_batches(lengths, run, self._network, predicted=masked)
+
     def _log_probs(self, passes: Sequence[Gaps]) -> torch.Tensor:
         """A row for each place of each pass."""
         rows = [self._framed(gaps.ids) for gaps in passes]
@@ -112,6 +117,7 @@ class MaskedLanguageModel:
 
         with self._network.base_model.register_forward_hook(only_the_masked):
             logits = self._network(*self._compute.pad(rows, self._tokenizer.pad_token_id)).logits
+        self._compute.require_finite(logits.float().sum(), f"model {self.model.files.name}")
         log_probs: torch.Tensor = logits[0].float().log_softmax(dim=-1)
         return log_probs
 
@@ -158,7 +164,7 @@ class MaskedLanguageModel:
                 found = map(Filler, map(self._whole_word, own.tolist()), row, alike.tolist())
                 yield [filler for filler in found if filler.word]
 
-        return self._compute.in_batches([len(gap.ids) for gap in gaps], run)
+        return self._in_batches(gaps, run)
 
     @cached_property
     def _mean_embedding(self) -> torch.Tensor:
@@ -181,9 +187,10 @@ class MaskedLanguageModel:
             inputs = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
             layers = self._network.base_model(*inputs, output_hidden_states=True).hidden_states
             states = normalize(layers[2 * (len(layers) - 1) // 3].float(), dim=-1).cpu()
+            self._compute.require_finite(states.sum(), f"model {self.model.files.name}")
             return [own[1 : len(rows[at]) - 1] for at, own in zip(batch, states, strict=True)]
 
-        found = self._compute.in_batches(list(map(len, rows)), run)
+        found = self._compute.in_batches(list(map(len, rows)), run, self._network)
         states = dict(zip(encoded, found, strict=True))
         return [
             Alignment(

@@ -95,11 +95,14 @@ class LanguageModel:
             output = self._network(ids[:, :-1], attention_mask=mask[:, :-1], use_cache=False)
             log_probs = output.logits.float().log_softmax(dim=-1)
             chosen = log_probs.gather(-1, ids[:, 1:, None])
-            nats = torch.cat([chosen, (log_probs.exp_() @ self._classes).log()], dim=-1)
+            classes = (log_probs.exp_() @ self._classes).clamp_(min=torch.finfo().tiny)
+            nats = torch.cat([chosen, classes.log()], dim=-1)
+            self._compute.require_finite(nats, f"model {self.model.files.name}")
             bits: list[list[list[float]]] = (nats / -math.log(2)).tolist()
             return bits
 
-        scored = self._compute.in_batches([len(window) for _, _, window in windows], run)
+        lengths = [len(window) for _, _, window in windows]
+        scored = self._compute.in_batches(lengths, run, self._network, predicted=1)
         steps: list[list[_Step]] = [[] for _ in rows]
         for (position, known, window), values in zip(windows, scored, strict=True):
             steps[position] += [_Step(*value) for value in values[known : len(window) - 1]]

@@ -56,6 +56,9 @@ class SurprisalJob(Job[Passage]):
         options = {"context": context, "exponent": self.exponent, "language model": self.model}
         return super().describe(segments) | {"options": options}
 
+    def length(self, segment: Passage) -> int:
+        return sum(map(len, segment.lines))
+
     async def run(self, segment: Passage, models: ModelClient) -> Record:
         texts = (as_one_text(segment.lines),) if self.in_context else segment.lines
         profiles = await models.ask(Request("surprisal", "profiles", texts))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga_mt.errors import GaMtError
+from ga_mt.errors import NonFiniteError
 from ga_mt.segment import ScoringContext
 
 _TEXTS_AT_ONCE = 512
@@ -85,7 +85,7 @@ class CorpusMetric(Metric):
 
 def require_finite(name: str, scores: Scores) -> None:
     if not np.isfinite(scores).all():
-        raise GaMtError(f"metric {name} gave NaN or infinity; in half precision, try float32")
+        raise NonFiniteError(f"metric {name} gave a NaN or an infinity; in float16, try bfloat16")
 
 
 def split_by_batch(values: Scores, batches: Sequence[PreparedTexts]) -> list[Scores]:

@@ -75,6 +75,7 @@ class BertScore(Metric):
             ids, mask = self._compute.pad([rows[at] for at in batch], tokenizer.pad_token_id)
             states = self._network(input_ids=ids, attention_mask=mask).last_hidden_state
             states = normalize(states.float(), dim=-1)
+            self._compute.require_finite(states.sum(), f"model {self._model.files.name}")
             counted = mask * (ids != tokenizer.cls_token_id) * (ids != tokenizer.sep_token_id)
             shares = counted / counted.sum(dim=1, keepdim=True).clamp(min=1)
             return [
@@ -82,7 +83,8 @@ class BertScore(Metric):
                 for row, at in enumerate(batch)
             ]
 
-        return dict(zip(distinct, self._compute.in_batches(list(map(len, rows)), run), strict=True))
+        found = self._compute.in_batches(list(map(len, rows)), run, self._network)
+        return dict(zip(distinct, found, strict=True))
 
 
 def _f1(text: _Tokens, reference: _Tokens) -> torch.Tensor:

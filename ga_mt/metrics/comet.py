@@ -149,14 +149,14 @@ class RegressionComet(Metric):
         return self._encoder.overflows(texts, [context.source, *references])
 
 
-def _in_full_precision(encoder: Any, inputs: Any, output: dict[str, Any]) -> None:
-    """The head stays in fp32 whatever the encoder runs in, since half precision makes ties."""
-    output["all_layers"] = [layer.float() for layer in output["all_layers"]]
-
-
 def _place_joint(model: Any, compute: Compute) -> Any:
+    def in_full_precision(encoder: Any, inputs: Any, output: dict[str, Any]) -> None:
+        """The head stays in fp32 whatever the encoder runs in, since half precision makes ties."""
+        output["all_layers"] = [layer.float() for layer in output["all_layers"]]
+        compute.require_finite(output["all_layers"][-1].sum(), "a metric's encoder")
+
     compute.place(model.encoder.model)
-    model.encoder.register_forward_hook(_in_full_precision)
+    model.encoder.register_forward_hook(in_full_precision)
     decode = model.decode
     # It reads error spans token by token, which would be a transfer from the GPU for each.
     model.decode = lambda probs, ids, offsets: decode(probs.cpu(), ids.cpu(), offsets)
@@ -210,7 +210,9 @@ class JointComet(Metric):
             scores: list[float] = self._model.predict_step(moved).scores.tolist()
             return scores
 
-        pairs = iter(self._compute.in_batches(self._lengths(samples), run))
+        pairs = iter(
+            self._compute.in_batches(self._lengths(samples), run, self._model.encoder.model)
+        )
         means = [
             sum(share * next(pairs) for share in self._shares(context))
             for context, texts in batches

@@ -90,9 +90,12 @@ class SentenceEncoder:
             ids, mask = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
             output = self._network(input_ids=ids, attention_mask=mask, output_hidden_states=True)
             layers = [layer.float() for layer in output.hidden_states]
-            return torch.stack([readout(layers, ids, mask) for readout in self._readouts], dim=1)
+            vectors = torch.stack([readout(layers, ids, mask) for readout in self._readouts], dim=1)
+            self._compute.require_finite(vectors, "a metric's encoder")
+            return vectors
 
-        return dict(zip(distinct, self._compute.in_batches(list(map(len, rows)), run), strict=True))
+        found = self._compute.in_batches(list(map(len, rows)), run, self._network)
+        return dict(zip(distinct, found, strict=True))
 
 
 def overflows(

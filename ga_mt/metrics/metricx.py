@@ -75,9 +75,10 @@ class MetricX(Metric):
             ids, mask = self._compute.pad([rows[at] for at in batch], 0)
             start = ids.new_zeros((len(batch), 1))
             output = self._model.network(ids, mask, decoder_input_ids=start, use_cache=False)
+            self._compute.require_finite(output.logits, f"model {self._model.files.name}")
             return output.logits[:, 0].clamp(0, _WORST).tolist()
 
-        pairs = iter(self._compute.in_batches(list(map(len, rows)), run))
+        pairs = iter(self._compute.in_batches(list(map(len, rows)), run, self._model.network))
         shares = (context.shares if self.traits.needs_references else (1,) for context, _ in items)
         means = [sum(share * next(pairs) for share in own) for own in shares]
         return split_by_batch(np.array(means), batches)

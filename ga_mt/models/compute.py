@@ -18,6 +18,9 @@ _BATCH_TOKENS = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 _BUSY_CPU_TOKENS = 192
 _LEAST_CPU_FILL = 0.85
 _CPU_BYTES = 2 * 2**30
+_USABLE_MEMORY = 0.8
+# A logit is held as the network gives it, in float32, and as a log-probability.
+_LOGIT_BYTES = 10
 _OUT_OF_MEMORY = re.compile(
     "out of memory"  # CUDA's driver and MPS
     "|_STATUS_ALLOC_FAILED|_ALLOCATION_FAILED"  # cuBLAS and cuDNN
@@ -34,6 +37,7 @@ class Compute:
     ) -> None:
         self.device = _choose_device(device)
         self.batch_tokens = batch_tokens or _BATCH_TOKENS[self.device.type]
+        self._sizes_batches = batch_tokens is None
         self._may_round = dtype == "auto"
         self.dtype = "float32" if dtype == "auto" else dtype
         self.kernel: Kernel = "int8" if dtype == "int8" else "float32"
@@ -104,14 +108,25 @@ class Compute:
         return ids.to(self.device), mask.long().to(self.device)
 
     def in_batches(
-        self, lengths: Sequence[int], run: Callable[[list[int]], Iterable[Row]]
+        self,
+        lengths: Sequence[int],
+        run: Callable[[list[int]], Iterable[Row]],
+        network: Any = None,
+        *,
+        predicted: float = 0,
     ) -> list[Row]:
-        """Call `run` on positions of similar length, and return its rows in the given order."""
+        """Call `run` on positions of similar length, and return its rows in the given order.
+
+        Batches are sized for `network`, which gives logits for the `predicted` share of tokens.
+        """
         waiting = sorted(range(len(lengths)), key=lambda position: -lengths[position])
         rows: dict[int, Row] = {}
         while len(rows) < len(waiting):
             longest = max(1, lengths[waiting[len(rows)]])
-            batch = waiting[len(rows) : len(rows) + max(1, self.batch_tokens // longest)]
+            budget = self.batch_tokens
+            if network is not None and self._sizes_batches:
+                budget = min(budget, self._tokens_that_fit(network.config, longest, predicted))
+            batch = waiting[len(rows) : len(rows) + max(1, budget // longest)]
             if self.device.type == "cpu":
                 # A CPU is already busy with a small batch, and pays in full for padding.
                 alike = sum(lengths[position] >= _LEAST_CPU_FILL * longest for position in batch)
@@ -120,12 +135,21 @@ class Compute:
                 with torch.inference_mode():
                     rows.update(zip(batch, list(run(batch)), strict=True))
                 continue
-            except RuntimeError as error:
+            except (RuntimeError, MemoryError) as error:
                 if not is_out_of_memory(error):
                     raise
             # Outside the handler, whose traceback would keep the failed batch's tensors alive.
             self._halve(len(batch), longest)
         return [rows[position] for position in range(len(lengths))]
+
+    def _tokens_that_fit(self, config: Any, length: int, predicted: float) -> int:
+        """It is a power of two, so that a small change in the free memory changes no batch."""
+        config = config.get_text_config()
+        # A metric may hold three copies of every layer's states, besides one layer's own work.
+        states = config.hidden_size * (3 * config.num_hidden_layers + 24)
+        attention = 3 * getattr(config, "num_attention_heads", 0) * length
+        token_bytes = 4 * (states + attention) + _LOGIT_BYTES * predicted * config.vocab_size
+        return 1 << int(_USABLE_MEMORY * self.free_bytes() / token_bytes / 2).bit_length()
 
     def _halve(self, rows: int, longest: int) -> None:
         if rows == 1:
@@ -138,6 +162,13 @@ class Compute:
         _LOG.warning("out of memory; trying again in batches of %d tokens", self.batch_tokens)
         if self.device.type == "cuda":
             torch.cuda.empty_cache()
+
+
+def hold_to_share(share: float, overhead: float) -> None:
+    """Keep torch within this share of the GPU, less the bytes that the process takes besides."""
+    if torch.cuda.is_available():
+        total = torch.cuda.get_device_properties(0).total_memory
+        torch.cuda.set_per_process_memory_fraction(max(0.0, share - overhead / total))
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import ModelServer
 from ga_mt.inference.stages import Stage, group_into_stages
+from ga_mt.inference.timing import Seconds
 from ga_mt.runner.cluster.placement import check_one_gpu, check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import AnySegment, Job, SegmentWork
@@ -19,6 +20,8 @@ from ga_mt.settings import Settings
 
 class Executor(Protocol):
     loaded: LoadedModels
+    seconds: Seconds
+    """The time that each model, each neural metric and the search have worked, in all actors."""
 
     def run(
         self,
@@ -98,6 +101,7 @@ class LocalExecutor:
             stage.name: ModelServer(stage, job.languages, settings, self._in_flight, merges)
             for stage in stages
         }
+        self.seconds = Seconds()
         self.loaded = LoadedModels(
             job.languages,
             settings,
@@ -118,7 +122,7 @@ class LocalExecutor:
             # New segments start together, so that their first requests share a batch.
             has_room = len(running) <= self._in_flight // 2
             while has_room and (attempt := schedule.take()):
-                running[attempt.run(work, self.loaded, _suspend)] = attempt
+                running[attempt.run(work, self.loaded, _suspend, self.seconds)] = attempt
             waiting = {}
             for coroutine in list(running):
                 try:
@@ -139,6 +143,7 @@ class LocalExecutor:
         replies: list[list[Any]] = [[None] * len(requests) for requests in asked]
         for (stage, _), places in batches.items():
             found = self._servers[stage].answer([asked[segment][at][1] for segment, at in places])
+            self.seconds.add(self._servers[stage].seconds.take())
             for (segment, at), reply in zip(places, found, strict=True):
                 replies[segment][at] = reply
         return replies

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from ga_mt.inference.client import ReplyCache
 from ga_mt.runner.executors import Executor
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import Manifest, changes, shares_first_pass
-from ga_mt.runner.progress import WarningLog, with_progress
+from ga_mt.runner.progress import Forecast, WarningLog, with_progress
 from ga_mt.runner.run_folder import JOURNAL, RunFolder, runs_beside
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
@@ -41,8 +42,10 @@ def run_first_pass(
     waiting = [segment for segment in chosen if segment.index not in records]
     for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
         caches.setdefault(segment.index, ReplyCache())
-    found, warnings = executor.run(first_pass, waiting, caches), WarningLog()
-    for record in with_progress(found, len(chosen), len(chosen) - len(waiting), progress, job.unit):
+    forecast = Forecast("the first pass", job, waiting, time.perf_counter())
+    found = forecast.following(executor.run(first_pass, forecast.segments(), caches))
+    done, warnings = len(chosen) - len(waiting), WarningLog()
+    for record in with_progress(found, len(chosen), done, progress, job.unit, "first pass"):
         # It is read back, so that a fresh record and a saved one are alike.
         records[record["index"]] = json.loads(line := json.dumps(record))
         warnings.add(record["index"], record.get("warnings", ()))

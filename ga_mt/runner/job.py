@@ -12,7 +12,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.manifest import digest
-from ga_mt.segment import Record
+from ga_mt.segment import Record, Segment
 from ga_mt.settings import Settings
 
 
@@ -73,6 +73,10 @@ class Job(SegmentWork[AnySegment]):
     def searched_metrics(self) -> Sequence[MetricSpec]:
         """Those of the metrics that see a search's many texts."""
         return ()
+
+    def length(self, segment: AnySegment) -> int:
+        """In characters. A segment's time is expected to grow in step with it."""
+        return len(segment.source) if isinstance(segment, Segment) else 0
 
     def check_metrics(self, traits: Mapping[str, Traits]) -> None:
         """Refuse a metric for what it declares, which is known only once it has loaded."""

@@ -1,28 +1,79 @@
-"""A progress bar and the segments' warnings, on standard error."""
+"""A progress bar, a run's times, and the segments' warnings, on standard error."""
 
 import logging
 import sys
+import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import regex
+from tabulate import tabulate
 from tqdm import tqdm
+
+from ga_mt.runner.job import Job
+from ga_mt.segment import Record
 
 Item = TypeVar("Item")
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_OF_A_KIND = 10
+_FIRST_FORECAST_SECONDS = 20
+_LONG_SECONDS = 120
+_FORECAST_ERROR = 1.5
+# Even an empty segment takes about as long as this many characters.
+_LEAST_LENGTH = 20
 
 
 def with_progress(
-    items: Iterable[Item], total: int, done: int, shown: bool, unit: str = "segment"
+    items: Iterable[Item], total: int, done: int, shown: bool, unit: str = "segment", name: str = ""
 ) -> Iterator[Item]:
     # A log file gets a line now and then, not ten a second.
     interval = 0.1 if sys.stderr.isatty() else 30
     yield from tqdm(
-        items, total=total, initial=done, unit=unit, mininterval=interval, disable=not shown
+        items, name, total=total, initial=done, unit=unit, mininterval=interval, disable=not shown
     )
+
+
+class Forecast:
+    """Says early how long a long pass will take, and again only if that proves far off."""
+
+    def __init__(self, what: str, job: Job[Any], segments: Sequence[Any], start: float) -> None:
+        """The time since `start` counts towards the total, but not towards the pace."""
+        self._what, self._segments, self._start = what, segments, start
+        self._lengths = {s.index: _LEAST_LENGTH + job.length(s) for s in segments}
+        self._begun = 0
+
+    def segments(self) -> Iterator[Any]:
+        """A schedule reads one segment ahead, so one has begun when the next is read."""
+        for segment in self._segments:
+            yield segment
+            self._begun += self._lengths[segment.index]
+
+    def following(self, records: Iterable[Record]) -> Iterator[Record]:
+        first, whole = time.perf_counter(), sum(self._lengths.values())
+        done, said, due = 0, 0.0, float(_FIRST_FORECAST_SECONDS)
+        for record in records:
+            done += self._lengths[record["index"]]
+            spent = time.perf_counter() - first
+            if spent >= due:
+                # Segments that share batches end together, so those in flight count as half done.
+                left = spent * (2 * whole / (done + max(done, self._begun)) - 1)
+                total = first - self._start + spent + left
+                is_news = not said / _FORECAST_ERROR < total < said * _FORECAST_ERROR
+                if is_news and left >= _LONG_SECONDS:
+                    _LOG.info("%s will take about %s in all", self._what, _roughly(total))
+                    said, due = total, 2 * spent
+            yield record
+
+
+def _roughly(seconds: float) -> str:
+    minutes = seconds / 60
+    return f"{minutes:.0f} minutes" if minutes < 100 else f"{minutes / 60:.1f} hours"
+
+
+def time_table(seconds: Mapping[str, float]) -> str:
+    return tabulate(seconds.items(), ["stage", "seconds"], floatfmt=".1f")
 
 
 class WarningLog:

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from ga_mt.runner.executors import open_executor
 from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
-from ga_mt.runner.progress import WarningLog, with_progress
+from ga_mt.runner.progress import Forecast, WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder, folder_of, runs_beside
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
@@ -74,6 +75,7 @@ def run_job(
 ) -> Iterator[RunFolder]:
     """Do the segments that the folder lacks, and hold it while the caller reads the records.
     No model is loaded if it lacks none."""
+    start = time.perf_counter()
     manifest: Manifest = describe_run(job, segments) | {"shard": str(options.shard)}
     manifest["ranges"] = options.shard.ranges(segments)
     if options.first_pass:
@@ -91,18 +93,22 @@ def run_job(
             job = copy.copy(job)
             job.settings = with_replies_in(folder.path / "replies.jsonl", job.settings)
             with open_executor(job, manifest["models"]) as executor:
+                folder.seconds["loading"] = time.perf_counter() - start
                 folder.record_metrics({s.name: executor.loaded.traits(s) for s in job.metrics})
                 caches: Caches = {}
                 if "first_pass" not in folder.manifest() and job.first_pass():
-                    save_first_pass(
-                        *(folder, job, segments, executor, caches),
-                        progress=options.progress,
-                        looks_beside=bool(options.run_dir) and options.shard.count > 1,
-                    )
+                    with folder.seconds.timing("first pass"):
+                        save_first_pass(
+                            *(folder, job, segments, executor, caches),
+                            progress=options.progress,
+                            looks_beside=bool(options.run_dir) and options.shard.count > 1,
+                        )
+                    executor.seconds.clear()
                     caches = {s.index: caches[s.index] for s in waiting if s.index in caches}
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
-                records = executor.run(job, job.prepare(waiting, segments), caches)
+                forecast = Forecast("the run", job, job.prepare(waiting, segments), start)
+                records = forecast.following(executor.run(job, forecast.segments(), caches))
                 warnings = WarningLog()
                 for record in with_progress(records, len(mine), done, options.progress, job.unit):
                     folder.append(record)
@@ -111,4 +117,6 @@ def run_job(
                         options.on_record(record)
                     warnings.add(record["index"], record.get("warnings", ()))
                 warnings.close()
+                folder.seconds.add(executor.seconds)
+            folder.seconds["total"] = time.perf_counter() - start
         yield folder

@@ -14,6 +14,7 @@ import filelock
 from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats.layout import json_line
 from ga_mt.formats.output import naming_write_errors, write_whole
+from ga_mt.inference.timing import Seconds
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, changes, own_indices, shares_first_pass
 from ga_mt.runner.migration import as_if_run_today, migrate_manifest, migrate_record
@@ -50,6 +51,8 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.seconds = Seconds()
+        """The time of each stage in the call that holds the folder. It is never saved."""
         self._records = path / "segments.jsonl"
         self._offsets: dict[int, int] = {}
         self._failed: set[int] = set()

@@ -1,6 +1,7 @@
 """Which segment goes next, and what happens when one fails. Every executor follows this."""
 
 import dataclasses
+import time
 from collections import deque
 from collections.abc import Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
@@ -8,8 +9,9 @@ from itertools import islice
 from typing import Any
 
 from ga_mt.errors import Failure, FatalError, GaMtError, PluginTimeoutError, RequestError
-from ga_mt.inference.client import LoadedModels, ModelClient, ReplyCache, Transport
+from ga_mt.inference.client import Addressed, LoadedModels, ModelClient, ReplyCache, Transport
 from ga_mt.inference.stages import Stage
+from ga_mt.inference.timing import Seconds
 from ga_mt.runner.job import Indexed, SegmentWork
 from ga_mt.segment import Record
 from ga_mt.settings import Settings
@@ -55,9 +57,20 @@ class Attempt:
         return len(self.failures) >= _TRIES - 1 and self.failures[-1].lost_actor
 
     async def run(
-        self, work: SegmentWork[Any], loaded: LoadedModels, transport: Transport
+        self, work: SegmentWork[Any], loaded: LoadedModels, transport: Transport, seconds: Seconds
     ) -> Success | Failure:
-        models = ModelClient(loaded, transport, self.cache or ReplyCache())
+        """The time that it does not spend waiting for a model is added to `seconds`."""
+        resumed = time.perf_counter()
+
+        async def untimed(requests: list[Addressed]) -> list[Any]:
+            nonlocal resumed
+            seconds.add({"search": time.perf_counter() - resumed})
+            try:
+                return await transport(requests)
+            finally:
+                resumed = time.perf_counter()
+
+        models = ModelClient(loaded, untimed, self.cache or ReplyCache())
         try:
             if len(self.failures) < _TRIES:
                 record = await work.run(self.segment, models)
@@ -68,6 +81,8 @@ class Attempt:
                 )
         except Exception as error:
             return Failure.of(error)
+        finally:
+            seconds.add({"search": time.perf_counter() - resumed})
         return Success({"index": self.segment.index, **record}, self.cache)
 
 

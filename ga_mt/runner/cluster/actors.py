@@ -18,7 +18,9 @@ from ga_mt.errors import Failure, LostActorError
 from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import AnyRequest, ModelServer
 from ga_mt.inference.stages import Stage, fetch_models
+from ga_mt.inference.timing import Seconds
 from ga_mt.languages import LanguagePair
+from ga_mt.runner.cluster.placement import CONTEXT_BYTES
 from ga_mt.runner.job import SegmentWork
 from ga_mt.runner.schedule import Attempt
 from ga_mt.settings import Settings
@@ -40,6 +42,8 @@ class ActorReply(NamedTuple):
     value: Any
     warnings: list[str]
     """What was logged in the actor since its last reply. Only the driver can show it."""
+    seconds: dict[str, float]
+    """The time worked since its last reply."""
 
 
 def meaning_of(error: ray.exceptions.RayError, death: str) -> BaseException:
@@ -60,6 +64,7 @@ class _Actor:
             os.chdir(driver.folder)
         sys.path += [entry for entry in driver.import_path if entry not in sys.path]
 
+        self._seconds = Seconds()
         self._logged: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
         handler = QueueHandler(self._logged)
         handler.setLevel(logging.WARNING)
@@ -69,7 +74,8 @@ class _Actor:
 
     def _reply(self, value: Any) -> ActorReply:
         records = [self._logged.get() for _ in range(self._logged.qsize())]
-        return ActorReply(value, [record.getMessage().strip() for record in records])
+        warnings = [record.getMessage().strip() for record in records]
+        return ActorReply(value, warnings, self._seconds.take())
 
     async def ping(self) -> ActorReply:
         return self._reply(None)
@@ -90,6 +96,7 @@ class ModelActor(_Actor):
         languages: LanguagePair,
         settings: Settings,
         threads: int,
+        gpu_share: float,
         in_flight: int,
         merges: bool,
         api_key: str | None,
@@ -107,6 +114,10 @@ class ModelActor(_Actor):
             settings = settings.model_copy(update={"device": "cpu"})
 
         def start() -> tuple[object, dict[str, str]]:
+            if 0 < gpu_share < 1:  # Ray only counts shares, and torch keeps all that it once took.
+                from ga_mt.models.compute import hold_to_share
+
+                hold_to_share(gpu_share, CONTEXT_BYTES)
             self._server = ModelServer(stage, languages, settings, in_flight, merges)
             # A function came with the stage, so there is no copy on this node to differ.
             on_disk = [spec for spec in stage.metrics if spec.family != "function"]
@@ -126,6 +137,7 @@ class ModelActor(_Actor):
                 work = self._thread.submit(self._server.answer, [other for other, _ in taken])
                 for (_, waiter), answer in zip(taken, await asyncio.wrap_future(work), strict=True):
                     waiter.set_result(answer)
+                self._seconds.add(self._server.seconds.take())
                 self._waiting = [entry for entry in self._waiting if not entry[1].done()]
         return self._reply(reply.result())
 
@@ -146,8 +158,9 @@ class SegmentActor(_Actor):
             except ray.exceptions.RayError as error:
                 raise meaning_of(error, "a model's actor died") from error
             for reply in replies:
+                self._seconds.add(reply.seconds)
                 for warning in reply.warnings:
                     _LOG.warning("%s", warning)
             return [reply.value for reply in replies]
 
-        return self._reply(await attempt.run(self._work, self._loaded, transport))
+        return self._reply(await attempt.run(self._work, self._loaded, transport, self._seconds))

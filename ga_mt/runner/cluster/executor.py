@@ -18,6 +18,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from ga_mt.errors import Failure, GaMtError, LostActorError, ModelError
 from ga_mt.inference.client import LoadedModels
 from ga_mt.inference.stages import Stage
+from ga_mt.inference.timing import Seconds
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor, meaning_of
 from ga_mt.runner.cluster.placement import (
@@ -75,6 +76,7 @@ class ActorSupervisor:
         self._unready_since: dict[str, float] = {}
         self._check_loaded = check_loaded
         self._warned: set[str] = set()
+        self.seconds = Seconds()
 
     def _spawn(self, stage: str) -> Any:
         allocation = self._placement.stages[stage]
@@ -152,9 +154,10 @@ class ActorSupervisor:
     def receive(self, reference: Any) -> Any:
         """An actor's reply. Its warnings are shown once, however many replicas give them."""
         try:
-            value, warnings = ray.get(reference)
+            value, warnings, seconds = ray.get(reference)
         except ray.exceptions.RayError as error:
             raise meaning_of(error, str(error).strip().rpartition("\n")[2]) from error
+        self.seconds.add(seconds)
         for warning in warnings:
             if warning not in self._warned:
                 self._warned.add(warning)
@@ -249,6 +252,8 @@ class RayExecutor:
             memory = Memory(size, needs) if size else None
         served = [stage.name for stage in stages if stage.is_served]
         self._placement = place(work, cpus, gpus, settings, memory, served)
+        # A plug-in's size is unknown, so its share may be too small to hold it to.
+        self._held = {name for name, need in memory.stages.items() if need} if memory else set()
         allocations = self._placement.stages.values()
         on_gpus = any(allocation.gpu_share for allocation in allocations)
         self._merges = on_gpus if settings.merge_requests is None else settings.merge_requests
@@ -262,6 +267,7 @@ class RayExecutor:
         self._actors = ActorSupervisor(
             self._placement, driver, settings.ray_timeout, self._check_loaded
         )
+        self.seconds = self._actors.seconds
 
     def start(self) -> None:
         _LOG.info("%s\n%d %ss in flight", self._placement, self._in_flight, self._job.unit)
@@ -274,10 +280,18 @@ class RayExecutor:
         self._actors.close()
 
     def _load_stage(self, stage: Stage, actor: Any) -> Any:
-        job, threads = self._job, self._placement.stages[stage.name].threads
+        job, own = self._job, self._placement.stages[stage.name]
+        share = own.gpu_share if stage.name in self._held else 0
         key = os.environ.get("OPENAI_API_KEY", "") if stage.is_served else None
         return actor.load.remote(
-            stage, job.languages, job.settings, threads, self._in_flight, self._merges, key
+            stage,
+            job.languages,
+            job.settings,
+            own.threads,
+            share,
+            self._in_flight,
+            self._merges,
+            key,
         )
 
     def _check_loaded(self, answer: Any) -> None:

@@ -26,7 +26,9 @@ _HELD_OUT_TEXTS = 5
 # This leaves room for the smallest batches.
 _HEADROOM = 1.1
 # A process takes this much of a GPU before it loads anything.
-_CONTEXT_BYTES = 5e8
+CONTEXT_BYTES = 5e8
+# A plan leaves each actor the first of these for its batches, or the most that fits.
+_BATCH_BYTES = (2e9, 1.5e9, 1e9, 5e8, 2.5e8, 0)
 _STARTING_SHARES = (1 / 4, 1 / 8, 1 / 16)
 _THREADS_PER_MODEL = 4
 _MOST_ACTORS_PER_CPU = 16
@@ -94,7 +96,7 @@ def _too_large(needs: dict[str, float], room: str, settings: Settings) -> InputE
 
 def check_one_gpu(stages: Sequence[Stage], memory: float, settings: Settings) -> None:
     needs = {stage.name: estimate_memory(stage, settings) for stage in stages}
-    if sum(needs.values()) + _CONTEXT_BYTES > memory:
+    if sum(needs.values()) + CONTEXT_BYTES > memory:
         raise _too_large(needs, f"one GPU of {memory / 1e9:.1f} GB", settings)
 
 
@@ -146,9 +148,14 @@ class Memory:
     gpu: float
     stages: Mapping[str, float]
 
-    def least_share(self, stage: str) -> float:
-        need = self.stages[stage]
-        return math.ceil(100 * (need + _CONTEXT_BYTES) / self.gpu) / 100 if need else 0.0
+    def shares(self, batch_bytes: float = 0) -> dict[str, float]:
+        """The part of a GPU that holds each stage with batches of this size."""
+        return {
+            name: math.ceil(100 * (need + CONTEXT_BYTES + batch_bytes) / self.gpu) / 100
+            if need
+            else 0
+            for name, need in self.stages.items()
+        }
 
 
 def place(
@@ -167,10 +174,11 @@ def place(
     usable = 0 if settings.device == "cpu" else gpus
     if work and usable:
         workers = settings.workers or max(1, min(cpus, 2 * usable))
-        least = {name: memory.least_share(name) if memory else 0.0 for name in work}
+        needs = [dict.fromkeys(work, 0.0)]
         if memory:
-            _check_memory(least, memory, usable, settings)
-        stages = _on_gpus(work, least, usable, settings)
+            _check_memory(memory, usable, settings)
+            needs = [memory.shares(room) for room in _BATCH_BYTES]
+        stages = _on_gpus(work, needs, usable, settings)
     else:
         workers = settings.workers or max(1, cpus // (_THREADS_PER_MODEL if work else 1))
         stages = _on_cpus(work, workers, cpus, settings)
@@ -205,9 +213,8 @@ def _with_shares(shares: Mapping[str, float], settings: Settings) -> dict[str, A
     }
 
 
-def _check_memory(
-    least: Mapping[str, float], memory: Memory, gpus: int, settings: Settings
-) -> None:
+def _check_memory(memory: Memory, gpus: int, settings: Settings) -> None:
+    least = memory.shares()
     size, stages = f"{memory.gpu / 1e9:.1f} GB", _with_shares(least, settings)
     for name, allocation in stages.items():
         share = min(1, allocation.gpu_share)
@@ -219,13 +226,14 @@ def _check_memory(
 
 
 def _on_gpus(
-    work: Mapping[str, float], least: Mapping[str, float], gpus: int, settings: Settings
+    work: Mapping[str, float], needs: Sequence[Mapping[str, float]], gpus: int, settings: Settings
 ) -> dict[str, Allocation]:
+    """`needs` has the stages' shares with less and less room for batches."""
     # Powers of two fill GPUs without gaps when the largest are placed first. Where memory is too
     # short for them, each stage starts with just what it needs.
-    rounded = {n: 2 ** math.ceil(math.log2(share)) if share else 0 for n, share in least.items()}
+    rounded = {n: min(1, 2 ** math.ceil(math.log2(s))) if s else 0 for n, s in needs[0].items()}
     starts = [{n: max(rounded[n], share) for n in work} for share in _STARTING_SHARES]
-    starts.append({name: least[name] or _STARTING_SHARES[-1] for name in work})
+    starts += [{n: min(1, need[n]) or _STARTING_SHARES[-1] for n in work} for need in needs]
     plans = [_with_shares(shares, settings) for shares in starts]
     stages = next((plan for plan in plans if _gpus_needed(plan) <= gpus), plans[-1])
 

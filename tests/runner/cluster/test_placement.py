@@ -110,3 +110,10 @@ def test_memory_is_guessed_from_the_weights_and_the_precision(tiny):
 def test_ray_plans_for_the_cpus_that_this_process_may_use(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3}, raising=False)
     assert usable_cpus() == 1
+
+
+@pytest.mark.parametrize(("gpu", "room"), [(24e9, 2e9), (12e9, 1e9)])
+def test_a_plan_leaves_each_actor_room_for_its_batches(gpu, room):
+    needs = {"comet": 5e9, "surprisal": 2.2e9}
+    stages = place({"comet": 99, "surprisal": 1}, 8, 1, load_settings(), Memory(gpu, needs)).stages
+    assert all(stages[name].gpu_share * gpu >= need + 5e8 + room for name, need in needs.items())
