@@ -49,7 +49,8 @@ def test_a_slow_metric_gets_its_own_time_and_results_stay_equal():
         time.sleep(0.05)
         return [1.0] * len(hypotheses)
 
-    slow.higher_is_better = True
+    slow.higher_is_better, slow.scale = True, 1
+    slow.needs_source = slow.needs_references = True
     settings = ga_mt.load_settings("consensus", held_out=[slow])
     one, other = (
         ga_mt.translate(["A train."], "en-de", candidates=[["Ein Zug."]], settings=settings)
