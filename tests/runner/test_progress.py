@@ -45,12 +45,11 @@ def test_a_long_run_says_once_what_it_will_take(monkeypatch, said, pace, lines):
 
 
 def test_a_slow_metric_gets_its_own_time_and_results_stay_equal():
-    def slow(sources, hypotheses, references):
+    def slow(samples):
         time.sleep(0.05)
-        return [1.0] * len(hypotheses)
+        return [1.0] * len(samples)
 
-    slow.higher_is_better, slow.scale = True, 1
-    slow.needs_source = slow.needs_references = True
+    slow.higher_is_better, slow.scale, slow.needs = True, 1, []
     settings = ga_mt.load_settings("consensus", held_out=[slow])
     one, other = (
         ga_mt.translate(["A train."], "en-de", candidates=[["Ein Zug."]], settings=settings)
