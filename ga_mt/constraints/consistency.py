@@ -25,6 +25,9 @@ Counts = Sequence[int]
 Vote = Callable[[Sequence[Candidate]], tuple[ScoringContext, Scores]]
 """Gives the distinct candidates with their shares of the vote, and an estimate of their fitness."""
 
+_REGISTERS = OPPOSITES[:2]
+"""A document may well have speakers of both genders."""
+_REGISTER_NAMES = tuple(name for pair in _REGISTERS for name in pair)
 _MOST_CANDIDATES = 32
 _COMPARED_WITH = 8
 """Each candidate is aligned with so many others, so that time is linear in their number."""
@@ -114,8 +117,11 @@ class _Document:
         return [*self._registers(), *self._terms()]
 
     def _registers(self) -> Iterator[dict[int, Choice]]:
-        marks = [[+register_marks(c.text, self._target) for c in own] for own in self._candidates]
-        for pair in OPPOSITES[:2]:  # A document may well have speakers of both genders.
+        marks = [
+            [register_marks(c.text, self._target, _REGISTER_NAMES) for c in own]
+            for own in self._candidates
+        ]
+        for pair in _REGISTERS:
             uses = {at: [each.keys() & pair for each in own] for at, own in enumerate(marks)}
             places = [at for at in uses if any(uses[at])]
             found = {name for own in uses.values() for names in own for name in names}
@@ -172,7 +178,7 @@ class _Document:
 
     def _rivals(self, at: int, stems: Sequence[set[str]]) -> set[tuple[str, str]]:
         """The pairs of stems of which some candidates have one where others have the other."""
-        texts = sorted({tuple(self._stems[word] for word in words) for words in self._words[at]})
+        texts = sorted({tuple(map(self._stems.__getitem__, words)) for words in self._words[at]})
         found: set[tuple[str, str]] = set()
         for step in range(1, min(_COMPARED_WITH, len(texts) // 2) + 1):
             for text, other in zip(texts, texts[step:] + texts[:step], strict=True):
@@ -235,16 +241,25 @@ class Consistency:
 
     def __init__(self, choices: Sequence[Choice], language: Language) -> None:
         self._choices, self._language = choices, language
-        self._has_register = any(choice[0].forms is None for choice in choices)
+        self._places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        """Maps each form to the numbers of the choices and the variants that it stands for."""
+        for at, choice in enumerate(choices):
+            for number, variant in enumerate(choice):
+                for form in variant.forms or ():
+                    self._places[form].append((at, number))
 
     def counts(self, text: str) -> list[list[int]]:
         """How often a text has each variant of each choice, the chosen one first."""
-        words = Counter(content_words(text, self._language))
-        marks = register_marks(text, self._language) if self._has_register else Counter()
-        return [
-            [marks[v.name] if v.forms is None else sum(words[f] for f in v.forms) for v in choice]
-            for choice in self._choices
-        ]
+        language, places = self._language, self._places
+        counts = [[0] * len(choice) for choice in self._choices]
+        for word in filter(places.__contains__, content_words(text, language) if places else ()):
+            for at, number in places[word]:
+                counts[at][number] += 1
+        for at, choice in enumerate(self._choices):
+            if choice[0].forms is None:
+                marks = register_marks(text, language, _REGISTER_NAMES)
+                counts[at] = [marks[variant.name] for variant in choice]
+        return counts
 
     def penalty(self, references: ScoringContext, cost: float) -> Callable[[str], float] | None:
         """A text pays for a rival, and as much for lacking the winner, so that it gains nothing

@@ -7,12 +7,13 @@ import regex
 from rapidfuzz.distance import Indel
 
 from ga_mt.languages import LanguagePair
+from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.language_id import is_in_another_script, is_likeliest, other_language
 from ga_mt.text.morphology import commonness, has_frequencies
 from ga_mt.text.protected import without_spans
 from ga_mt.text.words import UNSPACED_SCRIPTS, size
 
-_WORDS = regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall
+_WORDS = ChunkCache(regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall)
 _LOWER_CASE_WORDS = regex.compile(r"(?<![\w#$])[^\W\d\p{Lu}]+(?!\w)").findall
 _STUTTER = regex.compile(r"(.{1,6})\1{4}").search
 _NEAR_COPY = 0.9
@@ -28,17 +29,20 @@ COPY, REPETITION = "a copy of the source", "a repetition"
 
 @lru_cache(256)
 def _words(text: str) -> list[str]:
-    return _WORDS(without_spans(text).casefold())
+    return _WORDS.found_in(without_spans(text).casefold().split())
 
 
 def _repeats(words: list[str], *, slightly: bool = False) -> bool:
     """Whether something is said four times running, or a long phrase three times; or, if
     `slightly`, anything three times. It takes one pass, since a document may be long."""
-    if any(len(word) > _LONG_WORD and _STUTTER(word[:200]) for word in words):
+    if any(_STUTTER(word[:200]) for word in words if len(word) > _LONG_WORD):
         return True
+    triples = list(zip(words, words[1:], words[2:], strict=False))
+    if not slightly and len(set(triples)) == len(triples):
+        return False
     last_seen: dict[tuple[str, str, str], int] = {}
     period = run = 0
-    for at, triple in enumerate(zip(words, words[1:], words[2:], strict=False)):
+    for at, triple in enumerate(triples):
         if slightly and triple[0] == triple[1] == triple[2]:
             return True
         distance = at - last_seen.get(triple, at)
@@ -53,7 +57,7 @@ def _repeats(words: list[str], *, slightly: bool = False) -> bool:
 class Degeneracy:
     def __init__(self, source: str, languages: LanguagePair) -> None:
         self._source, self._languages = source, languages
-        self._words = _words(source)
+        self._words, self._size = _words(source), size(source)
         self.suspicion = lru_cache(256)(self._suspicion)
 
     def _suspicion(self, text: str) -> str | None:
@@ -74,9 +78,9 @@ class Degeneracy:
             return "empty of words"
         if "\ufffd" in text and "\ufffd" not in source:
             return "with the replacement character U+FFFD"
-        if size(text) > 3 * size(source) + 40:
+        if size(text) > 3 * self._size + 40:
             return "many times too long"
-        if suspicion == REPETITION and size(text) > 1.5 * size(source) + 15:
+        if suspicion == REPETITION and size(text) > 1.5 * self._size + 15:
             return REPETITION
         if suspicion == COPY and self._is_prose():
             return COPY

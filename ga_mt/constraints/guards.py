@@ -65,7 +65,8 @@ class Guards(CandidateFilter):
         """`weights` are those of the candidates' votes."""
         self._source = source = segment.source
         self._candidates, self._target = candidates, languages.target
-        self._structure = Structure(source)
+        self._structure, self._has_words = Structure(source), has_words(source)
+        self._loose_in_source = self._loose_spans(source)
         self._numbers = SourceNumbers(source, languages)
         self._degeneracy = Degeneracy(source, languages)
         self._votes = dict.fromkeys(candidates, 0.0)
@@ -141,7 +142,7 @@ class Guards(CandidateFilter):
         # Another number that other candidates have too is a conversion, as of miles to kilometres.
         others = (self._numbers.in_text(t).foreign for t in self._candidates)
         converts = numbers.foreign and sum(bool(numbers.foreign & found) for found in others) > 1
-        changed = self._loose_spans(text) ^ self._loose_spans(self._source)
+        changed = self._loose_spans(text) ^ self._loose_in_source
         return [*changed, *(() if converts else numbers.lacking)]
 
     def _least_faulty(self, texts: Sequence[str], apart: Container[str] = ()) -> list[str]:
@@ -158,12 +159,12 @@ class Guards(CandidateFilter):
 
     def guard_from(self, baseline: str) -> Guard:
         """A new text may lose nothing that the baseline keeps, and raise no doubt of its own."""
-        if not has_words(self._source):
+        if not self._has_words:
             return lambda text: False  # Nothing can be gained by editing around a bare URL.
         structure, degeneracy = self._structure, self._degeneracy
         kept, foreign = structure.kept(baseline), structure.foreign(baseline)
         numbers, is_blemished = self._numbers.in_text(baseline), BlemishTest(baseline)
-        loose, keeps_register = self._loose_spans(self._source), self.register_of(baseline)
+        loose, keeps_register = self._loose_in_source, self.register_of(baseline)
 
         def admits(text: str) -> bool:
             return (

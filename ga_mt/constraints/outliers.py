@@ -3,9 +3,10 @@
 MBR rewards agreement, so two alike wrong candidates would outvote three varied right ones.
 """
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, islice
 
 from ga_mt.languages import LanguagePair
 from ga_mt.text.sentences import split_sentences
@@ -44,6 +45,8 @@ def _cut_short(shares: Mapping[str, float], source: str, languages: LanguagePair
     masses = zip(longest_first, accumulate(map(shares.__getitem__, longest_first)), strict=True)
     usual = next(text for text, mass in masses if mass >= 0.5)
 
+    limit = min(size(source), 0.8 * size(usual), size(usual) - _LEAST_MISSING)
+
     def lacks_a_sentence(text: str) -> bool:
         own, most = (len(split_sentences(t, languages.target)) for t in (text, usual))
         return own < min(most, len(split_sentences(source, languages.source)))
@@ -51,22 +54,29 @@ def _cut_short(shares: Mapping[str, float], source: str, languages: LanguagePair
     return [
         text
         for text in shares
-        if size(text) < min(size(source), 0.8 * size(usual), size(usual) - _LEAST_MISSING)
-        and (size(text) < 0.6 * size(usual) or lacks_a_sentence(text))
+        if size(text) < limit and (size(text) < 0.6 * size(usual) or lacks_a_sentence(text))
     ]
+
+
+def _are_all_linked(heads: Sequence[str], order: int) -> bool:
+    """A quick proof that no text is unrelated: each has enough of the first one's n-grams."""
+    first, *others = heads
+    ngrams = {first[at : at + order] for at in range(len(first) - order + 1)}
+    needs = ((other, math.ceil(_UNRELATED * (len(first) + len(other)) / 2)) for other in others)
+    return all(any(islice(filter(other.__contains__, ngrams), n, None)) for other, n in needs)
 
 
 def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
     """Join the most alike texts until a cluster has the majority (single linkage), and return
     the texts whose link to that cluster is far weaker than the links inside it."""
     heads = {text: text[:_COMPARED_CHARACTERS].casefold() for text in shares}
+    if _are_all_linked(list(heads.values()), order):
+        return []
     ngrams = {t: {h[at : at + order] for at in range(len(h))} for t, h in heads.items()}
     links = [
         (2 * len(ngrams[a] & ngrams[b]) / (len(ngrams[a]) + len(ngrams[b])), a, b)
         for a, b in combinations(sorted(shares), 2)
     ]
-    if min(links)[0] >= _UNRELATED:
-        return []
     clusters = {text: {text} for text in shares}
     majority, weakest = None, 0.0
     for likeness, a, b in sorted(links, reverse=True):

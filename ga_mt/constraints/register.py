@@ -5,42 +5,54 @@ any language: forms that divide the candidates into two groups, and that recur w
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from functools import cache, lru_cache
 from itertools import permutations
 
 import regex
 
 from ga_mt.languages import Language, rules_for
+from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.protected import without_spans
-from ga_mt.text.words import split_words
+from ga_mt.text.words import bare_words
 
 OPPOSITES = (
     ("familiar address", "formal address"),
     ("plain style", "polite style"),
     ("male speaker", "female speaker"),
 )
+_NAMES = (*(name for pair in OPPOSITES for name in pair), "ambiguous address")
+_MAY_SEE_A_NEIGHBOUR = regex.compile(r"\\[ sWDPAZ]|[$^]|(?<!\\)\.|\[[^\]]* ").search
+"""A pattern with a space, an anchor or a wildcard cannot be run on each word alone."""
 _MOST_CANDIDATES = 64
 
 
 @cache
-def _patterns(code: str) -> dict[str, regex.Pattern[str]]:
+def _patterns(code: str) -> dict[str, Callable[[str], Sized]]:
     rules = rules_for(code)
-    patterns = {}
-    for name in (*(name for pair in OPPOSITES for name in pair), "ambiguous address"):
-        if pattern := getattr(rules, name.replace(" ", "_")):
-            is_word = rules.uses_spaces and not name.endswith("style")
-            patterns[name] = regex.compile(
-                rf"(?ix)\b(?:{pattern})\b" if is_word else f"(?x){pattern}"
-            )
-    return patterns
+    return {
+        name: _finder(pattern, is_word=rules.uses_spaces and not name.endswith("style"))
+        for name in _NAMES
+        if (pattern := getattr(rules, name.replace(" ", "_")))
+    }
+
+
+def _finder(pattern: str, *, is_word: bool) -> Callable[[str], Sized]:
+    find = regex.compile(rf"(?ix)\b(?:{pattern})\b" if is_word else f"(?x){pattern}").findall
+    if not is_word or _MAY_SEE_A_NEIGHBOUR(pattern):
+        return find
+    chunks = ChunkCache(find)
+    return lambda text: chunks.found_in(text.split())
 
 
 @lru_cache(1024)
-def register_marks(text: str, language: Language) -> Counter[str]:
-    """How often a text shows each of the `OPPOSITES`."""
-    bare = without_spans(text, "0")
-    return Counter({name: len(p.findall(bare)) for name, p in _patterns(language.code).items()})
+def register_marks(text: str, language: Language, names: tuple[str, ...] = _NAMES) -> Counter[str]:
+    """How often a text shows each of the `OPPOSITES`, or of those that are named."""
+    bare, found = without_spans(text, "0"), Counter[str]()
+    for name, find in _patterns(language.code).items():
+        if name in names and (count := len(find(bare))):
+            found[name] = count
+    return found
 
 
 def _sides(text: str, language: Language) -> list[tuple[int, int]]:
@@ -59,8 +71,7 @@ def _fits(new: tuple[int, int], old: tuple[int, int]) -> bool:
 
 def _words(text: str) -> list[str]:
     """A Chinese or Japanese character is too small a unit to show a register."""
-    words = (word.strip().lower() for word in split_words(text))
-    return [word for word in words if word.isalpha() and len(word) > 1]
+    return [word for word in map(str.lower, bare_words(text)) if word.isalpha() and len(word) > 1]
 
 
 class Registers:
@@ -71,34 +82,44 @@ class Registers:
         texts = list(map(_words, list(dict.fromkeys(candidates))[:_MOST_CANDIDATES]))
         self._count = len(texts)
         self._endings = _rival_endings(texts)
-        self._users: dict[str, int] = defaultdict(int)
-        """Maps each form to the candidates that have it, as a bit mask."""
+        by_form: dict[str, int] = defaultdict(int)  # The candidates that have it, as a bit mask.
         repeats: Counter[str] = Counter()
         for at, words in enumerate(texts):
             for form, count in Counter(self._forms(words)).items():
-                self._users[form] |= 1 << at
-                repeats[form] += count > 1
-        self._recurring = {f for f, n in repeats.items() if 2 * n > self._users[f].bit_count()}
+                by_form[form] |= 1 << at
+                if count > 1:
+                    repeats[form] += 1
+        self._common: dict[tuple[int, bool], list[str]] = defaultdict(list)
+        """The forms that enough candidates have, by those candidates and by whether they recur."""
+        self._group: dict[str, tuple[int, bool]] = {}
+        for form, users in by_form.items():
+            if users.bit_count() >= max(2, self._count / 4):
+                self._group[form] = users, 2 * repeats[form] > users.bit_count()
+                self._common[self._group[form]].append(form)
+        self._rivals = cache(self._find_rivals)
 
     def _forms(self, words: list[str]) -> list[str]:
         return [*words, *(ending for word in words for ending in self._endings.get(word, ()))]
 
-    def _excluded_by(self, paragraph: str) -> set[str]:
+    def _find_rivals(self, users: int, recurs: bool) -> list[str]:
         """A form that stands only once on both sides is a mere choice of words."""
-        own = set(self._forms(_words(paragraph)))
-        fewest = max(2, self._count / 4)
         # Few candidates can divide by chance, so more evidence is needed where facts do the work.
         needed = 2 if _patterns(self._language.code) else 1
-        common = {f: users for f, users in self._users.items() if users.bit_count() >= fewest}
-        present = {(common[form], form in self._recurring) for form in own & common.keys()}
-        return {
+        return [
             form
-            for form in common.keys() - own
-            for users, recurs in present
-            if not users & common[form]
-            and recurs + (form in self._recurring) >= needed
-            and (users | common[form]).bit_count() >= 0.9 * self._count
-        }
+            for (others, also_recurs), forms in (
+                self._common.items() if recurs + 1 >= needed else ()
+            )
+            if not users & others
+            and recurs + also_recurs >= needed
+            and (users | others).bit_count() >= 0.9 * self._count
+            for form in forms
+        ]
+
+    def _excluded_by(self, paragraph: str) -> set[str]:
+        own = set(self._forms(_words(paragraph)))
+        groups = {self._group[form] for form in own if form in self._group}
+        return {form for group in groups for form in self._rivals(*group)} - own
 
     def of(self, paragraph: str) -> Callable[[str], bool]:
         """Return a test of whether a text, or any part of one, agrees with the paragraph."""
@@ -117,7 +138,7 @@ def _rival_endings(texts: list[list[str]]) -> dict[str, set[str]]:
             stems[word[:cut]].add(word)
     endings = defaultdict(set)
     for stem, words in stems.items():
-        for word, other in permutations(words, 2):
+        for word, other in permutations(words, 2) if len(words) > 1 else ():
             own, rival = word[len(stem) :], other[len(stem) :]
             if own[:1] != rival[:1]:
                 endings[word].add(f"{own}/{rival}")

@@ -1,5 +1,6 @@
 """What the source proves that a translation must keep: its spans, its markup and its layout."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -21,7 +22,7 @@ _WORD_TAG: Item = ("tag", "<…>")
 
 _LINK = regex.compile(r"(!?)\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*+\](\((?:[^\s()]|\(\S*?\))++)[ )]")
 _EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f)\X")
-_HAS_EMOJI = regex.compile(r"[\u231a-\u2b55\ufe0f\U0001f000-\U0001faff]").search
+_HAS_EMOJI = re.compile(r"[\u231a-\u2b55\ufe0f\U0001f000-\U0001faff]").search
 _BROKEN_ENTITY = regex.compile(r"& (?:amp|lt|gt|quot|apos|nbsp|#\d+) ?;")
 _TAG = regex.compile(r"<(/?)([\w:-]+)")
 _WORD_IN_BRACKETS = regex.compile(r"< ?(\p{L}{3,}) ?/?>")
@@ -46,7 +47,8 @@ class Structure:
     def _find(self, text: str) -> Counter[Item]:
         found = Counter[Item]()
         spans = [span for span in protected_spans(text) if span.kind not in ("number", "entity")]
-        found.update((s.kind, s.key) for s in spans if not self.may_be_prose(s.key))
+        if spans:
+            found.update((s.kind, s.key) for s in spans if not self.may_be_prose(s.key))
         if "<" in text:
             words = _WORD_IN_BRACKETS.finditer(text)
             found[_WORD_TAG] = sum(self.may_be_prose(word[0]) for word in words)
@@ -65,6 +67,8 @@ class Structure:
             found[JSON_SYNTAX], found[_JSON_KEYS] = outline is not None, outline == self._outline
         elif "\n" in text and not self._has_branches:
             found[_LINE_BREAK] = sum(bool(line.strip()) for line in text.split("\n")) - 1
+        if not found:
+            return found
         return Counter(list(+found)) if self._has_branches else +found
 
     def may_be_prose(self, tag: str) -> bool:
@@ -76,15 +80,16 @@ class Structure:
         return word[1].lower() not in html_tags and f"</{word[1]}>" not in self._source
 
     def kept(self, text: str) -> Counter[Item]:
-        return self.found(text) & self.in_source
+        return self.in_source and self.found(text) & self.in_source
 
     def foreign(self, text: str) -> Counter[Item]:
-        return self.found(text) - self.in_source
+        return self.found(text) and self.found(text) - self.in_source
 
     def invented(self, text: str) -> Counter[Item]:
         """The foreign items that no right translation can have."""
-        foreign = self.foreign(text).items()
-        found = Counter({item: n for item, n in foreign if item[0] not in self._free_kinds})
+        if not (foreign := self.foreign(text)):
+            return foreign
+        found = Counter({item: n for item, n in foreign.items() if item[0] not in self._free_kinds})
         # A translator rightly closes up an address that the source has with spaces in it.
         return found - Counter(i for i in found if i[1] in self._unspaced and not self.in_source[i])
 

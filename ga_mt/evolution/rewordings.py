@@ -7,8 +7,8 @@ difference alone breaks the sentence. Together they are one rewording.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, reduce
-from itertools import accumulate, pairwise, product
+from functools import cache, lru_cache, reduce
+from itertools import accumulate, chain, product
 from operator import and_, or_
 from typing import NamedTuple
 
@@ -16,7 +16,14 @@ import regex
 from rapidfuzz.distance import Indel
 
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import UNSPACED_SCRIPTS, Difference, Words, differences, split_words
+from ga_mt.text.words import (
+    UNSPACED_SCRIPTS,
+    Difference,
+    Words,
+    bare_words,
+    differences,
+    split_words,
+)
 
 _SENTENCE_ENDS = frozenset(".!?…。！？؟।")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:–—，；：،؛")
@@ -79,8 +86,13 @@ def _width(word: str) -> float:
 
 def _stems(words: Sequence[str]) -> set[str]:
     """The first letters of each word, and each pair of Chinese characters."""
-    found = {word[:_STEM].casefold() for word in words if _width(word)}
-    found.update(a + b for a, b in pairwise(words) if _width(a) == _width(b) == 0.5)
+    found, before = set(), ""
+    for word in words:
+        if width := _width(word):
+            found.add(word[:_STEM].casefold())
+        if width == 0.5 and before:
+            found.add(before + word)
+        before = word if width == 0.5 else ""
     return found
 
 
@@ -106,13 +118,14 @@ class Rewordings:
 
     def __init__(self, text: str) -> None:
         self.words = split_words(text)
-        self._bare = bare = [word.strip() for word in self.words]
+        self._bare = bare = list(bare_words(text))
         self._offsets = [0.0, *accumulate(map(_width, bare))]
         self._clauses = [0, *accumulate(word in _CLAUSE_ENDS for word in bare)]
         self._sentences = [0, *accumulate(word in _SENTENCE_ENDS for word in bare)]
         has_spans = protected_spans(text)
         self._protected = [at for at, w in enumerate(bare) if has_spans and protected_spans(w)]
         self._holders: dict[Rewording, set[int]] = defaultdict(set)
+        self._span = cache(self._describe_span)
         self.by_text: dict[str, Rewording] = {}
         """Maps the result of each offered rewording to that rewording."""
 
@@ -180,11 +193,13 @@ class Rewordings:
                 by_all &= _extent(group, self._clauses) | ~by_others
             needed[group] = by_all
         for donor, groups in enumerate(grouped):
+            placed = [(group, places[group]) for group in groups]
             for group, needs in product(groups, (needed, sentences)):
                 whole = [group]
                 for member in whole:
-                    whole += [g for g in groups if places[g] & needs[member] and g not in whole]
-                self._holders[tuple(sorted(c for g in whole for c in g))].add(donor)
+                    wanted = needs[member]
+                    whole += [g for g, own in placed if own & wanted and g not in whole]
+                self._holders[tuple(sorted(chain.from_iterable(whole)))].add(donor)
         self.by_text = {self.apply(rewording): rewording for rewording in self._holders}
         return list(self._holders)
 
@@ -213,7 +228,7 @@ class Rewordings:
 
     def towards(self, other: Words) -> list[Rewording]:
         """The changes that make this text into another, apart from its spacing."""
-        spans = differences(self._bare, [word.strip() for word in other])
+        spans = differences(self._bare, list(map(str.strip, other)))
         changes = [self._change(span, other) for span in spans]
         return [tuple(changes[at] for at in group) for group in self.linked(other, spans)]
 
@@ -230,7 +245,7 @@ class Rewordings:
         """The differences' numbers, in groups. `known` pairs are linked in any case."""
         if len(differing) < 2:
             return [[0]] if differing else []
-        spans = [self._span(span, other) for span in differing]
+        spans = [self._span(a, b, other[c:d]) for a, b, c, d in differing]
         group_of = [[at] for at in range(len(spans))]
         for first, second in (*known, *self._links(spans)):
             if group_of[first] is not group_of[second]:
@@ -239,13 +254,12 @@ class Rewordings:
                     group_of[at] = joined
         return [group for at, group in enumerate(group_of) if group[0] == at]
 
-    def _span(self, span: Difference, other: Words) -> _Span:
-        old = self._bare[span.start : span.end]
-        new = [word.strip() for word in other[span.other_start : span.other_end]]
+    def _describe_span(self, start: int, end: int, words: Words) -> _Span:
+        old, new = self._bare[start:end], list(map(str.strip, words))
         removed, added = _stems(old), _stems(new)
         return _Span(
-            span.start,
-            span.end,
+            start,
+            end,
             removed - added,
             added - removed,
             sum(map(len, new)) - sum(map(len, old)),
@@ -256,17 +270,21 @@ class Rewordings:
     def _links(self, spans: Sequence[_Span]) -> Iterable[tuple[int, int]]:
         clauses, sentences = self._clauses, self._sentences
         # Links reach no further than so many differences, which keeps a document's cost linear.
-        pairs = ((at, to) for to in range(len(spans)) for at in range(max(0, to - _REACH), to))
-        for at, to in pairs:
-            first, second = spans[at], spans[to]
-            moved = first.removed & second.added | first.added & second.removed
-            if (
-                self._are_near(first.end, second.start)
-                or (first.has_mark and second.has_mark)
-                or (moved and clauses[first.end] == clauses[second.start])
-                or _has_content(moved)
-            ):
-                yield at, to
+        for to, second in enumerate(spans):
+            is_near = True
+            for at in range(to - 1, max(0, to - _REACH) - 1, -1):
+                first = spans[at]
+                is_near = is_near and self._are_near(first.end, second.start)
+                moved = first.removed & second.added | first.added & second.removed
+                if (
+                    is_near
+                    or (first.has_mark and second.has_mark)
+                    or (
+                        moved
+                        and (clauses[first.end] == clauses[second.start] or _has_content(moved))
+                    )
+                ):
+                    yield at, to
         for at, span in enumerate(spans):
             if span.is_one_sided:
                 # What is added here is probably said in other words where the text gets shorter.

@@ -14,11 +14,12 @@ _FILE_NAME = "layout.json"
 _LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _NOT_IN_XML = re.compile("[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]")
 _XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-_JSON_ESCAPES = str.maketrans({c: f"\\u{ord(c):04x}" for c in "\x85\u2028\u2029"})
+_RAW_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
 def json_line(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False).translate(_JSON_ESCAPES)
+    line = json.dumps(value, ensure_ascii=False)
+    return _RAW_LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 def inside_json_string(text: str) -> str:

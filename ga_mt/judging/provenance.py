@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from ga_mt.evolution.rewordings import Rewordings
 from ga_mt.segment import Candidate, Step
-from ga_mt.text.words import Difference, differences, split_words
+from ga_mt.text.words import Difference, bare_words, differences, split_words, word_offsets
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Edit:
 def edits_between(before: str, output: str) -> list[Edit]:
     """Each edit is in a group of its own."""
     old, new = split_words(before), split_words(output)
-    offsets = [0, *accumulate(map(len, new))]
+    offsets = word_offsets(new)
     return [
         Edit(
             offsets[span.other_start],
@@ -71,14 +72,16 @@ def undone(output: str, edits: Sequence[Edit], group: int) -> str:
 
 def credited(edit: Edit, steps: Sequence[Step]) -> str:
     """The operator that made an edit; of several, the one that did most of it."""
+    exact = [step for step in steps if (edit.old, edit.new) in step.changes]
+    if len({step.operator for step in exact or steps}) == 1:
+        return (exact or steps)[0].operator
     old, new = _folded(edit.old), _folded(edit.new)
 
-    def share(step: Step) -> tuple[bool, int]:
+    def share(step: Step) -> int:
         removed, added = (_folded(" ".join(c[side] for c in step.changes)) for side in (0, 1))
-        overlap = len((new - old) & (added - removed)) + len((old - new) & (removed - added))
-        return (edit.old, edit.new) in step.changes, overlap
+        return len((new - old) & (added - removed)) + len((old - new) & (removed - added))
 
-    return max(steps, key=share).operator if steps else "repair"
+    return max(exact or steps, key=share).operator if steps else "repair"
 
 
 def named_texts(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:
@@ -86,7 +89,7 @@ def named_texts(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:
 
 
 def _folded(text: str) -> set[str]:
-    return {word.strip().casefold() for word in split_words(text)}
+    return set(map(str.casefold, bare_words(text)))
 
 
 class Origins:
@@ -100,14 +103,11 @@ class Origins:
         tiers: Iterable[Iterable[tuple[str, str]]],
         otherwise: str,
     ) -> None:
-        words = split_words(output)
-        self._offsets = [0, *accumulate(map(len, words))]
-        self._bare = [word.strip() for word in words]
+        self._offsets = word_offsets(split_words(output))
         self._translations = [
-            (name, differences(self._bare, [word.strip() for word in split_words(text)]))
-            for name, text in translations
+            (name, differences(bare_words(output), bare_words(text))) for name, text in translations
         ]
-        self._tiers = [[(name, _folded(text)) for name, text in tier] for tier in tiers]
+        self._tiers, self._folded = [list(tier) for tier in tiers], cache(_folded)
         self._otherwise = otherwise
 
     def of(self, edit: Edit) -> list[str]:
@@ -118,7 +118,7 @@ class Origins:
 
     def _holders(self, word: str) -> list[str]:
         for tier in self._tiers:
-            if names := [name for name, held in tier if word in held]:
+            if names := [name for name, text in tier if word in self._folded(text)]:
                 return names
         return [self._otherwise]
 

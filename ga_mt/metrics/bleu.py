@@ -3,8 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 import sacrebleu
@@ -13,6 +11,7 @@ from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
 from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary, compiled
 from ga_mt.segment import ScoringContext
+from ga_mt.text.chunks import ChunkCache
 
 _ORDER = 4
 _HAN = re.compile("([\u4e00-\u9fa5]+)")
@@ -51,15 +50,23 @@ class Bleu(CorpusMetric):
         self._tokeniser = sacrebleu.BLEU(tokenize=name).tokenizer
         self._splits_at_spaces = name == "13a"
         self._splits_at_han = name == "zh"
-        self._tokenise_chunk = lru_cache(2**16)(lambda chunk: self._tokeniser(chunk).split())
+        self._chunks = ChunkCache(self._tokenise_chunk)
         self.traits = Traits(
             f"BLEU/{self._tokeniser.signature()}", needs_references=True, scale=100
         )
 
+    def _tokenise_chunk(self, chunk: str) -> list[str]:
+        if self._splits_at_spaces and chunk[:-1].isalpha():
+            if chunk[-1].isalpha():
+                return [chunk]
+            if chunk[-1] in ".,":
+                return [chunk[:-1], chunk[-1]]
+        return list(self._tokeniser(chunk).split())
+
     def _tokenise(self, text: str) -> list[str]:
         # 13a never looks across a space, and a search repeats the same few words.
         if self._splits_at_spaces and "\n" not in text:
-            return list(chain.from_iterable(map(self._tokenise_chunk, text.split())))
+            return self._chunks.found_in(text.split())
         if self._splits_at_han:
             return self._tokenise_chinese(text.strip())
         return list(self._tokeniser(text.rstrip()).split())
@@ -73,7 +80,7 @@ class Bleu(CorpusMetric):
                 tokens += piece
             elif piece:
                 before, after = at > 0, at < len(pieces) - 1
-                found = self._tokenise_chunk("中" * before + piece + "中" * after)
+                found = self._chunks["中" * before + piece + "中" * after]
                 tokens += found[before : len(found) - after]
         return tokens
 

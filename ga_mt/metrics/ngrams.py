@@ -106,24 +106,49 @@ def _build(symbols: Counts, bounds: Ints, order: int) -> tuple[Ints, Counts, Cou
     return edges, children, counts
 
 
+@njit(inline="always")
+def _shared_ends(old: Counts, new: Counts) -> tuple[int, int]:
+    """How many symbols both start with, and how many of the others both end with."""
+    head, tail, most = 0, 0, min(len(old), len(new))
+    while head < most and old[head] == new[head]:
+        head += 1
+    while head + tail < most and old[-1 - tail] == new[-1 - tail]:
+        tail += 1
+    return head, tail
+
+
 @compiled
 def _match(
     edges: Ints, children: Counts, counts: Counts, symbols: Counts, bounds: Ints, order: int
 ) -> Counts:
+    """A text that is much like the one before it starts from that one's counts."""
     matches = np.zeros((len(bounds) - 1, order, counts.shape[1]), np.int32)
     seen = np.zeros(len(counts), np.int32)
     seen_in = np.full(len(counts), -1, np.int32)
+    run = 0
     for text in range(len(bounds) - 1):
-        end = bounds[text + 1]
-        for start in range(bounds[text], end):
-            node = 0
-            for depth in range(min(order, end - start)):
-                slot = _slot(edges, (node << 32) | symbols[start + depth])
-                if edges[slot] == -1:
-                    break
-                node = children[slot]
-                earlier = seen[node] if seen_in[node] == text else 0
-                seen[node], seen_in[node] = earlier + 1, text
-                for reference in range(counts.shape[1]):
-                    matches[text, depth, reference] += counts[node, reference] > earlier
+        old, new = (
+            symbols[bounds[max(0, text - 1)] : bounds[text]],
+            symbols[bounds[text] : bounds[text + 1]],
+        )
+        head, tail = _shared_ends(old, new)
+        head = max(0, head - order + 1)  # The n-grams that start before this are the same in both.
+        if 2 * (head + tail) > len(old):
+            matches[text] = matches[text - 1]
+        else:
+            run, old, head, tail = text, old[:0], 0, 0
+        found = matches[text]
+        for own, step in ((old, -1), (new, 1)):
+            for start in range(head, len(own) - tail):
+                node = 0
+                for depth in range(min(order, len(own) - start)):
+                    slot = _slot(edges, (node << 32) | own[start + depth])
+                    if edges[slot] == -1:
+                        break
+                    node = children[slot]
+                    earlier = seen[node] if seen_in[node] == run else 0
+                    seen[node], seen_in[node] = earlier + step, run
+                    others = min(earlier, earlier + step)
+                    for reference in range(counts.shape[1]):
+                        found[depth, reference] += step * (counts[node, reference] > others)
     return matches

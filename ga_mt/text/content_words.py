@@ -3,11 +3,12 @@
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache
 
 import regex
 
 from ga_mt.languages import Language
+from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.morphology import commonness, known_lemmas
 from ga_mt.text.protected import without_spans
 
@@ -15,18 +16,27 @@ _RUNS = regex.compile(
     r"(\p{Han}+)|([\p{Katakana}ー]+|[[\p{L}\p{M}]--[\p{Han}\p{Hiragana}\p{Katakana}]]+)", regex.V1
 ).findall
 _IS_DENSE = regex.compile(r"[\p{Han}\p{Katakana}\p{Hangul}]").match
+_HAS_NO_ACCENTS = regex.compile(r"[\p{Han}\p{Katakana}]").match
+_ACCENT = regex.compile(r"\p{Mn}")
 _FUNCTION_WORD_ZIPF = 5.6
 _LONGEST_ENDING = 3
 
 
 def content_words(text: str, language: Language) -> list[str]:
     """The words that are neither very short nor very common. Equal words share their memory."""
-    runs = _RUNS(unicodedata.normalize("NFC", without_spans(text, " ")))
-    words = (word for han, other in runs for word in (_cut(han, language) if han else [other]))
-    return [sys.intern(word) for word in words if _is_content(word, language.code)]
+    return _by_chunk(language).found_in(without_spans(text).split())
 
 
-@lru_cache(10_000)
+@cache
+def _by_chunk(language: Language) -> ChunkCache:
+    def find(chunk: str) -> list[str]:
+        runs = _RUNS(unicodedata.normalize("NFC", chunk))
+        words = (word for han, other in runs for word in (_cut(han, language) if han else [other]))
+        return [sys.intern(word) for word in words if _is_content(word, language.code)]
+
+    return ChunkCache(find)
+
+
 def _is_content(word: str, code: str) -> bool:
     shortest = 2 if _IS_DENSE(word) else 3 if word[0].isupper() else 4
     return len(word) >= shortest and commonness(code, "small")(word) < _FUNCTION_WORD_ZIPF
@@ -59,15 +69,21 @@ def stems_of(texts: Iterable[Iterable[str]]) -> dict[str, str]:
     """Give one stem to the words that differ only in case, accents or a short ending."""
     by_prefix: dict[str, str] = {}
     stems = {}
-    for word in sorted(
-        {word for words in texts for word in words}, key=lambda word: (len(word), word)
-    ):
-        bare = word
-        if not regex.match(r"[\p{Han}\p{Katakana}]", word):
-            bare = regex.sub(r"\p{Mn}", "", unicodedata.normalize("NFD", word.casefold()))
-        shortest = max(3 if len(bare) <= 5 else 4, len(bare) - _LONGEST_ENDING)
-        prefixes = [bare, *(bare[:n] for n in range(len(bare) - 1, shortest - 1, -1))]
-        stems[word] = next((by_prefix[p] for p in prefixes if p in by_prefix), bare)
+    for word in sorted(sorted(set[str]().union(*texts)), key=len):
+        prefixes = _prefixes(word)
+        stem = stems[word] = next(filter(None, map(by_prefix.get, prefixes)), prefixes[0])
         for prefix in prefixes:
-            by_prefix.setdefault(prefix, stems[word])
+            by_prefix.setdefault(prefix, stem)
     return stems
+
+
+def _prefixes(word: str) -> list[str]:
+    """The word without case and accents, and then without ever longer endings."""
+    if word.isascii():
+        bare = word.lower()
+    elif _HAS_NO_ACCENTS(word):
+        bare = word
+    else:
+        bare = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold()))
+    shortest = max(3 if len(bare) <= 5 else 4, len(bare) - _LONGEST_ENDING)
+    return [bare, *[bare[:n] for n in range(len(bare) - 1, shortest - 1, -1)]]

@@ -1,6 +1,8 @@
 """Spans that a translation must carry over whole: URLs, tags, placeholders, code, numbers."""
 
+import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,12 +12,13 @@ from ga_mt.text import icu
 
 _IN_URL = r"""[^\s\\`<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
 _NAME = r"[A-Za-z0-9_]"
+_BEFORE_AT = r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@"
 _PATTERNS = {
     # Manual pages quote with `this', which opens no code.
     "code": rf"(?<!{_NAME}|`)`(?:[^`'\n]|'[^`'\n]{{0,80}}'){{1,300}}+`(?!{_NAME}|`)",
     "escape": r"\{\\[^{}\n]{1,80}\}|\\[a-z]{2,20}(?=\*?\{)|\\[\\nNrt]",
     "url": rf"(?:(?:https?|ftp)://|www\.)(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
-    "email": r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
+    "email": rf"{_BEFORE_AT}[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "handle": rf"(?<!{_NAME})@{_NAME}+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
     "tag": r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]{1,500})?\s*/?>",
     "entity": r"&(?:[a-z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});",
@@ -31,13 +34,14 @@ VERBATIM = "|".join(_PATTERNS.values())
 NUMBER_MARKS = ".,:'’٫٬،"
 GROUPED_NUMBER = r"(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?:[.,]\d+)?(?!\d)"
 
-MAY_HOLD_VERBATIM = regex.compile(r"[@<{#%&\[`\\]|://|www\.").search
-"""Most texts cannot, and patterns that leave those spans out are several times as fast."""
-
-_NUMBER = regex.compile(rf"(?=\d)(?P<number>{GROUPED_NUMBER}|\d+(?:[{NUMBER_MARKS}]\d+)*)")
+_NUMBER = rf"{GROUPED_NUMBER}|\d+(?:[{NUMBER_MARKS}]\d+)*"
 _SPAN = regex.compile(
-    "|".join([*(f"(?P<{kind}>{pattern})" for kind, pattern in _PATTERNS.items()), _NUMBER.pattern])
+    "|".join(f"(?P<{kind}>{p})" for kind, p in (_PATTERNS | {"number": _NUMBER}).items())
 )
+# `_SPAN` is slow, so it is tried only where a span may start.
+_MARK = r"[`{\\@<&#\[$%\d]"
+_PLAIN_START = re.compile(_MARK).search
+_ANY_START = re.compile(rf"{_MARK}|https?://|ftp://|www\.|{_BEFORE_AT}").search
 _THOUSANDS_MARK = regex.compile(r"\D(?<=[1-9][\d,]*\D)(?=\d{3}(?!\d)|(?:\d\d,)+\d{3}(?!\d))")
 
 
@@ -49,8 +53,14 @@ class Span(NamedTuple):
     end: int
 
 
-def _pattern_for(text: str) -> "regex.Pattern[str]":
-    return _SPAN if MAY_HOLD_VERBATIM(text) else _NUMBER
+def _matches(text: str) -> Iterator["regex.Match[str]"]:
+    has_address = "@" in text or "://" in text or "www." in text
+    next_start, at = _ANY_START if has_address else _PLAIN_START, 0
+    while start := next_start(text, at):
+        at = start.start() + 1
+        if found := _SPAN.match(text, start.start()):
+            at = found.end()
+            yield found
 
 
 def _without_syntax(text: str) -> str:
@@ -67,13 +77,17 @@ def _without_syntax(text: str) -> str:
 def protected_spans(text: str) -> tuple[Span, ...]:
     return tuple(
         Span(kind, _number_key(found[0]) if kind == "number" else found[0], *found.span())
-        for found in _pattern_for(text).finditer(_without_syntax(text))
+        for found in _matches(_without_syntax(text))
         if (kind := str(found.lastgroup))
     )
 
 
 def without_spans(text: str, filler: str = " ") -> str:
-    return _pattern_for(text).sub(filler, _without_syntax(text))
+    bare, kept, at = _without_syntax(text), [], 0
+    for span in protected_spans(text):
+        kept.append(bare[at : span.start])
+        at = span.end
+    return filler.join([*kept, bare[at:]])
 
 
 def has_words(text: str) -> bool:
@@ -84,6 +98,7 @@ def ascii_digits(number: str) -> str:
     return "".join(str(unicodedata.digit(c)) if c.isdigit() else c for c in number)
 
 
+@lru_cache(1024)
 def _number_key(number: str) -> str:
     """`1,000.50`, `1.000,5` and `1 000,50` are one number; `1.5` and `15` are two."""
     whole, *rest = regex.split(r"\D", _THOUSANDS_MARK.sub("", ascii_digits(number)))

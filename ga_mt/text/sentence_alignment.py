@@ -11,7 +11,7 @@ import regex
 
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.text.sentences import split_sentences
-from ga_mt.text.words import carried_over, size, split_words
+from ga_mt.text.words import carried_over, size, split_words, word_offsets
 
 # A line, an HTML block and a JSON string each end a text of their own.
 _SECTION_END = regex.compile(
@@ -64,11 +64,11 @@ class Paragraph:
         own, central = (
             _aligned_ends(self._source, t, self._languages) for t in (text, self._centre)
         )
-        words, offsets = split_words(text), _word_offsets(self._centre)
+        words, offsets = split_words(text), word_offsets(split_words(self._centre))
         places = [bisect_left(offsets, central[end]) for end in self._ends[1:-1]]
         carried = carried_over(places, split_words(self._centre), words)
         ends, cuts = _sentence_ends(text, self._languages.target), [(0, True)]
-        offsets = _word_offsets(text)
+        offsets = word_offsets(words)
         for end, place in zip(self._ends[1:-1], carried, strict=True):
             guess = offsets[place]
             near = ends[max(0, (at := bisect_left(ends, guess)) - 1) : at + 1]
@@ -77,12 +77,9 @@ class Paragraph:
         return [*cuts, (len(text), True)]
 
 
-def _word_offsets(text: str) -> list[int]:
-    return [0, *accumulate(map(len, split_words(text)))]
-
-
 def _section_ends(text: str) -> list[int]:
-    return [0, *(found.end() for found in _SECTION_END.finditer(text)), len(text)]
+    ends = _SECTION_END.finditer(text) if "\n" in text or "<" in text or '":' in text else ()
+    return [0, *(found.end() for found in ends), len(text)]
 
 
 @lru_cache(128)
@@ -122,13 +119,14 @@ def _gale_church(left: Sequence[float], right: Sequence[float]) -> list[tuple[in
     for i in range(1, len(left)):
         middle = bisect_left(right, left[i] * right[-1] / left[-1])
         for j in range(max(1, middle - _BAND), min(len(right), middle + _BAND + 1)):
-            options = [
-                (best[start][0] + cost + deviation(start, (i, j)) ** 2 / 2, start)
-                for (ours, theirs), cost in _COSTS.items()
-                if (start := (i - ours, j - theirs)) in best
-            ]
-            if options:
-                best[i, j] = min(options)
+            least = math.inf
+            for (ours, theirs), cost in _COSTS.items():
+                start = i - ours, j - theirs
+                # A deviation only adds to the cost, so most need not be computed.
+                if start in best and (total := best[start][0] + cost) <= least:
+                    option = total + deviation(start, (i, j)) ** 2 / 2, start
+                    if least == math.inf or option < best[i, j]:
+                        best[i, j], least = option, option[0]
     path = [(len(left) - 1, len(right) - 1)]
     while path[-1] != (0, 0) and path[-1] in best:
         path.append(best[path[-1]][1])

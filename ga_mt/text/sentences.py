@@ -1,5 +1,6 @@
 """Split a text into sentences that join back into the same bytes."""
 
+import re
 from functools import cache
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ _END = regex.compile(
     rf"(?<![.!?…؟।])[.!?…؟।]++{_CLOSERS}(?=\s+[^\s\p{{Ll}}])"
     r"|(?<![。！？])[。！？]++[”’」』）]*+(?=\s*\S)|\S(?=[^\S\n]*\n\s*\S)"
 )
+_MARKS = re.compile("[.!?…؟।。！？]").finditer
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*")
 
 
@@ -39,7 +41,9 @@ def split_sentences(text: str, language: Language) -> list[str]:
     """Each sentence carries the white space before it. When in doubt, there is no cut."""
     inside_spans = {at for s in protected_spans(text) for at in range(s.start + 1, s.end)}
     cuts = [0]
-    for end in _END.finditer(text):
+    # In one line, only a mark can end a sentence, and marks are far quicker to find.
+    at_marks = filter(None, (_END.match(text, mark.start()) for mark in _MARKS(text)))
+    for end in _END.finditer(text) if "\n" in text else at_marks:
         at_line_end = text[end.end() : end.end() + 20].lstrip(" \t").startswith("\n")
         is_dot = end[0] == "." and not at_line_end
         if end.end() in inside_spans or (is_dot and _is_abbreviation(text, end.start(), language)):

@@ -4,16 +4,19 @@ A word carries the white space before it, so `"".join(split_words(text)) == text
 a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 """
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import regex
 from rapidfuzz.distance import Indel
 
-from ga_mt.text.protected import GROUPED_NUMBER, MAY_HOLD_VERBATIM, NUMBER_MARKS, VERBATIM
+from ga_mt.text.chunks import ChunkCache
+from ga_mt.text.protected import GROUPED_NUMBER, NUMBER_MARKS, VERBATIM
 
 Words = tuple[str, ...]
 
@@ -23,13 +26,15 @@ LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}_]--[{UNSPACED_SCRIPTS}]]"
 _CLUSTER = r"[เ-ไເ-ໄ]?(?=\S)\X[ะาๅະາ]*"
 _JOINT = rf"[-'’\u200c\u200d\xad]|(?<=\d)[{NUMBER_MARKS}](?=\d)"
 _PLAIN = rf"{GROUPED_NUMBER}|#?{LETTER}+(?:(?:{_JOINT}){LETTER}+)*|{_CLUSTER}"
-_WORD, _PLAIN_WORD = (
-    regex.compile(rf"\s*(?:{word})(?:\s+\Z)?|\s+", regex.V1)
-    for word in (f"{VERBATIM}|{_PLAIN}", _PLAIN)
-)
+_WORDS = regex.compile(rf"\s*(?:{VERBATIM}|{_PLAIN})(?:\s+\Z)?|\s+", regex.V1).findall
+_IS_ONE_WORD = re.compile(r" ?[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]+").fullmatch
+_WORDS_BY_CHUNK = ChunkCache(lambda chunk: [chunk] if _IS_ONE_WORD(chunk) else _WORDS(chunk))
+_CHUNKS = re.compile(r"\s*\S+(?: (?<=\d )\d{3}\S*)*(?:\s+\Z)?|\s+").findall
+"""A number such as 1 000 stays in one chunk."""
 _IS_LETTER = regex.compile(LETTER, regex.V1).match
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
 _DENSE = regex.compile(r"[\p{Han}\p{Hangul}]").findall
+_MAY_BE_DENSE = re.compile("[\u1100-\u11ff\u2e80-\U0003ffff]").search
 _LONGEST_ALIGNED = 4000
 _CLOSING = frozenset(".,;:!?)]}%…")
 _OPENING = frozenset("([{„‚¿¡")
@@ -70,18 +75,25 @@ class Difference(NamedTuple):
 
 @lru_cache(256)  # Guards, alignment and provenance all split the same few candidates.
 def split_words(text: str) -> Words:
-    return tuple((_WORD if MAY_HOLD_VERBATIM(text) else _PLAIN_WORD).findall(text))
+    if "`" in text or "<" in text or "{" in text:  # These open spans that may hold spaces.
+        return tuple(_WORDS(text))
+    return tuple(_WORDS_BY_CHUNK.found_in(_CHUNKS(text)))
+
+
+def word_offsets(words: Sequence[str]) -> list[int]:
+    """Where each word starts in their text, and where the last one ends."""
+    return [0, *accumulate(map(len, words))]
 
 
 @lru_cache(256)
 def bare_words(text: str) -> Words:
     """The words without their white space."""
-    return tuple(word.strip() for word in split_words(text))
+    return tuple(map(str.strip, split_words(text)))
 
 
 def size(text: str) -> int:
     """A length that is comparable between scripts: a Chinese character says about three letters."""
-    return len(text) + (0 if text.isascii() else 2 * len(_DENSE(text)))
+    return len(text) + (2 * len(_DENSE(text)) if not text.isascii() and _MAY_BE_DENSE(text) else 0)
 
 
 def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
@@ -94,10 +106,10 @@ def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
         ]
     found = []
     start = other_start = 0
-    for block in Indel.opcodes(words, other).as_matching_blocks():
-        if (start, other_start) != (block.a, block.b):
-            found.append(Difference(start, block.a, other_start, block.b))
-        start, other_start = block.a + block.size, block.b + block.size
+    for a, b, length in Indel.editops(words, other).as_matching_blocks():
+        if a != start or b != other_start:
+            found.append(Difference(start, a, other_start, b))
+        start, other_start = a + length, b + length
     return found
 
 

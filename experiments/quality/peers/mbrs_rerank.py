@@ -7,6 +7,12 @@ from mbrs.metrics import MetricChrF
 
 from experiments.quality.peers.pools import combine
 
+DECODER = DecoderMBR(DecoderMBR.Config(), MetricChrF(MetricChrF.Config(fastchrf=True)))
+
+
+def best(pool: list[str]) -> str:
+    return str(DECODER.decode(pool, pool).sentence[0])
+
+
 if __name__ == "__main__":
-    decoder = DecoderMBR(DecoderMBR.Config(), MetricChrF(MetricChrF.Config(fastchrf=True)))
-    combine(sys.argv[1:], lambda pool: decoder.decode(pool, pool).sentence[0])
+    combine(sys.argv[1:], best)
