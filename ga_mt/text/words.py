@@ -29,7 +29,7 @@ _PLAIN = rf"{GROUPED_NUMBER}|#?{LETTER}+(?:(?:{_JOINT}){LETTER}+)*|{_CLUSTER}"
 _WORDS = regex.compile(rf"\s*(?:{VERBATIM}|{_PLAIN})(?:\s+\Z)?|\s+", regex.V1).findall
 _IS_ONE_WORD = re.compile(r" ?[A-Za-zÀ-ÖØ-öø-ɏЀ-џ]+").fullmatch
 _WORDS_BY_CHUNK = ChunkCache(lambda chunk: [chunk] if _IS_ONE_WORD(chunk) else _WORDS(chunk))
-_CHUNKS = re.compile(r"\s*\S+(?: (?<=\d )\d{3}\S*)*(?:\s+\Z)?|\s+").findall
+_CHUNKS = re.compile(r"\s*\S+(?:(?<=\d)\s\d{3}\S*)*(?:\s+\Z)?|\s+").findall
 """A number such as 1 000 stays in one chunk."""
 _IS_LETTER = regex.compile(LETTER, regex.V1).match
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
