@@ -220,15 +220,18 @@ def _places(rows: Iterable[Iterable[str]]) -> dict[str, set[int]]:
 def _loss(
     choice: Choice, winner: int, rows: Sequence[Counts], references: ScoringContext
 ) -> Callable[[Counts], float] | None:
-    """The share of the penalty that a text pays, or None if the segment is left alone. `rows` has
+    """How many penalties a text pays, or None if the segment is left alone. `rows` has
     the counts of each pseudo-reference."""
     votes = [vote for vote in zip(rows, references.shares, strict=True) if vote[0][winner]]
     # A lone text needs more of the vote, or it would win whatever else is wrong with it.
     has_support = sum(share for _, share in votes) >= _LEAST_SHARE * (2 if len(votes) == 1 else 1)
     if not has_support or all(sum(counts) == counts[winner] for counts in rows):
         return None
-    wanted = 1 if choice[0].forms is None else median_low(sum(counts) for counts, _ in votes)
-    return lambda counts: 1 if sum(counts) > counts[winner] else max(0, 1 - counts[winner] / wanted)
+    if choice[0].forms is None:
+        return lambda counts: float(sum(counts) > counts[winner] or not counts[winner])
+    wanted = median_low(sum(counts) for counts, _ in votes)
+    # Each rival costs, or a text that has one could take on more for nothing.
+    return lambda counts: sum(counts) - counts[winner] or max(0, 1 - counts[winner] / wanted)
 
 
 def _bounded(cost: float, choices: int) -> float:

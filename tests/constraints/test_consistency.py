@@ -82,6 +82,11 @@ def test_leaving_a_word_out_costs_as_much_as_its_rival():
     assert lost("Das Fährschiff war voll.") == lost("Es war voll.") == lost("Fähre, Fährschiff")
 
 
+def test_a_second_rival_costs_as_much_as_the_first():
+    lost = penalty(choices("en-de", SOURCES, FERRY)[2], FERRY[2])
+    assert lost("Fährschiff um Fährschiff") == 2 * lost("Ein Fährschiff") > 0
+
+
 def test_a_resumed_run_makes_the_choices_of_the_whole_document():
     assert choices("en-de", SOURCES, FERRY, slice(2, 3)) == choices("en-de", SOURCES, FERRY)[2:]
 

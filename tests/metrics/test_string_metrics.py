@@ -38,6 +38,20 @@ def test_a_pool_score_is_the_mean_of_sacrebleus_single_reference_scores(case, hy
     )
 
 
+@pytest.mark.parametrize("case", [("chrf++", "en-de"), ("bleu", "en-de")])
+def test_texts_that_differ_in_one_place_are_scored_as_if_alone(case):
+    ours, theirs = pair(case, sentence=True)
+    words = ["the", "fox", "saw", "the", "fox", "and", "the", "hen", "ran"] * 3
+    reference = " ".join(words[2:])
+    edits = [
+        " ".join([*words[:at], *new, *words[at + 1 :]])
+        for at in range(len(words))
+        for new in ([], ["the"], ["the", "fox"])
+    ]
+    expected = [theirs.sentence_score(text, [reference]).score for text in edits]
+    assert ours.bind(ScoringContext("", (reference,)))(edits) == pytest.approx(expected, abs=1e-9)
+
+
 @pytest.mark.parametrize("case", CASES)
 @given(several, several)
 def test_human_references_count_together_as_in_sacrebleu(case, hypotheses, references):
