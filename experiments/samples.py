@@ -14,14 +14,14 @@ _AT_ONCE = 100
 
 
 def t5_candidates(sources: Sequence[str], work: Path) -> list[list[Candidate]]:
-    """The same candidates that `--model google-t5/t5-small --merge-requests` makes."""
+    """The same candidates that `--model google-t5/t5-small` makes."""
     work.mkdir(parents=True, exist_ok=True)
     path = work / "t5-small.jsonl"
     path.touch()
     known = dict(map(json.loads, path.read_bytes().splitlines()))
     # By source, not in a run folder, since the experiments' samples of the test set overlap.
     # Ray would start again for each one.
-    settings = ga_mt.load_settings(model=MODEL, ray="off", merge_requests=True)
+    settings = ga_mt.load_settings(model=MODEL, ray="off")
     lacking = [text for text in sources if text not in known]
     for at in tqdm(range(0, len(lacking), _AT_ONCE), mininterval=30):
         batch = lacking[at : at + _AT_ONCE]

@@ -33,10 +33,9 @@ def translation_model(settings: Settings, languages: LanguagePair) -> str:
 class ModelLoader:
     """Imports wait until a model is asked for: string metrics must not pay for torch."""
 
-    def __init__(self, languages: LanguagePair, settings: Settings, merges: bool = False) -> None:
+    def __init__(self, languages: LanguagePair, settings: Settings) -> None:
         self.languages = languages
         self.settings = settings
-        self._merges = merges
         self._loaded: dict[Hashable, Any] = {}
 
     @cached_property
@@ -54,7 +53,10 @@ class ModelLoader:
     def translator(self, name: str) -> "Translator":
         from ga_mt.sampling.translator import Translator
 
-        compute = self.compute.with_kernel("plain")
+        # Unmerged runs keep torch's own layers, and with them the bytes of earlier releases.
+        compute = (
+            self.compute if self.settings.merges_sampling else self.compute.with_kernel("plain")
+        )
         return self.shared(
             ("translator", name),
             lambda: Translator(name, self.languages, compute, self.settings.prompt),
@@ -63,7 +65,7 @@ class ModelLoader:
     def sampler(self, name: str) -> "Sampler":
         from ga_mt.sampling.translator import Sampler
 
-        return Sampler(self.translator(name), self.settings, self._merges)
+        return Sampler(self.translator(name), self.settings, self.settings.merges_sampling)
 
     def served(self, url: str | None, name: str) -> "ServedModel":
         from ga_mt.models.served import ServedModel

@@ -1,4 +1,4 @@
-"""Sampling with and without `--merge-requests`, against `generate()`.
+"""Sampling, against `--no-merge-requests` and `generate()`.
 
 google-t5/t5-small draws 20 samples, by epsilon sampling at 0.02, for sentences spread over WMT22
 en-de: 48 on a CPU, and 1,024 on a GPU, where the slowest methods get every 16th. `generate()` has
@@ -10,13 +10,16 @@ On a GPU, `--comet-run` also translates the sentences with the `comet` preset, a
 """
 
 import subprocess
+import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import torch
+from transformers import AutoModelForSeq2SeqLM
 
 import ga_mt
 from experiments.corpora import Corpus
@@ -25,6 +28,7 @@ from experiments.reporting import table, write_results
 from experiments.samples import MODEL
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
+from ga_mt.models.loading import load_pretrained
 
 SAMPLES = 20
 PREFIX = "translate English to German: "
@@ -45,10 +49,72 @@ def with_generate(model: Any, size: int, sources: Sequence[str]) -> None:
         model.tokenizer.batch_decode(drawn, skip_special_tokens=True)
 
 
-def with_ga_mt(merged: bool, sources: Sequence[str], **options: Any) -> list[list[str]]:
+def with_ga_mt(merged: bool | None, sources: Sequence[str], **options: Any) -> list[list[str]]:
     chosen = {"strategy": "epsilon", "n": SAMPLES, **options}
     settings = ga_mt.Settings(model=MODEL, merge_requests=merged, ray="off", **chosen)
     return [[c.text for c in row] for row in ga_mt.sample(sources, "en-de", settings=settings)]
+
+
+def with_ctranslate2(translator: Any, tokenizer: Any, size: int, sources: Sequence[str]) -> None:
+    """It has no epsilon sampling, so it draws from the top 5 tokens."""
+    prompts = [tokenizer.convert_ids_to_tokens(tokenizer.encode(PREFIX + s)) for s in sources]
+    for result in translator.translate_batch(
+        prompts,
+        max_batch_size=size,
+        beam_size=1,
+        num_hypotheses=SAMPLES,
+        sampling_topk=5,
+        max_decoding_length=32 + 3 * max(map(len, prompts)),
+        return_scores=True,
+    ):
+        tokenizer.batch_decode([tokenizer.convert_tokens_to_ids(h) for h in result.hypotheses])
+
+
+def in_ctranslate2(model: Any) -> Any:
+    import ctranslate2
+
+    with tempfile.TemporaryDirectory() as folder:
+        converter = ctranslate2.converters.TransformersConverter(str(model.files.folder))
+        converter.convert(folder, quantization="int8", force=True)
+        return ctranslate2.Translator(
+            folder, compute_type="int8", intra_threads=torch.get_num_threads()
+        )
+
+
+def benchmark_rows(data: Path) -> list[tuple[str, str, float, float]]:
+    """On a CPU, return a name, the peer's name, its seconds and ours. It needs `ctranslate2`.
+
+    Each peer runs with the batch size that is fastest for it on every 12th sentence.
+    `generate()` is slow, so its row is for every third sentence.
+    """
+    sources = Corpus.open(data, "wmt22-en-de", 48).sources
+    model = load_pretrained(MODEL, AutoModelForSeq2SeqLM)
+    ours = partial(with_ga_mt, None, device="cpu")
+    seconds = {}
+    for dtype in ("float32", "int8"):
+        ours(sources[:1], dtype=dtype, n=2)
+        seconds[dtype] = best_time(partial(ours, sources, dtype=dtype), 1)
+    peers = {
+        "`generate()`": (partial(with_generate, model), (2, 4), sources[::3], ["float32"]),
+        "CTranslate2 int8": (
+            partial(with_ctranslate2, in_ctranslate2(model), model.tokenizer),
+            (2, 4),
+            sources,
+            ["float32", "int8"],
+        ),
+    }
+    torch.manual_seed(0)
+    rows = []
+    for peer, (run, sizes, own, dtypes) in peers.items():
+        run(1, ["Hello."])
+        size = min(sizes, key=lambda size: best_time(partial(run, size, sources[::12]), 1))
+        theirs = best_time(partial(run, size, own), 1)
+        for dtype in dtypes:
+            name = f"{SAMPLES} samples of {len(own)} sentences in {dtype}"
+            whole = own is sources
+            mine = seconds[dtype] if whole else best_time(partial(ours, own, dtype=dtype), 1)
+            rows.append((name, f"{peer}, batches of {size}", theirs, mine))
+    return rows
 
 
 def busy_share(sources: Sequence[str], replacements: str) -> float:
@@ -65,7 +131,12 @@ def busy_share(sources: Sequence[str], replacements: str) -> float:
 
 
 def measure(arguments: Namespace) -> None:
-    model = ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings()).translator(MODEL).model
+    model, merging = (
+        ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings(merge_requests=merged))
+        .translator(MODEL)
+        .model
+        for merged in (False, True)
+    )
     gpu = torch.cuda.get_device_name() if model.network.device.type == "cuda" else None
     sources = Corpus.open(arguments.data, "wmt22-en-de", 1024 if gpu else 48).sources
     few = sources[:: 16 if gpu else 1]
@@ -77,7 +148,8 @@ def measure(arguments: Namespace) -> None:
         method = partial(with_generate, model, size)
         methods[f"`generate()`, batches of {size}"] = method, few if size == 1 else sources
     calls: list[None] = []
-    model.network.get_output_embeddings().register_forward_hook(lambda *_: calls.append(None))
+    for network in {model.network, merging.network}:  # On a GPU they are one.
+        network.get_output_embeddings().register_forward_hook(lambda *_: calls.append(None))
     torch.manual_seed(0)
     measured = []
     for name, (run, own) in methods.items():

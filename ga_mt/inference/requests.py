@@ -71,10 +71,10 @@ class ModelServer:
         segments_in_flight: int,
         merges: bool = False,
     ) -> None:
-        self.merges = merges or stage.is_served
-        """Whether requests of several segments may share a batch, which moves their last bits."""
         self.seconds = Seconds()
-        loader = ModelLoader(languages, settings, merges)
+        self._merges_all = merges or stage.is_served
+        self._merges_sampling = settings.merges_sampling
+        loader = ModelLoader(languages, settings)
         self._models = {model.role: model.load(loader, model.name) for model in stage.models}
         self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
         # A replica that lacks a segment prepares it again, to the same numbers.
@@ -82,6 +82,14 @@ class ModelServer:
             name: lru_cache(2 * segments_in_flight)(metric.prepare)
             for name, metric in self.metrics.items()
         }
+
+    def merges(self, request: AnyRequest) -> bool:
+        """Whether the request may share a batch with other segments' requests.
+
+        That moves a score's last bits, but on a CPU it leaves samples as they are.
+        """
+        samples = isinstance(request, Request) and request.method in ("sample", "draw")
+        return self._merges_all or (samples and self._merges_sampling)
 
     def traits(self) -> dict[str, Traits]:
         return {name: metric.traits for name, metric in self.metrics.items()}

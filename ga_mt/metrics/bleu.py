@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import sacrebleu
 
+from ga_mt.compiling import compiled
 from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
-from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary, compiled
+from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary
 from ga_mt.segment import ScoringContext
 from ga_mt.text.chunks import ChunkCache
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import sacrebleu
 
+from ga_mt.compiling import compiled
 from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
 from ga_mt.metrics.ngrams import (
@@ -14,7 +15,6 @@ from ga_mt.metrics.ngrams import (
     NgramTrie,
     Packed,
     Vocabulary,
-    compiled,
     pack_characters,
 )
 from ga_mt.segment import ScoringContext

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+
+from ga_mt.compiling import compiled
 
 Ints = NDArray[np.int64]
 Counts = NDArray[np.int32]
@@ -58,13 +60,6 @@ class NgramTrie:
         """Clipped matches, indexed by text, n-gram order and reference."""
         found: Counts = _match(self._edges, self._children, self._counts, *texts, self.order)
         return found
-
-
-def compiled(function: Any) -> Any:
-    try:
-        return njit(cache=True)(function)
-    except RuntimeError:  # There is no folder for its cache, as in a read-only container.
-        return njit(function)
 
 
 @njit(inline="always")

@@ -12,6 +12,7 @@ Kernel = Literal["plain", "float32", "bfloat16", "int8"]
 _USUAL_ROWS = 256
 _ZERO_POINT = 128
 _ROWS_AT_ONCE = 512
+_ROW_MULTIPLE = 8
 
 
 def use_kernel(network: Any, kernel: Kernel) -> None:
@@ -59,9 +60,9 @@ class _PackedLinear(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         found: Tensor = torch.ops.mkldnn._linear_pointwise(
-            states.to(self._packed.dtype), self._packed, self.bias, "none", [], ""
+            _padded(states.to(self._packed.dtype)), self._packed, self.bias, "none", [], ""
         )
-        return found.float()
+        return _unpadded(found, states).float()
 
 
 class _Int8Linear(nn.Module):
@@ -95,12 +96,24 @@ class _Int8Linear(nn.Module):
         scales = _largest(states).div_(127)
         rounded = (states / scales).add_(_ZERO_POINT + 0.5).to(torch.uint8)
         found: Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(rounded, 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None),
+            *(_padded(rounded), 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
+        found = _unpadded(found, states)
         if self.bias is None:
             return found.mul_(scales)
         return torch.addcmul(self.bias, found, scales, out=found)
+
+
+def _padded(states: Tensor) -> Tensor:
+    """oneDNN compiles a kernel for each number of rows, and that for one row rounds otherwise."""
+    rows = states.reshape(-1, states.shape[-1])
+    lacking = -len(rows) % _ROW_MULTIPLE
+    return nn.functional.pad(rows, (0, 0, 0, lacking)) if lacking else rows
+
+
+def _unpadded(rows: Tensor, states: Tensor) -> Tensor:
+    return rows[: states.shape[:-1].numel()].view(*states.shape[:-1], rows.shape[1])
 
 
 def _largest(rows: Tensor) -> Tensor:

@@ -84,7 +84,7 @@ def _suspend(requests: list[Addressed]) -> Generator[list[Addressed], list[Any],
 
 
 class LocalExecutor:
-    """Segments go one at a time, or, to fill a GPU, many in step with their requests merged.
+    """Each segment runs until it has a request that may be merged, and waits there for the others.
 
     It resumes the segments' coroutines itself. An event loop would make the batches depend on
     timing, and could not start inside a notebook's own.
@@ -97,8 +97,10 @@ class LocalExecutor:
         merges = on_gpu if settings.merge_requests is None else settings.merge_requests
         usual = segments_in_flight(stages, settings, merges=merges)
         self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
+        # Segments that only sample together are scored in turn, so few need to stay prepared.
+        scored = self._in_flight if merges or any(stage.is_served for stage in stages) else 1
         self._servers = {
-            stage.name: ModelServer(stage, job.languages, settings, self._in_flight, merges)
+            stage.name: ModelServer(stage, job.languages, settings, scored, merges)
             for stage in stages
         }
         self.seconds = Seconds()
@@ -126,7 +128,10 @@ class LocalExecutor:
             waiting = {}
             for coroutine in list(running):
                 try:
-                    waiting[coroutine] = coroutine.send(replies.get(coroutine))
+                    asked = coroutine.send(replies.get(coroutine))
+                    while not any(self._servers[stage].merges(each) for stage, each in asked):
+                        asked = coroutine.send(self._answer([asked])[0])
+                    waiting[coroutine] = asked
                     continue
                 except StopIteration as end:
                     outcome = end.value
@@ -135,11 +140,12 @@ class LocalExecutor:
             replies = dict(zip(waiting, self._answer(list(waiting.values())), strict=True))
 
     def _answer(self, asked: Sequence[Sequence[Addressed]]) -> list[list[Any]]:
-        """A stage that merges gets all its requests at once; any other, a segment's at a time."""
+        """A stage gets all the requests that it merges at once, and others by the segment."""
         batches = defaultdict(list)
         for segment, requests in enumerate(asked):
-            for at, (stage, _) in enumerate(requests):
-                batches[stage, -1 if self._servers[stage].merges else segment].append((segment, at))
+            for at, (stage, request) in enumerate(requests):
+                merges = self._servers[stage].merges(request)
+                batches[stage, -1 if merges else segment].append((segment, at))
         replies: list[list[Any]] = [[None] * len(requests) for requests in asked]
         for (stage, _), places in batches.items():
             found = self._servers[stage].answer([asked[segment][at][1] for segment, at in places])

@@ -18,6 +18,7 @@ from ga_mt.settings import Settings
 
 _MERGED_SEGMENTS = 64
 _MERGED_SAMPLED_SEGMENTS = 256
+_SAMPLED_SEGMENTS_ON_CPU = 64
 _SEGMENTS_PER_REQUEST = 4
 _TRIES = 3
 _RESCUES = 3
@@ -33,8 +34,8 @@ def segments_in_flight(stages: Sequence[Stage], settings: Settings, *, merges: b
     for stage in stages:
         if stage.is_served:
             counts.append(_SEGMENTS_PER_REQUEST * settings.server_requests)
-        elif merges and "sampler" in stage.roles:
-            counts.append(_MERGED_SAMPLED_SEGMENTS)
+        elif settings.merges_sampling and "sampler" in stage.roles:
+            counts.append(_MERGED_SAMPLED_SEGMENTS if merges else _SAMPLED_SEGMENTS_ON_CPU)
     return max(counts)
 
 

@@ -16,6 +16,7 @@ from ga_mt.sampling.strategies import Hypothesis, Sentence, Step, Strategy
 
 # New sentences join in groups, since starting them takes a pass of its own.
 _REFILL_BELOW = 0.75
+_BLOCK = 16
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,21 @@ def tokens_held(sentence: Sentence) -> int:
     return 16 + 2 * len(sentence.prompt)
 
 
+def _likeliest(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """As `topk`, but faster: the likeliest tokens lie in the blocks with the highest maxima."""
+    rows, size = log_probs.shape
+    if not 0 < 4 * count * _BLOCK < size:
+        return log_probs.topk(count)
+    whole = size - size % _BLOCK
+    # A block's tokens are spread evenly, so that the maxima are taken side by side.
+    blocks = log_probs[:, :whole].unflatten(1, (_BLOCK, -1)).amax(1).topk(count).indices
+    ids = torch.arange(size, device=log_probs.device)
+    members = (blocks[:, None] + ids[: whole : whole // _BLOCK, None]).flatten(1)
+    tokens = torch.cat([members, ids[whole:].expand(rows, -1)], dim=1)
+    values, places = log_probs.gather(1, tokens).topk(count)
+    return values, tokens.gather(1, places)
+
+
 class Decoder:
     def __init__(
         self,
@@ -50,26 +66,35 @@ class Decoder:
         self._model_device = device
         # The strategies add in double precision, which a Mac's GPU lacks.
         self._device = torch.device("cpu") if device.type == "mps" else device
+        self._admitted = 0
+        self._at = self._tensor([])
 
     def decode(self, sentences: Sequence[Sentence], budget: int) -> list[Decoded]:
-        """With a budget of 0, the sentences go one at a time."""
-        order = sorted(range(len(sentences)), key=lambda at: -len(sentences[at].prompt))
-        self._start([sentences[at] for at in order])
+        """With a budget of 0, the sentences go one at a time. A decoder serves one call."""
+        self._order = sorted(range(len(sentences)), key=lambda at: -len(sentences[at].prompt))
+        self._start([sentences[at] for at in self._order])
         while self._admit(budget):
             self._advance()
             self._step_model()
+        finished = self.finished()
+        return [finished[at] for at in range(len(sentences))]
+
+    def finished(self) -> dict[int, Decoded]:
+        """The sentences that are done, by their place. They outlast an error in `decode`."""
+        self._stepper.clear()
+        running = {*self._at.tolist()}
+        done = [at for at in range(self._admitted) if at not in running]
+        if not done:
+            return {}
         results = zip(*(strategy.results() for strategy in self._strategies), strict=True)
-        decoded = map(Decoded, map(list, results), self._wanted_unknown.tolist())
-        by_place = dict(zip(order, decoded, strict=True))
-        return [by_place[at] for at in range(len(sentences))]
+        decoded = [*map(Decoded, map(list, results), self._wanted_unknown.tolist())]
+        return {self._order[at]: decoded[at] for at in done}
 
     def _tensor(self, values: Sequence[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self._device)
 
     def _start(self, sentences: Sequence[Sentence]) -> None:
         self._sentences = sentences
-        self._admitted = 0
-        self._at = self._tensor([])
         self._limits = self._tensor([sentence.limit for sentence in sentences])
         self._held = self._tensor([tokens_held(sentence) for sentence in sentences])
         self._lengths = torch.zeros_like(self._limits)
@@ -122,7 +147,7 @@ class Decoder:
             self._wanted_unknown[at] |= lead[:, self._special.unknown] == lead.amax(1)
         log_probs.index_fill_(1, self._banned, -torch.inf)
         width = min(vocabulary, max(strategy.width for strategy in self._strategies))
-        step = Step(at, self._lengths[at], log_probs, *log_probs.topk(width), self._is_end)
+        step = Step(at, self._lengths[at], log_probs, *_likeliest(log_probs, width), self._is_end)
         for strategy in self._strategies:
             strategy.advance(step)
         self._lengths[at] += 1

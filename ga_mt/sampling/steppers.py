@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers.cache_utils import Cache, DynamicCache, DynamicLayer, EncoderDecoderCache
 
 from ga_mt.models.compute import Compute
+from ga_mt.sampling.rowwise import Rowwise
 
 _RELATIVE_POSITIONS = ("t5", "mt5", "umt5")
 _ABSOLUTE_POSITIONS = ("marian", "m2m_100", "mbart", "bart")
@@ -31,11 +32,6 @@ def mixes_prompts(network: Any) -> bool:
 
 def _takes(network: Any, argument: str) -> bool:
     return argument in inspect.signature(network.forward).parameters
-
-
-def _last_log_probs(output: Any) -> Tensor:
-    log_probs: Tensor = output.logits[:, -1].float().log_softmax(dim=-1)
-    return log_probs
 
 
 class Stepper:
@@ -75,23 +71,46 @@ class Stepper:
             inputs = {"decoder_input_ids": ids, "encoder_outputs": (encoded,)}
         output = self._network(**inputs, past_key_values=self._cache, use_cache=True)
         self._cache = output.past_key_values
-        return _last_log_probs(output)
+        return self._log_probs(output)
+
+    def _log_probs(self, output: Any) -> Tensor:
+        logits: Tensor = output.logits[:, -1].float().contiguous()
+        log_probs = torch.log_softmax(logits, -1, out=logits)
+        # One logit that is NaN or has overflowed makes its whole row NaN.
+        self._compute.require_finite(log_probs[:, 0].exp(), "the translation model")
+        return log_probs
 
 
 class BatchStepper(Stepper):
-    """Rows of many prompts, which may join at any step. A mask hides the columns before theirs."""
+    """Rows of many prompts, which may join at any step. A mask hides the columns before theirs.
 
-    def __init__(self, network: Any, start: Sequence[int], compute: Compute) -> None:
+    If it is `rowwise`, which needs a CPU, no bit of a row's result depends on the other rows.
+    """
+
+    def __init__(
+        self, network: Any, start: Sequence[int], compute: Compute, *, rowwise: bool = False
+    ) -> None:
         super().__init__(network, start, compute)
+        self._rowwise = rowwise
         self.clear()
 
     def clear(self) -> None:
         self._own, self._source = _KeysAndValues(), _KeysAndValues()
         self._prompts = 0
         self._prompt_of = torch.zeros(0, dtype=torch.long, device=self._compute.device)
-        """Whose source each row of `_source` holds."""
+        """The number of each row's prompt."""
+
+    @property
+    def token_bytes(self) -> int:
+        """The size of one token's keys and values. There must be a row to measure."""
+        return self._own.token_bytes
 
     def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
+        # One prompt has enough tokens to keep a CPU busy, and alone it needs no padding.
+        groups = [[prompt] for prompt in prompts] if self._rowwise else [prompts]
+        return torch.cat([self._add_together(group) for group in groups])
+
+    def _add_together(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         if self._is_chat:
             ids, mask = (part.flip(1) for part in self._compute.pad([p[::-1] for p in prompts], 0))
             output = self._network(
@@ -103,7 +122,7 @@ class BatchStepper(Stepper):
                 **({"logits_to_keep": 1} if _takes(self._network, "logits_to_keep") else {}),
             )
             self._own.add_rows(output.past_key_values, mask)
-            return _last_log_probs(output)
+            return self._log_probs(output)
         ids, mask = self._compute.pad(prompts, 0)
         start = ids.new_tensor([self._start]).repeat(len(ids), 1)
         output = self._network(
@@ -115,7 +134,7 @@ class BatchStepper(Stepper):
         self._prompt_of = torch.cat([self._prompt_of, numbers])
         self._own.add_rows(output.past_key_values.self_attention_cache, torch.ones_like(start))
         self._source.add_rows(output.past_key_values.cross_attention_cache, mask)
-        return _last_log_probs(output)
+        return self._log_probs(output)
 
     def step(self, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         # A row's first child stays in its place, so that only forks and gaps are copied.
@@ -128,18 +147,27 @@ class BatchStepper(Stepper):
         self._own.copy_rows(parents[moved], free, count)
         own_cache, mask = self._own.with_new_column()
         positions = mask.sum(1, keepdim=True) - 1
+        own = self._own.views(), torch.arange(count), mask
         if self._is_chat:
-            output = self._network(
-                input_ids=ids,
-                attention_mask=mask,
-                position_ids=positions,
-                past_key_values=own_cache,
-                use_cache=True,
-            )
-            return _last_log_probs(output), rows
-        self._move_sources(parents[moved], free, count)
-        source_cache, source_mask = self._source.as_is()
-        with self._at_positions(positions):
+            with Rowwise(own) if self._rowwise else nullcontext():
+                output = self._network(
+                    input_ids=ids,
+                    attention_mask=mask,
+                    position_ids=positions,
+                    past_key_values=own_cache,
+                    use_cache=True,
+                )
+            return self._log_probs(output), rows
+        attending: AbstractContextManager[Any] = nullcontext()
+        if self._rowwise:
+            self._share_sources(torch.empty_like(parents).index_copy_(0, rows, parents))
+            source_cache, source_mask = self._source.as_is()
+            source_mask = source_mask[self._prompt_of]
+            attending = Rowwise(own, (self._source.views(), self._prompt_of, source_mask))
+        else:
+            self._move_sources(parents[moved], free, count)
+            source_cache, source_mask = self._source.as_is()
+        with self._at_positions(positions), attending:
             output = self._network(
                 decoder_input_ids=ids,
                 decoder_attention_mask=mask,
@@ -149,7 +177,14 @@ class BatchStepper(Stepper):
                 past_key_values=EncoderDecoderCache(own_cache, source_cache),
                 use_cache=True,
             )
-        return _last_log_probs(output), rows
+        return self._log_probs(output), rows
+
+    def _share_sources(self, origins: Tensor) -> None:
+        """Keep one row of `_source` for each prompt that is still being decoded."""
+        used, self._prompt_of = self._prompt_of[origins].unique(return_inverse=True)
+        self._prompts = len(used)
+        places = (used != torch.arange(len(used))).nonzero()[:, 0]
+        self._source.copy_rows(used[places], places, len(used))
 
     def _move_sources(self, origins: Tensor, places: Tensor, count: int) -> None:
         held = torch.cat([self._prompt_of, self._prompt_of.new_full([count], -1)])
@@ -179,6 +214,10 @@ class _KeysAndValues:
         self._tensors: list[Tensor] = []
         self._rows = self._start = self._end = 0
 
+    @property
+    def token_bytes(self) -> int:
+        return sum(tensor[0, :, 0].nbytes for tensor in self._tensors)
+
     def add_rows(self, cache: Any, mask: Tensor) -> None:
         parts = [mask[:, None, :, None]]
         parts += [part for layer in cache.layers for part in (layer.keys, layer.values)]
@@ -195,16 +234,23 @@ class _KeysAndValues:
             tensor[first : self._rows, :, own_start : self._end] = part
 
     def copy_rows(self, origins: Tensor, places: Tensor, count: int) -> None:
-        """Then keep the first `count` rows, and the columns that one of them uses."""
+        """Then keep the first `count` rows, and the columns that one of them uses.
+
+        No place may be the origin of a later copy.
+        """
         self._reserve(count)
         for tensor in self._tensors if len(places) else ():
             used = tensor[:, :, self._start : self._end]
-            used.index_copy_(0, places, used.index_select(0, origins))
+            if used.is_cpu:  # There, `index_copy_` moves one number at a time.
+                for origin, place in zip(origins.tolist(), places.tolist(), strict=True):
+                    used[place] = used[origin]
+            else:
+                used.index_copy_(0, places, used.index_select(0, origins))
         self._rows = count
-        self._start += int(self._views()[0].amax(0).argmax())
+        self._start += int(self.views()[0].amax(0).argmax())
 
     def as_is(self) -> tuple[Cache, Tensor]:
-        mask, *parts = self._views()
+        mask, *parts = self.views()
         layers = map(_Layer, parts[::2], parts[1::2])
         return Cache(layers=list(layers)), mask[:, 0, :, 0]
 
@@ -212,11 +258,11 @@ class _KeysAndValues:
         self._reserve(self._rows, ahead=1)
         self._tensors[0][:, :, self._end] = 1
         self._end += 1
-        mask, *parts = self._views()
+        mask, *parts = self.views()
         layers = map(_GrowingLayer, parts[::2], parts[1::2])
         return Cache(layers=list(layers)), mask[:, 0, :, 0]
 
-    def _views(self) -> list[Tensor]:
+    def views(self) -> list[Tensor]:
         return [tensor[: self._rows, :, self._start : self._end] for tensor in self._tensors]
 
     def _reserve(self, rows: int, behind: int = 0, ahead: int = 0) -> None:
@@ -225,7 +271,7 @@ class _KeysAndValues:
             return
         used = self._end - self._start
         end = max(used, behind)
-        height = height if rows <= height else 2 * rows
+        height = height if rows <= height else rows + rows // 2
         width = end + (_SPARE_COLUMNS if ahead or width > self._end else 0)
         for at, old in enumerate(self._tensors):
             new = self._tensors[at] = old.new_empty(height, old.shape[1], width, old.shape[3])

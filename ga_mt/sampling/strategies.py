@@ -16,6 +16,10 @@ from torch import Tensor
 
 from ga_mt.settings import Settings
 
+# Drawing from a whole vocabulary takes up to 48 bytes a logit, so the rows go in parts.
+_VALUES_AT_ONCE = 2**19
+_MOST_PARTS = 16
+
 
 class Sentence(NamedTuple):
     prompt: Sequence[int]
@@ -196,9 +200,7 @@ class Sampling(Strategy):
         top_k: int = 0,
         top_p: float = 1.0,
     ) -> None:
-        everything = 2**31
-        width = int(1 / epsilon) if epsilon else top_k or (everything if top_p < 1 else 0)
-        super().__init__(name, size, width)
+        super().__init__(name, size, width=int(1 / epsilon) if epsilon else top_k)
         self._temperature = max(temperature, 1e-6)
         self._epsilon = epsilon
         self._min_p = min_p
@@ -214,11 +216,11 @@ class Sampling(Strategy):
         self._uniforms = torch.from_numpy(np.concatenate(streams)).to(device)
         self._next = torch.tensor(np.cumsum([0, *map(len, streams[:-1])]), device=device)
 
-    def _mass(self, step: Step, values: Tensor) -> Tensor:
+    def _mass(self, step: Step, rows: Tensor, values: Tensor) -> Tensor:
         """Under a cut-off, the values come likeliest first, and that one always stays."""
         values = values.double()
         if self._temperature != 1:
-            total = (step.log_probs.double() / self._temperature).logsumexp(1, keepdim=True)
+            total = (step.log_probs[rows].double() / self._temperature).logsumexp(1, keepdim=True)
             values = values / self._temperature - total
         mass = values.exp()
         if self._epsilon:
@@ -233,15 +235,28 @@ class Sampling(Strategy):
         rows, live = self.rows[step.at], self.live[step.at]
         draws = self._uniforms[self._next[step.at, None] + live.cumsum(1) - 1]
         self._next[step.at] += live.sum(1)
-        values = step.top_log_probs[:, : self.width] if self.width else step.log_probs
-        cumulative = self._mass(step, values).cumsum(1)
-        # Row r is spread over r to r + 1, so that one search serves all who share a row.
-        count, width = cumulative.shape
-        spread = cumulative / cumulative[:, -1:] + torch.arange(count, device=rows.device)[:, None]
-        places = torch.searchsorted(spread.flatten(), rows + draws, right=True) - rows * width
-        places = places.clamp(0, width - 1)
-        tokens = step.top_tokens[rows, places] if self.width else places
-        self._extend(step, tokens, values[rows, places])
+        count, vocabulary = step.log_probs.shape
+        reads_all = not self.width or self._temperature != 1
+        width = vocabulary if reads_all else self.width
+        at_once = max(1, _VALUES_AT_ONCE // width, count // _MOST_PARTS)
+        parts = zip(rows[live].split(at_once), draws[live].split(at_once), strict=True)
+        tokens = torch.zeros_like(rows)
+        tokens[live] = torch.cat([self._draw(step, *part) for part in parts])
+        self._extend(step, tokens, step.log_probs[rows, tokens])
+
+    def _draw(self, step: Step, rows: Tensor, draws: Tensor) -> Tensor:
+        """Find the token at which each row's cumulative probability passes its random number."""
+        rows, own = rows.unique(return_inverse=True)
+        if self.width:
+            values, tokens = step.top_log_probs[rows, : self.width], step.top_tokens[rows]
+        elif self._top_p < 1:
+            values, tokens = step.log_probs[rows].topk(step.log_probs.shape[1])
+        else:
+            values, tokens = step.log_probs[rows], None
+        cumulative = self._mass(step, rows, values).cumsum_(1)
+        cumulative = (cumulative / cumulative[:, -1:])[own]
+        places = torch.searchsorted(cumulative, draws[:, None], right=True)[:, 0]
+        return places if tokens is None else tokens[own, places]
 
 
 _Forms = Sequence[tuple[int, ...]]

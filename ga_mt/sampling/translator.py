@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -30,6 +31,10 @@ from ga_mt.text.words import capitalised
 
 # A step reads one token a row, so its batch can hold far more tokens than an encoder's.
 _HELD_PER_BATCH_TOKEN = 32
+# A logit is held in two precisions, and some rows take more while a token is drawn from them.
+_BYTES_PER_LOGIT = 10
+# The cache has spare rows and columns, and a translation may be longer than expected.
+_SHARE_OF_FREE_MEMORY = 0.4
 _STREAM_PER_SENTENCE = 2**40
 _MOST_FORMS = 6
 
@@ -69,8 +74,8 @@ class Translator:
     ) -> list[Sampled]:
         """Each source's candidates by the settings' strategy, a beam's best first; and warnings.
 
-        Unless they are `merged`, sentences go one at a time, so that no result has a last bit that
-        depends on another source.
+        Unless they are `merged`, sentences go one at a time. On a CPU, no result depends on
+        another source either way.
         """
         ends, few = self._special.ends, min(settings.candidate_count, CANDIDATES_WITH_TERMS)
         usual = strategies_for(settings, len(ends))
@@ -110,7 +115,9 @@ class Translator:
             for paragraph, group in zip(paragraphs, groups, strict=True)
         ]
 
-    def draw(self, sources: Sequence[Source], count: int) -> list[tuple[list[TextLogprob], int]]:
+    def draw(
+        self, sources: Sequence[Source], count: int, *, merged: bool = False
+    ) -> list[tuple[list[TextLogprob], int]]:
         """The log-probability and length of true ancestral samples: a source is not split, and no
         token is banned. Also how many of them were cut before they ended."""
         prompts = [self._prompt.encode(source)[: self.model.token_limit - 1] for source in sources]
@@ -119,7 +126,7 @@ class Translator:
             for prompt, source in zip(prompts, sources, strict=True)
         ]
         special = SpecialTokens(self._special.ends)
-        drawn = self._decode(sentences, [Sampling("ancestral", count)], special)
+        drawn = self._decode(sentences, [Sampling("ancestral", count)], special, merged)
         return [
             ([(s.logprob, len(s.tokens)) for s in samples], sum(s.is_cut for s in samples))
             for [samples], _ in drawn
@@ -159,7 +166,7 @@ class Translator:
             for group in groups
             for at, sentence in enumerate(group)
         ]
-        return self._decode(sentences, strategies, self._special) if sentences else []
+        return self._decode(sentences, strategies, self._special, merged=True)
 
     def _decode_in_turn(
         self, groups: Sequence[Sequence[Sentence]], strategies: Sequence[Strategy]
@@ -174,24 +181,55 @@ class Translator:
         return decoded
 
     def _decode(
-        self, sentences: Sequence[Sentence], strategies: Sequence[Strategy], special: SpecialTokens
+        self,
+        sentences: Sequence[Sentence],
+        strategies: Sequence[Strategy],
+        special: SpecialTokens,
+        merged: bool = False,
     ) -> list[Decoded]:
-        compute, mixes = self._compute, mixes_prompts(self._network)
-        held = [sum(s.size for s in strategies) * tokens_held(sentence) for sentence in sentences]
-        while True:
-            budget = min(sum(held), _HELD_PER_BATCH_TOKEN * compute.batch_tokens) if mixes else 0
-            stepper = (BatchStepper if mixes else Stepper)(self._network, self._start, compute)
-            try:
-                with torch.inference_mode():
-                    decoder = Decoder(stepper, strategies, special, compute.device)
-                    return decoder.decode(sentences, budget)
-            except RuntimeError as error:
-                if not is_out_of_memory(error):
-                    raise
-            if len(sentences) == 1 or budget <= min(held):
+        """If memory runs out, go on with the unfinished sentences in batches of half the size."""
+        compute, size = self._compute, sum(strategy.size for strategy in strategies)
+        done: dict[int, Decoded] = {}
+        while waiting := {at: s for at, s in enumerate(sentences) if at not in done}:
+            held = [tokens_held(sentence) for sentence in waiting.values()]
+            stepper, budget = Stepper(self._network, self._start, compute), 0
+            if mixes_prompts(self._network):
+                rowwise = merged and compute.device.type == "cpu"
+                stepper = BatchStepper(self._network, self._start, compute, rowwise=rowwise)
+                budget = min(size * sum(held), self._budget(min(held))) if len(held) > 1 else 0
+            decoder = Decoder(stepper, strategies, special, compute.device)
+            with torch.inference_mode():
+                try:
+                    done.update(
+                        zip(waiting, decoder.decode([*waiting.values()], budget), strict=True)
+                    )
+                    continue
+                except (RuntimeError, MemoryError) as error:
+                    if not is_out_of_memory(error):
+                        raise
+                # Outside the handler, whose traceback would keep the failed step's tensors alive.
+                finished = decoder.finished()
+            done |= {at: finished[place] for place, at in enumerate(waiting) if place in finished}
+            if budget <= size * min(held):
                 raise GaMtError("out of memory while sampling; ask for fewer samples")
             del decoder, stepper
             compute.shrink(budget // _HELD_PER_BATCH_TOKEN // 2)
+        return [done[at] for at in range(len(sentences))]
+
+    def _budget(self, shortest: int) -> int:
+        """How many tokens a batch may hold, if each of its rows holds at least `shortest`."""
+        logits = _BYTES_PER_LOGIT * self._network.get_output_embeddings().out_features
+        per_token = self._token_bytes + logits / shortest
+        fitting = int(_SHARE_OF_FREE_MEMORY * self._compute.free_bytes() / per_token)
+        return min(fitting, _HELD_PER_BATCH_TOKEN * self._compute.batch_tokens)
+
+    @cached_property
+    def _token_bytes(self) -> int:
+        """Measured, since each architecture's configuration describes its cache in other words."""
+        stepper = BatchStepper(self._network, self._start, self._compute)
+        with torch.inference_mode():
+            stepper.add([[self._prompt.end]])
+            return stepper.token_bytes
 
     def _read(self, sentence: Sentence, decoded: Decoded, used: Sequence[Strategy]) -> Sampled:
         warnings = []
@@ -249,11 +287,15 @@ class Translator:
             first, columns = min(starts), torch.arange(ids.shape[1], device=ids.device)
             mask = (mask * (columns >= ids.new_tensor(starts)[:, None]))[:, first:]
             logits = self._network(**inputs, use_cache=False).logits[:, first - 1 :].float()
-            picked = logits.gather(-1, ids[:, first:, None])[..., 0] - logits.logsumexp(-1)
+            totals = logits.logsumexp(-1)
+            self._compute.require_finite(totals, "the translation model")
+            picked = logits.gather(-1, ids[:, first:, None])[..., 0] - totals
             return list(zip((picked * mask).sum(1).tolist(), mask.sum(1).tolist(), strict=True))
 
         lengths = [max(len(row), len(prompts[at])) for row, at in zip(rows, owners, strict=True)]
-        scored = iter(self._compute.in_batches(lengths, run))
+        # A CPU's batches are small already, and other ones would move the scores' last bits.
+        sized = None if self._compute.device.type == "cpu" else self._network
+        scored = iter(self._compute.in_batches(lengths, run, sized, predicted=1))
         return [[next(scored) for _ in texts] for _, texts in asked]
 
 
@@ -269,7 +311,7 @@ class Sampler:
         return self.translator.sample(sources, self.settings, merged=self.merged)
 
     def draw(self, sources: Sequence[Source]) -> list[tuple[list[TextLogprob], int]]:
-        return self.translator.draw(sources, self.settings.entropy_samples)
+        return self.translator.draw(sources, self.settings.entropy_samples, merged=self.merged)
 
     def fits(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
         return [self.translator.fits(source, text) for source, text in pairs]

@@ -261,9 +261,13 @@ class Settings(BaseModel):
     )
     in_flight: int | None = _cluster(None, "most segments in progress at once", ge=1, le=10_000)
     merge_requests: bool | None = _cluster(
-        None, "sample and score several segments in one batch (default: on a GPU)"
+        None, "put several segments in one batch (default: to sample, and on a GPU to score)"
     )
     ray_timeout: float = _cluster(900, "seconds to wait for an actor to be ready", gt=0, le=1e6)
+
+    @property
+    def merges_sampling(self) -> bool:
+        return self.merge_requests is not False
 
     @property
     def candidate_count(self) -> int:

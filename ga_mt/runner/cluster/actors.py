@@ -133,7 +133,12 @@ class ModelActor(_Actor):
         self._waiting.append((request, reply))
         async with self._turn:
             if not reply.done():
-                taken = [e for e in self._waiting if self._server.merges or e[1] is reply]
+                merges = self._server.merges
+                taken = (
+                    [e for e in self._waiting if merges(e[0])]
+                    if merges(request)
+                    else [(request, reply)]
+                )
                 work = self._thread.submit(self._server.answer, [other for other, _ in taken])
                 for (_, waiter), answer in zip(taken, await asyncio.wrap_future(work), strict=True):
                     waiter.set_result(answer)
