@@ -23,7 +23,7 @@ def said(caplog):
     ("pace", "lines"),
     [
         (0.001, []),
-        (0.03, ["the run will take about 30 minutes in all"]),
+        (0.03, ["the run will take about 31 minutes in all"]),
     ],
 )
 def test_a_long_run_says_once_what_it_will_take(monkeypatch, said, pace, lines):
@@ -36,6 +36,7 @@ def test_a_long_run_says_once_what_it_will_take(monkeypatch, said, pace, lines):
 
         async def run(self, segment, models):
             clock[0] += pace * (len(segment.source) + 20)
+            clock[0] += 0 if segment.index else 2000 * pace  # Warming up.
             return {}
 
     job = Slow(languages="en-de", settings=ga_mt.load_settings("consensus"))

@@ -1,5 +1,6 @@
 import contextlib
 import ipaddress
+import re
 import signal
 import socket
 from pathlib import Path
@@ -18,6 +19,9 @@ def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny
     for workers in (1, 3):
         running = launch(*command, "--ray", "local", "--workers", workers, "-o", f"ray{workers}")
         assert running.finish() == 0, running.err
+        assert {"loading", "search", "total"} < set(
+            re.findall(r"(?m)^(\S+) +\d+\.\d$", running.err)
+        )
         assert "placement on" in running.err
         assert Path(f"ray{workers}").read_bytes() == Path("here").read_bytes()
         assert_same_but_for_last_bits(f"ray{workers}.run/segments.jsonl", "here.run/segments.jsonl")
