@@ -98,7 +98,7 @@ def _linear(states: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tenso
     rows = states.flatten(0, -2)
     blocks = functional.pad(rows, (0, 0, 0, -len(rows) % _ROWS_PER_PRODUCT))
     found = [functional.linear(block, weight, bias) for block in blocks.split(_ROWS_PER_PRODUCT)]
-    return torch.cat(found)[: len(rows)].unflatten(0, states.shape[:-1])
+    return torch.cat(found)[: len(rows)].reshape(*states.shape[:-1], len(weight))
 
 
 def _softmax(scores: Tensor, dim: int, dtype: torch.dtype | None = None, **_: Any) -> Tensor:
