@@ -62,8 +62,12 @@ def _are_all_linked(heads: Sequence[str], order: int) -> bool:
     """A quick proof that no text is unrelated: each has enough of the first one's n-grams."""
     first, *others = heads
     ngrams = {first[at : at + order] for at in range(len(first) - order + 1)}
-    needs = ((other, math.ceil(_UNRELATED * (len(first) + len(other)) / 2)) for other in others)
-    return all(any(islice(filter(other.__contains__, ngrams), n, None)) for other, n in needs)
+    for other in others:
+        needed = math.ceil(_UNRELATED * (len(first) + len(other)) / 2)
+        shared = (ngram for ngram in ngrams if ngram in other)
+        if not any(islice(shared, needed, None)):
+            return False
+    return True
 
 
 def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
