@@ -70,8 +70,13 @@ class ErrorMaker:
         """The error itself may surprise, but the words beside it must still fit."""
         if error.kind in ("number", "date", "untranslated"):
             return True
-        was, now = [await self._model.bits(_neighbours(each)) for each in (error.place, error.made)]
-        return sum(now) - sum(was) <= _FLUENCY_BITS.get(error.kind, _OTHER_FLUENCY_BITS)
+        allowed = _FLUENCY_BITS.get(error.kind, _OTHER_FLUENCY_BITS)
+        excess = sum(await self._model.bits(_neighbours(error.made))) - allowed
+        # No surprisal is negative, so the old words are read only until they outweigh the excess.
+        for neighbour in _neighbours(error.place):
+            if excess > 0:
+                excess -= sum(await self._model.bits([neighbour]))
+        return excess <= 0
 
     def _number(self) -> Iterator[Error]:
         right = [count_numbers(text) for text in self._good.references]

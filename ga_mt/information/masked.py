@@ -6,6 +6,7 @@ for each token, so it costs far more than a causal model, and each word sees its
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 from torch.nn.functional import cosine_similarity, normalize
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
@@ -179,14 +181,15 @@ class MaskedLanguageModel:
     def align(self, pairs: Sequence[tuple[str, str]]) -> list[Alignment]:
         """By the states two thirds of the way up, where languages are most alike (Jalili Sabet et
         al., 2020)."""
-        limit = self.model.token_limit - 2
+        limit, depth = self.model.token_limit - 2, 2 * self._network.config.num_hidden_layers // 3
         encoded = {text: self._encode(text) for pair in pairs for text in pair}
         rows = [self._framed(ids[:limit]) for ids, _ in encoded.values()]
 
         def run(batch: list[int]) -> list[torch.Tensor]:
             inputs = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
-            layers = self._network.base_model(*inputs, output_hidden_states=True).hidden_states
-            states = normalize(layers[2 * (len(layers) - 1) // 3].float(), dim=-1).cpu()
+            with _first_layers(self._network, depth):
+                layers = self._network.base_model(*inputs, output_hidden_states=True).hidden_states
+            states = normalize(layers[depth].float(), dim=-1).cpu()
             self._compute.require_finite(states.sum(), f"model {self.model.files.name}")
             return [own[1 : len(rows[at]) - 1] for at, own in zip(batch, states, strict=True)]
 
@@ -198,3 +201,21 @@ class MaskedLanguageModel:
             )
             for a, b in pairs
         ]
+
+
+@contextmanager
+def _first_layers(network: Any, count: int) -> Iterator[None]:
+    """Leave out the later layers of a network that keeps its layers in one list."""
+    stacks = {
+        name: layers
+        for name, layers in network.named_modules()
+        if isinstance(layers, torch.nn.ModuleList)
+        and all(isinstance(layer, GradientCheckpointingLayer) for layer in layers)
+    }
+    try:
+        for name, layers in stacks.items():
+            network.set_submodule(name, layers[: max(1, count)])
+        yield
+    finally:
+        for name, layers in stacks.items():
+            network.set_submodule(name, layers)

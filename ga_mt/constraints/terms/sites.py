@@ -1,10 +1,10 @@
 """Find the words of a translation that stand for some words of its source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import accumulate, product
 
-import numpy as np
 import regex
 
 from ga_mt.segment import Alignment, DictionaryMatch, Span
@@ -83,6 +83,10 @@ def _units(text: str) -> list[Span]:
     ]
 
 
+def _tokens_in(tokens: Sequence[Span], span: Span) -> list[int]:
+    return [at for at, (start, end) in enumerate(tokens) if min(end, span[1]) > max(start, span[0])]
+
+
 @dataclass(frozen=True)
 class Site:
     span: Span
@@ -96,28 +100,26 @@ class WordAlignment:
     def __init__(
         self, source: str, text: str, tokens: Alignment, languages: tuple[Morphology, Morphology]
     ) -> None:
-        self._source, self._text, self._tokens = source, text, tokens
+        self._source, self._text = source, text
         self._source_words, self._words = languages
         self._source_units, self._units = _units(source), _units(text)
-        self._likenesses: dict[tuple[Span, Span], float] = {}
-
-    def likeness(self, source: Span, target: Span) -> float:
-        if (source, target) not in self._likenesses:
-            self._likenesses[source, target] = self._likeness(source, target)
-        return self._likenesses[source, target]
+        self._similarity: list[list[float]] = tokens.similarity.tolist()
+        self._rows = cache(partial(_tokens_in, tokens.source))
+        self._columns = cache(partial(_tokens_in, tokens.text))
+        self.likeness = cache(self._likeness)
+        self._parts = cache(self._splits)
 
     def _likeness(self, source: Span, target: Span) -> float:
-        rows, columns = (
-            [at for at, (a, b) in enumerate(spans) if min(b, end) - max(a, start) > 0]
-            for spans, (start, end) in ((self._tokens.source, source), (self._tokens.text, target))
-        )
+        rows, columns = self._rows(source), self._columns(target)
         if not (rows and columns):
             return -1.0
-        block = self._tokens.similarity[np.ix_(rows, columns)]
+        # A block has only a few cells, for which lists are faster than arrays.
+        block = [[self._similarity[row][column] for column in columns] for row in rows]
         distance = abs(source[0] / len(self._source) - target[0] / len(self._text))
         a, b = self.source_text(source).casefold(), self._text[slice(*target)].casefold()
         is_copy = _same_word(a, b) or _same_word(b, a)
-        cosine = float(block.max(0).mean() + block.max(1).mean()) / 2
+        forth, back = sum(map(max, block)), sum(map(max, zip(*block, strict=True)))
+        cosine = (forth / len(rows) + back / len(columns)) / 2
         return cosine + _COPY_WEIGHT * is_copy - _ORDER_WEIGHT * distance
 
     def source_of(self, target: Span) -> Span:
@@ -134,20 +136,20 @@ class WordAlignment:
             if not is_function_word(self.source_text(unit), self._source_words)
         )
 
-    def _parts(self, unit: Span) -> Iterator[tuple[Span, Span]]:
+    def _splits(self, unit: Span) -> list[tuple[Span, Span]]:
         start, end = unit
         word, zipf = self._text[start:end], self._words.zipf
         if zipf(word) >= _OWN_WORD_ZIPF:
-            return
+            return []
 
         def rarer_part(at: int) -> float:
             return min(zipf(word[at:]), max(zipf(word[:at].removesuffix(link)) for link in LINKS))
 
-        for at in sorted(self._words.joints(word), key=rarer_part, reverse=True)[:4]:
-            yield (start, start + at), (start + at, end)
+        joints = sorted(self._words.joints(word), key=rarer_part, reverse=True)[:4]
+        return [((start, start + at), (start + at, end)) for at in joints]
 
     def _smallest_parts(self, unit: Span) -> list[Span]:
-        halves = next(self._parts(unit), ())
+        halves = next(iter(self._parts(unit)), ())
         return [part for half in halves for part in self._smallest_parts(half)] or [unit]
 
     def confirmed(self, term: Span, site: Span) -> Span | None:
@@ -211,7 +213,7 @@ class WordAlignment:
         theirs = {
             unit
             for word, unit in claimed.items()
-            if self.source_of(unit) == word and not any(self._parts(unit))
+            if self.source_of(unit) == word and not self._parts(unit)
         }
         open_units = [unit for unit in free if unit not in theirs] or free
         found = sorted({self._counterpart(unit, open_units) for unit in own})
