@@ -23,6 +23,8 @@ from ga_mt.metrics.registry import MetricSpec
 from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
 
 _MOST_COVERED = 3
+_SEARCH_VERSION = 2
+"""This rises when the same settings come to give other pairs, so that no run mixes them."""
 
 
 @dataclass(kw_only=True)
@@ -41,6 +43,9 @@ class ErrorPairJob(AttackJob):
     @property
     def searched_metrics(self) -> Sequence[MetricSpec]:
         return self.metrics
+
+    def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
+        return super().describe(segments) | {"search_version": _SEARCH_VERSION}
 
     async def _attack(
         self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result

@@ -45,6 +45,8 @@ def migrate_manifest(manifest: Manifest) -> Manifest:
             "settings": {"checker": None, "trust": None} | settings,
             "options": {"left out": []},
         }
+    if manifest["settings"].get("pairs", "free") != "free":
+        manifest = {"search_version": 1} | manifest
     has_trusted = manifest.get("trust") or "quality" in manifest["inputs"]
     if manifest.get("command") == "translate" and not has_trusted:
         # Release 0.2.0 recorded a trust that it had ignored.

@@ -1,5 +1,6 @@
 """Run folders that release 4078d88 wrote, from the texts beside them."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -49,3 +50,16 @@ def test_an_unfinished_run_of_the_earlier_search_is_refused_untouched(cli):
 def test_a_new_operator_is_a_change(cli):
     refusal = cli(*PAPER, "--selection", "nsga2", "--run-dir", "paper").refusal()
     assert 'setting selection was "tournament"' in refusal
+
+
+def test_an_earlier_minimal_attack_is_refused_only_if_unfinished(cli, tiny):
+    command = ["attack", *INPUTS, "--target", "chrf", "--pairs", "minimal", "--run-dir", "pairs"]
+    command += ["--checker", tiny("masked")]
+    expected, path = cli(*command).out, Path("pairs/run.json")
+    manifest = json.loads(path.read_bytes())
+    del manifest["search_version"]  # That release recorded none.
+    path.write_text(json.dumps(manifest))
+    assert cli(*command).out == expected
+    before = cut_short("pairs")
+    assert "the search changed" in cli(*command).refusal()
+    assert Path("pairs/segments.jsonl").read_bytes() == before
