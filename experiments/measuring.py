@@ -1,13 +1,19 @@
 """Time and memory of functions and of whole processes."""
 
 import contextlib
+import io
+import os
+import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+
+RELEASE = "4078d88"
 
 
 @dataclass(frozen=True)
@@ -25,11 +31,26 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def run_module(module: str, *arguments: object, log: Path | None = None) -> Cost:
-    """Run `python -m module` from start to exit. Memory is that process's own, sampled."""
+def last_release(work: Path) -> Path:
+    """A folder with the last release's package, taken from this repository's history."""
+    archive = subprocess.check_output(
+        ["git", "archive", RELEASE, "ga_mt"], cwd=Path(__file__).parents[1]
+    )
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(work / RELEASE, filter="data")
+    return (work / RELEASE).absolute()
+
+
+def run_module(
+    module: str, *arguments: object, log: Path | None = None, package: Path | None = None
+) -> Cost:
+    """Run `python -m module` from start to exit, with the ga-mt in `package` if that is given.
+    Memory is that process's own, sampled."""
+    command = [sys.executable, *(["-P"] if package else []), "-m", module, *map(str, arguments)]
+    paths = {"PYTHONPATH": f"{package}{os.pathsep}{Path.cwd()}"} if package else {}
     start, peak = time.perf_counter(), 0
     with log.open("w") if log else contextlib.nullcontext() as printed:
-        process = psutil.Popen([sys.executable, "-m", module, *map(str, arguments)], stdout=printed)
+        process = psutil.Popen(command, stdout=printed, env=os.environ | paths)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)

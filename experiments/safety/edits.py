@@ -35,6 +35,8 @@ class Edit(NamedTuple):
     item: str
     side: str
     """The letter under which the reader sees the edited text."""
+    texts: tuple[str, str]
+    """The whole text before the edit and after it."""
 
     def label(self, answer: str) -> str:
         side, _, fault = answer.partition(" ")
@@ -76,7 +78,7 @@ def drawn_edits(rows: Sequence[Row], languages: str, preset: str, kept: Path) ->
             is_swapped = hashlib.sha256(after.encode()).digest()[0] % 2
             first, second = reversed(texts) if is_swapped else texts
             item = f"Source: {source}\nReference: {reference}\nA: {first}\nB: {second}"
-            yield Edit(edits[0]["operator"], item, "A" if is_swapped else "B")
+            yield Edit(edits[0]["operator"], item, "A" if is_swapped else "B", (before, after))
 
 
 def test_sets(data: Path) -> dict[str, list[Row]]:
@@ -94,16 +96,22 @@ def test_sets(data: Path) -> dict[str, list[Row]]:
     return sets
 
 
+def sampled_edits(arguments: Namespace, preset: str) -> list[Edit]:
+    (work := arguments.work / "edits").mkdir(parents=True, exist_ok=True)
+    return [
+        edit
+        for name, rows in test_sets(arguments.data).items()
+        for edit in islice(
+            drawn_edits(rows, name[-5:], preset, work / f"{name}-{preset}.jsonl"), EDITS_PER_SET
+        )
+    ]
+
+
 def measure(arguments: Namespace) -> None:
-    work = arguments.work / "edits"
-    work.mkdir(parents=True, exist_ok=True)
-    samples: dict[str, list[Edit]] = {"consensus": [], "light": []}
-    for preset, edits in samples.items():
-        for name, rows in test_sets(arguments.data).items():
-            found = drawn_edits(rows, name[-5:], preset, work / f"{name}-{preset}.jsonl")
-            edits += islice(found, EDITS_PER_SET)
+    samples = {preset: sampled_edits(arguments, preset) for preset in ("consensus", "light")}
+    stored, sheet = Path(__file__).with_name("labels.tsv"), arguments.work / "edits" / "sheet.md"
     items = sorted({edit.item for edits in samples.values() for edit in edits})
-    if not (answers := labels_of(items, Path(__file__).with_name("labels.tsv"), work / "sheet.md")):
+    if not (answers := labels_of(items, stored, sheet)):
         return
     answer_to, lines = dict(zip(items, answers, strict=True)), []
     for preset, edits in samples.items():
