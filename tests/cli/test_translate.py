@@ -107,7 +107,7 @@ def test_a_model_and_files_together_with_every_stage(cli, example, tiny, records
         *example.command,
         *["--model", tiny("marian"), "-n", 3, "--beam-size", 1, "--lm", tiny("gpt2"), "-o", "out"],
         *["--fitness", f"chrf=0.8,logprob=0.01,embedding-source:{tiny('xlmr')}=0.1"],
-        *["--held-out", held_out, "-r", example.reference],
+        *["--held-out", held_out, "-r", example.reference, "--dtype", "float32"],
     )
     assert outcome.status == 0
     rows = records("out.run")
