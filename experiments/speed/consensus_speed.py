@@ -1,10 +1,4 @@
-"""The `consensus` preset beside two rerankers, on WMT22 en-de and WMT24 en-cs with 9 systems each.
-
-ga-mt's time is that of the whole command on the whole set, with its start-up and with documents.
-WMT22 has no document ids here, so every 15 lines count as one. A peer reranks every tenth segment,
-and its time is scaled to the whole set, without any start-up. The plain loop calls sacrebleu's chrF
-and BLEU for each pair. mbrs (`pip install mbrs`) runs its compiled chrF alone. Neither searches.
-"""
+"""The `consensus` preset beside two rerankers. `peers.py` describes the method."""
 
 import time
 from collections.abc import Callable

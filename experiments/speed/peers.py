@@ -2,7 +2,18 @@
 
 Each line is one run of ours and one of the peer, one after the other on an idle machine. The lines
 against the last release time the whole command, from its start to its exit, with the models on
-disk. "Once loaded" leaves out the time that each release takes for the first segment alone.
+disk. "Once loaded" leaves out the time that each release takes for the first segment alone. The attack
+makes minimal pairs against chrF on WMT22 en-de. The glossary's run is `light` on the WMT25 terminology
+task, with no search and no judges.
+
+For `consensus`, our time is that of the whole command on the whole set with 9 systems, with its
+start-up and with documents; in WMT22, every 15 lines count as one. A peer reranks every tenth
+segment, and its time is scaled to the whole set, with no start-up. The plain loop calls sacrebleu's
+chrF and BLEU for each pair, and mbrs runs its compiled chrF alone. Neither of them searches.
+
+For sampling, t5-small translates sentences of WMT22 en-de. ga-mt and `generate()` use epsilon
+sampling, and CTranslate2, which has none, draws from the top 5 tokens. Each peer has the better of
+two batch sizes. It needs `pip install mbrs ctranslate2`.
 """
 
 from argparse import Namespace
@@ -13,6 +24,8 @@ from pathlib import Path
 from experiments.corpora import Corpus
 from experiments.measuring import RELEASE, Cost, last_release, run_module
 from experiments.reporting import table, write_results
+from experiments.speed import consensus_speed, sampling_speed
+from ga_mt.text.decoding import read_lines
 
 Command = Callable[[int], Sequence[object]]
 """Gives the arguments of a run on so many segments."""
@@ -23,6 +36,22 @@ def light(arguments: Namespace, name: str, segments: int) -> list[object]:
     return [*corpus.translate_command(arguments.work / "peers"), "--preset", "light"]
 
 
+def attack(arguments: Namespace, segments: int) -> list[object]:
+    corpus, work = Corpus.open(arguments.data, "wmt22-en-de", segments), arguments.work / "peers"
+    inputs = corpus.translate_command(work)[1:-4]
+    reference = work / "reference"
+    reference.write_text("".join(f"{texts[0]}\n" for texts in corpus.references), "utf-8")
+    options = ["--pairs", "minimal", "--target", "chrf", "-o", work / "pairs.tsv"]
+    return ["attack", *inputs, "-r", reference, *options]
+
+
+def glossary(arguments: Namespace, segments: int) -> list[object]:
+    lines = read_lines(arguments.data / "terminology" / "wmt25-en-de.jsonl")[:segments]
+    (source := arguments.work / "peers" / "terms.jsonl").write_text("\n".join(lines), "utf-8")
+    options = ["--generations", 1, "--budget", 1, "--held-out", "none", "--lm", "none"]
+    return ["translate", "-s", source, "-l", "en-de", *options, "-o", source.with_stem("placed")]
+
+
 def both_releases(command: Command, segments: int, old: Path) -> list[Cost]:
     arguments = [*command(segments), "--overwrite"]
     return [run_module("ga_mt", *arguments, package=package) for package in (old, None)]
@@ -30,8 +59,10 @@ def both_releases(command: Command, segments: int, old: Path) -> list[Cost]:
 
 def against_the_release(arguments: Namespace) -> str:
     cases: dict[str, tuple[Command, int]] = {
-        "`light`, WMT22 en-de sentences": (partial(light, arguments, "wmt22-en-de"), 100),
-        "`light`, WMT24 en-cs paragraphs": (partial(light, arguments, "wmt24-en-cs"), 40),
+        "`light`, WMT22 en-de sentences": (partial(light, arguments, "wmt22-en-de"), 60),
+        "`light`, WMT24 en-cs paragraphs": (partial(light, arguments, "wmt24-en-cs"), 30),
+        "a minimal-pair attack": (partial(attack, arguments), 15),
+        "a glossary": (partial(glossary, arguments), 150),
     }
     old, rows = last_release(arguments.work), []
     both_releases(partial(light, arguments, "wmt22-en-de"), 1, old)  # This fills the caches.
@@ -46,4 +77,8 @@ def against_the_release(arguments: Namespace) -> str:
 
 
 def measure(arguments: Namespace) -> None:
-    write_results(__file__, __doc__, against_the_release(arguments))
+    print(released := against_the_release(arguments), flush=True)
+    rows = [*consensus_speed.rows(arguments.data), *sampling_speed.benchmark_rows(arguments.data)]
+    headers = ["", "peer", "the peer, s", "ga-mt, s", "times as fast"]
+    others = table(headers, [[*row, row[2] / row[3]] for row in rows], 1)
+    write_results(__file__, __doc__, released, others)

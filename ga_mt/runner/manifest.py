@@ -119,6 +119,9 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     if old.get("command") != new.get("command"):
         return [f"command was {old.get('command')}, now {new.get('command')}"]
     settings = _UNSET_SETTINGS | old["settings"]
+    is_earlier = old.get("ga_mt_version") != new.get("ga_mt_version")
+    if is_earlier and (settings.get("dtype"), new["settings"].get("dtype")) == ("float32", "auto"):
+        settings["dtype"] = "auto"  # Earlier releases had this name for the default.
     found = [
         f"{key} was {old.get(key)}, now {new.get(key)}"
         for key in ("languages", "shard")

@@ -28,7 +28,6 @@ def as_if_run_today(manifest: Manifest) -> Manifest:
     former = _FORMER_DEFAULTS.get((manifest["ga_mt_version"], settings["preset"]), {})
     if is_old and settings.get("pairs", "free") != "free":
         former = _FORMER_ERROR_SEARCH
-    former = former | ({"dtype": "float32"} if is_old else {})
     kept = {n: value for n, value in settings.items() if n not in former or former[n] != value}
     # Earlier releases searched without the ids that a source file holds.
     inputs = {"document ids": None} | manifest["inputs"]
