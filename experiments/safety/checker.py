@@ -1,8 +1,8 @@
 """The checker beside that of the last release, which masked one token at a time in float32.
 
-Both read the edits that are labelled as adding or fixing an error: those of WMT24 en-cs and en-ja in
-`more-ratings/edits-model-labelled.jsonl.gz`, and those of `consensus` in [edits](#edits). All the
-labels are model-labelled. The way of masking was chosen among three on the first set.
+Both read the edits that are labelled as adding or fixing an error: those of WMT24 en-cs and en-ja
+in `more-ratings/edits-model-labelled.jsonl.gz`, and those of `consensus` in [edits](#edits). All
+the labels are model-labelled. The way of masking was chosen among three on the first set.
 """
 
 import json

@@ -2,9 +2,9 @@
 
 Each line is one run of ours and one of the peer, one after the other on an idle machine. The lines
 against the last release time the whole command, from its start to its exit, with the models on
-disk. "Once loaded" leaves out the time that each release takes for the first segment alone. The attack
-makes minimal pairs against chrF on WMT22 en-de. The glossary's run is `light` on the WMT25 terminology
-task, with no search and no judges.
+disk. "Once loaded" leaves out the time that each release takes for the first segment alone. The
+attack makes minimal pairs against chrF on WMT22 en-de. The glossary's run is `light` on the WMT25
+terminology task, with no search and no judges.
 
 For `consensus`, our time is that of the whole command on the whole set with 9 systems, with its
 start-up and with documents; in WMT22, every 15 lines count as one. A peer reranks every tenth
