@@ -152,7 +152,9 @@ def _set_languages(model: Pretrained, languages: LanguagePair) -> int:
     """The tokeniser marks the source's language. Return the token of the target's."""
     tokenizer = model.tokenizer
     tags = getattr(tokenizer, "lang_code_to_id", None) or {
-        tag: tokenizer.convert_tokens_to_ids(tag) for tag in tokenizer.additional_special_tokens
+        tag: tokenizer.convert_tokens_to_ids(tag)
+        for tag in tokenizer.all_special_tokens
+        if not tag.startswith("<")
     }
     tokenizer.src_lang = _tag_for(model, languages.source, tags)
     tokenizer.tgt_lang = _tag_for(model, languages.target, tags)
@@ -190,7 +192,9 @@ def _chat(model: Pretrained, languages: LanguagePair, template: str) -> Prompt:
     def encode(source: Source) -> list[int]:
         turn = {"role": "user", "content": request_for(template, languages, source)}
         return list(
-            tokenizer.apply_chat_template([turn], add_generation_prompt=True, enable_thinking=False)
+            tokenizer.apply_chat_template(
+                [turn], add_generation_prompt=True, enable_thinking=False, return_dict=False
+            )
         )
 
     # A turn ends with the template's token, such as <end_of_turn>, which need not be `eos_token`.

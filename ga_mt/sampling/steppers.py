@@ -24,7 +24,7 @@ def mixes_prompts(network: Any) -> bool:
     layers = getattr(network.config.get_text_config(), "layer_types", None) or ()
     return (
         network._supports_default_dynamic_cache()
-        and not network._is_stateful
+        and not getattr(network, "_is_stateful", False)
         and _takes(network, "position_ids")
         and {*layers} <= {"full_attention", "sliding_attention"}
     )
@@ -293,7 +293,7 @@ class _GrowingLayer(_Layer):
         self._whole = keys, values
 
     def update(
-        self, key_states: Tensor, value_states: Tensor, cache_kwargs: Any = None
+        self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any
     ) -> tuple[Tensor, Tensor]:
         keys, values = self.keys, self.values = self._whole
         keys[:, :, -1:], values[:, :, -1:] = key_states, value_states
