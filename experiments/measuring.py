@@ -1,5 +1,6 @@
 """Time and memory of functions and of whole processes."""
 
+import compileall
 import contextlib
 import io
 import os
@@ -38,6 +39,7 @@ def last_release(work: Path) -> Path:
     )
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
         files.extractall(work / RELEASE, filter="data")
+    compileall.compile_dir(work / RELEASE, quiet=1)
     return (work / RELEASE).absolute()
 
 
