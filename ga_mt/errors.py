@@ -54,8 +54,12 @@ class RequestError(GaMtError):
     """A request that a model's server failed, or answered with nothing of use."""
 
 
-class RefusedRequestError(RequestError):
-    """A request that the server found malformed."""
+class SingleRequestError(RequestError):
+    """A request that failed while the server answers others."""
+
+
+class RefusedRequestError(SingleRequestError):
+    """A request whose text the server or the model would not answer."""
 
 
 class LostActorError(GaMtError):

@@ -4,7 +4,9 @@ import os
 import re
 
 _MASK = "***"
-_KEY_VARIABLES = ("OPENAI_API_KEY", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "RAY_AUTH_TOKEN")
+SERVER_KEY_VARIABLES = ("OPENAI_API_KEY", "GA_MT_LLM_API_KEY")
+"""They hold the keys of `--server` and of `--llm-server`."""
+_KEY_VARIABLES = (*SERVER_KEY_VARIABLES, "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "RAY_AUTH_TOKEN")
 # A server that checks no key is given a word, such as EMPTY, which any text may hold.
 _SHORTEST_KEY = 12
 

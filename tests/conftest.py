@@ -165,6 +165,7 @@ def server(monkeypatch):
     from tests.mock_server import MockServer
 
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.delenv("GA_MT_LLM_API_KEY", raising=False)
     with MockServer() as running:
         yield running
         running.shutdown()

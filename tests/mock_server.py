@@ -20,8 +20,12 @@ def stream(text):
     return 200, {"Content-Type": "text/event-stream"}, "".join(f"data: {e}\n\n" for e in events)
 
 
-def error(status, message="no"):
-    return status, {"Retry-After-Ms": "1"}, json.dumps({"error": {"message": message}})
+def error(status, message="no", **details):
+    return status, {"Retry-After-Ms": "1"}, json.dumps({"error": {"message": message, **details}})
+
+
+DROPPED = 0, {}, ""
+"""The connection is closed with no answer."""
 
 
 def prompt_of(body):
@@ -32,7 +36,26 @@ def numbered(body):
     return completion(*(f"Der Zug {body['seed'] + at} fährt." for at in range(body.get("n", 1))))
 
 
+def strict(answer=numbered):
+    """Like OpenAI's reasoning models, it names one field at a time."""
+
+    def refusing(body):
+        if unknown := sorted(body.keys() & {"top_k", "min_p", "repetition_penalty"}):
+            return error(400, f"Unrecognized request argument supplied: {unknown[0]}", param=None)
+        if "max_tokens" in body:
+            return error(400, "Use 'max_completion_tokens' instead.", param="max_tokens")
+        if "top_p" in body:
+            return error(400, "The temperature is fixed, so this is unsupported.", param="top_p")
+        if body.get("temperature", 1) != 1:
+            return error(400, "Only the default (1) value is supported.", param="temperature")
+        return answer(body)
+
+    return refusing
+
+
 class MockServer(ThreadingHTTPServer):
+    request_queue_size = 64
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
@@ -50,6 +73,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.bodies.append(body)
         self.server.headers.append(self.headers)
         status, headers, text = self.server.answer(body)
+        if not status:
+            return
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", **headers}.items():
             self.send_header(name, value)

@@ -27,6 +27,7 @@ MODEL_SETTINGS = (
     *("device", "dtype", "batch_tokens", "plugin_timeout", "replace_model"),
     *SERVER_SETTINGS,
     *JUDGE_SETTINGS,
+    "extra_body",
 )
 RUNNER_SETTINGS = (*RAY_SETTINGS, "in_flight", "merge_requests")
 
@@ -39,6 +40,7 @@ _METAVARS = {
     "MODEL": ("model", "checker", "lm", "source_lm"),
     "FILE": ("dictionary", "wordlist", "glossary", "replies"),
     "URL": ("server", "llm_server"),
+    "JSON": ("extra_body",),
     "ADDRESS": ("ray",),
     "TEXT": ("prompt", "llm_prompt", "llm_qe_prompt"),
 }

@@ -41,7 +41,7 @@ def _add_sample(parser: options.CommandParser) -> None:
     options.add_settings(parser, ("model", "n", *_DECODING, *_SHARED_SETTINGS))
     options.add_documents(parser.groups["sampling from a model"])
     options.add_settings(parser, ("temperature", "min_p", "context_segments"))
-    options.add_settings(parser, (*SERVER_SETTINGS, "max_tokens"))
+    options.add_settings(parser, (*SERVER_SETTINGS, "max_tokens", "extra_body"))
 
 
 def _sample(arguments: argparse.Namespace) -> None:

@@ -1,66 +1,67 @@
-"""A model behind an OpenAI-compatible server, and the replies that it has already given."""
+"""A model behind an OpenAI-compatible server."""
 
 import hashlib
 import json
+import logging
 import os
 import re
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 import openai
 
-from ga_mt.errors import InputError, RefusedRequestError, RequestError, ServerError
-from ga_mt.redaction import without_keys
+from ga_mt.errors import (
+    InputError,
+    RefusedRequestError,
+    RequestError,
+    ServerError,
+    SingleRequestError,
+)
+from ga_mt.models.replies import Reply, ReplyLog, read_replies
+from ga_mt.redaction import SERVER_KEY_VARIABLES
 from ga_mt.settings import Settings
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_LOG = logging.getLogger("ga_mt")
 _KEY_PIECE = 6
+_CONNECT_SECONDS = 10
+_HARMLESS = [{"role": "user", "content": "Answer with the word OK."}]
+_OTHER_NAMES = {"max_tokens": "max_completion_tokens"}
+_NEVER_DROPPED = ("messages", *_OTHER_NAMES.values())
+_SUSPECTS = (("n",), ("top_k", "min_p", "repetition_penalty"))
+"""The fields to do without, in turn, if a server does not say which one it refuses."""
 
 Body = Mapping[str, Any]
 """A chat request, without the model's name, `n` and `seed`."""
 
 
-class Reply(NamedTuple):
-    text: str
-    is_cut: bool
+@dataclass
+class _Fault(Exception):
+    """A failure whose cause may be a field, the request's text, or the server."""
+
+    message: str
+    status: int = 0
+    complaint: str = ""
 
 
-class ReplyLog:
-    """Replies by request, each written to the file as it arrives. The key is a hash that leaves
-    out the address, since a cluster's server has a new one in every job."""
+def _origin(url: str) -> tuple[object, ...]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}[parts.scheme]
 
-    def __init__(self, path: str | None) -> None:
-        self._path = Path(path).expanduser() if path else None
-        self._replies: dict[str, list[Reply]] = defaultdict(list)
-        self.locks: dict[str, threading.Lock] = {}
-        stored = self._path.read_bytes() if self._path and self._path.exists() else b""
-        for line in stored.splitlines():
-            try:
-                record = json.loads(line)
-                self._replies[record["key"]] += [Reply(*reply) for reply in record["replies"]]
-            except (ValueError, KeyError, TypeError):
-                continue  # Torn by a kill; the server is asked again.
-        if stored and not stored.endswith(b"\n"):
-            self._write("\n")
 
-    def __getitem__(self, key: str) -> list[Reply]:
-        return list(self._replies[key])
-
-    def add(self, key: str, replies: Sequence[Reply]) -> None:
-        self._replies[key] += replies
-        self._write(json.dumps({"key": key, "replies": replies}) + "\n")
-
-    def _write(self, text: str) -> None:
-        if self._path:
-            with self._path.open("ab", buffering=0) as file:
-                file.write(text.encode())
+def _key_variable(url: str, settings: Settings) -> str:
+    """Each key has one origin. The first is that of `--server`, or else of the only server."""
+    first, second = SERVER_KEY_VARIABLES
+    if url != settings.server and os.environ.get(second, "").strip():
+        return second
+    return first if _origin(url) == _origin(settings.server or url) else second
 
 
 class ServedModel:
@@ -69,57 +70,126 @@ class ServedModel:
         self.log = ReplyLog(settings.replies)
         self._url = url
         self._settings = settings
-        self._takes_n = True
-        self._fatal: ServerError | None = None
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
+        self._lock = threading.Lock()
+        self._answered = 0
+        self._accepted: set[str] = set()
+        self._sent_as: dict[str, str | None] = {}
+        self._failed: set[str] = set()
+        self._given_up: dict[str, str] = {}
+        self._fatal: str | None = None
+        self._key_variable = _key_variable(url, settings)
+        self._key = os.environ.get(self._key_variable, "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
-            raise InputError("OPENAI_API_KEY holds a character that no key has")
+            raise InputError(f"{self._key_variable} holds a character that no key has")
         self._client = openai.OpenAI(
             base_url=url,
-            api_key=self._key or "none",
-            timeout=settings.server_timeout,
+            api_key="none",
+            timeout=openai.Timeout(settings.server_timeout, connect=_CONNECT_SECONDS),
             max_retries=settings.server_retries,
             # A proxy or a redirect would take the text and the key to another host.
             http_client=openai.DefaultHttpxClient(trust_env=False, follow_redirects=False),
         )
+        # The client takes an organisation, a project and any other headers from the environment.
+        self._headers: dict[str, Any] = dict.fromkeys(self._client.default_headers, openai.Omit())
+        self._headers |= dict.fromkeys(("Accept", "Content-Type"), "application/json")
+        self._headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.Omit()
 
     def key_of(self, *request: object) -> str:
-        return hashlib.sha256(json.dumps([self.name, *request]).encode()).hexdigest()
+        whole = [self._url, self.name, self._settings.extra_body, *request]
+        return hashlib.sha256(json.dumps(whole).encode()).hexdigest()
 
     def for_each(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """With a bounded number of requests in flight. Ctrl-C does not wait for these threads."""
         with ThreadPool(max(1, min(len(items), self._settings.server_requests))) as pool:
             return pool.map(work, items, chunksize=1)
 
+    @contextmanager
+    def asking(self, key: str) -> Iterator[None]:
+        """Let one thread at a time get the replies under a key. The runner repeats a segment that
+        fails, which must not pay again for what was refused, or what has failed twice."""
+        with self.log.locks.setdefault(key, threading.Lock()):
+            if key in self._given_up:
+                raise SingleRequestError(self._given_up[key])
+            try:
+                yield
+            except SingleRequestError as error:
+                if isinstance(error, RefusedRequestError) or key in self._failed:
+                    self._given_up[key] = str(error)
+                self._failed.add(key)
+                raise
+
     def ask(self, body: Body, seed: int, count: int = 1) -> list[Reply]:
         """From 1 to `count` replies, since many servers ignore `n` or refuse it."""
-        if count > 1 and self._takes_n:
-            with suppress(RefusedRequestError):
-                return self._post({**body, "n": count}, seed)[:count]
-            replies = self._post(body, seed)
-            self._takes_n = False
-            return replies[:1]
-        return self._post(body, seed)[:1]
+        request = {**body, **self._settings.extra_body, "seed": seed % 2**31}
+        answered = self._answered
+        try:
+            return self._negotiate(request | ({"n": count} if count > 1 else {}))[:count]
+        except _Fault as error:
+            fault = error
+        # A wrong key and a moderated text may both get a 403. Only another text tells them apart.
+        try:
+            if self._answered == answered:
+                self._negotiate(request | {"messages": _HARMLESS})
+        except _Fault as other:
+            if other.status != fault.status or fault.status >= 500:
+                raise RequestError(fault.message) from None
+            advice = f"check the URL, the model's name and {self._key_variable}"
+            raise self._stop(f"{fault.message}, and a harmless text fails too; {advice}") from None
+        is_refused = 400 <= fault.status < 500
+        raise (RefusedRequestError if is_refused else SingleRequestError)(fault.message)
 
-    def _post(self, body: Body, seed: int) -> list[Reply]:
+    def _negotiate(self, request: Body) -> list[Reply]:
+        """Drop or rename fields until the server answers. Only an answer proves that they were
+        the cause, since a complaint may also quote the user's text."""
+        tried: dict[str, str | None] = {}
+        while True:
+            sent_as = self._sent_as | tried
+            sent = {new: v for name, v in request.items() if (new := sent_as.get(name, name))}
+            fields = {n: repr((n, value)) for n, value in sent.items() if n not in _NEVER_DROPPED}
+            try:
+                replies = self._post(sent)
+                break
+            except _Fault as fault:
+                doubted = [name for name, field in fields.items() if field not in self._accepted]
+                if fault.status not in (400, 422) or not (blamed := _blamed(fault, doubted)):
+                    raise
+                tried |= {name: _OTHER_NAMES.get(name) for name in blamed}
+        with self._lock:
+            self._answered += 1
+            self._accepted.update(field for name, field in fields.items() if name != "seed")
+            self._keep({name: new for name, new in tried.items() if name not in self._sent_as})
+        return replies
+
+    def _keep(self, sent_as: Mapping[str, str | None]) -> None:
+        self._sent_as = {**self._sent_as, **sent_as}
+        for name, new in sent_as.items():
+            self.log.write({"server": self._url, "model": self.name, "field": name, "sent_as": new})
+        if sent_as:
+            found = (
+                f"{n} is sent as {new}" if new else f"{n} is left out" for n, new in sent_as.items()
+            )
+            _LOG.warning(
+                "server %s refuses fields for %s: %s", self._url, self.name, ", ".join(found)
+            )
+
+    def _post(self, request: Body) -> list[Reply]:
         if self._fatal:
-            raise self._fatal
+            raise ServerError(self._fatal)
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self.name,
-                messages=body["messages"],
-                seed=seed % 2**31,
-                extra_body={name: value for name, value in body.items() if name != "messages"},
-                extra_headers={} if self._key else {"Authorization": openai.Omit()},
+                messages=request["messages"],
+                extra_body={name: value for name, value in request.items() if name != "messages"},
+                extra_headers=self._headers,
             )
         except openai.APIError as error:
             raise self._explain(error) from None  # Its message quotes the server, key and all.
-        text = response.http_response.content.decode(errors="replace")
+        text = response.http_response.content.decode(errors="ignore")
         try:
-            return _read_replies(text)
+            return read_replies(text)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             problem = f"its answer is no chat completion: {self._quote(text)}"
-            raise RequestError(f"server {self._url}: {problem}") from None
+            raise _Fault(f"server {self._url}: {problem}", 200) from None
 
     def _quote(self, text: str) -> str:
         """A server may echo the key whole, cut short, or in pieces between escapes."""
@@ -129,39 +199,35 @@ class ServedModel:
                 text = re.sub(rf"[\w-]*{re.escape(piece)}[\w-]*", "***", text[:1000])
         return repr(text.strip()[:200])
 
-    def _explain(self, error: openai.APIError) -> RequestError | ServerError:
+    def _explain(self, error: openai.APIError) -> Exception:
         where = f"server {self._url}"
-        if isinstance(error, openai.APITimeoutError):
-            seconds = self._settings.server_timeout
-            return RequestError(f"{where} gave no answer in {seconds:g} s; raise --server-timeout")
         if not isinstance(error, openai.APIStatusError):
             cause = self._quote(str(error.__cause__))
-            self._fatal = ServerError(f"{where} cannot be reached ({cause})")
-            return self._fatal
-        status = error.status_code
-        message = f"{where} answered HTTP {status}, {self._quote(error.response.text)}"
-        if status in (401, 403):
-            self._fatal = ServerError(f"{message}; check OPENAI_API_KEY")
-        elif status in (404, 405) or status < 400:
-            self._fatal = ServerError(f"{message}; check the URL and the model's name")
-        return self._fatal or (RefusedRequestError if status in (400, 422) else RequestError)(
-            message
-        )
+            # The HTTP library behind these classes differs between the client's releases.
+            if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
+                return self._stop(f"{where} cannot be reached ({cause})")
+            if not isinstance(error, openai.APITimeoutError):
+                return _Fault(f"{where} keeps dropping the connection ({cause})")
+            seconds = self._settings.server_timeout
+            return RequestError(f"{where} gave no answer in {seconds:g} s; raise --server-timeout")
+        status, text = error.status_code, error.response.text
+        message = f"{where} answered HTTP {status}, {self._quote(text)}"
+        if status == 401:
+            return self._stop(f"{message}; check {self._key_variable}")
+        if status in (404, 405) or status < 400:
+            return self._stop(f"{message}; check the URL and the model's name")
+        if status in (408, 429):
+            return RequestError(message)
+        return _Fault(message, status, f"{error.param} {text}")
+
+    def _stop(self, message: str) -> ServerError:
+        self._fatal = self._fatal or message
+        return ServerError(self._fatal)
 
 
-def _read_replies(text: str) -> list[Reply]:
-    """Some servers answer with a stream of events, whether or not one was asked for."""
-    events = [line[5:].strip() for line in text.split("\n") if line.startswith("data:")]
-    texts: dict[int, str] = defaultdict(str)
-    reasons: dict[int, str | None] = {}
-    for event in map(json.loads, [e for e in events if e != "[DONE]"] if events else [text]):
-        for at, choice in enumerate(event["choices"]):
-            index = choice.get("index", at) if events else at
-            message = choice.get("message") or choice.get("delta") or {}
-            texts[index] += message.get("content") or ""
-            reasons[index] = choice.get("finish_reason") or reasons.get(index)
-    if not texts:
-        raise ValueError("no choices")
-    has_ended = not events or "[DONE]" in events
-    cut = ("length", "content_filter", "abort", *([] if has_ended else [None]))
-    return [Reply(without_keys(texts[index]), reasons[index] in cut) for index in sorted(texts)]
+def _blamed(fault: _Fault, fields: Sequence[str]) -> list[str]:
+    """The first field that the complaint names, since it may go on to quote the whole request."""
+    words = re.findall(r"\\[nrt]|\w+", fault.complaint)
+    choices = ([word] for word in words if word in fields)
+    guesses = ([name for name in names if name in fields] for names in _SUSPECTS)
+    return next(choices, None) or next(filter(None, guesses), [])

@@ -34,7 +34,7 @@ def digest(items: Iterable[object]) -> str:
 
 # These are the defaults for the settings and inputs that older manifests lack.
 _UNSET_SETTINGS = {
-    **{"temperature": 1.0, "min_p": 0.0, "pairs": "free"},
+    **{"temperature": 1.0, "min_p": 0.0, "pairs": "free", "extra_body": {}},
     **{"mutations": {}, "crossover": "auto", "selection": "tournament", "mutation_rate": 1.0},
 }
 _UNSET_INPUTS = {"documents": digest(()), "document ids": digest(())}

@@ -46,6 +46,10 @@ def migrate_manifest(manifest: Manifest) -> Manifest:
         }
     if manifest["settings"].get("pairs", "free") != "free":
         manifest = {"search_version": 1} | manifest
+    is_served = manifest["settings"].get("server") and manifest["settings"].get("model")
+    if is_served and manifest["format_version"] == 2:
+        options = manifest.get("options", {}) | {"cut-offs": "also the server's own"}
+        manifest = manifest | {"options": options}
     has_trusted = manifest.get("trust") or "quality" in manifest["inputs"]
     if manifest.get("command") == "translate" and not has_trusted:
         # Release 0.2.0 recorded a trust that it had ignored.

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from ga_mt.errors import InputError
 from ga_mt.inference.stages import fetch_models
+from ga_mt.models.hub import SERVED_REVISION
+from ga_mt.models.replies import refused_fields
 from ga_mt.runner.executors import open_executor
 from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
@@ -52,7 +54,7 @@ class RunOptions:
 
 
 def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manifest:
-    return {
+    manifest: Manifest = {
         "format_version": FORMAT_VERSION,
         "ga_mt_version": VERSION,
         "command": job.command,
@@ -62,11 +64,30 @@ def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manife
         **job.describe(segments),
         "models": fetch_models(job.models, job.metrics),
     }
+    if job.settings.server and job.settings.model:
+        manifest["options"] = manifest.get("options", {}) | {"cut-offs": "only those given"}
+    return manifest
 
 
 def with_replies_in(path: Path, settings: Settings) -> Settings:
     """Unless the user has named a file for a server's replies."""
     return settings.model_copy(update={"replies": settings.replies or str(path.absolute())})
+
+
+def _record_refused_fields(folder: RunFolder, settings: Settings) -> None:
+    """The file of replies has them from every actor, and maybe from other runs' servers."""
+    manifest = folder.manifest()
+    if not settings.replies or SERVED_REVISION not in manifest["models"].values():
+        return
+    known, servers = manifest.get("refused_fields", []), (settings.server, settings.llm_server)
+    for found in refused_fields(settings.replies):
+        if (
+            found not in known
+            and found["server"] in servers
+            and found["model"] in manifest["models"]
+        ):
+            known.append(found)
+    folder.add_to_manifest(refused_fields=known)
 
 
 @contextmanager
@@ -118,5 +139,6 @@ def run_job(
                     warnings.add(record["index"], record.get("warnings", ()))
                 warnings.close()
                 folder.seconds.add(executor.seconds)
+            _record_refused_fields(folder, job.settings)
             folder.seconds["total"] = time.perf_counter() - start
         yield folder

@@ -122,7 +122,7 @@ class Schedule:
                 self._caches[attempt.segment.index] = outcome.cache  # An actor filled a copy.
             return [outcome.record]
         self._hangs += outcome.kind is PluginTimeoutError
-        self._hangs += issubclass(outcome.kind, RequestError) and not attempt.failures
+        self._hangs += outcome.kind is RequestError and not attempt.failures
         if self._hangs >= _HANGS_IN_A_ROW or issubclass(outcome.kind, FatalError):
             raise outcome.as_error()  # Waiting out every segment of a test set would take days.
         failures = (*attempt.failures, outcome)

@@ -1,5 +1,6 @@
 """Every setting, with its type, default and description."""
 
+import json
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
 
+import tomli_w
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -18,7 +20,7 @@ from pydantic import (
 )
 
 from ga_mt.plugins import metric_name
-from ga_mt.redaction import refuse_secrets
+from ga_mt.redaction import SERVER_KEY_VARIABLES, refuse_secrets
 from ga_mt.settings.presets import with_preset
 
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
@@ -147,6 +149,7 @@ class Settings(BaseModel):
 
     server: str | None = _served(None, "an OpenAI-compatible server that runs --model")
     max_tokens: int | None = _served(None, "most tokens in a sample (default: the server's)", ge=1)
+    extra_body: dict[str, Any] = _served({}, "further fields for every request, as a JSON object")
     server_requests: int = _served(16, "most requests in flight, for each model", ge=1, le=1000)
     server_timeout: float = _served(300, "seconds to wait for a reply", gt=0, le=1e6)
     server_retries: int = _served(5, "further tries after a time-out, a 429 or a 5xx", ge=0)
@@ -409,12 +412,26 @@ class Settings(BaseModel):
             return None
         # Before parsing, which takes a password with a slash in it for a port and a path.
         if "@" in url or "?" in url:
-            raise ValueError("give the address alone, and a key in OPENAI_API_KEY")
+            raise ValueError(
+                f"give the address alone, and a key in {' or '.join(SERVER_KEY_VARIABLES)}"
+            )
         parts = urlsplit(url.strip())
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("write an address such as http://127.0.0.1:8000/v1")
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
+
+    @field_validator("extra_body", mode="before")
+    @classmethod
+    def _read_fields(cls, value: Any) -> Any:
+        try:
+            fields = json.loads(value if isinstance(value, str) else json.dumps(value))
+            tomli_w.dumps(fields)  # `tune` writes the settings as TOML.
+        except (ValueError, TypeError, AttributeError) as error:
+            raise ValueError('write a JSON object with no null, such as {"top_k": 0}') from error
+        if ours := fields.keys() & {"model", "messages", "n", "seed"}:
+            raise ValueError(f"{min(ours)} is sent already, and comes from the other settings")
+        return fields
 
     @field_validator("ray")
     @classmethod

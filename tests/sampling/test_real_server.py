@@ -44,4 +44,4 @@ def test_candidates_from_a_real_server(served, tmp_path):
     [result] = run.results
     assert "house" in result.output and not result.failed
     assert any("are the same" in warning for warning in result.warnings)
-    assert len((tmp_path / "replies.jsonl").read_text().splitlines()) == 2
+    assert (tmp_path / "replies.jsonl").read_text().count('"replies"') == 2

@@ -28,13 +28,14 @@ def in_turn(*answers):
     return lambda body: next(waiting, None) or numbered(body)
 
 
-def test_settings_reach_the_server_and_unset_ones_do_not(server):
+def test_settings_reach_the_server_and_unused_cut_offs_are_neutral(server):
     sample(server, temperature=0.7, top_p=0.9, min_p=0.05, prompt="To {target_language}: {source}")
-    sample(server)
+    sample(server, strategy="ancestral")
     first, second = server.bodies
     assert prompt_of(first) == f"To German: {SOURCES[0]}"
     assert [first[name] for name in ("temperature", "top_p", "min_p", "n")] == [0.7, 0.9, 0.05, 3]
-    assert not {"min_p", "max_tokens"} & second.keys()
+    assert [second[name] for name in ("top_p", "top_k", "min_p")] == [1, -1, 0]
+    assert second["repetition_penalty"] == 1 and "max_tokens" not in second
     assert "Authorization" not in server.headers[0]
 
 
@@ -71,20 +72,16 @@ def test_empty_and_cut_replies_are_drawn_again(server):
     assert [text[-6:] for text in sample(server)[0]] == ["fährt."] * 3
 
 
-@pytest.mark.parametrize(
-    ("answer", "warning"),
-    [(completion("Der", finish="length"), "--max-tokens"), (completion("Zug"), "are the same")],
-)
-def test_warnings(server, caplog, answer, warning):
-    server.answer = lambda body: answer
-    assert sample(server)[0]
-    assert warning in caplog.text
+def test_samples_that_are_all_the_same_get_a_warning(server, caplog):
+    server.answer = lambda body: completion("Zug")
+    assert sample(server) == [["Zug"] * 3] and "are the same" in caplog.text
 
 
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
         (completion(""), "was empty"),
+        (completion("Der", finish="length"), "--max-tokens"),
         ((200, {}, "<html>"), "no chat completion"),
         (error(404), "check the URL"),
         (error(400, "too long"), "too long"),

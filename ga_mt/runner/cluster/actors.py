@@ -99,7 +99,7 @@ class ModelActor(_Actor):
         gpu_share: float,
         in_flight: int,
         merges: bool,
-        api_key: str | None,
+        api_keys: Mapping[str, str],
     ) -> ActorReply:
         """Load the stage. Reply with its metrics' traits and this node's model revisions."""
         # Ray would leave an actor that holds no whole CPU with one thread.
@@ -107,8 +107,7 @@ class ModelActor(_Actor):
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
-        if api_key is not None:
-            os.environ["OPENAI_API_KEY"] = api_key
+        os.environ.update(api_keys)
         if not ray.get_gpu_ids() and settings.device != "mps":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or it would see, and use, all of them.
             settings = settings.model_copy(update={"device": "cpu"})

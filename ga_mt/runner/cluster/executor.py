@@ -20,6 +20,7 @@ from ga_mt.inference.client import LoadedModels
 from ga_mt.inference.stages import Stage
 from ga_mt.inference.timing import Seconds
 from ga_mt.metrics.base import Traits
+from ga_mt.redaction import SERVER_KEY_VARIABLES
 from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor, meaning_of
 from ga_mt.runner.cluster.placement import (
     SEARCH,
@@ -282,7 +283,7 @@ class RayExecutor:
     def _load_stage(self, stage: Stage, actor: Any) -> Any:
         job, own = self._job, self._placement.stages[stage.name]
         share = own.gpu_share if stage.name in self._held else 0
-        key = os.environ.get("OPENAI_API_KEY", "") if stage.is_served else None
+        keys = {name: os.environ.get(name, "") for name in SERVER_KEY_VARIABLES if stage.is_served}
         return actor.load.remote(
             stage,
             job.languages,
@@ -291,7 +292,7 @@ class RayExecutor:
             share,
             self._in_flight,
             self._merges,
-            key,
+            keys,
         )
 
     def _check_loaded(self, answer: Any) -> None:

@@ -11,6 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.mock_server import strict
+
 
 class Host:
     def __init__(self, environment):
@@ -116,8 +118,11 @@ def test_an_attack_gives_the_same_set_as_in_one_process(cli, job, join):
 def test_a_served_model_takes_no_gpu_and_gets_the_key(launch, host, server, write):
     command = ["sample", "-s", write("source", "One.", "Two."), "-l", "en-de", "-n", 2, "-o", "out"]
     command += ["--server", server.url, "--model", "m", "--ray", host.address]
+    server.answer = strict()
     running = launch(*command, OPENAI_API_KEY="sk-secret", **host.access)
     assert running.finish() == 0, running.err
-    assert [headers["Authorization"] for headers in server.headers] == ["Bearer sk-secret"] * 2
-    assert len(Path("out.run/replies.jsonl").read_text().splitlines()) == 2
+    assert {headers["Authorization"] for headers in server.headers} == {"Bearer sk-secret"}
+    assert Path("out.run/replies.jsonl").read_text().count('"replies"') == 2
+    assert running.err.count("top_p is left out") == 1
+    assert '"field": "top_p"' in Path("out.run/run.json").read_text()
     assert re.search(r"sampler +1 +- ", running.err)

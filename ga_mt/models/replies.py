@@ -1,0 +1,94 @@
+"""A server's replies: how they are read, and the file in which they are kept."""
+
+import json
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ga_mt.redaction import without_keys
+
+# Servers have a few words for a reply that ended by itself, and many for one that did not.
+_ENDED = re.compile(r"stop|eos|end|complete|$", re.IGNORECASE).match
+
+
+class Reply(NamedTuple):
+    text: str
+    is_cut: bool
+    """Whether it was cut off, filtered or refused."""
+    reason: str = ""
+    """The server's word for which of these it was."""
+
+
+def read_replies(answer: str) -> list[Reply]:
+    """Some servers answer with a stream of events, whether or not one was asked for."""
+    events = [line[5:].strip() for line in answer.split("\n") if line.startswith("data:")]
+    texts: dict[int, str] = defaultdict(str)
+    reasons: dict[int, str] = {}
+    for event in [e for e in events if e != "[DONE]"] if events else [answer]:
+        for at, choice in enumerate(json.loads(event, strict=False)["choices"]):
+            index = choice.get("index", at) if events else at
+            message = choice.get("message") or choice.get("delta") or {}
+            texts[index] += message.get("content") or ""
+            if reason := "refusal" if message.get("refusal") else choice.get("finish_reason"):
+                reasons.setdefault(index, _cleaned(reason))
+    if not texts:
+        raise ValueError("no choices")
+    unsaid = "broken stream" if events and "[DONE]" not in events else ""
+    ends = ((_cleaned(texts[index]), reasons.get(index, unsaid)) for index in sorted(texts))
+    return [Reply(text, False) if _ENDED(end) else Reply(text, True, end) for text, end in ends]
+
+
+def _cleaned(text: str) -> str:
+    """Without NULs and lone surrogates. A pair that a stream has split is joined again."""
+    whole = text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")
+    return without_keys(whole.replace("\0", ""))
+
+
+def _records(path: str | Path, key: str) -> Iterator[dict[str, Any]]:
+    with suppress(FileNotFoundError), Path(path).expanduser().open("rb") as file:
+        for line in file:
+            with suppress(ValueError):  # A kill tore the line, so the server is asked again.
+                if isinstance(record := json.loads(line), dict) and key in record:
+                    yield record
+
+
+def refused_fields(path: str) -> list[dict[str, Any]]:
+    """The fields that servers have refused, from a file of replies."""
+    return list(_records(path, "field"))
+
+
+class ReplyLog:
+    """Replies by a hash of their request, each written to the file as it arrives."""
+
+    def __init__(self, path: str | None) -> None:
+        self._path = Path(path).expanduser() if path else None
+        self._replies: dict[str, list[Reply]] = defaultdict(list)
+        self.locks: dict[str, threading.Lock] = {}
+        if not (self._path and self._path.exists()):
+            return
+        for record in _records(self._path, "key"):
+            with suppress(KeyError, TypeError):
+                self._replies[record["key"]] += [Reply(*reply) for reply in record["replies"]]
+        with self._path.open("rb") as file:
+            file.seek(max(0, self._path.stat().st_size - 1))
+            if file.read(1) not in (b"", b"\n"):
+                self._append("\n")
+
+    def __getitem__(self, key: str) -> list[Reply]:
+        return list(self._replies[key])
+
+    def add(self, key: str, replies: Sequence[Reply]) -> None:
+        self._replies[key] += replies
+        self.write({"key": key, "replies": replies})
+
+    def write(self, record: Mapping[str, Any]) -> None:
+        self._append(json.dumps(record) + "\n")
+
+    def _append(self, text: str) -> None:
+        if self._path:
+            with self._path.open("ab", buffering=0) as file:
+                file.write(text.encode())
