@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ga_mt.errors import InputError
+from ga_mt.errors import InputError, ModelError
 from ga_mt.languages import LanguagePair
 from ga_mt.settings import Settings
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ga_mt.models.compute import Compute
     from ga_mt.models.linear import Kernel
     from ga_mt.models.served import ServedModel
+    from ga_mt.sampling.llm import LocalLlm, ServedLlm
     from ga_mt.sampling.served import ServedSampler
     from ga_mt.sampling.translator import Sampler, Translator
 
@@ -78,6 +79,21 @@ class ModelLoader:
         from ga_mt.sampling.served import ServedSampler
 
         return ServedSampler(self.served(self.settings.server, name), self.languages, self.settings)
+
+    def served_llm(self, name: str) -> "ServedLlm":
+        from ga_mt.sampling.llm import ServedLlm
+
+        url = self.settings.llm_server or self.settings.server
+        return ServedLlm(self.served(url, name), self.settings)
+
+    def local_llm(self, name: str) -> "LocalLlm":
+        from ga_mt.models.loading import read_config
+        from ga_mt.sampling.llm import LocalLlm
+        from ga_mt.sampling.translator import Translator
+
+        if read_config(name).is_encoder_decoder:
+            raise ModelError(f"model {name} is no chat model, so it cannot be the --llm")
+        return LocalLlm(Translator(name, self.languages, self.compute, "{source}"), self.settings)
 
     def language_model(self, name: str) -> "LanguageModel":
         from ga_mt.information.surprisal import LanguageModel

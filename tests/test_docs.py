@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.evolution.test_llm_operators import QE
+from tests.mock_server import completion
+
 ROOT = Path(__file__).parents[1]
 PAGES = [
     *ROOT.glob("*.md"),
@@ -48,7 +51,7 @@ def test_the_guide_to_operators(cli, records):
     Path("examples").symlink_to(ROOT / "examples")
     mine, *additions, program, _ = blocks("docs/operators.md", "python")
     Path("mine.py").write_text("\n".join([mine, *additions]), "utf-8")
-    first, report, last = (
+    first, report, last, _ = (
         "".join(blocks("docs/operators.md", "sh")).replace("\\\n", "").splitlines()
     )
     assert cli(*shlex.split(first)[1:]).status == 0
@@ -73,3 +76,20 @@ def test_commands_that_download_nothing(cli, page):
         expanded = [p for w in words for p in (sorted(Path().glob(w)) if "*" in w else [w])]
         outcome = cli(*expanded)
         assert outcome.status == 0, outcome.err
+
+
+def test_the_command_for_an_llm(cli, example, server, write):
+    """A mock stands for the model, and a plug-in that prefers its word for MetricX."""
+    text = example.candidates[0][0]
+    server.answer = lambda body: completion(f"Nun, {text[0].lower()}{text[1:]}")
+    write("qe.py", QE.replace('"Bank" not in text and "Sparkasse" not in', '"Nun" in'))
+    command = blocks("docs/operators.md", "sh")[-1].replace("\\\n", "")
+    for old, new in {
+        "source.en": example.source,
+        "systems/*.de": shlex.join(map(str, example.systems)),
+        "metricx-qe": "python:qe.py:qe",
+        "http://127.0.0.1:8080/v1": server.url,
+    }.items():
+        command = command.replace(old, str(new))
+    assert cli(*shlex.split(command)[1:], "--preset", "consensus").status == 0
+    assert Path("out.de").read_text("utf-8").startswith("Nun, ")

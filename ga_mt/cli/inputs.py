@@ -18,7 +18,7 @@ from ga_mt.settings import Settings
 from ga_mt.text.decoding import check_read_once, read_lines
 
 _TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
-_MODELS = ("model", "checker", "lm", "source_lm")
+_MODELS = ("model", "checker", "llm", "lm", "source_lm")
 _METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
 _OPERATOR_SETTINGS = ("mutations", "crossover", "selection")
 _METRIC_FLAGS = ("metrics", "objective")

@@ -37,7 +37,7 @@ _FORMATS = "file formats"
 _HEADINGS = (_FILES, TOPICS[0], "tuning", *TOPICS[1:-1], _RUN_FOLDER, TOPICS[-1], _FORMATS)
 _METAVARS = {
     "METRIC": ("held_out", "veto", "trust", "target", "judge", "compare"),
-    "MODEL": ("model", "checker", "lm", "source_lm"),
+    "MODEL": ("model", "checker", "llm", "lm", "source_lm"),
     "FILE": ("dictionary", "wordlist", "glossary", "replies"),
     "URL": ("server", "llm_server"),
     "JSON": ("extra_body",),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ga_mt.runner.run_folder import RunFolder
 
 _NAMING_MODELS = ("model", "fitness", "held_out", "trust", "veto", "checker", "lm", "source_lm")
+_NAMING_AN_LLM = ("llm", "crossover", "mutations")
 
 
 def _add_input_and_settings(parser: options.CommandParser, references_help: str) -> None:
@@ -164,7 +165,7 @@ def _tune(arguments: argparse.Namespace) -> None:
 def _add_fetch(parser: options.CommandParser) -> None:
     options.add_languages(parser.files)
     options.add_config(parser)
-    options.add_settings(parser, (*_NAMING_MODELS, "replace_model"), TOPICS[0])
+    options.add_settings(parser, (*_NAMING_MODELS, *_NAMING_AN_LLM, "replace_model"), TOPICS[0])
     options.add_metrics(parser.groups[TOPICS[0]], required=False)
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
 
+from ga_mt.constraints.rewrites import rewritten
 from ga_mt.errors import InputError
 from ga_mt.evolution.rewordings import Rewordings
 from ga_mt.inference.checker import CheckerClient
+from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
@@ -26,6 +28,9 @@ class Models:
     checker: CheckerClient | None
     estimate: Callable[[str, Sequence[str]], Awaitable[list[float]]] | None = None
     """Gives the trusted metrics' scores for some translations of a source."""
+    llm: LlmClient | None = None
+    estimators: Sequence[MetricSpec] = ()
+    """The metrics of the fitness that estimate quality from the source alone."""
 
     async def score(self, metric: str, texts: Sequence[str]) -> list[float]:
         """Score texts against the pseudo-references, by a metric of the fitness."""
@@ -41,6 +46,15 @@ class Models:
             raise InputError("models.fill needs a masked --checker, such as XLM-R")
         [fillers] = await self.checker.fillers([(before, word, after)])
         return [filler.word for filler in fillers]
+
+    async def rewrite(self, prompt: str, text: str, **others: object) -> str:
+        """Ask `--llm` for a new version of the text, and return the text itself if none comes.
+        The prompt's {source}, {text} and other names are filled in as JSON."""
+        if not self.llm:
+            raise InputError("models.rewrite needs an --llm")
+        vote = self.scorer.context
+        reply = await self.llm.ask(prompt, {"source": vote.source, "text": text, **others})
+        return rewritten(reply or "", text, vote.source, vote.references, self.llm.languages)
 
 
 @dataclass(frozen=True)
@@ -58,6 +72,8 @@ class Context:
     wordlist: Sequence[str] = ()
     most_edits: int = 64
     """How many edits a built-in mutation should list, if it could list more."""
+    shown: set[str] = field(default_factory=set, repr=False)
+    """The places that `post-edit` has already asked about."""
     rewordings: Callable[[str], Rewordings] = field(
         default_factory=lambda: lru_cache(64)(Rewordings), repr=False
     )

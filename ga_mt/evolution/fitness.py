@@ -6,13 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga_mt.inference.scorer import SegmentScorer
-from ga_mt.metrics.base import Scores
+from ga_mt.metrics.base import Scores, Traits
 from ga_mt.metrics.registry import MetricSpec
 
 REJECTED = -1e9
 """This is added to the score of a text that may not win, so that tournaments can still rank it."""
 _CONSENSUS = {"chrf": 0.005, "bleu": 0.005}
 """The weights that give the mean of chrF and BLEU, from 0 to 1."""
+
+
+def quality_terms(
+    weights: Mapping[MetricSpec, float], traits: Mapping[str, Traits]
+) -> list[MetricSpec]:
+    """The terms that compare a text with its source alone, and so can value words that no candidate
+    has. A plug-in or a COMET model counts for as long as its traits are unknown."""
+
+    def estimates(spec: MetricSpec) -> bool:
+        if not (spec.is_plugin or spec.is_comet):
+            return spec.family in ("metricx-qe", "embedding-source", "llm-qe")
+        own = traits.get(spec.name)
+        return not own or (own.needs_source and not own.needs_references)
+
+    return [spec for spec, weight in weights.items() if weight > 0 and estimates(spec)]
 
 
 class ScoreCache:

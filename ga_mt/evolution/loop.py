@@ -122,7 +122,7 @@ async def _breed(
     mutations, rate = recipe.mutations, settings.mutation_rate
     weights = list(accumulate(mutation.weight for mutation in mutations))
     for at, child in enumerate(children):
-        if rate == 1 or random.random() < rate:
+        if mutations and (rate == 1 or random.random() < rate):
             [mutation] = (
                 random.choices(mutations, cum_weights=weights) if mutations[1:] else mutations
             )

@@ -24,13 +24,14 @@ from ga_mt.evolution.selection import Individual, Selection, nsga2, tournament
 from ga_mt.plugins import FunctionName, UserFunction, crash_of, guarded, timeout_of
 from ga_mt.settings import Settings
 
-CROSSOVERS = ("auto", "sentence", "one-point")
+CROSSOVERS = ("auto", "sentence", "one-point", "fusion")
+_WITH_LLM = (("crossover", "fusion"), ("mutation", "post-edit"))
 _DEFAULT_MUTATIONS = {"aligned": ("rewording", "dictionary", "wordlist"), "paper": ("paper",)}
 
 
 def load_user_operators(settings: Settings) -> dict[tuple[str, str], UserFunction]:
     """Load them once, so that a fault shows before any model loads. The keys are role and name."""
-    modules = [module.name for module in pkgutil.iter_modules(mutations.__path__)]
+    modules = [module.name.replace("_", "-") for module in pkgutil.iter_modules(mutations.__path__)]
     found = {}
     for role, names, built_in in (
         ("mutation", settings.mutations, modules),
@@ -53,8 +54,17 @@ class Operators:
 
     @cached_property
     def weights(self) -> Mapping[str, float]:
+        """Of the mutations that the loop draws from."""
         defaults = _DEFAULT_MUTATIONS[self.settings.operators]
-        return self.settings.mutations or dict.fromkeys(defaults, 1.0)
+        named = self.settings.mutations or dict.fromkeys(defaults, 1.0)
+        return {name: weight for name, weight in named.items() if name not in self.with_llm}
+
+    @cached_property
+    def with_llm(self) -> list[str]:
+        """The built-in operators that call `--llm`. Calls are few, so these follow the loop."""
+        named = [("crossover", self.settings.crossover)]
+        named += [("mutation", name) for name in self.settings.mutations]
+        return [name for role, name in _WITH_LLM if (role, name) in named]
 
     @property
     def is_multi_objective(self) -> bool:
@@ -146,8 +156,8 @@ class _LentModels:
     _messages: "queue.SimpleQueue[tuple[Any, Any]]"
 
     def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
-        if name not in ("score", "fill"):
-            raise AttributeError(f"context.models has score and fill, but no {name}")
+        if name not in ("score", "fill", "rewrite"):
+            raise AttributeError(f"context.models has score, fill and rewrite, but no {name}")
 
         async def ask(*arguments: Any, **options: Any) -> Any:
             reply = Future[Any]()
@@ -166,7 +176,7 @@ def _event_loop() -> asyncio.AbstractEventLoop:
 
 @cache
 def _built_in_mutation(name: str) -> Any:
-    return importlib.import_module(f"{mutations.__name__}.{name}").mutate
+    return importlib.import_module(f"{mutations.__name__}.{name.replace('-', '_')}").mutate
 
 
 def _takes(function: Callable[..., Any], count: int) -> bool:

@@ -5,14 +5,15 @@ import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import zip_longest
+from itertools import cycle, islice, zip_longest
 from random import Random
 from statistics import fmean
 from typing import Any
 
 from ga_mt.constraints.pool import Pool
+from ga_mt.evolution import fusion
 from ga_mt.evolution.context import Context, Models
-from ga_mt.evolution.fitness import Fitness, ScoreCache
+from ga_mt.evolution.fitness import Fitness, ScoreCache, quality_terms
 from ga_mt.evolution.loop import Evolution, Scored
 from ga_mt.evolution.mutations.dictionary import Allowance, Fix, corrected, find_fixes
 from ga_mt.evolution.operators import Operators
@@ -21,6 +22,7 @@ from ga_mt.evolution.recipes import Search
 from ga_mt.evolution.sentences import loci
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
+from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
@@ -31,6 +33,7 @@ from ga_mt.text.words import changed_words, split_words
 SEARCH_VERSION = 3
 """This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
+_LEAST_GAIN_OF_A_REWRITE = 0.0
 _MOST_JOINED = 64
 """Each costs a scoring of the whole text, so a limit keeps a document's cost linear."""
 
@@ -57,6 +60,7 @@ class SegmentSearch:
     checker: CheckerClient | None = None
     wordlist: Sequence[str] = ()
     veto: MetricSpec | None = None
+    llm: LlmClient | None = None
     scorers: dict[ScoringContext, SegmentScorer] = field(default_factory=dict)
 
     async def run(self, pool: Pool, listed: Container[str] = ()) -> Outcome:
@@ -75,8 +79,9 @@ class SegmentSearch:
             if crossed is None
             else dataclasses.replace(pool, starts=[crossed.history[-1].text])
         )
+        calls = settings.llm_calls if self.llm and self.operators.with_llm else 0
         budget = settings.budget and max(
-            1, settings.budget - (crossed.evaluations if crossed else 0)
+            1, settings.budget - calls - (crossed.evaluations if crossed else 0)
         )
         longest = max(edited.starts, key=lambda text: (len(text), text))
         is_long = len(longest) > LONGEST_PART and len(split_words(longest)) > LONGEST_PART
@@ -88,6 +93,8 @@ class SegmentSearch:
             outcome.history = [crossed.history[0], *(outcome.history[1:] or outcome.history)]
             outcome.steps += crossed.steps
             outcome.evaluations += crossed.evaluations - 1
+        if calls:
+            await self._rewrite(pool, outcome, calls)
         outcome.fixes = fixes
         await self._apply_veto(outcome)
         if pool.is_repaired:
@@ -147,13 +154,16 @@ class SegmentSearch:
 
     def _context(self, pool: Pool) -> Context:
         settings, source = self.operators.settings, pool.references.source
-        metrics = {spec.name: spec for spec in self.weights}
+        metrics, scorer = {spec.name: spec for spec in self.weights}, self._scorer(pool.references)
+        estimators = quality_terms(
+            self.weights, {n: self.models.traits(s) for n, s in metrics.items()}
+        )
         return Context(
             source,
             tuple(pool.donors),
             self.languages,
             Random(seed_for(settings.seed, source)),
-            Models(self._scorer(pool.references), metrics, self.checker, pool.estimate),
+            Models(scorer, metrics, self.checker, pool.estimate, self.llm, estimators),
             pool.matches,
             self.wordlist,
             2 * settings.population,
@@ -169,6 +179,44 @@ class SegmentSearch:
         if pool.matches and settings.dictionary_allowance and settings.operators == "aligned":
             limit = parts * settings.dictionary_allowance
             fitness.stand_in = Allowance(baseline.text, pool.matches, pool.donors, limit)
+
+    async def _rewrite(self, pool: Pool, outcome: Outcome, calls: int) -> None:
+        """Let fusion and post-editing take turns at the best text, as a whole.
+
+        The floor, the checker and the rules for rewordings measure a text by the candidates, and
+        would refuse what is new in it. So the guards and the fitness alone judge these few texts.
+        """
+        settings, context, best = self.operators.settings, self._context(pool), outcome.history[-1]
+        fitness = Fitness(outcome.scorer, self.weights, None, (), pool.penalty)
+        fitness.guard = guard = pool.guard_from(best.text)
+        if not guard(best.text):
+            return  # The source has no words.
+        # The vote ranks the mates, since the floor has spared most of them a neural score.
+        votes = self.models.string_scorer("chrf", pool.references)(pool.donors)
+        mates = _ranked(dict(zip(pool.donors, votes, strict=True)), pool.doubted)
+        seen, least = (
+            {best.text, *pool.candidates},
+            max(settings.least_gain, _LEAST_GAIN_OF_A_REWRITE),
+        )
+        mates = [text for text in mates if text != best.text]
+        names = [name for name in self.operators.with_llm if mates or name != "fusion"]
+        for turn, name in enumerate(islice(cycle(names), calls)):
+            if outcome.evaluations >= (settings.budget or math.inf):
+                break
+            text = str(
+                await fusion.cross(best.text, mates[turn // len(names) % len(mates)], context)
+                if name == "fusion"
+                else await self.operators.mutate(name, best.text, context)
+            )
+            for _, correct in pool.corrections if text != best.text else ():
+                text = correct(text)
+            if text not in seen:
+                seen.add(text)
+                [score] = await fitness.evaluate([text])
+                outcome.evaluations += 1
+                if score > best.fitness + least:
+                    outcome.steps.append(Step(name, changed_words(best.text, text)))
+                    outcome.history.append(best := Scored(text, score))
 
     async def _apply_veto(self, outcome: Outcome) -> None:
         """The veto steers the result, so it sees only the pseudo-references."""

@@ -38,6 +38,12 @@ def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSp
     return ModelSpec("sampler", name, "translator", ModelLoader.sampler, texts)
 
 
+def llm_spec(name: str, calls: int, *, is_served: bool) -> ModelSpec:
+    if is_served:
+        return ModelSpec("llm", name, "served translator", ModelLoader.served_llm)
+    return ModelSpec("llm", name, "translator", ModelLoader.local_llm, calls * _DECODING_SLOWDOWN)
+
+
 def surprisal_spec(name: str, role: str = "surprisal") -> ModelSpec:
     return ModelSpec(role, name, "language model", ModelLoader.surprisal_model, 2)
 

@@ -33,7 +33,7 @@ _ONLY_FOR_TRANSLATING = (
     *("trust", "trust_sharpness", "trust_system_factor", "system_weights", "health_check"),
     *("probability_weights", "max_references", "aggregate_references"),
     *("glossary", "dictionary_allowance", "entropy_samples", "context_segments"),
-    *("mutations", "crossover", "selection", "evidence", "consistency"),
+    *("mutations", "crossover", "selection", "evidence", "consistency", "llm", "llm_calls"),
 )
 _ONLY_FOR_SAMPLING = (
     *("strategy", "beam_size", "epsilon", "top_k", "top_p", "temperature", "min_p"),

@@ -13,11 +13,13 @@ from ga_mt.constraints.consistency import Consistency, choices_of
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
+from ga_mt.evolution.fitness import quality_terms
 from ga_mt.evolution.operators import CROSSOVERS, Operators, load_user_operators
 from ga_mt.evolution.search import SEARCH_VERSION, SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.stages import ModelSpec, checker_spec, surprisal_spec
+from ga_mt.inference.llm import LlmClient
+from ga_mt.inference.stages import ModelSpec, checker_spec, llm_spec, surprisal_spec
 from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob
 from ga_mt.judging.judges import Judges
@@ -58,6 +60,20 @@ def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
     return name
 
 
+def _llm(settings: Settings, operators: Operators) -> ModelSpec | None:
+    if not (settings.generations and (settings.llm or operators.with_llm)):
+        return None
+    if not (operators.with_llm or operators.of_the_user):
+        raise InputError("no operator calls --llm; add --crossover fusion or --mutations post-edit")
+    if operators.with_llm and operators.is_multi_objective:
+        raise InputError(f"{operators.with_llm[0]} improves one text, and cannot go with nsga2")
+    if not (name := settings.llm or (settings.server and settings.model)):
+        raise InputError(f"{operators.with_llm[0]} needs a chat model; name it with --llm")
+    is_served = bool(settings.llm_server or settings.server)
+    name = name if is_served else settings.substitute(name)
+    return llm_spec(name, settings.llm_calls, is_served=is_served)
+
+
 @dataclass(kw_only=True)
 class TranslationJob(SearchJob):
     command = "translate"
@@ -65,6 +81,7 @@ class TranslationJob(SearchJob):
     veto: MetricSpec | None = None
     trust: Trust | None = None
     checker: str | None = None
+    llm: ModelSpec | None = None
     language_model: str | None = None
     dictionary_coverage: dict[str, int] | None = None
     systems: Sequence[str] = ()
@@ -97,7 +114,8 @@ class TranslationJob(SearchJob):
                     f"{spec.name} is both {role} and held out, so it cannot judge the "
                     "search; name another with --held-out, or --held-out none"
                 )
-        return cls(
+        operators = Operators(settings, load_user_operators(settings))
+        job = cls(
             languages=languages,
             settings=settings,
             fitness=dict(zip(fitness, settings.fitness.values(), strict=True)),
@@ -107,8 +125,18 @@ class TranslationJob(SearchJob):
             veto=veto if settings.generations else None,
             trust=trust,
             checker=_checker(settings, held_out),
-            user_operators=load_user_operators(settings),
+            llm=_llm(settings, operators),
+            user_operators=operators.of_the_user,
         )
+        job._check_quality_term({})
+        return job
+
+    def _check_quality_term(self, traits: Mapping[str, Traits]) -> None:
+        if self.llm and self.operators.with_llm and not quality_terms(self.fitness, traits):
+            raise InputError(
+                f"{self.operators.with_llm[0]} writes new words, which a vote cannot value; put a "
+                "QE metric in the fitness, as in --fitness metricx-qe=1,chrf=0.1"
+            )
 
     @property
     def operators(self) -> Operators:
@@ -132,6 +160,7 @@ class TranslationJob(SearchJob):
             *super().models,
             *surprisal,
             *([checker_spec(self.checker)] if self.checker else []),
+            *filter(None, [self.llm]),
         ]
 
     @property
@@ -140,6 +169,7 @@ class TranslationJob(SearchJob):
         return tuple({spec.name: spec for spec in (*super().metrics, *others)}.values())
 
     def check_metrics(self, traits: Mapping[str, Traits]) -> None:
+        self._check_quality_term(traits)
         for metric in self.trust.metrics if self.trust else ():
             check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
@@ -212,8 +242,16 @@ class TranslationJob(SearchJob):
         unplaced = [term_report(term, "missing") for term in segment.terms]
         result = Result(segment.index, segment.source, "", references=references, glossary=unplaced)
         checker = CheckerClient(models) if self.checker else None
+        llm = LlmClient(models, self.languages, self.settings.llm_calls) if self.llm else None
         search = SegmentSearch(
-            models, self.fitness, self.operators, self.languages, checker, self.wordlist, self.veto
+            models,
+            self.fitness,
+            self.operators,
+            self.languages,
+            checker,
+            self.wordlist,
+            self.veto,
+            llm,
         )
 
         candidates, warnings = await self.candidates(segment, models)
@@ -223,7 +261,9 @@ class TranslationJob(SearchJob):
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
 
-        warnings += result.warnings + glossary_warnings(result.glossary)
+        warnings += (
+            result.warnings + glossary_warnings(result.glossary) + (llm.warnings if llm else [])
+        )
         return result.record() | {
             "warnings": list(dict.fromkeys(warnings)),
             "system_counts": self._system_counts(segment, references),
@@ -252,7 +292,9 @@ class TranslationJob(SearchJob):
         consensus, with the sampler and then without."""
         if level == 0 and any(reason.startswith(str(own)) for own in self.user_operators.values()):
             settings = self.settings.model_copy(update={"generations": 0})
-            record = await dataclasses.replace(self, settings=settings).run(segment, models)
+            record = await dataclasses.replace(self, settings=settings, llm=None).run(
+                segment, models
+            )
             record["warnings"].append(f"failed and kept its best candidate ({reason})")
             return record | {"failed": reason}
         if level == 0 and (self.held_out or self.language_model):

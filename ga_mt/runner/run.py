@@ -115,7 +115,9 @@ def run_job(
             job.settings = with_replies_in(folder.path / "replies.jsonl", job.settings)
             with open_executor(job, manifest["models"]) as executor:
                 folder.seconds["loading"] = time.perf_counter() - start
-                folder.record_metrics({s.name: executor.loaded.traits(s) for s in job.metrics})
+                traits = {spec.name: executor.loaded.traits(spec) for spec in job.metrics}
+                job.check_metrics(traits)
+                folder.record_metrics(traits)
                 caches: Caches = {}
                 if "first_pass" not in folder.manifest() and job.first_pass():
                     with folder.seconds.timing("first pass"):

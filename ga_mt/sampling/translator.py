@@ -18,6 +18,7 @@ from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, Source, build_prompt
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
 from ga_mt.sampling.strategies import (
     ConstrainedBeam,
+    DiverseBeam,
     Hypothesis,
     Sampling,
     Sentence,
@@ -131,6 +132,20 @@ class Translator:
             ([(s.logprob, len(s.tokens)) for s in samples], sum(s.is_cut for s in samples))
             for [samples], _ in drawn
         ]
+
+    def reply(self, request: str, most_tokens: int | None) -> tuple[str, bool]:
+        """The greedy answer to a request whose texts are JSON strings, and whether it was cut."""
+        for token in self._tokenizer.added_tokens_decoder.values():
+            # As a JSON escape, a text's <|im_end|> cannot end the turn.
+            if (name := token.content).startswith(("<", "[")):
+                request = request.replace(name, f"\\u{ord(name[0]):04x}{name[1:]}")
+        prompt = self._prompt.encode(Source(request))
+        limit = min(self.model.token_limit - len(prompt), most_tokens or len(prompt))
+        if limit < 1:
+            return "", True
+        greedy = DiverseBeam("greedy", 1, 0.0)
+        [([[best]], _)] = self._decode([Sentence(prompt, limit, 0)], [greedy], self._special)
+        return self._tokenizer.decode(best.tokens[:-1], skip_special_tokens=True), best.is_cut
 
     def _sentence(self, source: Source) -> Sentence:
         """Build the prompt, with as much of the context as leaves room for a translation."""

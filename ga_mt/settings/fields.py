@@ -154,7 +154,7 @@ class Settings(BaseModel):
     server_timeout: float = _served(300, "seconds to wait for a reply", gt=0, le=1e6)
     server_retries: int = _served(5, "further tries after a time-out, a 429 or a 5xx", ge=0)
     replies: str | None = _served(None, "where replies are kept (default: in the run folder)")
-    llm_server: str | None = _served(None, "the server of llm and llm-qe (default: --server)")
+    llm_server: str | None = _served(None, "server of --llm, llm and llm-qe (default: --server)")
     llm_prompt: str | None = _served(None, "llm's input: {translation}, {reference}, {source}")
     llm_qe_prompt: str | None = _served(None, "llm-qe's input: {translation}, {source}")
 
@@ -211,8 +211,10 @@ class Settings(BaseModel):
         {}, "weighted, as in paper=1,python:mine.py:name=2 (default: rewording,dictionary,wordlist)"
     )
     crossover: PluginName | None = _search(
-        "auto", "auto, sentence, one-point, python:FILE.py:NAME, or none"
+        "auto", "auto, sentence, one-point, fusion, python:FILE.py:NAME, or none"
     )
+    llm: str | None = _search(None, "chat model of fusion and post-edit: local, or on --llm-server")
+    llm_calls: int = _search(4, "most calls of --llm per segment", ge=1)
     selection: PluginName = _search("tournament", "tournament, nsga2, or python:FILE.py:NAME")
     population: int = _search(32, "individuals in a generation", ge=2)
     generations: int = _common(30, "most generations; 0 is MBR reranking", ge=0)
@@ -285,7 +287,7 @@ class Settings(BaseModel):
     @property
     def crosses_sentences(self) -> bool:
         is_on = self.generations and self.crossover_rate and self.operators == "aligned"
-        return bool(is_on) and self.crossover in ("auto", "sentence")
+        return bool(is_on) and self.crossover in ("auto", "sentence", "fusion")
 
     def substitute(self, model: str) -> str:
         return self.replace_model.get(model, model)

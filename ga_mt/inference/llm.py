@@ -1,0 +1,47 @@
+"""The operators' chat model, as a segment's code sees it."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ga_mt.errors import RequestError
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.requests import Request
+from ga_mt.languages import LanguagePair
+from ga_mt.sampling.prompts import fill
+
+# A server reads its chat template's tokens even inside a message, and does not say what they are.
+_TEMPLATE_TOKEN = re.compile(
+    r"<(?=[|｜]|/?(?:s|[be]os|think|[a-z]+_\w+)>)|\[(?=/?(?:INST|SYSTEM_PROMPT|THINK)\])"
+)
+
+
+@dataclass
+class LlmClient:
+    models: ModelClient
+    languages: LanguagePair
+    calls: int
+    """How many different prompts the segment may send."""
+    warnings: list[str] = field(default_factory=list)
+    _replies: dict[str, str | None] = field(default_factory=dict)
+
+    @property
+    def is_spent(self) -> bool:
+        return len(self._replies) >= self.calls
+
+    async def ask(self, template: str, texts: Mapping[str, object]) -> str | None:
+        """Fill in the texts as JSON. There is no reply if the call fails or the budget is spent."""
+        prompt = fill(template, self.languages, {name: _quoted(t) for name, t in texts.items()})
+        if prompt not in self._replies and not self.is_spent:
+            self._replies[prompt] = None
+            try:
+                [self._replies[prompt]] = await self.models.ask(Request("llm", "reply", (prompt,)))
+            except RequestError as error:
+                self.warnings.append(f"went on without a reply of --llm ({error})")
+        return self._replies.get(prompt)
+
+
+def _quoted(text: object) -> str:
+    quoted = json.dumps(text, ensure_ascii=False)
+    return _TEMPLATE_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
