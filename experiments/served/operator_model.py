@@ -1,7 +1,7 @@
 """What does a real, small model do as fusion and post-editing?
 
-SmolLM2-135M-Instruct is the largest instruction model that could be had. It gets one call for each
-operator, on short segments of WMT21's TED talks from Chinese into English, with three systems as
+SmolLM2-360M-Instruct, through llama.cpp, gets one call for each operator, on short
+segments of WMT21's TED talks from Chinese into English, with three systems as
 candidates. The fitness is `embedding-source=1,chrf=0.1`, and chrF is against the human references.
 The local model does the first few segments only.
 """
@@ -10,13 +10,14 @@ import json
 from argparse import Namespace
 
 import sacrebleu
-from experiments.served.llama_cpp import ALIAS, MODEL, llama_server
 
 import ga_mt
 from experiments.rated_sets import RatedSet
 from experiments.reporting import table, write_results
+from experiments.served.llama_cpp import ALIAS, llama_server
 
-SEGMENTS, LOCAL_SEGMENTS = 20, 4
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SEGMENTS, LOCAL_SEGMENTS = 20, 3
 OPERATORS = {"crossover": "fusion", "mutations": "rewording,post-edit", "llm_calls": 2}
 
 
@@ -34,9 +35,17 @@ def measure(arguments: Namespace) -> None:
         ).results
 
     plain = run("none", SEGMENTS)
-    with llama_server(arguments.work) as url:
-        served = run("served", SEGMENTS, llm=ALIAS, llm_server=url, max_tokens=64, **OPERATORS)
-    local = run("local", LOCAL_SEGMENTS, llm=MODEL, max_tokens=64, **OPERATORS)
+    with llama_server(arguments.work, MODEL) as url:
+        served = run(
+            "served",
+            SEGMENTS,
+            llm=ALIAS,
+            llm_server=url,
+            server_requests=4,
+            max_tokens=48,
+            **OPERATORS,
+        )
+    local = run("local", LOCAL_SEGMENTS, llm=MODEL, max_tokens=48, **OPERATORS)
 
     figures, changes = [], []
     for name, results in (("served", served), ("local", local)):

@@ -16,9 +16,11 @@ selection, and says nothing about the prompts.
 import json
 import random
 import re
+import runpy
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,9 @@ import ga_mt
 from experiments.rated_sets import RatedSet, Row, text_key
 from experiments.reporting import table, write_results
 from ga_mt.analysis.significance import paired_bootstrap
-from tests.mock_server import MockServer, completion, prompt_of
 
+_MOCK = runpy.run_path(str(Path(__file__).parents[2] / "tests" / "mock_server.py"))
+MockServer, completion, prompt_of = _MOCK["MockServer"], _MOCK["completion"], _MOCK["prompt_of"]
 SEGMENTS = 300
 SETS = {
     "ratings/wmt23-zh-en.jsonl": "MetricX-23-QE",

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import regex
 
@@ -10,9 +11,12 @@ from ga_mt.constraints.outliers import outliers
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.text.chat_replies import unwrapped
 from ga_mt.text.sentences import split_sentences
+from ga_mt.text.words import bare_words, differences
 
 _BREAK = regex.compile(r"[:：]\s|\n|\s\(")
-_LEAST_KNOWN = 0.35
+_LEAST_KNOWN = 0.3
+"""The share of a sentence's character n-grams that some candidate must have."""
+_SHORTEST_REMARK = 3
 
 
 def rewritten(
@@ -24,13 +28,15 @@ def rewritten(
     """
     bare = unwrapped(_unquoted(reply.strip(), parent), source, languages.target)
     text = _unquoted(bare.strip(), parent)
-    order = 4 if languages.target.uses_spaces else 2
-    known = set().union(*(_ngrams(other, order) for other in (parent, *candidates)))
-    pieces = [_ngrams(piece, order) for piece in _pieces(text, languages.target)]
-    strange = sum(len(piece & known) < _LEAST_KNOWN * len(piece) for piece in pieces)
+    known, target = list(dict.fromkeys([parent, *candidates])), languages.target
+    order = 4 if target.uses_spaces else 2
+    usual = set().union(*(_ngrams(other, order) for other in known))
+    pieces = [_ngrams(piece, order) for piece in _pieces(text, target)]
+    strange = sum(len(piece & usual) < _LEAST_KNOWN * len(piece) for piece in pieces)
     # A sentence that every candidate has left out is strange too, and may be put back.
-    left_out = len(_pieces(source, languages.source)) - len(_pieces(parent, languages.target))
-    if strange > max(0, left_out) or strange == len(pieces):
+    most = max(len(split_sentences(other, target)) for other in known)
+    left_out = max(0, len(split_sentences(source, languages.source)) - most)
+    if strange == len(pieces) or max(strange, _added_at_the_ends(text, parent, known)) > left_out:
         return parent
     if text in outliers({text: 0.4, parent: 0.6}, source, languages):
         return parent
@@ -44,6 +50,18 @@ def _unquoted(text: str, parent: str) -> str:
             # An escape may stand for half a character or a NUL, which no file should get.
             return regex.sub(r"[\0\p{Cs}]", "", json.loads(text, strict=False))
     return text
+
+
+def _added_at_the_ends(text: str, parent: str, known: Sequence[str]) -> int:
+    """Count the ends at which it only adds a phrase, most of whose word pairs no candidate has."""
+    old, new = bare_words(parent), bare_words(text)
+    usual = {pair for other in known for pair in pairwise(bare_words(other))}
+    added = (new[c:d] for a, b, c, d in differences(old, new) if a == b and a in (0, len(old)))
+    return sum(
+        2 * sum(pair in usual for pair in pairwise(words)) < len(words) - 1
+        for words in added
+        if sum(map(str.isalnum, words)) >= _SHORTEST_REMARK
+    )
 
 
 def _pieces(text: str, language: Language) -> list[str]:

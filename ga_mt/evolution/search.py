@@ -33,7 +33,8 @@ from ga_mt.text.words import changed_words, split_words
 SEARCH_VERSION = 3
 """This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
-_LEAST_GAIN_OF_A_REWRITE = 0.0
+_LEAST_GAIN_OF_A_REWRITE = 0.04
+"""For each unit of the QE terms' weight. With less, a bad model wins by the estimate's noise."""
 _MOST_JOINED = 64
 """Each costs a scoring of the whole text, so a limit keeps a document's cost linear."""
 
@@ -194,10 +195,9 @@ class SegmentSearch:
         # The vote ranks the mates, since the floor has spared most of them a neural score.
         votes = self.models.string_scorer("chrf", pool.references)(pool.donors)
         mates = _ranked(dict(zip(pool.donors, votes, strict=True)), pool.doubted)
-        seen, least = (
-            {best.text, *pool.candidates},
-            max(settings.least_gain, _LEAST_GAIN_OF_A_REWRITE),
-        )
+        seen = {best.text, *pool.candidates}
+        weight = sum(self.weights[spec] for spec in context.models.estimators)
+        least = max(settings.least_gain, _LEAST_GAIN_OF_A_REWRITE * weight)
         mates = [text for text in mates if text != best.text]
         names = [name for name in self.operators.with_llm if mates or name != "fusion"]
         for turn, name in enumerate(islice(cycle(names), calls)):

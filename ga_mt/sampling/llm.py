@@ -2,21 +2,21 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ga_mt.errors import Failure, RequestError
-from ga_mt.models.served import Reply, ReplyLog, ServedModel
+from ga_mt.models.replies import Reply, ReplyLog
 from ga_mt.settings import Settings
 
 if TYPE_CHECKING:
+    from ga_mt.models.served import ServedModel
     from ga_mt.sampling.translator import Translator
 
 
 class ServedLlm:
-    def __init__(self, model: ServedModel, settings: Settings) -> None:
+    def __init__(self, model: "ServedModel", settings: Settings) -> None:
         self._model = model
         self._limit = {"max_tokens": settings.max_tokens} if settings.max_tokens else {}
 
@@ -26,12 +26,12 @@ class ServedLlm:
     def _reply(self, prompt: str) -> str | Failure:
         body = {"messages": [{"role": "user", "content": prompt}], "temperature": 0, **self._limit}
         model, key = self._model, self._model.key_of(body)
-        with model.log.locks.setdefault(key, threading.Lock()):
-            try:
+        try:
+            with model.asking(key):
                 if not model.log[key]:
                     model.log.add(key, model.ask(body, 0))
-            except RequestError as error:
-                return Failure.of(error)
+        except RequestError as error:
+            return Failure.of(error)
         return _text_of(model.log[key][0])
 
 

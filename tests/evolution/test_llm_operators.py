@@ -41,7 +41,8 @@ def gullible(samples):
 
 
 def translate(server, reply, source=SOURCE, candidates=CANDIDATES, metric=qe, **options):
-    server.answer = lambda body: completion(reply) if isinstance(reply, str) else reply
+    answer = completion(reply) if isinstance(reply, str) else reply
+    server.answer = lambda body: answer if "2019" in prompt_of(body) else completion("OK")
     options = {"llm": "m", "llm_server": server.url, "server_retries": 0, **options}
     settings = ga_mt.Settings(fitness={metric: 1, "chrf": 0.1}, **options)
     [result] = ga_mt.translate(
@@ -94,6 +95,7 @@ def test_wrappers_are_taken_off(server, wrapper):
         "I'm sorry, I cannot help with 2019.",
         "Leider kann ich bei 2019 nicht helfen.",
         f"{GOOD} Ich hoffe, das hilft!",
+        f"{CANDIDATES[0]} Das wurde nun besser",
         f"Verbesserte Fassung: {GOOD}",
         SOURCE,
         GOOD.replace("2019", "2018"),
@@ -109,7 +111,8 @@ def test_chatter_and_damage_lose_whatever_the_estimate(server, reply):
 def test_a_failed_call_costs_only_itself(server, reply):
     result = translate(server, reply, **BOTH)
     assert (result.output, result.failed) == (CANDIDATES[0], None)
-    assert "without a reply" in result.warnings[0] and len(server.bodies) == 4
+    assert "without a reply" in result.warnings[0]
+    assert sum(SOURCE in prompt_of(body) for body in server.bodies) == 4
 
 
 def test_texts_cannot_pass_for_the_prompt(server):
