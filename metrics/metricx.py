@@ -49,7 +49,9 @@ class MetricX:
         model, report = hf.MT5ForConditionalGeneration.from_pretrained(
             options.model, output_loading_info=True
         )
-        if missing := sorted(report["missing_keys"]):
+        # transformers 5 takes the embeddings for a missing output layer, and reports nothing.
+        is_tied = model.lm_head.weight is model.shared.weight
+        if missing := sorted({*report["missing_keys"], *["lm_head.weight"] * is_tied}):
             raise ValueError(f"it lacks {len(missing)} of its weights, such as {missing[0]}")
         if model.config.vocab_size <= SCORE_TOKEN:
             raise ValueError("it does not have mT5's vocabulary, so it is not MetricX")

@@ -15,6 +15,8 @@ class Row(NamedTuple):
     ids: list[int]
     truncated: bool
     second_text_at: int = 0
+    texts: Sample | None = None
+    """For a library that tokenises a batch itself."""
 
 
 class Scorer(Protocol):
@@ -31,12 +33,15 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def shared_options(description: str | None, model: str) -> argparse.ArgumentParser:
+def shared_options(
+    description: str | None, model: str, *, cuts: bool = True
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("--model", default=model, help="hub name or folder (default: %(default)s)")
     add("--device", help="such as cpu or cuda:1 (default: cuda if there is one)")
-    add("--max-length", type=positive, help="token limit (default: the one used in training)")
+    if cuts:
+        add("--max-length", type=positive, help="token limit (default: the one used in training)")
     add("--batch-tokens", type=positive, default=4096, help="padding included (default: 4096)")
     return parser
 

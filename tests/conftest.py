@@ -15,6 +15,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file stays in one process, and so does tests/runner: two Rays would starve each other."""
+    for item in items:
+        file = item.path.relative_to(ROOT)
+        group = "runner" if file.is_relative_to("tests/runner") else file.as_posix()
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch

@@ -5,11 +5,13 @@ import json
 from functools import cache
 from pathlib import Path
 
+import pytest
 import sentencepiece
 import tokenizers
 import torch
 import transformers as hf
 import yaml
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_TAGS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LAYERS = {"encoder_layers": 1, "decoder_layers": 2, "d_model": 16, "max_position_embeddings": 256}
@@ -49,6 +51,12 @@ def pieces(folder, t5=False):
     path = folder / "trained.spm"
     path.write_bytes(_piece_model(t5))
     return str(path)
+
+
+def _from_pieces(folder, tokenizer_class, t5=False, **options):
+    """Only transformers 4 takes a SentencePiece file in a tokeniser's constructor."""
+    Path(pieces(folder, t5)).rename(folder / tokenizer_class.vocab_files_names["vocab_file"])
+    return tokenizer_class.from_pretrained(folder, **options)
 
 
 def _vocabulary(folder, first, last=()):
@@ -109,7 +117,7 @@ def _m2m(folder, tokenizer, size):
 
 
 def nllb(folder):
-    tokenizer = hf.NllbTokenizer(pieces(folder))
+    tokenizer = _from_pieces(folder, hf.NllbTokenizer, additional_special_tokens=NLLB_TAGS)
     return _m2m(folder, tokenizer, len(tokenizer))
 
 
@@ -119,7 +127,7 @@ def m2m100(folder):
 
 
 def mbart50(folder):
-    tokenizer = hf.MBart50Tokenizer(pieces(folder))
+    tokenizer = _from_pieces(folder, hf.MBart50Tokenizer)
     config = hf.MBartConfig(
         vocab_size=len(tokenizer),
         decoder_start_token_id=2,
@@ -131,7 +139,7 @@ def mbart50(folder):
 
 def pegasus(folder):
     """An architecture whose rows the sampler cannot mix."""
-    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, model_max_length=256)
+    tokenizer = _from_pieces(folder, hf.T5TokenizerFast, t5=True, extra_ids=0, model_max_length=256)
     config = hf.PegasusConfig(vocab_size=len(tokenizer), **LAYERS | WIDTHS | HEADS)
     return _save_translator(folder, tokenizer, hf.PegasusForConditionalGeneration, config)
 
@@ -141,7 +149,7 @@ def madlad(folder):
 
 
 def t5(folder, tags=()):
-    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, model_max_length=256)
+    tokenizer = _from_pieces(folder, hf.T5TokenizerFast, t5=True, extra_ids=0, model_max_length=256)
     tokenizer.add_tokens(list(tags))
     config = hf.T5Config(
         vocab_size=len(tokenizer),
@@ -159,10 +167,14 @@ def t5(folder, tags=()):
 
 def metricx(folder, mean=12.0, spread=2.0):
     """An mT5 whose score is tilted to lie about `mean`, since a random one is mostly clamped."""
-    tokenizer = hf.T5TokenizerFast(pieces(folder, t5=True), extra_ids=0, add_prefix_space=True)
+    tokenizer = _from_pieces(
+        folder, hf.T5TokenizerFast, t5=True, extra_ids=0, add_prefix_space=True
+    )
     torch.manual_seed(0)
     config = hf.MT5Config(d_model=8, d_kv=4, d_ff=16, num_layers=1, num_heads=2)
     model = hf.MT5ForConditionalGeneration(config).eval()
+    # transformers 5 ties a new mT5's output layer to its embeddings, unlike a published one's.
+    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.detach().clone())
     with torch.no_grad():
         inputs = tokenizer(corpus(), padding=True, return_tensors="pt")
         start = torch.zeros((len(inputs.input_ids), 1), dtype=torch.long)
@@ -200,14 +212,23 @@ def gemma3(folder):
     text |= {"vocab_size": len(tokenizer), "sliding_window": 8, "bos_token_id": 0}
     text |= {"layer_types": ["sliding_attention", "full_attention", "sliding_attention"]}
     vision = ENCODER | {"image_size": 8, "patch_size": 4, "num_hidden_layers": 1}
-    config = hf.Gemma3Config(text | {"eos_token_id": 0}, vision, mm_tokens_per_image=4)
+    config = hf.Gemma3Config(
+        text_config=text | {"eos_token_id": 0}, vision_config=vision, mm_tokens_per_image=4
+    )
     return _save_translator(folder, tokenizer, hf.Gemma3ForConditionalGeneration, config)
 
 
 def gpt2(folder):
     tokenizer = _byte_pairs()
     config = hf.GPT2Config(
-        len(tokenizer), 64, 16, 2, 2, bos_token_id=0, eos_token_id=0, initializer_range=0.3
+        vocab_size=len(tokenizer),
+        n_positions=64,
+        n_embd=16,
+        n_layer=2,
+        n_head=2,
+        bos_token_id=0,
+        eos_token_id=0,
+        initializer_range=0.3,
     )
     return save(folder, tokenizer, hf.GPT2LMHeadModel, config)
 
@@ -222,22 +243,22 @@ def bert(folder, model_class=hf.BertModel):
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words, *letters]
     tokens += [f"##{letter}" for letter in letters]
     (folder / "vocab.txt").write_text("\n".join(dict.fromkeys(tokens)), "utf-8")
-    tokenizer = hf.BertTokenizerFast(
-        str(folder / "vocab.txt"), do_lower_case=False, model_max_length=128
+    tokenizer = hf.BertTokenizerFast.from_pretrained(
+        folder, do_lower_case=False, model_max_length=128
     )
-    return save(folder, tokenizer, model_class, hf.BertConfig(len(tokenizer), **ENCODER))
+    return save(folder, tokenizer, model_class, hf.BertConfig(vocab_size=len(tokenizer), **ENCODER))
 
 
 def xlmr(folder):
-    tokenizer = hf.XLMRobertaTokenizerFast(pieces(folder))
-    config = hf.XLMRobertaConfig(len(tokenizer), max_position_embeddings=258, **ENCODER)
+    tokenizer = _from_pieces(folder, hf.XLMRobertaTokenizerFast)
+    config = hf.XLMRobertaConfig(vocab_size=len(tokenizer), max_position_embeddings=258, **ENCODER)
     return save(folder, tokenizer, hf.XLMRobertaModel, config)
 
 
 def comet(folder, encoder, kind, written_as=None, **options):
     """A checkpoint in COMET's format. `written_as` overrides what hparams.yaml says."""
+    models = pytest.importorskip("comet.models", reason="COMET needs Python 3.11 or 3.12")
     import pytorch_lightning
-    from comet import models
 
     if kind in ("UnifiedMetric", "XCOMETMetric"):
         options = {"word_layer": 3, **options}

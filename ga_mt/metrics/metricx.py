@@ -14,7 +14,7 @@ from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
 from ga_mt.models.hub import find_metricx
-from ga_mt.models.loading import Pretrained, load_pretrained, read_config
+from ga_mt.models.loading import Pretrained, load_pretrained, read_config, refuse_missing_weights
 from ga_mt.segment import ScoringContext
 
 _WORST = 25
@@ -39,6 +39,9 @@ def _load(name: str, tokenizer: Path, compute: Compute) -> Pretrained:
         raise ModelError(f"model {name}: not MetricX-24, which is an mT5 with its whole vocabulary")
     kind = transformers.MT5ForConditionalGeneration
     model = load_pretrained(name, kind, tokenizer_folder=tokenizer, dtype=compute.stored_dtype)
+    # transformers 5 takes the embeddings for a missing output layer, and reports nothing.
+    if model.network.lm_head.weight is model.network.shared.weight:
+        refuse_missing_weights(name, ["lm_head.weight"])
     model.network.lm_head = _ScoreHead(model.network.lm_head.weight[_SCORE_TOKEN])
     return Pretrained(model.files, compute.place(model.network), model.tokenizer)
 

@@ -2,9 +2,11 @@
 
 import difflib
 import pkgutil
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -162,10 +164,23 @@ def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguageP
     if settings.substitute(model) != model:
         model = settings.substitute(model)
         name = f"{family}:{model}"  # Tables must not credit a model that did not run.
+    if network == "comet":
+        _check_comet_is_installed(name, model, as_qe=family == "comet-qe")
     path = Path(model).expanduser()
     is_checkpoint = path.is_file() and network == "comet"
     folder = str(path.absolute().parent.parent) if is_checkpoint else model
     return MetricSpec(name, family, model, model_identity(folder), settings.replace_model)
+
+
+def _check_comet_is_installed(name: str, model: str, *, as_qe: bool) -> None:
+    # Any folder called comet would be found, but only a package has an origin.
+    if not getattr(find_spec("comet"), "origin", None):
+        flags = shlex.join(["--model", model, *["--qe"] * as_qe])
+        raise InputError(
+            f"metric {name} needs unbabel-comet, which installs only on Python 3.11 and 3.12. "
+            "Run ga-mt there, or give COMET an environment of its own (see metrics/README.md) and "
+            f'write "command:ENV/bin/python metrics/unbabel_comet.py {flags}"'
+        )
 
 
 def model_identity(name: str) -> str:

@@ -1,6 +1,7 @@
 """Load a transformers model whole, or fail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,19 @@ def is_masked(config: Any) -> bool:
     return any("Masked" in kind for kind in config.architectures or ())
 
 
+@contextmanager
+def without_bars() -> Iterator[None]:
+    """transformers 5 draws a bar whenever it reads or writes weights, even into a log file."""
+    if was_on := transformers.logging.is_progress_bar_enabled():
+        transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if was_on:
+            transformers.logging.enable_progress_bar()
+
+
+@without_bars()
 def load_pretrained(
     name: str, auto_class: Any, *, tokenizer_folder: Path | None = None, **options: Any
 ) -> Pretrained:

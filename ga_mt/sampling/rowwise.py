@@ -59,11 +59,15 @@ class Rowwise(TorchFunctionMode):
         scale: float | None = None,
         **_: Any,
     ) -> Tensor:
-        scores = self._matmul(query.float(), key.mT) * (scale or query.shape[-1] ** -0.5)
+        # transformers 5 passes the heads that share their keys as if they were several tokens.
+        heads = query.flatten(1, 2)[:, :, None]
+        scores = self._matmul(heads.float(), key.mT) * (scale or query.shape[-1] ** -0.5)
         if attn_mask is not None:
+            attn_mask = attn_mask.flatten(1, 2)[:, :, None]
             is_additive = attn_mask.is_floating_point()
             scores = scores + attn_mask if is_additive else scores.where(attn_mask, -torch.inf)
-        return self._matmul(_softmax(scores, -1), value).to(query.dtype)
+        found = self._matmul(_softmax(scores, -1), value)
+        return found.view(*query.shape[:3], -1).to(query.dtype)
 
     def _matmul(self, left: Tensor, right: Tensor) -> Tensor:
         """Multiply queries by transposed keys, or attention weights by values."""

@@ -42,6 +42,8 @@ class Stepper:
         self._start = start
         self._compute = compute
         self._is_chat = not network.config.is_encoder_decoder
+        # transformers 5 has renamed it, in a network's arguments and in its output.
+        self._cache_name = "cache" if _takes(network, "cache") else "past_key_values"
 
     def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         """Begin a row for each prompt, after the others. Return their log-probabilities."""
@@ -69,9 +71,12 @@ class Stepper:
         if not self._is_chat:
             encoded = self._encoded.expand(len(ids), -1, -1)
             inputs = {"decoder_input_ids": ids, "encoder_outputs": (encoded,)}
-        output = self._network(**inputs, past_key_values=self._cache, use_cache=True)
-        self._cache = output.past_key_values
+        output = self._network(**inputs, **self._using(self._cache))
+        self._cache = output[self._cache_name]
         return self._log_probs(output)
+
+    def _using(self, cache: Any) -> dict[str, Any]:
+        return {self._cache_name: cache, "use_cache": True}
 
     def _log_probs(self, output: Any) -> Tensor:
         logits: Tensor = output.logits[:, -1].float().contiguous()
@@ -117,11 +122,10 @@ class BatchStepper(Stepper):
                 input_ids=ids,
                 attention_mask=mask,
                 position_ids=(mask.cumsum(1) - 1).clamp(min=0),
-                past_key_values=DynamicCache(),
-                use_cache=True,
+                **self._using(DynamicCache()),
                 **({"logits_to_keep": 1} if _takes(self._network, "logits_to_keep") else {}),
             )
-            self._own.add_rows(output.past_key_values, mask)
+            self._own.add_rows(output[self._cache_name], mask)
             return self._log_probs(output)
         ids, mask = self._compute.pad(prompts, 0)
         start = ids.new_tensor([self._start]).repeat(len(ids), 1)
@@ -132,8 +136,8 @@ class BatchStepper(Stepper):
         numbers = torch.arange(self._prompts, self._prompts + len(ids), device=ids.device)
         self._prompts += len(ids)
         self._prompt_of = torch.cat([self._prompt_of, numbers])
-        self._own.add_rows(output.past_key_values.self_attention_cache, torch.ones_like(start))
-        self._source.add_rows(output.past_key_values.cross_attention_cache, mask)
+        self._own.add_rows(output[self._cache_name].self_attention_cache, torch.ones_like(start))
+        self._source.add_rows(output[self._cache_name].cross_attention_cache, mask)
         return self._log_probs(output)
 
     def step(self, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -154,8 +158,7 @@ class BatchStepper(Stepper):
                     input_ids=ids,
                     attention_mask=mask,
                     position_ids=positions,
-                    past_key_values=own_cache,
-                    use_cache=True,
+                    **self._using(own_cache),
                 )
             return self._log_probs(output), rows
         attending: AbstractContextManager[Any] = nullcontext()
@@ -174,8 +177,7 @@ class BatchStepper(Stepper):
                 attention_mask=source_mask,
                 # Only its shape is read, since its keys and values are in the cache.
                 encoder_outputs=(self._encoded.expand(*source_mask.shape, -1),),
-                past_key_values=EncoderDecoderCache(own_cache, source_cache),
-                use_cache=True,
+                **self._using(EncoderDecoderCache(own_cache, source_cache)),
             )
         return self._log_probs(output), rows
 

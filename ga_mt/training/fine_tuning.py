@@ -23,7 +23,7 @@ from ga_mt.formats.output import naming_write_errors, write_whole
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.hub import find_transformer
-from ga_mt.models.loading import Pretrained, load_pretrained, read_config
+from ga_mt.models.loading import Pretrained, load_pretrained, read_config, without_bars
 from ga_mt.training import TrainingOptions
 from ga_mt.training.objective import PredictiveModel
 from ga_mt.training.pairs import Encoded, Encoding, has_split, read_pairs
@@ -73,7 +73,7 @@ def fine_tune(
             predictive, encoding, rows, options, out / CHECKPOINTS, held_out, use_cpu=on_cpu
         )
         _run(trainer, _last_whole_checkpoint(out), progress)
-        with naming_write_errors(out):
+        with naming_write_errors(out), without_bars():
             model.network.save_pretrained(out)
             model.tokenizer.save_pretrained(out)
             # The matrices mark the folder as finished, so they come last and all at once.
@@ -96,7 +96,7 @@ def _check_model(name: str, layer: int) -> None:
 
 def load_translator(name: str) -> Pretrained:
     """Load a copy of the model whose weights can be trained."""
-    model = load_pretrained(name, transformers.AutoModelForSeq2SeqLM)
+    model = load_pretrained(name, transformers.AutoModelForSeq2SeqLM, dtype=torch.float32)
     for layer in model.network.modules():
         # Marian's positions are stored as weights, but are not learnt.
         if "Sinusoidal" not in type(layer).__name__:
@@ -105,6 +105,14 @@ def load_translator(name: str) -> Pretrained:
     # A dropped layer has no states, and the layers after it would be miscounted.
     model.network.get_decoder().layerdrop = 0.0
     return model
+
+
+class _Trainer(transformers.Trainer):  # type: ignore[misc]
+    def save_model(self, output_dir: str, *_: Any, **__: Any) -> None:
+        """The trainer's own format, safetensors, refuses tied weights."""
+        if self.args.should_save:
+            Path(output_dir).mkdir(parents=True, exist_ok=True)
+            torch.save(self.model.state_dict(), Path(output_dir, transformers.utils.WEIGHTS_NAME))
 
 
 def trainer_for(
@@ -122,7 +130,7 @@ def trainer_for(
         per_device_train_batch_size=options.batch_size,
         per_device_eval_batch_size=options.batch_size,
         learning_rate=options.learning_rate,
-        warmup_ratio=0.05,
+        warmup_steps=math.ceil(0.05 * options.steps),
         seed=options.seed,
         eval_strategy="steps" if held_out else "no",
         eval_steps=options.save_every,
@@ -131,14 +139,13 @@ def trainer_for(
         logging_steps=1,
         logging_nan_inf_filter=False,
         save_total_limit=2,
-        save_safetensors=False,  # That format refuses tied weights.
         remove_unused_columns=False,
         dataloader_pin_memory=False,
         disable_tqdm=True,
         report_to="none",
         **more,
     )
-    trainer = transformers.Trainer(model, arguments, encoding.batch, rows, held_out)
+    trainer = _Trainer(model, arguments, encoding.batch, rows, held_out)
     trainer.remove_callback(transformers.PrinterCallback)
     return trainer
 

@@ -15,7 +15,9 @@ def test_a_uniform_model_gives_every_word_the_same_bits(tmp_path):
     words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=words, bos_token="<s>")
     tokenizer.save_pretrained(tmp_path)
-    network = transformers.GPT2LMHeadModel(transformers.GPT2Config(8, 16, 8, 1, 1))
+    network = transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(vocab_size=8, n_positions=16, n_embd=8, n_layer=1, n_head=1)
+    )
     network.lm_head.weight.data.zero_()
     network.save_pretrained(tmp_path)
     [profile] = LanguageModel(str(tmp_path), Compute("cpu")).profiles(["a b c"])

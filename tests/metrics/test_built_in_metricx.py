@@ -123,7 +123,7 @@ def test_a_published_checkpoint_takes_the_tokeniser_of_mt5(folder, tmp_path, mon
     weights = hf.MT5ForConditionalGeneration.from_pretrained(folder).state_dict()
     torch.save(weights, bare / "pytorch_model.bin")
     shutil.copy(folder / "config.json", base)
-    shutil.copy(folder / "trained.spm", base / "spiece.model")
+    shutil.copy(folder / "spiece.model", base)
     (base / "tokenizer_config.json").write_text('{"extra_ids": 0}')
 
     def download(name, allow_patterns, **_):

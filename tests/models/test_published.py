@@ -113,7 +113,7 @@ def test_a_turn_ends_with_the_templates_token(tiny):
     end = tokenizer.convert_tokens_to_ids("<end_of_turn>")
     assert end not in model._special.banned
     model = Translator(tiny("gemma3"), LanguagePair.parse("en-de"), Compute("cpu"), "{source}")
-    ids = torch.tensor([tokenizer.apply_chat_template([turn])])
+    ids = torch.tensor([tokenizer.apply_chat_template([turn], return_dict=False)])
     expected = model.model.network(ids).logits[0, -1].log_softmax(-1)[end].item()
     assert model.logprobs([("Zug", [""])]) == [[(pytest.approx(expected, abs=1e-4), 1)]]
 

@@ -66,7 +66,7 @@ def bleurt_128(tmp_path_factory, tiny):
     """A plain BERT classifier, like Elron/bleurt-base-128."""
     folder = tmp_path_factory.mktemp("bleurt") / "bleurt-tiny-128"
     words = hf.AutoTokenizer.from_pretrained(tiny("bert"))
-    config = hf.BertConfig(len(words), num_labels=1, **tiny_models.ENCODER)
+    config = hf.BertConfig(vocab_size=len(words), num_labels=1, **tiny_models.ENCODER)
     tiny_models.save(folder, words, hf.BertForSequenceClassification, config)
     network = hf.AutoModelForSequenceClassification.from_pretrained(folder)
 
