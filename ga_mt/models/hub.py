@@ -213,6 +213,8 @@ def _explain(name: str, error: Exception) -> GaMtError:
     import requests
     from huggingface_hub import errors
 
+    if isinstance(error, ModelError):
+        return ModelError(f"model {name}: {error}")
     causes = list(_causes(error))
     statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
 

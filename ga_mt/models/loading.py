@@ -12,6 +12,7 @@ from ga_mt.errors import ModelError
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
 from ga_mt.models.hub import ModelFiles, explaining_failures, find_transformer
+from ga_mt.models.versions import complete_head, config_in, tokenizer_in
 
 _NO_STATED_LIMIT = 100_000
 
@@ -34,7 +35,7 @@ class Pretrained:
 def read_config(name: str) -> Any:
     folder = find_transformer(name).folder
     with explaining_failures(name):
-        return transformers.AutoConfig.from_pretrained(folder)
+        return config_in(folder)
 
 
 def is_masked(config: Any) -> bool:
@@ -55,20 +56,27 @@ def without_bars() -> Iterator[None]:
 
 @without_bars()
 def load_pretrained(
-    name: str, auto_class: Any, *, tokenizer_folder: Path | None = None, **options: Any
+    name: str,
+    auto_class: Any,
+    *,
+    tokenizer_folder: Path | None = None,
+    dtype: Any = "float32",
+    **options: Any,
 ) -> Pretrained:
+    """The `options` change the model's configuration."""
     files = find_transformer(name)
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # Missing weights are an error of ours instead.
     try:
         with explaining_failures(name):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer_folder or files.folder)
+            config = config_in(files.folder, **options)
+            tokenizer = tokenizer_in(tokenizer_folder or files.folder)
             network, report = auto_class.from_pretrained(
-                files.folder, output_loading_info=True, **options
+                files.folder, config=config, dtype=dtype, output_loading_info=True
             )
     finally:
         transformers.logging.set_verbosity(verbosity)
-    refuse_missing_weights(name, report["missing_keys"])
+    refuse_missing_weights(name, [*{*report["missing_keys"]} - {*complete_head(network)}])
     return Pretrained(files, network.eval().requires_grad_(False), tokenizer)
 
 
@@ -84,8 +92,9 @@ def load_placed(name: str, auto_class: Any, compute: Compute, **options: Any) ->
 
 
 def refuse_missing_weights(name: str, keys: Sequence[str]) -> None:
-    # No metric reads a pooler, and many checkpoints leave it out.
-    missing = sorted(key for key in keys if "pooler." not in key)
+    # No metric reads a pooler, and many checkpoints leave it out. Nothing reads images either, and
+    # transformers 5 renames the weights that do.
+    missing = sorted(key for key in keys if "pooler." not in key and "vision_tower." not in key)
     if missing:
         raise ModelError(
             f"model {name}: {len(missing)} weights are missing and would stay random, "
