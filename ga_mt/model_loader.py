@@ -91,9 +91,11 @@ class ModelLoader:
         from ga_mt.sampling.llm import LocalLlm
         from ga_mt.sampling.translator import Translator
 
-        if read_config(name).is_encoder_decoder:
-            raise ModelError(f"model {name} is no chat model, so it cannot be the --llm")
-        return LocalLlm(Translator(name, self.languages, self.compute, "{source}"), self.settings)
+        if not read_config(name).is_encoder_decoder:
+            translator = Translator(name, self.languages, self.compute, "{source}")
+            if translator.model.tokenizer.chat_template:
+                return LocalLlm(translator, self.settings)
+        raise ModelError(f"model {name} is no chat model, so it cannot be the --llm")
 
     def language_model(self, name: str) -> "LanguageModel":
         from ga_mt.information.surprisal import LanguageModel

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import langcodes
@@ -39,6 +40,9 @@ _VARIETIES = {
     ("ar", "TN"): "aeb",
 }
 _SAME_SCRIPT = {"Hang": "Kore"}
+# The ways in which vocabularies spell a line break.
+_LINE_BREAK = re.compile("\n|Ċ|<0x0A>")
+_LISTED_LANGUAGE = re.compile(r"""["']([a-z]{2,3}(?:-\w+)*)["']\s*:""")
 
 
 @dataclass(frozen=True)
@@ -113,11 +117,15 @@ class Prompt:
     """The token that ends a translation."""
     forced: tuple[int, ...] = ()
     """Tokens that the output must start with, such as a language tag."""
+    line_ends: frozenset[int] = frozenset()
+    """Tokens with a line break, after which a model with no turns goes on to other text."""
+    continuation: Callable[[str], list[int]] | None = None
+    """Turns a translation into tokens, if they differ from those of a text that stands alone."""
 
 
 def build_prompt(model: Pretrained, languages: LanguagePair, template: str | None) -> Prompt:
     if not model.network.config.is_encoder_decoder:
-        return _chat(model, languages, template or CHAT_PROMPT)
+        return (_chat if model.tokenizer.chat_template else _raw)(model, languages, template)
     tokenizer, family = model.tokenizer, type(model.tokenizer).__name__
     forced: tuple[int, ...] = ()
     if family.startswith(("Nllb", "M2M100")):
@@ -182,15 +190,57 @@ def _t5(model: Pretrained, languages: LanguagePair) -> str:
     return "translate {source_language} to {target_language}: {source}"
 
 
-def _chat(model: Pretrained, languages: LanguagePair, template: str) -> Prompt:
-    tokenizer = model.tokenizer
-    if not tokenizer.chat_template:
+def _raw(model: Pretrained, languages: LanguagePair, template: str | None) -> Prompt:
+    """The model continues the user's prompt, to which nothing is added."""
+    if template is None:
         raise ModelError(
-            f"model {model.files.name}: neither an encoder-decoder nor a model with a chat template"
+            f"model {model.files.name} has no chat template; give the text that it is to continue "
+            "with --prompt, such as '{source_language}: {source} {target_language}:'"
         )
+    tokenizer = model.tokenizer
 
     def encode(source: Source) -> list[int]:
-        turn = {"role": "user", "content": request_for(template, languages, source)}
+        values = {"source": source.text, "context": "\n".join(source.context)}
+        return list(tokenizer(fill(template, languages, values), verbose=False).input_ids)
+
+    def ids(text: str) -> list[int]:
+        return list(tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
+
+    gap = " " if languages.target.uses_spaces and not template[-1].isspace() else ""
+
+    def continuation(text: str) -> list[int]:
+        # The line break takes any space that the tokeniser puts at the start of a text.
+        return ids(f"\n{gap}{text}")[len(ids("\n")) :]
+
+    marked = (token for piece, token in tokenizer.get_vocab().items() if _LINE_BREAK.search(piece))
+    line_ends = frozenset(token for token in marked if "\n" in tokenizer.decode([token]))
+    # Seed-X comes with a bare tokenizer.json, which names no end token.
+    end = tokenizer.eos_token_id
+    if end is None:
+        end = model.network.config.get_text_config().eos_token_id
+    return Prompt(encode, end, line_ends=line_ends, continuation=continuation)
+
+
+def _content_for(
+    model: Pretrained, languages: LanguagePair, template: str | None
+) -> Callable[[Source], str | list[dict[str, str]]]:
+    """What the user's turn holds. TranslateGemma's template words the request itself."""
+    chat_template = model.tokenizer.get_chat_template()
+    if "source_lang_code" not in chat_template:
+        return partial(request_for, template or CHAT_PROMPT, languages)
+    if template is not None:
+        raise ModelError(f"model {model.files.name} takes no prompt: it would translate that too")
+    listed = _LISTED_LANGUAGE.findall(chat_template)
+    own, other = (_tag_for(model, side, listed or [side.code]) for side in languages.sides)
+    codes = {"source_lang_code": own, "target_lang_code": other}
+    return lambda source: [{"type": "text", **codes, "text": source.text}]
+
+
+def _chat(model: Pretrained, languages: LanguagePair, template: str | None) -> Prompt:
+    tokenizer, content = model.tokenizer, _content_for(model, languages, template)
+
+    def encode(source: Source) -> list[int]:
+        turn = {"role": "user", "content": content(source)}
         return list(
             tokenizer.apply_chat_template(
                 [turn], add_generation_prompt=True, enable_thinking=False, return_dict=False
@@ -198,7 +248,8 @@ def _chat(model: Pretrained, languages: LanguagePair, template: str) -> Prompt:
         )
 
     # A turn ends with the template's token, such as <end_of_turn>, which need not be `eos_token`.
-    turns = [{"role": "user", "content": "question"}, {"role": "assistant", "content": "reply"}]
+    question = {"role": "user", "content": content(Source("question"))}
+    turns = [question, {"role": "assistant", "content": "reply"}]
     ending = tokenizer.apply_chat_template(turns, tokenize=False).rpartition("reply")[2]
     added = tokenizer.added_tokens_decoder
     after = tokenizer(ending, add_special_tokens=False).input_ids

@@ -60,7 +60,12 @@ class Stepper:
         Return the new rows' log-probabilities, and the row of each i.
         """
         cache: Any = self._cache
-        cache.reorder_cache(parents)
+        if type(cache).__name__ == "Lfm2HybridConvCache":
+            # Its own method fails on a convolution's empty keys, and skips the last convolutions.
+            for states in (cache.key_cache, cache.value_cache, cache.conv_cache):
+                states[:] = [state[parents] if state.numel() else state for state in states]
+        else:
+            cache.reorder_cache(parents)
         return self._forward(tokens[:, None]), torch.arange(len(parents), device=parents.device)
 
     def clear(self) -> None:

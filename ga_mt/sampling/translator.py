@@ -61,6 +61,7 @@ class Translator:
         self._start = [] if self._is_chat else [defaults.decoder_start_token_id]
         self._start += self._prompt.forced
         ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self._prompt.end}
+        ends |= self._prompt.line_ends
         # Special tokens vanish from decoded text, and would take part of a word with them.
         banned = {*self._tokenizer.all_special_ids, *(defaults.suppress_tokens or ())} - ends
         size = self._network.get_output_embeddings().out_features
@@ -258,11 +259,15 @@ class Translator:
         return [self._candidate(*pair) for pair in ended or found], warnings
 
     def _candidate(self, hypothesis: Hypothesis, origin: str) -> Candidate:
-        tokens = hypothesis.tokens if hypothesis.is_cut else hypothesis.tokens[:-1]
+        # A token that ends a line may hold the full stop too.
+        is_text = hypothesis.is_cut or hypothesis.tokens[-1] in self._prompt.line_ends
+        tokens = hypothesis.tokens if is_text else hypothesis.tokens[:-1]
         text = self._tokenizer.decode(tokens, skip_special_tokens=True)
         return Candidate(" ".join(text.strip().splitlines()), origin, hypothesis.logprob)
 
     def _target_ids(self, text: str) -> list[int]:
+        if self._prompt.continuation:
+            return [*self._prompt.continuation(text), self._prompt.end]
         ids = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False)
         return [*ids["input_ids"], self._prompt.end]
 
