@@ -62,13 +62,18 @@ def _texts(record: Record, place: str, context: ReadContext) -> list[str]:
             choices = [] if body.get("status") == "incomplete" else messages
             given = len(messages)
         else:
-            choices = [c for c in body["choices"] if c.get("finish_reason") != "length"]
+            choices = list(filter(_is_whole, body["choices"]))
             given = len(body["choices"])
         if len(choices) < given:
-            context.notices.warn(place, "left out a reply that was cut off at its token limit")
+            context.notices.warn(place, "left out a reply that was cut off, filtered or refused")
         return [_content(choice.get("message") or choice, place) for choice in choices]
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(f'{place}: not a reply with "choices" or "output"') from error
+
+
+def _is_whole(choice: dict[str, Any]) -> bool:
+    is_refused = (choice.get("message") or {}).get("refusal")
+    return not is_refused and choice.get("finish_reason") not in ("length", "content_filter")
 
 
 def _content(message: dict[str, Any], place: str) -> str:

@@ -46,8 +46,9 @@ def test_replies_of_a_server_are_candidates(combine, records):
     assert combine(*records).out.splitlines() == [MORNING, NIGHT]
 
 
-def test_a_reply_that_was_cut_off_is_no_candidate(combine):
-    outcome = combine(chat(MORNING), chat("Gute", reason="length"))
+@pytest.mark.parametrize("reason", ["length", "content_filter"])
+def test_a_reply_that_was_cut_off_is_no_candidate(combine, reason):
+    outcome = combine(chat(MORNING), chat("Gute", reason=reason))
     assert outcome.out == f"{MORNING}\n\n"
     assert "line 2: left out a reply that was cut off" in outcome.err
 
