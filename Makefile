@@ -6,7 +6,8 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 PY313 := $(CURDIR)/.venv/py313
 # These tests lean most on transformers, numpy and Python itself.
-QUICK_TESTS := tests/models tests/sampling tests/information tests/training \
+QUICK_TESTS := tests/models tests/information tests/training \
+	tests/sampling/test_translator.py tests/sampling/test_merged.py \
 	tests/metrics/test_transformer_metrics.py tests/metrics/test_built_in_metricx.py \
 	tests/metrics/test_string_metrics.py tests/outside_metrics/test_unbabel_comet.py \
 	tests/cli/test_presets.py \

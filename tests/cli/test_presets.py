@@ -25,7 +25,8 @@ TRANSFORMERS = {
 
 @pytest.mark.parametrize("preset", ["light", "qe", "comet", "paper"])
 def test_a_preset_runs_with_local_models(cli, example, tiny, tiny_comet, records, preset):
-    local = {name: tiny_comet(**options) for name, options in PUBLISHED.items()}
+    comets = PUBLISHED if preset in ("comet", "paper") else {}
+    local = {name: tiny_comet(**options) for name, options in comets.items()}
     local |= {name: str(tiny(kind)) for name, kind in TRANSFORMERS.items()}
     outcome = cli(
         *["translate", "-s", example.source, "-l", "en-de", "-o", "out", "--preset", preset],
@@ -63,7 +64,10 @@ def unless_refused(work):
     try:
         return work()
     except ga_mt.GaMtError as error:
-        if any(cause in str(error) for cause in ("refuses access", "is gated", "offline")):
+        if any(
+            cause in str(error)
+            for cause in ("refuses access", "is gated", "offline", "unbabel-comet")
+        ):
             pytest.skip(str(error))
         raise
 

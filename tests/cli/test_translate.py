@@ -85,7 +85,10 @@ def test_blank_sources_and_candidates(cli, write):
         (["--population", "many"], "setting population cannot be 'many'"),
         (["--colour"], "unrecognized arguments: --colour"),
         (["--held-out", "CHRF"], "both in the fitness and held out"),
-        (["--fitness", "comet", "--held-out", "comet:Unbabel/wmt22-comet-da"], "both in the"),
+        (
+            ["--fitness", "fluency", "--held-out", "fluency:HuggingFaceTB/SmolLM2-135M"],
+            "both in the",
+        ),
         (["--model", "./no/such/folder"], "model ./no/such/folder: no such folder"),
         (["-r", "short", "--model", "./no/such/folder"], "short has 2 lines"),
     ],

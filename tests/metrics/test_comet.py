@@ -85,8 +85,7 @@ def test_the_patch_changes_the_scores(tiny_comet, load, example):
 
 
 def test_aggregation_scores_against_the_mean_embedding(tiny_comet, load, example):
-    import comet
-
+    comet = pytest.importorskip("comet")
     model = comet.load_from_checkpoint(f"{tiny_comet()}/checkpoints/model.ckpt").eval()
     source, (a, b, c) = example.sources[0], example.candidates[0]
     rows = model.get_sentence_embedding(**model.encoder.prepare_sample([source, c, a, a, b]))

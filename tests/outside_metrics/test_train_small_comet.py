@@ -9,6 +9,7 @@ from metrics.train_small_comet import main, read_judgments, split
 
 
 def test_the_saved_models_give_the_reported_tau_on_unseen_sources(tiny, example, tmp_path, capsys):
+    pytest.importorskip("comet")
     (tmp_path / "judgments").mkdir()
     with (tmp_path / "judgments" / "news.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)

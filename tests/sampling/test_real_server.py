@@ -17,6 +17,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @pytest.fixture
 def served():
+    pytest.importorskip("transformers.commands", reason="this is the server of transformers 4")
     folder = str(unless_refused(lambda: find_transformer(MODEL)).folder)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
