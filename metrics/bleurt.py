@@ -39,7 +39,7 @@ def fetch(model: str, *names: str) -> Path:
 
 def load_tokenizer(model: str) -> tuple[Callable[[str], list[int]], int, int]:
     """The function from text to ids, and the ids of [CLS] and [SEP]."""
-    path = fetch(model, "spm.model", "vocab.txt")
+    path = fetch(model, "spm.model", "vocab.txt", "tokenizer.json")
     if path.name == "spm.model":
         import sentencepiece  # type: ignore[import-untyped, unused-ignore]
 
