@@ -3,7 +3,7 @@
 from experiments.reporting import parser_for, run_parts
 from experiments.served.llama_cpp import MODEL
 
-PARTS = ["first_tokens", "sampler_and_judge"]
+PARTS = ["first_tokens", "sampler_and_judge", "operator_selection", "operator_model"]
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)

@@ -1,9 +1,9 @@
 """What does a real, small model do as fusion and post-editing?
 
-SmolLM2-360M-Instruct, through llama.cpp, gets one call for each operator, on short
-segments of WMT21's TED talks from Chinese into English, with three systems as
-candidates. The fitness is `embedding-source=1,chrf=0.1`, and chrF is against the human references.
-The local model does the first few segments only.
+SmolLM2-360M-Instruct, through llama.cpp, gets one call for each operator, on short segments of
+WMT21's TED talks from Chinese into English, with three systems as candidates. The fitness is
+`embedding-source=1,chrf=0.1`, and chrF is against the human references. The local model does the
+first few segments only. Replies end at 48 tokens.
 """
 
 import json

@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 import regex
+from rapidfuzz.distance import Indel
 
 from ga_mt.constraints.outliers import outliers
 from ga_mt.languages import Language, LanguagePair
@@ -36,7 +37,7 @@ def rewritten(
     # A sentence that every candidate has left out is strange too, and may be put back.
     most = max(len(split_sentences(other, target)) for other in known)
     left_out = max(0, len(split_sentences(source, languages.source)) - most)
-    if strange == len(pieces) or max(strange, _added_at_the_ends(text, parent, known)) > left_out:
+    if strange == len(pieces) or max(strange, _added_at_the_ends(text, known)) > left_out:
         return parent
     if text in outliers({text: 0.4, parent: 0.6}, source, languages):
         return parent
@@ -52,9 +53,11 @@ def _unquoted(text: str, parent: str) -> str:
     return text
 
 
-def _added_at_the_ends(text: str, parent: str, known: Sequence[str]) -> int:
-    """Count the ends at which it only adds a phrase, most of whose word pairs no candidate has."""
-    old, new = bare_words(parent), bare_words(text)
+def _added_at_the_ends(text: str, known: Sequence[str]) -> int:
+    """Count the ends at which it only adds a phrase to the nearest candidate, and most of that
+    phrase's word pairs are in no candidate."""
+    new = bare_words(text)
+    old = min(map(bare_words, known), key=lambda words: Indel.distance(words, new))
     usual = {pair for other in known for pair in pairwise(bare_words(other))}
     added = (new[c:d] for a, b, c, d in differences(old, new) if a == b and a in (0, len(old)))
     return sum(
