@@ -4,6 +4,9 @@ SmolLM2-360M-Instruct, through llama.cpp, gets one call for each operator, on sh
 WMT21's TED talks from Chinese into English, with three systems as candidates. The fitness is
 `embedding-source=1,chrf=0.1`, and chrF is against the human references. The local model does the
 first few segments only. Replies end at 48 tokens.
+
+In the run below, a third of the served replies were the Chinese source, which the guards refused.
+The others repeated a candidate, or changed it too little to win.
 """
 
 import json
