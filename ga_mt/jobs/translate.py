@@ -158,8 +158,9 @@ class TranslationJob(SearchJob):
         ]
         return [
             *super().models,
-            *surprisal,
+            # Quantising the checker takes much memory for a moment, so it loads early.
             *([checker_spec(self.checker)] if self.checker else []),
+            *surprisal,
             *filter(None, [self.llm]),
         ]
 
