@@ -15,6 +15,7 @@ from ga_mt.version import VERSION as __version__
 if TYPE_CHECKING:
     from ga_mt.analysis.systems import ComparedScore, Score
     from ga_mt.api.attacks import Attack, Challenge, attack, challenge
+    from ga_mt.api.exporting import export
     from ga_mt.api.information import Surprisal, compare, surprisal
     from ga_mt.api.reviewing import Review, review
     from ga_mt.api.runs import merge, report
@@ -49,6 +50,7 @@ __all__ = [
     "compare",
     "crossover",
     "entropy",
+    "export",
     "fetch",
     "free_models",
     "load_settings",
@@ -69,6 +71,7 @@ __all__ = [
 # Imported on first use, which keeps `ga-mt --help` quick.
 _MODULES = {
     "api.attacks": ("Attack", "Challenge", "attack", "challenge"),
+    "api.exporting": ("export",),
     "api.information": ("Surprisal", "compare", "surprisal"),
     "api.reviewing": ("Review", "review"),
     "api.runs": ("merge", "report"),

@@ -193,6 +193,8 @@ class Result:
     document: str | None = None
     choices: list[dict[str, list[str]]] = field(default_factory=list)
     """Each recurring choice's `variants`, the document's first, and those `used` in the output."""
+    nbest: list[dict[str, Any]] = field(default_factory=list)
+    """The `text`, `fitness`, `scores` and `trust` of the best texts, the output first."""
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

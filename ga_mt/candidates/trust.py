@@ -194,10 +194,10 @@ def _plausible_range(scores: Sequence[float]) -> list[float]:
     return [float(f"{limit:.2g}") for limit in (-(_WORST_ERROR_SCORE + 5) * size, 5 * size)]
 
 
-def trust_weights(
+def trust_standings(
     systems: Sequence[str], scores: Sequence[float], learnt: Mapping[str, Any], settings: Settings
 ) -> list[float]:
-    """A weight is exp(sharpness × (own score + factor × system's mean) / deviation)."""
+    """A standing is (own score + factor × system's mean) / deviation, less the best of them."""
     low, high = learnt.get("range", (-math.inf, math.inf))
     means = [learnt["means"].get(system, 0.0) for system in systems]
     pairs = list(zip(scores, means, strict=True))
@@ -209,8 +209,16 @@ def trust_weights(
         for score, mean in pairs
     ]
     best = max(standings)
+    return [standing - best for standing in standings]
+
+
+def trust_weights(
+    systems: Sequence[str], scores: Sequence[float], learnt: Mapping[str, Any], settings: Settings
+) -> list[float]:
+    """A weight is exp(sharpness × standing)."""
+    standings = trust_standings(systems, scores, learnt, settings)
     # No weight is 0, so that the others still count if the guards reject the best candidate.
-    return [math.exp(max(-500, settings.trust_sharpness * (s - best))) for s in standings]
+    return [math.exp(max(-500, settings.trust_sharpness * s)) for s in standings]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ga_mt.cli import attack, information, runs, sample, score, train, translate
+from ga_mt.cli import attack, export, information, runs, sample, score, train, translate
 from ga_mt.cli.options import CommandParser
 from ga_mt.version import VERSION
 
@@ -10,6 +10,7 @@ COMMANDS = (
     translate.TRANSLATE,
     score.SCORE,
     runs.REPORT,
+    export.EXPORT,
     translate.TUNE,
     runs.MERGE,
     attack.ATTACK,

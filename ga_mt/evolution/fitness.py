@@ -80,6 +80,8 @@ class Fitness:
         self._floor = floor if self._neural else None
         self._best_consensus: float | None = None
         self._parts: dict[str, tuple[Mapping[str, Scores], int]] = {}
+        self.first: dict[str, float] = {}
+        """The fitness of the first texts that it was given."""
         self.to_beat = -np.inf
         self.guard: Callable[[str], bool] | None = None
         """Guards cost more than string metrics, so it sees only the texts that pass `to_beat`."""
@@ -104,15 +106,22 @@ class Fitness:
         if self._neural and passed.any():
             fitness[passed] += await self._neural_sum([texts[at] for at in passed.nonzero()[0]])
         values: list[float] = fitness.tolist()
+        self.first = self.first or dict(zip(texts, values, strict=True))
         return values
 
     def scores_of(self, text: str) -> dict[str, float]:
         """Each metric's score on its own scale; 0 where a text was rejected before it got one."""
-        cheap, at = self._parts.get(text, ({}, 0))
+        if text not in self._parts:
+            return {s.name: self._scorer.scores[s.name].get(text, 0.0) for s in self._weights}
+        return {name: score or 0.0 for name, score in self.known_scores(text).items()}
+
+    def known_scores(self, text: str) -> dict[str, float | None]:
+        """This asks no model, so a text below the floor has None for a neural metric."""
+        cheap, at = self._parts.get(text) or (self._string_scores(self._cheap, [text]), 0)
         return {
             spec.name: float(cheap[spec.family][at])
-            if spec.is_string and cheap
-            else self._scorer.scores[spec.name].get(text, 0.0)
+            if spec.is_string
+            else self._scorer.scores[spec.name].get(text)
             for spec in self._weights
         }
 

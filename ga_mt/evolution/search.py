@@ -13,7 +13,7 @@ from typing import Any
 from ga_mt.constraints.pool import Pool
 from ga_mt.evolution import fusion
 from ga_mt.evolution.context import Context, Models
-from ga_mt.evolution.fitness import Fitness, ScoreCache, quality_terms
+from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache, quality_terms
 from ga_mt.evolution.loop import Evolution, Scored
 from ga_mt.evolution.mutations.dictionary import Allowance, Fix, corrected, find_fixes
 from ga_mt.evolution.operators import Operators
@@ -50,6 +50,8 @@ class Outcome:
     front: list[dict[str, Any]] = field(default_factory=list)
     fixes: Sequence[Fix] = ()
     vetoed: str | None = None
+    ranked: list[dict[str, Any]] = field(default_factory=list)
+    """The `text`, `fitness` and `scores` of the output, and then of each start, the best first."""
 
 
 @dataclass
@@ -98,6 +100,7 @@ class SegmentSearch:
             await self._rewrite(pool, outcome, calls)
         outcome.fixes = fixes
         await self._apply_veto(outcome)
+        outcome.ranked = _output_and_starts(outcome.history[-1], whole)
         if pool.is_repaired:
             given = await self._search(dataclasses.replace(pool, starts=pool.closest), 0, None)
             outcome.history.insert(0, given.history[0])
@@ -321,6 +324,18 @@ class SegmentSearch:
 
 def _ranked(scores: Mapping[str, float], doubted: Container[str]) -> list[str]:
     return sorted(scores, key=lambda text: _NEAR_TIE * (text in doubted) - scores[text])
+
+
+def _output_and_starts(output: Scored, fitness: Fitness) -> list[dict[str, Any]]:
+    values = fitness.first | {output.text: output.fitness}
+    return [
+        {
+            "text": text,
+            "fitness": values[text] if values[text] > REJECTED / 2 else None,
+            "scores": fitness.known_scores(text),
+        }
+        for text in dict.fromkeys([output.text, *_ranked(values, ())])
+    ]
 
 
 def _output_first(evolution: Evolution) -> list[Scored]:

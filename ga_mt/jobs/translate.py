@@ -5,10 +5,18 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
-from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, summed, trust_weights
+from ga_mt.candidates.trust import (
+    Trust,
+    TrustPass,
+    check_reference_free,
+    summed,
+    trust_standings,
+    trust_weights,
+)
 from ga_mt.constraints.consistency import Consistency, choices_of
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
@@ -23,6 +31,7 @@ from ga_mt.inference.stages import ModelSpec, checker_spec, llm_spec, surprisal_
 from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob
 from ga_mt.judging.judges import Judges
+from ga_mt.judging.nbest import nbest
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Scores, Traits
 from ga_mt.metrics.registry import (
@@ -257,10 +266,11 @@ class TranslationJob(SearchJob):
 
         candidates, warnings = await self.candidates(segment, models)
         if candidates:
-            pool = await self._constrain(segment, candidates, search)
+            pool, trust = await self._constrain(segment, candidates, search)
             outcome = await search.run(pool, self.listed)
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
+            result = dataclasses.replace(result, nbest=nbest(outcome.ranked, trust))
 
         warnings += (
             result.warnings + glossary_warnings(result.glossary) + (llm.warnings if llm else [])
@@ -320,7 +330,9 @@ class TranslationJob(SearchJob):
 
     async def _constrain(
         self, segment: Segment, candidates: Sequence[Candidate], search: SegmentSearch
-    ) -> Pool:
+    ) -> tuple[Pool, dict[str, float]]:
+        """Return also each text's mean standing in trust, over its systems and sentences."""
+        standings = defaultdict(list)
         models, settings = search.models, self.settings
         trust, learnt = self.trust, self.first_pass_result
         factors, paragraph = [[1.0] * len(candidates)], None
@@ -331,6 +343,11 @@ class TranslationJob(SearchJob):
             factors = [
                 trust_weights(systems, summed(row, learnt), learnt, settings) for row in rows
             ]
+            for row in rows:
+                found = trust_standings(systems, summed(row, learnt), learnt, settings)
+                for candidate, standing in zip(candidates, found, strict=True):
+                    standings[candidate.text].append(standing)
+        trusted = {text: round(fmean(own), 3) + 0.0 for text, own in standings.items()}
         constraints = Constraints(
             segment,
             candidates,
@@ -348,7 +365,7 @@ class TranslationJob(SearchJob):
         if trust and trust.metrics:
             pool = dataclasses.replace(pool, estimate=estimate)
         if not segment.terms:
-            return pool
+            return pool, trusted
 
         async def write() -> list[str]:
             found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
@@ -356,6 +373,5 @@ class TranslationJob(SearchJob):
 
         aligner = search.checker if search.checker and await search.checker.is_masked() else None
         terms = Terminology(segment, self.languages, aligner)
-        return await constraints.with_terms(
-            pool, terms, search.ranked, write if self.sampler else None
-        )
+        writer = write if self.sampler else None
+        return await constraints.with_terms(pool, terms, search.ranked, writer), trusted

@@ -24,6 +24,7 @@ _ADDED_LATER = {
     "front",
     "document",
     "choices",
+    "nbest",
 }
 """The records of an older release may lack these fields."""
 

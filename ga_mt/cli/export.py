@@ -1,0 +1,69 @@
+"""`ga-mt export`."""
+
+import argparse
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+from ga_mt.cli import options
+from ga_mt.cli.outputs import Outputs
+from ga_mt.errors import InputError
+from ga_mt.formats.output import check_destination
+from ga_mt.formats.training_data import KINDS, Row, lines
+
+_KINDS_OF_FLAG = {
+    "prompt": ("preferences", "completions"),
+    "margin": ("preferences", "ranking"),
+    "n": ("nbest",),
+}
+
+
+def _add(parser: options.CommandParser) -> None:
+    flags = parser.files
+    flags.add_argument("run", type=Path, metavar="RUN", help="the run's folder or its output")
+    flags.add_argument(
+        "--as", dest="kind", required=True, choices=KINDS, metavar="KIND", help=", ".join(KINDS)
+    )
+    options.add_output(flags, help="JSONL, or CSV for ranking")
+    options.add_overwrite(flags)
+    flags.add_argument(
+        "--prompt", metavar="TEXT", help="a template with {source} (default: the run's, if any)"
+    )
+    flags.add_argument(
+        "--margin", type=float, metavar="X", help="multiplies the gap that a pair needs"
+    )
+    flags.add_argument("-n", type=int, metavar="N", help="most texts of a segment in nbest")
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    from ga_mt.api.exporting import export
+
+    run, kind = arguments.run, arguments.kind
+    given = {flag: v for flag in _KINDS_OF_FLAG if (v := getattr(arguments, flag)) is not None}
+    for flag in given:
+        if kind not in _KINDS_OF_FLAG[flag]:
+            name = "-n" if flag == "n" else f"--{flag}"
+            raise InputError(f"{name} is for {' and '.join(_KINDS_OF_FLAG[flag])}, not for {kind}")
+    check_destination(arguments.output, [str(run).removesuffix(".run"), run])
+    rows, count = export(run, kind, **given), 0
+
+    def counted() -> Iterator[Row]:
+        nonlocal count
+        for row in rows:
+            count += 1
+            yield row
+
+    # The run does not know where its inputs are, so a file that ga-mt did not write is kept too.
+    Outputs(arguments, is_repeat=True).write(arguments.output, lines(kind, counted()))
+    level = logging.INFO if count else logging.WARNING
+    logging.getLogger("ga_mt").log(level, "exported %d row(s) of %s", count, kind)
+
+
+EXPORT = options.Command(
+    "export",
+    "Write a finished run as training data, or as lists of its best texts.",
+    "RUN --as KIND",
+    "out.de.run --as preferences -o pairs.jsonl",
+    _add,
+    _export,
+)

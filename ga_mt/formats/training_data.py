@@ -1,0 +1,37 @@
+"""The files that trainers read: TRL's JSONL, and the CSV of COMET's ranking model."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+from ga_mt.formats.layout import json_line
+
+KINDS = ("preferences", "completions", "ranking", "nbest")
+RANKING_COLUMNS = ("src", "pos", "neg", "ref")
+
+Row = dict[str, Any]
+
+
+class Pair(NamedTuple):
+    """Two translations of a source, of which one is clearly the better."""
+
+    source: str
+    chosen: str
+    rejected: str
+    reference: str = ""
+    context: tuple[str, ...] = ()
+    """The sources before it in its document, for a prompt that has a place for them."""
+
+
+def lines(kind: str, rows: Iterable[Row]) -> Iterator[str]:
+    if kind != "ranking":
+        yield from (f"{json_line(row)}\n" for row in rows)
+        return
+    for cells in chain([RANKING_COLUMNS], ([row[c] for c in RANKING_COLUMNS] for row in rows)):
+        # Unless every cell is quoted, a lone carriage return would end the row for a reader.
+        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(
+            cells
+        )
+        yield line.getvalue()

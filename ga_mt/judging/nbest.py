@@ -1,0 +1,53 @@
+"""The texts that a record keeps beside its output, and which of them is clearly worse."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ga_mt.segment import Result
+
+KEPT = 10
+"""A record keeps so many of the best texts, and the worst."""
+_TRUST_MARGIN = 3.0
+"""In standard deviations of a segment's quality estimates."""
+_FITNESS_MARGIN = 0.15
+"""For each unit of the fitness's weights."""
+
+Entry = dict[str, Any]
+
+
+def nbest(ranked: Sequence[Entry], trust: Mapping[str, float]) -> list[Entry]:
+    entries = [entry | {"trust": trust.get(entry["text"])} for entry in ranked]
+    worst = _worst(entries, "trust") or _worst(entries, "fitness")
+    return entries[:KEPT] + [entry for entry in entries[KEPT:] if entry is worst]
+
+
+def _worst(entries: Sequence[Entry], key: str) -> Entry | None:
+    known = (entry for entry in entries if entry[key] is not None)
+    return min(known, key=lambda entry: entry[key], default=None)
+
+
+def entries_of(result: Result) -> list[Entry]:
+    """An earlier release kept only the fitness of the output and of the best candidate."""
+    known = {result.output: result.fitness}
+    known.setdefault(result.reranked, result.reranked_fitness)
+    return result.nbest or [
+        {"text": text, "fitness": fitness, "scores": {}, "trust": None}
+        for text, fitness in known.items()
+    ]
+
+
+def clearly_worse(result: Result, total_weight: float, margin: float) -> str | None:
+    """Trust decides if the run has it. No model scores an evolved output for trust, so that has
+    the trust of the candidate that it grew from. `margin` multiplies the least gap."""
+    best, *others = entries = entries_of(result)
+    trusted = {entry["text"]: entry["trust"] for entry in entries if entry["trust"] is not None}
+    key, own, least = "fitness", best["fitness"], _FITNESS_MARGIN * total_weight
+    if trusted:
+        key, least = "trust", _TRUST_MARGIN
+        own = trusted.get(result.output, trusted.get(result.reranked))
+    worst = _worst(
+        [entry for entry in others if entry["text"].split() != best["text"].split()], key
+    )
+    if own is None or worst is None or own - worst[key] <= margin * least:
+        return None
+    return str(worst["text"])
