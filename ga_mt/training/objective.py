@@ -30,6 +30,7 @@ def contrast(
     contexts = states[:, : is_whole.shape[1]][is_whole]
     # The states' size differs a thousandfold between layers and models.
     width = states.shape[-1]
+    # States differ greatly in size between layers.
     contexts, targets = (functional.layer_norm(rows, [width]) for rows in (contexts, targets))
     scores: torch.Tensor = contexts @ matrix.T @ targets.T / width**0.5
     return scores
