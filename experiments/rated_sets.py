@@ -50,7 +50,12 @@ class RatedSet:
         return fmean(own) if own else None
 
     def translate(
-        self, estimator: str | None = None, documents: list[str] | None = None, **options: Any
+        self,
+        estimator: str | None = None,
+        documents: list[str] | None = None,
+        run_dir: Path | None = None,
+        references: list[list[str]] | None = None,
+        **options: Any,
     ) -> list[ga_mt.Result]:
         """Run `consensus`, which only reranks unless the options give it `generations`."""
         pools = []
@@ -62,5 +67,11 @@ class RatedSet:
         settings = ga_mt.load_settings("consensus", **{"generations": 0, **options})
         sources = [row["source"] for row in self.rows]
         return ga_mt.translate(
-            sources, self.languages, candidates=pools, documents=documents, settings=settings
+            sources,
+            self.languages,
+            candidates=pools,
+            documents=documents,
+            settings=settings,
+            run_dir=run_dir,
+            references=references,
         ).results

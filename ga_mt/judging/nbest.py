@@ -9,7 +9,7 @@ KEPT = 10
 """A record keeps so many of the best texts, and the worst."""
 _TRUST_MARGIN = 3.0
 """In standard deviations of a segment's quality estimates."""
-_FITNESS_MARGIN = 0.15
+_FITNESS_MARGIN = 0.3
 """For each unit of the fitness's weights."""
 
 Entry = dict[str, Any]

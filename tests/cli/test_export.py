@@ -1,0 +1,140 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sacrebleu
+
+import ga_mt
+
+RELEASED = Path(__file__).parents[1] / "released"
+SOURCE = "The night train leaves an hour later today."
+GOOD = "Der Nachtzug fährt heute eine Stunde später."
+NEAR = "Der Nachtzug fährt heute eine Stunde später ab."
+POOR = "Die nächtliche Bahn verlässt uns am Tage danach."
+
+
+def translated(pools, sources=None, settings=None, **arguments):
+    settings = ga_mt.load_settings("consensus", **{"generations": 0, **(settings or {})})
+    sources = sources or [SOURCE] * len(pools)
+    return ga_mt.translate(sources, "en-de", candidates=pools, settings=settings, **arguments)
+
+
+def test_only_a_clear_gap_gives_a_pair_and_a_blank_segment_nothing():
+    pools = [[POOR, GOOD, GOOD, GOOD, NEAR], [GOOD, GOOD, NEAR], [GOOD], [""], [GOOD]]
+    run = translated(pools, [SOURCE] * 4 + [" "])
+    [pair] = ga_mt.export(run, "preferences")
+    assert (pair["chosen"], pair["rejected"]) == (GOOD, POOR)
+    assert SOURCE in pair["prompt"] and "English to German" in pair["prompt"]
+    assert [p["rejected"] for p in ga_mt.export(run, "preferences", margin=0)] == [POOR, NEAR]
+    assert [row["completion"] for row in ga_mt.export(run, "completions")] == [GOOD] * 3
+    assert [row["index"] for row in ga_mt.export(run, "nbest")] == [0, 1, 2]
+
+
+def test_a_record_keeps_the_best_texts_and_the_least_trusted():
+    texts = [f"{GOOD[:-1]}{' ab' * (n % 4)}{' so' * (n // 4)}." for n in range(16)]
+    pool = [ga_mt.Candidate(t, quality=0.1 if n == 15 else 0.8) for n, t in enumerate(texts)]
+    run = translated([pool], settings={"trust": "given", "guards": False})
+    kept = run.results[0].nbest
+    assert len(kept) == 11 and kept[0]["text"] == run.outputs[0]
+    # One outlier among 16 lies 16 / sqrt(15) standard deviations from the others.
+    assert kept[-1]["trust"] == pytest.approx(-16 / 15**0.5, abs=0.02)
+    assert [pair["rejected"] for pair in ga_mt.export(run, "preferences")] == [texts[15]]
+
+
+def test_the_scores_are_sacrebleus():
+    pool = [POOR, GOOD, GOOD, NEAR]
+    [row] = ga_mt.export(translated([pool]), "nbest", n=2)
+    assert [entry["text"] for entry in row["candidates"]] == [GOOD, NEAR]
+    for entry in row["candidates"]:
+        scores = [sacrebleu.sentence_chrf(entry["text"], [other]).score for other in pool]
+        assert entry["scores"]["chrf"] == pytest.approx(sum(scores) / 4)
+
+
+def test_a_text_below_the_floor_costs_no_score():
+    seen = []
+
+    @ga_mt.metric(higher_is_better=True, scale=1, needs=["source"])
+    def costly(samples):
+        seen.extend(sample["translation"] for sample in samples)
+        return [0.5] * len(samples)
+
+    run = translated([[GOOD, GOOD, POOR]], settings={"fitness": {costly: 1}})
+    best, other = run.results[0].nbest
+    assert POOR not in seen and list(best["scores"].values()) == [0.5]
+    assert (other["text"], other["fitness"], *other["scores"].values()) == (POOR, None, None)
+
+
+def test_the_prompt_is_the_runs_unless_one_is_given():
+    settings = {"prompt": "{context}|{source}|{target_language}"}
+    run = translated([[GOOD]] * 3, ["A {context}.", "B.", "C."], settings, documents=list("xxy"))
+    prompts = [row["prompt"] for row in ga_mt.export(run, "completions")]
+    assert prompts == ["|A {context}.|German", "A {context}.|B.|German", "|C.|German"]
+    assert next(ga_mt.export(run, "completions", prompt="{source}="))["prompt"] == "A {context}.="
+    with pytest.raises(ga_mt.InputError, match="source"):
+        ga_mt.export(run, "completions", prompt="Translate.")
+
+
+def test_the_csv_keeps_quotes_and_line_breaks(cli):
+    source, reference = 'He said "no",\rand\nleft.', '"Nein",\r\nsagte\u2028er.'
+    pools, settings = [[GOOD, GOOD, GOOD, POOR]] * 2, {"guards": False}
+    translated(pools, [source, SOURCE], settings, references=[[reference], [""]], run_dir="run")
+    assert cli("export", "run", "--as", "ranking", "-o", "r.csv").status == 0
+    with Path("r.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert rows == [{"src": source, "pos": GOOD, "neg": POOR, "ref": reference}]
+
+
+def test_nothing_is_overwritten_and_bad_requests_are_refused(cli, example):
+    assert cli(*example.command, "-o", "out.de").status == 0
+    command = "export", "out.de", "--as", "completions", "-o"
+    assert cli(*command, "c.jsonl").status == cli(*command, "c.jsonl").status == 0
+    Path("c.jsonl").write_text("edited")
+    assert "was edited" in cli(*command, "c.jsonl").refusal()
+    Path("mine.txt").write_text("mine")
+    assert "mine.new.txt" in cli(*command, "mine.txt").refusal(1)
+    assert (Path("c.jsonl").read_text(), Path("mine.txt").read_text()) == ("edited", "mine")
+    assert cli(*command, "c.jsonl", "--overwrite").status == 0
+    assert "overwrite an input" in cli(*command, "out.de").refusal()
+    assert "is for nbest" in cli(*command, "x", "-n", 2).refusal()
+    assert "needs references" in cli("export", "out.de", "--as", "ranking").refusal()
+    assert "from 1 to 10" in cli("export", "out.de", "--as", "nbest", "-n", 11).refusal()
+
+    records = Path("out.de.run/segments.jsonl")
+    first, *rest = records.read_bytes().splitlines(keepends=True)
+    records.write_bytes(first.replace(b'"failed": null', b'"failed": "why"') + b"".join(rest))
+    outcome = cli(*command, "-")
+    assert len(outcome.out.splitlines()) == len(rest) and "1 failed" in outcome.err
+    records.write_bytes(b"".join(rest))
+    assert "lacks 1 of" in cli(*command, "-").refusal()
+
+
+def test_shards_export_the_bytes_of_a_whole_run(cli, example):
+    cli(*example.command, "-o", "whole")
+    for shard in "12":
+        cli(*example.command, "--shard", f"{shard}/2", "-o", shard)
+    cli("merge", "1", "2", "-o", "merged")
+    whole, merged = (cli("export", run, "--as", "nbest").out for run in ("whole", "merged"))
+    firsts = [json.loads(line)["candidates"][0]["text"] for line in whole.splitlines()]
+    assert whole == merged and firsts == Path("whole").read_text("utf-8").splitlines()
+
+
+@pytest.mark.parametrize("release", ["format1", "format2"])
+def test_an_earlier_release_exports_what_it_has(cli, release):
+    run = RELEASED / release / "translate"
+    outputs = [line for line in run.with_suffix(".de").read_text("utf-8").splitlines() if line]
+    assert [row["completion"] for row in ga_mt.export(run, "completions")] == outputs
+    outcome = cli("export", run, "--as", "nbest")
+    assert len(outcome.out.splitlines()) == len(outputs)
+    assert "lacks the other candidates" in outcome.err
+
+
+def test_no_model_library_is_imported():
+    code = (
+        "import sys, ga_mt; assert list(ga_mt.export(sys.argv[1], 'completions'));"
+        "assert not {'torch', 'transformers', 'ray'} & set(sys.modules)"
+    )
+    folder = RELEASED / "format2" / "translate"
+    subprocess.run([sys.executable, "-c", code, folder], check=True, cwd=RELEASED.parents[1])
