@@ -24,7 +24,7 @@ def translated(pools, sources=None, settings=None, **arguments):
 
 def test_only_a_clear_gap_gives_a_pair_and_a_blank_segment_nothing():
     pools = [[POOR, GOOD, GOOD, GOOD, NEAR], [GOOD, GOOD, NEAR], [GOOD], [""], [GOOD]]
-    run = translated(pools, [SOURCE] * 4 + [" "])
+    run = translated(pools, [SOURCE] * 4 + [" "], {"guards": False})
     [pair] = ga_mt.export(run, "preferences")
     assert (pair["chosen"], pair["rejected"]) == (GOOD, POOR)
     assert SOURCE in pair["prompt"] and "English to German" in pair["prompt"]
