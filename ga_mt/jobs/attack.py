@@ -292,4 +292,5 @@ class AttackJob(SearchJob):
         listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self.listed]
         listed += [("dictionary", text) for text in translations]
         named = named_texts(candidates)
-        return Origins(output, named, [named, human, [("source", source)], listed], "rule")
+        elsewhere = [("candidates", text) for _, text in named]
+        return Origins(output, named, [elsewhere, human, [("source", source)], listed], "rule")

@@ -70,7 +70,9 @@ class Judges:
             held_out={spec.name: judges.history(spec, first, leaders) for spec in held_out},
             uniformity=await self._uniformity(output),
             edits=[
-                edit.record(credited(edit, steps), origins.of(edit), effects.get(edit.group, {}))
+                edit.record(
+                    credited(edit, steps), origins.of(edit, edits), effects.get(edit.group, {})
+                )
                 for edit in edits
                 if origins
             ],

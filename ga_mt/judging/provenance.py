@@ -93,8 +93,8 @@ def _folded(text: str) -> set[str]:
 
 
 class Origins:
-    """Credits an edit to the translations that have it. If none does, each of its words goes to
-    the first tier of named wordlists that has the word."""
+    """Credits an edit to the translations that have all of it, and of the edits linked to it. If
+    none does, each of its words goes to the first tier of named wordlists that has the word."""
 
     def __init__(
         self,
@@ -104,28 +104,39 @@ class Origins:
         otherwise: str,
     ) -> None:
         self._offsets = word_offsets(split_words(output))
+        words = [(name, bare_words(text)) for name, text in translations]
         self._translations = [
-            (name, differences(bare_words(output), bare_words(text))) for name, text in translations
+            (name, own, differences(bare_words(output), own)) for name, own in words
         ]
         self._tiers, self._folded = [list(tier) for tier in tiers], cache(_folded)
         self._otherwise = otherwise
 
-    def of(self, edit: Edit) -> list[str]:
-        start, end = (bisect_left(self._offsets, offset) for offset in (edit.start, edit.end))
-        names = [name for name, spans in self._translations if not _disturb(spans, start, end)]
+    def of(self, edit: Edit, edits: Sequence[Edit] = ()) -> list[str]:
+        linked = [edit, *(other for other in edits if other.group == edit.group and other != edit)]
+        names = [
+            name
+            for name, words, spans in self._translations
+            if all(self._is_in(each, words, spans) for each in linked)
+        ]
         by_word = (self._holders(word) for word in sorted(_folded(edit.new)))
         return list(dict.fromkeys(names or (name for found in by_word for name in found)))
+
+    def _is_in(self, edit: Edit, words: Sequence[str], spans: Sequence[Difference]) -> bool:
+        start, end = (bisect_left(self._offsets, offset) for offset in (edit.start, edit.end))
+        at = bisect_left(spans, start, key=lambda span: span.end)
+        if start == end:
+            # A translation has a deletion only if the words on its two sides are neighbours there.
+            return not any(span.start <= start for span in spans[at : at + 1])
+        for span in spans[at : at + 2]:
+            own = words[span.other_start : span.other_end]
+            beside = own[-1:] if span.end == start else own[:1] if span.start == end else ()
+            # One that keeps a replaced word beside the new ones has only a part of the edit.
+            if (span.start < end and start < span.end) or set(beside) & set(bare_words(edit.old)):
+                return False
+        return True
 
     def _holders(self, word: str) -> list[str]:
         for tier in self._tiers:
             if names := [name for name, text in tier if word in self._folded(text)]:
                 return names
         return [self._otherwise]
-
-
-def _disturb(spans: Sequence[Difference], start: int, end: int) -> bool:
-    """A translation has a deletion only if the words on its two sides are neighbours there too."""
-    at = bisect_left(spans, start, key=lambda span: span.end)
-    if start == end:
-        return any(span.start <= start for span in spans[at : at + 1])
-    return any(span.start < end and start < span.end for span in spans[at : at + 2])

@@ -8,6 +8,7 @@ import pytest
 
 from ga_mt.analysis.report import render_page, report_contents
 from ga_mt.analysis.report.rows import parts_at, ranked_rows, steps
+from ga_mt.judging.provenance import Edit, Origins
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
@@ -118,3 +119,17 @@ def test_the_download_is_the_output_file_with_or_without_each_edit(cli, example,
 
     assert download(2) == Path("out").read_text("utf-8")
     assert download(1) == cli(*command, "--generations", 0).out != download(2)
+
+
+def test_an_edit_is_credited_only_to_systems_that_have_all_of_it():
+    output = "Er kommt heute matt an"
+    texts = {
+        "all": "Sie kommt heute matt an",
+        "verb": "Er kommt heute sehr müde ein",
+        "particle": "Er trifft heute sehr matt an",
+    }
+    verb, particle = Edit(2, 8, " trifft", " kommt", 0), Edit(19, 22, " ein", " an", 0)
+    edits = [verb, Edit(14, 19, " sehr müde", " matt", 1), particle]
+    origins = Origins(output, texts.items(), [], "operator")
+    assert [origins.of(edit, edits) for edit in edits] == [["all"]] * 3
+    assert origins.of(verb) == ["all", "verb"]

@@ -2,53 +2,42 @@
 
 import dataclasses
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import lxml.html
 import pytest
 import sacrebleu
 
+from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.runner.manifest import digest
 from ga_mt.runner.run_folder import RunFolder
+from tests.analysis.browser import CHROMIUM, Browser
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 MARKUP = "<!-- <script>document.title = 'ran'</script> <img src=x> &amp; </script>"
 HEBREW = "הרכבת לווינה יוצאת באיחור של שעה."
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no chromium on PATH")
 
 
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("browser"))
+    yield browser
+    browser.quit()
+
+
 @pytest.fixture
-def browse(cli, tmp_path):
-    """`browse(run, fragment)` is the report's document after its script has run."""
+def browse(cli, browser, tmp_path):
+    """`browse(run, fragment)` writes the report, and returns its document in a new tab."""
 
-    def open_report(run, fragment=""):
+    def open_report(run, fragment="", **options):
         assert cli("report", run, "-o", "page.html").status == 0
-        command = [
-            CHROMIUM,
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--enable-logging=stderr",
-            f"--user-data-dir={tmp_path / 'browser'}",
-            *(["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-            "--dump-dom",
-            f"{(tmp_path / 'page.html').as_uri()}#{fragment}",
-        ]
-        done = subprocess.run(command, capture_output=True, check=True, timeout=120)
-        # Script errors and breaches of the content policy both reach the console.
-        assert b"CONSOLE" not in done.stderr
-        return lxml.html.fromstring(done.stdout.decode())
+        return browser.open(f"{(tmp_path / 'page.html').as_uri()}#{fragment}", **options)
 
-    return open_report
+    yield open_report
+    browser.evaluate("try { localStorage.clear() } catch {}")
 
 
 @pytest.fixture
@@ -104,7 +93,7 @@ def test_markup_and_right_to_left_text_stay_text(browse, cli, write):
     assert "--held-out" in text_of(page, "hints")
 
 
-def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(browse, run):
+def test_five_thousand_segments_are_searched_and_drawn_a_page_at_a_time(browse, browser, run):
     folder = RunFolder.read(run)
     model = next(folder.results())
     profile = {"words": ["one", "two"], "bits": [2.0, 9.5]}
@@ -122,19 +111,22 @@ def test_two_thousand_segments_are_searched_filtered_and_shown_by_the_page(brows
             fitness_by_generation=[0.1, 0.2, 0.3],
             held_out={"ter": {"reranked": 50, "output": after, "by_generation": [50, 40, after]}},
             uniformity={"source": profile, "output": profile},
+            document=f"document {index // 2}",
+            choices=[{"variants": ["Fähre", "Boot"], "used": ["Boot"]}],
         )
 
-    sources = digest(segment(index).source for index in range(2000))
+    sources = digest(segment(index).source for index in range(5000))
     folder.add_to_manifest(
-        segments=2000, ranges=[[0, 2000, 1]], inputs={"source": sources, "references": ""}
+        segments=5000, ranges=[[0, 5000, 1]], inputs={"source": sources, "references": ""}
     )
-    folder.rewrite(segment(index).record() for index in range(2000))
+    folder.rewrite(segment(index).record() for index in range(5000))
     page = browse(run, "page=2")
-    assert numbers(page) == list(range(1950, 1900, -2))
-    assert text_of(page, "count") == "26–50 of 2,000"
+    assert numbers(page) == list(range(4950, 4900, -2))
+    assert text_of(page, "count") == "26–50 of 5,000"
+    assert len(page.xpath("//*")) < 4000
     assert len(page.xpath("//article//text[.='part after generation 1']")) == 25
-    assert page.xpath("//article[1]//*[@class='word']/@title") == ["2.0 bits", "9.5 bits"] * 2
-    assert numbers(browse(run, "q=nEEdle&show=worse&sort=input")) == list(range(2, 2000, 100))
+    browser.evaluate("location.hash = 'q=nEEdle&show=worse&sort=input'")
+    assert numbers(browser.page()) == list(range(2, 2500, 100))
 
 
 def test_an_attack_is_filtered_by_success_and_kind(browse, cli, example, records):
@@ -243,7 +235,7 @@ def test_the_population_is_drawn_for_each_segment_and_for_the_run(browse, evolve
     assert paths["diversity"] == "M50 16H50L160 54H160L270 92H270"
     assert paths["best"].endswith("L270 16H270")
     assert paths["mean"].startswith("M50 92H50M270 ")
-    assert len(page.xpath("//article//g[@class='best']")) == 2
+    assert len(page.xpath("//article//g[@class='best']")) == 1  # One generation makes no curve.
     assert page.xpath("//*[@id='curves']//g[@class='best']/text")[-1].text == "0.7500"
 
 
@@ -265,7 +257,7 @@ def test_the_front_is_drawn_on_the_chosen_axes(browse, evolved, fragment, axes, 
     assert "NaN" not in lxml.html.tostring(page.get_element_by_id("rows"), encoding=str)
 
 
-def test_each_document_shows_its_choices(cli, browse):
+def test_each_document_shows_its_choices(cli, browse, browser):
     rows = [
         ("The ferry left.", ["Die Fähre fuhr ab."] * 2 + ["Das Boot fuhr ab."]),
         ("The ferry sank.", ["Die Fähre sank."] * 2 + ["Das Boot sank."]),
@@ -274,6 +266,208 @@ def test_each_document_shows_its_choices(cli, browse):
     Path("in.jsonl").write_text("\n".join(lines))
     command = ["translate", "--preset", "consensus", "-l", "en-de", "-s", "in.jsonl"]
     assert cli(*command, "-o", "out.jsonl").status == 0
-    card = browse("out.jsonl.run").get_element_by_id("documents")
+    browse("out.jsonl.run")
+    browser.each("#documents > summary", "e.click()")
+    browser.page()  # The card's only document opens in turn.
+    card = browser.page().get_element_by_id("documents")
     assert card.xpath("details/summary/bdi/text()") == ["log"]
     assert [cell.text_content() for cell in card.xpath(".//td")] == ["Fähre", "Boot", "2", ""]
+
+
+REFUSE_STORAGE = "Object.defineProperty(window, 'localStorage', {get() { throw Error('no') }})"
+
+
+def rejected(page):
+    return page.xpath("//button[@aria-pressed='true']/@data-edit")
+
+
+def rewrite(run, *own):
+    """Give the first records these fields."""
+    folder = RunFolder.read(run)
+    folder.rewrite(
+        [r | (own[at] if at < len(own) else {}) for at, r in enumerate(folder.records())]
+    )
+
+
+def test_rejections_outlive_the_tab_and_reach_no_other_run(browse, browser, run, records):
+    browse(run)
+    browser.each("[data-edit='1.1']", "e.click()")
+    page = browse(run)
+    assert rejected(page) == ["1.1"]
+    assert line(page, 1, "Output").text_content() == records(run)[0]["reranked"]
+    other = shutil.copytree(run, "other.run")
+    rewrite(Path(other), {"edits": [edit(0, "a", "b", 0)], "reranked": "a", "output": "b"})
+    assert rejected(browse(other)) == []
+    assert rejected(browse(run)) == ["1.1"]
+    browser.each("[data-edit='1.1']", "e.click()")
+    assert rejected(browse(run)) == []
+
+
+def test_without_storage_the_address_keeps_the_rejections(browse, browser, run):
+    browse(run, before=REFUSE_STORAGE)
+    assert browser.each("#unsaved", "e.hidden") == [True]
+    browser.each("[data-edit='1.1']", "e.click()")
+    assert browser.each("#unsaved", "e.hidden") == [False]
+    fragment = browser.evaluate("location.hash.slice(1)")
+    assert rejected(browse(run, fragment, before=REFUSE_STORAGE)) == ["1.1"]
+    rewrite(run, {"edits": [edit(0, "a", "b", 0)], "reranked": "a", "output": "b"})
+    assert rejected(browse(run, fragment, before=REFUSE_STORAGE)) == []
+
+
+def test_a_rejection_moves_neither_the_focus_nor_the_page(browse, browser, run):
+    rewrite(
+        run, {"edits": [edit(0, "word " * 200, "b", 0)], "reranked": "word " * 200, "output": "b"}
+    )
+    browse(run, "sort=input")
+    browser.each("[data-edit='1.1']", "(e.focus(), e.scrollIntoView({block: 'center'}))")
+    place = "[e.dataset.edit, e.getBoundingClientRect().top]"
+    [[key, top]] = browser.each("button:focus", place)
+    assert browser.evaluate("scrollY") > 0
+    for expected in (["1.1"], []):
+        browser.press_enter()
+        assert rejected(browser.page()) == expected
+        assert browser.each("button:focus", place) == [[key, pytest.approx(top, abs=1)]]
+
+
+def colours(browser, selector):
+    """Name the colour that the browser gives each element's text."""
+    found = browser.each(selector, r"getComputedStyle(e).color.match(/\d+/g).map(Number)")
+    return ["red" if r > 2 * g else "green" if g > r + b else "plain" for r, g, b in found]
+
+
+@pytest.mark.parametrize(
+    ("judges", "expected"),
+    [
+        ("references", ["green", "red"]),
+        ("references and QE", ["green", "red"]),
+        ("QE", ["red", "green"]),
+        ("none", ["plain", "plain"]),
+    ],
+)
+def test_an_edits_colour_follows_the_best_evidence(browse, browser, run, judges, expected):
+    # The fitness rises with both edits, and the held-out metric contradicts the reference.
+    edits = [
+        edit(0, "Ein", "Der", 0, effects={"chrf": 5, "ter": 1}),
+        edit(7, " fuhr", " schwamm", 1, effects={"chrf": 5, "ter": -1}),
+    ]
+    texts = {"reranked": "Ein Zug fuhr", "output": "Der Zug schwamm"}
+    rewrite(run, texts | {"edits": edits, "references": ["Der Zug fuhr"]})
+    folder, summary = RunFolder.read(run), json.loads((run / "summary.json").read_bytes())
+    metrics = folder.manifest()["metrics"]
+    metrics["ter"]["needs_references"] = False
+    folder.add_to_manifest(metrics=metrics)
+    lacking = {"references": "references" not in judges, "held_out": "QE" not in judges}
+    summary |= {key: {} for key, lacks in lacking.items() if lacks}
+    folder.write_summary(summary | {"best_system": {}})
+    browse(run, "q=%231")
+    assert colours(browser, "dd ins") == colours(browser, ".edits ins") == expected
+    assert colours(browser, "[data-label=chrf] span") == ["plain", "plain"]
+
+
+@pytest.mark.parametrize(("interval", "colour"), [([-2, 1], "plain"), ([-2, -0.1], "red")])
+def test_only_a_significant_loss_is_red(browse, browser, run, interval, colour):
+    summary = json.loads((run / "summary.json").read_bytes())
+    summary["best_system"]["chrf"] |= {"segments": 50, "gain": -0.5, "interval": interval}
+    summary["verdict"]["below_best_system"] = True
+    RunFolder.read(run).write_summary(summary)
+    browse(run)
+    assert colours(browser, "#verdict h2") == [colour]
+    assert colours(browser, "#best [data-label=Gain] span") == ["plain", colour]
+
+
+def test_search_finds_and_marks_systems_and_text(browse, browser, run):
+    edits = [
+        edit(2, " Bus", " Zug", 0, origins=["Tower-70B", "half"]),
+        edit(13, " an", " ab", 0, origins=["Tower-70B"]),
+    ]
+    linked = {"edits": edits, "reranked": "Ｅİ Bus 😀 fuhr an", "output": "Ｅİ Zug 😀 fuhr ab"}
+    apart = linked | {"edits": [edits[0], edits[1] | {"origins": ["other half"]}]}
+    rewrite(run, linked, apart, {"reranked_from": ["tower <b>"]})
+    browse(run, "sort=input")
+    assert browser.each(".origin", "e.textContent")[:2] == ["Tower-70B", "candidates"]
+
+    def search(text):
+        browser.each("#search", "(e.focus(), e.select())")
+        browser.send("Input.insertText", text=text)
+        return browser.page()
+
+    page = search("TOWER")
+    assert (numbers(page), page.xpath("//mark/text()")) == ([1, 3], ["Tower", "tower"])
+    assert line(page, 3, "Reranked from").text_content() == "tower <b>"
+    assert numbers(search("half")) == []
+    output = line(search("eİ zug 😀 f"), 1, "Output")
+    assert output.xpath(".//mark/text()") == ["Ｅİ", " ", "Zug", " 😀 f"]
+    assert output.text_content() == linked["output"]
+
+
+def assert_fits_a_phone(browser):
+    """Only a surprisal plot's words may scroll sideways."""
+    assert browser.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert max(browser.each("body *:not(.words *)", "e.getBoundingClientRect().right")) <= 360
+
+
+def test_surprisal_is_drawn_to_its_axis_and_the_page_fits_a_phone(browse, browser, evolved):
+    source = {"words": ["one", MARKUP], "bits": [5.0, 17.5]}
+    output = {"words": ["eins"] * 80, "bits": [10.0] * 80}
+    rewrite(evolved, {"uniformity": {"source": source, "output": output}, "source": "x" * 300})
+    page = browse(evolved, width=360)
+    assert browser.each(".surprisal .legend", "e.textContent") == ["Source", "Output"]
+    assert browser.each(".surprisal .axis", "e.textContent") == [
+        "bits",
+        "bits",
+        "words, in reading order",
+    ]
+    assert page.xpath("//*[@class='ticks']/span/text()") == ["20", "10", "0"] * 2
+    axis, *bars = browser.each(
+        ".plot.source :is(.ticks, .bar)", "e.getBoundingClientRect().toJSON()"
+    )
+    assert [20 * bar["height"] / axis["height"] for bar in bars] == pytest.approx(source["bits"])
+    assert {bar["bottom"] for bar in bars} == {axis["bottom"]}
+    assert_fits_a_phone(browser)
+
+
+def test_the_profile_is_sorted_and_leads_to_pairs_whose_errors_are_red(browse, browser, evolved):
+    good = "😀 Er hat 12 Äpfel."
+
+    def attacked(bad, kind=None):
+        def error(at, old, new, gain):
+            found = {"at": at, "old": old, "new": new, "gain": gain}
+            return {"random": found, "worst": found}
+
+        kinds = {"number": error(9, "12", "13", -0.02), "negation": error(9, "12", "keine", 0.01)}
+        attack = {"success": bool(kind), "edited_words": 1, "profile": {"bleu": kinds}}
+        attack |= dict.fromkeys(("labels", "confirmed"), [kind] if kind else [])
+        attack["scores"] = {"bleu": {"good": 50, "bad": 51 if kind else 50}}
+        edits = [edit(8, " 12", " keine", 0, effects={"bleu": 1})] if kind else []
+        return {"reranked": good, "output": bad, "edits": edits, "attack": attack, "front": []}
+
+    rewrite(evolved, attacked(good), attacked("😀 Er hat keine Äpfel.", "negation"))
+    folder = RunFolder.read(evolved)
+    settings = folder.manifest()["settings"] | {"pairs": "minimal", "held_out": None, "judge": None}
+    folder.add_to_manifest(command="attack", roles=["bleu"], settings=settings)
+    finish_attack(folder)
+    browse(evolved, width=360)
+    assert browser.each("#profile table:first-of-type .kind", "e.textContent") == [
+        "negation",
+        "number",
+    ]
+    assert colours(browser, "dd ins")[0] == "red"
+    assert "green" not in colours(browser, "main *")
+    assert_fits_a_phone(browser)
+    for at, new, order in ((2, "keine", [2, 1]), (3, "13", [1, 2])):
+        browser.each(f"#profile table:first-of-type tr:nth-child({at}) .kind", "e.click()")
+        page = browser.page()
+        assert numbers(page) == order
+        assert browser.each(".after", "e.textContent") == [good.replace("12", new)] * 2
+        assert line(page, 1, "Original").xpath("del/text()") == ["12"]
+        assert 0 <= browser.each("article", "e.getBoundingClientRect().top")[0] < 450
+
+
+@pytest.mark.parametrize("name", ["format1", "format2"])
+@pytest.mark.parametrize("command", ["translate", "attack"])
+def test_an_earlier_releases_folder_opens(browse, records, name, command):
+    folder = shutil.copytree(Path(__file__).parents[1] / "released" / name / command, "old")
+    page = browse(folder)
+    for record in records(folder):
+        [output] = page.xpath(f"//article[@data-segment={record['index'] + 1}]//*[@class='after']")
+        assert output.text_content() == record["output"]

@@ -21,8 +21,11 @@ from ga_mt.errors import InputError, first_line
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
+from ga_mt.runner.manifest import digest
 from ga_mt.runner.records import RESULT_COMMANDS
 from ga_mt.runner.run_folder import RunFolder
+
+_BY_REFERENCES = "chrF against references"
 
 
 def render_page(contents: dict[str, Any]) -> str:
@@ -70,16 +73,16 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     folder.check_whole()
     verdict = summary.get("verdict", {})
     metrics = {name: Traits(**traits) for name, traits in manifest.get("metrics", {}).items()}
-    lead = summary.get("held_out_metric") or next(iter(summary.get("held_out", {})), None)
-    lead = summary["target"] if "profile" in summary else lead
-    results = folder.results()
-    if not lead and summary.get("references"):
-        lead = "chrF against references"
+    lead, results = _lead(summary, metrics), folder.results()
+    if lead == _BY_REFERENCES:
         metrics[lead] = Traits("chrf", scale=100)
         results = judged_by_chrf(results, lead, LanguagePair.parse(manifest["languages"]))
     is_whole = folder.record_count == manifest["segments"]
     layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
+    file = file_pieces(folder.results(), layout) if command == "translate" else None
     return {
+        # A reader's rejections are kept under this, so they never reach another run's edits.
+        "id": digest([manifest.get("id"), file])[:16],
         "name": title,
         "isAttack": command == "attack",
         "languages": manifest["languages"],
@@ -102,8 +105,19 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
         "rows": ranked_rows(results, metrics, lead),
         "choices": document_choices(folder.results()),
         "fewestForSignificance": FEWEST_FOR_SIGNIFICANCE,
-        "file": file_pieces(folder.results(), layout) if command == "translate" else None,
+        "file": file,
     }
+
+
+def _lead(summary: dict[str, Any], metrics: dict[str, Traits]) -> str | None:
+    """Name the metric that orders and colours the segments. Human references are the best
+    evidence, so a held-out metric that does not read them gives way to chrF."""
+    if "target" in summary:
+        return str(summary["target" if "profile" in summary else "held_out_metric"])
+    held_out = iter(summary.get("held_out", {}))
+    if summary.get("references"):
+        return next((name for name in held_out if metrics[name].needs_references), _BY_REFERENCES)
+    return next(held_out, None)
 
 
 def _read_summary(folder: RunFolder) -> dict[str, Any]:

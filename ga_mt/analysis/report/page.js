@@ -9,7 +9,7 @@ const AFTER = run.isAttack ? "Attack" : "Output";
 const FILTERS = run.isAttack
   ? { all: "All", success: "Success", confirmed: "Confirmed", warned: "Warned or failed" }
   : { all: "All", changed: "Changed", better: "Better", worse: "Worse", repaired: "Repaired", warned: "Warned or failed", vetoed: "Vetoed" };
-const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1", rejected: "", x: "", y: "" };
+const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1", rejected: "", run: "", x: "", y: "" };
 
 // Elements. Strings only ever become text nodes, so no input is read as markup.
 
@@ -30,8 +30,16 @@ const names = (list) => list.map((name, i) => [i > 0 && ", ", isolated(name)]);
 const hint = (text) => html("p", { class: "hint" }, text);
 
 function table(headings, rows, attributes = {}) {
-  const line = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  return html("table", attributes, line("th", headings), rows.map((cells) => line("td", cells)));
+  // A narrow screen stacks the cells, and shows each one's label beside it.
+  const line = (cells) => html("tr", {}, cells.map((cell, i) => html("td", { "data-label": headings[i] }, cell)));
+  return html("table", attributes, html("tr", { class: "headings" }, headings.map((text) => html("th", {}, text))), rows.map(line));
+}
+
+// Its contents are built when it is first opened, since a run can have thousands of documents.
+function disclosure(attributes, title, contents) {
+  const node = html("details", attributes, html("summary", {}, title));
+  node.addEventListener("toggle", () => fill(node, {}, [contents()]), { once: true });
+  return node;
 }
 
 // Numbers
@@ -42,11 +50,17 @@ const whole = (count) => count.toLocaleString("en");
 const fixed = (value, places) => (value == null ? "–" : value.toFixed(places).replace("-", "−"));
 const signed = (value, places) => (value > 0 ? "+" : "") + fixed(value, places);
 
-function change(value, metric, { sign, scale } = traits(metric), places = digits(metric)) {
+// Only the leading metric is evidence. An attack's scores are on trial, so they get no colour.
+function change(value, metric) {
+  const { sign, scale } = traits(metric);
   if (value == null) return "–";
   if (Math.abs(value) <= 1e-6 * scale) return "±0";
-  return html("span", { class: value * sign > 0 ? "good" : "bad" }, signed(value, places));
+  const isEvidence = !run.isAttack && metric != null && metric === run.lead;
+  return html("span", isEvidence ? { class: value * sign > 0 ? "good" : "bad" } : {}, signed(value, digits(metric)));
 }
+
+const isTestable = (test) => Boolean(test?.interval) && (test.segments ?? summary.segments) >= run.fewestForSignificance;
+const lookOfTest = (test) => (!isTestable(test) ? "" : test.interval[0] > 0 ? "good" : test.interval[1] < 0 ? "bad" : "");
 
 // Curves
 
@@ -181,9 +195,8 @@ function frontChart({ front, after }) {
 
 function translationTables() {
   const stages = (scores, places) => ["first", "reranked", "output"].map((stage) => fixed(scores[stage], places));
-  const isTestable = (test) => test && (test.segments ?? summary.segments) >= run.fewestForSignificance;
   const gain = (test, places) => [
-    change(test?.gain, null, { sign: 1, scale: 1 }, places),
+    html("span", { class: lookOfTest(test) }, signed(test?.gain, places)),
     isTestable(test) ? test.interval.map((end) => signed(end, places)).join(" to ") : "too few segments",
     isTestable(test) ? fixed(test.p, 3) : "–",
   ];
@@ -212,9 +225,19 @@ function translationTables() {
   ];
 }
 
+function kindButton(kind) {
+  const button = html("button", { class: "kind", title: "Show its pairs" }, kind);
+  button.onclick = () => {
+    changeView({ kind, q: "", show: "all" });
+    byId("kind").focus({ preventScroll: true });
+    scrollToRows();
+  };
+  return button;
+}
+
 function attackTables() {
   const rows = Object.entries(summary.by_kind ?? {}).map(([kind, found]) => [
-    kind, whole(found.successes), whole(found.confirmed),
+    kindButton(kind), whole(found.successes), whole(found.confirmed),
   ]);
   return rows.length ? [table(["Kind of error", "Successes", "Confirmed by rule"], rows)] : [];
 }
@@ -226,11 +249,15 @@ function operatorTable() {
 }
 
 function profileCard() {
-  const examples = Object.entries(summary.profile[summary.target] ?? {}).flatMap(([kind, found]) =>
-    found.examples.map((each) => [kind, `#${each.index + 1}`, isolated(each.change), fixed(each.penalty, 2)]));
-  const rows = run.profile.map(([kind, metric, ...figures]) => [kind, isolated(metric), ...figures.map(String)]);
+  const kinds = Object.entries(summary.profile[summary.target] ?? {})
+    .sort(([, { random: a }], [, { random: b }]) => a.penalised - b.penalised || a.penalty - b.penalty);
+  const examples = kinds.flatMap(([kind, found]) => found.examples.slice(0, 1).map((each) =>
+    [kindButton(kind), `#${each.index + 1}`, isolated(each.change), fixed(each.penalty, 2)]));
+  const order = new Set([...kinds, ...run.profile].map(([kind]) => kind));
+  const rows = [...order].flatMap((kind) => run.profile.filter(([own]) => own === kind))
+    .map(([kind, metric, ...figures]) => [kindButton(kind), isolated(metric), ...figures.map(String)]);
   return html("section", { id: "profile", class: "card" },
-    html("h2", {}, "Weakness profile"),
+    html("h2", {}, "Weakness profile, weakest first"),
     table(["Error", "Metric", "Segments", "Random error: penalised", "By", "Worst found: penalised", "By"], rows),
     hint(run.profileLegend),
     html("h2", {}, "The errors that ", isolated(summary.target), " minds least"),
@@ -239,17 +266,16 @@ function profileCard() {
 
 function documentsCard() {
   const documents = new Map();
-  for (const choice of run.choices) documents.set(choice.document, [...(documents.get(choice.document) ?? []), choice]);
+  for (const choice of run.choices) documents.set(choice.document, []);
+  for (const choice of run.choices) documents.get(choice.document).push(choice);
   const links = (numbers) => numbers.map((number) => {
     const button = html("button", {}, `#${number}`);
     button.onclick = () => changeView({ q: `#${number}`, show: "all" });
     return [button, " "];
   });
   const count = (choices) => `recurring choices: ${whole(choices.length)}, with a switch: ${whole(choices.filter(({ switched }) => switched.length).length)}`;
-  return html("details", { id: "documents", class: "card" },
-    html("summary", {}, `Documents · ${count(run.choices)}`),
-    [...documents].map(([name, choices]) => html("details", documents.size === 1 ? { open: "" } : {},
-      html("summary", {}, isolated(name), ` · ${count(choices)}`),
+  return disclosure({ id: "documents", class: "card" }, `Documents · ${count(run.choices)}`, () =>
+    [...documents].map(([name, choices]) => disclosure(documents.size === 1 ? { open: "" } : {}, [isolated(name), ` · ${count(choices)}`], () =>
       table(["Choice", "Instead of", "Segments that keep it", "Segments that switch"], choices.map(({ variants, kept, switched }) =>
         [isolated(variants[0]), names(variants.slice(1)), whole(kept.length), links(switched)])))));
 }
@@ -274,13 +300,20 @@ function showOverview() {
   const tiles = Object.entries({ ...totals, failed: summary.failed || null })
     .filter(([, count]) => count != null)
     .map(([name, count]) => html("span", {}, html("b", {}, whole(count)), name));
-  byId("verdict").classList.toggle("alarm", Boolean(verdict.worse_than_reranking || verdict.below_best_system));
+  const tests = [verdict.metrics, verdict.references, summary.best_system].flatMap((found) => Object.values(found ?? {}));
+  byId("verdict").classList.toggle("alarm", tests.some((test) => lookOfTest(test) === "bad"));
   fill(byId("verdict"), {}, [html("div", { class: "tiles" }, tiles), (verdict.lines ?? []).map((line) => html("p", {}, line))]);
 
   const curves = charts(run, 422, 150);
   fill(byId("curves"), {}, curves.length ? curves : [hint("This run recorded no mean curve.")]);
-  fill(byId("figures"), {}, [run.isAttack ? attackTables() : translationTables(), operatorTable()]);
+  fill(byId("figures"), {}, run.isAttack ? attackTables() : [translationTables(), operatorTable()]);
   byId("curves").hidden = Boolean(summary.profile);
+  const sample = (look, text) => html("span", { class: `sample ${look}` }, text);
+  fill(byId("key"), {}, run.isAttack
+    ? ["Edits: ", sample("bad", "an error"), " ", sample("", "not confirmed as one")]
+    : !run.lead ? [] : [
+      "Edits by ", isolated(run.lead), ": ", sample("good", "better"), " ", sample("bad", "worse"), " ", sample("", "same or not measured"),
+    ]);
   fill(byId("hints"), {}, [
     Boolean(summary.profile) && profileCard(),
     run.choices?.length > 0 && documentsCard(),
@@ -291,42 +324,59 @@ function showOverview() {
 
 // One segment
 
-function marked(pieces, tag, restored = new Map()) {
+// New words take the colour of their edit. Old ones do so only where nothing replaces them.
+const removed = (words, look, added) => html("del", { class: added.trim() ? "" : look }, words);
+const inserted = (words, look) => html("ins", { class: look }, words);
+
+// A text's pieces are in turn kept and edited. `show` gets an edited one's words and its number.
+function marked(pieces, show) {
   return pieces.map((piece, i) => {
-    if (restored.has(i)) return restored.get(i);
     const words = piece.trim();
     if (i % 2 === 0 || !words) return piece;
     const start = piece.indexOf(words);
-    return [piece.slice(0, start), html(tag, {}, words), piece.slice(start + words.length)];
+    return [piece.slice(0, start), show(words, (i - 1) / 2), piece.slice(start + words.length)];
   });
 }
 
-function editTable(edits, rejected) {
-  const metrics = [...new Set(edits.flatMap(({ effects }) => Object.keys(effects)))];
-  const hasOperators = edits.some(({ operators }) => operators.length);
-  const rows = edits.map(({ key, changes, operators, origins, effects }) => [
+function outputText(row, rejected) {
+  const restored = new Set((row.edits ?? []).filter(({ key }) => rejected.has(key)).flatMap(({ places }) => places));
+  const pieces = row.after.map((piece, i) => (restored.has((i - 1) / 2) ? row.before[i] : piece));
+  return marked(pieces, (words, place) => (restored.has(place) ? words : inserted(words, row.looks[place])));
+}
+
+function editTable(row, rejected) {
+  const metrics = [...new Set(row.edits.flatMap(({ effects }) => Object.keys(effects)))];
+  const hasOperators = !run.isAttack && row.edits.some(({ operators }) => operators.length);
+  const rows = row.edits.map(({ key, places, changes, operators, origins, effects }) => [
     changes.map(([old, added], i) => [
-      i > 0 && " … ", old && html("del", { dir: "auto" }, old), old && added && " → ", added && html("ins", { dir: "auto" }, added),
+      i > 0 && " … ", old && isolated(removed(old, row.looks[places[i]], added)),
+      old && added && " → ", added && isolated(inserted(added, row.looks[places[i]])),
     ]),
     ...(hasOperators ? [html("span", { class: "operator" }, operators.length ? names(operators) : "–")] : []),
     html("span", { class: "origin" }, origins.length ? names(origins) : "–"),
     ...metrics.map((metric) => change(effects[metric], metric)),
-    run.file && rejectButton(key, rejected.has(key)),
+    run.file && rejectButton(row, key, rejected.has(key)),
   ]);
   return table(["Edit", ...(hasOperators ? ["Operator"] : []), "From", ...metrics, ""], rows, { class: "edits" });
 }
 
-function profiles(surprisal) {
+function surprisalPlot(surprisal) {
   // One scale for both sides, so that their bars can be compared.
   const tallest = Object.values(surprisal).flatMap(({ bits }) => bits).reduce((a, b) => Math.max(a, b), 1);
-  return html("dl", { class: "profiles" }, Object.entries(surprisal).map(([side, { words, bits }]) => [
-    html("dt", {}, side === "source" ? "Source bits" : `${AFTER} bits`),
-    html("dd", { class: `profile ${side}`, dir: "auto" }, words.map((word, i) => {
-      const bar = html("span", { class: "bar" });
-      bar.style.height = `${1 + (26 * bits[i]) / tallest}px`;
-      return html("span", { class: "word", title: `${fixed(bits[i], 1)} bits` }, bar, word);
-    })),
-  ]));
+  const top = 10 * Math.ceil(tallest / 10);
+  const sides = Object.entries(surprisal);
+  return html("figure", { class: "surprisal" },
+    html("figcaption", {}, "Surprisal of each word",
+      sides.map(([side]) => html("span", { class: `legend ${side}` }, side === "source" ? "Source" : AFTER))),
+    sides.map(([side, { words, bits }]) => html("div", { class: `plot ${side}` },
+      html("span", { class: "axis y" }, "bits"),
+      html("div", { class: "ticks" }, [top, top / 2, 0].map((value) => html("span", {}, value))),
+      html("div", { class: "words", dir: "auto" }, words.map((word, i) => {
+        const bar = html("span", { class: "bar" });
+        bar.style.setProperty("--share", bits[i] / top);
+        return html("span", { class: "word", title: `${fixed(bits[i], 1)} bits` }, bar, word);
+      })))),
+    html("p", { class: "axis x" }, "words, in reading order"));
 }
 
 function badges({ tags = [], attack = {}, failed }) {
@@ -343,8 +393,6 @@ function badges({ tags = [], attack = {}, failed }) {
 }
 
 function segment(row, rejected) {
-  const restored = new Map((row.edits ?? []).filter(({ key }) => rejected.has(key))
-    .flatMap(({ places }) => places.map((place) => [2 * place + 1, row.before[2 * place + 1]])));
   const line = (name, ...text) => [html("dt", {}, name), html("dd", { dir: "auto" }, text)];
   const score = (name, [before, after], metric) =>
     html("span", {}, `${name} ${fixed(after, digits(metric))} `, before != null && after != null && change(after - before, metric));
@@ -353,34 +401,77 @@ function segment(row, rejected) {
       html("h3", {}, `#${row.number}`),
       badges(row),
       html("span", { class: "scores" },
+        row.penalty != null && html("span", {}, isolated(summary.target), ` penalty ${fixed(row.penalty, 2)}`),
         row.fitness && score("fitness", row.fitness, null),
         Object.entries(row.scores ?? {}).map(([metric, pair]) => score(metric, pair, metric)))),
     html("div", { class: "texts" },
       html("dl", {},
         line("Source", row.source),
-        row.before && line(BEFORE, marked(row.before, "del")),
-        line(run.isAttack && !row.before ? BEFORE : AFTER, marked(row.after, "ins", restored)),
+        row.before && line(BEFORE, marked(row.before, (words, place) => removed(words, row.looks[place], row.after[2 * place + 1]))),
+        html("dt", {}, run.isAttack && !row.before ? BEFORE : AFTER),
+        html("dd", { class: "after", dir: "auto" }, outputText(row, rejected)),
         row.rerankedFrom && line("Reranked from", names(row.rerankedFrom)),
         row.vetoed && line("Vetoed", row.vetoed),
         (row.references ?? []).map((reference) => line("Reference", reference)),
         row.failed && line("Failed", row.failed),
         (row.warnings ?? []).map((warning) => line("Warning", warning))),
-      row.edits && editTable(row.edits, rejected),
+      row.edits && editTable(row, rejected),
       row.front && frontChart(row)),
     html("div", {}, charts(row, 320, 112)),
-    row.surprisal && profiles(row.surprisal));
+    row.surprisal && surprisalPlot(row.surprisal));
 }
 
-// Rejected edits
+// Rejected edits. They are kept in the browser's storage or, if that is refused, in the address.
 
-const rejectedEdits = () => new Set(currentView().rejected.split("_").filter(Boolean));
+const STORAGE_KEY = `ga-mt rejected ${run.id}`;
+const editKeys = new Set(run.file?.edits.map(([key]) => key));
 
-function rejectButton(key, isRejected) {
-  const button = html("button", { "aria-pressed": isRejected, "data-edit": key }, isRejected ? "Rejected" : "Reject");
+function rejectedEdits() {
+  const view = currentView();
+  const lists = [!view.run || view.run === run.id ? view.rejected : ""];
+  try {
+    lists.push(localStorage.getItem(STORAGE_KEY));
+  } catch {
+    // The address then has them all.
+  }
+  return new Set(lists.join("_").split("_").filter((key) => editKeys.has(key)));
+}
+
+function saveRejected(rejected) {
+  const list = [...rejected].join("_");
+  try {
+    // If the storage is full, it must not keep an older list.
+    localStorage.removeItem(STORAGE_KEY);
+    localStorage.setItem(STORAGE_KEY, list);
+    writeAddress({ rejected: "", run: "" });
+  } catch {
+    writeAddress({ rejected: list, run: run.id });
+  }
+}
+
+function showRejectedCount(rejected) {
+  byId("download").textContent = rejected.size ? `Download without ${whole(rejected.size)} rejected` : "Download";
+  byId("unsaved").hidden = currentView().run !== run.id;
+}
+
+function rejectButton(row, key, isRejected) {
+  const button = html("button", { "data-edit": key });
+  const show = (isPressed) => {
+    button.setAttribute("aria-pressed", isPressed);
+    button.textContent = isPressed ? "Rejected" : "Reject";
+  };
+  show(isRejected);
+  // Only the output's line is drawn again, so that the focus stays, and the button keeps its place.
   button.onclick = () => {
-    const rejected = rejectedEdits();
+    const [rejected, top] = [rejectedEdits(), button.getBoundingClientRect().top];
     if (!rejected.delete(key)) rejected.add(key);
-    changeView({ page: currentView().page, rejected: [...rejected].join("_") });
+    saveRejected(rejected);
+    const line = button.closest("article").querySelector(".after");
+    line.replaceChildren(...present(outputText(row, rejected)));
+    markMatches(line, queryOf(currentView()));
+    show(rejected.has(key));
+    showRejectedCount(rejected);
+    scrollBy(0, button.getBoundingClientRect().top - top);
   };
   return button;
 }
@@ -394,15 +485,56 @@ function download() {
 
 // Search, filters and pages. The view lives in the URL's fragment, so that it can be shared.
 
-const folded = (text) => text.normalize("NFKC").toLowerCase();
+const folded = (text) => text.normalize("NFKC").toLowerCase().replaceAll("ς", "σ");
+const queryOf = (view) => folded(view.q.trim());
 const hasTag = (row, tag) => tag === "all" || Boolean(row.tags?.includes(tag));
 
 function matches(row, query) {
   if (/^#\d+$/.test(query)) return row.number === Number(query.slice(1));
   row.searchable ??= folded(present([
     row.source, row.before?.join(""), row.after.join(""), row.vetoed, row.references, row.warnings, row.failed,
+    row.rerankedFrom, row.edits?.map(({ origins }) => origins),
   ]).join("\n"));
   return row.searchable.includes(query);
+}
+
+// A match may run across the border of an edit, and folding may change a character's length.
+function markMatches(element, query) {
+  if (!query || !folded(element.textContent).includes(query)) return;
+  const letters = [...new Intl.Segmenter().segment(element.textContent)];
+  const owners = letters.flatMap((letter) => Array(folded(letter.segment).length).fill(letter));
+  const text = letters.map((letter) => folded(letter.segment)).join("");
+  const spans = [];
+  for (let at = text.indexOf(query); at >= 0; at = text.indexOf(query, at + query.length)) {
+    const last = owners[at + query.length - 1];
+    spans.push([Math.max(owners[at].index, spans.at(-1)?.[1] ?? 0), last.index + last.segment.length]);
+  }
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const nodes = [];
+  while (walker.nextNode()) nodes.push(walker.currentNode);
+  let offset = 0;
+  for (const node of nodes) {
+    const inside = spans.map((span) => span.map((at) => Math.min(node.length, Math.max(0, at - offset))));
+    const cuts = [0, ...inside.filter(([start, end]) => start < end).flat(), node.length];
+    const pieces = cuts.slice(1).map((end, i) => node.data.slice(cuts[i], end));
+    offset += node.length;
+    node.replaceWith(...pieces.map((piece, i) => (i % 2 ? html("mark", {}, piece) : piece)));
+  }
+}
+
+// A segment whose attack is of another kind, or failed, shows the worst error of this kind instead.
+function rowsOfKind(kind) {
+  const isOwn = (row) => row.attack?.labels?.includes(kind);
+  const others = run.rows.filter((row) => !isOwn(row) && Object.hasOwn(row.pairs ?? {}, kind)).map((row) => {
+    const [start, end, added, penalty] = row.pairs[kind];
+    const letters = [...(row.before ?? row.after).join("")];
+    const before = [letters.slice(0, start), letters.slice(start, end), letters.slice(end)].map((part) => part.join(""));
+    return {
+      number: row.number, source: row.source, references: row.references, penalty, before, after: [before[0], added, before[2]],
+      looks: ["bad"], tags: ["changed"], attack: { labels: [kind], confirmed: [] },
+    };
+  });
+  return [...run.rows.filter(isOwn), ...others.sort((a, b) => a.penalty - b.penalty || a.number - b.number)];
 }
 
 function currentView() {
@@ -410,17 +542,23 @@ function currentView() {
   return Object.hasOwn(FILTERS, view.show) ? view : { ...view, show: "all" };
 }
 
-function changeView(changes) {
-  const view = Object.entries({ ...currentView(), page: "1", ...changes });
-  location.replace(`#${new URLSearchParams(view.filter(([key, value]) => String(value) !== DEFAULT_VIEW[key]))}`);
+function writeAddress(changes) {
+  const view = Object.entries({ ...currentView(), ...changes });
+  history.replaceState(null, "", `#${new URLSearchParams(view.filter(([key, value]) => String(value) !== DEFAULT_VIEW[key]))}`);
 }
+
+function changeView(changes) {
+  writeAddress({ page: "1", ...changes });
+  showRows();
+}
+
+const scrollToRows = () => byId("segments").scrollIntoView();
 
 function showRows() {
   const view = currentView();
   const rejected = rejectedEdits();
-  const query = folded(view.q.trim());
-  const found = run.rows.filter((row) =>
-    (!view.kind || row.attack?.labels?.includes(view.kind)) && (!query || matches(row, query)));
+  const query = queryOf(view);
+  const found = (view.kind ? rowsOfKind(view.kind) : run.rows).filter((row) => !query || matches(row, query));
   const rows = found.filter((row) => hasTag(row, view.show));
   if (view.sort === "input") rows.sort((a, b) => a.number - b.number);
   const pages = Math.max(1, Math.ceil(rows.length / ROWS_PER_PAGE));
@@ -429,7 +567,8 @@ function showRows() {
   const shown = rows.slice(start, start + ROWS_PER_PAGE);
 
   byId("rows").replaceChildren(...shown.map((row) => segment(row, rejected)));
-  byId("download").textContent = rejected.size ? `Download without ${whole(rejected.size)} rejected` : "Download";
+  for (const element of byId("rows").querySelectorAll("dd, .origin")) markMatches(element, query);
+  showRejectedCount(rejected);
   byId("count").textContent = rows.length
     ? `${whole(start + 1)}–${whole(start + shown.length)} of ${whole(rows.length)}`
     : "No segment matches";
@@ -437,7 +576,7 @@ function showRows() {
     byId(id).disabled = target < 1 || target > pages;
     byId(id).onclick = () => {
       changeView({ page: target });
-      byId("hints").scrollIntoView();
+      scrollToRows();
     };
   }
   for (const button of byId("filters").children) {
@@ -459,7 +598,7 @@ function showControls() {
     button.onclick = () => changeView({ show: tag });
     byId("filters").append(button);
   }
-  const kinds = [...new Set(run.rows.flatMap((row) => row.attack?.labels ?? []))].sort();
+  const kinds = [...new Set(run.rows.flatMap((row) => [...(row.attack?.labels ?? []), ...Object.keys(row.pairs ?? {})]))].sort();
   byId("kind").append(option("", "Any kind"), ...kinds.map((kind) => option(kind, kind)));
   byId("kind").hidden = !kinds.length;
   const ranking = run.isAttack ? "Successes first" : run.lead ? "Worst first" : "Changed first";
@@ -470,6 +609,8 @@ function showControls() {
   byId("download").hidden = !run.file;
   byId("download").onclick = download;
   window.onhashchange = showRows;
+  // The report may be open in another tab too.
+  window.onstorage = ({ key }) => key === STORAGE_KEY && showRows();
 }
 
 showOverview();

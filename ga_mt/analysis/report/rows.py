@@ -5,13 +5,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ga_mt.adversarial.errors import Error
 from ga_mt.analysis.summary import POPULATION_FIGURES
 from ga_mt.analysis.verdict import TIE, parting_generation
 from ga_mt.formats.layout import Layout
+from ga_mt.judging.provenance import Edit, edits_between, undone
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Result, ScoringContext
+from ga_mt.text.words import Phrase
+
+_WORD_SOURCES = {"glossary", "dictionary", "local quotes", "source", "wordlist", "operator"}
+"""The origins that are not systems."""
 
 
 def steps(curve: Sequence[float | None], first: int = 0) -> list[tuple[int, float | None]]:
@@ -25,7 +31,7 @@ def steps(curve: Sequence[float | None], first: int = 0) -> list[tuple[int, floa
 
 def population_curves(generations: Sequence[Mapping[str, Any]]) -> dict[str, Any] | None:
     curves = {name: steps([row[name] for row in generations], 1) for name in POPULATION_FIGURES}
-    return curves if generations else None
+    return curves if len(generations) > 1 else None
 
 
 def parts_at(fitness: Sequence[float], held_out: Sequence[float], traits: Traits) -> int | None:
@@ -47,8 +53,21 @@ def judged_by_chrf(
     for result in results:
         if result.references:
             score = chrf.bind(ScoringContext(result.source, tuple(result.references)))
-            before, after = score([result.reranked, result.output]).tolist()
-            result = replace(result, held_out={name: {"reranked": before, "output": after}})
+            edits = [
+                Edit(e["start"], e["end"], e["old"], e["new"], e["group"]) for e in result.edits
+            ]
+            without = {edit.group: undone(result.output, edits, edit.group) for edit in edits}
+            texts = [result.reranked, result.output, *without.values()]
+            before, after, *others = score(texts).tolist()
+            effects = {group: after - other for group, other in zip(without, others, strict=True)}
+            result = replace(
+                result,
+                held_out={name: {"reranked": before, "output": after}} | result.held_out,
+                edits=[
+                    edit | {"effects": edit["effects"] | {name: effects[edit["group"]]}}
+                    for edit in result.edits
+                ],
+            )
         yield result
 
 
@@ -62,7 +81,7 @@ def ranked_rows(
         gain = _gain(*scores[lead], metrics[lead]) if lead and lead in scores else 0.0
         tags = _tags(result, gain)
         rank = ("success" not in tags, "changed" not in tags, gain, not tags, result.index)
-        ranked.append((rank, _row(result, scores, tags, metrics)))
+        ranked.append((rank, _row(result, scores, tags, metrics, lead)))
     return [row for _, row in sorted(ranked, key=lambda pair: pair[0])]
 
 
@@ -93,6 +112,7 @@ def _row(
     scores: Mapping[str, tuple[float, float]],
     tags: list[str],
     metrics: Mapping[str, Traits],
+    lead: str | None,
 ) -> dict[str, Any]:
     before = _pieces(result, "old")
     if "".join(before) != result.reranked:
@@ -106,6 +126,8 @@ def _row(
         "after": _pieces(result, "new"),
         "rerankedFrom": result.reranked_from,
         "edits": _rewordings(result),
+        "looks": [_look(result, edit, metrics, lead) for edit in result.edits],
+        "pairs": _worst_pairs(result, lead),
         "tags": tags,
         "scores": scores,
         "fitness": result.fitness is not None and [result.reranked_fitness, result.fitness],
@@ -128,10 +150,38 @@ def _row(
         "attack": {
             key: value
             for key, value in result.attack.items()
-            if key not in ("scores", "profile", "found")
+            if key in ("labels", "confirmed", "error", "judge_agrees")
         },
     }
     return {"number": result.index + 1} | {key: value for key, value in row.items() if value}
+
+
+def _look(
+    result: Result, edit: Mapping[str, Any], metrics: Mapping[str, Traits], lead: str | None
+) -> str:
+    """Say whether the evidence calls an edit "good" or "bad". The fitness is no evidence, and in
+    an attack only a rule's confirmation is."""
+    if result.attack:
+        start, end = result.attack.get("error", {}).get("span", (0, len(result.output)))
+        is_error = result.attack.get("confirmed") and edit["start"] <= end and start <= edit["end"]
+        return "bad" if is_error else ""
+    if lead is None or lead not in result.held_out:
+        return ""
+    gain = _gain(0, edit["effects"].get(lead, 0), metrics[lead])
+    return "good" if gain > 0 else "bad" if gain < 0 else ""
+
+
+def _worst_pairs(result: Result, target: str | None) -> dict[str, list[Any]]:
+    """For each kind, give the error that the target minds least, as the start and end of the
+    replaced text, the text in its place, and the penalty."""
+    good, pairs = result.reranked, {}
+    for kind, found in result.attack.get("profile", {}).get(target, {}).items():
+        at, old, new, gain = (found["worst"][key] for key in ("at", "old", "new", "gain"))
+        text = Error(kind, Phrase(good[:at], old, good[at + len(old) :]), new).text
+        if edits := edits_between(good, text):
+            start, end = edits[0].start, edits[-1].end
+            pairs[kind] = [start, end + len(good) - len(text), text[start:end], -100 * gain + 0.0]
+    return pairs
 
 
 def _rewordings(result: Result) -> list[dict[str, Any]]:
@@ -143,7 +193,9 @@ def _rewordings(result: Result) -> list[dict[str, Any]]:
     for group, edits in groups.items():
         first, *others = edits.values()
         shared = [name for name in first["origins"] if all(name in e["origins"] for e in others)]
-        each = dict.fromkeys(name for edit in edits.values() for name in edit["origins"])
+        # Older runs credit each change alone, and a system with only some of them is not named.
+        names = (name for edit in edits.values() for name in edit["origins"])
+        each = dict.fromkeys(name if name in _WORD_SOURCES else "candidates" for name in names)
         operators = dict.fromkeys(edit.get("operator") for edit in edits.values())
         rows.append(
             {
