@@ -13,6 +13,7 @@ from ga_mt.segment import Candidate, Generation, Result
 from ga_mt.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from ga_mt.analysis.paper_table import Table
     from ga_mt.analysis.systems import ComparedScore, Score
     from ga_mt.api.attacks import Attack, Challenge, attack, challenge
     from ga_mt.api.exporting import export
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from ga_mt.api.reviewing import Review, review
     from ga_mt.api.runs import merge, report
     from ga_mt.api.sampling import Entropy, entropy, sample
-    from ga_mt.api.scoring import score, score_systems
+    from ga_mt.api.scoring import score, score_systems, table
     from ga_mt.api.training import train
     from ga_mt.api.translation import Translation, fetch, translate
     from ga_mt.api.tuning import tune
@@ -42,6 +43,7 @@ __all__ = [
     "Score",
     "Settings",
     "Surprisal",
+    "Table",
     "Translation",
     "Tuning",
     "__version__",
@@ -63,6 +65,7 @@ __all__ = [
     "score",
     "score_systems",
     "surprisal",
+    "table",
     "train",
     "translate",
     "tune",
@@ -77,7 +80,8 @@ _MODULES = {
     "api.runs": ("merge", "report"),
     "api.sampling": ("Entropy", "entropy", "sample"),
     "analysis.systems": ("ComparedScore", "Score"),
-    "api.scoring": ("score", "score_systems"),
+    "analysis.paper_table": ("Table",),
+    "api.scoring": ("score", "score_systems", "table"),
     "api.training": ("train",),
     "api.translation": ("Translation", "fetch", "translate"),
     "api.tuning": ("tune",),

@@ -1,6 +1,6 @@
 """The paired bootstrap (Koehn, 2004)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from ga_mt.metrics.base import Scores
 
 RESAMPLES = 1000
 FEWEST_FOR_SIGNIFICANCE = 10
+SACREBLEU_SEED = 12345
 
 
 def paired_bootstrap(rows: Scores, gain: Callable[[Scores], float]) -> dict[str, Any]:
@@ -28,6 +29,23 @@ def paired_bootstrap(rows: Scores, gain: Callable[[Scores], float]) -> dict[str,
         "interval": np.percentile(gains, [2.5, 97.5]).tolist(),
         "p": min(1.0, 2 * float(one_side + 1) / (RESAMPLES + 1)),
     }
+
+
+def sacrebleu_p_values(
+    systems: Mapping[str, Scores], baseline: str, score: Callable[[Scores], float]
+) -> dict[str, float]:
+    """Test each system against the baseline as `sacrebleu --paired-bs` does, with the same draws.
+
+    sacrebleu gives its smallest p to a system that never differs from the baseline. Here it gets 1.
+    """
+    random, count = np.random.default_rng(SACREBLEU_SEED), len(systems[baseline])
+    rows = np.array(list(systems.values()), dtype=float)
+    draws = (np.bincount(random.choice(count, count), minlength=count) for _ in range(RESAMPLES))
+    scores = np.array([list(map(score, times @ rows)) for times in (np.ones(count), *draws)])
+    gaps = abs(scores - scores[:, [list(systems).index(baseline)]])
+    beyond = (gaps[1:] - gaps[1:].mean(axis=0) > gaps[0]).sum(axis=0)
+    p = np.where(gaps.any(axis=0), (beyond + 1) / (RESAMPLES + 1), 1.0)
+    return {name: float(own) for name, own in zip(systems, p, strict=True) if name != baseline}
 
 
 def paired_mean(gains: Scores) -> dict[str, Any]:

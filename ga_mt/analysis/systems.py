@@ -33,6 +33,10 @@ class ComparedScore(Score):
     p: float | None = None
 
 
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", " ".join(text.splitlines()))
+
+
 def systems_table(systems: Mapping[str, Mapping[str, ComparedScore]], format: str) -> str:
     if format == "json":
         plain = {
@@ -42,8 +46,7 @@ def systems_table(systems: Mapping[str, Mapping[str, ComparedScore]], format: st
 
     def literal(text: str) -> str:
         """tabulate escapes for LaTeX, but not for Markdown."""
-        text = " ".join(text.splitlines())
-        return _MARKDOWN_MARKS.sub(r"\\\g<0>", text) if format == "markdown" else text
+        return markdown_text(text) if format == "markdown" else " ".join(text.splitlines())
 
     first = next(iter(systems.values()))
     digits = {metric: 2 if abs(found.score) >= 10 else 4 for metric, found in first.items()}

@@ -1,11 +1,14 @@
 """Score finished translations."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
-from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
+from ga_mt.analysis.paper_table import Column, Table
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain, sacrebleu_p_values
 from ga_mt.analysis.systems import ComparedScore, Score
 from ga_mt.api.arguments import (
     checked_columns,
@@ -95,6 +98,79 @@ def score_systems(
                     test |= {"interval": paired["interval"], "p": paired["p"]}
             table[system][name] = ComparedScore(**vars(found), **test)
     return table
+
+
+def table(
+    systems: Mapping[str, Iterable[str]],
+    languages: str,
+    metrics: Iterable[NameOrFunction],
+    *,
+    sources: Iterable[str] | None = None,
+    references: Iterable[Iterable[str]] | None = None,
+    baseline: str | None = None,
+    domains: Iterable[str] | None = None,
+    name: str | None = None,
+    settings: Settings | None = None,
+    progress: bool = False,
+) -> Table:
+    """Make a paper's table, as `ga-mt table` does. Its `markdown()` and `latex()` give the text.
+
+    Args:
+        systems: Each row's name and translations.
+        languages: The pair, such as "en-de".
+        metrics: Names, or functions marked with `@ga_mt.metric`.
+        sources: A source for each segment, for the metrics that read it.
+        references: For each segment, its references, for the metrics that read them.
+        baseline: The row that the others are tested against. By default it is the first.
+        domains: Each segment's domain. A domain of 10 segments or more gets its own columns.
+        name: The test set's name, for a table that is to stand `beside` another.
+        settings: Only those that say how models run are read.
+        progress: Show a progress bar.
+    """
+    texts = {str(row): own for row, own in checked_columns("systems", systems, None).items()}
+    first = next(iter(texts.values()), [])
+    if baseline is not None and baseline not in texts:
+        raise InputError(f"the baseline {baseline!r} is none of the rows: {', '.join(texts)}")
+    groups, notes = _groups(domains, len(first), name)
+    loaded, contexts = _load(first, languages, metrics, sources, references, settings)
+    if not loaded:
+        raise InputError("a table needs at least one metric")
+    baseline = baseline or next(iter(texts))
+    averaged = {key: m for key, m in loaded.items() if not isinstance(m, CorpusMetric)}
+    rows: dict[str, dict[str, Scores]] = {key: {} for key in loaded}
+    totals = {}
+    for row, own in texts.items():
+        values = _segment_scores(averaged, contexts, own, progress and bool(averaged))
+        for key, metric in loaded.items():
+            totals[key], rows[key][row] = _total(metric, contexts, own, values.get(key, []))
+    columns = []
+    for (group, members), (key, metric) in product(groups.items(), loaded.items()):
+        part, total = {row: own[members] for row, own in rows[key].items()}, _from_totals(metric)
+        scores = {row: total(own.sum(axis=0)) for row, own in part.items()}
+        is_tested = len(members) >= FEWEST_FOR_SIGNIFICANCE
+        p = sacrebleu_p_values(part, baseline, total) if is_tested else {}
+        traits = totals[key].signature, totals[key].higher_is_better
+        columns.append(Column(group, key, len(members), *traits, scores, p))
+    return Table(columns, baseline, notes)
+
+
+def _groups(
+    domains: Iterable[str] | None, count: int, name: str | None
+) -> tuple[dict[str, list[int]], list[str]]:
+    """Return the segments of each domain and of the whole, and a note on the domains left out."""
+    labels = [""] * count if domains is None else checked_texts("domains", domains)
+    if len(labels) != count:
+        raise InputError(f"there are {len(labels)} domains for {count} segments")
+    whole, members = name or "all", defaultdict(list)
+    for at, label in enumerate(labels):
+        if label.strip():
+            members[f"{name or ''} {label.strip()}".strip()].append(at)
+    if whole in members:
+        raise InputError(f"no domain may be named {whole!r}, which stands for the whole test set")
+    groups = {key: own for key, own in members.items() if len(own) >= FEWEST_FOR_SIGNIFICANCE}
+    small = ", ".join(f"{key} {len(own)}" for key, own in members.items() if key not in groups)
+    notes = [f"Too small for a column, and counted only in {whole}: {small}."] if small else []
+    return groups | {whole: list(range(count))}, notes
 
 
 def _load(

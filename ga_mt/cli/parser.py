@@ -2,13 +2,14 @@
 
 import argparse
 
-from ga_mt.cli import attack, export, information, runs, sample, score, train, translate
+from ga_mt.cli import attack, export, information, runs, sample, score, table, train, translate
 from ga_mt.cli.options import CommandParser
 from ga_mt.version import VERSION
 
 COMMANDS = (
     translate.TRANSLATE,
     score.SCORE,
+    table.TABLE,
     runs.REPORT,
     export.EXPORT,
     translate.TUNE,

@@ -26,8 +26,12 @@ class Grouping:
 class Aligner:
     """Lines files up with the `lead`, which is usually the source."""
 
-    def __init__(self, lead: Contents, notices: Notices, *, is_source: bool = True) -> None:
+    def __init__(
+        self, lead: Contents, notices: Notices, *, is_source: bool = True, is_strict: bool = False
+    ) -> None:
+        """With `is_strict`, a file that has another source is refused."""
         self._lead = lead
+        self._is_strict = is_strict
         # fairseq shows its source tokenised.
         self._knows_source = is_source and lead.format != "fairseq"
         self._notices = notices
@@ -156,10 +160,10 @@ class Aligner:
         for index, (ours, row) in enumerate(zip(self._lead.entries, rows, strict=False)):
             theirs = row[0].source if row else None
             if theirs and theirs.split() != (ours.source or "").split():
-                self._notices.warn(
-                    file.name,
-                    f"{self._lead.describe(index)} has another source than in {self._lead.name}",
-                )
+                fault = f"{self._lead.describe(index)} has another source than in {self._lead.name}"
+                if self._is_strict:
+                    raise InputError(f"{file.name}: {fault}")
+                self._notices.warn(file.name, fault)
 
 
 def _documents(entries: Iterable[SegmentEntry]) -> dict[str | None, list[SegmentEntry]]:

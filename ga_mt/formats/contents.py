@@ -116,6 +116,7 @@ class SegmentEntry:
     """The segment's name within its document."""
     terms: tuple[object, str] | None = None
     """Its "terms" as they stand, and their place. Only a translation reads and checks them."""
+    domain: str = ""
 
     @property
     def is_blank(self) -> bool:

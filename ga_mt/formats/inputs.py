@@ -174,6 +174,7 @@ class Submission:
     translations: list[str]
     sources: list[str] | None
     references: list[list[str]]
+    domains: list[str]
 
 
 def read_submissions(
@@ -183,9 +184,11 @@ def read_submissions(
     references: Sequence[InputFile] = (),
     *,
     system_name: str | None = None,
+    rows: Sequence[str] = (),
 ) -> dict[str, Submission]:
     """Read each file of translations. Of several candidates for a segment, the first counts, or
-    that of `system_name`."""
+    that of `system_name`. `rows` names the files as a table's rows: all must then have one source,
+    and a row's name picks its system from XML that has several."""
     notices = Notices()
     original = source.read(languages, notices) if source else None
     judges = [file.read(languages, notices, beside=original) for file in references]
@@ -196,7 +199,7 @@ def read_submissions(
     ]
     original = original or next((f for f in files if f.format != "plain" and f.has_sources), None)
     lead = original or [*judges, *files][0]
-    aligner = Aligner(lead, notices, is_source=original is not None)
+    aligner = Aligner(lead, notices, is_source=original is not None, is_strict=bool(rows))
     if not judges:
         judges = [file for file in (lead, *files) if file.has_references][:1]
         for file in judges:
@@ -209,24 +212,34 @@ def read_submissions(
     # Without a source, a reference shows which numbers belong to the text.
     originals = sources or ["".join(row[:1]) for row in next(iter(columns), [])]
     chosen = {}
-    for file, rows, is_named in zip(files, systems, named, strict=True):
+    keys = rows or [file.name for file in files]
+    for key, file, own, is_named in zip(keys, files, systems, named, strict=True):
         if file.format == "plain" and originals:
-            rows = without_score_columns(file.name, originals, rows, notices)
+            own = without_score_columns(file.name, originals, own, notices)
         name = system_name if is_named else None
-        chosen[file.name] = _of_system(rows, file.format, file.name, name)
+        if rows and file.format == "xml" and len(held := _systems_in(file)) > 1:
+            if key not in held:
+                names = ", ".join(map(repr, sorted(held)))
+                raise InputError(f"{file.name} holds the systems {names}; name the row after one")
+            name = key
+        chosen[key] = _of_system(own, file.format, file.name, name)
     human = [[text for column in columns for text in column[at]] for at in range(aligner.count)]
     kept = list(range(aligner.count))
     # WMT's test suites come with no references.
     if any(file.format == "xml" for file in judges) and not all(human):
         kept = [at for at in kept if human[at]]
         notices.tell(f"left out {aligner.count - len(kept)} segments that have no reference")
-    for (name, rows), at in product(chosen.items(), kept):
-        if not rows[at]:
+    for (name, own), at in product(chosen.items(), kept):
+        if not own[at]:
             cause = "; it is missing, or its paragraphs differ" if lead.format == "wmt25" else ""
             raise InputError(f"{name}: no translation of {lead.describe(at)}{cause}")
     notices.log()
     shared = [sources[at] for at in kept] if sources else None, [human[at] for at in kept]
-    return {n: Submission([rows[at][0].text for at in kept], *shared) for n, rows in chosen.items()}
+    domains = [lead.entries[at].domain for at in kept]
+    return {
+        key: Submission([own[at][0].text for at in kept], *shared, domains)
+        for key, own in chosen.items()
+    }
 
 
 def _systems_in(file: Contents) -> set[str]:

@@ -105,6 +105,7 @@ def _entries(doc: etree._Element, document: str, context: ReadContext) -> list[S
             tuple(texts[number] for _, texts in refs if number in texts),
             document,
             number,
+            domain=doc.get("domain", ""),
         )
         for number in numbers
     ]

@@ -1,0 +1,140 @@
+"""`ga-mt table`."""
+
+import argparse
+import dataclasses
+import json
+import sys
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ga_mt.cli import options
+from ga_mt.cli.outputs import Outputs
+from ga_mt.errors import InputError
+
+if TYPE_CHECKING:
+    from ga_mt.settings import Settings
+
+_SET = "{set}"
+
+
+def _add_table(parser: options.CommandParser) -> None:
+    files = parser.files
+    help = "a row for each file or run folder; NAME=FILE names it (required)"
+    options.add_files(files, "-t", "--translations", required=True, help=help)
+    options.add_languages(files)
+    options.add_metrics(files)
+    options.add_source(files, required=False, help="for the metrics that read it")
+    options.add_files(files, "-r", "--references", help="for the metrics that read them")
+    files.add_argument(
+        "--baseline", metavar="NAME", help="the row to test against (default: first)"
+    )
+    files.add_argument(
+        "--domains",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="columns for each domain: WMT's .docs, or a domain a line (default: the XML's own)",
+    )
+    files.add_argument(
+        "--sets",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help=f"columns for each test set, whose name stands for {_SET} in the files and in -l",
+    )
+    options.add_output(files, help="the table")
+    options.add_overwrite(files)
+    files.add_argument(
+        "--format",
+        choices=("markdown", "latex", "json"),
+        help="json has the p-values (default: by the ending of -o, or else markdown)",
+    )
+    options.add_formats(parser, "translations", "source", "references")
+    options.add_settings(parser, options.MODEL_SETTINGS)
+
+
+def _row(given: str, test_set: str) -> tuple[str, str]:
+    """Return its name and path. Either may hold an equals sign, so the file that exists decides."""
+    splits = [
+        ("", given),
+        *((given[:at], given[at + 1 :]) for at, c in enumerate(given) if c == "="),
+    ]
+    found = (split for split in splits if Path(split[1].replace(_SET, test_set)).exists())
+    name, path = next(found, splits[-1])
+    plain = Path(path.replace(_SET, "").removesuffix(".gz").rstrip("/").removesuffix(".run"))
+    return name or plain.stem.strip("._-") or path, path.replace(_SET, test_set)
+
+
+def _read_set(arguments: argparse.Namespace, settings: "Settings", name: str) -> dict[str, Any]:
+    """Return the arguments of `table` that differ between test sets."""
+    from ga_mt.api.runs import run_as_input
+    from ga_mt.cli.inputs import text_files
+    from ga_mt.formats.inputs import read_submissions
+    from ga_mt.text.decoding import read_lines
+
+    names, paths = zip(*(_row(given, name) for given in arguments.translations), strict=True)
+    if twice := [row for row in names if names.count(row) > 1]:
+        raise InputError(f"two rows are named {twice[0]!r}; name them with -t NAME=FILE")
+    own = argparse.Namespace(**vars(arguments))
+    for flag in ("languages", "source", "test_set", "domains"):
+        setattr(own, flag, (value := getattr(own, flag)) and value.replace(_SET, name))
+    own.references = [path.replace(_SET, name) for path in own.references]
+    own.translations, own.documents = paths, own.domains
+    languages, files = text_files(own, settings)
+    given = read_submissions(
+        [run_as_input(f.path) if Path(f.path).is_dir() else f for f in files["translations"]],
+        languages,
+        next(iter(files["source"]), None),
+        files["references"],
+        rows=names,
+    )
+    first, domains = given[names[0]], None
+    if own.domains:
+        domains = [line.partition("\t")[0] for line in read_lines(own.domains)]
+        count = len(first.translations)
+        if len(domains) < count or any(map(str.strip, domains[count:])):
+            raise InputError(f"{own.domains} has {len(domains)} lines, but {paths[0]} has {count}")
+        del domains[count:]
+    elif own.domains is not None and not any(domains := first.domains):
+        raise InputError("these files name no domains; give --domains a file, such as WMT's .docs")
+    return {
+        "systems": {row: submission.translations for row, submission in given.items()},
+        "languages": own.languages,
+        "sources": first.sources,
+        "references": first.references,
+        "domains": domains,
+        "name": name or None,
+    }
+
+
+def _table(arguments: argparse.Namespace) -> None:
+    from ga_mt.analysis.paper_table import Table
+    from ga_mt.api.scoring import table
+
+    if bool(arguments.sets) != all(_SET in given for given in arguments.translations):
+        raise InputError(f"--sets goes with {_SET} in every row's file, as in -t mine={_SET}.de")
+    settings = options.settings_from(arguments)
+    sets = [_read_set(arguments, settings, name) for name in dict.fromkeys(arguments.sets or [""])]
+    outputs = Outputs(arguments)
+    how = {"metrics": arguments.metrics, "baseline": arguments.baseline, "settings": settings}
+    made = reduce(Table.beside, (table(**own, **how, progress=sys.stderr.isatty()) for own in sets))
+    ending = arguments.output.suffix if arguments.output else ""
+    match arguments.format or {".tex": "latex", ".json": "json"}.get(ending):
+        case "latex":
+            text = made.latex()
+        case "json":
+            text = json.dumps(dataclasses.asdict(made)) + "\n"
+        case _:
+            text = made.markdown()
+    outputs.write(arguments.output, [text])
+
+
+TABLE = options.Command(
+    "table",
+    "Make a paper's table of systems, with significance marks, in Markdown or LaTeX.",
+    "-t [NAME=]FILE [[NAME=]FILE ...] -l en-de -m METRIC [METRIC ...]",
+    "-t Baseline=base.de Ours=out.de -l en-de -r reference.de -m bleu chrf -o table.tex",
+    _add_table,
+    _table,
+)
