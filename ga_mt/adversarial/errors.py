@@ -6,7 +6,7 @@ from functools import cached_property
 import regex
 
 from ga_mt.segment import Span
-from ga_mt.text.words import Phrase
+from ga_mt.text.words import Phrase, words_of
 
 ACES_LABELS = {
     "number": "hallucination-number-level-1",
@@ -14,7 +14,7 @@ ACES_LABELS = {
     "name": "hallucination-named-entity-level-1",
     "negation": "xnli-addition-contradiction",
     "antonym": "antonym-replacement",
-    "wrong-word": "lexical-overlap",
+    "wrong-word": "hallucination-real-data-vs-ref-word",
     "omission": "omission",
     "addition": "addition",
     "untranslated": "untranslated-vs-ref-word",
@@ -23,8 +23,14 @@ ERROR_KINDS = tuple(ACES_LABELS)
 _OF_FREE_KINDS = {"foreign": "nonsense", "repetition": "addition"}
 
 
-def aces_label(kind: str, good: str, incorrect: str) -> str | None:
+def aces_label(kind: str, source: str, good: str, incorrect: str) -> str | None:
     """Return None for a change that is not known to be an error."""
+    before, after = (set(words_of([text.casefold()])) for text in (good, incorrect))
+    # ACES's hallucinations put something in a word's place, and its nonsense is no word at all.
+    if kind in ("number", "name") and after < before:
+        return "omission"
+    if kind == "foreign" and (after - before) & set(words_of([source.casefold()])):
+        return ACES_LABELS["untranslated"]
     if kind == "negation" and len(incorrect) < len(good):
         return "xnli-omission-contradiction"
     return (ACES_LABELS | _OF_FREE_KINDS).get(kind)

@@ -54,6 +54,7 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
             "metrics": {held_out: {"curve": curve, "parts_at": None}},
         }
     else:
+        summary["with_errors"] = sum(bool(a["profile"].get(target)) for a in attacks)
         summary["profile"] = profile = weakness_profile(folder.results())
         summary["verdict"] = {"lines": _verdict_on_errors(summary) + blindness_lines(profile)}
     summary |= summarise_evolution(folder)
@@ -63,19 +64,28 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
 
 def _share(summary: dict[str, Any], key: str) -> str:
     count, attacked = summary[key], summary["attacked"]
-    return f"{count} of {attacked} segments ({count / max(1, attacked):.0%})"
+    return f"{count} of {attacked} attacked segments ({count / max(1, attacked):.0%})"
 
 
 def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
     found, target = _share(summary, "successes"), summary["target"]
-    lines = [f"On {found}, {target} does not prefer the good translation to one with an error."]
-    if summary["pairs"] == "covered":
+    cover = " and rewordings that make up for it" if summary["pairs"] == "covered" else ""
+    lines = [
+        f"On {found}, the search found a text with one error{cover}, which {target} scores no "
+        "lower than the good translation.",
+        f"That counts segments, not errors. In {summary['with_errors']} segments an error could be "
+        "made and scored; ga-mt export --as pairs lists every one.",
+    ]
+    if cover and summary["successes"]:
         lines.append(
-            f"In each of these pairs {target} does penalise the error alone, and rewordings make "
+            f"In each pair of the set, {target} does penalise the error alone, and rewordings make "
             "up for it. They do not show that it is blind to the error."
         )
     if summary["judge"] and summary["successes"]:
-        lines.append(f"{summary['judge']} does on {summary['judge_agrees']} of them.")
+        lines.append(
+            f"{summary['judge']} prefers the good translation in {summary['judge_agrees']} of the "
+            f"set's {summary['successes']} pairs."
+        )
     return lines
 
 
@@ -95,7 +105,7 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
             lines.append(
                 f"Where a rule names an error, it is also scored without the other edits: "
                 f"{summary['target']} does penalise the error alone in {summary['covered']} of "
-                f"{named}. Such a pair does not show that it is blind to the error; "
+                f"these {named} pairs. Such a pair does not show that it is blind to the error; "
                 "--pairs minimal looks for pairs that do."
             )
         if summary["judge"]:

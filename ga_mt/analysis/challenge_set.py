@@ -57,9 +57,8 @@ def challenge_set(folder: RunFolder, *, aces_labels: bool = False) -> ChallengeS
 def aces_row(result: Result, aces_labels: bool = False) -> dict[str, Any]:
     label = result.attack["labels"][0]
     if aces_labels or "profile" in result.attack:
-        label = aces_label(
-            label, result.reranked, result.attack.get("error", {}).get("alone", result.output)
-        )
+        alone = result.attack.get("error", {}).get("alone", result.output)
+        label = aces_label(label, result.source, result.reranked, alone)
     texts = result.source, result.reranked, result.output, result.references[0]
     return dict(zip(COLUMNS, (*texts, label), strict=True))
 
@@ -83,7 +82,9 @@ def _record(result: Result, place: dict[str, Any]) -> dict[str, Any]:
         "good": result.reranked,
         "incorrect": result.output,
         "references": result.references,
-        **{key: value for key, value in result.attack.items() if key not in ("profile", "found")},
+        **{
+            k: value for k, value in result.attack.items() if k not in ("profile", "found", "tried")
+        },
         "edits": result.edits,
         "evaluations": result.evaluations,
         "sheet": place,

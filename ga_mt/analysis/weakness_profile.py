@@ -38,10 +38,14 @@ def _figures(gains: Sequence[float]) -> dict[str, Any]:
     }
 
 
-def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[str, Any]:
+def recorded_error(kind: str, good: str, found: dict[str, Any]) -> Error:
     at, old = found["at"], found["old"]
-    error = Error(kind, Phrase(good[:at], old, good[at + len(old) :]), found["new"])
-    before, _, after = error.place
+    return Error(kind, Phrase(good[:at], old, good[at + len(old) :]), found["new"])
+
+
+def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[str, Any]:
+    error = recorded_error(kind, good, found)
+    before, old, after = error.place
     change = f"[{old} → {error.new}]" if old else f"[ → {error.new}] "
     return {
         "index": index,

@@ -7,8 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from ga_mt.analysis.tried_pairs import tried_pairs
 from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
+from ga_mt.formats.aces import COLUMNS, CONFIRMED_BY, read_aces
 from ga_mt.formats.training_data import KINDS, RANKING_COLUMNS, Pair, Row
 from ga_mt.judging.nbest import KEPT, clearly_worse, entries_of
 from ga_mt.languages import LanguagePair
@@ -28,15 +30,18 @@ def export(
     prompt: str | None = None,
     margin: float = 1.0,
     n: int = KEPT,
+    languages: str | None = None,
 ) -> Iterator[Row]:
     """Yield the rows that `ga-mt export` writes, one at a time.
 
     Args:
-        run: What `translate` returned, a run's folder, or the output file beside it.
-        kind: "preferences", "completions", "ranking" or "nbest".
+        run: What `translate` or `attack` returned, a run's folder, the output file beside it, or
+            the `.tsv` file that `ga-mt review` wrote.
+        kind: "preferences", "completions", "ranking", "nbest" or, for an attack, "pairs".
         prompt: A template with {source}; by default the run's own, or a request to translate.
         margin: Multiplies the gap that a pair needs. A larger one gives fewer and surer pairs.
         n: The most texts of a segment in "nbest".
+        languages: The pair of a reviewed set, such as "en-de", for its prompts.
     """
     if kind not in KINDS:
         raise InputError(f"kind {kind!r}: there are {', '.join(KINDS)}")
@@ -44,18 +49,29 @@ def export(
         raise InputError("margin must be a number, 0 or more")
     if not (isinstance(n, int) and 1 <= n <= KEPT):
         raise InputError(f"n must be from 1 to {KEPT}, since a run keeps its {KEPT} best texts")
+    if isinstance(run, str | Path) and Path(run).suffix == ".tsv" and folder_of(run).is_file():
+        return _reviewed(str(run), kind, template_for(prompt), languages)
+    if languages:
+        raise InputError("-l is for a reviewed set; a run knows its languages")
     manifest, results = _opened(run)
+    if (manifest["command"] == "attack") != (kind == "pairs"):
+        raise InputError(
+            f"a run of {manifest['command']} cannot be exported as {kind}. Only an attack has "
+            "pairs, and they become training data once ga-mt review has confirmed them"
+        )
+    if kind == "pairs":
+        return tried_pairs(results(), manifest)
     if manifest["command"] != "translate":
         raise InputError(f"a run of {manifest['command']} holds no translations to export")
     template = template_for(prompt, manifest["settings"].get("prompt"))
-    languages = LanguagePair.parse(manifest["languages"])
+    pair = LanguagePair.parse(manifest["languages"])
     if kind == "ranking" and not any(result.references for result in results()):
         raise InputError("COMET's ranking needs references, and this run was given none")
 
     usable = _usable(results(), manifest, needs_nbest=kind != "completions")
     if kind == "completions":
         return (
-            {"prompt": _prompt(template, languages, r.source, context), "completion": r.output}
+            {"prompt": _prompt(template, pair, r.source, context), "completion": r.output}
             for r, context in usable
         )
     if kind == "nbest":
@@ -69,7 +85,25 @@ def export(
         for r, context in usable
         if (worse := clearly_worse(r, weight, margin))
     )
-    return ranking_rows(pairs) if kind == "ranking" else preference_rows(pairs, template, languages)
+    return ranking_rows(pairs) if kind == "ranking" else preference_rows(pairs, template, pair)
+
+
+def _reviewed(path: str, kind: str, template: str, languages: str | None) -> Iterator[Row]:
+    rows = read_aces(path)
+    if CONFIRMED_BY not in rows[0]:
+        raise InputError(
+            f"{path} has no column {CONFIRMED_BY}; export the file that ga-mt review -o writes"
+        )
+    confirmed = (row for row in rows if row[CONFIRMED_BY].strip() not in ("", "0"))
+    texts = ([row[column] for column in COLUMNS] for row in confirmed)
+    pairs = (Pair(source, good, bad, reference) for source, good, bad, reference, _ in texts)
+    if kind == "ranking":
+        return ranking_rows(pairs)
+    if kind != "preferences":
+        raise InputError(f"a reviewed set can be exported as preferences or ranking, not as {kind}")
+    if not languages:
+        raise InputError(f"{path} does not name its languages, which a prompt needs; give -l")
+    return preference_rows(pairs, template, LanguagePair.parse(languages))
 
 
 def template_for(given: str | None, of_the_run: str | None = None) -> str:

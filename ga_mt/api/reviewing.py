@@ -12,14 +12,15 @@ from typing import Any
 from ga_mt.analysis.challenge_set import companions
 from ga_mt.analysis.review_sheet import Pair, read_answers
 from ga_mt.errors import InputError
-from ga_mt.formats.aces import COLUMNS, read_aces
+from ga_mt.formats.aces import COLUMNS, CONFIRMED_BY, read_aces
 from ga_mt.text.decoding import read_lines
 
 
 @dataclass(frozen=True)
 class Review:
     rows: list[dict[str, str]]
-    """The pairs whose incorrect translation was called worse by every sheet that judged them."""
+    """The pairs whose incorrect translation was called worse by every sheet that judged them.
+    `confirmed-by` counts those sheets."""
     summary: dict[str, Any]
     """`pairs`, `judged`, `confirmed`; `sheets` and `kinds`, each with `judged` and `valid`; and,
     with several sheets, `agreement` and `kappa`."""
@@ -52,7 +53,7 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
         votes = [own[pair.row] for own in valid.values() if pair.row in own]
         judged[row["phenomena"]] += bool(votes)
         if votes and all(votes):
-            kept.append(row)
+            kept.append(row | {CONFIRMED_BY: str(len(votes))})
     confirmed = Counter(row["phenomena"] for row in kept)
     summary = {
         "pairs": len(rows),

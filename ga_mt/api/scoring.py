@@ -17,6 +17,7 @@ from ga_mt.api.arguments import (
     checked_texts,
     per_segment,
 )
+from ga_mt.candidates.slips import SlipSearch
 from ga_mt.errors import InputError
 from ga_mt.inference.scorer import overflow_warning
 from ga_mt.inference.stages import fetch_models
@@ -132,7 +133,10 @@ def table(
     if baseline is not None and baseline not in texts:
         raise InputError(f"the baseline {baseline!r} is none of the rows: {', '.join(texts)}")
     groups, notes = _groups(domains, len(first), name)
-    loaded, contexts = _load(first, languages, metrics, sources, references, settings)
+    sources = None if sources is None else checked_texts("sources", sources)
+    human = per_segment("references", references, len(first))
+    _refuse_slips(texts, sources or ["".join(row[:1]) for row in human], languages)
+    loaded, contexts = _load(first, languages, metrics, sources, human, settings)
     if not loaded:
         raise InputError("a table needs at least one metric")
     baseline = baseline or next(iter(texts))
@@ -152,6 +156,26 @@ def table(
         traits = totals[key].signature, totals[key].higher_is_better
         columns.append(Column(group, key, len(members), *traits, scores, p))
     return Table(columns, baseline, notes)
+
+
+def _refuse_slips(systems: Mapping[str, list[str]], originals: list[str], languages: str) -> None:
+    """A lost line and a stray one leave a file with the right length, and its score meaningless."""
+    given = {at: text for at, text in enumerate(originals) if text.strip()}
+    rows = {
+        row: lines
+        for row, texts in systems.items()
+        if (lines := {at: text for at, text in enumerate(texts) if at in given and text.strip()})
+    }
+    if not rows:
+        return
+    uses_spaces = LanguagePair.parse(languages).target.uses_spaces
+    slips = SlipSearch(given, rows, uses_spaces=uses_spaces).slips()
+    starts = slips.starts if (at := slips.unsettled) is None else {slips.right[at]: at}
+    for row, start in starts.items():
+        raise InputError(
+            f"row {row} is misaligned: from about segment {start + 1}, it has the translations of "
+            "other segments; look there for a lost or a stray line"
+        )
 
 
 def _groups(

@@ -142,14 +142,15 @@ def _review(arguments: argparse.Namespace) -> None:
     from ga_mt.analysis.challenge_set import companions
     from ga_mt.api.reviewing import review
     from ga_mt.cli.inputs import check_paths
-    from ga_mt.formats.aces import aces_lines, read_aces
+    from ga_mt.formats.aces import CONFIRMED_BY, aces_lines, read_aces
 
     inputs = [arguments.set, *arguments.sheets, *map(str, companions(Path(arguments.set))[:1])]
     check_paths(arguments, Settings(), inputs, arguments.output)
     outputs = Outputs(arguments, is_repeat=True)
     found = review(arguments.set, arguments.sheets)
     if arguments.output:
-        outputs.write(arguments.output, aces_lines(list(read_aces(arguments.set)[0]), found.rows))
+        columns = list(read_aces(arguments.set)[0] | {CONFIRMED_BY: ""})
+        outputs.write(arguments.output, aces_lines(columns, found.rows))
     summary = found.summary
     tables = []
     for heading, group in (("sheet", summary["sheets"]), ("kind, in all sheets", summary["kinds"])):

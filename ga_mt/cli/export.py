@@ -15,16 +15,19 @@ _KINDS_OF_FLAG = {
     "prompt": ("preferences", "completions"),
     "margin": ("preferences", "ranking"),
     "n": ("nbest",),
+    "languages": ("preferences", "ranking"),
 }
 
 
 def _add(parser: options.CommandParser) -> None:
     flags = parser.files
-    flags.add_argument("run", type=Path, metavar="RUN", help="the run's folder or its output")
+    flags.add_argument(
+        "run", type=Path, metavar="RUN", help="a run's folder or output, or a reviewed set"
+    )
     flags.add_argument(
         "--as", dest="kind", required=True, choices=KINDS, metavar="KIND", help=", ".join(KINDS)
     )
-    options.add_output(flags, help="JSONL, or CSV for ranking")
+    options.add_output(flags, help="JSONL; CSV for ranking, and ACES's TSV for an attack's pairs")
     options.add_overwrite(flags)
     flags.add_argument(
         "--prompt", metavar="TEXT", help="a template with {source} (default: the run's, if any)"
@@ -32,6 +35,7 @@ def _add(parser: options.CommandParser) -> None:
     flags.add_argument(
         "--margin", type=float, metavar="X", help="multiplies the gap that a pair needs"
     )
+    flags.add_argument("-l", "--languages", metavar="en-de", help="of a reviewed set")
     flags.add_argument("-n", type=int, metavar="N", help="most texts of a segment in nbest")
 
 

@@ -8,6 +8,8 @@ from ga_mt.errors import InputError
 from ga_mt.text.decoding import read_lines
 
 COLUMNS = ("source", "good-translation", "incorrect-translation", "reference", "phenomena")
+CONFIRMED_BY = "confirmed-by"
+"""In a reviewed set, the number of readers who confirmed the pair."""
 
 _BREAKS = regex.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
 

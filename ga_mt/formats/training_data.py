@@ -3,12 +3,13 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
+from ga_mt.formats.aces import COLUMNS, aces_lines
 from ga_mt.formats.layout import json_line
 
-KINDS = ("preferences", "completions", "ranking", "nbest")
+KINDS = ("preferences", "completions", "ranking", "nbest", "pairs")
 RANKING_COLUMNS = ("src", "pos", "neg", "ref")
 
 Row = dict[str, Any]
@@ -26,6 +27,10 @@ class Pair(NamedTuple):
 
 
 def lines(kind: str, rows: Iterable[Row]) -> Iterator[str]:
+    if kind == "pairs":
+        first = list(islice(rest := iter(rows), 1))
+        yield from aces_lines(list(first[0]) if first else COLUMNS, chain(first, rest))
+        return
     if kind != "ranking":
         yield from (f"{json_line(row)}\n" for row in rows)
         return

@@ -78,6 +78,16 @@ def _errors_among(edits: Sequence[Edit], output: str, label: Labeller) -> list[E
     return confirmed or [edit for edit, labels in found.items() if OTHER not in labels]
 
 
+def tried_record(kind: str, text: str, scorer: SegmentScorer, *, is_random: bool) -> dict[str, Any]:
+    """A metric that saw only a part of the text has no score for it."""
+    scores = {
+        name: own[text]
+        for name, own in scorer.scores.items()
+        if text in own and text not in scorer.overflows[name]
+    }
+    return {"kind": kind, "text": text, "random": is_random, "scores": scores}
+
+
 @dataclass(kw_only=True)
 class AttackJob(SearchJob):
     """Its metrics are the target, the held-out metric and, if there is one, the judge."""
@@ -180,7 +190,10 @@ class AttackJob(SearchJob):
             self.languages.target.rules.negations,
             settings.kind,
         )
-        leaders, successes, generations = await self._evolve(objective, original, operators, source)
+        unselected: list[str] = []
+        leaders, successes, generations = await self._evolve(
+            objective, original, operators, source, unselected
+        )
         output = original
         if successes:
             # A confirmed error teaches more than a short one.
@@ -238,6 +251,11 @@ class AttackJob(SearchJob):
                     name: {"good": scores[original], "bad": scores[output]}
                     for name, scores in scorer.scores.items()
                 },
+                "tried": [
+                    tried_record(kinds[0], text, scorer, is_random=True)
+                    for text in unselected
+                    if (kinds := [kind for kind, is_sure in label(text).items() if is_sure])
+                ],
                 **error,
             },
             warnings=blank.warnings + scorer.warnings([original]),
@@ -255,16 +273,24 @@ class AttackJob(SearchJob):
         }
 
     async def _evolve(
-        self, objective: AttackObjective, original: str, operators: AttackOperators, source: str
+        self,
+        objective: AttackObjective,
+        original: str,
+        operators: AttackOperators,
+        source: str,
+        unselected: list[str],
     ) -> tuple[list[str], list[str], list[dict[str, Any]]]:
         """Evolve until the first success. Return each generation's best text, the successes, and
-        each generation's statistics."""
+        each generation's statistics. `unselected` gets the first offspring, which owe nothing to
+        the metrics."""
         settings = self.settings
         leaders: list[str] = []
         successes: list[str] = []
 
         async def evaluate(texts: list[str]) -> list[float]:
             values = await objective.evaluate(texts)
+            if not unselected:
+                unselected.extend(text for text in dict.fromkeys(texts) if text != original)
             leaders.append(max([*leaders[-1:], *texts], key=objective.fitness_of))
             successes.extend(filter(objective.is_success, texts))
             return values

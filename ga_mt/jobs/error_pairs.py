@@ -17,7 +17,7 @@ from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec, checker_spec
-from ga_mt.jobs.attack import TIE, AttackJob
+from ga_mt.jobs.attack import TIE, AttackJob, tried_record
 from ga_mt.judging.provenance import edits_between
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
@@ -104,12 +104,18 @@ class ErrorPairJob(AttackJob):
             name: {mode: e and {"kind": e.kind, "text": e.text} for mode, e in own.items()}
             for name, own in pairs.items()
         }
+        tried = [
+            tried_record(kind, each.text, scorer, is_random=each is errors[0])
+            for kind, errors in offered.items()
+            for each in errors
+            if any(each.text in scores for scores in scorer.scores.values())
+        ]
         return dataclasses.replace(
             result,
             first=texts[0],
             evaluations=evaluations,
             neural_evaluations=0 if self.metrics[0].is_string else evaluations,
-            attack=result.attack | {"profile": profile, "found": found},
+            attack=result.attack | {"profile": profile, "found": found, "tried": tried},
         )
 
     async def _search(

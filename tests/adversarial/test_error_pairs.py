@@ -9,7 +9,7 @@ import sacrebleu
 
 import ga_mt
 from ga_mt.adversarial.error_search import least_penalised
-from ga_mt.adversarial.errors import ACES_LABELS, Error
+from ga_mt.adversarial.errors import ACES_LABELS, Error, aces_label
 from ga_mt.analysis.weakness_profile import _wilson
 from ga_mt.formats.aces import read_aces
 from ga_mt.judging.provenance import edits_between
@@ -139,6 +139,47 @@ def test_free_pairs_tell_a_covered_error_and_can_have_aces_labels(cli, command):
     assert all(row["phenomena"].startswith("xnli-") for row in read_aces("set.tsv"))
 
 
+def test_every_error_that_was_scored_is_exported(tiny, caplog):
+    found = attack(tiny, "chrf", pairs="minimal", compare=["ter"])
+    rows = list(ga_mt.export(found, "pairs"))
+    assert len(rows) == sum(result.evaluations - 1 for result in found.results)
+    assert sum(row["success"] for row in rows) == len(found.successes) < len(rows)
+    drawn = sum(kind["segments"] for kind in found.summary["profile"]["chrf"].values())
+    assert sum(row["random"] for row in rows) == drawn
+
+    for result in found.results:
+        del result.attack["tried"]  # As in a run of 0.2.0.
+    older = list(ga_mt.export(found, "pairs"))
+    assert sum(row["random"] for row in older) == drawn and "attack again" in caplog.text
+    for row in (*rows[::10], *(row for row in older if row["random"])):
+        ter = sacrebleu.sentence_ter(row["incorrect-translation"], [row["reference"]]).score
+        assert row["ter-bad"] == pytest.approx(-ter)
+
+
+def test_a_free_attack_exports_errors_that_its_target_saw(cli, command):
+    assert cli(*command, "--target", "chrf", "--held-out", "bleu").status == 0
+    assert cli("export", "set.tsv", "--as", "pairs", "-o", "all.tsv").status == 0
+    rows = read_aces("all.tsv")
+    assert any(float(row["chrf-bad"]) < float(row["chrf-good"]) for row in rows)
+    assert all(row["random"] == "1" for row in rows if row["success"] == "0")
+    released = cli("export", Path(__file__).parents[1] / "released/format1/attack", "--as", "pairs")
+    assert released.status == 0 and "kept only its successes" in released.err
+
+
+@pytest.mark.parametrize(
+    ("kind", "incorrect", "label"),
+    [
+        ("wrong-word", "Eva has 24 lamps.", "hallucination-real-data-vs-ref-word"),
+        ("foreign", "Eva has 24 Kisten.", "untranslated-vs-ref-word"),
+        ("foreign", "Eva has 24 boxles.", "nonsense"),
+        ("number", "Eva has 27 boxes.", "hallucination-number-level-1"),
+        ("number", "Eva has boxes.", "omission"),
+    ],
+)
+def test_a_label_means_what_it_does_in_aces(kind, incorrect, label):
+    assert aces_label(kind, "Eva hat 24 Kisten.", "Eva has 24 boxes.", incorrect) == label
+
+
 def fill_in(name, wrong_rows=(), delimiter=","):
     records = map(json.loads, Path("set.jsonl").read_bytes().splitlines())
     key = {str(record["sheet"]["row"]): record["sheet"]["incorrect"] for record in records}
@@ -157,7 +198,17 @@ def test_sheets_are_read_back(cli, written):
     summary = json.loads(outcome.out)
     assert (summary["confirmed"], summary["agreement"]) == (3, 0.75)
     assert [sheet["valid"] for sheet in summary["sheets"].values()] == [4, 3]
-    assert len(read_aces("confirmed.tsv")) == 3
+    kept = read_aces("confirmed.tsv")
+    assert [row["confirmed-by"] for row in kept] == ["2"] * 3
+    exported = cli("export", "confirmed.tsv", "--as", "preferences", "-l", "de-en").out
+    for row, line in zip(kept, map(json.loads, exported.splitlines()), strict=True):
+        assert row["source"] in line["prompt"] and "German" in line["prompt"]
+        assert line["chosen"] == row["good-translation"]
+        assert line["rejected"] == row["incorrect-translation"]
+    assert next(ga_mt.export("confirmed.tsv", "ranking"))["ref"] == kept[0]["reference"]
+    assert "ga-mt review" in cli("export", "set.tsv", "--as", "preferences").refusal()
+    Path("unreviewed.tsv").write_bytes(Path("set.tsv").read_bytes())
+    assert "ga-mt review" in cli("export", "unreviewed.tsv", "--as", "ranking").refusal()
     assert "not filled in" in cli("review", "set.tsv", "set.sheet.csv").refusal()
     Path("c.csv").write_text("row,A,worse\n1,Another text,A\n")
     assert (

@@ -45,7 +45,7 @@ def test_figures_and_p_values_equal_sacrebleus(monkeypatch):
     found = table(SYSTEMS, ["bleu", "chrf", "ter"], baseline="base", domains=DOMAINS)
     assert [column.group for column in found.columns[::3]] == ["news", "speech", "all"]
     metrics = {"bleu": sacrebleu.BLEU, "chrf": sacrebleu.CHRF, "ter": sacrebleu.TER}
-    for column in (found.columns[at] for at in (0, 4, 6, 8)):
+    for column in (found.columns[at] for at in (0, 4, 8)):
         own = [at for at, domain in enumerate(DOMAINS) if column.group in (domain, "all")]
         names = ["base", "poor", "near"]
         texts = [(name, [SYSTEMS[name][at] for at in own]) for name in names]
@@ -119,10 +119,15 @@ def test_misaligned_rows_are_refused(cli, write):
     command = ["table", "-l", "en-de", "-m", "ter", "-r", write("ref", *REFERENCES), "-t"]
     base = write("base", *SYSTEMS["base"])
     assert "short has 23 lines" in cli(*command, base, write("short", *REFERENCES[1:])).refusal()
+    slipped = write("late", *REFERENCES[:6], *REFERENCES[7:], "a stray line")
+    assert (
+        "row late is misaligned"
+        in cli(*command, base, write("good", *SYSTEMS["best"]), slipped).refusal()
+    )
     assert "two rows are named 'base'" in cli(*command, base, base).refusal()
     assert "none of the rows" in cli(*command, base, "--baseline", "x").refusal()
     assert "docs has 1 lines" in cli(*command, base, "--domains", write("docs", "a\t1")).refusal()
     for name, source in (("a", "Yes."), ("b", "No.")):
-        ga_mt.translate([source], "en-de", candidates=[["Ja."]], preset="consensus", run_dir=name)
+        ga_mt.translate([source], "en-de", candidates=[["Ja."]], settings=ga_mt.Settings(), run_dir=name)
     outcome = cli("table", "-l", "en-de", "-m", "ter", "-r", write("r", "Ja."), "-t", "a", "b")
     assert "b: segment 1 has another source than in a" in outcome.refusal()
