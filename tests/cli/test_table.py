@@ -128,6 +128,8 @@ def test_misaligned_rows_are_refused(cli, write):
     assert "none of the rows" in cli(*command, base, "--baseline", "x").refusal()
     assert "docs has 1 lines" in cli(*command, base, "--domains", write("docs", "a\t1")).refusal()
     for name, source in (("a", "Yes."), ("b", "No.")):
-        ga_mt.translate([source], "en-de", candidates=[["Ja."]], settings=ga_mt.Settings(), run_dir=name)
+        ga_mt.translate(
+            [source], "en-de", candidates=[["Ja."]], settings=ga_mt.Settings(), run_dir=name
+        )
     outcome = cli("table", "-l", "en-de", "-m", "ter", "-r", write("r", "Ja."), "-t", "a", "b")
     assert "b: segment 1 has another source than in a" in outcome.refusal()
