@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ga_mt.adversarial.errors import Error
 from ga_mt.analysis.summary import POPULATION_FIGURES
 from ga_mt.analysis.verdict import TIE, parting_generation
+from ga_mt.analysis.weakness_profile import recorded_error
 from ga_mt.formats.layout import Layout
 from ga_mt.judging.provenance import Edit, edits_between, undone
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Result, ScoringContext
-from ga_mt.text.words import Phrase
 
 _WORD_SOURCES = {"glossary", "dictionary", "local quotes", "source", "wordlist", "operator"}
 """The origins that are not systems."""
@@ -176,8 +175,7 @@ def _worst_pairs(result: Result, target: str | None) -> dict[str, list[Any]]:
     replaced text, the text in its place, and the penalty."""
     good, pairs = result.reranked, {}
     for kind, found in result.attack.get("profile", {}).get(target, {}).items():
-        at, old, new, gain = (found["worst"][key] for key in ("at", "old", "new", "gain"))
-        text = Error(kind, Phrase(good[:at], old, good[at + len(old) :]), new).text
+        text, gain = recorded_error(kind, good, found["worst"]).text, found["worst"]["gain"]
         if edits := edits_between(good, text):
             start, end = edits[0].start, edits[-1].end
             pairs[kind] = [start, end + len(good) - len(text), text[start:end], -100 * gain + 0.0]
