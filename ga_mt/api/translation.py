@@ -37,7 +37,7 @@ class FinishedRun:
     results: list[Result]
     summary: dict[str, Any]
     """The contents of `summary.json`."""
-    seconds: dict[str, float] = field(default_factory=dict, compare=False)
+    seconds: dict[str, float] = field(default_factory=dict, compare=False, repr=False)
     """The time of each stage in this call. It is kept out of `summary`, which is repeatable."""
     _manifest: Manifest = field(default_factory=dict, compare=False, repr=False)
     _folder: str = field(default="", compare=False, repr=False)
