@@ -2,7 +2,7 @@
 
 from experiments.reporting import parser_for, run_parts
 
-PARTS = ["uniformity_study", "expected_information", "information_terms"]
+PARTS = ["uniformity_study", "machines_and_people", "expected_information", "information_terms"]
 
 if __name__ == "__main__":
     run_parts(__file__, parser_for(__doc__), PARTS)

@@ -17,6 +17,11 @@ A model read 20 texts, spread evenly over those that the uniform end changes, be
 and the plain output. It knew which text was which, so the labels are not blind. "Damaged" means an
 error of grammar or meaning that the plain output does not have.
 
+A weak model's samples are poor translations, which limits `typicality`. In a separate trial on 20
+segments, with 8 samples each, t5-small had an H of 95 bits and a σ of 71, and the consensus output
+had 21 bits. Of the 180 candidates, 178 lay below H, so the term rewards whatever the model finds
+less likely. The most typical candidates closed 26% of that gap.
+
 **For 0.5 chrF, about 30% of the gap in `uniformity` closes**, though the cost is uncertain by 0.9
 chrF either way. The weighted sums lie near the same curve, so the front saves runs but finds no
 more. On segments so short it is mostly a choice among the candidates, and half of the gap stays

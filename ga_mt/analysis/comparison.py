@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ga_mt.analysis.closeness import gaps, machines_against_people
 from ga_mt.information.documents import lexical_tokens, mtld, rhythm, type_token_ratio
 from ga_mt.information.profile import Profile, documents_of
 from ga_mt.information.uniformity import MEASURES, Measures, measure, unigram_surprisals
@@ -96,6 +97,25 @@ def compare_texts(source: ProfiledText, translations: Mapping[str, ProfiledText]
     }
 
 
+def compare_translators(
+    source: ProfiledText, machines: Sequence[ProfiledText], people: Sequence[ProfiledText]
+) -> dict[str, Any]:
+    return {
+        "by_segment": machines_against_people(
+            source.measures,
+            [text.measures for text in machines],
+            [text.measures for text in people],
+            source.documents,
+        ),
+        "by_document": machines_against_people(
+            source.by_document,
+            [text.by_document for text in machines],
+            [text.by_document for text in people],
+            [range(at, at + 1) for at in range(len(source.documents))],
+        ),
+    }
+
+
 def _column(rows: Sequence[Measures], name: str) -> Any:
     return np.array([row[name] for row in rows], dtype=float)
 
@@ -126,6 +146,7 @@ def compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> d
             "source_mean": _mean(_column(source, name)),
             "mean": _mean(_column(other, name)),
             "correlation": correlation(_column(source, name), _column(other, name)),
+            **gaps(_column(source, name), _column(other, name)),
         }
         for name in MEASURES
     }

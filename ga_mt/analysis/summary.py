@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ga_mt.analysis.closeness import gaps
 from ga_mt.analysis.significance import paired_gain
 from ga_mt.analysis.verdict import give_verdict, mean_curve
+from ga_mt.information.language_check import warn_of_unknown_languages
+from ga_mt.information.profile import Profile
 from ga_mt.information.uniformity import MEASURES, difference, global_variance
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import load_string_metric
@@ -39,6 +42,7 @@ def finish_translation(folder: RunFolder) -> dict[str, Any]:
         "verdict": verdict,
         "uniformity": _uniformity(folder.results()),
         "mean_surprisal": means,
+        "unknown_languages": _unknown_languages(folder.results(), manifest) if means else [],
         "dictionary_coverage": manifest.get("dictionary_coverage"),
         "glossary": Counter(term["status"] for row in folder.results() for term in row.glossary),
         "fixed_words": Counter(fix["cause"] for row in folder.results() for fix in row.fixed_words),
@@ -171,6 +175,17 @@ def _with_global_variance(result: Result, means: dict[str, float]) -> Record:
     return result.record()
 
 
+def _unknown_languages(results: Iterable[Result], manifest: Manifest) -> list[str]:
+    lines = (
+        [Profile(sides[side]["words"], sides[side]["bits"]) for side in _SIDES]
+        for result in results
+        if (sides := result.uniformity)
+    )
+    settings, pair = manifest["settings"], LanguagePair.parse(manifest["languages"])
+    one_model = settings.get("source_lm") in (None, settings.get("lm"))
+    return warn_of_unknown_languages(pair.sides, lines, one_model=one_model)
+
+
 def _uniformity(results: Iterable[Result]) -> dict[str, Any]:
     """Compare the sources with the outputs by each measure."""
     pairs: dict[str, list[tuple[float, float]]] = {name: [] for name in MEASURES}
@@ -188,4 +203,4 @@ def _compare(source: tuple[float, ...], output: tuple[float, ...]) -> dict[str, 
     except statistics.StatisticsError:
         correlation = None
     means = {"source": statistics.fmean(source), "output": statistics.fmean(output)}
-    return {**means, "correlation": correlation}
+    return {**means, "correlation": correlation, **gaps(source, output)}

@@ -38,13 +38,16 @@ def closing_table(summary: dict[str, Any]) -> str:
     if len(shares := summary["trust_shares"]) > 1:
         ranked = sorted(shares, key=lambda system: -shares[system])
         parts.append("shares of trust: " + ", ".join(f"{s} {shares[s]:.0%}" for s in ranked))
-    if uniformity := summary["uniformity"]:
-        columns = ["source", "output", "correlation"]
-        rows = [[name, *(_number(v[c]) for c in columns)] for name, v in uniformity.items()]
+    # The two sides' means are left out, since they differ for the languages' sake alone.
+    if rows := [
+        [name, _number(found["standardised_gap"]), _number(found["correlation"])]
+        for name, found in summary["uniformity"].items()
+        if found.get("standardised_gap") is not None
+    ]:
         parts.append(
-            f"{_table(['uniformity', *columns], rows)}\n"
-            "These measure how unevenly surprisal is spread over the words. They describe the\n"
-            "text, and do not judge it. The correlation is between source and output, by segment."
+            f"{_table(['uniformity', 'standardised gap', 'correlation'], rows)}\n"
+            "These show how closely the output follows the source's spread of surprisal, with\n"
+            "each side on its own language's scale. They describe the text, and do not judge it."
         )
     if coverage := summary["dictionary_coverage"]:
         covered, words = coverage["covered"], coverage["words"]

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga_mt.analysis.comparison import ProfiledText, compare_texts, threshold_curves
+from ga_mt.analysis.comparison import (
+    ProfiledText,
+    compare_texts,
+    compare_translators,
+    threshold_curves,
+)
 from ga_mt.api import DEFAULT_CONTEXT, DEFAULT_LANGUAGE, DEFAULT_PROFILE
 from ga_mt.api.arguments import (
     checked_columns,
@@ -18,6 +23,7 @@ from ga_mt.api.arguments import (
 from ga_mt.api.scoring import score
 from ga_mt.errors import InputError
 from ga_mt.information import DEFAULT_EXPONENT
+from ga_mt.information.language_check import warn_of_unknown_languages
 from ga_mt.jobs.surprisal import Passage, SurprisalJob
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL
@@ -100,7 +106,9 @@ def read_surprisal(folder: RunFolder) -> Surprisal:
         {"words": profile.words, "bits": profile.bits, "measures": measures}
         for profile, measures in zip(text.profiles, text.measures, strict=True)
     ]
-    summary = text.summary()
+    language = LanguagePair.parse(folder.manifest()["languages"]).source
+    unknown = warn_of_unknown_languages([language], zip(text.profiles))
+    summary = text.summary() | {"unknown_languages": unknown}
     folder.write_summary(summary)
     return Surprisal(records, summary)
 
@@ -142,6 +150,8 @@ def compare(
     documents, profile = checked_documents(documents), listed("profile", profile, "line numbers")
     if not (machine or human) or (quality and not machine):
         raise InputError("give translations with -r or -t; --quality judges those of -t")
+    if shared := [name for name in human if machine.get(name, human[name]) != human[name]]:
+        raise InputError(f"{shared[0]} names both a translation and a reference; rename one")
     if outside := [line for line in profile if not 1 <= line <= len(sources)]:
         raise InputError(f"the source has no line {outside[0]}")
     # The runs stay in this process, so that one loaded model serves every text.
@@ -158,7 +168,17 @@ def compare(
         with run_job(job, passages, RunOptions(progress=progress)) as folder:
             profiled.append(ProfiledText.from_run(folder))
     source, texts = profiled[0], dict(zip(columns, profiled[1:], strict=True))
-    found: dict[str, Any] = {"translations": compare_texts(source, texts)}
+    # A person's translation comes first, so a system's errors are not blamed on the model.
+    lines = zip(source.profiles, profiled[1].profiles, strict=True)
+    one_model = for_source.lm == settings.lm
+    found: dict[str, Any] = {
+        "translations": compare_texts(source, texts),
+        "unknown_languages": warn_of_unknown_languages(pair.sides, lines, one_model=one_model),
+    }
+    if machine and human:
+        found["machines_against_people"] = compare_translators(
+            source, [texts[name] for name in machine], [texts[name] for name in human]
+        )
     if quality:
         found["thresholds"] = threshold_curves({n: t.measures for n, t in texts.items()}, worst)
 

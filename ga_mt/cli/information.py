@@ -159,6 +159,7 @@ def _compare(arguments: argparse.Namespace) -> None:
 def _tables(found: dict[str, Any]) -> str:
     from tabulate import tabulate
 
+    from ga_mt.analysis.closeness import TEST_HEADERS, shown_tests
     from ga_mt.analysis.comparison import shown_correlation
 
     tables = []
@@ -170,6 +171,22 @@ def _tables(found: dict[str, Any]) -> str:
         if unit == "by_segment" or any(cell != "-" for row in rows for cell in row[1:]):
             headers = [f"r with the source, {unit.replace('_', ' ')}", *_SHOWN_MEASURES]
             tables.append(tabulate(rows, headers, disable_numparse=True))
+    gaps = [
+        [name, *(compared["by_segment"][m]["standardised_gap"] for m in _SHOWN_MEASURES)]
+        for name, compared in found["translations"].items()
+    ]
+    headers = ["standardised gap to the source", *_SHOWN_MEASURES]
+    tables.append(tabulate(gaps, headers, floatfmt=".2f", missingval="-", disable_numparse=[0]))
+    for unit, tests in found.get("machines_against_people", {}).items():
+        if rows := shown_tests(tests, _SHOWN_MEASURES):
+            resampled = "documents" if tests["keeps_documents_whole"] else "lines"
+            tables.append(
+                f"Do machines follow the source more closely than people, {unit.replace('_', ' ')}?"
+                f"\nIf so, their correlation is higher and their gap lower. The test resamples "
+                f"{resampled}.\n{tabulate(rows, TEST_HEADERS, disable_numparse=True)}"
+            )
+        elif unit == "by_segment":
+            tables.append("There are too few lines to test machines against people.")
     if points := found.get("thresholds"):
         rows = [[p["threshold"], p["segments"], *p["lv"].values()] for p in points]
         tables.append(

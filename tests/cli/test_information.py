@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from scipy.stats import zscore
 
 import ga_mt
 from ga_mt.settings import StrategyName
@@ -65,7 +66,16 @@ def test_pseudo_surprisal_by_hand(cli, tiny, write):
 
 def test_source_and_output_can_have_their_own_models(cli, example, tiny, records):
     models = ["--lm", tiny("masked"), "--source-lm", tiny("gpt2")]
-    assert cli(*example.command, *models, "-o", "out").status == 0
+    outcome = cli(*example.command, *models, "-o", "out")
+    assert outcome.status == 0 and outcome.err.count("knows little") == 1
+    cv = [
+        [row["uniformity"][side]["measures"]["cv"] for row in records("out.run")]
+        for side in ("source", "output")
+    ]
+    gap = np.abs(np.subtract(*zscore(cv, axis=1))).mean()
+    summary = json.loads(Path("out.run/summary.json").read_text("utf-8"))
+    assert summary["uniformity"]["cv"]["standardised_gap"] == pytest.approx(gap)
+    assert f"{gap:.4f}" in outcome.err
     for side, path, model in [("source", example.source, "gpt2"), ("output", "out", "masked")]:
         alone = lines_of(cli("surprisal", path, "--lm", tiny(model)).out)
         for row, expected in zip(records("out.run"), alone, strict=True):
@@ -88,6 +98,21 @@ def test_a_comparison_correlates_what_surprisal_measures(cli, example, tiny):
         "thresholds.png",
     ]
     assert f"{ours:.2f} [" in cli(*command).out
+
+
+def test_a_comparison_tests_machines_against_people_and_warns_once(cli, example, tiny, write):
+    def twice(name, path):
+        return write(name, *Path(path).read_text("utf-8").splitlines() * 2)
+
+    command = ["compare", "-s", twice("s", example.source), "-l", "en-de", "--lm", tiny("gpt2")]
+    command += ["-r", twice("human", example.reference), "-t", twice("mt", example.systems[0])]
+    found, shown = json.loads(cli(*command, "--json").out), cli(*command)
+    test = found["machines_against_people"]["by_segment"]["measures"]["cv"]["standardised_gap"]
+    for side, name in [("people", "human"), ("machines", "mt")]:
+        own = found["translations"][name]["by_segment"]["cv"]["standardised_gap"]
+        assert test[side] == pytest.approx(own)
+    assert f"{test['difference']:+.3f} [" in shown.out and "resamples lines" in shown.out
+    assert found["unknown_languages"] == ["en", "de"] and shown.err.count("knows little") == 1
 
 
 def test_the_uniformity_term_standardises_each_language(cli, example, tiny, write):
