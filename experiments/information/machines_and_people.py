@@ -5,6 +5,12 @@ references A and B. SmolLM2-135M reads each paragraph alone. The gap is the mean
 source's value, and the standardised gap is the same once each text is scaled by its own mean and
 deviation, which leaves a correlation as it is. Intervals leave out one document at a time, and no
 p is corrected for the number of tests. The eight documents are two parts each of four stories.
+
+**These texts do not confirm the paper's claim.** On its three measures, LV, CV and GV, no
+difference is significant, before or after standardising. For CV, the interval excludes a lead as
+large as the paper's on books (0.08 and 0.09), but only just; for LV and GV it is too wide to say.
+Two of the 18 tests have p below 0.05. They point in opposite directions, and neither survives a
+Bonferroni correction. The model knows little German, which may hide a difference.
 """
 
 from argparse import Namespace
