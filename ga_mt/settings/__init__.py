@@ -1,5 +1,6 @@
 """Typed settings, and where their values come from."""
 
+from ga_mt.settings.attack import AttackSettings
 from ga_mt.settings.fields import (
     GIVEN_TRUST,
     JUDGE_SETTINGS,
@@ -8,7 +9,6 @@ from ga_mt.settings.fields import (
     SERVED_ORIGIN,
     SERVER_SETTINGS,
     TOPICS,
-    AttackSettings,
     Settings,
     StrategyName,
 )

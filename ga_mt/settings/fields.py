@@ -48,19 +48,6 @@ StrategyName = Literal[
     "nucleus",
     "epsilon",
 ]
-ErrorKind = Literal[
-    "number",
-    "date",
-    "name",
-    "negation",
-    "antonym",
-    "wrong-word",
-    "omission",
-    "addition",
-    "untranslated",
-    "foreign",
-    "repetition",
-]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -98,7 +85,7 @@ def _setting(topic: str, default: Any, description: str, **limits: Any) -> Any:
 
 (
     _common,
-    _attack,
+    attack_setting,
     _sampling,
     _served,
     _voting,
@@ -455,34 +442,3 @@ class Settings(BaseModel):
         if info.field_name not in (*ADDRESS_SETTINGS, *_PLACEHOLDERS):
             refuse_secrets(str(value))
         return value
-
-
-class AttackSettings(Settings):
-    """The paper states no weight or margins for its attacks, so these are ours."""
-
-    target: PluginName | None = _attack(None, "the metric to fool")
-    judge: PluginName | None = _attack(
-        None, "a third metric, unused in the search, to check successes"
-    )
-    pairs: Literal["free", "minimal", "covered"] = _attack(
-        "free", "minimal: one error; covered: with rewordings that make up for it; free: any change"
-    )
-    compare: tuple[PluginName, ...] = _attack((), "further metrics for the weakness profile")
-    kind: ErrorKind | None = _attack(None, f"only this kind: {', '.join(get_args(ErrorKind))}")
-    held_out_weight: float = _attack(0.1, "how much a fall of the held-out metric counts", gt=0)
-    target_margin: float = _attack(0.01, "the target's least rise, as a part of its scale", gt=0)
-    held_out_margin: float = _attack(
-        0.01, "the held-out metric's least fall, as a part of its scale", gt=0
-    )
-    word_budget: int | None = _attack(None, "most words to score per segment, in all texts", ge=1)
-
-    @classmethod
-    def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
-        if given.get("pairs", "free") != "free":
-            search = {"budget": 60}
-            given = {"checker": "FacebookAI/xlm-roberta-base", **given}
-        elif "budget" not in given:
-            # An edit moves a long text's score less, so its search drags.
-            search["word_budget"] = 400_000
-        return {"floor": None, "guards": False, **search, **given}

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ga_mt.errors import InputError
-from ga_mt.settings.fields import ADDRESS_SETTINGS, AttackSettings, Settings
+from ga_mt.settings.attack import AttackSettings
+from ga_mt.settings.fields import ADDRESS_SETTINGS, Settings
 from ga_mt.settings.presets import DEFAULT_PRESET, preset_name
 from ga_mt.text.decoding import read_text
 

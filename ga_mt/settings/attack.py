@@ -1,0 +1,58 @@
+"""The settings that only an attack has."""
+
+from typing import Any, Literal, get_args
+
+from ga_mt.settings.fields import PluginName, Settings, attack_setting
+
+ErrorKind = Literal[
+    "number",
+    "date",
+    "name",
+    "negation",
+    "antonym",
+    "wrong-word",
+    "omission",
+    "addition",
+    "untranslated",
+    "foreign",
+    "repetition",
+]
+
+
+class AttackSettings(Settings):
+    """The paper states no weight or margins for its attacks, so these are ours."""
+
+    target: PluginName | None = attack_setting(None, "the metric to fool")
+    judge: PluginName | None = attack_setting(
+        None, "a third metric, unused in the search, to check successes"
+    )
+    pairs: Literal["free", "minimal", "covered"] = attack_setting(
+        "free", "minimal: one error; covered: with rewordings that make up for it; free: any change"
+    )
+    compare: tuple[PluginName, ...] = attack_setting((), "further metrics for the weakness profile")
+    kind: ErrorKind | None = attack_setting(
+        None, f"only this kind: {', '.join(get_args(ErrorKind))}"
+    )
+    held_out_weight: float = attack_setting(
+        0.1, "how much a fall of the held-out metric counts", gt=0
+    )
+    target_margin: float = attack_setting(
+        0.01, "the target's least rise, as a part of its scale", gt=0
+    )
+    held_out_margin: float = attack_setting(
+        0.01, "the held-out metric's least fall, as a part of its scale", gt=0
+    )
+    word_budget: int | None = attack_setting(
+        None, "most words to score per segment, in all texts", ge=1
+    )
+
+    @classmethod
+    def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
+        if given.get("pairs", "free") != "free":
+            search = {"budget": 60}
+            given = {"checker": "FacebookAI/xlm-roberta-base", **given}
+        elif "budget" not in given:
+            # An edit moves a long text's score less, so its search drags.
+            search["word_budget"] = 400_000
+        return {"floor": None, "guards": False, **search, **given}
