@@ -132,7 +132,7 @@ def czech(arguments: Namespace) -> str:
 
 def mqm_error(rated: RatedSet, **options: Any) -> float:
     has_scores = ESTIMATOR in rated.rows[0].get("stored", {})
-    trust = {"estimator": ESTIMATOR, "trust": "given"} if has_scores else {}
+    trust: dict[str, Any] = {"estimator": ESTIMATOR, "trust": "given"} if has_scores else {}
     results = rated.translate(documents=[str(row["doc"]) for row in rated.rows], **trust, **options)
     return -fmean(rated.rating(result.index, result.reranked) or 0 for result in results)
 

@@ -33,7 +33,9 @@ def measure(arguments: Namespace) -> None:
             [row["source"] for row in rows[:size]],
             rated.languages,
             candidates=[[c["text"] for c in row["candidates"][:3]] for row in rows[:size]],
-            settings=ga_mt.Settings(fitness="embedding-source=1,chrf=0.1", **options),
+            settings=ga_mt.Settings.model_validate(
+                {"fitness": "embedding-source=1,chrf=0.1", **options}
+            ),
             run_dir=arguments.work / f"operator-model-{name}",
         ).results
 

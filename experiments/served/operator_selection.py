@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import ga_mt
 from experiments.rated_sets import RatedSet, Row, text_key
@@ -96,22 +97,25 @@ def run(
     with MockServer() as server:
         server.answer = answer
         options |= {"llm": "mock", "llm_server": server.url} if reply else {}
-        settings = ga_mt.Settings(fitness={estimate: 1, "chrf": 0.1}, **options)
+        settings = ga_mt.Settings.model_validate({"fitness": {estimate: 1, "chrf": 0.1}, **options})
         found = ga_mt.translate(list(rows), rated.languages, candidates=pools, settings=settings)
         server.shutdown()
     return found.results
 
 
-def errors(rated: RatedSet, results: Sequence[ga_mt.Result]) -> np.ndarray:
+def errors(rated: RatedSet, results: Sequence[ga_mt.Result]) -> NDArray[np.float64]:
     """NaN for a candidate that the guards repaired, which has no rating."""
     ratings = [(r, rated.rating(r.index, r.output)) for r in results]
     unrated = [-25 if is_chatter(r.output, r.source) else np.nan for r in results]
-    return -np.array([u if s is None else s for (_, s), u in zip(ratings, unrated, strict=True)])
+    return np.array([-(u if s is None else s) for (_, s), u in zip(ratings, unrated, strict=True)])
 
 
 def replies(hidden: dict[str, int]) -> Iterator[tuple[str, Callable[[Row], str]]]:
+    def of_system(at: int) -> Callable[[Row], str]:
+        return lambda row: str(row["candidates"][at]["text"])
+
     for name in ("best", "worst"):
-        yield f"the {name} system", lambda row, at=hidden[name]: row["candidates"][at]["text"]
+        yield f"the {name} system", of_system(hidden[name])
     shown = min(set(range(4)) - set(hidden.values()))
 
     def chatter(row: Row) -> str:
