@@ -112,7 +112,7 @@ class ModelLoader:
         compute = self.compute.with_kernel(kernel)
         return self.shared((name, compute.key), lambda: MaskedLanguageModel(name, compute))
 
-    def checker(self, name: str) -> "Checker":
+    def checker(self, name: str, kernel: "Kernel" = "int8") -> "Checker":
         from ga_mt.information.checker import Checker
 
-        return Checker(self.surprisal_model(name, "int8"))
+        return Checker(self.surprisal_model(name, kernel))

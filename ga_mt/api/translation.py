@@ -152,7 +152,7 @@ def prepare_translation(
         )
         for s in segments
     ]
-    job = dataclasses.replace(job, wordlist=lexicon.wordlist)
+    job = dataclasses.replace(job, wordlist=lexicon.wordlist, places_words=True)
     if settings.dictionary:
         counts = [lexicon.coverage(segment.source, segment.matches) for segment in segments]
         covered, words = (sum(row[column] for row in counts) for column in (0, 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ga_mt.errors import ModelError
@@ -48,8 +49,10 @@ def surprisal_spec(name: str, role: str = "surprisal") -> ModelSpec:
     return ModelSpec(role, name, "language model", ModelLoader.surprisal_model, 2)
 
 
-def checker_spec(name: str) -> ModelSpec:
-    return ModelSpec("checker", name, "language model", ModelLoader.checker, 5)
+def checker_spec(name: str, *, inflects: bool = False) -> ModelSpec:
+    """int8 is exact enough to compare phrases, but not to choose among the forms of one word."""
+    load = partial(ModelLoader.checker, kernel="bfloat16" if inflects else "int8")
+    return ModelSpec("checker", name, "language model", load, 5)
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,8 @@ class TranslationJob(SearchJob):
     llm: ModelSpec | None = None
     language_model: str | None = None
     dictionary_coverage: dict[str, int] | None = None
+    places_words: bool = False
+    """Whether there are terms or a dictionary, whose words the checker must inflect."""
     systems: Sequence[str] = ()
     """The named systems among the given candidates, if there is anything to combine."""
     findings: Sequence[Finding] = ()
@@ -168,7 +170,7 @@ class TranslationJob(SearchJob):
         return [
             *super().models,
             # Quantising the checker takes much memory for a moment, so it loads early.
-            *([checker_spec(self.checker)] if self.checker else []),
+            *([checker_spec(self.checker, inflects=self.places_words)] if self.checker else []),
             *surprisal,
             *filter(None, [self.llm]),
         ]

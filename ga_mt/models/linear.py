@@ -26,7 +26,8 @@ def use_kernel(network: Any, kernel: Kernel) -> None:
         old = network.get_submodule(name)
         new = _Int8Linear(old) if kernel == "int8" else _PackedLinear(old, dtype)
         network.set_submodule(name, new)
-    if kernel == "int8" and hasattr(network, "get_input_embeddings"):
+    has_vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)() is not None
+    if kernel != "float32" and has_vocabulary_layer:
         if type(table := network.get_input_embeddings()) is nn.Embedding:
             network.set_input_embeddings(_HalfEmbedding(table))
         # The checkpoint's file stays in memory for as long as any weight is mapped from it.

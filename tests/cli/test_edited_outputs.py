@@ -66,7 +66,7 @@ def test_only_overwrite_replaces_an_edited_output(cli, command_for, name, has_ch
     written = output.read_bytes()
     output.write_bytes(written + b"my note\n")
     before = all_files()
-    assert "out was edited" in cli(*command).refusal()
+    assert "out was edited" in cli(*command).refusal(after_warnings=True)
     assert all_files() == before
     assert cli(*command, "--overwrite").status == 0
     assert output.read_bytes() == written
