@@ -5,13 +5,12 @@ import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import cycle, islice, zip_longest
+from itertools import zip_longest
 from random import Random
 from statistics import fmean
 from typing import Any
 
 from ga_mt.constraints.pool import Pool
-from ga_mt.evolution import fusion
 from ga_mt.evolution.context import Context, Models
 from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache, quality_terms
 from ga_mt.evolution.loop import Evolution, Scored
@@ -19,6 +18,7 @@ from ga_mt.evolution.mutations.dictionary import Allowance, Fix, corrected, find
 from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.parts import LONGEST_PART, Parts
 from ga_mt.evolution.recipes import Search
+from ga_mt.evolution.rewriting import rewrites
 from ga_mt.evolution.sentences import loci
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
@@ -33,8 +33,6 @@ from ga_mt.text.words import changed_words, split_words
 SEARCH_VERSION = 3
 """This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
-_LEAST_GAIN_OF_A_REWRITE = 0.04
-"""For each unit of the QE terms' weight. With less, a bad model wins by the estimate's noise."""
 _MOST_JOINED = 64
 """Each costs a scoring of the whole text, so a limit keeps a document's cost linear."""
 
@@ -97,7 +95,7 @@ class SegmentSearch:
             outcome.steps += crossed.steps
             outcome.evaluations += crossed.evaluations - 1
         if calls:
-            await self._rewrite(pool, outcome, calls)
+            await self._rewrite(pool, outcome)
         outcome.fixes = fixes
         await self._apply_veto(outcome)
         outcome.ranked = _output_and_starts(outcome.history[-1], whole)
@@ -184,42 +182,21 @@ class SegmentSearch:
             limit = parts * settings.dictionary_allowance
             fitness.stand_in = Allowance(baseline.text, pool.matches, pool.donors, limit)
 
-    async def _rewrite(self, pool: Pool, outcome: Outcome, calls: int) -> None:
-        """Let fusion and post-editing take turns at the best text, as a whole.
-
-        The floor, the checker and the rules for rewordings measure a text by the candidates, and
-        would refuse what is new in it. So the guards and the fitness alone judge these few texts.
-        """
-        settings, context, best = self.operators.settings, self._context(pool), outcome.history[-1]
-        fitness = Fitness(outcome.scorer, self.weights, None, (), pool.penalty)
-        fitness.guard = guard = pool.guard_from(best.text)
-        if not guard(best.text):
-            return  # The source has no words.
+    async def _rewrite(self, pool: Pool, outcome: Outcome) -> None:
+        budget, context = self.operators.settings.budget or math.inf, self._context(pool)
+        if outcome.evaluations >= budget:
+            return
         # The vote ranks the mates, since the floor has spared most of them a neural score.
         votes = self.models.string_scorer("chrf", pool.references)(pool.donors)
         mates = _ranked(dict(zip(pool.donors, votes, strict=True)), pool.doubted)
-        seen = {best.text, *pool.candidates}
-        weight = sum(self.weights[spec] for spec in context.models.estimators)
-        least = max(settings.least_gain, _LEAST_GAIN_OF_A_REWRITE * weight)
-        mates = [text for text in mates if text != best.text]
-        names = [name for name in self.operators.with_llm if mates or name != "fusion"]
-        for turn, name in enumerate(islice(cycle(names), calls)):
-            if outcome.evaluations >= (settings.budget or math.inf):
+        best = outcome.history[-1]
+        async for name, won in rewrites(best, mates, pool, self.weights, self.operators, context):
+            outcome.evaluations += 1
+            if won:
+                outcome.steps.append(Step(name, changed_words(outcome.history[-1].text, won.text)))
+                outcome.history.append(won)
+            if outcome.evaluations >= budget:
                 break
-            text = str(
-                await fusion.cross(best.text, mates[turn // len(names) % len(mates)], context)
-                if name == "fusion"
-                else await self.operators.mutate(name, best.text, context)
-            )
-            for _, correct in pool.corrections if text != best.text else ():
-                text = correct(text)
-            if text not in seen:
-                seen.add(text)
-                [score] = await fitness.evaluate([text])
-                outcome.evaluations += 1
-                if score > best.fitness + least:
-                    outcome.steps.append(Step(name, changed_words(best.text, text)))
-                    outcome.history.append(best := Scored(text, score))
 
     async def _apply_veto(self, outcome: Outcome) -> None:
         """The veto steers the result, so it sees only the pseudo-references."""
