@@ -59,8 +59,10 @@ def _export(arguments: argparse.Namespace) -> None:
 
     # The run does not know where its inputs are, so a file that ga-mt did not write is kept too.
     Outputs(arguments, is_repeat=True).write(arguments.output, lines(kind, counted()))
-    level = logging.INFO if count else logging.WARNING
-    logging.getLogger("ga_mt").log(level, "exported %d row(s) of %s", count, kind)
+    level, hint = logging.INFO if count else logging.WARNING, ""
+    if not count and kind in _KINDS_OF_FLAG["margin"]:
+        hint = "; a translation gives more pairs if it had --trust, or with a lower --margin"
+    logging.getLogger("ga_mt").log(level, "exported %d row(s) of %s%s", count, kind, hint)
 
 
 EXPORT = options.Command(
