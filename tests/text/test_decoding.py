@@ -53,7 +53,7 @@ def test_files_joined_with_cat(lines_of):
         (b"one\ntw\0o\n\0", "line 2: a NUL byte"),
         (b"\0" * 64, "line 1: a NUL byte"),
         ("a\nb".encode("utf-16")[:-1], "line 2: not UTF-16"),
-        (gzip.compress(b"text\n" * 9)[:-9], "cannot be read"),
+        (gzip.compress(b"text\n" * 9, mtime=0)[:-9], "cannot be read"),
         (b"\x1f\x8bnonsense", "cannot be read"),
         (b"PK\x03\x04\0\0", "line 1: a NUL byte"),
         ("Да\nНет".encode("utf-16-le"), "line 2: a NUL byte"),
@@ -67,14 +67,14 @@ def test_a_refusal_names_the_cause(lines_of, data, message):
 
 def test_the_limit_applies_after_decompression(lines_of, monkeypatch):
     monkeypatch.setattr(decoding, "MAX_FILE_BYTES", 1000)
-    assert lines_of(gzip.compress(b"a" * 1000)) == ["a" * 1000]
+    assert lines_of(gzip.compress(b"a" * 1000, mtime=0)) == ["a" * 1000]
     with pytest.raises(InputError, match="limit of 1,000"):
-        lines_of(gzip.compress(b"a" * 1001))
+        lines_of(gzip.compress(b"a" * 1001, mtime=0))
 
 
 def test_standard_input(monkeypatch):
     reader, writer = os.pipe()
-    os.write(writer, gzip.compress(b"a\r\nb"))
+    os.write(writer, gzip.compress(b"a\r\nb", mtime=0))
     os.close(writer)
     with os.fdopen(reader) as pipe:
         monkeypatch.setattr("sys.stdin", pipe)
