@@ -13,6 +13,10 @@ _USUAL_ROWS = 256
 _ZERO_POINT = 128
 _ROWS_AT_ONCE = 512
 _ROW_MULTIPLE = 8
+_AS_FLOAT32: tuple[object, ...] = (1.0, 0, torch.float32, "none", [], "")
+"""An int8 kernel's output scale, zero point and type, and its activation, which is none."""
+_ONE_BY_ONE = ([1, 1], [0, 0], [1, 1], 1)
+"""A convolution's stride, padding, dilation and groups."""
 
 
 def use_kernel(network: Any, kernel: Kernel) -> None:
@@ -22,9 +26,10 @@ def use_kernel(network: Any, kernel: Kernel) -> None:
         return
     is_half = kernel == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
     dtype = torch.bfloat16 if is_half else torch.float32
+    int8 = _Int8Linear if torch.cpu._is_vnni_supported() else _Int8Convolution
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         old = network.get_submodule(name)
-        new = _Int8Linear(old) if kernel == "int8" else _PackedLinear(old, dtype)
+        new = int8(old) if kernel == "int8" else _PackedLinear(old, dtype)
         network.set_submodule(name, new)
     has_vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)() is not None
     if kernel != "float32" and has_vocabulary_layer:
@@ -70,11 +75,11 @@ class _Int8Linear(nn.Module):
     """Each token and each output has a scale of its own. One scale for a whole batch would be far
     less exact, and would make a text's result depend on the others."""
 
+    _largest_weight = 127
+
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         self.out_features, self.bias = layer.out_features, layer.bias
-        # Without VNNI, a kernel adds pairs of products in 16 bits, which 8-bit weights overflow.
-        largest = 127 if torch.cpu._is_vnni_supported() else 63
         weights = layer.weight.data
         self._scales, rounded = (
             torch.empty(len(weights)),
@@ -82,10 +87,18 @@ class _Int8Linear(nn.Module):
         )
         # A vocabulary's layer is large, so it is never copied whole in full precision.
         for rows in (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(weights), _ROWS_AT_ONCE)):
-            self._scales[rows] = _largest(weights[rows])[:, 0] / largest
+            self._scales[rows] = _largest(weights[rows])[:, 0] / self._largest_weight
             rounded[rows] = (weights[rows] / self._scales[rows, None]).round_()
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded, [_USUAL_ROWS, layer.in_features])
+        self._packed = self._pack(rounded)
         self._zeros = torch.zeros(layer.out_features, dtype=torch.long)
+
+    def _pack(self, weights: Tensor) -> Any:
+        return torch.ops.onednn.qlinear_prepack(weights, [_USUAL_ROWS, weights.shape[1]])
+
+    def _multiply(self, rows: Tensor) -> Any:
+        return torch.ops.onednn.qlinear_pointwise(
+            rows, 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None, *_AS_FLOAT32
+        )
 
     @cached_property
     def weight(self) -> Tensor:
@@ -96,14 +109,37 @@ class _Int8Linear(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         scales = _largest(states).div_(127)
         rounded = (states / scales).add_(_ZERO_POINT + 0.5).to(torch.uint8)
-        found: Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(_padded(rounded), 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None),
-            *(1.0, 0, torch.float32, "none", [], ""),
-        )
-        found = _unpadded(found, states)
+        found = _unpadded(self._multiply(_padded(rounded)), states)
         if self.bias is None:
             return found.mul_(scales)
         return torch.addcmul(self.bias, found, scales, out=found)
+
+
+class _Int8Convolution(_Int8Linear):
+    """Without VNNI, oneDNN's int8 product lays its weights out again on every call. A convolution
+    of width 1 gives the same numbers and does not, so it is several times as fast for few rows."""
+
+    # These kernels add pairs of products in 16 bits, which 8-bit weights overflow.
+    _largest_weight = 63
+
+    def _pack(self, weights: Tensor) -> Any:
+        shape = [1, weights.shape[1], 1, _USUAL_ROWS]
+        return torch.ops.onednn.qconv_prepack(
+            weights[:, :, None, None], self._scales, 1.0, _ZERO_POINT, *_ONE_BY_ONE, shape
+        )
+
+    def _multiply(self, rows: Tensor) -> Any:
+        image = rows[None, None].permute(0, 3, 1, 2)
+        found = torch.ops.onednn.qconv2d_pointwise(
+            *(image, 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None),
+            *(*_ONE_BY_ONE, *_AS_FLOAT32),
+        )
+        return found[0, :, 0].T
+
+    @cached_property
+    def weight(self) -> Tensor:
+        dense: Tensor = self._packed.to_dense().flatten(1) * self._scales[:, None]
+        return dense
 
 
 def _padded(states: Tensor) -> Tensor:

@@ -22,6 +22,19 @@ def test_a_kernel_gives_the_plain_layers_numbers_whatever_else_is_in_the_batch(k
     assert torch.allclose(fast[0].weight, plain[0].weight, atol=error / 10)
 
 
+@pytest.mark.parametrize("rows", [1, 8, 33, 300])
+def test_int8_without_vnni_gives_the_products_of_the_rounded_numbers(monkeypatch, rows):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(48, 70, bias=False).requires_grad_(False)
+    layer.weight.copy_(torch.randint(-63, 64, (70, 48)))[:, 0] = 63
+    states = torch.randint(-127, 128, (rows, 48)).float()
+    states[:, 0] = 127
+    use_kernel(fast := torch.nn.Sequential(copy.deepcopy(layer)), "int8")
+    assert torch.equal(fast(states), layer(states))
+    assert torch.equal(fast[0].weight, layer.weight)
+
+
 def test_a_named_dtype_holds_for_every_model():
     assert Compute("cpu").with_kernel("int8").kernel == "int8"
     assert Compute("cpu", dtype="float32").with_kernel("int8").kernel == "float32"
