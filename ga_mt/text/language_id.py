@@ -37,7 +37,14 @@ _SHORTEST_FOREIGN = 8
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_pickled_model(MODEL_FILE)
+    class SparseIdentifier(LanguageIdentifier):  # type: ignore[misc]
+        def nb_classprobs(self, counts: Any) -> Any:
+            """A text has few of the features. A product over all of them wakes the BLAS library's
+            threads, which then keep every core busy with waiting."""
+            present = counts.nonzero()[0]
+            return (counts[present, None] * self.nb_ptc[present]).sum(axis=0) + self.nb_pc
+
+    return SparseIdentifier.from_pickled_model(MODEL_FILE)
 
 
 def _sample(text: str) -> str:
