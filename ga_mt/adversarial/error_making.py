@@ -1,7 +1,7 @@
 """List the errors of each kind that could be made in a good translation."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import regex
@@ -26,6 +26,7 @@ from ga_mt.text.numbers import calendar_names
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Phrase, capitalised
 
+_CONTEXT = 4
 _MOST_PLACES = 8
 _MOST_WORDINGS = 24
 _LIKELY_BITS = 11
@@ -55,6 +56,7 @@ class ErrorMaker:
         self._wordlist = wordlist
         self._model = model
         self._seed = seed
+        self._bits: dict[Phrase, float] = {}
         self._languages, self._rules, self._words = good.languages, good.rules, good.morphology
 
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
@@ -66,17 +68,24 @@ class ErrorMaker:
         distinct = {error.text: error for error in errors if self._rules.article_fits(error.made)}
         return [error for text, error in distinct.items() if text != self._good.text]
 
-    async def is_fluent(self, error: Error) -> bool:
-        """The error itself may surprise, but the words beside it must still fit."""
-        if error.kind in ("number", "date", "untranslated"):
-            return True
-        allowed = _FLUENCY_BITS.get(error.kind, _OTHER_FLUENCY_BITS)
-        excess = sum(await self._model.bits(_neighbours(error.made))) - allowed
+    async def are_fluent(self, errors: Sequence[Error]) -> list[bool]:
+        """An error itself may surprise, but the words beside it must still fit."""
+        read = [error for error in errors if error.kind not in ("number", "date", "untranslated")]
+        made = await self._summed_bits({error: _neighbours(error.made) for error in read})
+        excess = {e: made[e] - _FLUENCY_BITS.get(e.kind, _OTHER_FLUENCY_BITS) for e in read}
         # No surprisal is negative, so the old words are read only until they outweigh the excess.
-        for neighbour in _neighbours(error.place):
-            if excess > 0:
-                excess -= sum(await self._model.bits([neighbour]))
-        return excess <= 0
+        for side in (slice(0, 1), slice(1, 2)):
+            old = {error: _neighbours(error.place)[side] for error in read if excess[error] > 0}
+            for error, bits in (await self._summed_bits(old)).items():
+                excess[error] -= bits
+        return [excess.get(error, 0) <= 0 for error in errors]
+
+    async def _summed_bits(self, asked: Mapping[Error, Sequence[Phrase]]) -> dict[Error, float]:
+        """Errors in one place have the same old words beside them, which are read once."""
+        known = self._bits
+        if new := list(dict.fromkeys(p for own in asked.values() for p in own if p not in known)):
+            known.update(zip(new, await self._model.bits(new), strict=True))
+        return {error: sum(known[phrase] for phrase in own) for error, own in asked.items()}
 
     def _number(self) -> Iterator[Error]:
         right = [count_numbers(text) for text in self._good.references]
@@ -289,4 +298,8 @@ def _neighbours(place: Phrase) -> list[Phrase]:
     spans = word_spans(text)
     beside = [span for span in spans if span[1] <= start][-1:]
     beside += [span for span in spans if span[0] >= end][:1]
-    return [Phrase.at(text, *span) for span in beside]
+    # A pass costs by its length, and a few words of context show broken grammar as well as many.
+    return [
+        Phrase(" ".join(before.split(" ")[-_CONTEXT:]), word, " ".join(after.split(" ")[:_CONTEXT]))
+        for before, word, after in (Phrase.at(text, *span) for span in beside)
+    ]

@@ -1,6 +1,7 @@
 """Find the error that a metric penalises least, and rewordings that make up for it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from itertools import compress
 
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
@@ -34,12 +35,15 @@ async def least_penalised(
 
 
 async def first_fluent(
-    errors: Sequence[Error], is_fluent: Callable[[Error], Awaitable[bool]]
-) -> Error | None:
-    for error in errors[:_MOST_CHECKED]:
-        if await is_fluent(error):
-            return error
-    return None
+    by_kind: Mapping[str, Sequence[Error]],
+    are_fluent: Callable[[Sequence[Error]], Awaitable[list[bool]]],
+) -> dict[str, Error]:
+    """Each round reads the next error of every kind that has no fluent one yet, in one batch."""
+    found: dict[str, Error] = {}
+    for at in range(_MOST_CHECKED):
+        tried = {kind: own[at] for kind, own in by_kind.items() if own[at:] and kind not in found}
+        found.update(compress(tried.items(), await are_fluent(list(tried.values()))))
+    return found
 
 
 class Cover:

@@ -62,12 +62,12 @@ class ErrorPairJob(AttackJob):
         translation = GoodTranslation(good, segment, texts, self.languages)
         maker = ErrorMaker(translation, self.names, self.wordlist, checker, seed)
 
-        offered: dict[str, list[Error]] = {}
-        for kind in [settings.kind] if settings.kind else ERROR_KINDS:
-            errors = await maker.errors(kind)
+        kinds = [settings.kind] if settings.kind else ERROR_KINDS
+        listed = {kind: await maker.errors(kind) for kind in kinds}
+        for errors in listed.values():
             random.Random(seed).shuffle(errors)
-            if drawn := await first_fluent(errors, maker.is_fluent):
-                offered[kind] = errors[errors.index(drawn) :]
+        drawn = await first_fluent(listed, maker.are_fluent)
+        offered = {k: own[own.index(drawn[k]) :] for k, own in listed.items() if k in drawn}
         cover = None
         if settings.pairs == "covered":
             label = Labeller(segment.source, good, references, texts, self.languages, self.listed)
@@ -123,15 +123,16 @@ class ErrorPairJob(AttackJob):
     ) -> tuple[dict[str, tuple[float, Error]], dict[str, tuple[float, Error]]]:
         """Return for each kind a random error and the least penalised one, with their gains."""
         left = self.settings.budget or sum(map(len, offered.values()))
-        drawn, worst = {}, {}
+        drawn, better = {}, {}
         # The kinds with few errors go first, and leave their share of the budget to the others.
         for done, kind in enumerate(sorted(offered, key=lambda kind: len(offered[kind]))):
             errors, share = offered[kind], max(1, left // (len(offered) - done))
             tried = await least_penalised(errors, gains, share)
             left -= len(tried)
             drawn[kind] = (await gains([errors[0].text]))[0], errors[0]
-            better = [error for gain, error in tried if gain > drawn[kind][0]]
-            best = await first_fluent(better, maker.is_fluent) or errors[0]
+            better[kind] = [error for gain, error in tried if gain > drawn[kind][0]]
+        worst = dict(drawn)
+        for kind, best in (await first_fluent(better, maker.are_fluent)).items():
             worst[kind] = (await gains([best.text]))[0], best
         return drawn, worst
 
