@@ -27,12 +27,13 @@ def use_kernel(network: Any, kernel: Kernel) -> None:
     is_half = kernel == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
     dtype = torch.bfloat16 if is_half else torch.float32
     int8 = _Int8Linear if torch.cpu._is_vnni_supported() else _Int8Convolution
+    vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)()
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         old = network.get_submodule(name)
-        new = int8(old) if kernel == "int8" else _PackedLinear(old, dtype)
-        network.set_submodule(name, new)
-    has_vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)() is not None
-    if kernel != "float32" and has_vocabulary_layer:
+        # The vocabulary's layer is the largest, and no later layer magnifies its rounding.
+        is_int8 = kernel == "int8" or (kernel == "bfloat16" and old is vocabulary_layer)
+        network.set_submodule(name, int8(old) if is_int8 else _PackedLinear(old, dtype))
+    if kernel != "float32" and vocabulary_layer is not None:
         if type(table := network.get_input_embeddings()) is nn.Embedding:
             network.set_input_embeddings(_HalfEmbedding(table))
         # The checkpoint's file stays in memory for as long as any weight is mapped from it.
