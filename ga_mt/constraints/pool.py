@@ -65,6 +65,10 @@ class Pool:
             corrections=[*self.corrections, (name, correct)],
         )
 
+    def suits_document(self, text: str, other: str) -> bool:
+        """Whether a text keeps to its document's choices better than another does."""
+        return self.penalty is not None and self.penalty(text) < self.penalty(other)
+
     def repair_steps(self, reranked: str, start: str) -> list[Step]:
         placed = self.terms.original if self.terms else start
         pairs = {"repair": (reranked, placed), "glossary": (placed, start)}

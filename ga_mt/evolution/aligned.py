@@ -16,7 +16,8 @@ from ga_mt.text.words import bare_words, changed_words
 
 _MOST_STEPS = 20
 _LEAST_GAIN_IN_WORDS = 0.3
-_LEAST_LEAD = 0.2
+LEAST_LEAD = 0.2 - 1e-9
+"""A fifth of the vote, less what rounding may take from a sum of shares."""
 
 
 class AlignedGenome:
@@ -78,7 +79,7 @@ class AlignedGenome:
             words = bare_words(reference)
             nearer = Indel.distance(old, words) - Indel.distance(new, words)
             lead += share * (nearer / size if size and abs(nearer) == size else 0)
-        return lead < _LEAST_LEAD - 1e-9
+        return lead < LEAST_LEAD
 
     def individual(self, text: str, operator: str, *parents: Individual) -> Individual:
         """Read an operator's result as the parents' genes that it has kept, and one new gene."""

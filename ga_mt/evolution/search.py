@@ -30,7 +30,7 @@ from ga_mt.segment import DictionaryMatch, ScoringContext, Step, seed_for
 from ga_mt.text.sentence_alignment import Paragraph
 from ga_mt.text.words import changed_words, split_words
 
-SEARCH_VERSION = 3
+SEARCH_VERSION = 4
 """This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
 _MOST_JOINED = 64
@@ -229,9 +229,14 @@ class SegmentSearch:
             own = dataclasses.replace(pool, references=locus.references)
             scores = await self._fitness(own, locus.options).evaluate(locus.options)
             guard = cache(partial(pool.guard_from, locus.options[0]))
-            admitted = (t for t in locus.gaining(scores) if guard()(t) and keeps_register()(t))
-            text = next(admitted, own_text := locus.options[0])
-            # Where a QE model has scored each sentence, it is the better judge.
+            gaining, own_text = locus.gaining(scores), locus.options[0]
+            # Where a QE model has scored each sentence, it is a better judge than the vote's
+            # evidence or the checker.
+            if settings.evidence and not pool.sentence_votes:
+                gaining = [
+                    t for t in gaining if locus.has_evidence(t) or pool.suits_document(t, own_text)
+                ]
+            text = next((t for t in gaining if guard()(t) and keeps_register()(t)), own_text)
             checker = None if text == own_text or pool.sentence_votes else self.checker
             is_refused = checker and not await checker.accepts(own_text, text)
             chosen.append(own_text if is_refused else text)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from ga_mt.constraints.pool import Pool
+from ga_mt.evolution.aligned import LEAST_LEAD
 from ga_mt.segment import ScoringContext
 from ga_mt.text.sentence_alignment import Paragraph
-from ga_mt.text.words import size
+from ga_mt.text.words import bare_words, size
 
 _LEAST_GAIN = 0.02
 """A smaller gain is not worth the risk that two systems' sentences do not fit together."""
@@ -29,6 +30,24 @@ class Locus:
         """The options that clearly beat the base text's, the best first."""
         ranked = sorted(zip(scores, self.options, strict=True), key=lambda pair: -pair[0])
         return [text for score, text in ranked if score > scores[0] + _LEAST_GAIN]
+
+    def has_evidence(self, text: str) -> bool:
+        """A sentence brings its system's own errors, in the words that few others have. So the
+        rarest word that it brings must have clearly more of the vote than the rarest it removes."""
+        votes = list(
+            zip(map(_words, self.references.references), self.references.shares, strict=True)
+        )
+
+        def rarest(words: set[str], otherwise: float) -> float:
+            shares = (sum(share for own, share in votes if word in own) for word in words)
+            return min(shares, default=otherwise)
+
+        old, new = _words(self.options[0]), _words(text)
+        return rarest(new - old, 1) - rarest(old - new, 0) >= LEAST_LEAD
+
+
+def _words(text: str) -> set[str]:
+    return {word.casefold() for word in bare_words(text) if word[:1].isalnum()}
 
 
 def loci(base: str, pool: Pool, paragraph: Paragraph) -> Iterator[Locus]:

@@ -154,3 +154,21 @@ def test_an_edit_needs_more_votes_than_the_words_that_it_replaces():
     pool = [POOL[0]] * 3 + [POOL[2], FRAME.format("greise", "Vehikel", "Kinder")]
     assert run(SOURCE, pool, **options).output == lone
     assert run(SOURCE, pool, **options, evidence=True).output == POOL[0]
+
+
+@pytest.mark.parametrize(("holders", "is_exchanged"), [(1, False), (3, True)])
+def test_an_exchanged_sentence_needs_a_lead_for_its_rarest_word(holders, is_exchanged):
+    """The best candidate has an odd verb. Each sentence with the right one has an adjective."""
+    frame = "Wir verkaufen jeden Morgen {} Brot."
+    words = [*["frisches"] * holders, "warmes", "neues", "gutes", "feines"][:5]
+    pool = [f"{GOOD[0]} Wir backen jeden Morgen Brot. {GOOD[2]}"]
+    for at, word in enumerate(words):
+        first, last = (own.replace("e", "aiouy"[at]) for own in (GOOD[0], GOOD[2]))
+        pool.append(f"{first} {frame.format(word)} {last}")
+    # The fitness holds on to the best candidate's other sentences, and leaves this one to the vote.
+    keeps = estimator(lambda text: float(GOOD[0] in text and GOOD[2] in text))
+    options = {"fitness": {"chrf": 1, keeps: 1}, "floor": None, "mutation_rate": 0}
+    free = run(" ".join(SOURCES), pool, **options)
+    assert free.reranked == pool[0] and "verkaufen" in free.output
+    output = run(" ".join(SOURCES), pool, **options, evidence=True).output
+    assert output == (" ".join(GOOD) if is_exchanged else pool[0])
