@@ -108,3 +108,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(handler)
         log.propagate = propagates
+        if argv is None:  # The process ends next, and need not search its models for garbage first.
+            gc.freeze()
