@@ -12,6 +12,8 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+_INSTRUCTION_SETS = ("avx512_bf16", "avx512_vnni", "avx2")
+
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
@@ -42,8 +44,11 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]], digits: int 
 
 def _hardware() -> str:
     info = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{os.cpu_count()} cores of {found[1] if found else platform.processor()}"
+    text = info.read_text() if info.exists() else ""
+    found = re.search(r"model name\s*: (.*)", text)
+    # A virtual machine may give several generations of processor the same name.
+    newest = next((f" with {flag}" for flag in _INSTRUCTION_SETS if flag in text.split()), "")
+    return f"{os.cpu_count()} cores of {found[1] if found else platform.processor()}{newest}"
 
 
 def _with_section(page: str, heading: str, body: str) -> str:
