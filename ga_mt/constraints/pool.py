@@ -91,7 +91,8 @@ class Constraints:
     @property
     def _factors(self) -> list[float]:
         """Each candidate's trust as a whole, which is its mean share of a sentence's trust."""
-        shares = [[factor / sum(row) for factor in row] for row in self.trust]
+        totals = zip(self.trust, map(sum, self.trust), strict=True)
+        shares = [[factor / total for factor in row] for row, total in totals]
         return list(map(fmean, zip(*shares, strict=True)) if shares[1:] else self.trust[0])
 
     def guarded(self) -> Pool:
