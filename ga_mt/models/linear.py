@@ -20,19 +20,19 @@ _ONE_BY_ONE = ([1, 1], [0, 0], [1, 1], 1)
 
 
 def use_kernel(network: Any, kernel: Kernel) -> None:
-    """Replace the linear layers of a float32 network. Other kinds of CPU keep theirs."""
+    """Replace the linear layers of a float32 network. A CPU without the kernel keeps them."""
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if kernel == "plain" or not (is_x86 and torch.backends.mkldnn.is_available()):
         return
-    is_half = kernel == "bfloat16" and torch.cpu._is_avx512_bf16_supported()
-    dtype = torch.bfloat16 if is_half else torch.float32
     int8 = _Int8Linear if torch.cpu._is_vnni_supported() else _Int8Convolution
     vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)()
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         old = network.get_submodule(name)
         # The vocabulary's layer is the largest, and no later layer magnifies its rounding.
-        is_int8 = kernel == "int8" or (kernel == "bfloat16" and old is vocabulary_layer)
-        network.set_submodule(name, int8(old) if is_int8 else _PackedLinear(old, dtype))
+        if kernel == "int8" or (kernel == "bfloat16" and old is vocabulary_layer):
+            network.set_submodule(name, int8(old))
+        elif kernel == "float32" or torch.cpu._is_avx512_bf16_supported():
+            network.set_submodule(name, _PackedLinear(old, getattr(torch, kernel)))
     if kernel != "float32" and vocabulary_layer is not None:
         if type(table := network.get_input_embeddings()) is nn.Embedding:
             network.set_input_embeddings(_HalfEmbedding(table))
