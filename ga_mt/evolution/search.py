@@ -225,20 +225,20 @@ class SegmentSearch:
         if len(places) < 2 or outcome.evaluations + 2 * spent > (settings.budget or math.inf):
             return outcome
         keeps_register, chosen = cache(partial(pool.screening.register_of, base.text)), []
+        # Where a QE model has scored each sentence, it is the better judge.
+        checker = None if pool.sentence_votes else self.checker
         for locus in places:
             own = dataclasses.replace(pool, references=locus.references)
             scores = await self._fitness(own, locus.options).evaluate(locus.options)
             guard = cache(partial(pool.guard_from, locus.options[0]))
             gaining, own_text = locus.gaining(scores), locus.options[0]
-            # Where a QE model has scored each sentence, it is a better judge than the vote's
-            # evidence or the checker.
-            if settings.evidence and not pool.sentence_votes:
+            # The checker cannot see a fluent mistranslation, but the other candidates show it.
+            if checker and settings.evidence:
                 gaining = [
                     t for t in gaining if locus.has_evidence(t) or pool.suits_document(t, own_text)
                 ]
             text = next((t for t in gaining if guard()(t) and keeps_register()(t)), own_text)
-            checker = None if text == own_text or pool.sentence_votes else self.checker
-            is_refused = checker and not await checker.accepts(own_text, text)
+            is_refused = checker and text != own_text and not await checker.accepts(own_text, text)
             chosen.append(own_text if is_refused else text)
 
         def join(texts: Sequence[str]) -> str:

@@ -2,10 +2,12 @@
 
 import json
 import random
+from unittest.mock import AsyncMock
 
 import pytest
 
 import ga_mt
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.text.sentence_alignment import Paragraph
 
@@ -157,8 +159,11 @@ def test_an_edit_needs_more_votes_than_the_words_that_it_replaces():
 
 
 @pytest.mark.parametrize(("holders", "is_exchanged"), [(1, False), (3, True)])
-def test_an_exchanged_sentence_needs_a_lead_for_its_rarest_word(holders, is_exchanged):
+def test_an_exchanged_sentence_needs_a_lead_for_its_rarest_word(
+    tiny, monkeypatch, holders, is_exchanged
+):
     """The best candidate has an odd verb. Each sentence with the right one has an adjective."""
+    monkeypatch.setattr(CheckerClient, "accepts", AsyncMock(return_value=True))
     frame = "Wir verkaufen jeden Morgen {} Brot."
     words = [*["frisches"] * holders, "warmes", "neues", "gutes", "feines"][:5]
     pool = [f"{GOOD[0]} Wir backen jeden Morgen Brot. {GOOD[2]}"]
@@ -168,6 +173,7 @@ def test_an_exchanged_sentence_needs_a_lead_for_its_rarest_word(holders, is_exch
     # The fitness holds on to the best candidate's other sentences, and leaves this one to the vote.
     keeps = estimator(lambda text: float(GOOD[0] in text and GOOD[2] in text))
     options = {"fitness": {"chrf": 1, keeps: 1}, "floor": None, "mutation_rate": 0}
+    options["checker"] = tiny("gpt2")
     free = run(" ".join(SOURCES), pool, **options)
     assert free.reranked == pool[0] and "verkaufen" in free.output
     output = run(" ".join(SOURCES), pool, **options, evidence=True).output
