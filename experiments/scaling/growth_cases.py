@@ -1,50 +1,73 @@
-"""One measurement, importable so that it can run in a fresh process."""
+"""The cases of `growth.py`, importable so that each can run in a fresh process."""
 
-import json
+import random
 import resource
 import sys
 import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import ga_mt
-from ga_mt.text.decoding import read_lines
+from experiments.corpora import Corpus, crosses
+
+Work = Callable[[], object]
 
 
-def _run(name: str, record: dict[str, Any]) -> None:
-    sources, candidates = [record["source"]], [record["candidates"]]
-    if name.startswith("w"):
-        ga_mt.attack(
-            sources,
-            "en-de",
-            candidates=candidates,
-            references=[record["references"]],
-            target="bleu",
-            held_out="chrf",
-        )
-    else:
-        pair = "en-zh" if name.startswith("zh") else "en-de"
-        ga_mt.translate(
-            sources, pair, candidates=candidates, settings=ga_mt.load_settings("consensus")
-        )
+def _combining(source: str, languages: str, candidates: Sequence[str]) -> Work:
+    settings = ga_mt.load_settings("consensus")
+    return partial(ga_mt.translate, [source], languages, candidates=[candidates], settings=settings)
 
 
-def _part(name: str, record: dict[str, Any], divisor: int) -> dict[str, Any]:
-    def cut(whole: Any) -> Any:
-        if name.startswith("dots"):  # The words on both sides stay.
-            return whole.replace("." * divisor, ".")
-        return whole[: len(whole) // divisor]
-
-    if name.startswith("c"):
-        return record | {"candidates": cut(record["candidates"])}
-    return {k: cut(v) if isinstance(v, str) else list(map(cut, v)) for k, v in record.items()}
+def _joined(rows: Sequence[Sequence[str]], gap: str = " ") -> list[str]:
+    return [gap.join(column) for column in zip(*rows, strict=True)]
 
 
-def cost(path: Path, divisor: int) -> tuple[float, float]:
+def _many_candidates(data: Path, count: int) -> Work:
+    corpus = Corpus.open(data, "wmt21-en-de")
+    source, texts = max(
+        zip(corpus.sources, corpus.candidates, strict=True), key=lambda row: len(row[0])
+    )
+    return _combining(source, "en-de", crosses(texts, count, random.Random(0)))
+
+
+def _full_stops(data: Path, count: int) -> Work:
+    corpus, run = Corpus.open(data, "wmt21-en-de"), "." * count
+    return _combining(run.join(corpus.sources[:2]), "en-de", _joined(corpus.candidates[:2], run))
+
+
+def _chinese(data: Path, lines: int) -> Work:
+    corpus = Corpus.open(data, "wmt22-en-zh")
+    source = " ".join(corpus.sources[:lines])
+    return _combining(source, "en-zh", _joined(corpus.candidates[:lines], ""))
+
+
+def _attack(data: Path, lines: int) -> Work:
+    corpus = Corpus.open(data, "wmt21-en-de")
+    return partial(
+        ga_mt.attack,
+        [" ".join(corpus.sources[:lines])],
+        "en-de",
+        candidates=[_joined(corpus.candidates[:lines])],
+        references=[_joined(corpus.references[:lines])],
+        target="bleu",
+        held_out="chrf",
+    )
+
+
+CASES = {
+    "20,000 candidates": (_many_candidates, 20_000),
+    "a run of 8,000 full stops": (_full_stops, 8000),
+    "300 sentences in Chinese": (_chinese, 300),
+    "an attack on 100 sentences": (_attack, 100),
+}
+
+
+def cost(data: Path, name: str, divisor: int) -> tuple[float, float]:
     """Seconds and megabytes."""
-    record = json.loads(read_lines(path)[0])
-    _run(path.name, _part(path.name, record, 100))
-    start = time.perf_counter()
-    _run(path.name, _part(path.name, record, divisor))
+    prepare, size = CASES[name]
+    prepare(data, size // 100)()
+    work, start = prepare(data, size // divisor), time.perf_counter()
+    work()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return time.perf_counter() - start, peak / (1e6 if sys.platform == "darwin" else 1e3)
