@@ -43,9 +43,8 @@ def methods(runs: Runs, judge: Judge) -> str:
     for name, run in found.items():
         costs = run.evaluations, run.cost.seconds, run.cost.peak_megabytes
         rows.append([name, *judge.cells(run.outputs), *(f"{cost:,.0f}" for cost in costs)])
-    ratio = found["plain reranking"].cost.seconds / found["**ga-mt**"].cost.seconds
     headers = ["", *Judge.HEADERS, "evaluations", "seconds", "peak MB"]
-    return f"{table(headers, rows)}\n\nga-mt is {ratio:.1f} times as fast as plain reranking."
+    return table(headers, rows)
 
 
 def across_sets(every: dict[str, tuple[Runs, Judge]], flags: str = "") -> str:

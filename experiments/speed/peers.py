@@ -6,6 +6,11 @@ disk. "Once loaded" leaves out the time that each release takes for the first se
 attack makes minimal pairs against chrF on WMT22 en-de. The glossary's run is `light` on the WMT25
 terminology task, with no search and no judges.
 
+The ratios depend on the CPU, and a repeated run moves a time by up to a fifth. With AVX2 alone, the
+judges and the checker that inflects terms multiply in float32, which takes most of the time. On an
+EPYC with bfloat16 instructions, the ratios once loaded were 2.2 and 4.1 for `light` and 2.8 for the
+glossary, and sampling in int8 was 1.4 times as fast as CTranslate2.
+
 For `consensus`, our time is that of the whole command on the whole set with 9 systems, with its
 start-up and with documents; in WMT22, every 15 lines count as one. A peer reranks every tenth
 segment, and its time is scaled to the whole set, with no start-up. The plain loop calls sacrebleu's
