@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.mock_server import strict
+from tests.evolution.test_llm_operators import CANDIDATES, GOOD, QE, SOURCE
+from tests.mock_server import completion, strict
 
 
 class Host:
@@ -126,3 +127,19 @@ def test_a_served_model_takes_no_gpu_and_gets_the_key(launch, host, server, writ
     assert running.err.count("top_p is left out") == 1
     assert '"field": "top_p"' in Path("out.run/run.json").read_text()
     assert re.search(r"sampler +1 +- ", running.err)
+
+
+def test_an_llms_offspring_win_and_its_replies_are_paid_for_once(join, server, write):
+    write("mine.py", QE)
+    systems = [write(f"system{at}", text) for at, text in enumerate(CANDIDATES)]
+    command = ["translate", "-s", write("source", SOURCE), "-l", "en-de", "--candidates", *systems]
+    command += ["--preset", "consensus", "--fitness", "python:mine.py:qe=1,chrf=0.1", "--overwrite"]
+    command += ["--crossover", "fusion", "--llm", "m", "--server", server.url]
+    server.answer = lambda body: completion(GOOD)
+    asked = []
+    for _ in range(2):
+        running = join(*command)
+        assert running.finish() == 0, running.err
+        assert Path("out").read_text("utf-8") == f"{GOOD}\n"
+        asked.append(len(server.bodies))
+    assert asked[0] == asked[1]
