@@ -131,12 +131,16 @@ def test_a_users_operator_calls_the_model_within_the_budget(server):
     assert result.output == GOOD and len(server.bodies) == 2
 
 
-@pytest.fixture
-def command(write):
+def fusion_command(write):
     write("mine.py", QE)
     files = [write(f"{at}.de", text) for at, text in enumerate(CANDIDATES)]
     inputs = ["-s", write("s.en", SOURCE), "-l", "en-de", "--candidates", *files]
     return ["translate", *inputs, "--preset", "consensus", "--crossover", "fusion", "-o", "out"]
+
+
+@pytest.fixture
+def command(write):
+    return fusion_command(write)
 
 
 FITNESS = ["--fitness", "python:mine.py:qe=1,chrf=0.1"]

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.evolution.test_llm_operators import CANDIDATES, GOOD, QE, SOURCE
+from tests.evolution.test_llm_operators import FITNESS, GOOD, fusion_command
 from tests.mock_server import completion, strict
 
 
@@ -130,11 +130,8 @@ def test_a_served_model_takes_no_gpu_and_gets_the_key(launch, host, server, writ
 
 
 def test_an_llms_offspring_win_and_its_replies_are_paid_for_once(join, server, write):
-    write("mine.py", QE)
-    systems = [write(f"system{at}", text) for at, text in enumerate(CANDIDATES)]
-    command = ["translate", "-s", write("source", SOURCE), "-l", "en-de", "--candidates", *systems]
-    command += ["--preset", "consensus", "--fitness", "python:mine.py:qe=1,chrf=0.1", "--overwrite"]
-    command += ["--crossover", "fusion", "--llm", "m", "--server", server.url]
+    command = [*fusion_command(write), *FITNESS]
+    command += ["--llm", "m", "--server", server.url, "--overwrite"]
     server.answer = lambda body: completion(GOOD)
     asked = []
     for _ in range(2):
