@@ -157,6 +157,8 @@ class Segment:
     choices: tuple[tuple[Variant, ...], ...] = ()
     """The variants of each of its document's recurring choices that it has a part in, the
     winner first."""
+    instructions: str | None = None
+    """How the test set asks for its document to be translated, for a chat model to see."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -42,7 +42,7 @@ _METAVARS = {
     "URL": ("server", "llm_server"),
     "JSON": ("extra_body",),
     "ADDRESS": ("ray",),
-    "TEXT": ("prompt", "llm_prompt", "llm_qe_prompt"),
+    "TEXT": ("prompt", "system_prompt", "llm_prompt", "llm_qe_prompt"),
 }
 
 

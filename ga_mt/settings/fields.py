@@ -55,6 +55,7 @@ PluginName = Annotated[str, PlainValidator(metric_name)]
 
 _PLACEHOLDERS = {
     "prompt": (["{source}"], ["{context}"]),
+    "system_prompt": ([], []),
     "llm_prompt": (["{translation}", "{reference}"], ["{source}"]),
     "llm_qe_prompt": (["{translation}", "{source}"], []),
 }
@@ -131,6 +132,9 @@ class Settings(BaseModel):
     entropy_samples: int = _sampling(100, "ancestral samples for an estimate of entropy", ge=2)
     prompt: str | None = _sampling(
         None, "the model's input, with {source}, {source_language} and {target_language}"
+    )
+    system_prompt: str | None = _sampling(
+        None, "a chat model's system message, with {source_language} and {target_language}"
     )
     context_segments: int = _sampling(5, "with --documents: earlier sources that it sees", ge=1)
 
