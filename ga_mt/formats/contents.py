@@ -117,6 +117,7 @@ class SegmentEntry:
     terms: tuple[object, str] | None = None
     """Its "terms" as they stand, and their place. Only a translation reads and checks them."""
     domain: str = ""
+    instructions: str | None = None
 
     @property
     def is_blank(self) -> bool:

@@ -139,6 +139,7 @@ def read_input(
                 *(at, sources[at], systems[at], tuple(c.text for c in pseudo[at]), human[at]),
                 own_terms=checked_terms(*terms) if terms and with_terms else (),
                 document=lead.entries[at].document or None,
+                instructions=lead.entries[at].instructions,
             )
         )
     notices.log()

@@ -141,6 +141,7 @@ def _source_entries(
         return fitting
 
     candidates, references = columns(["hypothesis"]), columns(REFERENCE_KEYS)
+    instructions = (text_in(record, ["prompt_instruction"], place) or "").strip() or None
     return [
         SegmentEntry(
             text,
@@ -148,6 +149,7 @@ def _source_entries(
             tuple(column[at].text for column in references),
             document,
             str(at + 1),
+            instructions=instructions,
         )
         for at, text in enumerate(sources)
     ]

@@ -3,6 +3,9 @@ import json
 import pytest
 
 from ga_mt.errors import InputError
+from ga_mt.formats.detection import InputFile
+from ga_mt.formats.inputs import read_input
+from ga_mt.languages import LanguagePair
 
 
 @pytest.fixture
@@ -120,3 +123,16 @@ def test_the_blind_set_of_wmt26_names_its_source_language_in_the_id(read, write,
 def test_a_segment_may_name_the_file_that_it_came_from(read, write):
     record = {"doc_id": "d", "source_doc": "a.pdf", "source": "Yes."}
     assert read(write("s", json.dumps(record))).segments[0].source == "Yes."
+
+
+def test_each_segment_has_the_instructions_of_its_document(write):
+    records = [
+        {"doc_id": "a", "src_text": "Come in.\n\nSit down.", "prompt_instruction": "Be formal.\n"},
+        {"doc_id": "b", "source_doc": "<p>Hi.</p>", "prompt_instruction": "Keep the tags."},
+        {"doc_id": "c", "src_text": "Bye.", "prompt_instruction": " "},
+        {"doc_id": "d", "src_text": "Thanks."},
+    ]
+    source = InputFile(write("s.jsonl", *map(json.dumps, records)))
+    segments = read_input(source, LanguagePair.parse("en-de")).segments
+    wanted = ["Be formal.", "Be formal.", "Keep the tags.", None, None]
+    assert [segment.instructions for segment in segments] == wanted
