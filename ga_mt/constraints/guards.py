@@ -10,9 +10,9 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cache, cached_property, reduce
 
 from ga_mt.constraints.blemishes import BlemishTest
+from ga_mt.constraints.counterparts import outliers, padded
 from ga_mt.constraints.degenerate import Degeneracy
 from ga_mt.constraints.numbers import SourceNumbers
-from ga_mt.constraints.outliers import outliers, padded
 from ga_mt.constraints.register import Registers
 from ga_mt.constraints.repair import Repairer
 from ga_mt.constraints.structure import JSON_SYNTAX, Structure, with_links_closed

@@ -44,6 +44,8 @@ class SourceNumbers:
         lacking -= {v for v in lacking if any(w in lowered for w in _in_words(v, self._language))}
         garbled = set(map(_digits_and_shape, foreign))
         contradicted = {n.value for n in self._numbers if _digits_and_shape(n) in garbled} & lacking
+        if contradicted != lacking:
+            contradicted = set()  # The new number may stand for the other lacking one.
         if self._has_minus and not _MINUS(text):
             lacking.add("sign")
         return Found(lacking, {number.value for number in foreign}, contradicted)
@@ -60,7 +62,9 @@ class SourceNumbers:
 
 
 def _digits_and_shape(number: Number) -> tuple[str, str]:
-    return "".join(sorted(number.written)) or number.value, _DIGIT.sub("0", number.written)
+    """Two digits in another order prove nothing: 21 may be 9 p.m. in a text that has a 12."""
+    digits = sorted(number.written) if number.written[2:] else number.written
+    return "".join(digits) or number.value, _DIGIT.sub("0", number.written)
 
 
 @lru_cache(4096)

@@ -11,6 +11,10 @@ _MOST_DONORS = 50
 _RESTORABLE = ("url", "email", "handle", "tag", "placeholder", "code")
 
 
+def _tag_ends(key: str) -> tuple[bool, bool]:
+    return key.startswith("<"), key.endswith(">")
+
+
 class Repairer:
     def __init__(self, source: str, structure: Structure, donors: Sequence[str]) -> None:
         self._source = source
@@ -34,7 +38,12 @@ class Repairer:
         if any(kind == "message syntax" for kind, _ in missing):
             return text  # Its branches would pass for mangled placeholders.
         for span in reversed(protected_spans(text)):
-            same_kind = [item for item in missing if item[0] == span.kind in _RESTORABLE]
+            same_kind = [
+                (kind, key)
+                for kind, key in missing
+                # A tag with readable attributes is several spans, and each has its own place.
+                if kind == span.kind in _RESTORABLE and _tag_ends(key) == _tag_ends(span.key)
+            ]
             if same_kind and invented[span.kind, span.key]:
                 invented[span.kind, span.key] -= 1
                 missing.remove(same_kind[-1])

@@ -1,24 +1,46 @@
 """Take the translation out of a chat model's reply.
 
-Nothing is taken off that has its like in the source, since it may be part of the translation.
+What looks like a wrapper is taken off only if the source has no counterpart to it.
 """
+
+from functools import lru_cache
+from itertools import accumulate
 
 import regex
 
 from ga_mt.languages import Language
 from ga_mt.text.json_text import parsed_json
+from ga_mt.text.language_id import other_language
 from ga_mt.text.morphology import commonness
+from ga_mt.text.sentences import clauses, statements
 from ga_mt.text.words import size
 
-_TAGS = "think|thinking|reasoning|reflection|thought|analysis"
-_REASONING = regex.compile(
-    rf"(?is)^.*(?:</(?:{_TAGS})>|\[/think\]|<\|channel\|>final<\|message\|>)"
-    rf"|^\s*(?:<(?:{_TAGS})>|\[think\]).*"
+_REASONING = (
+    *(
+        (f"<{name}>", f"</{name}>")
+        for name in ("think", "thinking", "reasoning", "reflection", "thought", "analysis")
+    ),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+    ("", "assistantfinal"),  # This is the row above, decoded without its special tokens.
+    ("<|channel>thought", "<channel|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("<unused94>", "<unused95>"),
+    ("Here is my thought process:", "Here is my response:"),
+    ("Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]"),
+    ("", "...done thinking."),
 )
-# The look-behind comes last, or it would scan back from every character of a document.
-_STOP_TOKENS = regex.compile(r"(?:\s*(?:<\|\w+\|>|<end_of_turn>|</s>(?<!<s>.*)))+\s*\Z")
-_FENCED = regex.compile(r"(?s)```(?:[\w-]*[^\S\n]*\n)?(.*?)(?:```|\Z)")
-_TAGGED = regex.compile(r"(?is)<(translation|answer|output)>(.*?)</\1>")
+"""How each family of models opens and closes its reasoning."""
+_TOKEN = r"<[|｜][^<>\s]+>|<\w+_of_\w+>|\[END FINAL RESPONSE\]|</[A-Za-z][\w:-]*>"
+_LONE_TAGS = regex.compile(rf"(?i)^(?:\s*(?:{_TOKEN}|<\w*translat\w*>))+|(?:\s*(?:{_TOKEN}))+\s*\Z")
+_FENCED = regex.compile(r"(?s)(```)(?:[\w-]*[^\S\n]*\n)?(.*?)(?:```|\Z)")
+_TAGGED = regex.compile(
+    r"(?is)(?=<\w*(?:translat|answer|output)|^\s*<.*>\s*\Z)\s*<([\w:-]+)>(.*)</\1>"
+)
 _TRANSLATION = regex.compile(
     r"(?i)translation|übersetzung|tradu(?:ction|cci|cere|ção|zion)|p[řr]eklad|vertaling|tłumaczeni"
     r"|översättning|oversættelse|käännös|fordítás|çeviri|þýðing|перевод(?!чик|ит)|переклад(?!ач)"
@@ -42,10 +64,12 @@ _NOTE_IN_BRACKETS = regex.compile(r"\s[(\[]\*?Note:[^\n]*[)\]]\s*\Z")
 _BOLD = regex.compile(r"\*\*([^*]+)\*\*").fullmatch
 _QUOTED = regex.compile(r"""["„“«「]([^"„“”«»「」]+)["“”»」]""").fullmatch
 _OPENS_SPEECH = regex.compile(r"""^\s*[\p{Pd}*'‘‚]|["„“”«»「『《]""").search
-_MAY_BE_WRAPPED = regex.compile(r"""[\n:：<`\[]|^\s*["„“«「*]""").search
+_MAY_BE_WRAPPED = regex.compile(r"""[\n:：<`\[◁]|^\s*["„“«「*]|assistantfinal""").search
 _ANSWER_KEY = regex.compile(r"(?i)translat|target|tgt|output|answer|result|response").search
 _WORDS = regex.compile(r"\w+").findall
+_LINES = regex.compile(r"\S.*").findall
 _COMMON_ZIPF = 4.5
+_LARGEST_RATIO = 2.5
 _LONGEST_UNSPACED_LABEL = 12
 
 
@@ -53,18 +77,26 @@ def unwrapped(reply: str, source: str, target: Language) -> str:
     if not _MAY_BE_WRAPPED(reply):
         return reply
     text = reply
-    for pattern in (_REASONING, _STOP_TOKENS):
-        if not pattern.search(source):
-            text = pattern.sub("", text, count=1)
-    for pattern in (_FENCED, _TAGGED):
-        if not pattern.search(source) and (found := pattern.search(text)):
-            inside = found[found.lastindex or 0]
-            text = inside if _can_be_whole(inside, source) else text
-    bare = _without_preamble(_without_notes(text.strip(), source), source, target)
+    for opening, closing in (row for row in _REASONING if row[1] not in source):
+        text = regex.split(f"(?i){regex.escape(closing)}", text)[-1]
+        if opening and text.lstrip().startswith(opening) and opening not in source:
+            return ""  # The reasoning was cut off before any answer.
+    for pattern in (_FENCED, _TAGGED, _TAGGED):
+        if (found := pattern.search(text)) and _is_new_mark(found[1], source):
+            text = found[2] if _can_be_whole(found[2], source) else text
+    text = _LONE_TAGS.sub(lambda tags: "" if _is_new_mark(tags[0], source) else tags[0], text)
+    bare = _without_preamble(_without_notes(text.strip(), source, target), source, target)
     if (document := parsed_json(bare)) and not source.lstrip().startswith(("{", "[", "```")):
         bare = _translation_in(document, source, target) or bare
     bare = _without_enclosing_marks(bare, source)
     return reply if bare == reply.strip() else bare
+
+
+def _is_new_mark(mark: str, source: str) -> bool:
+    names = _WORDS(mark)
+    return not any(f"<{name}" in source or f"</{name}" in source for name in names) and (
+        bool(names) or mark not in source
+    )
 
 
 def _translation_in(value: object, source: str, target: Language) -> str | None:
@@ -95,12 +127,21 @@ def _can_be_whole(text: str, source: str) -> bool:
     return 2 * size(text) >= size(source)
 
 
-def _lines(text: str) -> int:
-    return sum(bool(line.strip()) for line in text.split("\n"))
-
-
-def _colons(text: str) -> int:
-    return len(_COLON.findall(text))
+def _has_counterpart(cut: str, rest: str, source: str, target: Language, *, is_last: bool) -> bool:
+    """Whether the source may have an opening or an ending that the cut-off part translates."""
+    if not _can_be_whole(rest, source) or len(_LINES(rest)) < len(_LINES(source)):
+        return True
+    whole = rest + cut if is_last else cut + rest
+    if len(_COLON.findall(rest)) < len(_COLON.findall(source)) <= len(_COLON.findall(whole)):
+        return True
+    if mentions_of_translating(cut) and mentions_of_translating(whole) > mentions_of_translating(
+        source
+    ):
+        return False
+    has_room = any(len(split(rest)) < len(split(source)) for split in (statements, clauses))
+    edges = accumulate(map(size, clauses(source)[:: -1 if is_last else 1][:-1]))
+    is_alike = any(edge / _LARGEST_RATIO < size(cut) < edge * _LARGEST_RATIO + 15 for edge in edges)
+    return has_room and is_alike and not other_language(cut, target)
 
 
 def _without_preamble(text: str, source: str, target: Language) -> str:
@@ -108,12 +149,13 @@ def _without_preamble(text: str, source: str, target: Language) -> str:
     start = 0
     for end in ends[:3]:
         opening, rest = text[start:end], text[end:]
-        has_room = _lines(rest) >= _lines(source) and _colons(rest) >= _colons(source)
-        if not (has_room and _can_be_whole(rest, source)) or opening.startswith(("{", "[{")):
+        if opening.startswith(("{", "[{")):
             break
         if not _is_preamble(opening, text[start:], source, target):
             if "\n" in opening and _ASSENT.match(opening):
                 continue
+            break
+        if _has_counterpart(opening, rest, source, target, is_last=False):
             break
         start = end
     return text[start:]
@@ -125,7 +167,9 @@ def _is_preamble(opening: str, text: str, source: str, target: Language) -> bool
     # In a translation into English, "Here is the plan:" may be just that.
     if label in target.names or (_ASSENT.match(opening) and target.code != "en"):
         return True
-    if len(_mentions(text)) <= len(_mentions(source)) or not _mentions(label):
+    if mentions_of_translating(text) <= mentions_of_translating(
+        source
+    ) or not mentions_of_translating(label):
         return False
     words = _WORDS(label)
     if "\n" in opening or any(name[:5] in label for name in target.names):
@@ -135,24 +179,24 @@ def _is_preamble(opening: str, text: str, source: str, target: Language) -> bool
     if not target.uses_spaces and not label.isascii():
         return len(label) <= _LONGEST_UNSPACED_LABEL
     # "The translation is:" has only common words, and says nothing more about the translation.
-    at = next((at for at, word in enumerate(words) if _mentions(word)), len(words))
+    at = next((at for at, word in enumerate(words) if mentions_of_translating(word)), len(words))
     zipfs = [commonness(code, "small") for code in (target.code, "en")]
-    others = (word for word in words if not _mentions(word))
+    others = (word for word in words if not mentions_of_translating(word))
     return len(words) - at <= 3 and all(max(z(w) for z in zipfs) >= _COMMON_ZIPF for w in others)
 
 
-def _mentions(text: str) -> list[str]:
-    return _TRANSLATION.findall(text) + _TRANSLATED.findall(_TRANSLATION.sub("", text))
+@lru_cache(256)
+def mentions_of_translating(text: str) -> int:
+    return len(_TRANSLATION.findall(text) + _TRANSLATED.findall(_TRANSLATION.sub("", text)))
 
 
-def _without_notes(text: str, source: str) -> str:
+def _without_notes(text: str, source: str, target: Language) -> str:
     lines = text.split("\n")
     starts = [at for at in range(1, len(lines)) if _NOTE(lines[at])][:10]
     options = ["\n".join(lines[:at]).rstrip() for at in starts]
-    if (found := _NOTE_IN_BRACKETS.search(text)) and not source.rstrip(". ").endswith((")", "]")):
+    if found := _NOTE_IN_BRACKETS.search(text):
         options.append(text[: found.start()])
-    for before in options:
-        has_room = _lines(before) >= _lines(source) and _colons(before) >= _colons(source)
-        if has_room and _can_be_whole(before, source) and not before.endswith(":"):
+    for before in (option for option in options if not option.endswith(":")):
+        if not _has_counterpart(text[len(before) :], before, source, target, is_last=True):
             return before
     return text

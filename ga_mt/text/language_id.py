@@ -26,7 +26,7 @@ _UNICODE_SCRIPTS = {
     "Hans": r"\p{Han}",
     "Hant": r"\p{Han}",
     "Jpan": r"\p{Han}\p{Hiragana}\p{Katakana}",
-    "Kore": r"\p{Han}\p{Hangul}",
+    "Kore": r"\p{Hangul}",
 }
 _HAN = regex.compile(r"\p{Han}").findall
 _SHORTEST_FOREIGN = 8
@@ -109,19 +109,30 @@ def _chinese_script(character: str) -> str | None:
     return "Hant" if b"" < traditional < b"\xc7" else None
 
 
-def is_in_another_script(text: str, source: str, languages: LanguagePair) -> bool:
+def _foreign_runs(text: str, source: str, languages: LanguagePair) -> list[str]:
     script = languages.target.script
     runs = _runs(script) if languages.target.has_one_script else None
-    if runs is None or (script == "Latn" and text.isascii()):
-        return False
+    if runs is None or (script == "Latn" and text.isascii()) or not runs[1].search(text):
+        return []
+    # A translation may carry over the source's Latin names, and what it quotes in a third script.
+    native = languages.source.script != "Latn" and _runs(languages.source.script)
+    foreign = runs[1].findall(without_spans(text))
+    return [run for run in foreign if run not in source or (native and native[0].match(run))]
+
+
+def stray_words(text: str, source: str, languages: LanguagePair) -> list[str]:
+    """The words in another script, but for Latin names, abbreviations and units."""
+    words = (run for run in _foreign_runs(text, source, languages) if size(run) > 2)
+    return [w for w in words if not w.isascii() or (w.islower() and w not in source.lower())]
+
+
+def is_in_another_script(text: str, source: str, languages: LanguagePair) -> bool:
+    script = languages.target.script
     if script in ("Hans", "Hant"):
         found = list(filter(None, map(_chinese_script, _HAN(text))))
         if 2 * found.count(script) < len(found):
             return True
-    if not runs[1].search(text):
+    foreign, runs = size("".join(_foreign_runs(text, source, languages))), _runs(script)
+    if not runs or foreign <= _SHORTEST_FOREIGN:
         return False
-    own, foreign = (pattern.findall(without_spans(text)) for pattern in runs)
-    # A translation may carry over the source's Latin names, and what it quotes in a third script.
-    native = languages.source.script != "Latn" and _runs(languages.source.script)
-    foreign = [run for run in foreign if run not in source or (native and native[0].match(run))]
-    return size("".join(foreign)) > max(_SHORTEST_FOREIGN, size("".join(own)))
+    return foreign > size("".join(runs[0].findall(without_spans(text))))

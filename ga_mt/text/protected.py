@@ -13,6 +13,13 @@ from ga_mt.text import icu
 _IN_URL = r"""[^\s\\`<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
 _NAME = r"[A-Za-z0-9_]"
 _BEFORE_AT = r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@"
+_READABLE = r"(?:alt|title|placeholder|aria-label)\s*=\s*"
+"""People read the values of these attributes, so a tag is protected only around them."""
+_ATTRIBUTES = r"""(?:\s+[\w:@.-]+(?:\s*=\s*(?:\\?"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?){0,40}?"""
+_OPENS_VALUE = rf"""\s+(?i:{_READABLE})(?:\\?"(?!\\?")|'(?!'))"""
+_CLOSES_VALUE = "|".join(
+    rf"\\?{mark}(?<=\s(?i:{_READABLE})\\?{mark}[^{mark}<]{{1,2000}}{mark})" for mark in "\"'"
+)
 _PATTERNS = {
     # Manual pages quote with `this', which opens no code.
     "code": rf"(?<!{_NAME}|`)`(?:[^`'\n]|'[^`'\n]{{0,80}}'){{1,300}}+`(?!{_NAME}|`)",
@@ -20,7 +27,11 @@ _PATTERNS = {
     "url": rf"(?:(?:https?|ftp)://|www\.)(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
     "email": rf"{_BEFORE_AT}[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "handle": rf"(?<!{_NAME})@{_NAME}+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
-    "tag": r"</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]{1,500})?\s*/?>",
+    "tag": (
+        rf"(?:<[A-Za-z][\w:-]*|{_CLOSES_VALUE}){_ATTRIBUTES}{_OPENS_VALUE}"
+        rf"|(?:{_CLOSES_VALUE}){_ATTRIBUTES}\s*/?>"
+        r"|</?[A-Za-z][\w:-]*(?:\s+[\w:-]+=[^<>]{1,500})?\s*/?>"
+    ),
     "entity": r"&(?:[a-z]{2,8}|#\d{1,7}|#x[\da-fA-F]{1,6});",
     "placeholder": (
         r"\{\{[^{}]{1,60}\}\}|#[A-Z][A-Z0-9_]*#|\[[A-Z]+_[A-Z0-9_]+\]"
@@ -41,7 +52,7 @@ _SPAN = regex.compile(
 # `_SPAN` is slow, so it is tried only where a span may start.
 _MARK = r"[`{\\@<&#\[$%\d]"
 _PLAIN_START = re.compile(_MARK).search
-_ANY_START = re.compile(rf"{_MARK}|https?://|ftp://|www\.|{_BEFORE_AT}").search
+_ANY_START = re.compile(rf"{_MARK}|https?://|ftp://|www\.|{_BEFORE_AT}|[\"']").search
 _THOUSANDS_MARK = regex.compile(r"\D(?<=[1-9][\d,]*\D)(?=\d{3}(?!\d)|(?:\d\d,)+\d{3}(?!\d))")
 
 
@@ -54,8 +65,8 @@ class Span(NamedTuple):
 
 
 def _matches(text: str) -> Iterator["regex.Match[str]"]:
-    has_address = "@" in text or "://" in text or "www." in text
-    next_start, at = _ANY_START if has_address else _PLAIN_START, 0
+    has_more = "@" in text or "://" in text or "www." in text or "=" in text
+    next_start, at = _ANY_START if has_more else _PLAIN_START, 0
     while start := next_start(text, at):
         at = start.start() + 1
         if found := _SPAN.match(text, start.start()):

@@ -1,7 +1,7 @@
 """Split a text into sentences that join back into the same bytes."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import regex
@@ -10,12 +10,29 @@ from ga_mt.languages import Language
 from ga_mt.text.protected import protected_spans
 
 _CLOSERS = r"""["'”“’»«)\]」』）]*"""
+_STOPS = ".!?…؟۔।॥።։။។"
 _END = regex.compile(
-    rf"(?<![.!?…؟।])[.!?…؟।]++{_CLOSERS}(?=\s+[^\s\p{{Ll}}])"
+    rf"(?<![{_STOPS}])[{_STOPS}]++{_CLOSERS}(?=\s+[^\s\p{{Ll}}])"
     r"|(?<![。！？])[。！？]++[”’」』）]*+(?=\s*\S)|\S(?=[^\S\n]*\n\s*\S)"
 )
-_MARKS = re.compile("[.!?…؟।。！？]").finditer
+_MARKS = re.compile(f"[{_STOPS}。！？]").finditer
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*")
+# Thai has no full stop, and ends a sentence with a space.
+_BREAK = (
+    rf"[{_STOPS}:]+{_CLOSERS}(?:\s|$)|[。！？：\n()（）\[\]|→—]|\s[-–/=>]+\s|(?<=[ก-๛]) (?=[ก-๛])"
+)
+_AT_BREAKS, _AT_COMMAS = re.compile(_BREAK).split, re.compile(rf"{_BREAK}|[,;]\s|[，、；،؛፣]").split
+
+
+@lru_cache(256)
+def statements(text: str) -> list[str]:
+    """The bare sentences, lines, labels and asides: what a translator seldom joins or splits."""
+    return [part.strip() for part in _AT_BREAKS(text) if any(map(str.isalpha, part))]
+
+
+@lru_cache(256)
+def clauses(text: str) -> list[str]:
+    return [part.strip() for part in _AT_COMMAS(text) if any(map(str.isalpha, part))]
 
 
 @cache

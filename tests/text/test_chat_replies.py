@@ -12,6 +12,12 @@ GERMAN = Language.parse("de")
     "reply",
     [
         "<think>\nMuseum: Museum.\n</think>\n\n{}",
+        "analysisEasy: one clause.assistantfinal{}",
+        "<|channel>thought\nEasy.\n<channel|>{}<end_of_turn>",
+        "<|START_THINKING|>Hm.<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
+        "◁think▷Hm.◁/think▷{}",
+        "```xml\n<target_text>\n{}\n</target_text>\n```",
+        "{}</target>",
         "The user wants German.\n</think>\n{}",
         "Here is the translation: {}",
         'Sure! Here\'s the German translation:\n\n"{}"',

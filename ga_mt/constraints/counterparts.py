@@ -1,0 +1,145 @@
+"""Find the candidates that say what the source does not, or leave out what it says.
+
+MBR rewards agreement, so two alike wrong candidates would outvote three varied right ones. The
+source shows where a text may have too much or too little, and the other candidates confirm it.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import chain, combinations, islice
+
+import regex
+
+from ga_mt.languages import LanguagePair
+from ga_mt.text.chat_replies import mentions_of_translating
+from ga_mt.text.language_id import stray_words
+from ga_mt.text.protected import without_spans
+from ga_mt.text.sentences import clauses, statements
+from ga_mt.text.words import size
+
+_MOST_COMPARED = 32
+"""Among more texts than these, a few alike ones do not win."""
+_COMPARED_CHARACTERS = 500
+_UNRELATED = 0.15
+_COVERED = 0.25
+"""A text has something like a clause if it has this share of the clause's n-grams."""
+_LARGEST_RATIO, _SLACK = 1.6, 20
+_HALF = 0.5 + 1e-9
+_HAN = regex.compile(r"\p{Han}").findall
+_IS_PROSE = regex.compile(r"(?:\b[^\W\d\p{Lu}]+\b.*?){3}|[\p{Han}\p{Hiragana}\p{Thai}]{6}").search
+
+
+def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) -> set[str]:
+    """`shares` maps each distinct candidate to its part of the vote. No majority is returned."""
+    if not 1 < len(shares) <= _MOST_COMPARED:
+        return set()
+    order = 4 if languages.target.uses_spaces else 2
+    ngrams, count = cache(lambda text: ngrams_of(text, order)), len(statements(source))
+
+    def by_most(test: Callable[[str], object]) -> bool:
+        return sum(share for other, share in shares.items() if test(other)) > _HALF
+
+    def is_confirmed(text: str, side: int) -> bool:
+        """Whether most have more clauses than a text (or fewer, for -1), mostly for that reason."""
+        pairs = {other: (other, text)[::side] for other in shares}
+        pairs = {other: pair for other, pair in pairs.items() if _has_more(*pair)}
+        return by_most(pairs.__contains__) and (
+            sum(shares[other] * (1 if adds_to(*pair) else -1) for other, pair in pairs.items()) > 0
+        )
+
+    def exceeds(text: str, other: str) -> bool:
+        return size(text) > max(_LARGEST_RATIO * size(other), size(other) + _SLACK)
+
+    @cache
+    def own_ngrams(text: str) -> list[tuple[str, set[str]]]:
+        """Each clause with the n-grams that no other has, which another text has by no chance."""
+        found = {clause: ngrams_of(clause, order) for clause in clauses(text)}
+        counts = Counter(chain.from_iterable(found.values()))
+        return [(clause, {n for n in own if counts[n] == 1}) for clause, own in found.items()]
+
+    def adds_to(text: str, other: str) -> bool:
+        """Whether a text has a clause that is like nothing in another, and replaces nothing."""
+        surplus = size(text) - size(other)
+        return any(
+            size(clause) < 2 * surplus and len(own & ngrams(other)) < _COVERED * len(own)
+            for clause, own in own_ngrams(text)
+        )
+
+    @cache
+    def is_foreign(text: str) -> bool:
+        """Whether it speaks of translating, strays into another script, or echoes the source."""
+        return bool(
+            mentions_of_translating(text) > mentions_of_translating(source)
+            or stray_words(text, source, languages)
+            or any(part in source and _IS_PROSE(without_spans(part)) for part in statements(text))
+        )
+
+    def is_apart(text: str) -> bool:
+        extra, is_longer = len(statements(text)) - count, size(text) > size(source)
+        return (
+            (is_foreign(text) and by_most(lambda other: not is_foreign(other)))
+            or by_most(lambda other: exceeds(text, other) if is_longer else exceeds(other, text))
+            or (extra != 0 and is_confirmed(text, 1 if extra < 0 else -1))
+        )
+
+    return {*_unrelated(shares, order), *filter(is_apart, shares)}
+
+
+def padded(candidates: Sequence[str]) -> set[str]:
+    """The candidates that are another one plus words of their own, which chrF's recall rewards."""
+    if not 2 < len(candidates) <= _MOST_COMPARED:
+        return set()
+    words = {text: frozenset(text.split()) for text in candidates}
+    counts = Counter(word for text in candidates for word in words[text])
+    shared = {
+        text: frozenset(word for word in own if counts[word] > 1) for text, own in words.items()
+    }
+    return {text for text, own in shared.items() if own != words[text] and own in words.values()}
+
+
+def _has_more(text: str, other: str) -> bool:
+    return any(len(split(text)) > len(split(other)) for split in (statements, clauses))
+
+
+def ngrams_of(text: str, order: int) -> set[str]:
+    """A Chinese character has a meaning of its own, so it counts beside the n-grams."""
+    text = text.casefold()
+    found = {text[at : at + order] for at in range(max(1, len(text) - order + 1))}
+    return found.union(_HAN(text)) if order == 2 else found
+
+
+def _are_all_linked(heads: Sequence[str], order: int) -> bool:
+    """A quick proof that no text is unrelated: each has enough of the first one's n-grams."""
+    first, *others = heads
+    ngrams = {first[at : at + order] for at in range(len(first) - order + 1)}
+    for other in others:
+        needed = math.ceil(_UNRELATED * (len(first) + len(other)) / 2)
+        shared = (ngram for ngram in ngrams if ngram in other)
+        if not any(islice(shared, needed, None)):
+            return False
+    return True
+
+
+def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
+    """Join the most alike texts until a cluster has the majority (single linkage), and return
+    the texts whose link to that cluster is far weaker than the links inside it."""
+    heads = {text: text[:_COMPARED_CHARACTERS].casefold() for text in shares}
+    if _are_all_linked(list(heads.values()), order):
+        return []
+    ngrams = {text: ngrams_of(head, order) for text, head in heads.items()}
+    links = [
+        (2 * len(ngrams[a] & ngrams[b]) / (len(ngrams[a]) + len(ngrams[b])), a, b)
+        for a, b in combinations(sorted(shares), 2)
+    ]
+    clusters = {text: {text} for text in shares}
+    majority, weakest = None, 0.0
+    for likeness, a, b in sorted(links, reverse=True):
+        if likeness < weakest:
+            break
+        joined = clusters[a] | clusters[b]
+        clusters.update(dict.fromkeys(joined, joined))
+        if majority is None and sum(map(shares.__getitem__, joined)) > _HALF:
+            majority, weakest = a, min(_UNRELATED, 0.6 * likeness)
+    return [text for text in shares if majority and text not in clusters[majority]]
