@@ -54,13 +54,11 @@ class ModelLoader:
     def translator(self, name: str) -> "Translator":
         from ga_mt.sampling.translator import Translator
 
-        # Unmerged runs keep torch's own layers, and with them the bytes of earlier releases.
-        compute = (
-            self.compute if self.settings.merges_sampling else self.compute.with_kernel("plain")
-        )
+        # A metric may name another model than the one that the system prompt was written for.
+        is_own = not self.settings.model or name == translation_model(self.settings, self.languages)
+        prompts = self.settings.prompt, self.settings.system_prompt if is_own else None
         return self.shared(
-            ("translator", name),
-            lambda: Translator(name, self.languages, compute, self.settings.prompt),
+            ("translator", name), lambda: Translator(name, self.languages, self.compute, *prompts)
         )
 
     def sampler(self, name: str) -> "Sampler":
@@ -87,15 +85,13 @@ class ModelLoader:
         return ServedLlm(self.served(url, name), self.settings)
 
     def local_llm(self, name: str) -> "LocalLlm":
-        from ga_mt.models.loading import read_config
+        from ga_mt.models.loading import has_chat_template
         from ga_mt.sampling.llm import LocalLlm
         from ga_mt.sampling.translator import Translator
 
-        if not read_config(name).is_encoder_decoder:
-            translator = Translator(name, self.languages, self.compute, "{source}")
-            if translator.model.tokenizer.chat_template:
-                return LocalLlm(translator, self.settings)
-        raise ModelError(f"model {name} is no chat model, so it cannot be the --llm")
+        if not has_chat_template(name):
+            raise ModelError(f"model {name} is no chat model, so it cannot be the --llm")
+        return LocalLlm(Translator(name, self.languages, self.compute, "{source}"), self.settings)
 
     def language_model(self, name: str) -> "LanguageModel":
         from ga_mt.information.surprisal import LanguageModel

@@ -16,7 +16,10 @@ from ga_mt.settings import SERVER_SETTINGS, TOPICS
 if TYPE_CHECKING:
     from ga_mt.runner.run_folder import RunFolder
 
-_SHARED_SETTINGS = ("prompt", "seed", "device", "dtype", "batch_tokens", *options.RUNNER_SETTINGS)
+_SHARED_SETTINGS = (
+    *("prompt", "system_prompt", "seed", "device", "dtype", "batch_tokens"),
+    *options.RUNNER_SETTINGS,
+)
 _DECODING = ("strategy", "beam_size", "epsilon", "top_k", "top_p", "diversity", "regulariser")
 
 

@@ -1,7 +1,6 @@
 """The operators' chat model, as a segment's code sees it."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -9,12 +8,7 @@ from ga_mt.errors import RequestError
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.requests import Request
 from ga_mt.languages import LanguagePair
-from ga_mt.sampling.prompts import fill
-
-# A server reads its chat template's tokens even inside a message, and does not say what they are.
-_TEMPLATE_TOKEN = re.compile(
-    r"<(?=[|｜]|/?(?:s|[be]os|think|[a-z]+_\w+)>)|\[(?=/?(?:INST|SYSTEM_PROMPT|THINK)\])"
-)
+from ga_mt.sampling.prompts import TEMPLATE_TOKEN, fill
 
 
 @dataclass
@@ -44,4 +38,4 @@ class LlmClient:
 
 def _quoted(text: object) -> str:
     quoted = json.dumps(text, ensure_ascii=False)
-    return _TEMPLATE_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+    return TEMPLATE_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)

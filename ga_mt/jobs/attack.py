@@ -37,7 +37,7 @@ _ONLY_FOR_TRANSLATING = (
 )
 _ONLY_FOR_SAMPLING = (
     *("strategy", "beam_size", "epsilon", "top_k", "top_p", "temperature", "min_p"),
-    *("diversity", "regulariser", "prompt", "max_tokens"),
+    *("diversity", "regulariser", "prompt", "system_prompt", "max_tokens"),
 )
 _ONLY_FOR_FREE_PAIRS = (
     *("held_out_weight", "target_margin", "held_out_margin", "word_budget"),

@@ -67,6 +67,9 @@ def prompt_inputs(segments: Sequence[Segment], languages: LanguagePair | None) -
     sides = (languages.source, languages.target) if languages else ()
     return {
         "documents": digest((s.index, s.context) for s in segments if s.context),
+        "instructions": digest(
+            (s.index, s.instructions) for s in segments if sides and s.instructions
+        ),
         "language variety": digest(side.full_name for side in sides),
     }
 
@@ -77,7 +80,8 @@ async def sample_candidates(
     if not segment.source.strip():
         return [], []
     seed = seed_for(settings.seed, segment.source)
-    source = Source(segment.source, seed, segment.context, segment.terms if with_terms else ())
+    terms = segment.terms if with_terms else ()
+    source = Source(segment.source, seed, segment.context, terms, segment.instructions)
     [(candidates, warnings)] = await models.ask(Request("sampler", "sample", (source,)))
     return candidates, warnings
 

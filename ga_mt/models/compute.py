@@ -47,7 +47,7 @@ class Compute:
     def with_kernel(self, kernel: Kernel) -> "Compute":
         """For a model that can do with less precision on a CPU, unless the user named a dtype."""
         other = copy.copy(self)
-        if self.dtype == "float32" and (self._may_round or kernel == "plain"):
+        if self._may_round:
             other.kernel = kernel
         return other
 

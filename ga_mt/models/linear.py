@@ -1,13 +1,14 @@
 """Faster linear layers for an x86 CPU, on the oneDNN kernels that come with torch."""
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
 
-Kernel = Literal["plain", "float32", "bfloat16", "int8"]
-"""The precision in which a network's linear layers multiply. `plain` leaves them as they are."""
+Kernel = Literal["float32", "bfloat16", "int8"]
+"""The precision in which a network's linear layers multiply."""
 
 _USUAL_ROWS = 256
 _ZERO_POINT = 128
@@ -22,7 +23,7 @@ _ONE_BY_ONE = ([1, 1], [0, 0], [1, 1], 1)
 def use_kernel(network: Any, kernel: Kernel) -> None:
     """Replace the linear layers of a float32 network. A CPU without the kernel keeps them."""
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if kernel == "plain" or not (is_x86 and torch.backends.mkldnn.is_available()):
+    if not (is_x86 and torch.backends.mkldnn.is_available()):
         return
     int8 = _Int8Linear if torch.cpu._is_vnni_supported() else _Int8Convolution
     vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)()
@@ -50,20 +51,39 @@ class _HalfEmbedding(nn.Module):
         return self.weight[ids].float()
 
 
-class _PackedLinear(nn.Module):
+class _Weights(Tensor):
+    """Stands for packed weights. T5 reads their `dtype` on every call, which must copy nothing,
+    and a few architectures compute with them, for which they are unpacked each time."""
+
+    dtype = torch.float32
+    unpack: Callable[[], Tensor]
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        args, kwargs = tree_map_only(cls, lambda own: own.unpack(), (args, kwargs or {}))
+        return func(*args, **kwargs)
+
+
+class _Linear(nn.Module):
+    _packed: Any
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.out_features, self.bias = layer.out_features, layer.bias
+        self.weight = _Weights()
+        self.weight.unpack = self._unpack
+
+    def _unpack(self) -> Any:
+        return self._packed.to_dense().float()
+
+
+class _PackedLinear(_Linear):
     """The weights are laid out once, in the order in which the kernel reads them."""
 
     def __init__(self, layer: nn.Linear, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.out_features, self.bias = layer.out_features, layer.bias
+        super().__init__(layer)
         weights = layer.weight.data.to(dtype)
         self._packed = torch.ops.mkldnn._reorder_linear_weight(weights, _USUAL_ROWS)
-
-    @cached_property
-    def weight(self) -> Tensor:
-        """A few architectures read a layer's weights themselves."""
-        dense: Tensor = self._packed.to_dense().float()
-        return dense
 
     def forward(self, states: Tensor) -> Tensor:
         found: Tensor = torch.ops.mkldnn._linear_pointwise(
@@ -72,15 +92,14 @@ class _PackedLinear(nn.Module):
         return _unpadded(found, states).float()
 
 
-class _Int8Linear(nn.Module):
+class _Int8Linear(_Linear):
     """Each token and each output has a scale of its own. One scale for a whole batch would be far
     less exact, and would make a text's result depend on the others."""
 
     _largest_weight = 127
 
     def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        self.out_features, self.bias = layer.out_features, layer.bias
+        super().__init__(layer)
         weights = layer.weight.data
         self._scales, rounded = (
             torch.empty(len(weights)),
@@ -101,11 +120,8 @@ class _Int8Linear(nn.Module):
             rows, 1.0, _ZERO_POINT, self._packed, self._scales, self._zeros, None, *_AS_FLOAT32
         )
 
-    @cached_property
-    def weight(self) -> Tensor:
-        """A few architectures read a layer's weights themselves."""
-        dense: Tensor = (self._packed.to_dense() * self._scales).T
-        return dense
+    def _unpack(self) -> Any:
+        return (self._packed.to_dense() * self._scales).T
 
     def forward(self, states: Tensor) -> Tensor:
         scales = _largest(states).div_(127)
@@ -137,10 +153,8 @@ class _Int8Convolution(_Int8Linear):
         )
         return found[0, :, 0].T
 
-    @cached_property
-    def weight(self) -> Tensor:
-        dense: Tensor = self._packed.to_dense().flatten(1) * self._scales[:, None]
-        return dense
+    def _unpack(self) -> Any:
+        return self._packed.to_dense().flatten(1) * self._scales[:, None]
 
 
 def _padded(states: Tensor) -> Tensor:

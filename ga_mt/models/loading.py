@@ -38,6 +38,13 @@ def read_config(name: str) -> Any:
         return config_in(folder)
 
 
+def has_chat_template(name: str) -> bool:
+    if read_config(name).is_encoder_decoder:
+        return False
+    with explaining_failures(name):
+        return bool(tokenizer_in(find_transformer(name).folder).chat_template)
+
+
 def is_masked(config: Any) -> bool:
     return any("Masked" in kind for kind in config.architectures or ())
 

@@ -32,7 +32,7 @@ Answer = TypeVar("Answer")
 _LOG = logging.getLogger("ga_mt")
 _KEY_PIECE = 6
 _CONNECT_SECONDS = 10
-_HARMLESS = [{"role": "user", "content": "Answer with the word OK."}]
+_HARMLESS = "Answer with the word OK."
 _OTHER_NAMES = {"max_tokens": "max_completion_tokens"}
 _NEVER_DROPPED = ("messages", *_OTHER_NAMES.values())
 _SUSPECTS = (("n",), ("top_k", "min_p", "repetition_penalty"))
@@ -120,7 +120,9 @@ class ServedModel:
 
     def ask(self, body: Body, seed: int, count: int = 1) -> list[Reply]:
         """From 1 to `count` replies, since many servers ignore `n` or refuse it."""
-        request = {**body, **self._settings.extra_body, "seed": seed % 2**31}
+        request = {**body, "seed": seed % 2**31}
+        for name, value in self._settings.extra_body.items():
+            request[name] = {**body.get(name, {}), **value} if isinstance(value, dict) else value
         answered = self._answered
         try:
             return self._negotiate(request | ({"n": count} if count > 1 else {}))[:count]
@@ -129,7 +131,7 @@ class ServedModel:
         # A wrong key and a moderated text may both get a 403. Only another text tells them apart.
         try:
             if self._answered == answered:
-                self._negotiate(request | {"messages": _HARMLESS})
+                self._negotiate(request | {"messages": _harmless(body["messages"])})
         except _Fault as other:
             if other.status != fault.status or fault.status >= 500:
                 raise RequestError(fault.message) from None
@@ -223,6 +225,13 @@ class ServedModel:
     def _stop(self, message: str) -> ServerError:
         self._fatal = self._fatal or message
         return ServerError(self._fatal)
+
+
+def _harmless(messages: Sequence[Body]) -> list[Body]:
+    """The same messages with another text, since a chat template may insist on their shape."""
+    own = messages[-1]["content"]
+    content = _HARMLESS if isinstance(own, str) else [{**own[0], "text": _HARMLESS}]
+    return [*messages[:-1], {"role": "user", "content": content}]
 
 
 def _blamed(fault: _Fault, fields: Sequence[str]) -> list[str]:

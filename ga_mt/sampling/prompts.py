@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 import langcodes
 from langcodes.data_dicts import MACROLANGUAGES
 
-from ga_mt.errors import InputError, ModelError
+from ga_mt.errors import InputError, ModelError, first_line
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import DictionaryMatch
 
@@ -42,6 +42,14 @@ _VARIETIES = {
 _SAME_SCRIPT = {"Hang": "Kore"}
 # The ways in which vocabularies spell a line break.
 _LINE_BREAK = re.compile("\n|Ċ|<0x0A>")
+# A server reads its chat template's tokens even inside a message, and does not say what they are.
+TEMPLATE_TOKEN = re.compile(
+    r"<(?=[|｜]|/?(?:s|[be]os|think|[a-z]+_\w+)>)|\[(?=/?(?:INST|SYSTEM_PROMPT|THINK)\])"
+)
+# No vocabulary has this private character, so it merges with no neighbour.
+_BREAK = "\U0010fffd"
+# Some chat templates state today's date.
+_TODAY = datetime(2026, 1, 1)
 _LISTED_LANGUAGE = re.compile(r"""["']([a-z]{2,3}(?:-\w+)*)["']\s*:""")
 
 
@@ -53,6 +61,7 @@ class Source:
     """The source segments before it in its document."""
     terms: tuple[DictionaryMatch, ...] = ()
     """If there are terms, the model writes only a few candidates, which contain them."""
+    instructions: str | None = None
 
 
 def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> str:
@@ -65,7 +74,14 @@ def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> s
     return re.sub(r"\{(\w+)\}", lambda found: known.get(found[1], found[0]), template)
 
 
-def request_for(template: str, languages: LanguagePair, source: Source) -> str:
+def request_for(
+    template: str | None,
+    languages: LanguagePair,
+    source: Source,
+    escape: Callable[[str], str] = str,
+) -> str:
+    """Word a request. `escape` keeps the user's texts from being read as a model's tokens."""
+    template = template or "{instructions}\n\n" * bool(source.instructions) + CHAT_PROMPT
     if source.terms:
         template = _TERMS + template
     if source.context and "{context}" not in template:
@@ -75,8 +91,66 @@ def request_for(template: str, languages: LanguagePair, source: Source) -> str:
         "source": source.text,
         "context": "\n".join(source.context),
         "terms": json.dumps(terms, ensure_ascii=False),
+        "instructions": source.instructions or "",
     }
-    return fill(template, languages, values)
+    return fill(template, languages, {name: escape(text) for name, text in values.items()})
+
+
+@dataclass(frozen=True)
+class Chat:
+    """The messages that ask a chat model, local or served, for a translation."""
+
+    model: str
+    languages: LanguagePair
+    template: str | None
+    system: str | None
+    escape: Callable[[str], str]
+    codes: Sequence[str] = ()
+    """The two languages' codes, for TranslateGemma, whose chat template words the request."""
+
+    def __post_init__(self) -> None:
+        if self.codes and (self.system or self.template not in (None, "{source}")):
+            raise ModelError(f"model {self.model} takes no prompt or system prompt, only a source")
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return dict(zip(("source_lang_code", "target_lang_code"), self.codes, strict=False))
+
+    def messages(self, source: Source) -> list[dict[str, Any]]:
+        content: Any = request_for(self.template, self.languages, source, self.escape)
+        if self.codes:
+            content = [{"type": "text", **self.fields, "text": self.escape(source.text)}]
+        system = {"role": "system", "content": fill(self.system or "", self.languages, {})}
+        return [system] * bool(self.system) + [{"role": "user", "content": content}]
+
+
+def special_tokens(tokenizer: Any) -> dict[str, int]:
+    """`all_special_tokens` alone lists only those that have a role, such as padding."""
+    added = {t.content: at for at, t in tokenizer.added_tokens_decoder.items() if t.special}
+    return added | dict(zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True))
+
+
+class _Speller:
+    """Tokenises a prompt in which only the template may hold special tokens. A unigram model
+    finds them even under `split_special_tokens`, so their names are broken up instead."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        self._names = [name for name in special_tokens(tokenizer) if len(name.strip()) > 1]
+
+    def escape(self, text: str) -> str:
+        for name in self._names:
+            text = text.replace(name, name[0] + _BREAK + name[1:])
+        return text
+
+    def ids(self, text: str, *, bare: bool = False) -> list[int]:
+        """A `bare` text gets no start or end token."""
+        ids = self._tokenizer(text, add_special_tokens=not bare, verbose=False).input_ids
+        if _BREAK in text:
+            lead, both = (self._tokenizer.tokenize(part) for part in ("a", f"a{_BREAK}"))
+            mark = self._tokenizer.convert_tokens_to_ids(both[len(lead) :])
+            ids = map(ord, "".join(map(chr, ids)).replace("".join(map(chr, mark)), ""))
+        return list(ids)
 
 
 def tag_for(language: Language, tags: Iterable[str]) -> str | None:
@@ -123,10 +197,17 @@ class Prompt:
     """Turns a translation into tokens, if they differ from those of a text that stands alone."""
 
 
-def build_prompt(model: Pretrained, languages: LanguagePair, template: str | None) -> Prompt:
-    if not model.network.config.is_encoder_decoder:
-        return (_chat if model.tokenizer.chat_template else _raw)(model, languages, template)
+def build_prompt(
+    model: Pretrained, languages: LanguagePair, template: str | None, system: str | None = None
+) -> Prompt:
     tokenizer, family = model.tokenizer, type(model.tokenizer).__name__
+    if not model.network.config.is_encoder_decoder:
+        is_chat = tokenizer.chat_template
+        return (
+            _chat(model, languages, template, system)
+            if is_chat
+            else _raw(model, languages, template)
+        )
     forced: tuple[int, ...] = ()
     if family.startswith(("Nllb", "M2M100")):
         template, forced = "{source}", (_set_languages(model, languages),)
@@ -142,8 +223,10 @@ def build_prompt(model: Pretrained, languages: LanguagePair, template: str | Non
             "say what its input looks like with --prompt"
         )
 
+    speller = _Speller(tokenizer)
+
     def encode(source: Source) -> list[int]:
-        return list(tokenizer(request_for(template, languages, source), verbose=False).input_ids)
+        return speller.ids(request_for(template, languages, source, speller.escape))
 
     return Prompt(encode, tokenizer.eos_token_id, forced)
 
@@ -197,20 +280,18 @@ def _raw(model: Pretrained, languages: LanguagePair, template: str | None) -> Pr
             f"model {model.files.name} has no chat template; give the text that it is to continue "
             "with --prompt, such as '{source_language}: {source} {target_language}:'"
         )
-    tokenizer = model.tokenizer
+    tokenizer, speller = model.tokenizer, _Speller(model.tokenizer)
 
     def encode(source: Source) -> list[int]:
         values = {"source": source.text, "context": "\n".join(source.context)}
-        return list(tokenizer(fill(template, languages, values), verbose=False).input_ids)
-
-    def ids(text: str) -> list[int]:
-        return list(tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
+        escaped = {name: speller.escape(text) for name, text in values.items()}
+        return speller.ids(fill(template, languages, escaped))
 
     gap = " " if languages.target.uses_spaces and not template[-1].isspace() else ""
 
     def continuation(text: str) -> list[int]:
         # The line break takes any space that the tokeniser puts at the start of a text.
-        return ids(f"\n{gap}{text}")[len(ids("\n")) :]
+        return speller.ids(f"\n{gap}{text}", bare=True)[len(speller.ids("\n", bare=True)) :]
 
     marked = (token for piece, token in tokenizer.get_vocab().items() if _LINE_BREAK.search(piece))
     line_ends = frozenset(token for token in marked if "\n" in tokenizer.decode([token]))
@@ -221,37 +302,36 @@ def _raw(model: Pretrained, languages: LanguagePair, template: str | None) -> Pr
     return Prompt(encode, end, line_ends=line_ends, continuation=continuation)
 
 
-def _content_for(
-    model: Pretrained, languages: LanguagePair, template: str | None
-) -> Callable[[Source], str | list[dict[str, str]]]:
-    """What the user's turn holds. TranslateGemma's template words the request itself."""
-    chat_template = model.tokenizer.get_chat_template()
-    if "source_lang_code" not in chat_template:
-        return partial(request_for, template or CHAT_PROMPT, languages)
-    if template is not None:
-        raise ModelError(f"model {model.files.name} takes no prompt: it would translate that too")
-    listed = _LISTED_LANGUAGE.findall(chat_template)
-    own, other = (_tag_for(model, side, listed or [side.code]) for side in languages.sides)
-    codes = {"source_lang_code": own, "target_lang_code": other}
-    return lambda source: [{"type": "text", **codes, "text": source.text}]
+def _chat(
+    model: Pretrained, languages: LanguagePair, template: str | None, system: str | None
+) -> Prompt:
+    tokenizer, speller, name = model.tokenizer, _Speller(model.tokenizer), model.files.name
+    codes = []
+    if "source_lang_code" in (chat_template := tokenizer.get_chat_template()):
+        listed = _LISTED_LANGUAGE.findall(chat_template)
+        codes = [_tag_for(model, side, listed or [side.code]) for side in languages.sides]
+    chat = Chat(name, languages, template, system, speller.escape, codes)
 
-
-def _chat(model: Pretrained, languages: LanguagePair, template: str | None) -> Prompt:
-    tokenizer, content = model.tokenizer, _content_for(model, languages, template)
+    def render(turns: list[dict[str, Any]], **options: bool) -> Any:
+        try:
+            return tokenizer.apply_chat_template(
+                turns, tokenize=False, strftime_now=_TODAY.strftime, **options
+            )
+        except Exception as error:  # A template may raise anything, such as for a system prompt.
+            raise ModelError(
+                f"model {name}: its chat template fails: {first_line(error)}"
+            ) from error
 
     def encode(source: Source) -> list[int]:
-        turn = {"role": "user", "content": content(source)}
-        return list(
-            tokenizer.apply_chat_template(
-                [turn], add_generation_prompt=True, enable_thinking=False, return_dict=False
-            )
-        )
+        text = render(chat.messages(source), add_generation_prompt=True, enable_thinking=False)
+        return speller.ids(text, bare=True)
 
+    turns = [*chat.messages(Source("question")), {"role": "assistant", "content": "reply"}]
+    if system and render(turns) == render(turns[1:]):
+        raise ModelError(f"model {name}: its chat template ignores a --system-prompt")
     # A turn ends with the template's token, such as <end_of_turn>, which need not be `eos_token`.
-    question = {"role": "user", "content": content(Source("question"))}
-    turns = [question, {"role": "assistant", "content": "reply"}]
-    ending = tokenizer.apply_chat_template(turns, tokenize=False).rpartition("reply")[2]
+    ending = render(turns).rpartition("reply")[2]
     added = tokenizer.added_tokens_decoder
-    after = tokenizer(ending, add_special_tokens=False).input_ids
+    after = speller.ids(ending, bare=True)
     ends = (token for token in after if token in added and added[token].content.strip())
     return Prompt(encode, next(ends, tokenizer.eos_token_id))

@@ -1,17 +1,31 @@
 """Candidates from a served chat model. It is given a whole segment, paragraph or not."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ga_mt.errors import Failure, RefusedRequestError, RequestError
-from ga_mt.languages import LanguagePair
+from ga_mt.languages import Language, LanguagePair
 from ga_mt.models.replies import Reply
 from ga_mt.models.served import ServedModel
 from ga_mt.sampling.paragraphs import Sampled
-from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, CHAT_PROMPT, Source, request_for
+from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, TEMPLATE_TOKEN, Chat, Source
 from ga_mt.segment import Candidate
 from ga_mt.settings import SERVED_ORIGIN, Settings
 from ga_mt.text.chat_replies import unwrapped
+
+# Ollama's names are such as `translategemma:4b`, and it serves that as a plain chat model.
+_TRANSLATE_GEMMA = re.compile(r"translate[-_ ]?gemma(?!:)", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+
+
+def _code_of(language: Language) -> str:
+    """A server does not list its template's codes, so name only a variety that matters."""
+    if language.full_name == Language.parse(language.code).name:
+        return language.code
+    names_script = language.script.lower() in language.tag.lower() or not language.region
+    return f"{language.code}-{language.script if names_script else language.region}"
 
 
 class ServedSampler:
@@ -19,6 +33,10 @@ class ServedSampler:
         self._model = model
         self._languages = languages
         self._settings = settings
+        codes = [*map(_code_of, languages.sides)] if _TRANSLATE_GEMMA.search(model.name) else []
+        escape = partial(TEMPLATE_TOKEN.sub, rf"\g<0>{_WORD_JOINER}")
+        prompts = settings.prompt, settings.system_prompt
+        self._chat = Chat(model.name, languages, *prompts, escape, codes)
 
     def sample(self, sources: Sequence[Source]) -> list[Sampled | Failure]:
         def sample(source: Source) -> Sampled | Failure:
@@ -48,12 +66,14 @@ class ServedSampler:
     def _texts(self, source: Source, count: int) -> list[str]:
         """Ask until there are `count` complete replies, or twice as many replies in all."""
         model, settings = self._model, self._settings
-        request = request_for(settings.prompt or CHAT_PROMPT, self._languages, source)
-        body = {"messages": [{"role": "user", "content": request}], **sampling_fields(settings)}
+        body = {"messages": self._chat.messages(source), **sampling_fields(settings)}
+        if self._chat.fields:  # vLLM reads the codes from the message, and llama.cpp from here.
+            body["chat_template_kwargs"] = self._chat.fields
         key = model.key_of(body, source.seed)
 
         def complete(replies: Sequence[Reply]) -> list[str]:
-            texts = (reply.text.strip() for reply in replies if not reply.is_cut)
+            whole = (reply.text.strip() for reply in replies if not reply.is_cut)
+            texts = (re.sub(rf"(?<=[<\[]){_WORD_JOINER}", "", text) for text in whole)
             return [t for t in texts if unwrapped(t, source.text, self._languages.target).strip()]
 
         with model.asking(key):

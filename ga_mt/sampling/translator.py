@@ -8,13 +8,13 @@ from typing import Any
 import torch
 import transformers
 
-from ga_mt.errors import GaMtError
+from ga_mt.errors import GaMtError, ModelError
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
-from ga_mt.models.loading import load_placed, read_config
+from ga_mt.models.loading import has_chat_template, load_placed, read_config
 from ga_mt.sampling.decoding import Decoded, Decoder, SpecialTokens, tokens_held
 from ga_mt.sampling.paragraphs import Paragraph, Sampled
-from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, Source, build_prompt
+from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, Source, build_prompt, special_tokens
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
 from ga_mt.sampling.strategies import (
     ConstrainedBeam,
@@ -42,9 +42,16 @@ _MOST_FORMS = 6
 
 class Translator:
     def __init__(
-        self, name: str, languages: LanguagePair, compute: Compute, prompt: str | None = None
+        self,
+        name: str,
+        languages: LanguagePair,
+        compute: Compute,
+        prompt: str | None = None,
+        system: str | None = None,
     ) -> None:
         self._is_chat = not read_config(name).is_encoder_decoder
+        if system and not has_chat_template(name):
+            raise ModelError(f"model {name} has no chat template, so it takes no --system-prompt")
         self.model = load_placed(
             name,
             transformers.AutoModelForCausalLM
@@ -56,16 +63,18 @@ class Translator:
         self._languages = languages
         self._network = self.model.network
         self._tokenizer = self.model.tokenizer
-        self._prompt = build_prompt(self.model, languages, prompt)
+        self._prompt = build_prompt(self.model, languages, prompt, system)
         defaults = self._network.generation_config
         self._start = [] if self._is_chat else [defaults.decoder_start_token_id]
         self._start += self._prompt.forced
         ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self._prompt.end}
         ends |= self._prompt.line_ends
         # Special tokens vanish from decoded text, and would take part of a word with them.
-        banned = {*self._tokenizer.all_special_ids, *(defaults.suppress_tokens or ())} - ends
+        banned = {*special_tokens(self._tokenizer).values(), *(defaults.suppress_tokens or ())}
         size = self._network.get_output_embeddings().out_features
-        banned = {token for token in banned if token < size}
+        if self._tokenizer.is_fast:  # So do the rows that only pad the output layer.
+            banned.update(range(max(self._tokenizer.get_vocab().values()) + 1, size))
+        banned = {token for token in banned - ends if token < size}
         unknown = self._tokenizer.unk_token_id
         self._special = SpecialTokens(
             frozenset(ends - {None}), tuple(sorted(banned)), unknown if unknown in banned else None
@@ -104,8 +113,12 @@ class Translator:
             [self._sentence(replace(source, text=text)) for text in paragraph.sentences]
             for source, paragraph in zip(sources, paragraphs, strict=True)
         ]
-        decode = self._decode_merged if merged else self._decode_in_turn
-        decoded = iter(decode([[s for s in group if s.limit] for group in groups], strategies))
+        sentences = [
+            sentence._replace(skip=at * _STREAM_PER_SENTENCE)
+            for group in groups
+            for at, sentence in enumerate(s for s in group if s.limit)
+        ]
+        decoded = iter(self._decode(sentences, strategies, self._special, merged))
         too_long = f"a word is past the model's limit of {self.model.token_limit} tokens"
         return [
             paragraph.join(
@@ -135,18 +148,14 @@ class Translator:
         ]
 
     def reply(self, request: str, most_tokens: int | None) -> tuple[str, bool]:
-        """The greedy answer to a request whose texts are JSON strings, and whether it was cut."""
-        for token in self._tokenizer.added_tokens_decoder.values():
-            # As a JSON escape, a text's <|im_end|> cannot end the turn.
-            if (name := token.content).startswith(("<", "[")):
-                request = request.replace(name, f"\\u{ord(name[0]):04x}{name[1:]}")
+        """The greedy answer to a request, and whether it was cut."""
         prompt = self._prompt.encode(Source(request))
         limit = min(self.model.token_limit - len(prompt), most_tokens or len(prompt))
         if limit < 1:
             return "", True
         greedy = DiverseBeam("greedy", 1, 0.0)
         [([[best]], _)] = self._decode([Sentence(prompt, limit, 0)], [greedy], self._special)
-        return self._tokenizer.decode(best.tokens[:-1], skip_special_tokens=True), best.is_cut
+        return self._text(best.tokens[:-1]), best.is_cut
 
     def _sentence(self, source: Source) -> Sentence:
         """Build the prompt, with as much of the context as leaves room for a translation."""
@@ -174,28 +183,6 @@ class Translator:
         room = self.model.token_limit - len(prompt if self._is_chat else self._start)
         return min(room, 32 + 3 * length)
 
-    def _decode_merged(
-        self, groups: Sequence[Sequence[Sentence]], strategies: Sequence[Strategy]
-    ) -> list[Decoded]:
-        sentences = [
-            sentence._replace(skip=at * _STREAM_PER_SENTENCE)
-            for group in groups
-            for at, sentence in enumerate(group)
-        ]
-        return self._decode(sentences, strategies, self._special, merged=True)
-
-    def _decode_in_turn(
-        self, groups: Sequence[Sequence[Sentence]], strategies: Sequence[Strategy]
-    ) -> list[Decoded]:
-        """A sentence takes up its paragraph's random stream where the one before left it."""
-        decoded = []
-        for group in groups:
-            skip = 0
-            for sentence in group:
-                decoded += self._decode([sentence._replace(skip=skip)], strategies, self._special)
-                skip += sum(len(sample.tokens) for sample in decoded[-1].by_strategy[-1])
-        return decoded
-
     def _decode(
         self,
         sentences: Sequence[Sentence],
@@ -212,7 +199,8 @@ class Translator:
             if mixes_prompts(self._network):
                 rowwise = merged and compute.device.type == "cpu"
                 stepper = BatchStepper(self._network, self._start, compute, rowwise=rowwise)
-                budget = min(size * sum(held), self._budget(min(held))) if len(held) > 1 else 0
+                if merged and len(held) > 1:
+                    budget = min(size * sum(held), self._budget(min(held)))
             decoder = Decoder(stepper, strategies, special, compute.device)
             with torch.inference_mode():
                 try:
@@ -262,8 +250,12 @@ class Translator:
         # A token that ends a line may hold the full stop too.
         is_text = hypothesis.is_cut or hypothesis.tokens[-1] in self._prompt.line_ends
         tokens = hypothesis.tokens if is_text else hypothesis.tokens[:-1]
-        text = self._tokenizer.decode(tokens, skip_special_tokens=True)
-        return Candidate(" ".join(text.strip().splitlines()), origin, hypothesis.logprob)
+        text = " ".join(self._text(tokens).strip().splitlines())
+        return Candidate(text, origin, hypothesis.logprob)
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
+        return str(self._tokenizer.decode(tokens, **options))
 
     def _target_ids(self, text: str) -> list[int]:
         if self._prompt.continuation:

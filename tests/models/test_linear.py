@@ -2,6 +2,7 @@ import copy
 
 import pytest
 import torch
+import transformers
 
 from ga_mt.models.compute import Compute
 from ga_mt.models.linear import use_kernel
@@ -38,3 +39,12 @@ def test_int8_without_vnni_gives_the_products_of_the_rounded_numbers(monkeypatch
 def test_a_named_dtype_holds_for_every_model():
     assert Compute("cpu").with_kernel("int8").kernel == "int8"
     assert Compute("cpu", dtype="float32").with_kernel("int8").kernel == "float32"
+
+
+@pytest.mark.parametrize("kernel", ["float32", "bfloat16", "int8"])
+def test_a_t5_that_reads_its_weights_type_gets_no_second_copy(monkeypatch, kernel):
+    config = transformers.MT5Config(vocab_size=40, d_model=8, d_kv=4, d_ff=16, num_layers=1)
+    use_kernel(network := transformers.MT5Model(config).eval().requires_grad_(False), kernel)
+    monkeypatch.setattr(torch.Tensor, "to_dense", None)
+    ids = torch.tensor([[3, 4]])
+    assert network(ids, decoder_input_ids=ids).last_hidden_state.isfinite().all()
