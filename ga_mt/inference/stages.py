@@ -1,17 +1,34 @@
 """A run's models in stages. A stage is one loaded network, with all the work that it does."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ga_mt.errors import ModelError
+from ga_mt.errors import GaMtError
 from ga_mt.metrics.registry import MetricSpec, network_of, revision_of
 from ga_mt.model_loader import OPUS_MT, ModelLoader
 from ga_mt.models.hub import SERVED_REVISION, find_transformer
+from ga_mt.models.sizes import check_disk
 
 # Decoding token by token uses the hardware far worse than encoding a whole text does.
 _DECODING_SLOWDOWN = 10
+# By a model's role or a metric's setting.
+_PURPOSES = {
+    "sampler": "writes the candidates; name another --model, or give translate --candidates",
+    "llm": "rewrites texts for the operators; name another --llm, or leave those operators out",
+    "checker": "checks each edit; name another --checker, or give translate --checker none",
+    "surprisal": "measures surprisal; name another --lm, or give translate --lm none",
+    "source-surprisal": "measures the source's surprisal; do without by --source-lm none",
+    "fitness": "is in the fitness; name other metrics, as in --fitness chrf",
+    "veto": "may veto an edit; name another --veto, or do without by --veto none",
+    "trust": "weighs the votes; name another --trust, or do without by --trust none",
+    "held_out": "is a held-out metric; name another --held-out, or give translate --held-out none",
+}
+_OPUS_ADVICE = (
+    ". OPUS-MT is the default, and lacks many pairs; try --model facebook/nllb-200-distilled-600M"
+)
 
 
 @dataclass(frozen=True)
@@ -74,25 +91,41 @@ class Stage:
         return any(m.is_served for m in self.models) or any(s.is_served for s in self.metrics)
 
 
-def _fetch(model: ModelSpec) -> str:
+@contextmanager
+def needed_as(role: str, name: str) -> Iterator[None]:
+    """Add to a failure what the model is for, and how to do without it."""
     try:
-        return SERVED_REVISION if model.is_served else find_transformer(model.name).revision
-    except ModelError as error:
-        if not model.name.startswith(OPUS_MT):
-            raise
-        raise ModelError(
-            f"{error}. OPUS-MT is the default where there are no --candidates, and it lacks many "
-            "pairs; name another --model, such as facebook/nllb-200-distilled-600M"
-        ) from error
+        yield
+    except GaMtError as error:
+        purpose = _PURPOSES.get(role, f"is for the metric {role}; name another, or leave it out")
+        advice = _OPUS_ADVICE * name.startswith(OPUS_MT)
+        raise type(error)(f"{error}. It {purpose}{advice}") from error
 
 
-def fetch_models(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> dict[str, str]:
+def network_names(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> list[str]:
+    """The models whose weights are loaded here, and not by a plug-in or a server."""
+    neural = (s.model for s in metrics if not (s.is_string or s.is_plugin or s.is_served))
+    return [*(model.name for model in models if not model.is_served), *neural]
+
+
+def fetch_models(
+    models: Sequence[ModelSpec],
+    metrics: Sequence[MetricSpec],
+    roles: Mapping[MetricSpec, str] | None = None,
+) -> dict[str, str]:
     """Bring every model's files to disk, and return its revision."""
-    return {model.name: _fetch(model) for model in models} | {
-        spec.model or (spec.name if spec.family == "function" else spec.family): revision_of(spec)
-        for spec in metrics
-        if not spec.is_string
-    }
+    check_disk(network_names(models, metrics))
+    revisions = {}
+    for model in models:
+        with needed_as(model.role, model.name):
+            revision = SERVED_REVISION if model.is_served else find_transformer(model.name).revision
+        revisions[model.name] = revision
+    for spec in (spec for spec in metrics if not spec.is_string):
+        role = "held_out" if spec.only_judges else (roles or {}).get(spec, spec.name)
+        name = spec.model or (spec.name if spec.family == "function" else spec.family)
+        with nullcontext() if spec.is_plugin else needed_as(role, name):
+            revisions[name] = revision_of(spec)
+    return revisions
 
 
 def group_into_stages(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> list[Stage]:

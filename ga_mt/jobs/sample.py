@@ -9,7 +9,7 @@ from typing import Any
 from ga_mt.errors import InputError
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.requests import Request
-from ga_mt.inference.stages import ModelSpec, sampler_spec
+from ga_mt.inference.stages import ModelSpec, needed_as, sampler_spec
 from ga_mt.information.entropy import estimate_bands, information
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import translation_model
@@ -44,7 +44,8 @@ def takes_context(sampler: str | None, settings: Settings) -> bool:
         return sampler is not None
     from ga_mt.models.loading import read_config
 
-    return not read_config(sampler).is_encoder_decoder
+    with needed_as("sampler", sampler):
+        return not read_config(sampler, with_weights=False).is_encoder_decoder
 
 
 def with_context(

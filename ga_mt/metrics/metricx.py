@@ -15,6 +15,7 @@ from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
 from ga_mt.models.hub import find_metricx
 from ga_mt.models.loading import Pretrained, load_pretrained, read_config, refuse_missing_weights
+from ga_mt.models.sizes import size_of
 from ga_mt.segment import ScoringContext
 
 _WORST = 25
@@ -50,8 +51,13 @@ class MetricX(Metric):
     """It reads its texts together, so each pair of a text and a reference costs a pass."""
 
     def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
-        self._compute = compute = loader.compute
         files, tokenizer = find_metricx(name, loader.settings.replace_model)
+        compute, settings = loader.compute, loader.settings
+        # The authors run such weights in bfloat16, in which most CPUs are far slower.
+        is_on_gpu = compute.device.type != "cpu"
+        if settings.dtype == "auto" and is_on_gpu and size_of(name).dtype == "bfloat16":
+            compute = Compute(settings.device, settings.batch_tokens, "bfloat16")
+        self._compute = compute
         key = "metricx", files, tokenizer, compute.key
         self._model = load_once(key, lambda: _load(name, tokenizer, compute))
         self.traits = Traits(

@@ -22,8 +22,8 @@ SERVED_REVISION = "served"
 _LOG = logging.getLogger("ga_mt")
 _SMALL_FILES = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "*.yaml")
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "runs/*"]
-_WEIGHTS_BY_PREFERENCE = ("model*.safetensors", "pytorch_model*.bin")
-_COMET_WEIGHTS = "checkpoints/model.ckpt"
+WEIGHTS_BY_PREFERENCE = ("model*.safetensors", "pytorch_model*.bin")
+COMET_WEIGHTS = "checkpoints/model.ckpt"
 _MINILM_TOKENIZER = "xlm-roberta-base"
 _METRICX_TOKENIZER = "google/mt5-xl"
 _REPORT_SECONDS = 10.0
@@ -42,8 +42,8 @@ class ModelFiles:
         return f"{self.name}@{self.revision[:8]}"
 
 
-def find_transformer(name: str) -> ModelFiles:
-    files = _find(name, _WEIGHTS_BY_PREFERENCE)
+def find_transformer(name: str, *, with_weights: bool = True) -> ModelFiles:
+    files = _find(name, WEIGHTS_BY_PREFERENCE if with_weights else ("*.json",))
     if not (files.folder / "config.json").is_file():
         raise ModelError(f"model {name}: it has no config.json, so transformers cannot load it")
     return files
@@ -57,8 +57,8 @@ def find_comet(name: str) -> tuple[ModelFiles, Path]:
         folder, checkpoint = given.parent.parent, given
         files = ModelFiles(name, folder, hash_files([checkpoint, *folder.glob("hparams.yaml")]))
     else:
-        files = _find(name, (_COMET_WEIGHTS,))
-        checkpoint = files.folder / _COMET_WEIGHTS
+        files = _find(name, (COMET_WEIGHTS,))
+        checkpoint = files.folder / COMET_WEIGHTS
     for needed in (files.folder / "hparams.yaml", checkpoint):
         if not needed.is_file():
             raise ModelError(f"model {name}: not a COMET checkpoint, since {needed} is missing")
@@ -125,15 +125,16 @@ def _redact_record(record: logging.LogRecord) -> bool:
     return True
 
 
+def blobs_of(name: str) -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs")
+
+
 @contextmanager
 def _reporting_download(name: str) -> Iterator[None]:
     """The hub's bars show only in a terminal, so a log file gets a line now and then."""
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    blobs, ended = (
-        Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs"),
-        threading.Event(),
-    )
+    blobs, ended = blobs_of(name), threading.Event()
 
     def report() -> None:
         while not (ended.wait(_REPORT_SECONDS) or sys.stderr.isatty()):

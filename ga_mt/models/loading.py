@@ -32,8 +32,8 @@ class Pretrained:
         return int(min(positions, self.tokenizer.model_max_length))
 
 
-def read_config(name: str) -> Any:
-    folder = find_transformer(name).folder
+def read_config(name: str, *, with_weights: bool = True) -> Any:
+    folder = find_transformer(name, with_weights=with_weights).folder
     with explaining_failures(name):
         return config_in(folder)
 

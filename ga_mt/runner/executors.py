@@ -3,19 +3,21 @@
 import types
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import Any, Protocol
+
+import psutil
 
 from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import ModelServer
-from ga_mt.inference.stages import Stage, group_into_stages
+from ga_mt.inference.stages import Stage, group_into_stages, network_names
 from ga_mt.inference.timing import Seconds
-from ga_mt.runner.cluster.placement import check_one_gpu, check_stage_names
+from ga_mt.runner.cluster.placement import check_memory, check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import AnySegment, Job, SegmentWork
 from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
-from ga_mt.settings import Settings
 
 
 class Executor(Protocol):
@@ -36,6 +38,7 @@ class Executor(Protocol):
 def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Executor]:
     """Load the job's models, for any number of passes."""
     stages, address = group_into_stages(job.models, job.metrics), choose_ray(job)
+    check_fit(job, stages)
     if address == "off":
         yield LocalExecutor(job, stages)
         return
@@ -58,24 +61,35 @@ def choose_ray(job: Job[Any]) -> str:
 
 
 def _gpus_for(job: Job[Any]) -> int:
-    models = [model for model in job.models if not model.is_served]
-    metrics = [s for s in job.metrics if not (s.is_string or s.is_plugin or s.is_served)]
-    if not (models or metrics) or job.settings.device == "cpu":
+    if not network_names(job.models, job.metrics) or job.settings.device == "cpu":
         return 0
     import torch
 
     return torch.cuda.device_count() if job.settings.device in ("auto", "cuda") else 1
 
 
-def _check_memory(stages: Sequence[Stage], settings: Settings) -> None:
-    """In one process, all stages share one GPU."""
-    import torch
+def check_fit(job: Job[Any], stages: Sequence[Stage] = ()) -> None:
+    """Refuse models that this machine cannot hold. No weights are read or downloaded."""
+    settings, address, gpus = job.settings, choose_ray(job), _gpus_for(job)
+    if address not in ("off", "local") or not network_names(job.models, job.metrics):
+        return
+    if (
+        not stages
+    ):  # Only their weights tell if COMET models share an encoder, so count the largest.
+        comets = tuple(spec for spec in job.metrics if spec.is_comet)
+        stages = group_into_stages(job.models, [s for s in job.metrics if s not in comets])
+        stages += [Stage(metrics=comets)] if comets else []
+    memory = psutil.virtual_memory().total + psutil.swap_memory().total
+    with suppress(OSError, ValueError):  # A container may have a lower limit.
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if gpus and settings.gpu_memory:
+        memory = int(settings.gpu_memory * 1e9)
+    elif gpus and settings.device != "mps":
+        import torch
 
-    index = int(settings.device.partition(":")[2] or 0)
-    if settings.gpu_memory:
-        check_one_gpu(stages, settings.gpu_memory * 1e9, settings)
-    elif settings.device != "mps" and index < torch.cuda.device_count():
-        check_one_gpu(stages, torch.cuda.get_device_properties(index).total_memory, settings)
+        if (index := int(settings.device.partition(":")[2] or 0)) < torch.cuda.device_count():
+            memory = torch.cuda.get_device_properties(index).total_memory
+    check_memory(stages, min(gpus, 1) if address == "off" else gpus, memory, settings)
 
 
 @types.coroutine
@@ -92,8 +106,7 @@ class LocalExecutor:
 
     def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
         settings = job.settings
-        if on_gpu := _gpus_for(job) > 0:
-            _check_memory(stages, settings)
+        on_gpu = _gpus_for(job) > 0
         merges = on_gpu if settings.merge_requests is None else settings.merge_requests
         usual = segments_in_flight(stages, settings, merges=merges)
         self._in_flight = (settings.in_flight or usual) if usual > 1 else 1

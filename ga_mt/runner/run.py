@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ga_mt.errors import InputError
-from ga_mt.inference.stages import fetch_models
+from ga_mt.inference.stages import fetch_models, network_names
+from ga_mt.metrics.registry import MetricSpec, parse_metric
 from ga_mt.models.hub import SERVED_REVISION
 from ga_mt.models.replies import refused_fields
-from ga_mt.runner.executors import open_executor
+from ga_mt.models.sizes import size_of
+from ga_mt.runner.executors import check_fit, open_executor
 from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
@@ -20,7 +22,7 @@ from ga_mt.runner.progress import Forecast, WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder, folder_of, runs_beside
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
-from ga_mt.settings import Settings
+from ga_mt.settings import GIVEN_TRUST, Settings
 from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
@@ -53,7 +55,24 @@ class RunOptions:
             yield from (run for _, run in runs_beside(self.run_dir) if "first_pass_from" not in run)
 
 
+def fetch_for(job: Job[AnySegment], more: Sequence[MetricSpec] = ()) -> dict[str, str]:
+    """Fetch the job's models and `more`, and return their revisions."""
+    settings = job.settings
+    trust = settings.trust if isinstance(settings.trust, tuple) else (settings.trust,)
+    named = {"trust": trust, "veto": [settings.veto], "fitness": settings.fitness}
+    roles = {
+        parse_metric(name, settings, job.languages): role
+        for role, names in named.items()
+        for name in names
+        if job.command == "translate" and name and name not in GIVEN_TRUST
+    }
+    return fetch_models(job.models, [*job.metrics, *more], roles)
+
+
 def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manifest:
+    # With nothing to download the check can wait, since a finished run loads no model.
+    if any(size_of(name).to_download for name in network_names(job.models, job.metrics)):
+        check_fit(job)
     manifest: Manifest = {
         "format_version": FORMAT_VERSION,
         "ga_mt_version": VERSION,
@@ -62,10 +81,12 @@ def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manife
         "segments": len(segments),
         "settings": job.settings.model_dump(mode="json"),
         **job.describe(segments),
-        "models": fetch_models(job.models, job.metrics),
+        "models": fetch_for(job),
     }
     if job.settings.server and job.settings.model:
         manifest["options"] = manifest.get("options", {}) | {"cut-offs": "only those given"}
+    if any(model.role == "sampler" for model in job.models):
+        manifest["options"] = manifest.get("options", {}) | {"sampling version": 2}
     return manifest
 
 

@@ -14,7 +14,7 @@ PUBLISHED = {
 }
 TRANSFORMERS = {
     "Qwen/Qwen2.5-0.5B": "chat",
-    "google/metricx-24-hybrid-xl-v2p6": "metricx",
+    "google/metricx-24-hybrid-xl-v2p6-bfloat16": "metricx",
     "HuggingFaceTB/SmolLM2-135M": "gpt2",
     "Helsinki-NLP/opus-mt-en-de": "marian",
     "FacebookAI/xlm-roberta-base": "masked",
@@ -78,7 +78,7 @@ def unless_refused(work):
     [
         *(f"comet:{name}" for name in PUBLISHED),
         *["fluency:Qwen/Qwen2.5-0.5B", "logprob", "fluency", "bertscore", "embedding-source"],
-        *["metricx", "metricx-qe:google/metricx-24-hybrid-xl-v2p6"],
+        *["metricx", "metricx-qe:google/metricx-24-hybrid-xl-v2p6-bfloat16"],
     ],
 )
 def test_a_published_model_prefers_a_translation_to_nonsense(name):

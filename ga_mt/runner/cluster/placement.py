@@ -3,18 +3,17 @@
 A stage's work and memory are estimated from its files, without loading them.
 """
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from tabulate import tabulate
 
 from ga_mt.errors import InputError
-from ga_mt.inference.stages import Stage
+from ga_mt.inference.stages import Stage, network_names
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.models.hub import comet_options, find_comet, find_transformer
+from ga_mt.models.hub import comet_options
+from ga_mt.models.sizes import size_of
 from ga_mt.settings import Settings
 
 SEARCH = "search"
@@ -34,21 +33,16 @@ _THREADS_PER_MODEL = 4
 _MOST_ACTORS_PER_CPU = 16
 
 
-def _bytes_of(folder: Path) -> int:
-    weights = ("*.safetensors", "*.bin", "checkpoints/*.ckpt")
-    return max(sum(path.stat().st_size for path in folder.glob(kind)) for kind in weights)
-
-
 def _bytes_per_text(spec: MetricSpec, references: int) -> float:
     if spec.is_plugin:
         return _PLUGIN_BYTES
     if not spec.is_comet:
         passes = references if spec.family == "metricx" else 1
-        return _bytes_of(find_transformer(spec.model).folder) * passes
-    (_, checkpoint), options = find_comet(spec.model), comet_options(spec.model)
+        return size_of(spec.model).stored * passes
+    options = comet_options(spec.model)
     is_joint = options.get("class_identifier") in ("unified_metric", "xcomet_metric")
     per_pair = is_joint and spec.family == "comet" and "ref" in options.get("input_segments", "ref")
-    return checkpoint.stat().st_size * (3 * references if per_pair else 1)
+    return size_of(spec.model).stored * (3 * references if per_pair else 1)
 
 
 def estimate_work(stage: Stage, searched: Sequence[MetricSpec], settings: Settings) -> float:
@@ -62,27 +56,20 @@ def estimate_work(stage: Stage, searched: Sequence[MetricSpec], settings: Settin
         if spec in searched
         else _bytes_per_text(spec, 1) * _HELD_OUT_TEXTS
         for spec in stage.metrics
-    ) + sum(
-        _bytes_of(find_transformer(model.name).folder) * model.texts_per_segment
-        for model in stage.models
-    )
+    ) + sum(size_of(model.name).stored * model.texts_per_segment for model in stage.models)
 
 
-def _parameters(name: str) -> float:
-    folder = find_transformer(name).folder
-    config = json.loads((folder / "config.json").read_bytes())
-    stored = config.get("dtype") or config.get("torch_dtype") or "float32"
-    return _bytes_of(folder) / (2 if "16" in stored else 4)
-
-
-def estimate_memory(stage: Stage, settings: Settings) -> float:
+def estimate_memory(stage: Stage, settings: Settings, *, on_gpu: bool = True) -> float:
     """Estimate the bytes of the stage's one network. A plug-in's or a server's count as 0."""
-    counts = [_parameters(model.name) for model in stage.models if not model.is_served] + [
-        find_comet(spec.model)[1].stat().st_size / 4 if spec.is_comet else _parameters(spec.model)
-        for spec in stage.metrics
-        if not (spec.is_plugin or spec.is_served)
-    ]
-    return max(counts, default=0) * (2 if "16" in settings.dtype else 4) * _HEADROOM
+    sizes = [size_of(name) for name in network_names(stage.models, stage.metrics)]
+    dtype = settings.dtype
+    if dtype == "auto" and on_gpu and any(spec.is_metricx for spec in stage.metrics):
+        dtype = "bfloat16" if sizes[0].dtype == "bfloat16" else dtype
+    return (
+        max((size.parameters for size in sizes), default=0)
+        * (2 if "16" in dtype else 4)
+        * _HEADROOM
+    )
 
 
 def _too_large(needs: dict[str, float], room: str, settings: Settings) -> InputError:
@@ -90,14 +77,18 @@ def _too_large(needs: dict[str, float], room: str, settings: Settings) -> InputE
     hint = "a smaller model"
     if settings.dtype in ("auto", "float32"):
         hint = f"--dtype bfloat16 or {hint}"
-    dtype = settings.dtype.replace("auto", "float32")
-    return InputError(f"the plan does not fit: {listed} in {dtype}, on {room}; try {hint}")
+    return InputError(f"the plan does not fit: {listed}, on {room}; try {hint}")
 
 
-def check_one_gpu(stages: Sequence[Stage], memory: float, settings: Settings) -> None:
-    needs = {stage.name: estimate_memory(stage, settings) for stage in stages}
-    if sum(needs.values()) + CONTEXT_BYTES > memory:
-        raise _too_large(needs, f"one GPU of {memory / 1e9:.1f} GB", settings)
+def check_memory(stages: Sequence[Stage], gpus: int, memory: float, settings: Settings) -> None:
+    """`memory` is that of each GPU or, with none, of the machine."""
+    needs = {stage.name: estimate_memory(stage, settings, on_gpu=gpus > 0) for stage in stages}
+    if gpus > 1:
+        _check_memory(Memory(memory, needs), gpus, settings)
+    # In int8, only the model that is being loaded takes its full size.
+    elif (max if settings.dtype == "int8" else sum)([CONTEXT_BYTES, *needs.values()]) > memory:
+        device = "one GPU" if gpus else "a machine"
+        raise _too_large(needs, f"{device} of {memory / 1e9:.1f} GB", settings)
 
 
 @dataclass(frozen=True)

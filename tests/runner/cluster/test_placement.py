@@ -10,7 +10,7 @@ from ga_mt import InputError, load_settings
 from ga_mt.inference.stages import Stage, sampler_spec
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
-from ga_mt.runner.cluster.placement import Allocation, Memory, check_one_gpu, estimate_memory, place
+from ga_mt.runner.cluster.placement import Allocation, Memory, check_memory, estimate_memory, place
 from ga_mt.runner.cluster.session import usable_cpus
 from ga_mt.runner.executors import choose_ray
 
@@ -87,13 +87,13 @@ def test_every_actor_holds_enough_of_a_gpu_or_the_plan_is_refused(sizes, gpus):
             dict.fromkeys(needs, 1), 8, gpus, load_settings(), Memory(16e9, needs)
         ).stages
     except InputError as error:
-        assert len(sizes) > gpus and "GB in float32" in str(error)
+        assert len(sizes) > gpus and "GB, on" in str(error)
     else:
         assert all(stages[name].gpu_share * 16e9 >= size for name, size in needs.items())
 
 
 def test_a_model_that_no_gpu_holds_is_refused():
-    with pytest.raises(InputError, match=r"sampler 30.0 GB .* a GPU of 24.0 GB; try --dtype"):
+    with pytest.raises(InputError, match=r"sampler 30.0 GB, on a GPU of 24.0 GB; try --dtype"):
         place({"sampler": 1}, 8, 4, load_settings(), Memory(24e9, {"sampler": 30e9}))
 
 
@@ -102,9 +102,9 @@ def test_memory_is_guessed_from_the_weights_and_the_precision(tiny):
     count = transformers.AutoModelForCausalLM.from_pretrained(tiny("chat")).num_parameters()
     half = load_settings(dtype="bfloat16")
     assert 2 * count < estimate_memory(stage, half) < 2.5 * count
-    check_one_gpu([stage], 1e9, half)
+    check_memory([stage], 1, 1e9, half)
     with pytest.raises(InputError, match="one GPU"):
-        check_one_gpu([stage], 5e8, half)
+        check_memory([stage], 1, 5e8, half)
 
 
 def test_ray_plans_for_the_cpus_that_this_process_may_use(monkeypatch):
