@@ -9,16 +9,20 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ga_mt.errors import InputError, PluginError, PluginTimeoutError, first_line
+from ga_mt.redaction import hashed
 
 Plugin = TypeVar("Plugin")
 NameOrFunction = str | Callable[..., Any]
+
+_REFERENCE = re.compile(r"\s*(?:([\w.+-]+)\s*=\s*)?(python|command):(.*?)\s*", re.I | re.S)
+_SCRIPT = re.compile(r"(?:[^=]*/)?[\w.-]+\.(?:py|sh|js|pl|rb|jl|jar|R)")
 
 
 def metric(
@@ -83,9 +87,51 @@ def metric_name(given: NameOrFunction) -> str:
     return name
 
 
+class Reference(NamedTuple):
+    """`[NAME=]python:TARGET` or `[NAME=]command:TARGET`. Any other text has no `kind`."""
+
+    given_name: str
+    kind: str
+    target: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Reference":
+        found = _REFERENCE.fullmatch(text)
+        return cls(found[1] or "", found[2].lower(), found[3]) if found else cls("", "", text)
+
+    @property
+    def own_name(self) -> str:
+        """A function's name, or a command's script or else its program."""
+        if self.kind != "command":
+            return self.target.rpartition(":")[2] if self.kind else self.target
+        words = [word.strip("'\"") for word in self.target.split()]
+        programs = (word for word in words if "=" not in word and Path(word).name != "env")
+        return Path(next(filter(_SCRIPT.fullmatch, words), next(programs, ""))).name
+
+
+def recorded(text: str) -> str:
+    """With a hash in place of a command's arguments, any of which may be a key."""
+    name, kind, target = reference = Reference.parse(text)
+    if kind != "command":
+        return text
+    return f"{name and name + '='}command:{reference.own_name}@{hashed(target)}"
+
+
+def short_name(text: str, others: Iterable[str] = (), built_in: Collection[str] = ()) -> str:
+    """What tables call a plug-in. It is longer only if its own name would be ambiguous."""
+    name, kind, target = reference = Reference.parse(text)
+    if name or not kind:
+        return name or text
+    rivals = (other for other in map(Reference.parse, others) if other[1:] != (kind, target))
+    name = reference.own_name
+    if name.lower() in built_in or any(name == (r.given_name or r.own_name) for r in rivals):
+        return f"{name}-{hashed(target)[-6:]}" if kind == "command" else text
+    return name
+
+
 @dataclass(frozen=True)
 class UserFunction:
-    """A function itself, or `python:FILE.py:NAME` or `python:MODULE:NAME`."""
+    """A function itself, or a `Reference` to one."""
 
     role: str
     name: str
@@ -96,10 +142,10 @@ class UserFunction:
     def named(cls, role: str, name: str, built_in: Sequence[str] = ()) -> "UserFunction":
         if isinstance(name, FunctionName):
             return cls(role, name, hash_function(name.function))
-        if not name.lower().startswith("python:"):
+        if (reference := Reference.parse(name)).kind != "python":
             known = ", ".join([*built_in, "python:FILE.py:NAME"])
-            raise InputError(f"unknown {role} {name!r}; choose from {known}")
-        source = find_source(name.partition(":")[2], role)
+            raise InputError(f"unknown {role} {recorded(name)!r}; choose from {known}")
+        source = find_source(reference.target, role)
         return cls(
             role, name, hashlib.sha256(source.read_bytes() if source else b"").hexdigest()[:40]
         )
@@ -117,7 +163,7 @@ class UserFunction:
 def _load_once(function: UserFunction, seconds: float) -> Any:
     if UserFunction.named(function.role, function.name) != function:
         raise InputError(f"{function} has changed since the run began, or differs between nodes")
-    target = function.name.partition(":")[2]
+    target = Reference.parse(function.name).target
     return guarded(str(function), " while loading", seconds, lambda: import_target(target))
 
 

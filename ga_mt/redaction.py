@@ -1,7 +1,11 @@
 """Keep passwords and keys out of messages and files."""
 
+import hashlib
+import json
 import os
 import re
+from collections.abc import Callable
+from typing import Any
 
 _MASK = "***"
 SERVER_KEY_VARIABLES = ("OPENAI_API_KEY", "GA_MT_LLM_API_KEY")
@@ -10,11 +14,10 @@ _KEY_VARIABLES = (*SERVER_KEY_VARIABLES, "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "
 # A server that checks no key is given a word, such as EMPTY, which any text may hold.
 _SHORTEST_KEY = 12
 
-_CREDENTIALS = re.compile(r"://[^\s/]*:\S*@|https?://[^\s/]+@")
-_SECRET_WORD = r"(?:(?:api|access|auth|hf)[-_]?(?:key|token)|token|password|secret)"
-_NAMED_SECRET = re.compile(
-    rf"([?&](?:{_SECRET_WORD}|key)=|(?<!\S)--{_SECRET_WORD}[= ])[^\s&]+", re.IGNORECASE
-)
+HASHED = re.compile(r"sha256:[0-9a-f]{12}\b")
+_MAY_HOLD_KEY = re.compile(r"://[^\s/]*:\S*@|https?://(?:[^\s/]+@|\S+\?)|(?i:\bcommand:)")
+# A word of four characters or more, but not the name of a flag or of a variable.
+_VALUE = re.compile(r"""(?<![^\s=:,'"])(?!--)[^\s=:,'"]{4,}+(?!=[^\s=])""")
 _MAYBE_SECRET = re.compile(
     r"""(?<=://)\S*(?=@)                    # A user and password.
     | (?<=:)[^\s/]+(?=@)                    # A password in an address with no scheme.
@@ -34,13 +37,41 @@ def without_keys(text: str) -> str:
 
 def redacted(message: str) -> str:
     """Without keys, or any address's user, password and query."""
-    return _NAMED_SECRET.sub(rf"\1{_MASK}", _MAYBE_SECRET.sub(_MASK, without_keys(message)))
+    return _MAYBE_SECRET.sub(_MASK, without_keys(message))
+
+
+def without_values(answer: str, given: Any) -> str:
+    """A program or a server may quote the arguments or the JSON values that it was given."""
+    if isinstance(given, dict | list):
+        for item in given.values() if isinstance(given, dict) else given:
+            answer = without_values(answer, item)
+        return answer
+    for value in sorted(_VALUE.findall(str(given)), key=len, reverse=True):
+        answer = answer.replace(value, _MASK).replace(value.replace("/", "\\/"), _MASK)
+    return answer
+
+
+def hashed(value: Any) -> str:
+    return f"sha256:{hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]}"
+
+
+def map_texts(change: Callable[[str], str], value: Any) -> Any:
+    """Change every string of a JSON value, keys included."""
+    if isinstance(value, dict):
+        return {change(key): map_texts(change, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_texts(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def may_hold_key(value: str) -> bool:
+    return bool(_MAY_HOLD_KEY.search(value)) or without_keys(value) != value
 
 
 def refuse_secrets(value: str) -> None:
     """For a value that goes into a run's files as it is."""
-    if _CREDENTIALS.search(value) or _NAMED_SECRET.search(value) or without_keys(value) != value:
+    if may_hold_key(value):
         raise ValueError(
-            "it holds a password or key, which would be printed and saved; "
-            "pass that in an environment variable"
+            "it holds a password, a key or a command, which would be printed and saved; "
+            "pass a key in an environment variable"
         )

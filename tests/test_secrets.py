@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
 import traceback
@@ -71,13 +72,100 @@ def test_an_unknown_flag_is_named_without_its_value(cli, example, words):
     assert SECRET not in line and words[0].partition("=")[0] in line
 
 
-@pytest.mark.parametrize("argument", [ADDRESSES[0], ADDRESSES[6], f"--api-key {SECRET}"])
-def test_a_name_that_would_be_saved_is_refused(cli, example, argument):
-    metric = f"command:{sys.executable} judge.py {argument}"
-    score = ["score", "-t", example.reference, "-l", "en-de", "-m"]
-    for command in (score, *([*example.command, flag] for flag in ("--held-out", "--model"))):
-        line = cli(*command, metric).refusal()
+@pytest.mark.parametrize("model", [ADDRESSES[0], ADDRESSES[7], f"command:judge --key {SECRET}"])
+def test_a_name_that_would_be_saved_is_refused(cli, example, model):
+    score = ["score", "-t", example.reference, "-l", "en-de", "-m", f"bertscore:{model}"]
+    for command in (score, [*example.command, "--model", model]):
+        line = cli(*command).refusal()
         assert "environment variable" in line and SECRET not in line
+
+
+JUDGE = """
+import json, os, sys
+said = " ".join([*sys.argv[1:], os.environ.get("PASS", "")])
+if "crash" in sys.argv:
+    sys.exit(f"bad arguments: {said}")
+print(said if "chat" in sys.argv else '{"higher_is_better": true, "scale": 99, "needs": []}')
+sys.stdout.flush()
+for line in sys.stdin:
+    scores = {"scores": [len(s["translation"]) for s in json.loads(line)["samples"]]}
+    print(json.dumps({"error": said} if "refuse" in sys.argv else scores), flush=True)
+"""
+COMMAND = f"command:{sys.executable} judge.py"
+COMMANDS = [
+    f"command:env PASS={SECRET} {sys.executable} judge.py",
+    f"{COMMAND} --bearer={SECRET}!x",
+    f"mine={COMMAND} -H 'Authorization: Bearer {SECRET}'",
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("flag", ["--held-out", "--fitness", "--trust", "--veto"])
+def test_a_commands_arguments_are_nowhere(cli, example, write, flag, command):
+    write("judge.py", JUDGE)
+    run = [*example.command, flag, command, "--extra-body", f'{{"user": ["{SECRET}"]}}', "-o", "o"]
+    outcomes = [cli(*run), cli(*run), cli("report", "o"), cli("merge", "o", "-o", "merged")]
+    outcomes.append(cli("export", "o", "--as", "nbest"))
+    assert [outcome.status for outcome in outcomes] == [0] * 5
+    assert "already holds 5 of 5" in outcomes[1].err
+    assert ("mine@" if command.startswith("mine") else "judge.py@") in outcomes[0].err
+    for at, setting in ((-5, flag[2:].replace("-", "_")), (-3, "extra_body")):
+        changed = list(run)
+        changed[at] = run[at].replace(SECRET, f"{SECRET}2")
+        outcomes.append(cli(*changed))
+        assert f"setting {setting} was" in outcomes[-1].refusal()
+    assert SECRET not in repr(outcomes) + on_disk()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("fault", ["crash", "chat", "refuse"])
+def test_a_key_that_a_command_quotes(cli, example, write, command, fault):
+    write("judge.py", JUDGE)
+    outcome = cli(*example.command, "--held-out", f"{command} {fault}", "-o", "out")
+    assert outcome.status == 1 and "***" in outcome.err
+    assert SECRET not in outcome.err + on_disk()
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("--held-out", f"command:nothing --key {SECRET}"),
+        ("--held-out", f"command:PASS={SECRET} python judge.py"),
+        ("--held-out", f"{COMMAND} --key '{SECRET}"),
+        ("--held-out", f"comand:python judge.py --key {SECRET}"),
+        ("--held-out", f"PASS={SECRET} python judge.py"),
+        ("--fitness", f"comand:python judge.py --key={SECRET}"),
+        ("--fitness", f"{COMMAND} --key {SECRET}=0"),
+        ("--fitness", f"{COMMAND} --key {SECRET},{COMMAND} --key {SECRET}"),
+        ("--mutations", f"{COMMAND} --key {SECRET}"),
+        ("--replicas", f"{COMMAND} --key {SECRET}=2"),
+        ("--extra-body", f'{{"key": "{SECRET}"'),
+        ("--extra-body", f'{{"key": "{SECRET}", "n": 2}}'),
+    ],
+)
+def test_a_refusal_holds_no_key(cli, example, flag, value):
+    assert SECRET not in cli(*example.command, flag, value, "-o", "out").refusal() + on_disk()
+
+
+def test_tuning_writes_hashes_that_the_user_replaces(cli, example, write):
+    write("judge.py", JUDGE)
+    fields, command = f'{{"user": "{SECRET}"}}', f"{COMMAND} --key {SECRET}"
+    tune = ["tune", *example.command[1:], "-r", example.reference, "--trials", 2, "-o", "t.toml"]
+    outcome = cli(*tune, "--fitness", f"chrf,{command}", "--extra-body", fields)
+    assert outcome.status == 0 and SECRET not in outcome.err + on_disk()
+    again = [*example.command, "--config", "t.toml"]
+    assert "only a hash" in cli(*again).refusal()
+    text = re.sub(r"command:judge.py@sha256:\w+", command, Path("t.toml").read_text("utf-8"))
+    write("t.toml", text)
+    assert "extra_body" in cli(*again).refusal()
+    assert cli(*again, "--extra-body", fields).status == 0
+
+
+def test_a_tuned_command_without_arguments_stays_usable(cli, example, write):
+    write("judge.py", JUDGE)
+    tune = ["tune", *example.command[1:], "-r", example.reference, "--trials", 2, "-o", "t.toml"]
+    assert cli(*tune, "--fitness", f"mine={COMMAND}").status == 0
+    assert "fit:mine=" in cli(*example.command, "--config", "t.toml").err
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 500])

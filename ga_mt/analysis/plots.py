@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from ga_mt.formats.output import naming_write_errors
 from ga_mt.information.profile import Profile
+from ga_mt.plugins import short_name
 
 _MOST_WORDS = 60
 
@@ -33,7 +34,8 @@ def plot_thresholds(points: Sequence[Mapping[str, Any]], metric: str, path: Path
         curves.plot(
             [point["threshold"] for point in points], means, marker=".", label=_literal(name)
         )
-    curves.set(xlabel=_literal(f"least {metric} of the machine translations"), ylabel="mean LV")
+    least = f"least {short_name(metric)} of the machine translations"
+    curves.set(xlabel=_literal(least), ylabel="mean LV")
     curves.legend()
     half = min(points, key=lambda point: abs(2 * point["segments"] - points[0]["segments"]))
     for shift, label, point in ((-0.2, "all segments", points[0]), (0.2, "the better half", half)):

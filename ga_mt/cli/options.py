@@ -20,6 +20,7 @@ from ga_mt.settings import (
     Settings,
     load_settings,
 )
+from ga_mt.settings.pairs import Repeated
 
 Flags = argparse._ActionsContainer
 
@@ -56,6 +57,11 @@ class CommandParser(argparse.ArgumentParser):
 
     def error(self, message: str) -> Any:
         self.exit(2, f"ga-mt: error: {redacted(message)}; see {self.prog} --help\n")
+
+
+class _AddPairs(argparse.Action):
+    def __call__(self, parser: Any, found: Any, text: Any, flag: Any = None) -> None:
+        vars(found).setdefault(self.dest, Repeated()).append(text)
 
 
 @dataclass(frozen=True)
@@ -169,6 +175,8 @@ def add_settings(parser: CommandParser, names: Collection[str], topic: str | Non
             options = {"action": argparse.BooleanOptionalAction}
         elif get_origin(field.annotation) is tuple or name == "trust":
             options |= {"nargs": "+", "action": "extend"}
+        elif get_origin(field.annotation) is dict:
+            options |= {"action": _AddPairs}
         flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
         parser.groups[topic or extra["topic"]].add_argument(
             flag, default=argparse.SUPPRESS, help=field.description, **options

@@ -2,6 +2,7 @@
 
 import difflib
 import pkgutil
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,9 +29,17 @@ from ga_mt.models.hub import (
     find_transformer,
     hash_files,
 )
-from ga_mt.plugins import FunctionName, NameOrFunction, find_source, hash_function, metric_name
+from ga_mt.plugins import (
+    FunctionName,
+    NameOrFunction,
+    Reference,
+    find_source,
+    hash_function,
+    metric_name,
+    short_name,
+)
 from ga_mt.redaction import refuse_secrets
-from ga_mt.settings import Settings
+from ga_mt.settings import Settings, plugin_texts
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _METRICX = "google/metricx-24-hybrid-large-v2p6"
@@ -88,7 +97,6 @@ FAMILIES = {
     "llm": Family("llm_judge:LlmJudge", "served judge", needs="references"),
     "llm-qe": Family("llm_judge:LlmJudge", "served judge", needs="source", options={"as_qe": True}),
 }
-_PLUGIN_PREFIXES = ("python", "command")
 
 
 @dataclass(frozen=True)
@@ -98,7 +106,8 @@ class MetricSpec:
     name: str = field(compare=False)
     family: str
     model: str = field(default="", compare=False)
-    identity: str = ""
+    identity: str = field(default="", repr=False)
+    """A model's folder, or a plug-in's target. A command may hold a key, so it is never shown."""
     replacements: Mapping[str, str] = field(default_factory=dict, compare=False)
     """`replace_model`, for the models that a COMET or MetricX checkpoint takes files from."""
     only_judges: bool = field(default=False, compare=False)
@@ -132,16 +141,28 @@ class MetricSpec:
 
 
 def parse_metric(given: NameOrFunction, settings: Settings, languages: LanguagePair) -> MetricSpec:
-    try:
-        refuse_secrets(name := metric_name(given))
-    except ValueError as error:
-        raise InputError(f"cannot use {given!r}: {error}") from error
+    return parse_metrics([given], settings, languages)[0]
+
+
+def _parse(
+    name: str, others: Sequence[str], settings: Settings, languages: LanguagePair
+) -> MetricSpec:
     if isinstance(name, FunctionName):
         return MetricSpec(name, "function", identity=str(id(name.function)))
+    if (plugin := Reference.parse(name)).kind:
+        name = short_name(name, others, FAMILIES)
+        return MetricSpec(name, plugin.kind, name, plugin.target)
     family, _, model = name.strip().partition(":")
     family = family.lower()
+    if family not in FAMILIES and family not in installed_plugins():
+        # The rest may be a mistyped command.
+        typed = re.split(r"[:=\s]", name.strip())[0]
+        known = [*FAMILIES, "python:FILE.py:NAME", "command:PROGRAM", *installed_plugins()]
+        close = difflib.get_close_matches(family, [k.partition(":")[0] for k in known], n=1)
+        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
+        raise InputError(f"unknown metric {typed!r}; {hint}")
+    refuse_secrets(name)
     if family not in FAMILIES:
-        _check_plugin(name, family)
         return MetricSpec(name, family, model, model)
     network = FAMILIES[family].network
     if not network:
@@ -189,18 +210,15 @@ def model_identity(name: str) -> str:
     return str(path.resolve()) if path.exists() else name
 
 
-def _check_plugin(name: str, family: str) -> None:
-    if family not in _PLUGIN_PREFIXES and family not in installed_plugins():
-        known = [*FAMILIES, *_PLUGIN_PREFIXES, *installed_plugins()]
-        close = difflib.get_close_matches(family, known, n=1)
-        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-        raise InputError(f"unknown metric {name!r}; {hint}")
-
-
 def parse_metrics(
     names: Iterable[NameOrFunction], settings: Settings, languages: LanguagePair
 ) -> tuple[MetricSpec, ...]:
-    specs = tuple(parse_metric(name, settings, languages) for name in names)
+    try:
+        texts = list(map(metric_name, names))
+        others = [*texts, *plugin_texts(vars(settings))]
+        specs = tuple(_parse(text, others, settings, languages) for text in texts)
+    except ValueError as error:
+        raise InputError(f"cannot use a metric: {error}") from error
     for at, spec in enumerate(specs):
         if spec in specs[:at]:
             raise InputError(f"{specs[specs.index(spec)].name} and {spec.name} are one metric")
@@ -213,7 +231,7 @@ def check_names_differ(specs: Iterable[MetricSpec]) -> None:
     named: dict[str, MetricSpec] = {}
     for spec in specs:
         if named.setdefault(spec.name, spec) != spec:
-            raise InputError(f"two different metrics are called {spec.name}; rename the function")
+            raise InputError(f"two different metrics are called {spec.name}; rename one")
 
 
 def revision_of(spec: MetricSpec) -> str:
@@ -230,21 +248,21 @@ def revision_of(spec: MetricSpec) -> str:
     if isinstance(spec.name, FunctionName):
         return hash_function(spec.name.function)
     if spec.family == "command":
-        return hash_files(files_named(spec.model))
+        return hash_files(files_named(spec.identity))
     if spec.family == "python":
-        return hash_files(list(filter(None, [find_source(spec.model)])))
+        return hash_files(list(filter(None, [find_source(spec.identity)])))
     distribution = installed_plugins()[spec.family].dist
     return distribution.version if distribution else ""
 
 
 def local_files(metric: str) -> list[Path]:
     """A plug-in's code, or a model's folder."""
-    family, _, argument = metric.strip().partition(":")
-    if family.lower() == "python":
-        return list(filter(None, [find_source(argument, "plug-in")]))
-    if family.lower() == "command":
-        return list(map(Path, split_command(argument)))
-    return [Path(argument)] if argument else []
+    _, kind, target = Reference.parse(metric)
+    if kind == "python":
+        return list(filter(None, [find_source(target, "plug-in")]))
+    if kind == "command":
+        return list(map(Path, split_command(target)))
+    return [Path(model)] if (model := metric.strip().partition(":")[2]) else []
 
 
 def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str]:
@@ -278,7 +296,7 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
 
     def load_plugin() -> Metric:
         if spec.family == "command":
-            return load_command_plugin(spec.name, spec.model, timeout)
-        return load_python_plugin(spec.name, spec.family, spec.model, timeout)
+            return load_command_plugin(spec.name, spec.identity, timeout)
+        return load_python_plugin(spec.name, spec.family, spec.identity, timeout)
 
     return load_once((spec, spec.name, revision_of(spec), Path.cwd(), timeout), load_plugin)

@@ -12,9 +12,10 @@ from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.metrics.registry import FAMILIES
-from ga_mt.settings import MACHINE_SETTINGS
+from ga_mt.plugins import short_name
+from ga_mt.settings import MACHINE_SETTINGS, AttackSettings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 Manifest = dict[str, Any]
 
@@ -32,12 +33,8 @@ def digest(items: Iterable[object]) -> str:
     return sha.hexdigest()
 
 
-# These are the defaults for the settings and inputs that older manifests lack.
-_UNSET_SETTINGS = {
-    **{"temperature": 1.0, "min_p": 0.0, "pairs": "free", "extra_body": {}},
-    **{"mutations": {}, "crossover": "auto", "selection": "tournament", "mutation_rate": 1.0},
-}
-_UNSET_INPUTS = {"documents": digest(()), "document ids": digest(())}
+# An older manifest lacks the settings that came later.
+_UNSET_SETTINGS = {name: field.default for name, field in AttackSettings.model_fields.items()}
 
 
 @dataclass(frozen=True, order=True)
@@ -119,23 +116,24 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     if old.get("command") != new.get("command"):
         return [f"command was {old.get('command')}, now {new.get('command')}"]
     settings = _UNSET_SETTINGS | old["settings"]
-    is_earlier = old.get("ga_mt_version") != new.get("ga_mt_version")
-    if is_earlier and (settings.get("dtype"), new["settings"].get("dtype")) == ("float32", "auto"):
-        settings["dtype"] = "auto"  # Earlier releases had this name for the default.
     found = [
         f"{key} was {old.get(key)}, now {new.get(key)}"
         for key in ("languages", "shard")
         if old.get(key) != new.get(key)
     ]
+    if old.get("migrated_from") != new.get("migrated_from"):
+        found.append(
+            f"release {(old if 'migrated_from' in old else new)['ga_mt_version']} began it"
+        )
     found += [
         f"the {role} input changed"
         for role, now in new["inputs"].items()
-        if (_UNSET_INPUTS | old["inputs"]).get(role, now) not in (now, None)
+        if old["inputs"].get(role, digest(())) != now
     ]
     found += [
         f"setting {name} was {json.dumps(settings[name])}, now {json.dumps(value)}"
         for name, value in new["settings"].items()
-        if name not in _FREE_SETTINGS and settings.get(name, value) != value
+        if name not in _FREE_SETTINGS and json.loads(json.dumps(settings[name])) != value
     ]
     found += [
         f"option {name} was {json.dumps(before)}, now {json.dumps(value)}"
@@ -181,16 +179,18 @@ def _attack_fields(manifest: Manifest) -> dict[str, object]:
 def _translation_fields(manifest: Manifest) -> dict[str, object]:
     settings = manifest["settings"]
     # The floor only stands in front of neural metrics and plug-ins.
-    families = (FAMILIES.get(name.strip().lower()) for name in manifest["fitness"])
+    families = (FAMILIES.get(name.strip().lower()) for name in settings["fitness"])
     has_floor = any(family is None or family.network for family in families)
     own: dict[str, Any] = _UNSET_SETTINGS | (settings if settings["generations"] else {})
     return {
         "trust": manifest.get("trust") or settings["trust"] or "",
         "floor": str(settings["floor"]).lower() if has_floor else "",
         "ops": settings["operators"] if settings["generations"] else "",
-        "mut": ",".join(f"{name}={weight:g}" for name, weight in own["mutations"].items()),
-        "cx": "" if own["crossover"] == "auto" else own["crossover"] or "none",
-        "sel": "" if own["selection"] == "tournament" else own["selection"],
+        "mut": ",".join(
+            f"{short_name(name)}={weight:g}" for name, weight in own["mutations"].items()
+        ),
+        "cx": "" if own["crossover"] == "auto" else short_name(own["crossover"] or "none"),
+        "sel": "" if own["selection"] == "tournament" else short_name(own["selection"]),
         "code": digest(sorted(code.items()))[:8] if (code := manifest.get("operators")) else "",
         "pop": settings["population"] if settings["generations"] else "",
         "gen": settings["generations"],

@@ -1,65 +1,71 @@
 """Read the run folders of earlier releases as if this one had written them."""
 
+import re
+from typing import Any
+
+from ga_mt.metrics.registry import FAMILIES
+from ga_mt.plugins import Reference, short_name
+from ga_mt.redaction import hashed, map_texts, redacted
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest
 from ga_mt.segment import Record
-from ga_mt.version import VERSION
+from ga_mt.settings import plugin_texts, with_hashes
 
-# These are the values that a preset has since given up, by release and preset.
-_FORMER_DEFAULTS: dict[tuple[str, str], dict[str, object]] = {
-    ("0.1.0", "consensus"): {"least_gain": 0.002},
-    ("0.1.0", "light"): {
-        "fitness": {"chrf": 0.4, "bleu": 0.4, "embedding-source": 0.2},
-        "checker": None,
-    },
-    ("0.1.0", "comet"): {"floor": 0.05, "checker": None, "trust": None},
-}
-_FORMER_ERROR_SEARCH: dict[str, object] = {
-    "population": 3,
-    "elite": 1,
-    "patience": 10,
-    "generations": 200,
-}
+# What follows in a message came from a command or a server, which may have quoted a key.
+_ANSWER = re.compile(r"(crashed with status|reported|wrote|answered HTTP|no chat completion)\b.*")
 
 
 def as_if_run_today(manifest: Manifest) -> Manifest:
-    """Leave out what the same command would now record differently, unasked by the user."""
-    settings = manifest["settings"]
-    is_old = manifest["ga_mt_version"] != VERSION
-    former = _FORMER_DEFAULTS.get((manifest["ga_mt_version"], settings["preset"]), {})
-    if is_old and settings.get("pairs", "free") != "free":
-        former = _FORMER_ERROR_SEARCH
-    kept = {n: value for n, value in settings.items() if n not in former or former[n] != value}
-    # Earlier releases searched without the ids that a source file holds.
-    inputs = {"document ids": None} | manifest["inputs"]
-    today = {"search_version": None, "settings": kept, "inputs": inputs}
-    return manifest | today | ({"options": {}} if is_old else {})
+    """Leave out what matters only to a run that has segments left to do."""
+    return {k: v for k, v in manifest.items() if k not in ("migrated_from", "search_version")}
 
 
 def migrate_manifest(manifest: Manifest) -> Manifest:
-    if manifest["format_version"] == 1 and manifest.get("command") == "translate":
-        settings = manifest["settings"]
-        searches = settings["generations"] and settings["operators"] == "aligned"
-        manifest = manifest | {
-            "search_version": 1 if searches else None,
-            "settings": {"checker": None, "trust": None} | settings,
-            "options": {"left out": []},
-        }
-    if manifest["settings"].get("pairs", "free") != "free":
-        manifest = {"search_version": 1} | manifest
-    is_served = manifest["settings"].get("server") and manifest["settings"].get("model")
-    if is_served and manifest["format_version"] == 2:
-        options = manifest.get("options", {}) | {"cut-offs": "also the server's own"}
-        manifest = manifest | {"options": options}
-    has_trusted = manifest.get("trust") or "quality" in manifest["inputs"]
-    if manifest.get("command") == "translate" and not has_trusted:
-        # Release 0.2.0 recorded a trust that it had ignored.
-        manifest = manifest | {"settings": manifest["settings"] | {"trust": None}}
-    return manifest | {"format_version": FORMAT_VERSION}
+    if manifest["format_version"] == FORMAT_VERSION:
+        return manifest
+    settings, texts = manifest["settings"], plugin_texts(manifest["settings"])
+    if not (manifest.get("trust") or "quality" in manifest["inputs"]):
+        settings = settings | {"trust": None}  # Release 0.2.0 recorded a trust that it had ignored.
+    plugins = {text: short_name(text, texts, FAMILIES) for text in texts}
+    plugins = {text: name for text, name in plugins.items() if Reference.parse(text).kind}
+    targets = {Reference.parse(text).target: name for text, name in plugins.items()}
+    manifest = manifest | {
+        "format_version": FORMAT_VERSION,
+        "migrated_from": manifest["format_version"],
+        "settings": with_hashes(settings),
+        "models": {targets.get(name, name): code for name, code in manifest["models"].items()},
+        # A length and a hash find a command in the records, and may be written to a new folder.
+        "former_names": [
+            [len(spelling), hashed(spelling), plugins[text]]
+            for text in sorted(plugins, key=len, reverse=True)
+            if Reference.parse(text).kind == "command"
+            for spelling in {text.strip(), redacted(text.strip())}
+        ],
+    }
+    return with_short_names(manifest, manifest)
+
+
+def with_short_names(value: dict[str, Any], manifest: Manifest) -> dict[str, Any]:
+    """Before format 4, a command was its metric's name, arguments and all."""
+
+    def rename(text: str) -> str:
+        for at in reversed([found.start() for found in re.finditer("(?i)command:", text)]):
+            for length, code, name in manifest["former_names"]:
+                if hashed(text[at : at + length]) == code:
+                    text = text[:at] + name + text[at + length :]
+        return text
+
+    return dict(map_texts(rename, value)) if manifest.get("former_names") else value
 
 
 def migrate_record(record: Record, manifest: Manifest) -> Record:
     """Migrate a translation's or an attack's record. In format 1, a repair showed only in the
     fitness of the unrepaired text, which had been lowered by 1."""
+    if "migrated_from" not in manifest:
+        return record
+    record = with_short_names(record, manifest)
+    if manifest["former_names"] or manifest["settings"].get("extra_body"):
+        for key in ("failed", "warnings"):
+            record[key] = map_texts(lambda text: _ANSWER.sub(r"\1 ***", text), record[key])
     if "repaired" in record:
         return record
     first, *later = record.get("fitness_by_generation") or [0.0]

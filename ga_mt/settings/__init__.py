@@ -11,6 +11,8 @@ from ga_mt.settings.fields import (
     TOPICS,
     Settings,
     StrategyName,
+    plugin_texts,
+    with_hashes,
 )
 from ga_mt.settings.loading import load_attack_settings, load_settings
 from ga_mt.settings.presets import DEFAULT_PRESET, PRESETS
@@ -30,4 +32,6 @@ __all__ = [
     "StrategyName",
     "load_attack_settings",
     "load_settings",
+    "plugin_texts",
+    "with_hashes",
 ]

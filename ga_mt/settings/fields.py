@@ -2,31 +2,35 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
 import tomli_w
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
     PlainValidator,
     ValidationInfo,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
-from ga_mt.plugins import metric_name
-from ga_mt.redaction import SERVER_KEY_VARIABLES, refuse_secrets
+from ga_mt.plugins import Reference, metric_name, recorded, short_name
+from ga_mt.redaction import HASHED, SERVER_KEY_VARIABLES, hashed, map_texts, refuse_secrets
+from ga_mt.settings.pairs import Repeated, read_pairs
 from ga_mt.settings.presets import with_preset
 
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
 SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
 JUDGE_SETTINGS = ("llm_server", "llm_prompt", "llm_qe_prompt")
 ADDRESS_SETTINGS = ("server", "llm_server", "ray")
+_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
 MACHINE_SETTINGS = frozenset(
     {*RAY_SETTINGS, *SERVER_SETTINGS, "llm_server", "device", "batch_tokens", "plugin_timeout"}
     | {"in_flight", "merge_requests"}
@@ -49,9 +53,8 @@ StrategyName = Literal[
     "epsilon",
 ]
 Rate = Annotated[float, Field(ge=0, le=1)]
-
-
 PluginName = Annotated[str, PlainValidator(metric_name)]
+StageName = Annotated[str, AfterValidator(lambda name: short_name(name))]
 
 _PLACEHOLDERS = {
     "prompt": (["{source}"], ["{context}"]),
@@ -97,6 +100,22 @@ def _setting(topic: str, default: Any, description: str, **limits: Any) -> Any:
     _devices,
     _cluster,
 ) = (partial(_setting, topic) for topic in TOPICS)
+
+
+def plugin_texts(settings: Mapping[str, Any]) -> list[str]:
+    """Every metric that the settings name, as it was typed."""
+    values = filter(None, map(settings.get, _METRIC_SETTINGS))
+    return [text for value in values for text in ([value] if isinstance(value, str) else value)]
+
+
+def with_hashes(
+    settings: dict[str, Any], record: Callable[[str], str] = recorded
+) -> dict[str, Any]:
+    """The settings as a file may hold them. A command or a request's field may be a key."""
+    hidden = {n: map_texts(record, settings[n]) for n in _METRIC_SETTINGS if n in settings}
+    if fields := settings.get("extra_body"):
+        hidden["extra_body"] = {name: hashed(value) for name, value in fields.items()}
+    return settings | hidden
 
 
 class Settings(BaseModel):
@@ -246,10 +265,10 @@ class Settings(BaseModel):
         None, "local, off, or a cluster's address (default: local with several GPUs or workers)"
     )
     workers: int | None = _cluster(None, "Ray actors that run the search", ge=1)
-    replicas: dict[str, Annotated[int, Field(ge=1, le=10_000)]] = _cluster(
+    replicas: dict[StageName, Annotated[int, Field(ge=1, le=10_000)]] = _cluster(
         {}, "actors for a stage, in place of the plan's: sampler=3,surprisal=1"
     )
-    gpu_share: dict[str, Annotated[float, Field(ge=0, le=1)]] = _cluster(
+    gpu_share: dict[StageName, Annotated[float, Field(ge=0, le=1)]] = _cluster(
         {}, "the part of a GPU that each actor of a stage holds: sampler=0.5"
     )
     gpu_memory: float | None = _cluster(
@@ -292,13 +311,9 @@ class Settings(BaseModel):
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
         return with_preset(given.get("preset", cls.model_fields["preset"].default), given)
 
-    @field_validator("uniformity_norms", mode="before")
-    @classmethod
-    def _read_norms(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        pairs = (term.strip().partition("=") for term in value.split(","))
-        return {language: norm.split(":") for language, _, norm in pairs}
+    @model_serializer(mode="wrap", when_used="json")
+    def _record(self, dump: Any) -> dict[str, Any]:
+        return with_hashes(dump(self))
 
     @field_validator("trust", mode="wrap")
     @classmethod
@@ -306,20 +321,10 @@ class Settings(BaseModel):
         """One metric stays a plain name, and several become a tuple."""
         names: list[Any] = []
         for name in value if isinstance(value, list | tuple) else filter(None, [value]):
-            is_list = type(name) is str and not name.lower().startswith("command:")
+            is_list = type(name) is str and Reference.parse(name).kind != "command"
             names += map(str.strip, name.split(",")) if is_list else [name]
         names = [metric_name(name) for name in names if name != "none"]
         return tuple(names) if len(names) > 1 else check(names[0]) if names else None
-
-    @field_validator("replace_model", mode="before")
-    @classmethod
-    def _read_replacements(cls, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        pairs = [term.partition("=") for term in value.split(",")]
-        if not all(name and path for name, _, path in pairs):
-            raise ValueError("write NAME=PATH")
-        return {name.strip(): path.strip() for name, _, path in pairs}
 
     @field_validator("*", mode="before")
     @classmethod
@@ -345,26 +350,6 @@ class Settings(BaseModel):
             return value
         kept = (item if isinstance(item, str) or callable(item) else str(item) for item in items)
         return tuple(dict.fromkeys(item for item in kept if item != "none"))
-
-    @field_validator(
-        "fitness", "mutations", "system_weights", "replicas", "gpu_share", mode="before"
-    )
-    @classmethod
-    def _read_weights(cls, value: Any, info: ValidationInfo) -> Any:
-        is_of_systems = info.field_name == "system_weights"
-        if is_of_systems and value in (None, "none"):
-            return {}
-        if not isinstance(value, str):
-            return value
-        weights = {}
-        for term in filter(None, map(str.strip, value.split(","))):
-            if is_of_systems and "=" not in term:
-                raise ValueError("write NAME=WEIGHT, and a name with a comma in a --config file")
-            name, _, weight = term.rpartition("=") if "=" in term else (term, "", "1")
-            if name.strip() in weights:
-                raise ValueError(f"{name!r} is named twice")
-            weights[name.strip()] = weight
-        return weights
 
     @field_validator("fitness", "mutations", mode="before")
     @classmethod
@@ -418,7 +403,7 @@ class Settings(BaseModel):
     @classmethod
     def _read_fields(cls, value: Any) -> Any:
         try:
-            fields = json.loads(value if isinstance(value, str) else json.dumps(value))
+            fields = json.loads(json.dumps(value))
             tomli_w.dumps(fields)  # `tune` writes the settings as TOML.
         except (ValueError, TypeError, AttributeError) as error:
             raise ValueError('write a JSON object with no null, such as {"top_k": 0}') from error
@@ -439,10 +424,24 @@ class Settings(BaseModel):
     def _read_path(cls, value: Any) -> Any:
         return str(value) if isinstance(value, Path) else value
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_pairs(cls, value: Any, info: ValidationInfo) -> Any:
+        name = str(info.field_name)
+        is_pairs = get_origin(cls.model_fields[name].annotation) is dict
+        if not (is_pairs and isinstance(value, str | Repeated | None)):
+            return value
+        return read_pairs(name, [value] if isinstance(value, str) else value or [])
+
     # The last one defined runs first, before any other could quote the value.
     @field_validator("*", mode="before")
     @classmethod
     def _refuse_secrets(cls, value: Any, info: ValidationInfo) -> Any:
-        if info.field_name not in (*ADDRESS_SETTINGS, *_PLACEHOLDERS):
+        if info.field_name in (*_METRIC_SETTINGS, "extra_body", "replicas", "gpu_share"):
+            if HASHED.search(str(value)):
+                raise ValueError(
+                    "it holds only a hash; write the command or the value in its place"
+                )
+        elif info.field_name not in (*ADDRESS_SETTINGS, *_PLACEHOLDERS):
             refuse_secrets(str(value))
         return value

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ga_mt.errors import InputError
+from ga_mt.redaction import may_hold_key
 from ga_mt.settings.attack import AttackSettings
 from ga_mt.settings.fields import ADDRESS_SETTINGS, Settings
+from ga_mt.settings.pairs import Repeated
 from ga_mt.settings.presets import DEFAULT_PRESET, preset_name
 from ga_mt.text.decoding import read_text
 
@@ -64,7 +66,7 @@ def _validated(
         problem = error.errors()[0]
         name = str(problem["loc"][0])
         place = "" if name in overrides else _locate(config, text, name)
-        raise InputError(place + _describe(name, problem)) from error
+        raise InputError(place + _describe(name, problem, values.get(name))) from None
 
 
 def _locate(config: str | Path | None, text: str, name: str) -> str:
@@ -76,11 +78,14 @@ def _locate(config: str | Path | None, text: str, name: str) -> str:
     return f"{config}, line {line}: "
 
 
-def _describe(name: str, problem: Mapping[str, Any]) -> str:
+def _describe(name: str, problem: Mapping[str, Any], given: object) -> str:
     if problem["type"] == "extra_forbidden":
         close = difflib.get_close_matches(name, Settings.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
     reason = problem["msg"].removeprefix("Value error, ")
-    # An address that is refused may hold a password.
-    value = "that" if name in ADDRESS_SETTINGS else repr(problem["input"])
+    is_private = name in (*ADDRESS_SETTINGS, "extra_body") or may_hold_key(str(given))
+    shown = problem["input"]
+    value = (
+        "that" if is_private else repr(",".join(shown) if isinstance(shown, Repeated) else shown)
+    )
     return f"setting {name} cannot be {value}: {reason[0].lower()}{reason[1:]}"

@@ -56,7 +56,9 @@ class TuningObjective:
         self._bounds = list(accumulate(widths))[:-1]
 
     def statistics(self, settings: Settings, segments: Sequence[Segment]) -> Scores:
-        specs = parse_metrics(settings.fitness, settings, self._job.languages)
+        # A plug-in keeps its name, even if this trial drops another of the same name.
+        named = {spec: spec for spec in self._job.fitness}
+        specs = [named[s] for s in parse_metrics(settings.fitness, settings, self._job.languages)]
         job = dataclasses.replace(
             self._job,
             settings=settings,

@@ -1,5 +1,6 @@
 """What tuning found: a table for the user, and a file for `--config`."""
 
+import os
 from dataclasses import dataclass
 
 import tomli_w
@@ -7,7 +8,9 @@ from tabulate import tabulate
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.metrics.base import Scores
-from ga_mt.settings import MACHINE_SETTINGS, Settings, load_settings
+from ga_mt.metrics.registry import local_files
+from ga_mt.plugins import recorded
+from ga_mt.settings import MACHINE_SETTINGS, Settings, load_settings, with_hashes
 from ga_mt.tuning.objective import TuningObjective
 
 
@@ -70,4 +73,11 @@ class Tuning:
             if value != implied[name] and name not in MACHINE_SETTINGS
         }
         comment = "".join(f"# {line}".rstrip() + "\n" for line in self.table().splitlines())
-        return f"{comment}\n" + tomli_w.dumps({"preset": settings.preset, **differing, **anchors})
+        values = with_hashes({"preset": settings.preset, **differing, **anchors}, _for_config)
+        return f"{comment}\n{tomli_w.dumps(values)}"
+
+
+def _for_config(metric: str) -> str:
+    """A command whose arguments are all files holds no key, so it stays ready for use."""
+    is_plain = recorded(metric) == metric or all(map(os.path.isfile, local_files(metric)[1:]))
+    return metric if is_plain else recorded(metric)

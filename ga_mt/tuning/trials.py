@@ -34,8 +34,8 @@ _ROUNDS = 4
 """After each round, a trial that is behind the median of the finished ones is dropped."""
 _LEAST_ROUND = 50
 _RANDOM_TRIALS = 8
-_SPACE_VERSION = "space-2-"
-"""Each search's name starts with this. Change it when a release tunes other settings."""
+_SPACE_VERSION = "space-3-"
+"""Each search's name starts with this. Change it when a release tunes or names otherwise."""
 
 
 class SearchSpace:
@@ -51,9 +51,11 @@ class SearchSpace:
         *,
         has_floor: bool,
     ) -> None:
-        """`fitness` has every metric to weigh, with its weight at the start, which may be 0."""
+        """`fitness` has every metric to weigh, with its weight at the start, which may be 0.
+        Those of `start.fitness` come first, under their short names."""
         self._start = start
         self._fitness = fitness
+        self._typed = dict(zip(fitness, start.fitness, strict=False))
         self._strengths = {} if "system_weights" in fixed else strengths
         plain: dict[str, BaseDistribution] = {
             "local_quotes": CategoricalDistribution([False, True])
@@ -90,7 +92,9 @@ class SearchSpace:
         total = sum(point[f"fitness {name}"] for name in self._fitness)
         if total:
             changes["fitness"] = {
-                name: round(math.copysign(point[f"fitness {name}"] / total, weight), 2)
+                self._typed.get(name, name): round(
+                    math.copysign(point[f"fitness {name}"] / total, weight), 2
+                )
                 for name, weight in self._fitness.items()
             }
         if self._strengths:
@@ -179,7 +183,7 @@ def _storage(journal: Path) -> JournalStorage:
     storage = JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))
     if not all(name.startswith(_SPACE_VERSION) for name in optuna.get_all_study_names(storage)):
         raise InputError(
-            f"{journal}: its trials are from another release, which tuned other settings; finish "
-            "with that release, or move or delete the file to start afresh"
+            f"{journal}: its trials are from another release; finish with "
+            "that release, or move or delete the file to start afresh"
         )
     return storage

@@ -58,7 +58,7 @@ def test_system_weights_need_the_candidates_as_pseudo_references(cli, example):
 
 @pytest.mark.parametrize(
     ("weights", "message"),
-    [("a", "write NAME=WEIGHT"), ("a=0,b=0,c=0", "at least one system"), ("A=1,A=2", "'A' is")],
+    [("a", "write NAME=VALUE"), ("a=0,b=0,c=0", "at least one system"), ("A=1,A=2", "'A' is")],
 )
 def test_mistaken_system_weights(cli, example, weights, message):
     assert message in cli(*example.command, "--system-weights", weights).refusal()

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 import ga_mt
+from ga_mt.plugins import short_name
 
 DECLARED = {"higher_is_better": False, "scale": 10, "needs": ["reference"]}
 DISTANCE = 'return [abs(len(s["translation"]) - len(s["reference"])) for s in samples]'
@@ -54,8 +55,8 @@ def test_a_plug_in_gets_only_what_it_needs_and_is_started_once(plugin, cli, exam
         'assert set(samples[0]) == {"translation", "source"}\nreturn [os.getpid()] * len(samples)'
     )
     name = plugin(body, {**DECLARED, "needs": ["source"]})
-    assert cli(*example.command, "--held-out", name, "-o", "out").status == 0
-    assert len({row["held_out"][name]["output"] for row in records("out.run")}) == 1
+    assert cli(*example.command, "--held-out", f"pid={name}", "-o", "out").status == 0
+    assert len({row["held_out"]["pid"]["output"] for row in records("out.run")}) == 1
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_what_a_plug_in_prints_stays_out_of_the_results(plugin, cli, example):
     if name.startswith("command"):
         assert "wrote 'loading', not a JSON object" in outcome.refusal(status=1)
     else:
-        assert list(json.loads(outcome.out)) == [name]
+        assert list(json.loads(outcome.out)) == ["judge"]
 
 
 @pytest.mark.parametrize(
@@ -130,3 +131,34 @@ def test_an_entry_point_is_found_by_name_and_given_its_model(tmp_path, monkeypat
     monkeypatch.syspath_prepend(tmp_path)
     scores = ga_mt.score(["banana"], "en-de", ["count", "count:n", "python:counting:Count"])
     assert [score.score for score in scores.values()] == [3, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("python:/lab/length.py:mismatch", "mismatch"),
+        ("len=python:lab.length:mismatch", "len"),
+        ("command:/env/bin/python -u /lab/bleurt.py --model big", "bleurt.py"),
+        ("command:/usr/bin/env KEY=a.py /opt/scorer --key b", "scorer"),
+        ("xl = Command:scorer --size=xl", "xl"),
+        ("comet:Unbabel/wmt22-comet-da", "comet:Unbabel/wmt22-comet-da"),
+    ],
+)
+def test_short_names(typed, name):
+    assert short_name(typed) == name
+
+
+def test_plug_ins_of_one_name_keep_their_own_scores(cli, write):
+    for value, file in enumerate(("a.py", "b.py")):
+        declared = "@ga_mt.metric(higher_is_better=True, scale=1, needs=[])"
+        write(file, "import ga_mt", declared, f"def f(samples): return [{value}]", "bleu = f")
+    code = "import json, sys", "DECLARED = dict(higher_is_better=True, scale=1, needs=[])"
+    write("c.py", *code, "def judge(samples): return [int(sys.argv[1])]", SERVE)
+    names = ["python:a.py:f", "python:b.py:f", "python:a.py:bleu"]
+    commands = [f"command:{sys.executable} c.py {value}" for value in (2, 3)]
+    scores = ga_mt.score(["Zug"], "en-de", names + commands)
+    assert [score.score for score in scores.values()] == [0, 1, 0, 2, 3]
+    assert list(scores)[:3] == names
+    assert all(re.fullmatch(r"c\.py-\w{6}", name) for name in list(scores)[3:])
+    with pytest.raises(ga_mt.GaMtError, match="two different metrics are called x"):
+        ga_mt.score(["Zug"], "en-de", [f"x={command}" for command in commands])

@@ -15,7 +15,7 @@ def test_scores_through_the_process_equal_predict(plugin, tiny_comet, example):
     name = plugin("unbabel_comet", "--model", folder)
     found = ga_mt.score(texts, "en-de", [name], sources=[source] * 3, references=[["Zug"]] * 3)
     expected = predicted(folder, source, texts, ["Zug"])
-    assert list(found[name].segments) == pytest.approx(expected, abs=1e-5)
+    assert list(found["unbabel_comet.py"].segments) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -34,27 +34,18 @@ def test_shards_merge(cli):
 
 def test_an_attack_gives_its_set_again(cli):
     assert cli("merge", "attack").out == Path("attack.tsv").read_text("utf-8")
-    again = cli("attack", *INPUTS, "--target", "bleu", "--held-out", "chrf", "--run-dir", "attack")
-    assert again.out == Path("attack.tsv").read_text("utf-8")
 
 
-def test_an_unfinished_run_of_the_earlier_search_is_refused_untouched(cli):
-    assert "the search changed" in cli(*TRANSLATE, "--run-dir", "unfinished").refusal()
+@pytest.mark.parametrize("folder", ["unfinished", "translate"])
+def test_a_run_under_earlier_defaults_is_refused_untouched(cli, folder):
+    assert "release 0.1.0 began it" in cli(*TRANSLATE, "--run-dir", folder).refusal()
     for name in ("run.json", "segments.jsonl"):
-        assert (
-            Path("unfinished", name).read_bytes() == (FIXTURES / "unfinished" / name).read_bytes()
-        )
+        assert Path(folder, name).read_bytes() == (FIXTURES / folder / name).read_bytes()
 
 
-def test_a_finished_run_gives_its_output_again(cli):
-    for _ in range(2):
-        outcome = cli(*TRANSLATE, "--run-dir", "translate")
-        assert outcome.out == Path("translate.de").read_text("utf-8")
-
-
-def test_shards_of_two_searches_do_not_merge(cli):
+def test_shards_of_two_releases_do_not_merge(cli):
     assert cli(*TRANSLATE, "--shard", "2/2", "--run-dir", "new").status == 0
-    assert "the search changed" in cli("merge", "shard1", "new").refusal()
+    assert "release 0.1.0 began it" in cli("merge", "shard1", "new").refusal()
 
 
 def test_a_repair_becomes_a_flag(records):

@@ -1,6 +1,5 @@
 """Run folders that release 4078d88 wrote, from the texts beside them."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -25,41 +24,21 @@ def cut_short(folder):
     return path.read_bytes()
 
 
+@pytest.mark.parametrize("output", ["translate.de", "paper.de", "attack.tsv"])
+def test_a_finished_run_opens_and_gives_its_output_again(cli, output):
+    assert cli("report", folder := Path(output).stem).status == 0
+    assert cli("merge", folder).out == Path(output).read_text("utf-8")
+
+
 @pytest.mark.parametrize(
-    ("command", "output"),
-    [(TRANSLATE, "translate.de"), (PAPER, "paper.de"), (ATTACK, "attack.tsv")],
+    ("command", "folder"), [(TRANSLATE, "translate"), (PAPER, "paper"), (ATTACK, "attack")]
 )
-def test_a_finished_run_opens_and_gives_its_output_again(cli, command, output):
-    folder, expected = Path(output).stem, Path(output).read_text("utf-8")
-    assert cli("report", folder).status == 0
-    assert cli("merge", folder).out == cli(*command, "--run-dir", folder).out == expected
-
-
-@pytest.mark.parametrize(("command", "output"), [(PAPER, "paper.de"), (ATTACK, "attack.tsv")])
-def test_an_unfinished_run_of_an_unchanged_search_resumes_to_the_same_bytes(cli, command, output):
-    cut_short(folder := Path(output).stem)
-    assert cli(*command, "--run-dir", folder).out == Path(output).read_text("utf-8")
-
-
-def test_an_unfinished_run_of_the_earlier_search_is_refused_untouched(cli):
-    before = cut_short("translate")
-    assert "the search changed" in cli(*TRANSLATE, "--run-dir", "translate").refusal()
-    assert Path("translate/segments.jsonl").read_bytes() == before
+def test_an_unfinished_run_is_refused_untouched(cli, command, folder):
+    before = cut_short(folder)
+    assert "release 0.2.0 began it" in cli(*command, "--run-dir", folder).refusal()
+    assert Path(folder, "segments.jsonl").read_bytes() == before
 
 
 def test_a_new_operator_is_a_change(cli):
     refusal = cli(*PAPER, "--selection", "nsga2", "--run-dir", "paper").refusal()
     assert 'setting selection was "tournament"' in refusal
-
-
-def test_an_earlier_minimal_attack_is_refused_only_if_unfinished(cli, tiny):
-    command = ["attack", *INPUTS, "--target", "chrf", "--pairs", "minimal", "--run-dir", "pairs"]
-    command += ["--checker", tiny("masked")]
-    expected, path = cli(*command).out, Path("pairs/run.json")
-    manifest = json.loads(path.read_bytes())
-    del manifest["search_version"]  # That release recorded none.
-    path.write_text(json.dumps(manifest))
-    assert cli(*command).out == expected
-    before = cut_short("pairs")
-    assert "the search changed" in cli(*command).refusal()
-    assert Path("pairs/segments.jsonl").read_bytes() == before

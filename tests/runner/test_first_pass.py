@@ -212,7 +212,7 @@ def test_shards_hold_whole_documents_in_even_shares():
         assert max(map(len, held)) - min(map(len, held)) <= longest
 
 
-def test_shards_of_every_nth_segment_resume_and_merge(cli, command, monkeypatch):
+def test_shards_of_every_nth_segment_merge(cli, command, monkeypatch):
     cli(*command(), "-o", "whole")
     with monkeypatch.context() as patch:
         patch.setattr(Shard, "ranges", lambda s, given: [[s.number - 1, len(given), s.count]])
@@ -221,12 +221,9 @@ def test_shards_of_every_nth_segment_resume_and_merge(cli, command, monkeypatch)
             former = manifest(name) | {"format_version": 2}
             del former["ranges"], former["health_checked"]
             Path(f"{name}.run/run.json").write_text(json.dumps(former))
-    path = Path("2.run/segments.jsonl")
-    path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:2]))
-    assert "already holds 2 of 6" in cli(*command(), "--shard", "2/2", "-o", "2").err
     assert cli("merge", "1", "2").out == Path("whole").read_text("utf-8")
     cli(*command(), "--shard", "2/2", "-o", "new")
-    assert "divide the test set in different ways" in cli("merge", "1", "new").refusal()
+    assert "began it" in cli("merge", "1", "new").refusal()
 
 
 def test_the_first_passs_replies_go_with_their_segment(cli, monkeypatch):

@@ -57,7 +57,7 @@ def test_damage_in_the_middle_is_named(cli, job):
     ("extra", "message"),
     [
         (["--seed", 3], "setting seed was 0, now 3"),
-        (["--fitness", "chrf=0.9"], 'now {"chrf": 0.9}'),
+        (["--fitness", "chrf=0.9"], 'now {"chrf": 0.9, '),
         (["--candidates", "source"], "the candidates input changed"),
         (["-r", "source"], "the references input changed"),
         (["--wordlist", "words"], "the wordlist input changed"),

@@ -237,4 +237,4 @@ def test_the_last_releases_run_is_refused_only_if_unfinished(translate, server):
     assert translate(SOURCES[:2]).status == 0 and len(server.bodies) == 2
     first = (path := Path("out.run/segments.jsonl")).read_bytes().splitlines(keepends=True)[0]
     path.write_bytes(first)
-    assert "cut-offs was" in translate(SOURCES[:2]).refusal() and path.read_bytes() == first
+    assert "0.2.0 began it" in translate(SOURCES[:2]).refusal() and path.read_bytes() == first

@@ -21,7 +21,8 @@ from ga_mt.errors import InputError, first_line
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
-from ga_mt.runner.manifest import digest
+from ga_mt.runner.manifest import digest, run_signature
+from ga_mt.runner.migration import with_short_names
 from ga_mt.runner.records import RESULT_COMMANDS
 from ga_mt.runner.run_folder import RunFolder
 
@@ -69,7 +70,9 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     manifest = folder.manifest()
     if (command := manifest.get("command")) not in RESULT_COMMANDS:
         raise InputError(f"{folder.path}: a report needs a translate or attack run, not {command}")
-    summary = _read_summary(folder)
+    summary = with_short_names(_read_summary(folder), manifest)
+    if manifest.get("former_names"):
+        summary["signature"] = run_signature(manifest)
     folder.check_whole()
     verdict = summary.get("verdict", {})
     metrics = {name: Traits(**traits) for name, traits in manifest.get("metrics", {}).items()}

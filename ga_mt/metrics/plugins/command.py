@@ -15,19 +15,23 @@ import psutil
 
 from ga_mt.errors import InputError, PluginError
 from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits
-from ga_mt.plugins import within
+from ga_mt.plugins import Reference, within
+from ga_mt.redaction import without_values
 
 _GRACE_SECONDS = 2
 
 
 def split_command(command: str) -> list[str]:
     """As a shell would split it, though no shell ever sees it."""
+    name = Reference("", "command", command).own_name
     try:
         words = shlex.split(command)
     except ValueError as error:
-        raise InputError(f"metric command:{command}: {error}") from error
+        raise InputError(f"metric {name}: its command cannot be split: {error}") from error
     if not words or not shutil.which(words[0]):
-        raise InputError(f"metric command:{command}: there is no such program")
+        program = words[0].partition("=")[0] if words else ""
+        hint = "; to set a variable, begin with env" if words and "=" in words[0] else ""
+        raise InputError(f"metric {name}: there is no such program as {program!r}{hint}")
     return words
 
 
@@ -49,6 +53,7 @@ class _Child:
     def __init__(self, name: str, command: str, timeout: float) -> None:
         self._name = name
         self._timeout = timeout
+        self._arguments = [word for word in split_command(command)[1:] if not os.path.isfile(word)]  # noqa: PTH113
         # A file, not a pipe: a talkative child must never block on its own messages.
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
@@ -88,20 +93,20 @@ class _Child:
             said = self._log.read().decode(errors="replace").strip().splitlines()
             raise PluginError(
                 f"metric {self._name} crashed with status {self._process.returncode}"
-                + (f": {said[-1]}" if said else "")
+                + (f": {without_values(said[-1], self._arguments)}" if said else "")
             )
         try:
             answer = json.loads(line)
         except (ValueError, RecursionError):
             answer = None
         if not isinstance(answer, dict):
-            shown = line.decode(errors="replace").strip()[:60]
+            shown = without_values(line.decode(errors="replace"), self._arguments).strip()[:60]
             raise PluginError(
                 f"metric {self._name} wrote {shown!r}, not a JSON object; "
                 "its own messages belong on standard error"
             )
         if answer.get("error"):
-            reported = " ".join(str(answer["error"]).split())
+            reported = " ".join(without_values(str(answer["error"]), self._arguments).split())
             raise PluginError(f"metric {self._name} reported: {reported}")
         return answer
 
