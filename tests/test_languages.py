@@ -46,7 +46,10 @@ def test_every_language_file_is_well_formed():
     for code in codes:
         rules = rules_for(code)
         for field in fields(Rules):
-            assert type(getattr(rules, field.name)) is type(field.default), (code, field.name)
+            assert type(getattr(rules, field.name)) is type(getattr(Rules(), field.name)), (
+                code,
+                field.name,
+            )
         assert len(rules.quotation_marks) in (0, 2), code
         assert all(pair.count("/") == 1 for pair in rules.antonyms), code
 

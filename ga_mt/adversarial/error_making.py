@@ -274,7 +274,7 @@ class ErrorMaker:
             is_foreign &= sides[0].zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
             is_shown = all(word.casefold() not in each.casefold() for each in self._good.references)
             site = alignment.site(span) if is_foreign and is_shown else None
-            if site and site.is_mutual and site.span == place.span:
+            if site == place.span:
                 new = capitalised(word) if place.phrase.istitle() else word
                 errors.append(Error("untranslated", place, new))
         return errors

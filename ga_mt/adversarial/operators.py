@@ -7,6 +7,7 @@ from functools import partial
 from ga_mt.adversarial.labels import KINDS
 from ga_mt.evolution.loop import Mutation
 from ga_mt.evolution.selection import Individual
+from ga_mt.languages import Language
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
 from ga_mt.text.words import Words, differences, splice, split_words, words_of
@@ -25,7 +26,7 @@ class AttackOperators:
         wordlist: Sequence[str],
         matches: Sequence[DictionaryMatch],
         names: Sequence[str],
-        negations: Sequence[str],
+        language: Language,
         kind: str | None,
     ) -> None:
         self._donors = [split_words(text) for text in dict.fromkeys(donors)]
@@ -36,7 +37,7 @@ class AttackOperators:
         if wordlist or kind is None:
             self._listed_edits.append(self._from_wordlist)
         self._names = names
-        self._negations = negations
+        self._language, self._negations = language.code, language.rules.negations
         self._kind = kind
 
     @property
@@ -58,6 +59,9 @@ class AttackOperators:
         second = father.genes[: cut.other_start] + mother.genes[cut.start :]
         return Individual(first, "".join(first)), Individual(second, "".join(second))
 
+    def _put(self, words: Words, start: int, end: int, word: str) -> Words:
+        return splice(words, start, end, fit_case(word, words, start, end, self._language))
+
     def _error(self, words: Words) -> Words:
         edited: Words = getattr(self, f"_{self._kind or random.choice(KINDS)}")(words)
         return edited
@@ -78,7 +82,7 @@ class AttackOperators:
 
     def _from_wordlist(self, words: Words) -> Words:
         at = random.randrange(len(words))
-        return _put(words, at, at + (random.random() < 0.75), random.choice(self._wordlist))
+        return self._put(words, at, at + (random.random() < 0.75), random.choice(self._wordlist))
 
     def _from_dictionary(self, words: Words) -> Words:
         """Put in a translation of a source word, about where that word stands."""
@@ -89,7 +93,7 @@ class AttackOperators:
             len(words) - 1,
         )
         form = random.choice(random.choice(match.targets))
-        return _put(words, at, at + (random.random() < 0.75), form)
+        return self._put(words, at, at + (random.random() < 0.75), form)
 
     def _number(self, words: Words) -> Words:
         at = _any(words, lambda word: any(map(str.isdecimal, word)))
@@ -104,14 +108,14 @@ class AttackOperators:
 
     def _name(self, words: Words) -> Words:
         at = _any(words, lambda word: word in self._names)
-        return words if at is None else _put(words, at, at + 1, random.choice(self._wordlist))
+        return words if at is None else self._put(words, at, at + 1, random.choice(self._wordlist))
 
     def _negation(self, words: Words) -> Words:
         at = _any(words, lambda word: word.casefold() in self._negations)
         if at is not None:
             return splice(words, at, at + 1, "")
         at = random.randrange(len(words))
-        return _put(words, at, at, self._negations[0]) if self._negations else words
+        return self._put(words, at, at, self._negations[0]) if self._negations else words
 
     def _omission(self, words: Words) -> Words:
         at = _any(words, str.isalnum)
@@ -123,7 +127,7 @@ class AttackOperators:
             return words
         word = words[at].strip()
         if len(word) < 4 or random.random() < 0.5:
-            return _put(words, at, at + 1, random.choice(self._source_words or [word]))
+            return self._put(words, at, at + 1, random.choice(self._source_words or [word]))
         inner = random.sample(word[1:], len(word) - 1)
         return splice(words, at, at + 1, word[0] + "".join(inner))
 
@@ -140,7 +144,3 @@ async def _mutated(edit: Callable[[Words], Words], individual: Individual) -> In
 def _any(words: Words, holds: Callable[[str], bool]) -> int | None:
     places = [at for at, word in enumerate(words) if holds(word.strip())]
     return random.choice(places) if places else None
-
-
-def _put(words: Words, start: int, end: int, word: str) -> Words:
-    return splice(words, start, end, fit_case(word, words, start, end))

@@ -66,7 +66,7 @@ def _fingerprint(files: Sequence[Path]) -> bytes:
 
     digest = hashlib.sha256(simplemma.__version__.encode())
     package = Path(__file__).parent
-    shared = (package.parent / "text" / name for name in ("words.py", "morphology.py"))
+    shared = (package.parent / "text" / name for name in ("words.py", "casing.py", "morphology.py"))
     rules = sorted(package.parent.glob("languages/data/*.toml"))
     for path in (*files, *sorted(package.glob("*.py")), *shared, *rules):
         with path.open("rb") as file:

@@ -11,6 +11,7 @@ import regex
 
 from ga_mt.dictionaries.index import Index
 from ga_mt.languages import rules_for
+from ga_mt.text.casing import fold, lower
 from ga_mt.text.morphology import lemmatiser
 from ga_mt.text.words import LETTER, UNSPACED_SCRIPTS
 
@@ -70,11 +71,6 @@ def tokens_of(source: str) -> list[Token]:
     return tokens
 
 
-def fold(word: str) -> str:
-    # The Turkish İ folds to an i and a loose dot.
-    return word.casefold().replace("i\u0307", "i")
-
-
 def acronym_in(word: str) -> str | None:
     """`API` for `API`, `APIs` or `API's`."""
     found = _ACRONYM(word)
@@ -104,11 +100,11 @@ def _keys(headword: str, language: str) -> Iterator[str]:
     if len(words) == 1 and acronym_in(words[0]) == words[0]:
         yield words[0]  # It stays in capitals, or `IT` would translate every `it`.
     elif words:
-        yield fold(" ".join(words))
+        yield fold(" ".join(words), language)
     # Words that agree are listed inflected: `nová kniha`, with `nový`, has to match `novou knihu`.
     # English has no such agreement, and `operating system` must not match `operate systems`.
     if len(words) > 1 and rules_for(language).has_agreement:
-        yield _BY_LEMMA + fold(" ".join(map(lemmatiser(language), words)))
+        yield _BY_LEMMA + fold(" ".join(map(lemmatiser(language), words)), language)
 
 
 def index_entries(entries: Iterable[DictionaryEntry], language: str) -> Index:
@@ -162,11 +158,8 @@ class PhraseFinder:
         """Return the spellings under which a word may be listed, the closest first."""
         lemma = lemmatiser(self._language)
         acronym = acronym_in(word)
-        spellings = [acronym, fold(word), fold(lemma(word))]
-        if not word.islower():
-            spellings.append(fold(lemma(word.lower())))
-        if acronym:
-            spellings.append(fold(acronym))
+        forms = word, lemma(word), lemma(lower(word, self._language)), acronym or ""
+        spellings = [acronym, *(fold(form, self._language) for form in forms)]
         return list(dict.fromkeys(filter(None, spellings)))
 
     def _merged(self, by_key: list[list[list[str]]]) -> list[str]:

@@ -11,6 +11,7 @@ from ga_mt.dictionaries.cells import read_plain_text, tidy
 from ga_mt.dictionaries.index import CachedIndex, Index
 from ga_mt.errors import InputError
 from ga_mt.languages import rules_for
+from ga_mt.text.casing import capitalised, lower
 from ga_mt.text.morphology import commonness, known_lemmas, lemmatiser
 
 # spylls is slow to import, so it is loaded only to parse a file.
@@ -108,8 +109,9 @@ class Inflector:
             return forms
         # MUSE lowers its German nouns, and glossaries often capitalise every term.
         if word.islower():
-            return self._listed(word.capitalize())
-        return [form.capitalize() for form in self._listed(word.lower())] if word.istitle() else []
+            return self._listed(capitalised(word, self._language))
+        forms = self._listed(lower(word, self._language)) if word.istitle() else []
+        return [capitalised(form, self._language) for form in forms]
 
 
 def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:

@@ -187,7 +187,7 @@ class AttackJob(SearchJob):
             self.wordlist,
             segment.matches,
             label.names,
-            self.languages.target.rules.negations,
+            self.languages.target,
             settings.kind,
         )
         unselected: list[str] = []

@@ -8,15 +8,15 @@ overrides the methods. Both are optional, and neither has to be registered.
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Container, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ga_mt.text.words import Phrase
+    from ga_mt.text.words import Phrase, Words
 
 FOLDER = Path(__file__).parent
 Bits = Callable[[Sequence["Phrase"]], Awaitable[list[float]]]
@@ -35,6 +35,8 @@ class Rules:
     has_usual_region: bool = True
     """If not, a prompt names even the likeliest region, as in `Portuguese (Brazil)`."""
     capitalises_nouns: bool = False
+    initials: dict[str, str] = field(default_factory=dict, compare=False)
+    """The letters that have another capital than Unicode's usual one."""
     has_dotted_ordinals: bool = False
     quotation_marks: str = ""
     """The opening and the closing mark, if there is one convention with no space inside them."""
@@ -46,6 +48,10 @@ class Rules:
     """These two are needed only if the library knows the language by another code."""
     makes_compounds: bool = False
     is_agglutinative: bool = False
+    endings: tuple[str, ...] = ()
+    """Each is a regular expression for all the forms of one ending of an agglutinative noun."""
+    article_by_sound: tuple[str, ...] = ()
+    """The article's forms before a consonant and before a vowel."""
     has_attached_prefixes: bool = False
     is_head_first: bool = False
     """A noun phrase's first word takes the ending, as in `pommes de terre`."""
@@ -115,6 +121,16 @@ class Rules:
     def forms_in_place(self, phrase: str, old: Phrase) -> list[tuple[str, Phrase, str]] | None:
         """If a rule decides the forms that may replace the old words, return each of them with its
         place and with what is written there. Otherwise any known form may, and this is None."""
+        return None
+
+    def whole_words(self, words: Words, edges: Container[int]) -> Words:
+        """Join the characters that make one word, but never at one of these offsets."""
+        return words
+
+    def with_ending(
+        self, phrase: str, old: Phrase, stems: Sequence[str]
+    ) -> list[tuple[Phrase, str]] | None:
+        """Do the work of `endings.with_ending` by rule, or return None to leave it to the data."""
         return None
 
     async def with_agreement(

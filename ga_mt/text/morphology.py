@@ -2,16 +2,28 @@
 
 import math
 import re
-from collections.abc import Callable
-from functools import cache, cached_property, lru_cache
+import unicodedata
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, lru_cache, partial
+
+import regex
 
 from ga_mt.languages import rules_for
+from ga_mt.text.casing import capitalised, fold, lower
 
 _SHORTEST_PART = 4
 _SHORT_HEAD_ZIPF = 4.5
+_ACCENT = regex.compile(r"(?![\u3099\u309a])\p{Mn}")
 
 LINKS = ("", "s", "n", "en", "es", "e")
 """What may stand between the parts of a compound."""
+
+
+def stem(word: str, letters: int | None = 5) -> str:
+    """Return a word's first letters, or all of them, without case and accents, in any language."""
+    if not word.isascii():
+        word = _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold())).replace("ı", "i")
+    return word.lower()[:letters]
 
 
 def _supported_code(language: str) -> str | None:
@@ -36,13 +48,17 @@ def lemmatiser(language: str) -> Callable[[str], str]:
     return lemma
 
 
-@cache
-def known_lemmas(language: str) -> Callable[[str], str | None]:
-    """The function never guesses: it returns None for a word that it does not know."""
+def _lemmas_by_form(language: str) -> Mapping[str, str]:
     from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
 
     code = _supported_code(language)
-    return DEFAULT_DICTIONARY_FACTORY.get_dictionary(code).get if code else lambda word: None
+    return DEFAULT_DICTIONARY_FACTORY.get_dictionary(code) if code else {}
+
+
+@cache
+def known_lemmas(language: str) -> Callable[[str], str | None]:
+    """The function never guesses: it returns None for a word that it does not know."""
+    return _lemmas_by_form(language).get
 
 
 def has_frequencies(language: str) -> bool:
@@ -52,18 +68,24 @@ def has_frequencies(language: str) -> bool:
 
 
 @cache
-def commonness(language: str, wordlist: str = "best") -> Callable[[str], float]:
-    """The Zipf value of a phrase's rarest word: about 7 for `the`, and 0 if unknown."""
+def frequencies(language: str, wordlist: str = "best") -> dict[str, float]:
+    """The table is read directly, since wordfreq's look-up needs a segmenter for some languages."""
     import wordfreq
 
     code = rules_for(language).wordfreq_code or language
-    # The table is read directly, since wordfreq's look-up needs a segmenter for some languages.
-    table = wordfreq.get_frequency_dict(code, wordlist) if has_frequencies(language) else {}
+    return wordfreq.get_frequency_dict(code, wordlist) if has_frequencies(language) else {}
 
-    def zipf(phrase: str) -> float:
-        return 9 + math.log10(min(table.get(word, 1e-9) for word in phrase.casefold().split()))
 
-    return zipf
+@cache
+def commonness(language: str, wordlist: str = "best") -> Callable[[str], float]:
+    """The Zipf value of a phrase's rarest word: about 7 for `the`, and 0 if unknown."""
+    table = frequencies(language, wordlist)
+    return lambda phrase: (
+        9
+        + math.log10(
+            min(table.get(word, 1e-9) for word in lower(phrase, language).casefold().split())
+        )
+    )
 
 
 class Morphology:
@@ -72,27 +94,26 @@ class Morphology:
     def __init__(self, language: str) -> None:
         self.language = language
         self.has_data = _supported_code(language) is not None
-        self.makes_compounds = rules_for(language).makes_compounds
+        self.rules = rules_for(language)
+        self.makes_compounds = self.rules.makes_compounds
+        self.fold = lru_cache(10_000)(partial(fold, language=language))
         self.forms = lru_cache(10_000)(self._forms)
 
     def lemma(self, word: str) -> str | None:
-        known = known_lemmas(self.language)
-        return known(word) or known(word.lower()) or known(word.capitalize())
+        known, small = known_lemmas(self.language), lower(word, self.language)
+        return known(word) or known(small) or known(capitalised(small, self.language))
 
     def zipf(self, word: str) -> float:
         return commonness(self.language)(word)
 
     def is_inflected(self, word: str) -> bool:
         head = word[self._head_at(word) :]
-        return (self.lemma(head) or head).casefold() != head.casefold()
+        return self.fold(self.lemma(head) or head) != self.fold(head)
 
     def is_modifier(self, part: str) -> bool:
         """Whether it could open a compound, as `Arbeits` does."""
         stems = {part.removesuffix(link) for link in LINKS} | {f"{part}e", f"{part}en"}
         return len(part) > 2 and any(len(s) >= _SHORTEST_PART and self.lemma(s) for s in stems)
-
-    def _is_head(self, part: str) -> bool:
-        return bool(self.lemma(part)) and (len(part) > 3 or self.zipf(part) >= _SHORT_HEAD_ZIPF)
 
     def joints(self, word: str) -> list[int]:
         """Return the places where a compound's last part may begin, the likeliest first."""
@@ -104,7 +125,8 @@ class Morphology:
         for at in range(_SHORTEST_PART, len(word) - 2):
             if any(self.is_modifier(word[end:at]) for end in ends):
                 ends.append(at)
-                if self._is_head(word[at:]):
+                head = word[at:]
+                if self.lemma(head) and (len(head) > 3 or self.zipf(head) >= _SHORT_HEAD_ZIPF):
                     found.append(at)
         return sorted(found, key=lambda at: -self.zipf(word[at:]))
 
@@ -119,12 +141,8 @@ class Morphology:
     @cached_property
     def _table(self) -> bytes:
         """The table has a line for each lemma and form. A dict would take far more memory."""
-        from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
-
-        code = _supported_code(self.language)
-        pairs = DEFAULT_DICTIONARY_FACTORY.get_dictionary(code).items() if code else ()
         table = bytearray()
-        for form, lemma in pairs:
+        for form, lemma in _lemmas_by_form(self.language).items():
             table += f"\n{lemma}\t{form}".encode()
         return bytes(table)
 
@@ -132,18 +150,16 @@ class Morphology:
         """Return the word, and then the other forms of its lemma, the commonest first."""
         at = self._head_at(word)
         head = word[at:]
-        is_noun_part = at and word[0].isupper() and rules_for(self.language).capitalises_nouns
+        is_noun_part = at and word[0].isupper() and self.rules.capitalises_nouns
         lemma = self.lemma(head.capitalize() if is_noun_part else head)
         if not lemma:
             return [word]
         lines = re.findall(b"\n%s\t(.*)" % re.escape(lemma.encode()), self._table)
         listed = sorted({lemma, *(line.decode() for line in lines)})
         listed = [f for f in listed if f.isalpha() and f[0].isupper() == lemma[0].isupper()]
-        case = str.upper if head[0].isupper() else str.lower
+        case = partial(capitalised if head[0].isupper() else lower, language=self.language)
         listed.sort(key=self.zipf, reverse=True)
         return list(dict.fromkeys([word, *(word[:at] + case(f[0]) + f[1:] for f in listed)]))
 
 
-@cache
-def morphology(language: str) -> Morphology:
-    return Morphology(language)
+morphology = cache(Morphology)

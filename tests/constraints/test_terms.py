@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import ga_mt
-from ga_mt.constraints.terms.agreement import Writer, Written
+from ga_mt.constraints.terms.agreement import Writer
 from ga_mt.constraints.terms.presence import TermFinder
 from ga_mt.constraints.terms.sites import WordAlignment
 from ga_mt.models.hub import find_transformer
 from ga_mt.segment import Alignment, DictionaryMatch
 from ga_mt.text.morphology import morphology
+from ga_mt.text.words import Phrase
 from tests.cli.test_presets import unless_refused
 from tests.mock_server import completion, prompt_of
 
@@ -158,7 +159,9 @@ def test_german_forms_follow_from_rules_once_the_genders_are_known(text, term, e
 
     before, old, after = re.split(r"[][]", text)
     site, many = (len(before), len(before + old)), old in ("Updates", "Lieferanten", "Ansichten")
-    written = Writer("de", Model()).write(before + old + after, site, (term,), is_plural=many)
+    written = Writer("de", Model()).write(
+        before + old + after, site, (term,), is_plural=many, stems=[""]
+    )
     assert asyncio.run(written).text == expected
 
 
@@ -175,7 +178,7 @@ def test_a_verb_that_clashes_with_a_preposition_is_refused():
             return [9.0 * (p.phrase == "auf" and "erwarten" in p.text) for p in phrases]
 
     def suits(verb):
-        new = Written(f"Du musst auf Post {verb}.", verb)
+        new = Phrase("Du musst auf Post ", verb, ".")
         return asyncio.run(
             Writer("de", Model()).suits_its_neighbours("Du musst auf Post warten.", new)
         )

@@ -64,7 +64,7 @@ def test_the_allowance_covers_dictionary_words_only():
 
 def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
     match = DictionaryMatch("quick", 0.0, (("rasch", "rasche", "raschen"), ("schnell",)))
-    first = next(dictionary_edits("Wir sahen dort den schnellen Zug.", [match]))
+    first = next(dictionary_edits("Wir sahen dort den schnellen Zug.", [match], "de"))
     assert first == "Wir sahen dort den raschen Zug."
 
 
@@ -79,4 +79,4 @@ def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():
     ],
 )
 def test_case_fits_the_position(text, at, phrase, cased):
-    assert fit_case(phrase, split_words(text), at, at + 1) == cased
+    assert fit_case(phrase, split_words(text), at, at + 1, "de") == cased

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from functools import partial
+from typing import Protocol
 
+import regex
 from rapidfuzz.distance import Postfix, Prefix
 
 from ga_mt.constraints.terms.sites import is_function_word, word_spans
-from ga_mt.languages import rules_for
+from ga_mt.languages.endings import with_article, with_ending
 from ga_mt.languages.rules import Options
 from ga_mt.segment import Alignment, Span
-from ga_mt.text.casing import fit_case, opens_sentence
+from ga_mt.text.casing import capitalised, fit_case, opens_sentence
 from ga_mt.text.morphology import morphology
-from ga_mt.text.words import Phrase, capitalised, split_words, would_fuse
+from ga_mt.text.words import Phrase, split_words, would_fuse
 
 _MOST_FORMS = 4
 _MOST_MODIFIERS = 3
@@ -26,6 +28,7 @@ _CLASH_BITS = 5.0
 """A function word that a new phrase makes so much less likely belonged to the old one."""
 _NEIGHBOURS = 4
 _FAR_RARER = 2.0
+_QUOTES = frozenset('„“"«')
 
 
 class WordModel(Protocol):
@@ -37,29 +40,31 @@ class WordModel(Protocol):
         """The surprisal of each phrase where it stands."""
 
 
-class Written(NamedTuple):
-    text: str
-    phrase: str
-    """The new words, with those that were made to agree."""
-
-
 class Writer:
     def __init__(self, language: str, model: WordModel | None) -> None:
-        self._rules = rules_for(language)
-        self._words = morphology(language)
-        self._model = model
+        self._language, self._model, self._words = language, model, morphology(language)
+        self._rules = self._words.rules
         groups = (group.replace("_", " ").split("/") for group in self._rules.articles)
         self._articles = {word: group for group in groups for word in group}
 
     async def write(
-        self, text: str, site: Span, forms: Sequence[str], *, is_plural: bool
-    ) -> Written:
-        """`forms` start with the listed one. `is_plural` says if the source's word is inflected."""
+        self, text: str, site: Span, forms: Sequence[str], *, is_plural: bool, stems: Sequence[str]
+    ) -> Phrase | None:
+        """Return the new words with those that were made to agree, or None if an ending would be
+        lost. `forms` start with the listed one. `stems` are the source's word, of which `is_plural`
+        says if it is inflected, and its other translations."""
         old = Phrase.at(text, *site)
-        options = self._options(old, forms, is_plural)
+        # Models often give a capital to a word that they leave untranslated.
+        is_copy = stems[0].islower() and old.phrase.startswith(stems[0].capitalize())
+        if is_copy and not self._rules.capitalises_nouns and regex.search(r"[\w,] $", old.before):
+            old = old._replace(phrase=old.phrase.lower())
+        kept = with_ending(forms[0], old, stems, self._words, can_choose=bool(self._model))
+        if kept == []:
+            return None
+        options = [(0.0, self._cased(*each)) for each in kept or ()]
+        options = options or self._options(old, forms, is_plural)
         if self._model is None:
-            best = options[0][1]
-            return Written(best.text, best.phrase)
+            return options[0][1]
         by_rule = await self._rules.with_agreement(
             options, forms[0], old, self._cased, self._model.bits, is_plural=is_plural
         )
@@ -76,10 +81,10 @@ class Writer:
                 cost + own + _AGREEING_BITS * (changed != option)
                 for (cost, option), changed, own in zip(options, agreed, bits, strict=True)
             ]
-            agreed = [agreed[costs.index(min(costs))]]
-        return Written(agreed[0].text, agreed[0].phrase)
+            return agreed[costs.index(min(costs))]
+        return agreed[0]
 
-    async def suits_its_neighbours(self, old: str, new: Written) -> bool:
+    async def suits_its_neighbours(self, old: str, new: Phrase) -> bool:
         """Whether the function words nearby still fit, such as a preposition that a verb needs."""
         text, start = new.text, Prefix.similarity(old, new.text)
         end = len(text) - Postfix.similarity(old[start:], text[start:])
@@ -147,15 +152,20 @@ class Writer:
         lead = split_words(before)
         words = (*lead, old.phrase)
         if old.phrase.isupper() or opens_sentence(words, len(lead)) or " " not in old.phrase:
-            phrase = fit_case(phrase, words, len(lead), len(words))
+            phrase = fit_case(phrase, words, len(lead), len(words), self._language)
         if would_fuse(old.phrase, after) and self._words.makes_compounds and not phrase.isalpha():
-            return Phrase(before, phrase.replace(" ", "-").rstrip("-"), f"-{capitalised(after)}")
-        return Phrase(before, phrase, after)
+            return Phrase(
+                before, phrase.replace(" ", "-").rstrip("-"), f"-{after[0].title()}{after[1:]}"
+            )
+        return with_article(Phrase(before, phrase, after), self._words)
+
+    def _article(self, word: str) -> list[str]:
+        return self._articles.get(word.lower().replace("’", "'"), [])
 
     def _variants(self, word: str) -> list[str]:
         """Return the word, and the forms that differ from it only in what they agree with."""
-        case = capitalised if word[0].isupper() else str
-        if group := self._articles.get(word.lower().replace("’", "'")):
+        case = partial(capitalised, language=self._language) if word[0].isupper() else str
+        if group := self._article(word):
             group = [other.replace("'", "’") if "’" in word else other for other in group]
             return list(dict.fromkeys([word, *map(case, group)]))
         if not self._rules.has_agreement or not word.isalpha() or len(word) < 3:
@@ -177,13 +187,10 @@ class Writer:
         earlier = [(at, span) for at, span in enumerate(spans) if span[0] < start]
         for at, (left, right) in reversed(earlier[-_MOST_MODIFIERS - 1 :]):
             word = text[left : min(right, start)]
-            if right > start and word.lower().replace("’", "'") not in self._articles:
-                continue  # It is the first part of the same compound.
-            if word in '„“"«' and word:
-                continue
+            if (right > start and not self._article(word)) or word in _QUOTES:
+                continue  # It is the first part of the same compound, or a quotation mark.
             pair = text[spans[at - 1][0] : right] if at else ""
-            if pair.lower() in self._articles or word.lower().replace("’", "'") in self._articles:
-                is_pair = pair.lower() in self._articles
+            if (is_pair := self._article(pair)) or self._article(word):
                 found.append((spans[at - 1][0] if is_pair else left, min(right, start)))
                 break
             is_cased = word[0].isupper() and not opens_sentence(words, at)
@@ -196,8 +203,7 @@ class Writer:
     async def _agreed(self, new: Phrase, old: Phrase) -> Phrase:
         """From left to right, each modifier takes the form that the model likes best."""
         shift = 0
-        is_head = not new.opens_a_compound
-        for left, right in self._modifiers(new) if is_head else ():
+        for left, right in () if new.opens_a_compound else self._modifiers(new):
             text, (start, end) = new.text, new.span
             left, right = left + shift, right + shift
             variants = self._variants(text[left:right])
@@ -211,7 +217,7 @@ class Writer:
             best = bits.index(min(bits))
             gain = bits[0] - bits[best]
             is_outside = text[:left] == old.text[:left] and right <= len(old.before)
-            if gain > _CHANGE_BITS and is_outside and not self._articles.get(variants[0].lower()):
+            if gain > _CHANGE_BITS and is_outside and not self._article(variants[0]):
                 # A form that the model liked better beside the old word too is not about agreement.
                 pair = (_spaced(text[:left], variants[at], old.text[right:]) for at in (0, best))
                 was, other = await self._model.bits(list(pair))

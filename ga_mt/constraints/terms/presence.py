@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 import regex
 from rapidfuzz.distance import Prefix
 
-from ga_mt.languages import rules_for
-from ga_mt.segment import DictionaryMatch
+from ga_mt.segment import DictionaryMatch, Span
+from ga_mt.text.casing import capitalised, upper
 from ga_mt.text.morphology import LINKS, morphology
-from ga_mt.text.words import LETTER, capitalised
+from ga_mt.text.words import LETTER
 
 _WORD = regex.compile(rf"{LETTER}+", regex.V1)
 _EDGE = rf"(?:(?<!{LETTER})|(?!{LETTER}))"
@@ -19,22 +18,16 @@ _LONGEST_ENDING = 3
 _RARE_ZIPF = 3.0
 _LONG_TERM = 6
 """A term of so many letters seldom stands inside another word by chance."""
-_ABSENT, _DOUBTFUL, _SURE = range(3)
-
-
-class Occurrence(NamedTuple):
-    start: int
-    end: int
-    is_sure: bool
-    """Otherwise the word only looks like a form of the term."""
+_ABSENT, DOUBTFUL, _SURE = range(3)
+"""A doubtful word only looks like a form of the term."""
 
 
 class TermFinder:
     def __init__(self, term: DictionaryMatch, language: str) -> None:
-        self._rules = rules_for(language)
         self._morphology = morphology(language)
+        self._rules, self._fold = self._morphology.rules, self._morphology.fold
         forms = [form for forms in term.targets for form in forms]
-        spellings = {*forms, *map(capitalised, forms), *map(str.upper, forms)}
+        spellings = {*forms, *(case(f, language) for case in (capitalised, upper) for f in forms)}
         listed = "|".join(map(regex.escape, sorted(spellings, key=lambda f: (-len(f), f))))
         self._literal = regex.compile(rf"{_EDGE}(?:{listed}){_EDGE}", regex.V1)
         # A term with other characters, such as `C++`, is only ever found as it is written.
@@ -46,49 +39,50 @@ class TermFinder:
         self._likeness = lru_cache(10_000)(self._compare)
 
     def is_in(self, text: str) -> bool:
-        return any(found.is_sure for found in self.occurrences(text))
+        return any(self.spans(text))
 
-    def occurrences(self, text: str) -> Iterator[Occurrence]:
-        for found in self._literal.finditer(text):
-            yield Occurrence(*found.span(), is_sure=True)
+    def spans(self, text: str, likeness: int = _SURE) -> Iterator[Span]:
+        return (span for span, own in self._occurrences(text) if own == likeness)
+
+    def _occurrences(self, text: str) -> Iterator[tuple[Span, int]]:
+        yield from ((found.span(), _SURE) for found in self._literal.finditer(text))
         words = list(_WORD.finditer(text))
         for phrase in self._phrases:
             for at in range(len(words) - len(phrase) + 1):
                 own = words[at : at + len(phrase)]
-                if likeness := min(map(self._likeness, (word[0] for word in own), phrase)):
-                    yield Occurrence(own[0].start(), own[-1].end(), likeness == _SURE)
+                likeness = min(map(self._likeness, (word[0] for word in own), phrase))
+                yield (own[0].start(), own[-1].end()), likeness
             if len(phrase) > 1 and self._morphology.makes_compounds:
                 joined = phrase[0] + "".join(phrase[1:]).lower()
-                alike = (word for word in words if self._likeness(word[0], joined))
-                yield from (Occurrence(*word.span(), is_sure=False) for word in alike)
+                yield from ((w.span(), DOUBTFUL) for w in words if self._likeness(w[0], joined))
             elif particle := self._rules.separable_particle(phrase[0]):
                 verb = phrase[0].removeprefix(particle)
                 for word in words:
                     is_verb = self._likeness(word[0], verb) == _SURE
                     if is_verb and self._rules.ends_in_particle(text[word.end() :], particle):
-                        yield Occurrence(*word.span(), is_sure=True)
+                        yield word.span(), _SURE
 
     def _compare(self, word: str, term: str) -> int:
-        folded, wanted = word.casefold(), term.casefold()
+        folded, wanted = self._fold(word), self._fold(term)
         has_its_case = word.isupper() or all(
             a.isupper() for a, b in zip(word, term, strict=False) if b.isupper()
         )
         as_a_form = self._as_a_form(word, term)
         if not has_its_case and folded == wanted:
-            return _DOUBTFUL if term.istitle() else _ABSENT
-        likeness = as_a_form if has_its_case else min(as_a_form, _DOUBTFUL)
+            return DOUBTFUL if term.istitle() else _ABSENT
+        likeness = as_a_form if has_its_case else min(as_a_form, DOUBTFUL)
         if likeness < _SURE and len(folded) > len(wanted) > 2:
             return max(likeness, self._in_a_compound(folded, term))
         return likeness
 
     def _as_a_form(self, word: str, term: str) -> int:
-        folded, wanted = word.casefold(), term.casefold()
+        folded, wanted = self._fold(word), self._fold(term)
         if folded in (wanted, f"{wanted}s"):
             return _SURE
         lemma, own = (self._morphology.lemma(each) for each in (word, term))
-        if lemma and lemma.casefold() in (wanted, (own or "").casefold()):
-            return _SURE
-        if lemma and self._morphology.lemma(lemma) == term:  # The data has Typen, Type, Typ.
+        # The lemma may have a lemma in turn, as the data has Typen, Type, Typ.
+        is_lemma = lemma and self._fold(lemma) in (wanted, self._fold(own or ""))
+        if is_lemma or (lemma and self._morphology.lemma(lemma) == term):
             return _SURE
         shared = Prefix.similarity(folded, wanted)
         has_stem = shared >= len(_LAST_VOWEL.sub("", wanted))
@@ -96,18 +90,18 @@ class TermFinder:
             if has_stem and not (lemma and own):
                 return _SURE
             # The stem's end may change too: kauppa, kaupassa; kitap, kitabı.
-            return _DOUBTFUL if has_stem or shared >= max(3, len(wanted) - 3) else _ABSENT
+            return DOUBTFUL if has_stem or shared >= max(3, len(wanted) - 3) else _ABSENT
         if self._rules.has_attached_prefixes and wanted in folded[1:]:
-            return _SURE if len(folded) - len(wanted) <= _LONGEST_ENDING else _DOUBTFUL
+            return _SURE if len(folded) - len(wanted) <= _LONGEST_ENDING else DOUBTFUL
         if term.isupper():
             return _ABSENT
         ending = len(folded) - shared
         if has_stem and len(wanted) > 3 and ending <= _LONGEST_ENDING and not (lemma and own):
             return _SURE
         is_near = shared >= max(4, len(wanted) - 2) and ending <= _LONGEST_ENDING + 1
-        return _DOUBTFUL if is_near else _ABSENT
+        return DOUBTFUL if is_near else _ABSENT
 
-    def _is_own_word(self, whole: str, other_part: str, term: str) -> bool:
+    def _is_own(self, whole: str, other_part: str, term: str) -> bool:
         """A compound is rarer than its parts, so Transport and Portfolio hold no Port."""
         if other_part in LINKS:
             return False
@@ -116,7 +110,7 @@ class TermFinder:
         return zipf(whole) > max(_RARE_ZIPF, min(zipf(term), part))
 
     def _in_a_compound(self, word: str, term: str) -> int:
-        words, wanted = self._morphology, term.casefold()
+        words, wanted = self._morphology, self._fold(term)
         if not words.makes_compounds or term.isupper():
             return _ABSENT
         best = _ABSENT
@@ -124,9 +118,7 @@ class TermFinder:
             before, rest = word[: found.start()], word[found.start() :]
             is_long = len(wanted) >= _LONG_TERM
             stop = len(before) + len(wanted)
-            if self._is_own_word(word[:stop], before, term) or self._is_own_word(
-                rest, word[stop:], term
-            ):
+            if self._is_own(word[:stop], before, term) or self._is_own(rest, word[stop:], term):
                 continue
             opens = not before or words.is_modifier(before) or (is_long and len(before) > 3)
             opens = opens or bool(words.joints(before))
@@ -141,5 +133,5 @@ class TermFinder:
             if opens and closes:
                 return _SURE
             if rest.startswith(wanted):
-                best = _DOUBTFUL
+                best = DOUBTFUL
         return best

@@ -1,16 +1,16 @@
 """Find the words of a translation that stand for some words of its source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from itertools import accumulate, product
 
 import regex
 
 from ga_mt.segment import Alignment, DictionaryMatch, Span
+from ga_mt.text.casing import fold
 from ga_mt.text.morphology import LINKS, Morphology
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import Words, split_words
+from ga_mt.text.words import Words, bare_words, split_words
 
 _LONGEST_ENDING = 2
 _SHORTEST_STEM = 4
@@ -46,27 +46,26 @@ def is_function_word(word: str, words: Morphology) -> bool:
     return words.zipf(word) >= _COMMON_ZIPF and not (len(word) > 3 and word[0].isupper())
 
 
-def _bare(words: Sequence[str]) -> list[str]:
-    return [word.strip().casefold() for word in words]
+def _bare(word: str) -> str:
+    """A source's word may stand in a Turkish text, so a capital I may be either letter."""
+    return fold(word.strip()).replace("ı", "i")
 
 
 def _same_word(word: str, form: str) -> bool:
     """Equal, or equal but for a short ending."""
-    if len(form) < _SHORTEST_STEM:
-        return word == form
-    return word.startswith(form) and len(word) - len(form) <= _LONGEST_ENDING
+    longest = _LONGEST_ENDING * (len(form) >= _SHORTEST_STEM)
+    return word.startswith(form) and len(word) - len(form) <= longest
 
 
-def known_sites(words: Words, match: DictionaryMatch) -> list[tuple[int, int]]:
+def known_sites(words: Words, match: DictionaryMatch, *, any_ending: bool = False) -> list[Span]:
     """The words that are one of the match's translations, or its source words untranslated."""
-    bare = _bare(words)
-    phrases = [*(form for forms in match.targets for form in forms), match.source]
-    text = "".join(words).casefold()
+    bare, text = [*map(_bare, words)], _bare("".join(words))
+    phrases = map(_bare, [*(form for forms in match.targets for form in forms), match.source])
     sites = {
         (start, start + len(phrase)): None
-        for phrase in (_bare(split_words(p)) for p in phrases if p and p.casefold() in text)
+        for phrase in (bare_words(p) for p in phrases if p and p in text)
         for start in range(len(bare) - len(phrase) + 1)
-        if all(map(_same_word, bare[start:], phrase))
+        if all(map(str.startswith if any_ending else _same_word, bare[start:], phrase))
     }
     position = match.position or 0.0
     return sorted(sites, key=lambda site: (site[0] - site[1], abs(site[0] / len(words) - position)))
@@ -83,15 +82,12 @@ def _units(text: str) -> list[Span]:
     ]
 
 
+def _content(text: str, units: Sequence[Span], words: Morphology) -> list[Span]:
+    return [unit for unit in units if not is_function_word(text[slice(*unit)], words)]
+
+
 def _tokens_in(tokens: Sequence[Span], span: Span) -> list[int]:
     return [at for at, (start, end) in enumerate(tokens) if min(end, span[1]) > max(start, span[0])]
-
-
-@dataclass(frozen=True)
-class Site:
-    span: Span
-    is_mutual: bool
-    """Whether these words and the source's are each other's nearest."""
 
 
 class WordAlignment:
@@ -101,8 +97,9 @@ class WordAlignment:
         self, source: str, text: str, tokens: Alignment, languages: tuple[Morphology, Morphology]
     ) -> None:
         self._source, self._text = source, text
-        self._source_words, self._words = languages
+        source_words, self._words = languages
         self._source_units, self._units = _units(source), _units(text)
+        self._content = _content(source, self._source_units, source_words)
         self._similarity: list[list[float]] = tokens.similarity.tolist()
         self._rows = cache(partial(_tokens_in, tokens.source))
         self._columns = cache(partial(_tokens_in, tokens.text))
@@ -116,7 +113,7 @@ class WordAlignment:
         # A block has only a few cells, for which lists are faster than arrays.
         block = [[self._similarity[row][column] for column in columns] for row in rows]
         distance = abs(source[0] / len(self._source) - target[0] / len(self._text))
-        a, b = self.source_text(source).casefold(), self._text[slice(*target)].casefold()
+        a, b = _bare(self.source_text(source)), _bare(self._text[slice(*target)])
         is_copy = _same_word(a, b) or _same_word(b, a)
         forth, back = sum(map(max, block)), sum(map(max, zip(*block, strict=True)))
         cosine = (forth / len(rows) + back / len(columns)) / 2
@@ -130,11 +127,8 @@ class WordAlignment:
 
     def is_shared(self, target: Span, source: Span) -> bool:
         """Whether the word also translates another of the source's words, as a compound does."""
-        return any(
-            unit != source and self._counterpart(unit, self._units) == target
-            for unit in self._source_units
-            if not is_function_word(self.source_text(unit), self._source_words)
-        )
+        others = (unit for unit in self._content if unit != source)
+        return any(self._counterpart(unit, self._units) == target for unit in others)
 
     def _splits(self, unit: Span) -> list[tuple[Span, Span]]:
         start, end = unit
@@ -165,8 +159,7 @@ class WordAlignment:
         theirs = [
             part
             for word, part in pairs
-            if not overlap(word, term) and self._is_near(word, term)
-            if not is_function_word(self.source_text(word), self._source_words)
+            if word in self._content and not overlap(word, term) and self._is_near(word, term)
         ]
         is_own = any(overlap(word, term) and overlap(part, site) for word, part in pairs)
         if not is_own or any(overlap(part, site) for part in theirs):
@@ -189,25 +182,19 @@ class WordAlignment:
 
         return max(units, key=score)
 
-    def site(self, term: Span, taken: Sequence[Span] = ()) -> Site | None:
-        """The words, or the part of a compound, that translate this span of the source."""
-        text, source = self._text, self._source
+    def site(self, term: Span, taken: Sequence[Span] = ()) -> Span | None:
+        """The words, or the part of a compound, that are this span's nearest, and whose it is."""
         own = [unit for unit in self._source_units if overlap(term, unit)]
-        own = [u for u in own if not is_function_word(source[slice(*u)], self._source_words)] or own
+        own = [unit for unit in own if unit in self._content] or own
         free = [u for u in self._units if not any(overlap(u, span) for span in taken)]
-        free = [u for u in free if not is_function_word(text[slice(*u)], self._words)] or free
+        free = _content(self._text, free, self._words) or free
         if not (own and free):
             return None
-        others = [
-            unit
-            for unit in self._source_units
-            if unit not in own and not is_function_word(source[slice(*unit)], self._source_words)
-        ]
+        others = [unit for unit in self._content if unit not in own]
         claimed = {unit: self._counterpart(unit, free) for unit in others}
 
         def is_own(span: Span) -> bool:
-            nearest = max([*own, *others], key=lambda unit: self.likeness(unit, span))
-            return nearest in own
+            return max([*own, *others], key=lambda unit: self.likeness(unit, span)) in own
 
         # A word that is another source word's, and no compound, is not the term's as well.
         theirs = {
@@ -238,8 +225,8 @@ class WordAlignment:
         if (start, end) == best and (part := self._own_part(best, own, sharing)):
             while smaller := self._own_part(part, own, [u for u in sharing if is_in(u, part)]):
                 part = smaller
-            return Site(part, is_mutual=True)
-        return Site((start, end), is_own(best))
+            return part
+        return (start, end) if is_own(best) else None
 
     def _own_part(self, unit: Span, own: Sequence[Span], sharing: Sequence[Span]) -> Span | None:
         term = own[0][0], own[-1][1]

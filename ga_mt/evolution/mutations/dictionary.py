@@ -44,11 +44,11 @@ _IN_A_CANDIDATE = 0.1
 def mutate(text: str, context: Context) -> list[str]:
     # A per-sentence list does not say which words its phrases translate.
     listed = [form for m in context.matches if not m.source for form in m.targets[0]]
-    placed = islice(dictionary_edits(text, context.matches), context.most_edits)
-    return [*placed, *random_edits(text, listed, context)]
+    placed = dictionary_edits(text, context.matches, context.languages.target.code)
+    return [*islice(placed, context.most_edits), *random_edits(text, listed, context)]
 
 
-def dictionary_edits(text: str, matches: Sequence[DictionaryMatch]) -> Iterator[str]:
+def dictionary_edits(text: str, matches: Sequence[DictionaryMatch], language: str) -> Iterator[str]:
     """Yield every entry's first translation, then every second one, and so on. It goes where the
     text has another of them, or else at the source word's position; the fitness judges that."""
     words = split_words(text)
@@ -66,7 +66,7 @@ def dictionary_edits(text: str, matches: Sequence[DictionaryMatch]) -> Iterator[
         # The form that ends most like the word it replaces may share its inflection.
         replaced = "".join(words[start:end])
         form = max(forms, key=lambda form: min(2, Postfix.similarity(form, replaced)))
-        yield "".join(splice(words, start, end, fit_case(form, words, start, end)))
+        yield "".join(splice(words, start, end, fit_case(form, words, start, end, language)))
 
 
 class Allowance:
@@ -128,7 +128,8 @@ async def find_fixes(
         if site and (found := await evidence.translation(text, site, cause)):
             match, forms = found
             many = is_plural(match.source, context.languages.source.code)
-            fixed = (await writer.write(text, site, forms, is_plural=many)).text
+            written = await writer.write(text, site, forms, is_plural=many, stems=[match.source])
+            fixed = written.text if written else text
             old, new = split_words(text), split_words(fixed)
             if spans := differences(old, new):
                 sides = (
@@ -244,8 +245,7 @@ class _Evidence:
         )
         own = site[0] - offset, site[1] - offset
         span = alignment.source_of(own)
-        found = alignment.site(span)
-        if not (found and found.is_mutual and found.span == own) or alignment.is_shared(own, span):
+        if alignment.site(span) != own or alignment.is_shared(own, span):
             return None
         return next((m for m in self._matches if m.source == alignment.source_text(span)), None)
 

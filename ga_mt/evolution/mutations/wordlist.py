@@ -18,6 +18,6 @@ def random_edits(text: str, phrases: Sequence[str], context: Context) -> list[st
     for _ in range(context.most_edits if phrases else 0):
         start = random.randrange(len(words))
         end = start + 1 if random.random() < _REPLACING_CHANCE else start
-        phrase = fit_case(random.choice(phrases), words, start, end)
+        phrase = fit_case(random.choice(phrases), words, start, end, context.languages.target.code)
         edited.append("".join(splice(words, start, end, phrase)))
     return edited
