@@ -31,14 +31,15 @@ def run_of(rated: RatedSet, estimator: str | None, work: Path) -> Path:
 
 def agreement(rated: RatedSet, run: Path, margin: float = 1.0) -> list[object]:
     gaps, index = [], -1
-    for row in ga_mt.export(run, "preferences", prompt="{source}", margin=margin):
+    for row in ga_mt.export(run, "preferences", prompt="{source}", messages=True, margin=margin):
         # Rows come in the set's order, and a source may recur.
         index = next(
             at
             for at in range(index + 1, len(rated.rows))
-            if rated.rows[at]["source"] == row["prompt"]
+            if rated.rows[at]["source"] == row["prompt"][0]["content"]
         )
-        chosen, rejected = (rated.rating(index, row[key]) for key in ("chosen", "rejected"))
+        texts = (row[key][0]["content"] for key in ("chosen", "rejected"))
+        chosen, rejected = (rated.rating(index, text) for text in texts)
         if chosen is not None and rejected is not None:  # A repaired text has no rating.
             gaps.append(chosen - rejected)
     agree, disagree = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)

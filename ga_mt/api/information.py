@@ -22,6 +22,7 @@ from ga_mt.api.arguments import (
 )
 from ga_mt.api.scoring import score
 from ga_mt.errors import InputError
+from ga_mt.formats.output import check_replaceable, note_as_ours
 from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.information.language_check import warn_of_unknown_languages
 from ga_mt.jobs.surprisal import Passage, SurprisalJob
@@ -124,6 +125,7 @@ def compare(
     context: str = DEFAULT_CONTEXT,
     exponent: float = DEFAULT_EXPONENT,
     plots: str | Path | None = None,
+    overwrite: bool = False,
     profile: Iterable[int] = DEFAULT_PROFILE,
     settings: Settings | None = None,
     progress: bool = False,
@@ -140,6 +142,7 @@ def compare(
         context: "line" reads each line alone, "document" after its document's earlier lines.
         exponent: The k of SL and SLOR.
         plots: A folder for pictures.
+        overwrite: Replace a picture there even if ga-mt did not draw it.
         profile: The lines, from 1, whose words are plotted.
         settings: From `load_settings`; `lm` and `source_lm` name the language models.
         progress: Show progress bars.
@@ -154,6 +157,10 @@ def compare(
         raise InputError(f"{shared[0]} names both a translation and a reference; rename one")
     if outside := [line for line in profile if not 1 <= line <= len(sources)]:
         raise InputError(f"the source has no line {outside[0]}")
+    names = [*(f"profile-{line}" for line in profile), *(["thresholds"] if quality else [])]
+    pictures = [Path(plots, f"{name}.png") for name in names] if plots else []
+    for picture in pictures:
+        check_replaceable(picture, overwrite=overwrite)
     # The runs stay in this process, so that one loaded model serves every text.
     settings = checked_settings(settings).model_copy(update={"ray": "off"})
     for_source = settings.model_copy(update={"lm": settings.source_lm or settings.lm})
@@ -186,12 +193,12 @@ def compare(
         from ga_mt.analysis.plots import plot_profiles, plot_thresholds
 
         if quality:
-            plot_thresholds(
-                found["thresholds"], metric_name(quality), Path(plots, "thresholds.png")
-            )
-        for line in profile:
+            plot_thresholds(found["thresholds"], metric_name(quality), pictures[-1])
+        for line, picture in zip(profile, pictures, strict=False):
             profiles = {n: t.profiles[line - 1] for n, t in {"source": source, **texts}.items()}
-            plot_profiles(profiles, Path(plots, f"profile-{line}.png"))
+            plot_profiles(profiles, picture)
+    for picture in pictures:
+        note_as_ours(picture)
     return found
 
 

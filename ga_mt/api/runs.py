@@ -15,13 +15,11 @@ from ga_mt.api.sampling import read_entropy, read_samples
 from ga_mt.api.translation import FinishedRun, read_translation
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, SegmentEntry
-from ga_mt.formats.output import check_destination, is_stream, write_whole
+from ga_mt.formats.output import check_destination, check_ending, check_replaceable, write_output
 from ga_mt.runner.manifest import Shard, changes, own_indices
 from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.segment import Candidate
-from ga_mt.text.decoding import read_lines
 
-_DOCTYPE = b"<!doctype html"
 _READERS: dict[str, Callable[[RunFolder], Any]] = {
     "translate": read_translation,
     "attack": read_attack,
@@ -31,22 +29,25 @@ _READERS: dict[str, Callable[[RunFolder], Any]] = {
 }
 
 
-def report(run: str | Path | FinishedRun, output: str | Path | None = None) -> Path:
+def report(
+    run: str | Path | FinishedRun, output: str | Path | None = None, *, overwrite: bool = False
+) -> Path:
     """Write one HTML page about a finished translation or attack, and return its path.
 
     Args:
         run: What `translate` or `attack` returned, a run's folder, or the output file beside it.
         output: Where to write the page. By default it is `report.html` in the run's folder or,
             if the run has none, a new file in the current folder.
+        overwrite: Replace the page even if it has content that ga-mt did not write.
     """
     if isinstance(run, FinishedRun):
         home = Path(run._folder)
         with run._as_folder() as folder:
-            return _write_report(folder, home if home.is_dir() else None, output)
+            return _write_report(folder, home if home.is_dir() else None, output, overwrite)
     if not isinstance(run, str | os.PathLike):
         raise InputError("run must be a run's folder, or what translate or attack returned")
     folder = RunFolder.read(folder_of(run))
-    return _write_report(folder, folder.path, output)
+    return _write_report(folder, folder.path, output, overwrite)
 
 
 def _new_page() -> Path:
@@ -56,34 +57,16 @@ def _new_page() -> Path:
     return next(Path(name) for name in names if not os.path.lexists(name))
 
 
-def _write_report(folder: RunFolder, home: Path | None, output: str | Path | None) -> Path:
+def _write_report(
+    folder: RunFolder, home: Path | None, output: str | Path | None, overwrite: bool
+) -> Path:
     """`home` is the folder by which the user knows the run."""
     page = Path(output or (home / "report.html" if home else _new_page()))
     check_destination(page, [str(home).removesuffix(".run"), home] if home else [])
-    # The run does not know where its inputs are now, so any other text might be one of them.
-    if page.is_file() and not is_stream(page) and page.suffix.lower() not in (".html", ".htm"):
-        with page.open("rb") as file:
-            if file.read(len(_DOCTYPE)).lower() not in (b"", _DOCTYPE):
-                raise InputError(f"{page}: the report would overwrite a file that is no web page")
-    check_not_the_source(page, folder)
+    check_ending(page, "html")
+    check_replaceable(page if output else None, overwrite=overwrite)
     name = home.resolve().name.removesuffix(".run") if home else folder.manifest()["languages"]
-    write_whole(page, [render_page(report_contents(folder, name))])
-    return page
-
-
-def check_not_the_source(path: Path | None, folder: RunFolder) -> None:
-    """A run has no paths, but it knows its source and references by their text."""
-    if path is None or is_stream(path) or not path.is_file():
-        return
-    try:
-        lines = [line.strip() for line in read_lines(path) if line.strip()]
-    except InputError:
-        return
-    texts = [(r.get("source", ""), *r.get("references", ())) for r in folder.records()]
-    outputs = [record.get("output") for record in folder.records()]
-    for column in itertools.zip_longest(*texts, fillvalue="") if lines and lines != outputs else ():
-        if lines == [text.strip() for text in column if text.strip()]:
-            raise InputError(f"{path}: the output would overwrite the run's source or references")
+    return write_output(page, [render_page(report_contents(folder, name))], overwrite=overwrite)
 
 
 def run_as_input(path: str) -> Contents:

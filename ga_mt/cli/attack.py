@@ -70,7 +70,7 @@ def _attack(arguments: argparse.Namespace) -> None:
     settings, beside = load_attack_settings(arguments.config, **flags), companions(arguments.output)
     given = read_segments(arguments, settings, *beside, system_name=None)
     prepared = prepare_attack(given, arguments.languages, settings)
-    run_and_write(arguments, prepared, finish_set, *beside)
+    run_and_write(arguments, prepared, finish_set)
 
 
 def finish_set(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
@@ -113,10 +113,9 @@ def _challenge(arguments: argparse.Namespace) -> None:
 
     settings = options.settings_from(arguments)
     check_paths(arguments, settings, [arguments.set], arguments.output)
-    outputs = Outputs(arguments)
     found = challenge(arguments.set, arguments.languages, arguments.metrics, settings=settings)
     if arguments.output:
-        outputs.write(arguments.output, aces_lines(list(found.rows[0]), found.rows))
+        Outputs(arguments).write(arguments.output, aces_lines(list(found.rows[0]), found.rows))
     columns = list(found.accuracy.values())
     table = [
         [kind, first["pairs"], *(f"{column[kind]['accuracy']:.0%}" for column in columns)]
@@ -146,11 +145,10 @@ def _review(arguments: argparse.Namespace) -> None:
 
     inputs = [arguments.set, *arguments.sheets, *map(str, companions(Path(arguments.set))[:1])]
     check_paths(arguments, Settings(), inputs, arguments.output)
-    outputs = Outputs(arguments, is_repeat=True)
     found = review(arguments.set, arguments.sheets)
     if arguments.output:
         columns = list(read_aces(arguments.set)[0] | {CONFIRMED_BY: ""})
-        outputs.write(arguments.output, aces_lines(columns, found.rows))
+        Outputs(arguments).write(arguments.output, aces_lines(columns, found.rows))
     summary = found.summary
     tables = []
     for heading, group in (("sheet", summary["sheets"]), ("kind, in all sheets", summary["kinds"])):

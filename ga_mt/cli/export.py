@@ -8,11 +8,12 @@ from pathlib import Path
 from ga_mt.cli import options
 from ga_mt.cli.outputs import Outputs
 from ga_mt.errors import InputError
-from ga_mt.formats.output import check_destination
+from ga_mt.formats.output import check_destination, check_ending
 from ga_mt.formats.training_data import KINDS, Row, lines
 
 _KINDS_OF_FLAG = {
     "prompt": ("preferences", "completions"),
+    "messages": ("preferences", "completions"),
     "margin": ("preferences", "ranking"),
     "n": ("nbest",),
     "languages": ("preferences", "ranking"),
@@ -33,6 +34,9 @@ def _add(parser: options.CommandParser) -> None:
         "--prompt", metavar="TEXT", help="a template with {source} (default: the run's, if any)"
     )
     flags.add_argument(
+        "--messages", action="store_true", default=None, help="as turns, to train a chat model"
+    )
+    flags.add_argument(
         "--margin", type=float, metavar="X", help="multiplies the gap that a pair needs"
     )
     flags.add_argument("-l", "--languages", metavar="en-de", help="of a reviewed set")
@@ -49,6 +53,7 @@ def _export(arguments: argparse.Namespace) -> None:
             name = "-n" if flag == "n" else f"--{flag}"
             raise InputError(f"{name} is for {' and '.join(_KINDS_OF_FLAG[flag])}, not for {kind}")
     check_destination(arguments.output, [str(run).removesuffix(".run"), run])
+    check_ending(arguments.output, {"ranking": "csv", "pairs": "tsv"}.get(kind, "jsonl"))
     rows, count = export(run, kind, **given), 0
 
     def counted() -> Iterator[Row]:
@@ -57,8 +62,7 @@ def _export(arguments: argparse.Namespace) -> None:
             count += 1
             yield row
 
-    # The run does not know where its inputs are, so a file that ga-mt did not write is kept too.
-    Outputs(arguments, is_repeat=True).write(arguments.output, lines(kind, counted()))
+    Outputs(arguments).write(arguments.output, lines(kind, counted()))
     level, hint = logging.INFO if count else logging.WARNING, ""
     if not count and kind in _KINDS_OF_FLAG["margin"]:
         hint = "; a translation gives more pairs if it had --trust, or with a lower --margin"

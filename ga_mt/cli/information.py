@@ -115,6 +115,7 @@ def _add_compare(parser: options.CommandParser) -> None:
     options.add_files(files, "-t", "--translations", help="machine translations")
     files.add_argument("--quality", metavar="METRIC", help="for the quality-threshold curves")
     files.add_argument("--plots", type=Path, metavar="DIR", help="where to put pictures")
+    options.add_overwrite(files)
     files.add_argument(
         "--profile",
         type=int,
@@ -149,6 +150,7 @@ def _compare(arguments: argparse.Namespace) -> None:
         context=arguments.context,
         exponent=arguments.exponent,
         plots=arguments.plots,
+        overwrite=arguments.overwrite,
         profile=arguments.profile,
         settings=settings,
         progress=sys.stderr.isatty(),

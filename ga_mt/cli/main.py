@@ -64,6 +64,7 @@ class _BesideProgressBar(logging.Handler):
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     # This import is slow enough for a Ctrl-C to land in it, so it waits for the signal handlers.
+    from ga_mt.cli.outputs import check_outputs
     from ga_mt.cli.parser import build_parser
 
     parser = build_parser()
@@ -72,6 +73,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         # What follows a flag that we do not know, such as --api-key, may be a secret.
         flags = [word.partition("=")[0] for word in unknown if word.startswith("-")]
         parser.error(f"unrecognized arguments: {', '.join(flags) or ' '.join(unknown)}")
+    check_outputs(arguments, arguments.command)
     return arguments
 
 

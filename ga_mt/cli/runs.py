@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from ga_mt.cli import attack, information, options, sample, translate
-from ga_mt.cli.outputs import RunOutputs, named_outputs
+from ga_mt.cli.outputs import Outputs, check_outputs, named_outputs
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, is_stream
 
@@ -38,8 +38,7 @@ def _add_merge(parser: options.CommandParser) -> None:
 
 
 def _merge(arguments: argparse.Namespace) -> None:
-    from ga_mt.analysis.challenge_set import companions
-    from ga_mt.api.runs import check_not_the_source, merge_runs, open_shards
+    from ga_mt.api.runs import merge_runs, open_shards
     from ga_mt.formats.layout import Layout, shared_layout
 
     for output in named_outputs(arguments):
@@ -49,15 +48,16 @@ def _merge(arguments: argparse.Namespace) -> None:
     for flag, owner in _FLAG_OWNERS.items():
         if getattr(arguments, flag.replace("-", "_")) and command != owner:
             raise InputError(f"--{flag} is for shards of {owner}, and these are of {command}")
-    beside = companions(arguments.output) if command == "attack" else []
-    outputs = RunOutputs(arguments, command, _FINISHERS[command], *beside)
+    check_outputs(arguments, command)
+    layout = Layout()
+    if command == "translate":
+        if not arguments.plain_output:
+            layout = shared_layout([s.path for s in shards], shards[0].manifest()["segments"])
+        translate.check_layout(arguments.output, layout.format)
     with merge_runs(shards, options.run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
-        check_not_the_source(arguments.output, folder)
-        if arguments.plain_output:
-            Layout().save(folder.path)
-        elif command == "translate":
-            shared_layout([shard.path for shard in shards], folder.record_count).save(folder.path)
-        outputs.finish(folder)
+        if command == "translate":
+            layout.save(folder.path)
+        Outputs(arguments).finish(folder, _FINISHERS[command])
 
 
 def _add_report(parser: options.CommandParser) -> None:
@@ -71,12 +71,13 @@ def _add_report(parser: options.CommandParser) -> None:
         metavar="PAGE.html",
         help="where to write the page, or - for standard output (default: RUN/report.html)",
     )
+    options.add_overwrite(parser.files)
 
 
 def _report(arguments: argparse.Namespace) -> None:
     from ga_mt.api.runs import report
 
-    page = report(arguments.run, arguments.output)
+    page = report(arguments.run, arguments.output, overwrite=arguments.overwrite)
     if not is_stream(page):
         logging.getLogger("ga_mt").info("wrote %s", page)
 

@@ -10,7 +10,7 @@ from ga_mt.cli import options
 from ga_mt.cli.outputs import Finished, Outputs, run_and_write, run_options_of
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
-from ga_mt.formats.output import is_stream
+from ga_mt.formats.output import check_ending, is_stream
 from ga_mt.settings import GIVEN_TRUST, TOPICS, Settings
 
 if TYPE_CHECKING:
@@ -100,21 +100,26 @@ def _translate(arguments: argparse.Namespace) -> None:
         given.layout.save(folder.path)
 
     given, settings = _read(arguments, None if arguments.plain_output else arguments.system_name)
+    check_layout(arguments.output, given.layout.format)
     prepared = prepare_translation(given, arguments.languages, settings, run_options_of(arguments))
     run_and_write(arguments, prepared, finish_translations, before_writing=before_writing)
 
 
+def check_layout(output: Path | None, layout: str) -> None:
+    """A text in markup is translated line by line, and stays what it was."""
+    alike = ("markdown", "latex", "html", "tsv") if layout == "plain" else ()
+    check_ending(output, "jsonl" if layout == "wmt25" else layout, *alike)
+
+
 def finish_translations(folder: "RunFolder", arguments: argparse.Namespace) -> Finished:
-    """The folder keeps the layout for `ga-mt merge`. A shard alone cannot fill it."""
     from ga_mt.analysis.summary import finish_translation
     from ga_mt.analysis.table import closing_table
-    from ga_mt.formats.layout import shared_layout
     from ga_mt.runner.manifest import Shard
 
     summary = finish_translation(folder)
     shard = Shard.parse(folder.manifest()["shard"])
-    layout = shared_layout([folder.path] if shard.count == 1 else [], folder.record_count)
-    lines = layout.fill(result.output for result in folder.results())
+    folder.note_output(arguments.output)
+    lines = folder.layout().fill(result.output for result in folder.results())
     title = f"Shard {shard} only; ga-mt merge gives the whole.\n\n" if shard.count > 1 else ""
     return Finished([(arguments.output, lines)], title + closing_table(summary))
 
@@ -156,9 +161,8 @@ def _tune(arguments: argparse.Namespace) -> None:
         arguments.trials, arguments.hold_out, arguments.objective, vars(arguments), journal, True
     )
     given, settings = _read(arguments, None, journal)
-    outputs = Outputs(arguments, is_repeat=bool(journal and journal.exists()))
     tuning = run_tuning(given, arguments.languages, settings, how)
-    outputs.write(arguments.output, [tuning.config()])
+    Outputs(arguments).write(arguments.output, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)
 
 

@@ -1,6 +1,8 @@
-"""Write a file whole or not at all."""
+"""Write a file whole, as its ending says, and never over content that ga-mt did not write."""
 
+import hashlib
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +13,16 @@ from ga_mt.errors import GaMtError, InputError
 
 RUN_FILES = ("run.json", "segments.jsonl", "summary.json", "layout.json", ".lock")
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+_FORMATS = {".md": "markdown", ".tex": "latex", ".htm": "html", ".ndjson": "jsonl"} | {
+    f".{name}": name
+    for names in (
+        "csv html json jsonl toml tsv xml",
+        # ga-mt writes none of these, so they are always refused.
+        "7z arrow docx feather npy odt parquet pdf pkl png svg tar tgz tmx xlf xliff xls xlsx zip",
+    )
+    for name in names.split()
+}
 _results: BinaryIO | None = None
 
 
@@ -49,6 +61,28 @@ def check_destination(path: Path | None, inputs: Sequence[str | Path] = ()) -> N
         raise InputError(f"{path}: cannot write in {parent}")
 
 
+def format_named(path: Path | None) -> str | None:
+    """Return the format that the ending promises. Others, such as .txt and .de, promise none."""
+    if path is None:
+        return None
+    name = Path(path.name.lower())
+    return _FORMATS.get((Path(name.stem) if name.suffix in _COMPRESSIONS else name).suffix)
+
+
+def check_ending(path: Path | None, format: str, *alike: str) -> None:
+    if (named := format_named(path)) not in (None, format, *alike):
+        ending = next((ending for ending, own in _FORMATS.items() if own == format), ".txt")
+        raise InputError(f"{path}: this output is {format}, not {named}; end its name in {ending}")
+
+
+def check_replaceable(path: Path | None, *, overwrite: bool) -> None:
+    if path and not (overwrite or is_stream(path) or is_replaceable(path)):
+        raise InputError(
+            f"{path} was edited or is not from ga-mt, and the output would overwrite it. "
+            "Move it away, choose another name, or discard it with --overwrite"
+        )
+
+
 def _is_or_holds(given: Path, path: Path) -> bool:
     """All files of a model's folder are inputs. A run's folder may also hold the user's own."""
     with suppress(OSError):
@@ -80,14 +114,71 @@ def write_whole(path: Path | None, pieces: Iterable[str]) -> None:
             with path.open("ab") as stream:
                 stream.writelines(piece.encode() for piece in pieces)
             return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name}.partial")
-        try:
-            with partial.open("wb") as file:
+        with _drafted(path, pieces) as draft:
+            draft.replace(path.resolve())
+
+
+@contextmanager
+def _drafted(path: Path, pieces: Iterable[str]) -> Iterator[Path]:
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.partial")
+    try:
+        with draft.open("wb") as file:
+            if (ending := path.suffix.lower()) in _COMPRESSIONS:
+                from xopen import xopen  # It is slow to import.
+
+                with xopen(file, "wb", threads=0, format=ending[1:]) as packed:
+                    packed.writelines(piece.encode() for piece in pieces)
+            else:
                 file.writelines(piece.encode() for piece in pieces)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+            file.flush()
+            os.fsync(file.fileno())
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_output(
+    path: Path, pieces: Iterable[str], *, overwrite: bool = False, otherwise: Path | None = None
+) -> Path:
+    """Write to `path` or, if that would lose content, to a new name. Return where the text went."""
+    if is_stream(path):
+        write_whole(path, pieces)
+        return path
+    with naming_write_errors(path), _drafted(path, pieces) as draft:
+        while not (overwrite or is_replaceable(path) or _digest(path) == _digest(draft)):
+            path, otherwise = otherwise or path.with_stem(f"{path.stem}.new"), None
+        # The file is not in place yet, so no crash can leave it without its checksum.
+        note_as_ours(path, draft)
+        shutil.move(draft, path.resolve())
+    return path
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest().encode()
+
+
+def checksums_of(path: Path) -> Path:
+    """Checksums lie beside the file, so that they hold with any run folder, or with none."""
+    real = path.resolve()
+    return real.with_name(f".{real.name}.sha256")
+
+
+def _is_noted(path: Path, content: Path) -> bool:
+    return checksums_of(path).exists() and _digest(content) in checksums_of(path).read_bytes()
+
+
+def note_as_ours(path: Path, draft: Path | None = None) -> None:
+    if not _is_noted(path, draft or path):
+        with checksums_of(path).open("ab") as file:
+            file.write(_digest(draft or path) + b"\n")
+
+
+def has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def is_replaceable(path: Path) -> bool:
+    return not has_content(path) or _is_noted(path, path)

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import logging
+import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,11 +13,18 @@ from typing import Any
 import filelock
 
 from ga_mt.errors import GaMtError, InputError, first_line
-from ga_mt.formats.layout import json_line
-from ga_mt.formats.output import naming_write_errors, write_whole
+from ga_mt.formats.layout import Layout, json_line, shared_layout
+from ga_mt.formats.output import RUN_FILES, has_content, is_stream, naming_write_errors, write_whole
 from ga_mt.inference.timing import Seconds
 from ga_mt.metrics.base import Traits
-from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, changes, own_indices, shares_first_pass
+from ga_mt.runner.manifest import (
+    FORMAT_VERSION,
+    Manifest,
+    Shard,
+    changes,
+    own_indices,
+    shares_first_pass,
+)
 from ga_mt.runner.migration import as_if_run_today, migrate_manifest, migrate_record
 from ga_mt.runner.records import RESULT_COMMANDS, STAMP, RecordCheck, run_id, stamped
 from ga_mt.segment import Record, Result
@@ -25,6 +33,7 @@ _LOG = logging.getLogger("ga_mt")
 
 JOURNAL = "first_pass.jsonl"
 """It holds the first pass's records until that is done."""
+_OUTPUT = ".output"
 _MANIFEST_KEYS = ("command", "languages", "segments", "shard", "settings", "inputs", "models")
 
 
@@ -100,7 +109,7 @@ class RunFolder:
 
     def has_records(self) -> bool:
         """A try that finished no segment, say for want of a model, has nothing to protect."""
-        return self._records.is_file() and self._records.stat().st_size > 0
+        return has_content(self._records)
 
     def _is_needed_by_another(self) -> bool:
         return self.path.is_file() or (
@@ -109,6 +118,8 @@ class RunFolder:
 
     def _start(self, manifest: Manifest, overwrite: bool) -> None:
         manifest = manifest | {"id": run_id(manifest)}
+        if not overwrite and any(map(has_content, map(self.path.joinpath, RUN_FILES))):
+            self.manifest()  # It refuses a folder in which files of these names are the user's own.
         if not overwrite and self.has_records():
             earlier = self.manifest()
             changed = changes(earlier, manifest)
@@ -245,6 +256,22 @@ class RunFolder:
                 f"run folder; the same command tries them again. Segment {first['index'] + 1}: "
                 f"{first['failed']}"
             )
+
+    def layout(self) -> Layout:
+        """A shard alone cannot fill the layout that it keeps for `ga-mt merge`."""
+        is_whole = Shard.parse(self.manifest()["shard"]).count == 1
+        return shared_layout([self.path] if is_whole else [], self.record_count)
+
+    def output(self) -> Path:
+        """Where the run's output was written, though it may be gone by now."""
+        if (note := self.path / _OUTPUT).is_file():
+            return self.path / os.fsdecode(note.read_bytes())
+        return Path(str(self.path.resolve()).removesuffix(".run"))
+
+    def note_output(self, path: Path | None) -> None:
+        if path and not is_stream(path) and path.resolve() != self.output().resolve():
+            relative = os.path.relpath(path.resolve(), self.path.resolve())
+            (self.path / _OUTPUT).write_bytes(os.fsencode(relative))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         _write_json(self.path / "summary.json", summary)

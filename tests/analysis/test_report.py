@@ -54,7 +54,7 @@ def test_a_damaged_summary_is_refused(cli, run):
 @pytest.mark.parametrize("page", ["out.de", "out.de.run/segments.jsonl"])
 @pytest.mark.parametrize("name", ["out.de", "out.de.run"])
 def test_the_page_never_replaces_the_run(cli, run, name, page):
-    assert "would overwrite a" in cli("report", name, "-o", page).refusal()
+    assert "would overwrite a" in cli("report", name, "-o", page, "--overwrite").refusal()
 
 
 @pytest.mark.parametrize(("metric", "order"), [("chrf", [2, 3, 1]), ("ter", [1, 3, 2])])

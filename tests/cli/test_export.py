@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import subprocess
 import sys
@@ -77,6 +78,90 @@ def test_the_prompt_is_the_runs_unless_one_is_given():
         ga_mt.export(run, "completions", prompt="Translate.")
 
 
+@pytest.mark.parametrize(
+    ("template", "ending", "gap"),
+    [
+        (None, "today.\n", ""),
+        ("{source}", "today.\n", ""),
+        ("{source} German:", "German:", " "),
+        ("{source} German: ", "German:", " "),
+        ("{source}\t", "today.", "\t"),
+        ("{source}\nGerman:\n", "German:\n", ""),
+    ],
+)
+def test_no_token_spans_prompt_and_answer(template, ending, gap):
+    from tokenizers.pre_tokenizers import ByteLevel
+
+    def pieces(text):
+        return [piece for piece, _ in ByteLevel(add_prefix_space=False).pre_tokenize_str(text)]
+
+    run = translated([[GOOD, GOOD, GOOD, POOR]], [f"{SOURCE} "], {"guards": False})
+    [row] = ga_mt.export(run, "completions", prompt=template)
+    [pair] = ga_mt.export(run, "preferences", prompt=template)
+    assert pair == {"prompt": row["prompt"], "chosen": gap + GOOD, "rejected": gap + POOR}
+    assert row["prompt"].endswith(ending) and row["completion"] == gap + GOOD
+    assert pieces(row["prompt"] + gap + GOOD) == pieces(row["prompt"]) + pieces(gap + GOOD)
+
+
+def test_messages_are_the_turns_that_a_chat_model_sees(cli):
+    settings = {"prompt": "{source}", "system_prompt": "Into {target_language}.", "guards": False}
+    translated([[GOOD, GOOD, GOOD, POOR]], settings=settings, run_dir="run")
+    assert json.loads(cli("export", "run", "--as", "preferences", "--messages").out) == {
+        "prompt": [
+            {"role": "system", "content": "Into German."},
+            {"role": "user", "content": SOURCE},
+        ],
+        "chosen": [{"role": "assistant", "content": GOOD}],
+        "rejected": [{"role": "assistant", "content": POOR}],
+        "chat_template_kwargs": {"enable_thinking": False},
+    }
+    [row] = ga_mt.export(translated([[GOOD]]), "completions", messages=True)
+    assert [turn["role"] for turn in row["prompt"] + row["completion"]] == ["user", "assistant"]
+    assert "not for nbest" in cli("export", "run", "--as", "nbest", "--messages").refusal()
+
+
+SEGMENTS = SOURCE, "Tea is served."
+SOURCE_FILES = {
+    "txt": "\n".join(SEGMENTS),
+    "jsonl": "\n".join(json.dumps({"source": text}) for text in SEGMENTS),
+    "wmt.jsonl": json.dumps(
+        {"doc_id": "d", "src_lang": "en", "tgt_lang": "de", "src_text": "\n\n".join(SEGMENTS)}
+    ),
+    "xml": '<dataset id="t"><doc id="d"><src lang="en"><p><seg id="1">{}</seg>\n'
+    '<seg id="2">{}</seg></p></src></doc></dataset>'.format(*SEGMENTS),
+}
+
+
+@pytest.mark.parametrize("ending", SOURCE_FILES)
+@pytest.mark.parametrize("folder", [None, "elsewhere/run"])
+def test_an_edited_output_is_exported_as_edited(cli, write, ending, folder):
+    output, tea, mine = Path(f"out.{ending}"), "Es gibt Tee.", 'Es gibt "Tee" & Gebäck.'
+    inputs = "-s", write(f"in.{ending}", SOURCE_FILES[ending]), "--candidates"
+    flags = "-l", "en-de", "--preset", "consensus", *(["--run-dir", folder] if folder else [])
+    assert cli("translate", *inputs, write("a.de", GOOD, tea), *flags, "-o", output).status == 0
+    escaped = {"txt": mine, "xml": mine.replace("&", "&amp;")}.get(ending, json.dumps(mine)[1:-1])
+    text = output.read_text("utf-8").replace(tea, escaped)
+    output.write_text(text, "utf-8-sig", newline="\r\n")
+    run = folder or output
+    assert [row["completion"] for row in ga_mt.export(run, "completions")] == [GOOD, mine]
+    [pair] = ga_mt.export(run, "preferences")
+    assert (pair["chosen"], pair["rejected"]) == (mine, tea)
+    *_, last = ga_mt.export(run, "nbest")
+    assert [entry["text"] for entry in last["candidates"]] == [mine, tea]
+    for damaged in (f"Title\n{text}", text[: text.index(GOOD) + len(GOOD)]):
+        output.write_text(damaged, "utf-8")
+        assert f"{output}, line" in cli("export", run, "--as", "completions").refusal()
+
+
+def test_a_blanked_line_gives_no_row_and_a_foreign_file_is_no_edit(cli, example):
+    cli(*example.command, "-o", "out.gz")
+    _, *rest = cli(*example.command, "--run-dir", "text.run").out.splitlines()
+    Path("out.gz").write_bytes(gzip.compress("\n".join(["", *rest]).encode()))
+    assert [row["completion"] for row in ga_mt.export("out.gz.run", "completions")] == rest
+    Path("text").write_bytes(example.source.read_bytes())
+    assert [row["completion"] for row in ga_mt.export("text.run", "completions")][1:] == rest
+
+
 def test_the_csv_keeps_quotes_and_line_breaks(cli):
     source, reference = 'He said "no",\rand\nleft.', '"Nein",\r\nsagte\u2028er.'
     pools, settings = [[GOOD, GOOD, GOOD, POOR]] * 2, {"guards": False}
@@ -94,7 +179,7 @@ def test_nothing_is_overwritten_and_bad_requests_are_refused(cli, example):
     Path("c.jsonl").write_text("edited")
     assert "was edited" in cli(*command, "c.jsonl").refusal()
     Path("mine.txt").write_text("mine")
-    assert "mine.new.txt" in cli(*command, "mine.txt").refusal(1)
+    assert "--overwrite" in cli(*command, "mine.txt").refusal()
     assert (Path("c.jsonl").read_text(), Path("mine.txt").read_text()) == ("edited", "mine")
     assert cli(*command, "c.jsonl", "--overwrite").status == 0
     assert "overwrite an input" in cli(*command, "out.de").refusal()

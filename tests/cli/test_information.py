@@ -93,11 +93,14 @@ def test_a_comparison_correlates_what_surprisal_measures(cli, example, tiny):
     ours = found["translations"]["a.de"]["by_segment"]["cv"]["correlation"]["r"]
     assert ours == pytest.approx(np.corrcoef(cv(example.source), cv(example.systems[0]))[0, 1])
     assert found["thresholds"][0]["segments"] == 5
-    assert sorted(path.name for path in Path("plots").iterdir()) == [
+    assert sorted(path.name for path in Path("plots").glob("[!.]*")) == [
         "profile-2.png",
         "thresholds.png",
     ]
-    assert f"{ours:.2f} [" in cli(*command).out
+    assert f"{ours:.2f} [" in cli(*command, "--plots", "plots", "--profile", 2).out
+    Path("plots/profile-2.png").write_text("mine")
+    assert "--overwrite" in cli(*command, "--plots", "plots", "--profile", 2).refusal()
+    assert Path("plots/profile-2.png").read_text() == "mine"
 
 
 def test_a_comparison_tests_machines_against_people_and_warns_once(cli, example, tiny, write):

@@ -25,9 +25,9 @@ def process(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
 
-def assert_refused(cli, victim, *arguments):
+def assert_refused(cli, victim, *arguments, even=True):
     before = Path(victim).read_bytes()
-    assert "would overwrite" in cli(*arguments, "-o", victim).refusal()
+    assert "would overwrite" in cli(*arguments, "-o", victim, *["--overwrite"] * even).refusal()
     assert Path(victim).read_bytes() == before
 
 
@@ -50,9 +50,10 @@ def test_a_run_keeps_its_files_and_its_source(cli, example):
     for shard in (1, 2):
         cli(*example.command, "--shard", f"{shard}/2", "-o", f"p{shard}")
     assert_refused(cli, "p1.run/segments.jsonl", "merge", "p1.run", "p2.run")
-    assert_refused(cli, source, "merge", "p1.run", "p2.run", "--run-dir", "whole")
-    assert_refused(cli, source, "report", "whole")
-    assert_refused(cli, shutil.copy(example.systems[0], "a.de"), "report", "whole")
+    assert_refused(cli, source, "merge", "p1.run", "p2.run", "--run-dir", "whole", even=False)
+    cli("merge", "p1.run", "p2.run", "--run-dir", "whole")
+    assert_refused(cli, source, "report", "whole", even=False)
+    assert_refused(cli, shutil.copy(example.systems[0], "a.de"), "report", "whole", even=False)
     assert_refused(cli, "whole/run.json", "score", "-t", "whole", "-l", "en-de", "-m", "chrf")
     assert (
         "run folder would" in cli(*example.command, "--run-dir", "r", "-o", "r/run.json").refusal()
@@ -62,7 +63,7 @@ def test_a_run_keeps_its_files_and_its_source(cli, example):
 def test_a_source_on_standard_input_is_an_input(example, tmp_path):
     source = Path(shutil.copy(example.source, tmp_path))
     with source.open() as stdin:
-        done = process(*example.command, "-s", "-", "-o", source, stdin=stdin)
+        done = process(*example.command, "-s", "-", "-o", source, "--overwrite", stdin=stdin)
     assert (done.returncode, source.read_bytes()) == (2, example.source.read_bytes())
 
 

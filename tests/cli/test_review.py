@@ -131,5 +131,5 @@ def test_edited_confirmed_pairs_are_kept(cli, rows):
     Path("kept.tsv").write_text("mine")
     assert "kept.tsv was edited" in cli(*command).refusal()
     Path(".kept.tsv.sha256").unlink()
-    assert "the output is in kept.new.tsv" in cli(*command).refusal(status=1)
+    assert "is not from ga-mt" in cli(*command).refusal()
     assert Path("kept.tsv").read_text() == "mine"

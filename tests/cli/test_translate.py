@@ -101,7 +101,9 @@ def test_bad_input_gets_one_line_and_writes_nothing(cli, example, write, extra, 
 
 def test_an_input_is_never_overwritten(cli, example, write):
     references = write("ref", *"abcde")
-    assert "overwrite an input" in cli(*example.command, "-r", references, "-o", "ref").refusal()
+    command = *example.command, "-r", references, "-o", "ref"
+    assert "would overwrite it" in cli(*command).refusal()
+    assert "overwrite an input" in cli(*command, "--overwrite").refusal()
 
 
 def test_a_model_and_files_together_with_every_stage(cli, example, tiny, records):

@@ -120,7 +120,7 @@ def test_it_samples_from_a_model_and_tunes_for_a_neural_objective(cli, example, 
         (["-r", "ref.de", "--trials", 0], "--trials must be at least 1"),
         (["-r", "ref.de", "--hold-out", 1], "--hold-out must be between 0 and 1"),
         (["-r", "ref.de", "--objective", "chfr"], "did you mean chrf?"),
-        (["-r", "ref.de", "-o", "ref.de"], "would overwrite an input"),
+        (["-r", "ref.de", "-o", "ref.de", "--overwrite"], "would overwrite an input"),
         (["-r", "ref.de", "-o", "taken"], "taken.trials: not a journal"),
     ],
 )
