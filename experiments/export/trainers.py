@@ -47,7 +47,7 @@ def measure(arguments: Namespace) -> None:
         report_to=[],
     )
     trainer = DPOTrainer(
-        AutoModelForCausalLM.from_pretrained(MODEL),
+        AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32"),
         args=config,
         train_dataset=batch,
         processing_class=AutoTokenizer.from_pretrained(MODEL),
