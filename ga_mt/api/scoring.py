@@ -162,15 +162,12 @@ def _refuse_slips(systems: Mapping[str, list[str]], originals: list[str], langua
     """A lost line and a stray one leave a file with the right length, and its score meaningless."""
     given = {at: text for at, text in enumerate(originals) if text.strip()}
     rows = {
-        row: lines
+        row: {at: text for at, text in enumerate(texts) if at in given and text.strip()}
         for row, texts in systems.items()
-        if (lines := {at: text for at, text in enumerate(texts) if at in given and text.strip()})
     }
-    if not rows:
-        return
     uses_spaces = LanguagePair.parse(languages).target.uses_spaces
     slips = SlipSearch(given, rows, uses_spaces=uses_spaces).slips()
-    starts = slips.starts if (at := slips.unsettled) is None else {slips.right[at]: at}
+    starts = {slips.unsettled[1]: slips.unsettled[0]} if slips.unsettled else slips.starts
     for row, start in starts.items():
         raise InputError(
             f"row {row} is misaligned: from about segment {start + 1}, it has the translations of "

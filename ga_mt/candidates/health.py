@@ -69,15 +69,8 @@ def saved_findings(
     have had other segments."""
     if not (theirs := run.get("health_checked")) or not (theirs == checked or in_part):
         return None
-    findings = [
-        Finding(
-            f["system"],
-            f["problem"],
-            f["first"],
-            None if (out := f["left_out"]) is None else tuple(out),
-        )
-        for f in run["health"]
-    ]
+    saved = (Finding(**fields) for fields in run["health"])
+    findings = [f if f.left_out is None else replace(f, left_out=tuple(f.left_out)) for f in saved]
     if theirs["segments"] == checked["segments"]:
         return findings
     whole, part = theirs["segments"].split(), checked["segments"].split()
@@ -117,17 +110,6 @@ def _composed(text: str) -> str:
     return joined if len(joined) < len(text) else text
 
 
-def _lines_by_system(segments: Sequence[Segment]) -> dict[str, dict[int, str]]:
-    """Map each system to its first candidate for each segment."""
-    systems: dict[str, dict[int, str]] = {}
-    for segment in segments:
-        for candidate in segment.candidates:
-            lines = systems.setdefault(candidate.origin, {})
-            if candidate.text.strip() and segment.source.strip():
-                lines.setdefault(segment.index, candidate.text)
-    return systems
-
-
 def looks_reversed(segments: Sequence[Segment], languages: LanguagePair) -> bool:
     sources = {s.index: s.source for s in segments if s.source.strip()}
     found = _other_language(sources, languages.source)
@@ -138,12 +120,27 @@ class HealthCheck:
     def __init__(self, segments: Sequence[Segment], languages: LanguagePair) -> None:
         self._segments = segments
         self._languages = languages
-        self._systems = {n: lines for n, lines in _lines_by_system(segments).items() if lines}
+        self._sources = {s.index: s.source for s in segments if s.source.strip()}
+
+    def _systems(self, findings: Sequence[Finding] = ()) -> dict[str, dict[int, str]]:
+        """Map each system to its first candidate for each segment, unless that is left out."""
+        systems: dict[str, dict[int, str]] = {}
+        for at in self._sources:
+            bad = {finding.system for finding in findings if finding.leaves_out(at)}
+            for place, c in enumerate(self._segments[at].candidates):
+                if (
+                    c.text.strip()
+                    and _name(c, place) not in bad
+                    and (c.origin or place < _MOST_UNNAMED)
+                ):
+                    systems.setdefault(_name(c, place), {}).setdefault(at, c.text)
+        return systems
 
     def findings(self, locate: Locate = by_segment) -> list[Finding]:
         """Refuses the input if a segment would be left with another segment's translation."""
-        findings = [f for name, lines in self._systems.items() for f in self._alone(name, lines)]
-        if {f.system for f in findings if f.left_out is None} == self._systems.keys():
+        systems = self._systems()
+        findings = [f for name, lines in systems.items() for f in self._alone(name, lines)]
+        if {f.system for f in findings if f.left_out is None} == systems.keys():
             # With nothing better to use, the user can only be told.
             findings = [Finding(f.system, f.problem, f.first) for f in findings]
         return findings + list(self._slips(findings, locate))
@@ -151,13 +148,13 @@ class HealthCheck:
     def _alone(self, name: str, lines: Lines) -> Iterator[Finding]:
         def where(holds: Callable[[str], object], among: Iterable[int] = lines) -> list[int]:
             """What the source has too is no fault of the system."""
-            return [at for at in among if holds(lines[at]) and not holds(self._source(at))]
+            return [at for at in among if holds(lines[at]) and not holds(self._sources[at])]
 
         def is_usual(bad: Sequence[int], among: int, share: float = 0.5) -> bool:
             return len(bad) >= max(_FEWEST_LINES, share * among)
 
-        copies = [at for at, text in lines.items() if text == self._source(at)]
-        copies = [at for at in copies if len(self._source(at).split()) > 3 or len(lines[at]) > 30]
+        copies = [at for at, text in lines.items() if text == self._sources[at]]
+        copies = [at for at in copies if len(self._sources[at].split()) > 3 or len(lines[at]) > 30]
         if self._languages.source != self._languages.target and is_usual(copies, len(lines)):
             yield Finding(name, "it is the source text", copies[0], None)
             return
@@ -186,28 +183,17 @@ class HealthCheck:
             problem = "it is a reference too, so scores against it mean nothing"
             yield Finding(name, problem, None)
 
-    def _source(self, index: int) -> str:
-        return self._segments[index].source
-
     def _slips(self, findings: Sequence[Finding], locate: Locate) -> Iterator[Finding]:
-        sources = {s.index: s.source for s in self._segments if s.source.strip()}
-        systems: dict[str, dict[int, str]] = {}
-        for at in sources:
-            bad = {finding.system for finding in findings if finding.leaves_out(at)}
-            for place, c in enumerate(self._segments[at].candidates):
-                if c.text.strip() and c.origin not in bad and (c.origin or place < _MOST_UNNAMED):
-                    systems.setdefault(_name(c, place), {}).setdefault(at, c.text)
-        if not systems:
-            return
-        slips = SlipSearch(sources, systems, uses_spaces=self._languages.target.uses_spaces).slips()
-        if (first := slips.unsettled) is not None:
-            suspect = locate(slips.right[first], None)
+        systems, uses_spaces = self._systems(findings), self._languages.target.uses_spaces
+        slips = SlipSearch(self._sources, systems, uses_spaces=uses_spaces).slips()
+        if slips.unsettled:
+            first, suspect = slips.unsettled
             raise InputError(
-                f"{locate(None, first)}: from about here, the source and {suspect} have slipped "
-                "out of line, and no other system is known to be in line; look for a lost or "
-                "added line, or give --no-health-check"
+                f"{locate(None, first)}: from about here, the source and {locate(suspect, None)} "
+                "have slipped out of line, and no other system is known to be in line; look for a "
+                "lost or added line, or give --no-health-check"
             )
-        wrong = {name: set(slips.by_system.get(name, ())) for name in systems}
+        wrong = {name: own.keys() & slips.by_system.get(name, ()) for name, own in systems.items()}
         sound = [name for name in systems if 5 * len(wrong[name]) < len(systems[name])]
         covered = {at for name in sound for at in systems[name].keys() - wrong[name]}
         for name, first in slips.starts.items():

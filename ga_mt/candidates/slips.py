@@ -2,6 +2,7 @@
 
 Systems that disagree over a stretch show that one of them has slipped, and the source decides
 which. The lines that remain are then checked against the source, since all may have slipped alike.
+A line that repeats itself, or the lines before it, is evidence of nothing.
 """
 
 import math
@@ -15,6 +16,7 @@ from functools import lru_cache
 from itertools import chain, pairwise, takewhile
 from statistics import fmean, median
 
+import numpy as np
 import regex
 
 Lines = Mapping[int, str]
@@ -44,10 +46,8 @@ class Slips:
     by_system: dict[str, list[int]]
     """The segments that each slipped system has wrong, or may have."""
     starts: dict[str, int]
-    right: dict[int, str]
-    """For each segment, a system that has it right."""
-    unsettled: int | None
-    """The first segment for which no system is known to have the right line."""
+    unsettled: tuple[int, str] | None
+    """The first segment for which no system is known to have the right line, and the likeliest."""
 
 
 class _Fit:
@@ -58,7 +58,8 @@ class _Fit:
         steps = [abs(a - b) for a, b in pairwise(self._lengths.values())]
         self._chance_noise = math.hypot(_LENGTH_NOISE, fmean(steps or [0]))
         # A slip upsets the first estimate, odd lines the second, and few lines the third.
-        ours, theirs = [self._lengths[at] for at in sample], list(map(_log_length, sample.values()))
+        ours = [self._lengths[at] for at in sample] or [0.0]
+        theirs = list(map(_log_length, sample.values())) or [0.0]
         gaps = [b - a for a, b in zip(ours, theirs, strict=True)]
         self._ratio = median([median(gaps), fmean(gaps), median(theirs) - median(ours)])
         self._features = lru_cache(64)(lambda text: (_log_length(text), _anchors(text)))
@@ -87,6 +88,20 @@ class _Fit:
         # The limits keep one odd line from proving anything.
         return max(-3.0, min(3.0, max(-2.5, by_length) + by_anchors))
 
+    def is_elsewhere(self, lines: Lines, step: int) -> bool:
+        """Whether the lines fit the sources `step` further on or, for 0, in some other order."""
+        if step:
+            return sum(self(text, at + step) for at, text in lines.items()) > _PROOF
+        ours = np.sort([self._lengths[at] for at in lines])
+        theirs = np.sort([_log_length(text) - self._ratio for text in lines.values()])
+        # The lengths are the right ones, but say next to nothing of their own sources.
+        return self.order(lines) < 0.3 and bool(np.mean((ours - theirs) ** 2) < 0.4 * ours.var())
+
+    def order(self, lines: Lines) -> float:
+        """1 if their lengths rise and fall with their sources', and 0 if they are unrelated."""
+        ours, theirs = np.array([(self._lengths[at], _log_length(t)) for at, t in lines.items()]).T
+        return float(1 - np.var(ours - theirs) / (ours.var() + theirs.var() + 1e-9))
+
 
 def _log_length(text: str) -> float:
     """A Chinese character says about as much as three letters."""
@@ -97,10 +112,21 @@ def _anchors(text: str) -> set[str]:
     return set(_ANCHORS(unicodedata.normalize("NFKC", text).replace("。", ".").casefold()))
 
 
+def _repeats(lines: Lines, at: int) -> bool:
+    """One copy of the line before is no repetition, since a slip often starts or ends so."""
+    text = lines[at]
+    loops = len({text[start : start + 8] for start in range(len(text))}) < 0.6 * len(text)
+    return loops or text == lines.get(at - 1) == lines.get(at - 2)
+
+
 class SlipSearch:
     def __init__(self, sources: Lines, systems: Mapping[str, Lines], *, uses_spaces: bool) -> None:
         self._sources = sources
-        self._systems = dict(sorted(systems.items()))
+        self._systems = {
+            name: {at: text for at, text in lines.items() if not _repeats(lines, at)}
+            for name, lines in sorted(systems.items())
+        }
+        self._repeated = {at for n, own in systems.items() for at in own.keys() - self._systems[n]}
         units = _WORDS if uses_spaces else pairwise
         self._words = lru_cache(64)(lambda text: set(units(text.casefold())))
         # The guide names, for each segment, the system that is believed so far.
@@ -120,11 +146,14 @@ class SlipSearch:
         unsettled = list(self._starts_against_source())
         for name in self._systems if disputed else ():
             for stretch, lead in self._disputes(name):
-                by_system.setdefault(name, []).extend(self._widened(name, stretch))
+                wide = self._widened(name, stretch)
+                by_system.setdefault(name, []).extend(range(min(wide), max(wide) + 1))
                 starts.setdefault(name, stretch[0])
-                is_close = lead > -_CLEAR_LEAD
-                unsettled += [at for at in stretch if is_close or self._guide[at] == name]
-        return Slips(by_system, starts, self._guide, min(unsettled, default=None))
+                alone = {at for at in stretch if self._guide[at] == name} - self._repeated
+                unsettled += stretch if lead > -_CLEAR_LEAD else alone
+        return Slips(
+            by_system, starts, min(((at, self._guide[at]) for at in unsettled), default=None)
+        )
 
     def _believed(self, at: int) -> str:
         return self._systems[self._guide[at]][at]
@@ -142,8 +171,9 @@ class SlipSearch:
             theirs = {at: self._believed(at) for at in stretch}
             own, other = (sum(self._fit(t[at], at) for at in stretch) for t in (ours, theirs))
             has_moved = sum(points[at] > 1 for at in stretch) > 1
-            # Free translations can have no word in common, but then both fit the source.
-            if has_moved or (min(own, other) < 0 and abs(own - other) > _PROOF):
+            # Free or partial translations can have no word in common, but follow the source.
+            is_lost = min(own, other) < 0 and min(map(self._fit.order, (ours, theirs))) < 0.75
+            if has_moved or (is_lost and abs(own - other) > _PROOF):
                 majority = math.log(self._support(ours) / self._support(theirs))
                 yield stretch, own - other + _FOR_A_MAJORITY * majority
 
@@ -166,7 +196,8 @@ class SlipSearch:
         here = self._overlap(text, self._believed(at))
         if here > 0.7:
             return -1
-        others = (self._believed(at + step) for step in _OFFSETS if at + step in self._guide)
+        beside = (at + step for step in _OFFSETS if at + step in self._guide)
+        others = (self._believed(to) for to in beside if self._sources[to] != self._sources[at])
         near = max((self._overlap(text, other) for other in others), default=0)
         # Very short lines match and differ by chance.
         weight = min(1, (len(self._words(text)) + len(self._words(self._believed(at)))) / 12)
@@ -190,7 +221,7 @@ class SlipSearch:
         return max(1, agreeing / len(texts))
 
     def _starts_against_source(self) -> Iterator[int]:
-        """Of the stretches of the guide that fit other lines of the source, or none at all."""
+        """Of the stretches of the guide that are shown to belong to other lines of the source."""
         gains = [array("d") for _ in range(len(_OFFSETS) + 1)]
         for at in self._guide:
             text = self._believed(at)
@@ -200,12 +231,23 @@ class SlipSearch:
                 own.append(fit - here)
         # A longer text has more stretches that can fit by chance.
         proof = _PROOF + math.log(len(self._guide) + 10)
-        points = (zip(self._guide, own, strict=True) for own in gains)
-        found = [each for own in points for each in _stretches(own, proof)]
+        # A poor translation fits its own line badly too, so most systems must fit other lines.
+        found = [
+            (stretch, gain)
+            for step, own in zip([*_OFFSETS, 0], gains, strict=True)
+            for stretch, gain in _stretches(zip(self._guide, own, strict=True), proof)
+            if fmean(self._votes(stretch, step)) > 0.5
+        ]
         if found:
             # Of the stretches that overlap the earliest, the strongest knows best where it starts.
             end = min(stretch[-1] for stretch, _ in found)
             yield max((gain, stretch[0]) for stretch, gain in found if stretch[0] <= end)[1]
+
+    def _votes(self, stretch: list[int], step: int) -> Iterator[bool]:
+        for own in list(self._systems.values())[:_MOST_PEERS]:
+            yield self._fit.is_elsewhere(
+                {at: own.get(at, self._believed(at)) for at in stretch}, step
+            )
 
 
 def _stretches(

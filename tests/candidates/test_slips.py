@@ -98,3 +98,35 @@ def test_a_slip_in_the_source_is_refused(cli, write, names, offset):
     command += ["-s", write("s.en", *slipped(sources, 20, COUNT, offset))]
     assert re.search(r"s\.en, line (19|2[0-3]): .*slipped", cli(*command).refusal())
     assert cli(*command, "--no-health-check").status == 0
+
+
+FAULTS = {
+    "loops": lambda text, lines: (f"{text} " * 99)[:400],
+    "is stuck": lambda text, lines: lines[10],
+    "stops early": lambda text, lines: text[: len(text) // 4],
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("others", ["", "b"])
+@pytest.mark.parametrize(("start", "end"), [(10, 30), (0, COUNT)])
+def test_a_poor_system_has_not_slipped(fault, others, start, end):
+    sources, right = made_up(2)
+    poor = [FAULTS[fault](text, right["a"]) for text in right["a"]]
+    systems = {"a": right["a"][:start] + poor[start:end] + right["a"][end:]}
+    found = kept(sources, systems | {name: right[name] for name in others})
+    assert all(right[name][at] in found[at] for name in others for at in range(COUNT))
+    assert all(found)
+
+
+def test_a_slip_is_found_beside_a_system_that_loops():
+    sources, right = made_up(2)
+    looping = [FAULTS["loops"](text, ()) for text in right["a"]]
+    found = kept(sources, {"a": looping, "b": slipped(right["b"], 20, COUNT, 1), "c": right["c"]})
+    assert found[20:] == [{*pair} for pair in zip(looping, right["c"], strict=True)][20:]
+
+
+def test_a_sole_system_in_another_order_is_refused():
+    sources, right = made_up(2)
+    with pytest.raises(InputError, match="slipped"):
+        kept(sources, {"a": sorted(right["a"])})
