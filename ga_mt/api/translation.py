@@ -12,9 +12,9 @@ from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_names, checked_settings, input_from, run_options
 from ga_mt.candidates.health import HealthCheck, fingerprints, looks_reversed, saved_findings
 from ga_mt.candidates.pseudo_references import check_probabilities, check_system_weights
-from ga_mt.candidates.trust import check_given_scores
 from ga_mt.formats.contents import Locate
 from ga_mt.formats.inputs import Input
+from ga_mt.formats.score_checks import check_direction, check_given_scores
 from ga_mt.inference.stages import fetch_models
 from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
@@ -138,6 +138,8 @@ def prepare_translation(
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
     if job.trust and not job.trust.metrics:
         check_given_scores(segments, job.trust.sign, given.locate)
+        if settings.health_check:
+            check_direction(segments, job.trust.sign)
     files = settings.dictionary, settings.wordlist, settings.glossary
     if not any(files) and not any(segment.own_terms for segment in segments):
         return job, segments

@@ -4,15 +4,14 @@ The estimate never enters the fitness, so the search cannot climb it.
 """
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from statistics import fmean, median, pstdev
+from statistics import fmean, pstdev
 from typing import Any
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Locate, by_segment
+from ga_mt.formats.score_checks import WORST_ERROR_SCORE
 from ga_mt.inference.client import ModelClient
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec, parse_metrics
@@ -24,9 +23,6 @@ from ga_mt.text.sentence_alignment import Paragraph
 _SAMPLE = 300
 _SAMPLE_FROM_A_MODEL = 100
 _MODEL = "the model"
-_WORST_ERROR_SCORE = 25
-"""The scales of MetricX and MQM end here."""
-_MOST_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -123,75 +119,13 @@ def check_reference_free(metric: MetricSpec, *, needs_references: bool) -> None:
         )
 
 
-def check_given_scores(
-    segments: Sequence[Segment], sign: int = 1, locate: Locate = by_segment
-) -> None:
-    scores = defaultdict(list)
-    for segment in segments:
-        for candidate in segment.candidates:
-            if candidate.text.strip() and not _is_number(candidate.quality):
-                raise InputError(
-                    f"segment {segment.index + 1}: --trust given needs a number as each "
-                    "candidate's quality"
-                )
-            if candidate.text.strip():
-                scores[candidate.origin].append(candidate.quality or 0.0)
-    pairs = sorted({*_far_apart(scores, sign), *_unequal_for_one_text(segments)})
-    if pairs:
-        counts = Counter(name for pair in pairs for name in pair)
-        odd = max(counts, key=lambda name: (counts[name], abs(median(scores[name]))))
-        other = next(name for pair in pairs if odd in pair for name in pair if name != odd)
-        raise InputError(
-            f"{locate(odd, None)}: its quality scores, around {median(scores[odd]):.3g}, are on "
-            f"another scale than those of {locate(other, None)}, around "
-            f"{median(scores[other]):.3g}; score every system with one metric, on one scale"
-        )
-
-
-def _far_apart(scores: Mapping[str, Sequence[float]], sign: int) -> Iterator[tuple[str, str]]:
-    """Yield pairs of systems whose scores cannot be on one scale. The direction matters: a poor
-    system can have 20 errors where a good one has 0.5, or 3 points where a good one has 90."""
-    # Of two scores in the middle, the smaller is taken, since the other may be an outlier.
-    usual = {name: sign * sorted(own, key=abs)[(len(own) - 1) // 2] for name, own in scores.items()}
-    large_ones = {n: score for n, score in usual.items() if abs(score) > 2 and len(scores[n]) > 1}
-    for small, own in scores.items():
-        size = abs(usual[small])
-        is_fraction = 0 < size < 1 and sum(abs(score) > 1.5 for score in own) <= len(own) / 20
-        for large, score in large_ones.items():
-            if is_fraction:
-                is_far = not -_WORST_ERROR_SCORE <= score <= 2
-            else:
-                is_far = not -_WORST_ERROR_SCORE <= score <= 100 and abs(score) > 20 * size > 0
-            if is_far:
-                yield small, large
-
-
-def _unequal_for_one_text(segments: Sequence[Segment]) -> Iterator[tuple[str, str]]:
-    """Yield pairs of systems of which one nearly always scores far more for the very same text."""
-    gaps = defaultdict(list)
-    for segment in segments:
-        by_text: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        for candidate in segment.candidates:
-            if candidate.text.strip():
-                by_text[candidate.text][candidate.origin] = candidate.quality or 0.0
-        for scores in by_text.values():
-            for (first, a), (second, b) in combinations(sorted(scores.items())[:_MOST_COMPARED], 2):
-                is_far = abs(a - b) > max(1, abs(a) / 2, abs(b) / 2)
-                gaps[first, second].append(math.copysign(is_far, a - b))
-    return (pair for pair, own in gaps.items() if len(own) >= 5 and abs(fmean(own)) >= 0.7)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
-
-
 def _plausible_range(scores: Sequence[float]) -> list[float]:
     """Outside this range, a number such as -999 stands for a missing score. It reaches further
     down than up, since a real translation can be far worse than most, but not far better."""
     ordered = sorted(scores) or [0.0]
     skipped = min(math.ceil(len(ordered) / 5), (len(ordered) - 1) // 2)
     size = max(1, abs(ordered[skipped]), abs(ordered[-1 - skipped]))
-    return [float(f"{limit:.2g}") for limit in (-(_WORST_ERROR_SCORE + 5) * size, 5 * size)]
+    return [float(f"{limit:.2g}") for limit in (-(WORST_ERROR_SCORE + 5) * size, 5 * size)]
 
 
 def trust_standings(

@@ -1,7 +1,7 @@
 """Read the files that the flags name, once it is sure that no output would destroy one of them."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,18 @@ from ga_mt.cli.options import run_dir_of
 from ga_mt.cli.outputs import named_outputs
 from ga_mt.errors import InputError
 from ga_mt.formats.detection import InputFile, fetch_test_set
-from ga_mt.formats.inputs import Input, ParallelText, read_input, read_parallel
+from ga_mt.formats.inputs import (
+    Input,
+    ParallelText,
+    Submission,
+    read_input,
+    read_parallel,
+    read_submissions,
+)
 from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import local_files
-from ga_mt.settings import Settings
+from ga_mt.settings import GIVEN_TRUST, Settings
 from ga_mt.text.decoding import check_read_once, read_lines
 
 _TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
@@ -37,6 +44,7 @@ def read_segments(
     # A command that takes no candidates always asks a model.
     has_model = bool(settings.model) or "candidates" not in arguments
     texts = files["candidates"], files["pseudo_references"], files["references"]
+    options["quality_sign"] = GIVEN_TRUST.get(str(settings.trust), 1)
     given = read_input(source, languages, *texts, n=settings.n, has_model=has_model, **options)
     if getattr(arguments, "documents", None) is None:
         return given
@@ -58,6 +66,28 @@ def read_columns(arguments: argparse.Namespace, settings: Settings, *outputs: Pa
     given = read_parallel(source, languages, files["references"], files["translations"])
     ids = document_ids(getattr(arguments, "documents", None), len(given.texts), source.path)
     return replace(given, documents=ids or given.documents)
+
+
+def read_systems(
+    arguments: argparse.Namespace,
+    settings: Settings,
+    rows: Sequence[tuple[str, str]],
+    **options: Any,
+) -> dict[str, Submission]:
+    """Read the translations to score. Each of the `rows` is a name, and a file or run folder."""
+    from ga_mt.api.runs import run_as_input
+
+    names, arguments.translations = zip(*rows, strict=True)
+    languages, files = text_files(arguments, settings)
+    systems = [run_as_input(f.path) if Path(f.path).is_dir() else f for f in files["translations"]]
+    source = next(iter(files["source"]), None)
+    return read_submissions(systems, languages, source, files["references"], names=names, **options)
+
+
+def name_and_path(given: str, resolve: Callable[[str], str] = str) -> tuple[str, str]:
+    """Split [NAME=]FILE. Either may hold an equals sign, so the file that exists decides."""
+    splits = [("", given), *((given[:i], given[i + 1 :]) for i, c in enumerate(given) if c == "=")]
+    return next((split for split in splits if Path(resolve(split[1])).exists()), splits[-1])
 
 
 def document_ids(path: str | None, count: int, source: str) -> list[str] | None:

@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import json
 import sys
-from pathlib import Path
 from typing import Any
 
 from ga_mt.cli import options
@@ -37,20 +36,12 @@ def _score(arguments: argparse.Namespace) -> None:
     from tabulate import tabulate
 
     from ga_mt.analysis.systems import systems_table
-    from ga_mt.api.runs import run_as_input
     from ga_mt.api.scoring import score, score_systems
-    from ga_mt.cli.inputs import text_files
-    from ga_mt.formats.inputs import read_submissions
+    from ga_mt.cli.inputs import name_and_path, read_systems
 
     settings = options.settings_from(arguments)
-    languages, files = text_files(arguments, settings)
-    given = read_submissions(
-        [run_as_input(f.path) if Path(f.path).is_dir() else f for f in files["translations"]],
-        languages,
-        next(iter(files["source"]), None),
-        files["references"],
-        system_name=arguments.system_name,
-    )
+    systems = [name_and_path(given) for given in arguments.translations]
+    given = read_systems(arguments, settings, systems, system_name=arguments.system_name)
     outputs = Outputs(arguments)
     first, format = next(iter(given.values())), "json" if arguments.json else arguments.format
     how: dict[str, Any] = {
@@ -62,8 +53,8 @@ def _score(arguments: argparse.Namespace) -> None:
         "progress": sys.stderr.isatty(),
     }
     if len(given) > 1 or format in ("markdown", "latex"):
-        systems = {name: submission.translations for name, submission in given.items()}
-        text = systems_table(score_systems(systems, **how), format)
+        texts = {name: submission.translations for name, submission in given.items()}
+        text = systems_table(score_systems(texts, **how), format)
     elif format == "json":
         scores = score(first.translations, **how)
         text = json.dumps({name: dataclasses.asdict(value) for name, value in scores.items()})
@@ -76,7 +67,7 @@ def _score(arguments: argparse.Namespace) -> None:
 SCORE = options.Command(
     "score",
     "Score translations with any of the metrics.",
-    "-t FILE [FILE ...] -l en-de -m METRIC [METRIC ...]",
+    "-t [NAME=]FILE [[NAME=]FILE ...] -l en-de -m METRIC [METRIC ...]",
     "-t baseline.de out.de -l en-de -r reference.de -m bleu chrf",
     _add_score,
     _score,

@@ -20,7 +20,7 @@ _SET = "{set}"
 
 def _add_table(parser: options.CommandParser) -> None:
     files = parser.files
-    help = "a row for each file or run folder; NAME=FILE names it (required)"
+    help = "a row for each file or run folder; NAME=FILE names it, or picks a system (required)"
     options.add_files(files, "-t", "--translations", required=True, help=help)
     options.add_languages(files)
     options.add_metrics(files)
@@ -55,46 +55,34 @@ def _add_table(parser: options.CommandParser) -> None:
 
 
 def _row(given: str, test_set: str) -> tuple[str, str]:
-    """Return its name and path. Either may hold an equals sign, so the file that exists decides."""
-    splits = [
-        ("", given),
-        *((given[:at], given[at + 1 :]) for at, c in enumerate(given) if c == "="),
-    ]
-    found = (split for split in splits if Path(split[1].replace(_SET, test_set)).exists())
-    name, path = next(found, splits[-1])
+    """Return its name, which is by default the file's, and its path."""
+    from ga_mt.cli.inputs import name_and_path
+
+    name, path = name_and_path(given, lambda path: path.replace(_SET, test_set))
     plain = Path(path.replace(_SET, "").removesuffix(".gz").rstrip("/").removesuffix(".run"))
     return name or plain.stem.strip("._-") or path, path.replace(_SET, test_set)
 
 
 def _read_set(arguments: argparse.Namespace, settings: "Settings", name: str) -> dict[str, Any]:
     """Return the arguments of `table` that differ between test sets."""
-    from ga_mt.api.runs import run_as_input
-    from ga_mt.cli.inputs import text_files
-    from ga_mt.formats.inputs import read_submissions
+    from ga_mt.cli.inputs import read_systems
     from ga_mt.text.decoding import read_lines
 
-    names, paths = zip(*(_row(given, name) for given in arguments.translations), strict=True)
-    if twice := [row for row in names if names.count(row) > 1]:
-        raise InputError(f"two rows are named {twice[0]!r}; name them with -t NAME=FILE")
+    rows = [_row(given, name) for given in arguments.translations]
     own = argparse.Namespace(**vars(arguments))
     for flag in ("languages", "source", "test_set", "domains"):
         setattr(own, flag, (value := getattr(own, flag)) and value.replace(_SET, name))
     own.references = [path.replace(_SET, name) for path in own.references]
-    own.translations, own.documents = paths, own.domains
-    languages, files = text_files(own, settings)
-    given = read_submissions(
-        [run_as_input(f.path) if Path(f.path).is_dir() else f for f in files["translations"]],
-        languages,
-        next(iter(files["source"]), None),
-        files["references"],
-        rows=names,
-    )
-    first, domains = given[names[0]], None
+    own.documents = own.domains
+    given = read_systems(own, settings, rows, is_strict=True)
+    first, domains = given[rows[0][0]], None
     if own.domains:
         domains = [line.partition("\t")[0] for line in read_lines(own.domains)]
         count = len(first.translations)
         if len(domains) < count or any(map(str.strip, domains[count:])):
-            raise InputError(f"{own.domains} has {len(domains)} lines, but {paths[0]} has {count}")
+            raise InputError(
+                f"{own.domains} has {len(domains)} lines, but {rows[0][1]} has {count}"
+            )
         del domains[count:]
     elif own.domains is not None and not any(domains := first.domains):
         raise InputError("these files name no domains; give --domains a file, such as WMT's .docs")

@@ -21,6 +21,8 @@ _LOG = logging.getLogger("ga_mt")
 _SHOWN_FOR_A_FILE = 5
 
 
+Rows = list[tuple[Candidate, ...]]
+"""The candidates of each segment."""
 Locate = Callable[[str | None, int | None], str]
 """Names a place for a message. It takes a system (None for the source) and a segment's index (None
 for the whole file)."""

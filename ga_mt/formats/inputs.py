@@ -14,6 +14,7 @@ from ga_mt.formats.contents import (
     Contents,
     Notices,
     OneLanguage,
+    Rows,
     by_segment,
     check_candidate_count,
     stem_of,
@@ -22,7 +23,7 @@ from ga_mt.formats.detection import InputFile
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.layout import Layout
 from ga_mt.formats.plain import refuse_wrapped_lines, without_score_columns
-from ga_mt.formats.quality import paired_with, require_scores, with_scores
+from ga_mt.formats.quality import ScoreFiles
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -73,24 +74,18 @@ def read_input(
     has_model: bool = False,
     system_name: str | None = DEFAULT_SYSTEM_NAME,
     quality: Sequence[str] | None = None,
+    quality_sign: int = 1,
     with_terms: bool = False,
 ) -> Input:
     """With no `system_name`, the output is to be plain lines. With `quality`, every candidate needs
-    a score: from these files, or its own if there are none."""
+    a score: from these files, or its own if there are none. `quality_sign` is -1 if lower is to be
+    better."""
     notices = Notices()
     holders = [file.path for file in candidates or [source]]
-    score_files = iter(paired_with(holders, quality, notices) if quality else ())
-
-    def scored(file: Contents) -> Contents:
-        if quality:
-            file = with_scores(file, next(score_files))
-        if quality is not None:
-            require_scores(file)
-        return file
-
+    scores = ScoreFiles(holders, quality or (), quality_sign, notices)
     lead = source.read(languages, notices, system_name)
     uses_own = lead.format != "plain" and lead.has_candidates and not candidates and not has_model
-    lead = scored(lead) if uses_own else lead
+    lead = scores.by_position(lead, source.path) if uses_own else lead
     aligner = Aligner(lead, notices)
     sources = sources_of(lead)
     files: dict[str | None, tuple[str, int | None]] = {
@@ -100,22 +95,23 @@ def read_input(
     def read(files: Sequence[InputFile]) -> Iterable[Contents]:
         return (file.read(languages, notices, beside=lead) for file in files)
 
-    def column(file: Contents, among: int) -> list[tuple[Candidate, ...]]:
+    def column(file: Contents, among: int) -> Rows:
         rows = aligner.candidates(file, Grouping(n, has_model, may_infer=among == 1))
         if file.format == "plain":
             refuse_wrapped_lines(file.name, sources, rows)
             return without_score_columns(file.name, sources, rows, notices)
         return rows
 
-    def systems_in(file: Contents) -> list[tuple[Candidate, ...]]:
+    def systems_in(file: Contents) -> Rows:
         rows = column(file, len(candidates))
+        rows = rows if quality is None else scores.completed(file, sources, rows)
         lines = len(rows[0]) if file.format == "plain" else None
         files.update((c.origin, (file.name, lines)) for row in rows for c in row)
         return rows
 
     if uses_own:
         notices.tell(f"using the candidates in {lead.name}")
-    given = [lead] if uses_own else map(scored, read(_named(candidates)))
+    given = [lead] if uses_own else map(scores.by_position, read(_named(candidates)), holders)
     systems = _joined(map(systems_in, given), len(sources))
     columns = (column(file, len(pseudo_references)) for file in read(pseudo_references))
     pseudo = _joined(columns, len(sources))
@@ -185,11 +181,12 @@ def read_submissions(
     references: Sequence[InputFile] = (),
     *,
     system_name: str | None = None,
-    rows: Sequence[str] = (),
+    names: Sequence[str] = (),
+    is_strict: bool = False,
 ) -> dict[str, Submission]:
-    """Read each file of translations. Of several candidates for a segment, the first counts, or
-    that of `system_name`. `rows` names the files as a table's rows: all must then have one source,
-    and a row's name picks its system from XML that has several."""
+    """Read each file of translations, under its entry in `names` or else its own name. That entry,
+    or else `system_name`, picks one of a file's several systems. With `is_strict`, all the files
+    must have one source."""
     notices = Notices()
     original = source.read(languages, notices) if source else None
     judges = [file.read(languages, notices, beside=original) for file in references]
@@ -200,30 +197,30 @@ def read_submissions(
     ]
     original = original or next((f for f in files if f.format != "plain" and f.has_sources), None)
     lead = original or [*judges, *files][0]
-    aligner = Aligner(lead, notices, is_source=original is not None, is_strict=bool(rows))
+    aligner = Aligner(lead, notices, is_source=original is not None, is_strict=is_strict)
     if not judges:
         judges = [file for file in (lead, *files) if file.has_references][:1]
         for file in judges:
             notices.tell(f"using the references in {file.name}")
-    # Beside other files, the name is for those that hold several systems.
-    named = [len(files) == 1 or len(_systems_in(file)) > 1 for file in files]
     systems = [aligner.candidates(file) for file in files]
     columns = [aligner.references(file) for file in judges]
     sources = sources_of(original) if original else None
     # Without a source, a reference shows which numbers belong to the text.
     originals = sources or ["".join(row[:1]) for row in next(iter(columns), [])]
     chosen = {}
-    keys = rows or [file.name for file in files]
-    for key, file, own, is_named in zip(keys, files, systems, named, strict=True):
+    for name, file, own in zip(names or [""] * len(files), files, systems, strict=True):
+        key = name or file.name
+        if key in chosen:
+            raise InputError(f"two rows are named {key!r}; name them with -t NAME=FILE")
         if file.format == "plain" and originals:
             own = without_score_columns(file.name, originals, own, notices)
-        name = system_name if is_named else None
-        if rows and file.format == "xml" and len(held := _systems_in(file)) > 1:
-            if key not in held:
-                names = ", ".join(map(repr, sorted(held)))
-                raise InputError(f"{file.name} holds the systems {names}; name the row after one")
-            name = key
-        chosen[key] = _of_system(own, file.format, file.name, name)
+        held = _systems_in(own)
+        # Candidates that name no system go by the file's stem, and so does a row by default.
+        is_no_input = name == stem_of(file.name) or name not in held
+        if len(held) == 1 or (_holds_output(file, held) and is_no_input):
+            name = ""
+        wanted = name or (system_name if len(held) > 1 or len(files) == 1 else None)
+        chosen[key] = _of_system(file, own, wanted, "-t NAME=FILE", notices)
     human = [[text for column in columns for text in column[at]] for at in range(aligner.count)]
     kept = list(range(aligner.count))
     # WMT's test suites come with no references.
@@ -243,20 +240,26 @@ def read_submissions(
     }
 
 
-def _systems_in(file: Contents) -> set[str]:
-    return {candidate.origin for entry in file.entries for candidate in entry.candidates}
+def _systems_in(rows: Rows) -> list[str]:
+    return list(dict.fromkeys(candidate.origin for row in rows for candidate in row))
 
 
-def _of_system(
-    rows: list[tuple[Candidate, ...]], format: str, file: str, system_name: str | None
-) -> list[tuple[Candidate, ...]]:
-    systems = list(dict.fromkeys(candidate.origin for row in rows for candidate in row))
-    if system_name in systems:
-        return [tuple(c for c in row if c.origin == system_name) for row in rows]
-    if system_name is not None or (format == "xml" and len(systems) > 1):
-        names = ", ".join(map(repr, systems))
-        raise InputError(f"{file} holds the systems {names}; choose one with --system-name")
-    return rows
+def _holds_output(file: Contents, systems: Sequence[str]) -> bool:
+    """In JSON Lines that ga-mt wrote, the candidates beside the output are only its input."""
+    return file.format == "jsonl" and DEFAULT_SYSTEM_NAME in systems[:1]
+
+
+def _of_system(file: Contents, rows: Rows, name: str | None, flag: str, notices: Notices) -> Rows:
+    systems = _systems_in(rows)
+    if name in systems:
+        return [tuple(c for c in row if c.origin == name) for row in rows]
+    if name is None and all(len(_systems_in([row])) < 2 for row in rows):
+        return rows
+    if name is None and _holds_output(file, systems):
+        notices.tell(f"using the system {DEFAULT_SYSTEM_NAME} in {file.name}")
+        return _of_system(file, rows, DEFAULT_SYSTEM_NAME, flag, notices)
+    names = ", ".join(map(repr, systems))
+    raise InputError(f"{file.name} holds the systems {names}; choose one with {flag}")
 
 
 @dataclass(frozen=True)
@@ -318,7 +321,7 @@ def read_monolingual(
         texts = sources_of(contents)
     else:
         rows = aligner.candidates(contents)
-        texts = _first_texts(_of_system(rows, contents.format, contents.name, system_name))
+        texts = _first_texts(_of_system(contents, rows, system_name, "--system-name", notices))
     notices.log()
     return ParallelText(texts[: aligner.count], _document_ids(contents), {}, {})
 
@@ -334,9 +337,8 @@ def _first_texts(rows: Iterable[Sequence[Candidate]]) -> list[str]:
 
 def _system_columns(path: str, file: Contents, aligner: Aligner) -> dict[str, list[str]]:
     rows = aligner.candidates(file)
-    systems = list(dict.fromkeys(candidate.origin for row in rows for candidate in row))
-    # In JSON Lines that ga-mt wrote, the candidates beside the output are only its input.
-    if file.format == "jsonl" and systems[:1] == [DEFAULT_SYSTEM_NAME]:
+    systems = _systems_in(rows)
+    if _holds_output(file, systems):
         del systems[1:]
     columns = {
         f"{path}:{system}" if len(systems) > 1 else path: _first_texts(

@@ -104,7 +104,7 @@ def records(lines: Iterable[str], context: ReadContext) -> Iterator[tuple[str, R
     for number, line in enumerate(lines, 1):
         if line.strip():
             place = context.at(number)
-            yield place, _parse(line, place)
+            yield place, parse_record(line, place)
 
 
 def checked_terms(terms: object, place: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
@@ -188,7 +188,7 @@ def _depth(line: str) -> int:
     return max(accumulate(steps), default=0)
 
 
-def _parse(line: str, place: str) -> Record:
+def parse_record(line: str, place: str) -> Record:
     if not line.lstrip().startswith("{") or line.strip() == "{":
         raise InputError(f"{place}: JSON Lines has one whole object a line; convert with jq -c")
     try:

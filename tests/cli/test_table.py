@@ -112,7 +112,7 @@ def test_xml_has_the_domains_and_the_rows(cli, write):
     command = ["table", "-l", "en-de", "-m", "ter", "--domains", "-t", "base=all.xml"]
     expected = table({name: SYSTEMS[name] for name in ("base", "best")}, domains=DOMAINS)
     assert cli(*command, "best=all.xml").out == expected.markdown()
-    assert "name the row after one" in cli(*command, "mine=all.xml").refusal()
+    assert "choose one with -t NAME=FILE" in cli(*command, "mine=all.xml").refusal()
 
 
 def test_misaligned_rows_are_refused(cli, write):
@@ -133,3 +133,20 @@ def test_misaligned_rows_are_refused(cli, write):
         )
     outcome = cli("table", "-l", "en-de", "-m", "ter", "-r", write("r", "Ja."), "-t", "a", "b")
     assert "b: segment 1 has another source than in a" in outcome.refusal()
+
+
+@pytest.mark.parametrize("command", ["table", "score"])
+def test_a_system_is_taken_by_name_from_json_lines(cli, write, command):
+    def scored(*rows):
+        return cli(command, "-l", "en-de", "-m", "chrf", "-r", write("r", *REFERENCES), "-t", *rows)
+
+    records = [{"candidates": {s: own[at] for s, own in SYSTEMS.items()}} for at in range(24)]
+    write("all.jsonl", *map(json.dumps, records))
+    apart = scored(*(f"{name}={write(name, *SYSTEMS[name])}" for name in ("best", "base")))
+    assert apart.out and scored("best=all.jsonl", "base=all.jsonl").out == apart.out
+    for row in ("all.jsonl", "bets=all.jsonl"):
+        assert "all.jsonl holds the systems 'poor', 'base', " in scored(row).refusal()
+    # The row is named after the file, and so are the candidates that the run was given.
+    pairs = zip(SYSTEMS["best"], SYSTEMS["base"], strict=True)
+    write("best.jsonl", *(json.dumps({"output": a, "candidates": [b]}) for a, b in pairs))
+    assert scored("best=best.jsonl", "base=base").out == apart.out
