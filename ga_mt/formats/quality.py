@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
+from unicodedata import normalize
 
 from ga_mt.errors import InputError
 from ga_mt.formats import jsonl
@@ -42,7 +43,7 @@ class ScoreFiles:
         """`sign` is -1 if lower is to be better. A tool's own output is turned that way."""
         self._files, self._sign, self._notices = files, sign, notices
         self._columns: list[_Column] = []
-        self._by_text: dict[tuple[str, str], float] = {}
+        self._by_text: dict[tuple[str, ...], float] = {}
         directions = {self._read(path): display_name(path) for path in paths}
         if len(directions) > 1:
             raise InputError(
@@ -146,8 +147,8 @@ class ScoreFiles:
         return [tuple(scored(c, at) for c in row) for at, row in enumerate(rows)]
 
 
-def _key(source: str, text: str) -> tuple[str, str]:
-    return "".join(source.split()), "".join(text.split())
+def _key(*texts: str) -> tuple[str, ...]:
+    return tuple("".join(normalize("NFC", text).split()) for text in texts)
 
 
 def _score(text: str, place: str) -> float:

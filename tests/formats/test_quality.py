@@ -12,7 +12,7 @@ from ga_mt.formats.inputs import read_input
 from ga_mt.languages import LanguagePair
 
 SOURCES = ["The tap drips.", "The tap is open."]
-TEXTS = {"red": ["Der Hahn tropft.", "Auf."], "blue": ["Auf.", "Der Hahn ist auf."]}
+TEXTS = {"red": ["Der Hahn läuft.", "Auf."], "blue": ["Auf.", "Der Hahn ist auf."]}
 SCORES = {"red": [0.9, 0.4], "blue": [0.1, 0.8], "other": [0.5, 0.5]}
 
 
@@ -55,6 +55,7 @@ def read(write):
         [log("blue", "other", "red")],
         [log("other"), log("blue", named="{}.txt"), log("red", named="50%\r{}.de")],
         [metricx("blue"), metricx("red")],
+        [[line.replace("\\u00e4", "a\\u0308") for line in metricx("blue", "red")]],
         [metricx("red", "blue")[::-1]],
     ],
 )
