@@ -12,10 +12,9 @@ from itertools import chain, combinations, islice
 
 import regex
 
-from ga_mt.languages import LanguagePair
+from ga_mt.languages import Language, LanguagePair
 from ga_mt.text.chat_replies import mentions_of_translating
-from ga_mt.text.language_id import stray_words
-from ga_mt.text.protected import without_spans
+from ga_mt.text.language_id import other_language, stray_words
 from ga_mt.text.sentences import clauses, statements
 from ga_mt.text.words import size
 
@@ -25,10 +24,11 @@ _COMPARED_CHARACTERS = 500
 _UNRELATED = 0.15
 _COVERED = 0.25
 """A text has something like a clause if it has this share of the clause's n-grams."""
-_LARGEST_RATIO, _SLACK = 1.6, 20
+_LEAST_PART, _SAME_PLACE = 0.04, 0.25
+"""In a long text, a smaller clause is too often unlike another's by chance."""
+_LARGEST_RATIO, _SLACK = 1.7, 20
 _HALF = 0.5 + 1e-9
 _HAN = regex.compile(r"\p{Han}").findall
-_IS_PROSE = regex.compile(r"(?:\b[^\W\d\p{Lu}]+\b.*?){3}|[\p{Han}\p{Hiragana}\p{Thai}]{6}").search
 
 
 def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) -> set[str]:
@@ -59,12 +59,22 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
         counts = Counter(chain.from_iterable(found.values()))
         return [(clause, {n for n in own if counts[n] == 1}) for clause, own in found.items()]
 
-    def adds_to(text: str, other: str) -> bool:
-        """Whether a text has a clause that is like nothing in another, and replaces nothing."""
-        surplus = size(text) - size(other)
-        return any(
-            size(clause) < 2 * surplus and len(own & ngrams(other)) < _COVERED * len(own)
+    def unmatched(text: str, other: str) -> dict[str, float]:
+        """The clauses of a text that are like nothing in another, with their places from 0 to 1."""
+        return {
+            clause: text.find(clause) / len(text)
             for clause, own in own_ngrams(text)
+            if len(own & ngrams(other)) < _COVERED * len(own)
+        }
+
+    def adds_to(text: str, other: str) -> bool:
+        """Whether a text has a clause for which another has nothing, not even in other words."""
+        surplus, rivals = size(text) - size(other), unmatched(other, text).values()
+        return any(
+            size(clause) > _LEAST_PART * size(text)
+            and (size(clause) < 2 * surplus or clause in statements(text))
+            and all(abs(place - rival) > _SAME_PLACE for rival in rivals)
+            for clause, place in unmatched(text, other).items()
         )
 
     @cache
@@ -73,7 +83,10 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
         return bool(
             mentions_of_translating(text) > mentions_of_translating(source)
             or stray_words(text, source, languages)
-            or any(part in source and _IS_PROSE(without_spans(part)) for part in statements(text))
+            or any(
+                part in source and other_language(part, languages.target)
+                for part in statements(text)
+            )
         )
 
     def is_apart(text: str) -> bool:
@@ -84,7 +97,7 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
             or (extra != 0 and is_confirmed(text, 1 if extra < 0 else -1))
         )
 
-    return {*_unrelated(shares, order), *filter(is_apart, shares)}
+    return {*_unrelated(shares, languages.target, order), *filter(is_apart, shares)}
 
 
 def padded(candidates: Sequence[str]) -> set[str]:
@@ -122,7 +135,7 @@ def _are_all_linked(heads: Sequence[str], order: int) -> bool:
     return True
 
 
-def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
+def _unrelated(shares: Mapping[str, float], language: Language, order: int) -> list[str]:
     """Join the most alike texts until a cluster has the majority (single linkage), and return
     the texts whose link to that cluster is far weaker than the links inside it."""
     heads = {text: text[:_COMPARED_CHARACTERS].casefold() for text in shares}

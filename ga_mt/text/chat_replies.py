@@ -35,7 +35,7 @@ _REASONING = (
     ("", "...done thinking."),
 )
 """How each family of models opens and closes its reasoning."""
-_TOKEN = r"<[|｜][^<>\s]+>|<\w+_of_\w+>|\[END FINAL RESPONSE\]|</[A-Za-z][\w:-]*>"
+_TOKEN = r"<[|｜][^<>\s]+>|<\w+(?:_of_\w+|:eos)>|\[END FINAL RESPONSE\]|</[A-Za-z][\w:-]*>"
 _LONE_TAGS = regex.compile(rf"(?i)^(?:\s*(?:{_TOKEN}|<\w*translat\w*>))+|(?:\s*(?:{_TOKEN}))+\s*\Z")
 _FENCED = regex.compile(r"(?s)(```)(?:[\w-]*[^\S\n]*\n)?(.*?)(?:```|\Z)")
 _TAGGED = regex.compile(
@@ -44,7 +44,7 @@ _TAGGED = regex.compile(
 _TRANSLATION = regex.compile(
     r"(?i)translation|übersetzung|tradu(?:ction|cci|cere|ção|zion)|p[řr]eklad|vertaling|tłumaczeni"
     r"|översättning|oversættelse|käännös|fordítás|çeviri|þýðing|перевод(?!чик|ит)|переклад(?!ач)"
-    r"|翻译|翻譯|译文|翻訳|번역|ترجم[ةه]|अनुवाद|terjemahan|bản dịch"
+    r"|翻译|翻譯|译文|翻訳|번역|ترجم[ةه]|अनुवाद|[nt]erjemah|bản dịch"
 )
 _TRANSLATED = regex.compile(r"(?i)translat|übersetzt|tradu(?:it|cid|zid)|tradott")
 _ASSENT = regex.compile(
