@@ -56,7 +56,7 @@ def test_the_guide_to_operators(cli, records):
     )
     assert cli(*shlex.split(first)[1:]).status == 0
     operators = [edit["operator"] for row in records("out/plain.de.run") for edit in row["edits"]]
-    assert "python:mine.py:drop_filler" in operators
+    assert "drop_filler" in operators
     assert " halt" not in Path("out/plain.de").read_text("utf-8")
     assert cli(*shlex.split(report)[1:]).status == 0
     assert cli(*shlex.split(last)[1:]).out == "Das ist so.\nWir nehmen morgen den Zug.\n"

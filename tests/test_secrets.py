@@ -185,6 +185,21 @@ def test_a_key_that_a_server_echoes(cli, example, server, monkeypatch, status, e
     assert SECRET not in outcome.err + shown + on_disk()
 
 
+@pytest.mark.parametrize("status", [200, 401, 500])
+def test_an_extra_field_that_a_server_echoes(cli, example, server, status):
+    server.answer = lambda body: error(status, f"bad field {body.get('auth')}")
+    served = ["--server", server.url, "--server-retries", 0, "--model", "m", "-n", 1, "-o", "out"]
+    outcome = cli(*example.command, *served, "--extra-body", json.dumps({"auth": {"id": KEY}}))
+    assert "bad field" in outcome.err and SECRET not in outcome.err + on_disk()
+
+
+def test_a_veto_is_named_without_its_arguments(cli, example, write):
+    write("judge.py", JUDGE)
+    for flag in ("--fitness", "--held-out"):
+        said = cli(*example.command, "--veto", COMMANDS[1], flag, COMMANDS[1]).err
+        assert "judge.py is" in said and SECRET not in said
+
+
 def test_a_key_in_a_reply(cli, example, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.answer = lambda body: completion(f"Der Schlüssel {KEY} gilt nicht.")

@@ -13,6 +13,7 @@ from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
+from ga_mt.plugins import short_name
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.sentence_alignment import Paragraph
 
@@ -34,6 +35,7 @@ class Models:
 
     async def score(self, metric: str, texts: Sequence[str]) -> list[float]:
         """Score texts against the pseudo-references, by a metric of the fitness."""
+        metric = metric if metric in self.metrics else short_name(metric)
         if metric not in self.metrics:
             raise InputError(f"{metric} is not in the fitness; it has {', '.join(self.metrics)}")
         scorer = self.scorer

@@ -114,10 +114,10 @@ class TranslationJob(SearchJob):
         trust = Trust.from_settings(settings, languages, samples=samples)
         trusted = trust.metrics if trust else ()
         check_names_differ([*fitness, *held_out, *trusted, *filter(None, [veto])])
-        if veto in fitness:
-            raise InputError(f"{settings.veto} is in the fitness, so it cannot also be the veto")
-        if veto in held_out:
-            _LOG.info("%s is the veto, so it is not reported as held out", settings.veto)
+        if veto and veto in fitness:
+            raise InputError(f"{veto.name} is in the fitness, so it cannot also be the veto")
+        if veto and veto in held_out:
+            _LOG.info("%s is the veto, so it is not reported as held out", veto.name)
         for spec in held_out:
             if spec in fitness or spec in trusted:
                 role = "in the fitness" if spec in fitness else "trusted"

@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from ga_mt.evolution.rewordings import Rewordings
+from ga_mt.plugins import short_name
 from ga_mt.segment import Candidate, Step
 from ga_mt.text.words import Difference, bare_words, differences, split_words, word_offsets
 
@@ -28,7 +29,8 @@ class Edit:
     def record(
         self, operator: str, origins: Sequence[str], effects: dict[str, float]
     ) -> dict[str, Any]:
-        return {**vars(self), "operator": operator, "origins": list(origins), "effects": effects}
+        name = short_name(operator)
+        return {**vars(self), "operator": name, "origins": list(origins), "effects": effects}
 
 
 def edits_between(before: str, output: str) -> list[Edit]:

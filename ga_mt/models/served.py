@@ -23,7 +23,7 @@ from ga_mt.errors import (
     SingleRequestError,
 )
 from ga_mt.models.replies import Reply, ReplyLog, read_replies
-from ga_mt.redaction import SERVER_KEY_VARIABLES
+from ga_mt.redaction import SERVER_KEY_VARIABLES, without_values
 from ga_mt.settings import Settings
 
 Item = TypeVar("Item")
@@ -199,7 +199,7 @@ class ServedModel:
         for start in range(len(self._key) - _KEY_PIECE + 1):
             if (piece := self._key[start : start + _KEY_PIECE]) in text:
                 text = re.sub(rf"[\w-]*{re.escape(piece)}[\w-]*", "***", text[:1000])
-        return repr(text.strip()[:200])
+        return repr(without_values(text, self._settings.extra_body).strip()[:200])
 
     def _explain(self, error: openai.APIError) -> Exception:
         where = f"server {self._url}"

@@ -59,7 +59,7 @@ def test_a_mutation_in_a_file_is_mixed_with_built_in_ones(cli, command, records,
     options = ["--operators", kind, "--population", "16", "--generations", "8", "--run-dir", "run"]
     outcome = cli(*command, *options, "--mutations", "rewording=1,python:mine.py:drop=2")
     assert outcome.out == "Das ist so, wie es ist.\n"
-    assert [edit["operator"] for edit in records("run")[0]["edits"]] == ["python:mine.py:drop"] * 2
+    assert [edit["operator"] for edit in records("run")[0]["edits"]] == ["drop"] * 2
     assert "mut:rewording=1,drop=2" in outcome.err
 
 

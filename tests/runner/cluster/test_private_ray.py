@@ -121,4 +121,4 @@ def test_a_users_operators_give_the_same_bytes_on_ray(cli, example, launch, reco
     running = launch(*command, "--ray", "local", "--workers", 2, "-o", "ray")
     assert running.finish() == 0, running.err
     assert records("ray.run") == records("here.run")
-    assert "python:mine.py:shorten" in Path("ray.run/segments.jsonl").read_text("utf-8")
+    assert '"shorten"' in Path("ray.run/segments.jsonl").read_text("utf-8")
