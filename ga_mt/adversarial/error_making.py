@@ -21,10 +21,11 @@ from ga_mt.adversarial.labels import count_negations, count_numbers
 from ga_mt.constraints.terms.agreement import WordModel
 from ga_mt.constraints.terms.sites import WordAlignment, word_spans
 from ga_mt.segment import Filler
+from ga_mt.text.casing import capitalised
 from ga_mt.text.morphology import morphology
 from ga_mt.text.numbers import calendar_names
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import Phrase, capitalised
+from ga_mt.text.words import Phrase
 
 _CONTEXT = 4
 _MOST_PLACES = 8
@@ -183,7 +184,8 @@ class ErrorMaker:
             ]
             for new in filter(None, others):
                 if self._good.is_new(new) and (old.islower() or new.istitle() or not place.before):
-                    yield Error("antonym", place, new if old.islower() else capitalised(new))
+                    new = new if old.islower() else capitalised(new, self._words.language)
+                    yield Error("antonym", place, new)
 
     async def _wrong_word(self) -> list[Error]:
         # Only nouns are replaced, since another verb or adverb is too often a fair paraphrase.
@@ -275,7 +277,7 @@ class ErrorMaker:
             is_shown = all(word.casefold() not in each.casefold() for each in self._good.references)
             site = alignment.site(span) if is_foreign and is_shown else None
             if site == place.span:
-                new = capitalised(word) if place.phrase.istitle() else word
+                new = capitalised(word, self._words.language) if place.phrase.istitle() else word
                 errors.append(Error("untranslated", place, new))
         return errors
 

@@ -15,13 +15,12 @@ from ga_mt.candidates.pseudo_references import check_probabilities, check_system
 from ga_mt.formats.contents import Locate
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.score_checks import check_direction, check_given_scores
-from ga_mt.inference.stages import fetch_models
 from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import parse_metrics
 from ga_mt.runner.manifest import Manifest, digest
-from ga_mt.runner.run import RunOptions, run_job
+from ga_mt.runner.run import RunOptions, fetch_for, run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Generation, Record, Result, Segment
 from ga_mt.settings import Settings
@@ -212,4 +211,4 @@ def fetch(
     pair, settings = LanguagePair.parse(languages), checked_settings(settings)
     job = TranslationJob.from_settings(pair, settings, has_candidates=True)
     more = parse_metrics(checked_names("metrics", metrics), settings, pair)
-    return fetch_models(job.models, [*job.metrics, *more])
+    return fetch_for(job, more)

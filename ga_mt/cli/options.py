@@ -142,7 +142,9 @@ def add_plain_output(parser: CommandParser) -> Flags:
     return flags
 
 
-def add_overwrite(flags: Flags, help: str = "replace the output even if it was edited") -> None:
+def add_overwrite(
+    flags: Flags, help: str = "replace the output even if ga-mt did not write it"
+) -> None:
     flags.add_argument("--overwrite", action="store_true", help=help)
 
 

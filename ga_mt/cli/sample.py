@@ -66,8 +66,7 @@ def finish_samples(folder: "RunFolder", arguments: argparse.Namespace) -> Finish
     rows, count = read_samples(folder), folder.manifest()["options"]["candidates"]
     # Readers of N lines per source need exactly N, so a short row repeats itself.
     padded = [c for row in rows for c in islice(cycle(row or [Candidate("", logprob=0.0)]), count)]
-    named = "jsonl" if str(arguments.output).endswith(".jsonl") else "plain"
-    if (arguments.format or named) == "jsonl":
+    if arguments.format == "jsonl":
         lines = map(_json_line, (record["source"] for record in folder.records()), rows)
     else:
         lines = map(_plain_line, padded)

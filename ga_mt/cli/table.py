@@ -107,8 +107,7 @@ def _table(arguments: argparse.Namespace) -> None:
     outputs = Outputs(arguments)
     how = {"metrics": arguments.metrics, "baseline": arguments.baseline, "settings": settings}
     made = reduce(Table.beside, (table(**own, **how, progress=sys.stderr.isatty()) for own in sets))
-    ending = arguments.output.suffix if arguments.output else ""
-    match arguments.format or {".tex": "latex", ".json": "json"}.get(ending):
+    match arguments.format:
         case "latex":
             text = made.latex()
         case "json":

@@ -12,7 +12,7 @@ from itertools import chain, combinations, islice
 
 import regex
 
-from ga_mt.languages import Language, LanguagePair
+from ga_mt.languages import LanguagePair
 from ga_mt.text.chat_replies import mentions_of_translating
 from ga_mt.text.language_id import other_language, stray_words
 from ga_mt.text.sentences import clauses, statements
@@ -27,7 +27,7 @@ _COVERED = 0.25
 _LEAST_PART, _SAME_PLACE = 0.04, 0.25
 """In a long text, a smaller clause is too often unlike another's by chance."""
 _LARGEST_RATIO, _SLACK = 1.7, 20
-_HALF = 0.5 + 1e-9
+_HALF, _ENOUGH_TO_WIN = 0.5 + 1e-9, 0.25
 _HAN = regex.compile(r"\p{Han}").findall
 
 
@@ -70,9 +70,11 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
     def adds_to(text: str, other: str) -> bool:
         """Whether a text has a clause for which another has nothing, not even in other words."""
         surplus, rivals = size(text) - size(other), unmatched(other, text).values()
+        # A count of sentences is a surer sign than a length, if the source has just as many.
+        counted = statements(text) if len(statements(text)) == count else ()
         return any(
             size(clause) > _LEAST_PART * size(text)
-            and (size(clause) < 2 * surplus or clause in statements(text))
+            and (size(clause) < 1.5 * surplus or clause in counted)
             and all(abs(place - rival) > _SAME_PLACE for rival in rivals)
             for clause, place in unmatched(text, other).items()
         )
@@ -90,14 +92,19 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
         )
 
     def is_apart(text: str) -> bool:
-        extra, is_longer = len(statements(text)) - count, size(text) > size(source)
-        return (
-            (is_foreign(text) and by_most(lambda other: not is_foreign(other)))
-            or by_most(lambda other: exceeds(text, other) if is_longer else exceeds(other, text))
-            or (extra != 0 and is_confirmed(text, 1 if extra < 0 else -1))
+        is_longer = size(text) > size(source)
+        return (is_foreign(text) and by_most(lambda other: not is_foreign(other))) or by_most(
+            lambda other: exceeds(text, other) if is_longer else exceeds(other, text)
         )
 
-    return {*_unrelated(shares, languages.target, order), *filter(is_apart, shares)}
+    apart = {*_unrelated(shares, order), *filter(is_apart, shares)}
+    for side in (1, -1):
+        suspects = [text for text in shares if side * (count - len(statements(text))) > 0]
+        # This test is the least sure, and with few votes such texts do not win anyway.
+        if sum(map(shares.__getitem__, suspects)) >= _ENOUGH_TO_WIN:
+            suspects = [text for text in suspects if is_confirmed(text, side)]
+            apart.update(suspects * (sum(map(shares.__getitem__, suspects)) >= _ENOUGH_TO_WIN))
+    return apart
 
 
 def padded(candidates: Sequence[str]) -> set[str]:
@@ -135,7 +142,7 @@ def _are_all_linked(heads: Sequence[str], order: int) -> bool:
     return True
 
 
-def _unrelated(shares: Mapping[str, float], language: Language, order: int) -> list[str]:
+def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
     """Join the most alike texts until a cluster has the majority (single linkage), and return
     the texts whose link to that cluster is far weaker than the links inside it."""
     heads = {text: text[:_COMPARED_CHARACTERS].casefold() for text in shares}

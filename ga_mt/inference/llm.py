@@ -1,6 +1,5 @@
 """The operators' chat model, as a segment's code sees it."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -8,7 +7,7 @@ from ga_mt.errors import RequestError
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.requests import Request
 from ga_mt.languages import LanguagePair
-from ga_mt.sampling.prompts import TEMPLATE_TOKEN, fill
+from ga_mt.sampling.prompts import fill, quoted
 
 
 @dataclass
@@ -26,7 +25,7 @@ class LlmClient:
 
     async def ask(self, template: str, texts: Mapping[str, object]) -> str | None:
         """Fill in the texts as JSON. There is no reply if the call fails or the budget is spent."""
-        prompt = fill(template, self.languages, {name: _quoted(t) for name, t in texts.items()})
+        prompt = fill(template, self.languages, {name: quoted(t) for name, t in texts.items()})
         if prompt not in self._replies and not self.is_spent:
             self._replies[prompt] = None
             try:
@@ -34,8 +33,3 @@ class LlmClient:
             except RequestError as error:
                 self.warnings.append(f"went on without a reply of --llm ({error})")
         return self._replies.get(prompt)
-
-
-def _quoted(text: object) -> str:
-    quoted = json.dumps(text, ensure_ascii=False)
-    return TEMPLATE_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)

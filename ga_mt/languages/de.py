@@ -5,13 +5,17 @@ the genders, and to choose among the cases that the old phrase could have had.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import regex
 
 from ga_mt.languages.rules import Bits, Options, Rules
+from ga_mt.text import casing
 from ga_mt.text.casing import opens_sentence
 from ga_mt.text.morphology import LINKS, morphology
-from ga_mt.text.words import Phrase, capitalised, split_words
+from ga_mt.text.words import Phrase, split_words
+
+capitalised = partial(casing.capitalised, language="de")
 
 
 def _table(*rows: str) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ from ga_mt.errors import RefusedRequestError
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.plugins.adapter import PluginMetric, Sample
 from ga_mt.model_loader import ModelLoader
-from ga_mt.sampling.prompts import fill
+from ga_mt.sampling.prompts import fill, quoted
 
 _PROMPT = """\
 Rate a translation from {source_language} into {target_language}. Each text below is a JSON \
@@ -82,8 +82,8 @@ class LlmJudge(PluginMetric):
         )
 
     def _rate(self, sample: Sample) -> float:
-        quoted = {field: json.dumps(text, ensure_ascii=False) for field, text in sample.items()}
-        messages = [{"role": "user", "content": fill(self._prompt, self._languages, quoted)}]
+        texts = {field: quoted(text) for field, text in sample.items()}
+        messages = [{"role": "user", "content": fill(self._prompt, self._languages, texts)}]
         model, key = self._model, self._model.key_of(messages)
         with model.asking(key):
             for reply in model.log[key]:

@@ -83,10 +83,6 @@ def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manife
         **job.describe(segments),
         "models": fetch_for(job),
     }
-    if job.settings.server and job.settings.model:
-        manifest["options"] = manifest.get("options", {}) | {"cut-offs": "only those given"}
-    if any(model.role == "sampler" for model in job.models):
-        manifest["options"] = manifest.get("options", {}) | {"sampling version": 2}
     return manifest
 
 

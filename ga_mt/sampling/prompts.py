@@ -335,3 +335,9 @@ def _chat(
     after = speller.ids(ending, bare=True)
     ends = (token for token in after if token in added and added[token].content.strip())
     return Prompt(encode, next(ends, tokenizer.eos_token_id))
+
+
+def quoted(text: object) -> str:
+    """As JSON, in which nothing can pass for a token of a chat template."""
+    written = json.dumps(text, ensure_ascii=False)
+    return TEMPLATE_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", written)

@@ -27,8 +27,8 @@ from ga_mt.sampling.strategies import (
 )
 from ga_mt.segment import Candidate, DictionaryMatch, TextLogprob
 from ga_mt.settings import Settings
+from ga_mt.text.casing import capitalised
 from ga_mt.text.morphology import morphology
-from ga_mt.text.words import capitalised
 
 # A step reads one token a row, so its batch can hold far more tokens than an encoder's.
 _HELD_PER_BATCH_TOKEN = 32
@@ -176,7 +176,10 @@ class Translator:
         """Tokenise the term's forms, leaving out any with a character that the model lacks."""
         words = morphology(self._languages.target.code)
         forms = [form for listed, *_ in term.targets for form in words.forms(listed)[:_MOST_FORMS]]
-        rows = (tuple(self._target_ids(form)[:-1]) for form in [*forms, capitalised(forms[0])])
+        rows = (
+            tuple(self._target_ids(form)[:-1])
+            for form in [*forms, capitalised(forms[0], words.language)]
+        )
         return [row for row in dict.fromkeys(rows) if row and self._special.unknown not in row]
 
     def _limit(self, prompt: list[int], length: int) -> int:

@@ -189,11 +189,6 @@ def splice(words: Words, start: int, end: int, phrase: str) -> Words:
     return split_words(before + space_before + phrase + space_after + rest)
 
 
-def capitalised(phrase: str) -> str:
-    """Capitalise the first letter, unless the first word already has a capital, as iPhone has."""
-    return phrase[:1].upper() + phrase[1:] if phrase.partition(" ")[0].islower() else phrase
-
-
 def with_space(word: str) -> str:
     """Give a bare word the space that it needs after another, in a language with spaces."""
     return word if word[0] in _CLOSING else f" {word}"

@@ -232,7 +232,7 @@ def test_the_last_releases_replies_are_kept_and_not_used(server, tmp_path):
 def test_the_last_releases_run_is_refused_only_if_unfinished(translate, server):
     translate(SOURCES[:2])
     manifest = json.loads((path := Path("out.run/run.json")).read_bytes())
-    del manifest["options"]["cut-offs"], manifest["settings"]["extra_body"]
+    del manifest["settings"]["extra_body"]
     path.write_text(json.dumps(manifest | {"format_version": 2, "ga_mt_version": "0.2.0"}))
     assert translate(SOURCES[:2]).status == 0 and len(server.bodies) == 2
     first = (path := Path("out.run/segments.jsonl")).read_bytes().splitlines(keepends=True)[0]
