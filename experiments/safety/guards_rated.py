@@ -2,10 +2,9 @@
 
 Ten rated sets are reranked with and without the guards. Where the two choices differ, the table
 counts which one the raters scored higher. Every other set, in the order of their names, was used to
-develop the guards, and the rest were held out. Three rules were mended after the held-out losses
-had been read once, when that row stood at 8 to 11. In seven of its losses, the raters prefer a text
-that has translated a handle, put a space into a placeholder or dropped an emoji. In the others, the
-two texts differ only in wording. The losses are written to `guards-losses.md` in the work folder.
+develop the guards. The others are not clean: their losses were read, and rules were mended after
+that. In seven of those losses, the raters prefer a text that has translated a handle, put a space
+into a placeholder or dropped an emoji. The losses are written to `guards-losses.md` in the work folder.
 """
 
 from argparse import Namespace
@@ -31,7 +30,7 @@ def disagreements(sets: Sequence[RatedSet]) -> Iterator[tuple[float, str]]:
 def measure(arguments: Namespace) -> None:
     sets = RatedSet.all_in(arguments.data)
     rows, losses = [], []
-    for name, half in (("development", sets[::2]), ("held out", sets[1::2])):
+    for name, half in (("development", sets[::2]), ("others", sets[1::2])):
         found = list(disagreements(half))
         won = sum(gain > 0 for gain, _ in found)
         lost = [texts for gain, texts in found if gain < 0]
