@@ -7,9 +7,9 @@ pattern finds both forms of address in it, or a speaker of both genders. This co
 simplemma and wordfreq with the product. All runs are of `consensus`. Of WMT24, every second
 document is taken.
 
-The constants were set on the other documents, WMT23 zh-en and the two TED sets. The ratings judge
-only whole candidates, so those runs stop at reranking, with the stored CometKiwi-XXL scores as
-trust where there are any.
+The constants were set on the other documents, WMT24 en-ru, WMT23 zh-en and the two TED sets. The
+ratings judge only whole candidates, so those runs stop at reranking, with the stored CometKiwi-XXL
+scores as trust where there are any.
 Each long document gets a process of its own, whose baseline is taken after 20 segments.
 """
 

@@ -5,14 +5,13 @@ any language: forms that divide the candidates into two groups, and that recur w
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from itertools import permutations
 
 import regex
 
 from ga_mt.languages import Language, rules_for
-from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.protected import without_spans
 from ga_mt.text.words import bare_words
 
@@ -21,38 +20,27 @@ OPPOSITES = (
     ("plain style", "polite style"),
     ("male speaker", "female speaker"),
 )
-_NAMES = (*(name for pair in OPPOSITES for name in pair), "ambiguous address")
-_MAY_SEE_A_NEIGHBOUR = regex.compile(r"\\[ sWDPAZ]|[$^]|(?<!\\)\.|\[[^\]]* ").search
-"""A pattern with a space, an anchor or a wildcard cannot be run on each word alone."""
+REGISTERS = (*OPPOSITES[0], *OPPOSITES[1])
+"""What a whole document keeps to. It may well have speakers of both genders."""
+_NAMES = (*REGISTERS, *OPPOSITES[2], "ambiguous address")
 _MOST_CANDIDATES = 64
 
 
 @cache
-def _patterns(code: str) -> dict[str, Callable[[str], Sized]]:
-    rules = rules_for(code)
-    return {
-        name: _finder(pattern, is_word=rules.uses_spaces and not name.endswith("style"))
-        for name in _NAMES
-        if (pattern := getattr(rules, name.replace(" ", "_")))
-    }
-
-
-def _finder(pattern: str, *, is_word: bool) -> Callable[[str], Sized]:
-    find = regex.compile(rf"(?ix)\b(?:{pattern})\b" if is_word else f"(?x){pattern}").findall
-    if not is_word or _MAY_SEE_A_NEIGHBOUR(pattern):
-        return find
-    chunks = ChunkCache(find)
-    return lambda text: chunks.found_in(text.split())
+def _patterns(code: str) -> dict[str, regex.Pattern[str]]:
+    rules, found = rules_for(code), {}
+    for name in _NAMES:
+        if own := getattr(rules, name.replace(" ", "_")):
+            is_word = rules.uses_spaces and not name.endswith("style")
+            found[name] = regex.compile(rf"(?ix)\b(?:{own})\b" if is_word else f"(?x){own}")
+    return found
 
 
 @lru_cache(1024)
 def register_marks(text: str, language: Language, names: tuple[str, ...] = _NAMES) -> Counter[str]:
     """How often a text shows each of the `OPPOSITES`, or of those that are named."""
-    bare, found = without_spans(text, "0"), Counter[str]()
-    for name, find in _patterns(language.code).items():
-        if name in names and (count := len(find(bare))):
-            found[name] = count
-    return found
+    bare, patterns = without_spans(text, "0"), _patterns(language.code)
+    return +Counter({name: len(patterns[name].findall(bare)) for name in names if name in patterns})
 
 
 def _sides(text: str, language: Language) -> list[tuple[int, int]]:
