@@ -16,7 +16,8 @@ Choices = dict[int, tuple[Variant, ...]]
 """Maps the place of each segment that a choice concerns to the two variants there."""
 Texts = Sequence[Mapping[str, Sequence[str]]]
 """The words of each system in each segment."""
-_Place, _Item = TypeVar("_Place"), TypeVar("_Item")
+_Place = TypeVar("_Place")
+_Item = TypeVar("_Item")
 _COMPARED_WITH = 8
 """Each candidate is aligned with so many others, so that time is linear in their number."""
 
@@ -120,8 +121,8 @@ def _learnt_registers(words: Texts, language: Language) -> Iterator[Choices]:
         # The longer a document, the more forms divide its systems by chance.
         if len(places) >= max(3, len(words).bit_length(), 0.6 * seen[end]) and len(hosts[end]) > 1:
             proved[tuple(sorted(tuple(sorted(s)) for s in division))].update(places, main[division])
-    for division, found in sorted(proved.items()):
-        used = {at: [set(chain(*map(words[at].get, side))) for side in division] for at in found}
+    for sides, found in sorted(proved.items()):
+        used = {at: [{w for s in side for w in words[at][s]} for side in sides] for at in found}
         yield _named({at: [sorted(a - b), sorted(b - a)] for at, (a, b) in used.items()})
 
 
