@@ -17,6 +17,8 @@ Scores = NDArray[np.float64]
 Scorer = Callable[[Sequence[str]], Scores]
 PreparedTexts = tuple[Any, Sequence[str]]
 """What `Metric.prepare` made of a segment, and texts to score for that segment."""
+Sample = dict[str, str]
+"""A `translation`, with the `source` and one `reference` if the metric needs them."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,34 @@ class Metric(ABC):
             return np.concatenate([self.score([(prepared, c)])[0] for c in chunks] or [np.empty(0)])
 
         return scorer
+
+
+class SampleMetric(Metric):
+    """It reads a text with one reference at a time, and a text's score is the mean."""
+
+    @abstractmethod
+    def score_samples(self, samples: list[Sample]) -> Sequence[float]: ...
+
+    @abstractmethod
+    def is_cut(self, sample: Sample) -> bool: ...
+
+    def _samples(self, context: ScoringContext, text: str) -> list[tuple[float, Sample]]:
+        sample = {"translation": text}
+        if self.traits.needs_source:
+            sample["source"] = context.source
+        if not self.traits.needs_references:
+            return [(1.0, sample)]
+        references = zip(context.shares, context.references, strict=True)
+        return [(share, {**sample, "reference": reference}) for share, reference in references]
+
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        groups = [self._samples(context, text) for context, texts in batches for text in texts]
+        scores = iter(self.score_samples([sample for group in groups for _, sample in group]))
+        means = [sum(share * next(scores) for share, _ in group) for group in groups]
+        return split_by_batch(np.array(means, dtype=float), batches)
+
+    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
+        return [any(self.is_cut(s) for _, s in self._samples(context, text)) for text in texts]
 
 
 class CorpusMetric(Metric):

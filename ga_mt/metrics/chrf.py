@@ -9,22 +9,11 @@ import sacrebleu
 from ga_mt.compiling import compiled
 from ga_mt.languages import Language
 from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
-from ga_mt.metrics.ngrams import (
-    Counts,
-    Ints,
-    NgramTrie,
-    Packed,
-    Vocabulary,
-    pack_characters,
-)
+from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, Vocabulary, pack_characters
 from ga_mt.segment import ScoringContext
 
 _CHARACTER_ORDER = 6
 _BETA_SQUARED = 4
-
-
-def _characters(texts: Sequence[str]) -> Packed:
-    return pack_characters(["".join(text.split()) for text in texts])
 
 
 def _words(text: str) -> list[str]:
@@ -49,24 +38,20 @@ class _References:
         self.weights = np.array(context.weights) if context.weights else None
         self._vocabulary = Vocabulary()
         self._orders = [_CHARACTER_ORDER, word_order] if word_order else [_CHARACTER_ORDER]
-        units = self._units(context.references)
+        units, self.totals = self._units(context.references)
         self._tries = list(map(NgramTrie, units, self._orders))
-        self.totals = self._totals(units)
 
-    def _units(self, texts: Sequence[str]) -> list[Packed]:
-        units = [_characters(texts)]
+    def _units(self, texts: Sequence[str]) -> tuple[list[Packed], Ints]:
+        """The characters and any words, and how many n-grams of each order each text has."""
+        units = [pack_characters(["".join(text.split()) for text in texts])]
         if len(self._orders) > 1:
             units.append(self._vocabulary.pack([_words(text) for text in texts]))
-        return units
-
-    def _totals(self, units: list[Packed]) -> Ints:
-        return np.concatenate(list(map(_ngram_totals, units, self._orders)), axis=1)
+        return units, np.concatenate(list(map(_ngram_totals, units, self._orders)), axis=1)
 
     def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints]:
-        """The matches, and how many n-grams of each order each text has."""
-        units = self._units(texts)
+        units, totals = self._units(texts)
         matches = [trie.matches(packed) for trie, packed in zip(self._tries, units, strict=True)]
-        return np.concatenate(matches, axis=1), self._totals(units)
+        return np.concatenate(matches, axis=1), totals
 
     def score(self, texts: Sequence[str]) -> Scores:
         pairs: Scores = _f_scores(*self.compare(texts), self.totals)

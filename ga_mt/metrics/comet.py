@@ -15,12 +15,19 @@ from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
-import numpy as np
 import torch
 from torch.nn.functional import linear
 
 from ga_mt.errors import ModelError
-from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.metrics.base import (
+    Metric,
+    PreparedTexts,
+    Sample,
+    SampleMetric,
+    Scores,
+    Traits,
+    split_by_batch,
+)
 from ga_mt.metrics.embedding import EncodedContext, Readout, SentenceEncoder
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
@@ -30,6 +37,7 @@ from ga_mt.models.loading import refuse_missing_weights
 from ga_mt.segment import ScoringContext
 
 _JOINT = ("UnifiedMetric", "XCOMETMetric")
+_FIELDS = {"translation": "mt", "source": "src", "reference": "ref"}
 _REGRESSION = ("RegressionMetric", "ReferencelessRegression")
 
 
@@ -163,7 +171,7 @@ def _place_joint(model: Any, compute: Compute) -> Any:
     return model.to(compute.device)
 
 
-class JointComet(Metric):
+class JointComet(SampleMetric):
     """A model that encodes texts together: CometKiwi, UniTE or XCOMET.
 
     Nothing can be reused, so each pair of a text and a reference costs up to three passes.
@@ -177,13 +185,7 @@ class JointComet(Metric):
             signature, needs_source="src" in inputs, needs_references="ref" in inputs and not as_qe
         )
 
-    def _samples(self, context: ScoringContext, text: str) -> list[dict[str, str]]:
-        sample = {"mt": text, "src": context.source} if self.traits.needs_source else {"mt": text}
-        if not self.traits.needs_references:
-            return [sample]
-        return [{**sample, "ref": reference} for reference in context.references]
-
-    def _lengths(self, samples: Sequence[dict[str, str]]) -> list[int]:
+    def _lengths(self, samples: Sequence[Sample]) -> list[int]:
         """Count the tokens in each sample's longest joint input, before truncation."""
         encoder = self._model.encoder
         texts = list(dict.fromkeys(text for sample in samples for text in sample.values()))
@@ -194,12 +196,10 @@ class JointComet(Metric):
             for s in samples
         ]
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        groups = [self._samples(context, text) for context, texts in batches for text in texts]
-        samples = [sample for group in groups for sample in group]
-
+    def score_samples(self, samples: list[Sample]) -> list[float]:
         def run(batch: list[int]) -> list[float]:
-            passes = self._model.prepare_sample([samples[at] for at in batch], stage="predict")
+            named = [{_FIELDS[key]: text for key, text in samples[at].items()} for at in batch]
+            passes = self._model.prepare_sample(named, stage="predict")
             moved = [
                 {
                     key: value.to(self._compute.device) if hasattr(value, "to") else value
@@ -210,22 +210,10 @@ class JointComet(Metric):
             scores: list[float] = self._model.predict_step(moved).scores.tolist()
             return scores
 
-        pairs = iter(
-            self._compute.in_batches(self._lengths(samples), run, self._model.encoder.model)
-        )
-        means = [
-            sum(share * next(pairs) for share in self._shares(context))
-            for context, texts in batches
-            for _ in texts
-        ]
-        return split_by_batch(np.array(means), batches)
+        return self._compute.in_batches(self._lengths(samples), run, self._model.encoder.model)
 
-    def _shares(self, context: ScoringContext) -> tuple[float, ...]:
-        return context.shares if self.traits.needs_references else (1.0,)
-
-    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        limit = self._model.encoder.max_positions
-        return [max(self._lengths(self._samples(context, text))) > limit for text in texts]
+    def is_cut(self, sample: Sample) -> bool:
+        return bool(self._lengths([sample])[0] > self._model.encoder.max_positions)
 
 
 @contextmanager

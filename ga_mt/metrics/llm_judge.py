@@ -5,8 +5,8 @@ import json
 import re
 
 from ga_mt.errors import RefusedRequestError
-from ga_mt.metrics.base import Traits
-from ga_mt.metrics.plugins.adapter import PluginMetric, Sample
+from ga_mt.metrics.base import Sample, Traits
+from ga_mt.metrics.plugins.adapter import PluginMetric
 from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.prompts import fill, quoted
 

@@ -1,22 +1,19 @@
 """MetricX-24 (Juraska et al., 2024): an mT5 that predicts error points from 0 to 25."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
 
 from ga_mt.errors import ModelError
-from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.metrics.base import Sample, SampleMetric, Traits
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
 from ga_mt.models.hub import find_metricx
 from ga_mt.models.loading import Pretrained, load_pretrained, read_config, refuse_missing_weights
 from ga_mt.models.sizes import size_of
-from ga_mt.segment import ScoringContext
 
 _WORST = 25
 _SCORE_TOKEN = 250089  # The score is the logit of <extra_id_10> at the first decoder step.
@@ -47,7 +44,7 @@ def _load(name: str, tokenizer: Path, compute: Compute) -> Pretrained:
     return Pretrained(model.files, compute.place(model.network), model.tokenizer)
 
 
-class MetricX(Metric):
+class MetricX(SampleMetric):
     """It reads its texts together, so each pair of a text and a reference costs a pass."""
 
     def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
@@ -68,17 +65,15 @@ class MetricX(Metric):
             scale=_WORST,
         )
 
-    def _rows(self, context: ScoringContext, text: str) -> list[list[int]]:
-        """The token ids of a text's input with each reference, before they are cut."""
-        inputs = [f"source: {context.source} candidate: {text}"]
-        if self.traits.needs_references:
-            inputs = [f"{inputs[0]} reference: {reference}" for reference in context.references]
-        encoded = self._model.tokenizer(inputs, add_special_tokens=False, verbose=False)
-        return list(encoded.input_ids)
+    def _row(self, sample: Sample) -> list[int]:
+        """The input's token ids, before they are cut."""
+        text = f"source: {sample['source']} candidate: {sample['translation']}"
+        if "reference" in sample:
+            text += f" reference: {sample['reference']}"
+        return list(self._model.tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        items = [(context, text) for context, texts in batches for text in texts]
-        rows = [row[:_TOKEN_LIMIT] for item in items for row in self._rows(*item)]
+    def score_samples(self, samples: list[Sample]) -> list[float]:
+        rows = [self._row(sample)[:_TOKEN_LIMIT] for sample in samples]
 
         def run(batch: list[int]) -> Any:
             ids, mask = self._compute.pad([rows[at] for at in batch], 0)
@@ -87,10 +82,7 @@ class MetricX(Metric):
             self._compute.require_finite(output.logits, f"model {self._model.files.name}")
             return output.logits[:, 0].clamp(0, _WORST).tolist()
 
-        pairs = iter(self._compute.in_batches(list(map(len, rows)), run, self._model.network))
-        shares = (context.shares if self.traits.needs_references else (1,) for context, _ in items)
-        means = [sum(share * next(pairs) for share in own) for own in shares]
-        return split_by_batch(np.array(means), batches)
+        return self._compute.in_batches(list(map(len, rows)), run, self._model.network)
 
-    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        return [max(map(len, self._rows(context, text))) > _TOKEN_LIMIT for text in texts]
+    def is_cut(self, sample: Sample) -> bool:
+        return len(self._row(sample)) > _TOKEN_LIMIT

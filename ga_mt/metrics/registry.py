@@ -15,10 +15,7 @@ from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
 from ga_mt.metrics.plugins.command import files_named, load_command_plugin, split_command
-from ga_mt.metrics.plugins.python import (
-    installed_plugins,
-    load_python_plugin,
-)
+from ga_mt.metrics.plugins.python import installed_plugins, load_python_plugin
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, translation_model
 from ga_mt.models.cache import load_once
 from ga_mt.models.hub import (

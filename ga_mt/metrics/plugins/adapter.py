@@ -4,15 +4,13 @@ import math
 import numbers
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ga_mt.errors import InputError, PluginError
-from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
-from ga_mt.segment import ScoringContext
-
-Sample = dict[str, str]
+from ga_mt.metrics.base import Sample, SampleMetric, Traits
 
 _SAMPLES_PER_CALL = 256
 
@@ -43,42 +41,22 @@ def _is_finite(score: Any) -> bool:
     return is_number and bool(abs(score) <= sys.float_info.max)
 
 
-class PluginMetric(Metric):
-    """A plug-in scores one (translation, reference) pair at a time; the mean is taken here."""
-
+class PluginMetric(SampleMetric):
     def __init__(self, name: str, traits: Traits, call: Callable[[list[Sample]], Any]) -> None:
         self.traits = traits
         self._name = name
         self._call = call
-        self._cut_in_last_call: set[tuple[ScoringContext, str]] = set()
+        self._cut_in_last_call: set[tuple[str, ...]] = set()
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        items = [(context, text) for context, texts in batches for text in texts]
-        pairs = [(at, *pair) for at, item in enumerate(items) for pair in self._samples(*item)]
-        means = np.zeros(len(items))
+    def score_samples(self, samples: list[Sample]) -> list[float]:
         self._cut_in_last_call.clear()
-        for start in range(0, len(pairs), _SAMPLES_PER_CALL):
-            batch = pairs[start : start + _SAMPLES_PER_CALL]
-            answers = self._ask([sample for _, _, sample in batch])
-            for (at, share, _), (score, was_cut) in zip(batch, answers, strict=True):
-                means[at] += share * score
-                if was_cut:
-                    self._cut_in_last_call.add(items[at])
-        return split_by_batch(means, batches)
+        starts = range(0, len(samples), _SAMPLES_PER_CALL)
+        return [score for at in starts for score in self._ask(samples[at : at + _SAMPLES_PER_CALL])]
 
-    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        return [(context, text) in self._cut_in_last_call for text in texts]
+    def is_cut(self, sample: Sample) -> bool:
+        return tuple(sample.values()) in self._cut_in_last_call
 
-    def _samples(self, context: ScoringContext, text: str) -> list[tuple[float, Sample]]:
-        sample = {"translation": text}
-        if self.traits.needs_source:
-            sample["source"] = context.source
-        if not self.traits.needs_references:
-            return [(1.0, sample)]
-        references = zip(context.shares, context.references, strict=True)
-        return [(share, {**sample, "reference": reference}) for share, reference in references]
-
-    def _ask(self, samples: list[Sample]) -> list[tuple[float, bool]]:
+    def _ask(self, samples: list[Sample]) -> Sequence[float]:
         answer = self._call([dict(sample) for sample in samples])
         if not isinstance(answer, Mapping):
             answer = {"scores": answer}
@@ -92,7 +70,8 @@ class PluginMetric(Metric):
                     f"metric {self._name} returned {score!r:.60}, not a finite number, "
                     f"for {sample['translation'][:60]!r}"
                 )
-        return list(zip(scores, cut, strict=True))
+        self._cut_in_last_call.update(tuple(each.values()) for each in compress(samples, cut))
+        return scores
 
     def _listed(self, values: Any, what: str, count: int) -> Sequence[Any]:
         values = values.tolist() if hasattr(values, "tolist") else values

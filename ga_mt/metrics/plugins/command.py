@@ -14,7 +14,8 @@ from typing import IO, Any
 import psutil
 
 from ga_mt.errors import InputError, PluginError
-from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits
+from ga_mt.metrics.base import Sample
+from ga_mt.metrics.plugins.adapter import PluginMetric, read_traits
 from ga_mt.plugins import Reference, within
 from ga_mt.redaction import without_values
 

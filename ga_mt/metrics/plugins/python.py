@@ -3,7 +3,8 @@
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from ga_mt.metrics.plugins.adapter import PluginMetric, Sample, read_traits
+from ga_mt.metrics.base import Sample
+from ga_mt.metrics.plugins.adapter import PluginMetric, read_traits
 from ga_mt.plugins import FunctionName, guarded, import_target
 
 ENTRY_POINT_GROUP = "ga_mt.metrics"
