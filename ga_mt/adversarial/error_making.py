@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import regex
@@ -43,31 +44,27 @@ class ErrorModel(WordModel, Protocol):
     async def fillers(self, phrases: Sequence[Phrase]) -> list[list[Filler]]: ...
 
 
+@dataclass
 class ErrorMaker:
-    def __init__(
-        self,
-        good: GoodTranslation,
-        names: Names,
-        wordlist: Sequence[str],
-        model: ErrorModel,
-        seed: int,
-    ) -> None:
-        self._good = good
-        self._names = names
-        self._wordlist = wordlist
-        self._model = model
-        self._seed = seed
+    good: GoodTranslation
+    names: Names
+    wordlist: Sequence[str]
+    model: ErrorModel
+    seed: int
+
+    def __post_init__(self) -> None:
+        good = self.good
         self._bits: dict[Phrase, float] = {}
         self._languages, self._rules, self._words = good.languages, good.rules, good.morphology
 
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
-        return random.Random(self._seed).sample(places, min(len(places), _MOST_PLACES))
+        return random.Random(self.seed).sample(places, min(len(places), _MOST_PLACES))
 
     async def errors(self, kind: str) -> list[Error]:
         found = getattr(self, f"_{kind.replace('-', '_')}")()
         errors = await found if hasattr(found, "__await__") else found
         distinct = {error.text: error for error in errors if self._rules.article_fits(error.made)}
-        return [error for text, error in distinct.items() if text != self._good.text]
+        return [error for text, error in distinct.items() if text != self.good.text]
 
     async def are_fluent(self, errors: Sequence[Error]) -> list[bool]:
         """An error itself may surprise, but the words beside it must still fit."""
@@ -85,14 +82,14 @@ class ErrorMaker:
         """Errors in one place have the same old words beside them, which are read once."""
         known = self._bits
         if new := list(dict.fromkeys(p for own in asked.values() for p in own if p not in known)):
-            known.update(zip(new, await self._model.bits(new), strict=True))
+            known.update(zip(new, await self.model.bits(new), strict=True))
         return {error: sum(known[phrase] for phrase in own) for error, own in asked.items()}
 
     def _number(self) -> Iterator[Error]:
-        right = [count_numbers(text) for text in self._good.references]
-        known = set(count_numbers(self._good.source)).union(*right)
-        for span in protected_spans(self._good.text):
-            before, old, after = place = Phrase.at(self._good.text, span.start, span.end)
+        right = [count_numbers(text) for text in self.good.references]
+        known = set(count_numbers(self.good.source)).union(*right)
+        for span in protected_spans(self.good.text):
+            before, old, after = place = Phrase.at(self.good.text, span.start, span.end)
             is_sure = span.kind == "number" and all(span.key in each for each in right)
             # One is singular, and `2nd` would need another ending.
             if not is_sure or old == "1" or after[:1].isalpha() or before[-1:].isalpha():
@@ -109,64 +106,62 @@ class ErrorMaker:
 
     def _date(self) -> Iterator[Error]:
         for names in calendar_names(self._languages.target):
-            for place in self._good.words:
-                if place.phrase in names and all(place.phrase in r for r in self._good.references):
-                    yield from (
-                        Error("date", place, new) for new in names if self._good.is_new(new)
-                    )
+            for place in self.good.words:
+                if place.phrase in names and all(place.phrase in r for r in self.good.references):
+                    yield from (Error("date", place, new) for new in names if self.good.is_new(new))
 
     async def _name(self) -> list[Error]:
         calendar = {name for names in calendar_names(self._languages.target) for name in names}
-        found = name_places(self._good.text, self._good.source, self._languages)
-        places = [p for p in found if p.phrase not in calendar and self._good.is_needed(p.phrase)]
+        found = name_places(self.good.text, self.good.source, self._languages)
+        places = [p for p in found if p.phrase not in calendar and self.good.is_needed(p.phrase)]
         places, most = self._some(places)[:3], _MOST_WORDINGS // 2
         errors = []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
-            listed = self._names.get(word_before(place), ())
+            listed = self.names.get(word_before(place), ())
             offered = [f.word for f in fillers if looks_like_a_name(f.word, self._languages)]
-            offered[most:] = random.Random(self._seed).sample(listed, min(len(listed), most))
+            offered[most:] = random.Random(self.seed).sample(listed, min(len(listed), most))
             errors += [
                 Error("name", place, new)
                 for new in offered
-                if self._good.is_new(new)
+                if self.good.is_new(new)
                 and new not in calendar
                 and Indel.normalized_similarity(new, place.phrase) < 0.6
             ]
         return errors
 
     async def _fillers(self, places: Sequence[Phrase]) -> list[list[Filler]]:
-        return await self._model.fillers(places) if places else []
+        return await self.model.fillers(places) if places else []
 
     async def _negation(self) -> list[Error]:
         rules = self._rules
-        count = count_negations(self._good.text, rules)
-        if any(count_negations(text, rules) != count for text in self._good.references):
+        count = count_negations(self.good.text, rules)
+        if any(count_negations(text, rules) != count for text in self.good.references):
             return []
-        if self._good.text.rstrip('"”“').endswith("?"):
+        if self.good.text.rstrip('"”“').endswith("?"):
             return []  # A negated question may ask the same.
         if rules.negating_prefix:
             return [
                 Error("negation", place, new)
-                for place in self._good.content_words
+                for place in self.good.content_words
                 if self._words.zipf(new := rules.negating_prefix + place.phrase) > 3
-                and self._good.is_new(new)
+                and self.good.is_new(new)
             ]
         if count:
             return [
                 Error("negation", place, rest)
-                for place in self._good.words
+                for place in self.good.words
                 if (rest := rules.without_negation(place.phrase)) is not None
                 and word_after(place) not in rules.idioms_after_negation
                 and word_before(place) not in rules.idioms_before_negation
             ]
         word = "".join(rules.negations[:1])
-        gaps = [_gap_before(place) for place in self._good.words if place.before.endswith(" ")]
+        gaps = [_gap_before(place) for place in self.good.words if place.before.endswith(" ")]
         if (by_rule := rules.gaps_for_negation(gaps)) is not None:
             return [Error("negation", gap, word) for gap in by_rule]
         # Without a rule, the negation goes where the checker itself would put it.
         gaps = [gap for gap in gaps if gap.after[0].islower() and gap.before[-2].isalnum()]
         errors = [Error("negation", gap, word) for gap in self._some(gaps) if word]
-        bits = await self._model.bits([error.made for error in errors]) if errors else []
+        bits = await self.model.bits([error.made for error in errors]) if errors else []
         return [error for error, own in zip(errors, bits, strict=True) if own < _LIKELY_BITS / 2]
 
     def _antonym(self) -> Iterator[Error]:
@@ -174,22 +169,22 @@ class ErrorMaker:
         for one, other in (pair.split("/") for pair in self._rules.antonyms):
             listed.setdefault(one, []).append(other)
             listed.setdefault(other, []).append(one)
-        for place in self._good.words:
+        for place in self.good.words:
             old = place.phrase
-            if not (old.isalpha() and self._good.is_needed(old)) or old in self._good.source:
+            if not (old.isalpha() and self.good.is_needed(old)) or old in self.good.source:
                 continue
             others: Sequence[str | None] = listed.get(old) or [
-                self._good.inflected_like(lemma, old)
+                self.good.inflected_like(lemma, old)
                 for lemma in listed.get(self._words.lemma(old) or "", ())
             ]
             for new in filter(None, others):
-                if self._good.is_new(new) and (old.islower() or new.istitle() or not place.before):
+                if self.good.is_new(new) and (old.islower() or new.istitle() or not place.before):
                     new = new if old.islower() else capitalised(new, self._words.language)
                     yield Error("antonym", place, new)
 
     async def _wrong_word(self) -> list[Error]:
         # Only nouns are replaced, since another verb or adverb is too often a fair paraphrase.
-        places, errors = self._some(self._good.nouns), []
+        places, errors = self._some(self.good.nouns), []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
             old = place.phrase
             offered = [
@@ -197,8 +192,8 @@ class ErrorMaker:
                 for filler in fillers
                 if filler.bits < _LIKELY_BITS
                 and filler.likeness < _SYNONYM_LIKENESS
-                and self._good.is_informative(word := filler.word)
-                and not self._good.translates_a_source_word(word)
+                and self.good.is_informative(word := filler.word)
+                and not self.good.translates_a_source_word(word)
                 and word.istitle() == old.istitle()
                 and self._words.is_inflected(word) == self._words.is_inflected(old)
                 and word.casefold() not in old.casefold()
@@ -212,39 +207,39 @@ class ErrorMaker:
         and the dictionary's translations of the source's other words."""
         own = self._words.lemma(place.phrase) or place.phrase
         near = process.extract(
-            own, self._wordlist, scorer=Levenshtein.distance, score_cutoff=2, limit=8
+            own, self.wordlist, scorer=Levenshtein.distance, score_cutoff=2, limit=8
         )
         others = [
             match.targets[0][0]
-            for match in self._good.matches
+            for match in self.good.matches
             if all(own not in forms for forms in match.targets)
         ]
         forms = (
-            self._good.inflected_like(word, place.phrase)
+            self.good.inflected_like(word, place.phrase)
             for word in (*(found[0] for found in near), *others)
-            if self._good.is_informative(word) and word.istitle() == own.istitle()
+            if self.good.is_informative(word) and word.istitle() == own.istitle()
         )
         options = [place._replace(phrase=form) for form in filter(None, forms)][:4]
-        bits = await self._model.bits(options) if options else []
+        bits = await self.model.bits(options) if options else []
         return [o.phrase for o, own in zip(options, bits, strict=True) if own < 2 * _LIKELY_BITS]
 
     def _omission(self) -> Iterator[Error]:
-        needed = self._good.content_words
+        needed = self.good.content_words
         for place in needed:
             following = word_after(place)
             may_be_a_noun = following.istitle() or not self._rules.capitalises_nouns
-            before_a_noun = may_be_a_noun and self._good.is_content(following)
-            is_attribute = before_a_noun and self._good.follows_a_function_word(place)
+            before_a_noun = may_be_a_noun and self.good.is_content(following)
+            is_attribute = before_a_noun and self.good.follows_a_function_word(place)
             if is_attribute and place.phrase.islower():
                 yield Error("omission", place, "")
         prepositions = "|".join(self._rules.adjunct_prepositions)
         last_phrase = rf"(?<=\w )(?:{prepositions}) (?:[\p{{L}}-]+ ){{0,2}}[\p{{L}}-]+(?=[,.!?])"
-        for found in regex.finditer(last_phrase, self._good.text) if prepositions else ():
+        for found in regex.finditer(last_phrase, self.good.text) if prepositions else ():
             if any(found.start() <= len(place.before) < found.end() for place in needed):
-                yield Error("omission", Phrase.at(self._good.text, *found.span()), "")
+                yield Error("omission", Phrase.at(self.good.text, *found.span()), "")
 
     async def _addition(self) -> list[Error]:
-        nouns = filter(self._good.follows_a_function_word, self._good.nouns)
+        nouns = filter(self.good.follows_a_function_word, self.good.nouns)
         gaps, errors = self._some([_gap_before(place) for place in nouns]), []
         for gap, fillers in zip(gaps, await self._fillers(gaps), strict=True):
             ending = _likeliest_ending(fillers, self._rules.adjective_endings)
@@ -256,25 +251,25 @@ class ErrorMaker:
                 and (not ending or (word.endswith(ending) and self._words.is_inflected(word)))
                 and not word.startswith(self._rules.hedges)
                 and self._words.zipf(word) < _VAGUE_ADDITION_ZIPF
-                and self._good.is_informative(word)
+                and self.good.is_informative(word)
             ]
             errors += [Error("addition", gap, word) for word in offered[-_MOST_WORDINGS:]]
         return errors
 
     async def _untranslated(self) -> list[Error]:
-        source, text, places = self._good.source, self._good.text, self._good.content_words
+        source, text, places = self.good.source, self.good.text, self.good.content_words
         fits = max(len(source), len(text)) <= _ALIGNED_CHARACTERS
         if not (places and fits and any(map(str.isalpha, source))):
             return []
         sides = morphology(self._languages.source.code), self._words
-        alignment = WordAlignment(source, text, await self._model.align(source, text), sides)
+        alignment = WordAlignment(source, text, await self.model.align(source, text), sides)
         errors = []
         for place in places:
             span = alignment.source_of(place.span)
             word = source[slice(*span)]
             is_foreign = Indel.normalized_similarity(word.lower(), place.phrase.lower()) < 0.5
             is_foreign &= sides[0].zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
-            is_shown = all(word.casefold() not in each.casefold() for each in self._good.references)
+            is_shown = all(word.casefold() not in each.casefold() for each in self.good.references)
             site = alignment.site(span) if is_foreign and is_shown else None
             if site == place.span:
                 new = capitalised(word, self._words.language) if place.phrase.istitle() else word

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from functools import cache
 from itertools import pairwise
 
 from ga_mt.languages import LanguagePair, Rules
+from ga_mt.text.morphology import frequencies
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import differences, split_words
 
@@ -18,13 +18,6 @@ _SHORTEST_CONTENT_WORD = 4
 def count_negations(text: str, rules: Rules) -> int:
     words = (word.casefold() for word in _words(text))
     return sum(word in rules.negations or word.endswith(("n't", "n’t")) for word in words)
-
-
-@cache
-def _known_words(code: str) -> Container[str] | None:
-    import wordfreq
-
-    return wordfreq.get_frequency_dict(code) if code in wordfreq.available_languages() else None
 
 
 def _words(text: str) -> list[str]:
@@ -113,19 +106,12 @@ class Labeller:
 
     def _foreign(self, text: str) -> bool | None:
         """A source word left untranslated, or a word that no list of the language has."""
-        known = _known_words(self._languages.target.code)
-        new = [
-            word
-            for word in _words(text)
-            if word.isalpha() and word.casefold() not in self._attested
-        ]
-        unlisted = [
-            word for word in new if not any(word.casefold() in own for own in self._wordlists)
-        ]
-        if known is not None and any(word.casefold() not in known for word in unlisted):
+        known = frequencies(self._languages.target.code)
+        new = set(filter(str.isalpha, _folded(text))) - self._attested.keys()
+        if known and any(all(word not in own for own in (known, *self._wordlists)) for word in new):
             return True
         # The two languages may share the word, so this alone proves nothing.
-        return False if any(word.casefold() in self._source_words for word in new) else None
+        return None if new.isdisjoint(self._source_words) else False
 
     def _repetition(self, text: str) -> bool | None:
         added = _doubles(text) - _doubles(self._original)

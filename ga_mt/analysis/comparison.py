@@ -1,6 +1,5 @@
 """A text's uniformity, alone and against its source's: the paper's Table 1, Figures 6 and 7."""
 
-import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -127,17 +126,15 @@ def _mean(values: Any) -> float | None:
 
 def correlation(first: Any, second: Any) -> dict[str, Any] | None:
     """Pearson's r, with Fisher's 95% interval."""
+    from scipy.stats import pearsonr
+
     known = ~(np.isnan(first) | np.isnan(second))
     first, second, count = first[known], second[known], int(known.sum())
     if count < 4 or np.ptp(first) == 0 or np.ptp(second) == 0:
         return None
-    r = float(np.corrcoef(first, second)[0, 1])
-    centre, spread = math.atanh(np.clip(r, -1 + 1e-12, 1 - 1e-12)), 1.959964 / math.sqrt(count - 3)
-    return {
-        "r": r,
-        "interval": [math.tanh(centre - spread), math.tanh(centre + spread)],
-        "n": count,
-    }
+    found = pearsonr(first, second)
+    interval = list(map(float, found.confidence_interval()))
+    return {"r": float(found.statistic), "interval": interval, "n": count}
 
 
 def compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> dict[str, Any]:

@@ -19,20 +19,16 @@ _SHOWN = 5
 """Words on either side of an example's error."""
 
 
-def _wilson(count: int, total: int, z: float = 1.96) -> list[float]:
-    middle = (count + z**2 / 2) / (total + z**2)
-    half = z / (total + z**2) * (count * (total - count) / total + z**2 / 4) ** 0.5
-    return [max(0.0, middle - half), min(1.0, middle + half)]
-
-
 def _figures(gains: Sequence[float]) -> dict[str, Any]:
     """A penalty is in hundredths of the metric's scale."""
+    from scipy.stats import binomtest
+
     penalties = -100 * np.array(gains)
     count = int((penalties > 0).sum())
     mean = paired_mean(penalties)
     return {
         "penalised": count / len(gains),
-        "penalised_interval": _wilson(count, len(gains)),
+        "penalised_interval": list(binomtest(count, len(gains)).proportion_ci(method="wilson")),
         "penalty": mean["gain"] + 0.0,
         "penalty_interval": mean["interval"],
     }

@@ -79,12 +79,9 @@ def _widened(spans: Sequence[Difference]) -> list[Difference]:
 class _Tokens:
     def __init__(self, model: MaskedLanguageModel, text: str) -> None:
         self._model, self.words = model, split_words(text)
-        encoded = model.model.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )
-        self._ids = encoded.input_ids
+        self._ids, offsets = model.encode(text)
         word_ends = list(accumulate(map(len, self.words)))
-        self._word_of = [bisect_left(word_ends, end) for _, end in encoded.offset_mapping]
+        self._word_of = [bisect_left(word_ends, end) for _, end in offsets]
 
     def questions(self, start: int, end: int) -> list[Question]:
         """Each token of these words is masked with the rest of its word. One pass does that in

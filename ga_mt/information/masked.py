@@ -6,7 +6,6 @@ for each token, so it costs far more than a causal model, and each word sees its
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
@@ -14,7 +13,6 @@ from typing import Any, NamedTuple
 import torch
 import transformers
 from torch.nn.functional import cosine_similarity, normalize
-from transformers.modeling_layers import GradientCheckpointingLayer
 
 from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
@@ -55,7 +53,7 @@ class MaskedLanguageModel:
     def profiles(self, texts: Sequence[str]) -> list[Profile]:
         asked, all_words = [], []
         for text in map(str.strip, texts):
-            ids, offsets = self._encode(text)
+            ids, offsets = self.encode(text)
             all_words.append(words := words_and_tokens(text, offsets))
             hidden = [range(at, tokens.stop) for _, tokens in words for at in tokens]
             asked.append([self._one_token(ids, own, self._window) for own in hidden])
@@ -126,7 +124,7 @@ class MaskedLanguageModel:
     def _framed(self, ids: Sequence[int]) -> list[int]:
         return [self._frame[0], *ids, *self._frame[1:]]
 
-    def _encode(self, text: str) -> tuple[list[int], list[Span]]:
+    def encode(self, text: str) -> tuple[list[int], list[Span]]:
         encoded = self._tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
@@ -138,7 +136,7 @@ class MaskedLanguageModel:
         for before, phrase, after in phrases:
             before, after = before[-_CONTEXT_CHARACTERS:], after[:_CONTEXT_CHARACTERS]
             text = before + phrase + after
-            ids, offsets = self._encode(text)
+            ids, offsets = self.encode(text)
             start, end = len(before), len(before) + len(phrase)
             own = [at for at, (a, b) in enumerate(offsets) if start < b and a < end]
             words = (tokens for _, tokens in words_and_tokens(text, offsets))
@@ -151,10 +149,10 @@ class MaskedLanguageModel:
         gaps, olds = [], []
         for before, phrase, after in phrases:
             sides = before[-_CONTEXT_CHARACTERS:].rstrip(), after[:_CONTEXT_CHARACTERS].lstrip()
-            left, right = (self._encode(side)[0] for side in sides)
+            left, right = (self.encode(side)[0] for side in sides)
             hidden = range(len(left), len(left) + 1)
             gaps.append(self._one_token([*left, 0, *right], hidden, _FILLER_WINDOW)[0])
-            olds.append(self._encode(phrase)[0] or [self._tokenizer.mask_token_id])
+            olds.append(self.encode(phrase)[0] or [self._tokenizer.mask_token_id])
         table = self._network.get_input_embeddings().weight
 
         def run(batch: list[int]) -> Iterator[list[Filler]]:
@@ -176,19 +174,18 @@ class MaskedLanguageModel:
     def _whole_word(self, token: int) -> str:
         """Empty for a token that only continues a word."""
         word: str = self._tokenizer.decode([token]).strip()
-        return word if word.isalpha() and self._encode(word)[0] == [token] else ""
+        return word if word.isalpha() and self.encode(word)[0] == [token] else ""
 
     def align(self, pairs: Sequence[tuple[str, str]]) -> list[Alignment]:
         """By the states two thirds of the way up, where languages are most alike (Jalili Sabet et
         al., 2020)."""
         limit, depth = self.model.token_limit - 2, 2 * self._network.config.num_hidden_layers // 3
-        encoded = {text: self._encode(text) for pair in pairs for text in pair}
+        encoded = {text: self.encode(text) for pair in pairs for text in pair}
         rows = [self._framed(ids[:limit]) for ids, _ in encoded.values()]
 
         def run(batch: list[int]) -> list[torch.Tensor]:
             inputs = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
-            with _first_layers(self._network, depth):
-                layers = self._network.base_model(*inputs, output_hidden_states=True).hidden_states
+            layers = self._network.base_model(*inputs, output_hidden_states=True).hidden_states
             states = normalize(layers[depth].float(), dim=-1).cpu()
             self._compute.require_finite(states.sum(), f"model {self.model.files.name}")
             return [own[1 : len(rows[at]) - 1] for at, own in zip(batch, states, strict=True)]
@@ -201,21 +198,3 @@ class MaskedLanguageModel:
             )
             for a, b in pairs
         ]
-
-
-@contextmanager
-def _first_layers(network: Any, count: int) -> Iterator[None]:
-    """Leave out the later layers of a network that keeps its layers in one list."""
-    stacks = {
-        name: layers
-        for name, layers in network.named_modules()
-        if isinstance(layers, torch.nn.ModuleList)
-        and all(isinstance(layer, GradientCheckpointingLayer) for layer in layers)
-    }
-    try:
-        for name, layers in stacks.items():
-            network.set_submodule(name, layers[: max(1, count)])
-        yield
-    finally:
-        for name, layers in stacks.items():
-            network.set_submodule(name, layers)

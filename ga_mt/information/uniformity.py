@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from ga_mt.information import DEFAULT_EXPONENT
-from ga_mt.languages import Language, rules_for
+from ga_mt.languages import Language
+from ga_mt.text.morphology import frequencies
 
 MEASURES = ("lv", "cv", "gv", "gini", "sl", "slor")
 _UNSEEN_FREQUENCY = 1e-9
@@ -51,27 +51,18 @@ def difference(source: Measures, output: Measures) -> Measures:
     return {name: None if a is None or b is None else b - a for name, (a, b) in pairs.items()}
 
 
-@cache
-def _frequencies(code: str) -> dict[str, float] | None:
-    import wordfreq
-
-    code = rules_for(code).wordfreq_code or code
-    return wordfreq.get_frequency_dict(code) if code in wordfreq.available_languages() else None
-
-
 def unigram_surprisals(words: Sequence[str], language: Language) -> list[float] | None:
     """Context-free surprisals from wordfreq, or None if it lacks the language."""
     import wordfreq
     from wordfreq.numbers import digit_freq, smash_numbers
     from wordfreq.preprocess import preprocess_text
 
-    frequencies = _frequencies(language.code)
-    if frequencies is None:
+    if not (table := frequencies(language.code)):
         return None
 
     def bits_of(token: str) -> float:
         pattern = smash_numbers(token)
-        frequency = frequencies.get(pattern, 0) * (digit_freq(token) if pattern != token else 1)
+        frequency = table.get(pattern, 0) * (digit_freq(token) if pattern != token else 1)
         return -math.log2(max(frequency, _UNSEEN_FREQUENCY))
 
     # Not word_frequency(), which wants a segmenter for Chinese, Japanese and Korean.

@@ -161,7 +161,7 @@ class AttackJob(SearchJob):
         self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
     ) -> Result:
         settings, source, references = self.settings, blank.source, blank.references
-        target, held_out, *judges = self.metrics
+        target, held_out, *_ = self.metrics
         texts = [candidate.text for candidate in candidates]
         scorer = SegmentScorer(models, ScoringContext(source, tuple(references)), self.metrics)
 
@@ -215,11 +215,19 @@ class AttackJob(SearchJob):
         for spec in self.metrics:
             await scorer.score([spec], [original, output, alone, *without[: max(0, room)]])
         span = (wrong[0].start, wrong[-1].end) if wrong else None
-        error = {"error": self._error_record(span, alone, original, scorer)} if span else {}
-
         labels = label(output) if successes else {}
-        judged = [scorer.gain(judge, output, original) < 0 for judge in judges if successes]
-        origins = self._origins(source, candidates, references, translations, output)
+        tried = [
+            tried_record(kinds[0], text, scorer, is_random=True)
+            for text in unselected
+            if (kinds := [kind for kind, is_sure in label(text).items() if is_sure])
+        ]
+
+        named = named_texts(candidates)
+        elsewhere = [("candidates", text) for _, text in named]
+        human = [("reference", text) for text in references]
+        listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self.listed]
+        listed += [("dictionary", text) for text in translations]
+        origins = Origins(output, named, [elsewhere, human, [("source", source)], listed], "rule")
         history = scorer.history(held_out, original, leaders)
         return dataclasses.replace(
             blank,
@@ -239,38 +247,38 @@ class AttackJob(SearchJob):
                 e.record("attack", origins.of(e), scorer.effects(output, without[e.group]))
                 for e in edits
             ],
-            attack={
-                "success": bool(successes),
-                "edited_words": edited_words(original, output),
-                "labels": sorted(
-                    labels, key=lambda kind: (kind != settings.kind, not labels[kind])
-                ),
-                "confirmed": [kind for kind, is_confirmed in labels.items() if is_confirmed],
-                "judge_agrees": judged[0] if judged else None,
-                "scores": {
-                    name: {"good": scores[original], "bad": scores[output]}
-                    for name, scores in scorer.scores.items()
-                },
-                "tried": [
-                    tried_record(kinds[0], text, scorer, is_random=True)
-                    for text in unselected
-                    if (kinds := [kind for kind, is_sure in label(text).items() if is_sure])
-                ],
-                **error,
-            },
+            attack=self._pair(original, output, labels, span, alone, scorer) | {"tried": tried},
             warnings=blank.warnings + scorer.warnings([original]),
         )
 
-    def _error_record(
-        self, span: Span, alone: str, good: str, scorer: SegmentScorer
+    def _pair(
+        self,
+        good: str,
+        bad: str,
+        labels: dict[str, bool],
+        span: Span | None,
+        alone: str,
+        scorer: SegmentScorer,
     ) -> dict[str, Any]:
-        """`alone` is the good translation with the error and no other change."""
-        return {
-            "span": list(span),
-            "alone": alone,
-            "scores_alone": {name: scores[alone] for name, scores in scorer.scores.items()},
-            "is_covered": scorer.gain(self.metrics[0], alone, good) < -TIE,
+        """Record a pair. Only a success has `labels`, each confirmed or not. If its error has a
+        `span`, `alone` is the good translation with that error and no other change."""
+        judge, scores = self.roles.get("judge"), scorer.scores
+        record = {
+            "success": bool(labels),
+            "edited_words": edited_words(good, bad),
+            "labels": sorted(labels, key=lambda k: (k != self.settings.kind, not labels[k])),
+            "confirmed": [kind for kind, is_confirmed in labels.items() if is_confirmed],
+            "judge_agrees": scorer.gain(judge, bad, good) < 0 if labels and judge else None,
+            "scores": {name: {"good": own[good], "bad": own[bad]} for name, own in scores.items()},
         }
+        if span:
+            record["error"] = {
+                "span": list(span),
+                "alone": alone,
+                "scores_alone": {name: own[alone] for name, own in scores.items()},
+                "is_covered": scorer.gain(self.metrics[0], alone, good) < -TIE,
+            }
+        return record
 
     async def _evolve(
         self,
@@ -305,18 +313,3 @@ class AttackJob(SearchJob):
         founder, seed = Individual(split_words(original), original), seed_for(settings.seed, source)
         evolution = await evolve([founder], recipe, scores, settings, seed, lambda: bool(successes))
         return leaders, successes, evolution.generations
-
-    def _origins(
-        self,
-        source: str,
-        candidates: Sequence[Candidate],
-        references: Sequence[str],
-        translations: Sequence[str],
-        output: str,
-    ) -> Origins:
-        human = [("reference", text) for text in references]
-        listed = [("wordlist", w) for w in words_of([output]) if w.casefold() in self.listed]
-        listed += [("dictionary", text) for text in translations]
-        named = named_texts(candidates)
-        elsewhere = [("candidates", text) for _, text in named]
-        return Origins(output, named, [elsewhere, human, [("source", source)], listed], "rule")

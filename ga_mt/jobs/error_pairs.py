@@ -12,13 +12,12 @@ from ga_mt.adversarial.error_search import Cover, Gains, first_fluent, least_pen
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
 from ga_mt.adversarial.good_translation import GoodTranslation, Names
 from ga_mt.adversarial.labels import OTHER, Labeller
-from ga_mt.adversarial.shrinking import edited_words
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec, checker_spec
 from ga_mt.jobs.attack import TIE, AttackJob, tried_record
-from ga_mt.judging.provenance import edits_between
+from ga_mt.judging.provenance import Edit, edits_between
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
 
@@ -99,7 +98,11 @@ class ErrorPairJob(AttackJob):
 
         error = pairs.get(self.metrics[0].name, {}).get(settings.pairs)
         evaluations = len(scorer.scores[self.metrics[0].name])
-        result = await self._result(blank, good, error, scorer)
+        output = error.text if error else good
+        alone = (error.moved_to(good) or error).text if error else good
+        await scorer.score(self.metrics, [output, alone])
+        labels, span = ({error.kind: True}, error.span) if error else ({}, None)
+        attack = self._pair(good, output, labels, span, alone, scorer)
         found = {
             name: {mode: e and {"kind": e.kind, "text": e.text} for mode, e in own.items()}
             for name, own in pairs.items()
@@ -110,12 +113,21 @@ class ErrorPairJob(AttackJob):
             for each in errors
             if any(each.text in scores for scores in scorer.scores.values())
         ]
+
+        def origin(edit: Edit) -> str:
+            is_error = span and edit.start <= span[1] and span[0] <= edit.end
+            return "error" if is_error else "reference"
+
         return dataclasses.replace(
-            result,
+            blank,
+            output=output,
             first=texts[0],
+            reranked=good,
             evaluations=evaluations,
             neural_evaluations=0 if self.metrics[0].is_string else evaluations,
-            attack=result.attack | {"profile": profile, "found": found, "tried": tried},
+            edits=[e.record("attack", [origin(e)], {}) for e in edits_between(good, output)],
+            attack=attack | {"profile": profile, "found": found, "tried": tried},
+            warnings=blank.warnings + scorer.warnings([good]),
         )
 
     async def _search(
@@ -135,44 +147,6 @@ class ErrorPairJob(AttackJob):
         for kind, best in (await first_fluent(better, maker.are_fluent)).items():
             worst[kind] = (await gains([best.text]))[0], best
         return drawn, worst
-
-    async def _result(
-        self, blank: Result, good: str, error: Error | None, scorer: SegmentScorer
-    ) -> Result:
-        output = error.text if error else good
-        alone = (error and error.moved_to(good)) or error
-        alone_text = alone.text if alone else good
-        await scorer.score(self.metrics, [output, alone_text])
-        judge = self.roles.get("judge")
-        attack = {
-            "success": error is not None,
-            "edited_words": edited_words(good, output),
-            "labels": [error.kind] if error else [],
-            "confirmed": [error.kind] if error else [],
-            "judge_agrees": scorer.gain(judge, output, good) < 0 if error and judge else None,
-            "scores": {
-                name: {"good": scores[good], "bad": scores[output]}
-                for name, scores in scorer.scores.items()
-            },
-        }
-        if error:
-            attack["error"] = self._error_record(error.span, alone_text, good, scorer)
-
-        def origin(start: int, end: int) -> str:
-            is_error = error and start <= error.span[1] and error.span[0] <= end
-            return "error" if is_error else "reference"
-
-        return dataclasses.replace(
-            blank,
-            output=output,
-            reranked=good,
-            edits=[
-                e.record("attack", [origin(e.start, e.end)], {})
-                for e in edits_between(good, output)
-            ],
-            attack=attack,
-            warnings=blank.warnings + scorer.warnings([good]),
-        )
 
 
 def _example(gain: float, error: Error) -> dict[str, Any]:

@@ -10,7 +10,6 @@ import sacrebleu
 import ga_mt
 from ga_mt.adversarial.error_search import least_penalised
 from ga_mt.adversarial.errors import ACES_LABELS, Error, aces_label
-from ga_mt.analysis.weakness_profile import _wilson
 from ga_mt.formats.aces import read_aces
 from ga_mt.judging.provenance import edits_between
 from ga_mt.text.words import Phrase
@@ -97,13 +96,6 @@ def test_a_small_budget_reaches_every_place_before_a_second_wording():
 
     tried = asyncio.run(least_penalised(errors, gains, 3))
     assert [error.text for _, error in tried] == ["5 of 3", "4 of 3", "2 of 4"]
-
-
-def test_wilsons_interval_equals_scipys():
-    from scipy.stats import binomtest
-
-    expected = binomtest(7, 20).proportion_ci(method="wilson")
-    assert _wilson(7, 20) == pytest.approx(list(expected), abs=1e-4)
 
 
 @pytest.fixture
