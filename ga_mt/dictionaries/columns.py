@@ -31,16 +31,12 @@ _NUMBERS = {
 }
 
 
-class Columns(NamedTuple):
-    source: int
-    target: int
-    weight: int | None
-
-
 class Header(NamedTuple):
     row: int
     """Its place among the rows. Those above it are titles."""
-    columns: Columns
+    source: int
+    target: int
+    weight: int | None
 
 
 @cache
@@ -83,7 +79,7 @@ def find_header(path: str, rows: Sequence[Row], languages: LanguagePair) -> Head
         rest = [None if place == source_at else meaning for place, meaning in enumerate(meanings)]
         target_at = _column(rest, target, "target", "term")
         if source_at is not None and target_at is not None:
-            return Header(at, Columns(source_at, target_at, _column(meanings, "weight")))
+            return Header(at, source_at, target_at, _column(meanings, "weight"))
         if at == 0 and named & {source, target, *_ROLES}:
             lacking = languages.source if source_at is None else languages.target
             raise InputError(
@@ -105,39 +101,27 @@ def is_blank(cell: str) -> bool:
     return cell.casefold() in _NO_VALUE
 
 
-def _readings(cell: str) -> dict[str, float]:
-    """The value under each decimal mark that fits."""
-    scale = 100 if cell.endswith("%") else 1
-    return {
-        mark: float(re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(",", "."))
-        / scale
-        for mark, number in _NUMBERS.items()
-        if number.fullmatch(cell)
-    }
+def _value(cell: str, mark: str) -> float:
+    """Read a number with this decimal mark if it fits, and else with the other."""
+    mark = next(each for each in (mark, *_NUMBERS) if _NUMBERS[each].fullmatch(cell))
+    digits = re.sub(rf"[^-+\deE{mark}]", "", cell.replace("−", "-")).replace(",", ".")
+    return float(digits) / (100 if cell.endswith("%") else 1)
 
 
 def read_weights(path: str, cells: Mapping[int, str]) -> dict[int, float]:
     """By line. Whether `1,200` is above a thousand is learnt from the column's other numbers."""
-    readings = {line: _readings(cell) for line, cell in cells.items() if not is_blank(cell)}
-    for line, values in readings.items():
-        if not values:
-            raise InputError(
-                f"{path}, line {line}: the weight {cells[line][:40]!r} is not a number"
-            )
-    marks = {mark for values in readings.values() if len(values) == 1 for mark in values}
-    unclear = [line for line, values in readings.items() if len(set(values.values())) > 1]
-    if unclear and len(marks) != 1:
-        # Only the order is used, so the doubt matters only if that differs.
-        orders = [
-            sorted(readings, key=lambda line: _value(readings[line], mark)) for mark in _NUMBERS
-        ]
-        if orders[0] != orders[1]:
-            raise InputError(
-                f"{path}, line {unclear[0]}: the weight {cells[unclear[0]][:40]!r} could be a "
-                "decimal or thousands; write it without a thousands mark, or with a fourth decimal"
-            )
-    return {line: _value(values, min(marks, default=".")) for line, values in readings.items()}
-
-
-def _value(readings: dict[str, float], mark: str) -> float:
-    return readings[mark] if mark in readings else next(iter(readings.values()))
+    cells = {line: cell for line, cell in cells.items() if not is_blank(cell)}
+    for line, cell in cells.items():
+        if not is_weight(cell):
+            raise InputError(f"{path}, line {line}: the weight {cell[:40]!r} is not a number")
+    marks = [mark for mark in _NUMBERS if all(map(_NUMBERS[mark].fullmatch, cells.values()))]
+    readings = [{at: _value(c, mark) for at, c in cells.items()} for mark in marks or _NUMBERS]
+    first, last = readings[0], readings[-1]
+    # Only the order is used, so a doubt matters only if that differs.
+    if sorted(cells, key=first.__getitem__) != sorted(cells, key=last.__getitem__):
+        line = next(line for line in cells if first[line] != last[line])
+        raise InputError(
+            f"{path}, line {line}: the weight {cells[line][:40]!r} could be a decimal or "
+            "thousands; write it without a thousands mark, or with a fourth decimal"
+        )
+    return first

@@ -5,9 +5,10 @@ import logging
 import os
 import sqlite3
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import platformdirs
 
@@ -15,6 +16,7 @@ from ga_mt.errors import GaMtError
 
 SMALLEST_CACHED_BYTES = 100_000
 _log = logging.getLogger(__name__)
+Built = TypeVar("Built")
 
 
 def _encode(text: str) -> bytes:
@@ -44,9 +46,6 @@ class Index:
         row = self._first_row("SELECT key FROM entries WHERE key >= ? ORDER BY key LIMIT 1", prefix)
         return row is not None and row[0].startswith(_encode(prefix))
 
-    def is_empty(self) -> bool:
-        return not self.has_prefix("")
-
     def _first_row(self, query: str, key: str) -> tuple[bytes] | None:
         try:
             row: tuple[bytes] | None = self.database.execute(query, [_encode(key)]).fetchone()
@@ -74,52 +73,47 @@ def _fingerprint(files: Sequence[Path]) -> bytes:
     return digest.digest()
 
 
-class CachedIndex:
-    """The cache file of one index.
+def cached_index(files: Sequence[Path], purpose: str, build: Callable[[], Built]) -> Index | Built:
+    """Return what `build` makes of the files. If they are large, an index is kept for later runs.
 
-    There is one for each path and purpose, so a changed dictionary leaves no old copy behind.
+    The cache has one file for each path and purpose, so a changed dictionary leaves no old copy.
     """
+    fingerprint = None
+    # The reader reports a file that cannot be read; a pipe has no size and is not read twice.
+    with suppress(OSError):
+        if sum(path.stat().st_size for path in files) >= SMALLEST_CACHED_BYTES:
+            fingerprint = _fingerprint(files)
+    if fingerprint is None:
+        return build()
+    name = hashlib.sha256(os.fsencode(f"{files[0].resolve()} {purpose}")).hexdigest()
+    path = cache_folder().absolute() / f"{name[:32]}.sqlite"
+    with suppress(sqlite3.DatabaseError):  # The file may be missing or cut short.
+        # A file is replaced and never changed, so it needs none of the locks that NFS may lack.
+        uri = f"{path.as_uri()}?mode=ro&immutable=1"
+        database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        if database.execute("SELECT * FROM fingerprint").fetchone() == (fingerprint,):
+            return Index(database, path)
+        database.close()
+    if isinstance(built := build(), Index):
+        built.database.execute("CREATE TABLE fingerprint AS SELECT ?", [fingerprint])
+        _save(built.database, path)
+    return built
 
-    def __init__(self, files: Sequence[Path], purpose: str) -> None:
-        self._path: Path | None = None
-        # The reader reports a file that cannot be read; a pipe has no size and is not read twice.
+
+def _save(database: sqlite3.Connection, path: Path) -> None:
+    # Jobs that build at once write the same bytes, and each rename is whole.
+    draft = path.with_suffix(f".{uuid.uuid4().hex}.draft")
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(database.serialize())
+        draft.replace(path)
+    except OSError as error:
+        _log.warning(
+            "cannot keep a dictionary's index in %s (%s), so every run builds it again; "
+            "set GA_MT_CACHE to a folder that can be written",
+            draft.parent,
+            error.strerror,
+        )
+    finally:
         with suppress(OSError):
-            if sum(path.stat().st_size for path in files) >= SMALLEST_CACHED_BYTES:
-                self._fingerprint = _fingerprint(files)
-                name = hashlib.sha256(os.fsencode(f"{files[0].resolve()} {purpose}")).hexdigest()
-                self._path = cache_folder().absolute() / f"{name[:32]}.sqlite"
-
-    def load(self) -> Index | None:
-        """Return None if the file is missing, out of date or cut short."""
-        if self._path is None:
-            return None
-        with suppress(sqlite3.DatabaseError):
-            # A file is replaced and never changed, so it needs none of the locks that NFS may lack.
-            uri = f"{self._path.as_uri()}?mode=ro&immutable=1"
-            database = sqlite3.connect(uri, uri=True, check_same_thread=False)
-            if database.execute("SELECT * FROM fingerprint").fetchone() == (self._fingerprint,):
-                return Index(database, self._path)
-            database.close()
-        return None
-
-    def save(self, index: Index) -> Index:
-        if self._path is None:
-            return index
-        # Jobs that build at once write the same bytes, and each rename is whole.
-        draft = self._path.with_suffix(f".{uuid.uuid4().hex}.draft")
-        index.database.execute("CREATE TABLE fingerprint AS SELECT ?", [self._fingerprint])
-        try:
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(index.database.serialize())
-            draft.replace(self._path)
-        except OSError as error:
-            _log.warning(
-                "cannot keep a dictionary's index in %s (%s), so every run builds it again; "
-                "set GA_MT_CACHE to a folder that can be written",
-                draft.parent,
-                error.strerror,
-            )
-        finally:
-            with suppress(OSError):
-                draft.unlink()
-        return index
+            draft.unlink()

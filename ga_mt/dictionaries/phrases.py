@@ -13,16 +13,13 @@ from ga_mt.dictionaries.index import Index
 from ga_mt.languages import rules_for
 from ga_mt.text.casing import fold, lower
 from ga_mt.text.morphology import lemmatiser
+from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import LETTER, UNSPACED_SCRIPTS
 
 _INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 # A hyphen counts as a space: `night-train` is `night train`, and `AI-based` holds `AI`.
 _TOKEN = regex.compile(
     rf"{LETTER}+(?:(?:['’\u00ad]|(?<=\d)[.,](?=\d)){LETTER}+)*|(?![-‐‑\s{_INVISIBLE}])\X", regex.V1
-)
-_NOT_PROSE = regex.compile(
-    r"(?:https?://|www\.)[!-~]+|(?<![\w.+-])[\w.+-]*@\w[\w.-]*|</?[A-Za-z][^<>]*>|\{\w+\}",
-    regex.ASCII,
 )
 _PLAIN = str.maketrans({"’": "'"} | dict.fromkeys(_INVISIBLE))
 _ACRONYM = regex.compile(r"(\p{Lu}{2,4})(?:'?s)?").fullmatch
@@ -62,12 +59,12 @@ def words_of(phrase: str) -> list[str]:
 def tokens_of(source: str) -> list[Token]:
     tokens: list[Token] = []
     start = 0
-    for skipped in (*_NOT_PROSE.finditer(source), None):
-        words = _TOKEN.finditer(source, start, skipped.start() if skipped else len(source))
+    for skipped in (*(span for span in protected_spans(source) if span.kind != "number"), None):
+        words = _TOKEN.finditer(source, start, skipped.start if skipped else len(source))
         tokens += (Token(_normalised(word[0]), *word.span()) for word in words)
         if skipped:
-            tokens.append(Token("", *skipped.span()))
-            start = skipped.end()
+            tokens.append(Token("", skipped.start, skipped.end))
+            start = skipped.end
     return tokens
 
 

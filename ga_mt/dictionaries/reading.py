@@ -1,12 +1,12 @@
 """Tell a dictionary's format, and read it with the right reader or from the cache."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from ga_mt.dictionaries.cells import SPACE, find_separator, read_plain_text, split_rows, tidy
 from ga_mt.dictionaries.columns import find_header, is_weight
 from ga_mt.dictionaries.dictd import check_direction, find_dictd, read_dictd
-from ga_mt.dictionaries.index import CachedIndex, Index
+from ga_mt.dictionaries.index import Index, cached_index
 from ga_mt.dictionaries.phrases import DictionaryEntry, index_entries
 from ga_mt.dictionaries.table import read_table
 from ga_mt.errors import InputError
@@ -30,24 +30,25 @@ def read_dictionary(
     dictd = find_dictd(path, forced=format == "dictd") if format in ("auto", "dictd") else None
     if dictd:
         check_direction(dictd, languages)
-    files: Sequence[Path] = dictd or [Path(path)]
-    cached = CachedIndex(files, f"{languages} {'dictd' if dictd else (format, is_glossary)}")
-    if index := cached.load():
+
+    def build() -> Index | PerSentence:
+        if dictd:
+            entries: Iterable[DictionaryEntry] = read_dictd(dictd, languages.target.code)
+        else:
+            text = read_plain_text(path)
+            separator = find_separator(text, _SEPARATORS[format])
+            # A glossary binds the output, so only an explicit format drops its source side.
+            may_be_list = format == "auto" and separator == ";" and not is_glossary
+            if may_be_list and _is_per_sentence(path, text, languages, segments):
+                return _read_per_sentence(path, text, segments)
+            entries = read_table(path, split_rows(path, text, separator), languages, is_glossary)
+        index = index_entries(entries, languages.source.code)
+        if not index.has_prefix(""):
+            raise InputError(f"{path}: the file holds no entries")
         return index
-    if dictd:
-        entries: Iterable[DictionaryEntry] = read_dictd(dictd, languages.target.code)
-    else:
-        text = read_plain_text(path)
-        separator = find_separator(text, _SEPARATORS[format])
-        # A glossary binds the output, so only an explicit format drops its source side.
-        may_be_list = format == "auto" and separator == ";" and not is_glossary
-        if may_be_list and _is_per_sentence(path, text, languages, segments):
-            return _read_per_sentence(path, text, segments)
-        entries = read_table(path, split_rows(path, text, separator), languages, is_glossary)
-    index = index_entries(entries, languages.source.code)
-    if index.is_empty():
-        raise InputError(f"{path}: the file holds no entries")
-    return cached.save(index)
+
+    purpose = f"{languages} {'dictd' if dictd else (format, is_glossary)}"
+    return cached_index(dictd or [Path(path)], purpose, build)
 
 
 def _is_per_sentence(path: str, text: str, languages: LanguagePair, segments: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ga_mt.dictionaries.cells import Row, tidy
-from ga_mt.dictionaries.columns import Columns, find_header, is_blank, is_weight, read_weights
+from ga_mt.dictionaries.columns import Header, find_header, is_blank, is_weight, read_weights
 from ga_mt.dictionaries.phrases import DictionaryEntry
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
@@ -22,10 +22,10 @@ def read_table(
 ) -> list[DictionaryEntry]:
     header = find_header(path, rows, languages)
     if header:
-        columns, labels = header.columns, rows[header.row].cells
+        columns, labels = header, rows[header.row].cells
         rows = [row for row in rows[header.row :] if row.cells != labels]
     else:
-        columns, labels = Columns(0, 1, 2), ["source", "target", "weight"]
+        columns, labels = Header(0, 0, 1, 2), ["source", "target", "weight"]
         rows = _without_margins(rows)
     pairs, weight_cells = [], {}
     for line, found in rows:

@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ga_mt.dictionaries.cells import read_plain_text, tidy
-from ga_mt.dictionaries.index import CachedIndex, Index
+from ga_mt.dictionaries.index import Index, cached_index
 from ga_mt.errors import InputError
 from ga_mt.languages import rules_for
 from ga_mt.text.casing import capitalised, lower
@@ -39,8 +39,7 @@ def read_wordlist(path: str) -> Wordlist:
     dic, aff = Path(f"{stem}.dic"), Path(f"{stem}.aff")
     if aff.is_file() and (stem != path or not Path(path).is_file()):
         load = cache(lambda: _read_hunspell(dic, aff))
-        cached = CachedIndex((dic, aff), "words")
-        index = cached.load() or cached.save(Index.of({"words": load().words()}))
+        index = cached_index((dic, aff), "words", lambda: Index.of({"words": load().words()}))
         wordlist = Wordlist((dic, aff), index.get("words"), load)
     else:
         wordlist = Wordlist((Path(path),), _words(path, read_plain_text(path)))
@@ -84,22 +83,19 @@ def _words(path: str, text: str) -> list[str]:
 
 class Inflector:
     def __init__(self, wordlists: Sequence[Wordlist], words: Collection[str], language: str):
-        self._indexes = [_forms_by_lemma(wordlist, language) for wordlist in wordlists]
+        self._indexes = [
+            cached_index(each.files, f"forms {language}", partial(_forms_by_lemma, each, language))
+            for each in wordlists
+        ]
         self._words, self._language = words, language
-        self._known: dict[str, tuple[str, ...]] = {}
+        self.forms = cache(self._forms)
 
-    def forms(self, phrase: str) -> tuple[str, ...]:
+    def _forms(self, phrase: str) -> tuple[str, ...]:
         """The phrase itself, and then its other forms, the commonest first."""
-        if not self._indexes:
-            return (phrase,)
-        if phrase not in self._known:
-            words = phrase.split(" ")
-            at = 0 if rules_for(self._language).is_head_first else len(words) - 1
-            others = (
-                " ".join([*words[:at], form, *words[at + 1 :]]) for form in self._of_word(words[at])
-            )
-            self._known[phrase] = tuple(dict.fromkeys((phrase, *others)))[:MOST_FORMS]
-        return self._known[phrase]
+        words = phrase.split(" ")
+        at = 0 if rules_for(self._language).is_head_first else len(words) - 1
+        others = (" ".join([*words[:at], f, *words[at + 1 :]]) for f in self._of_word(words[at]))
+        return tuple(dict.fromkeys((phrase, *others)))[:MOST_FORMS]
 
     def _listed(self, lemma: str) -> list[str]:
         return [form for index in self._indexes for form in index.get(lemma)]
@@ -115,9 +111,6 @@ class Inflector:
 
 
 def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
-    cached = CachedIndex(wordlist.files, f"forms {language}")
-    if index := cached.load():
-        return index
     lemma = lemmatiser(language)
     if wordlist.load_hunspell:
         pairs = _hunspell_forms(wordlist.load_hunspell().families(), language)
@@ -130,7 +123,7 @@ def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
     for key, forms in table.items():
         if len(forms) > 1:
             table[key] = sorted(dict.fromkeys(forms), key=zipf, reverse=True)[:MOST_FORMS]
-    return cached.save(Index.of(table))
+    return Index.of(table)
 
 
 def _hunspell_forms(
