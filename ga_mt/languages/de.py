@@ -44,7 +44,7 @@ _CASES_AFTER = {
 }
 _NO_ADJECTIVE = r"(?!(?:oder|aber|über|unter|hinter|immer|ohne|gegen|zwischen|neben|sowie|wie) )"
 _PHRASE = regex.compile(
-    r"(?<![\w-])(?:(?<word>(?i:d(?:er|ie|as|e[mns])|[iva]o?m|beim|zu[mr]|[ia]ns"
+    r"(?:(?<![\w-])|$)(?:(?<word>(?i:d(?:er|ie|as|e[mns])|[iva]o?m|beim|zu[mr]|[ia]ns"
     r"|(?<ein>[kmds]?ein|ihr|unser)(?:e[mnrs]?)?|(?<dies>dies|jed|welch)e[mnrs]?)) "
     # An adjective may have an adverb or a phrase of its own: `die von Ihnen erstellte Seite`.
     r"(?<inner>(?:(?<!, \S+ )(?:vo[nm]|für|i[nm]|mit|auf|zu[mr]|a[nm]|durch) "
@@ -53,7 +53,7 @@ _PHRASE = regex.compile(
     r"(?=\p{Ll}+e[mnrs]? ))?)?"
     rf"(?<adjectives>(?:{_NO_ADJECTIVE}"
     r"[„\"]?(?:\p{Ll}[\p{L}-]+|(?<=^|[.:„\"] ?)\p{L}+)e[mnrs]?,? ){0,3})"
-    r"(?<rest>[„\"]?(?:\p{Lu}{2,} (?:\p{Lu}\S* ){0,2})?(?:\S*-|\p{L}*))$"
+    r"(?<rest>[„\"]?(?:\p{Lu}{2,} (?:\p{Lu}\S* ){0,2})?(?:\S*-)?\w*)$"
 )
 _ENDING = regex.compile(r"e[mnrs]?(?=,? )")
 _RELATIVE = regex.compile(r"((?: \p{Ll}+)?, (?:(\p{Ll}{2,5}) )??)(der|die|das|den|dem)\b")

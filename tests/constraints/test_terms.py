@@ -144,6 +144,7 @@ def test_a_term_is_written_soundly_or_reported_missing(write, source, text, term
         ("Der Wert des [Werts] fehlt.", "Ergebnis", "Der Wert des Ergebnisses fehlt."),
         ("Die vom Amt erstellte [Seite].", "Bericht", "Der vom Amt erstellte Bericht."),
         ("Mit einer sehr langen [Seite].", "Bericht", "Mit einem sehr langen Bericht."),
+        ("Öffne den Web-Start[bericht].", "Seite", "Öffne die Web-Startseite."),
         ("Arbeite mit [Updates].", "Provider", "Arbeite mit Providern."),
         ("Wähle die [Lieferanten].", "Provider", "Wähle die Provider."),
         ("Wähle eine oder mehrere [Ansichten].", "View", "Wähle eine oder mehrere Views."),
