@@ -3,13 +3,11 @@
 `RegressionComet` is for the models that encode each text apart, and `JointComet` for the others.
 """
 
-import hashlib
 import logging
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -28,7 +26,7 @@ from ga_mt.metrics.base import (
     Traits,
     split_by_batch,
 )
-from ga_mt.metrics.embedding import EncodedContext, Readout, SentenceEncoder
+from ga_mt.metrics.embedding import Readout, SentenceEncoder, Vectors, stacked
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
@@ -42,7 +40,7 @@ _REGRESSION = ("RegressionMetric", "ReferencelessRegression")
 
 
 def _readout_of(model: Any) -> Readout:
-    """Mix layers and pool as the checkpoint does, without keeping its encoder alive."""
+    """Mix layers and pool as the checkpoint does."""
     mix, layer, pool = model.layerwise_attention, model.hparams.layer, model.hparams.pool
     padding = model.encoder.tokenizer.pad_token_id
 
@@ -97,7 +95,7 @@ class SplitHead:
 
 @dataclass(frozen=True)
 class _Prepared:
-    encoded: EncodedContext
+    known: Vectors
     source: torch.Tensor
     others: torch.Tensor
     terms: torch.Tensor
@@ -107,38 +105,29 @@ class _Prepared:
 class RegressionComet(Metric):
     """A model that encodes each text apart, such as COMET-22 or the reference-free QE-20."""
 
-    def __init__(
-        self,
-        model: Any,
-        encoder: SentenceEncoder,
-        compute: Compute,
-        signature: str,
-        *,
-        aggregate: bool,
-    ) -> None:
-        needs_references = model.requires_references()
-        if model.layerwise_attention is not None:
-            model.layerwise_attention.to(compute.device)
-        self._head = SplitHead(model.estimator.to(compute.device), has_reference=needs_references)
-        self._encoder = encoder
-        self._readout = encoder.add_readout(_readout_of(model), needs_references=needs_references)
+    def __init__(self, model: Any, compute: Compute, signature: str, *, aggregate: bool) -> None:
+        needs_references, own = model.requires_references(), model.encoder
+        self._head = SplitHead(model.estimator, has_reference=needs_references)
+        self._encoder = SentenceEncoder(
+            own.model, own.tokenizer, own.max_positions - 2, compute, _readout_of(model)
+        )
         self._compute = compute
         self._aggregate = aggregate
         self.traits = Traits(signature, needs_source=True, needs_references=needs_references)
 
     def prepare(self, context: ScoringContext) -> _Prepared:
-        encoded = self._encoder.prepare(context)
-        source = encoded.stack([context.source], self._readout)
+        known = self._encoder.encode(self._beside(context))
+        source = stacked(known, [context.source])
         others, shares = source, source.new_ones(1)
         if self.traits.needs_references:
-            others = encoded.stack(context.references, self._readout)
+            others = stacked(known, context.references)
             shares = source.new_tensor(context.shares)
             if self._aggregate and context.weights:
                 others, shares = (shares @ others)[None], source.new_ones(1)
-        return _Prepared(encoded, source, others, self._head.other_terms(others), shares)
+        return _Prepared(known, source, others, self._head.other_terms(others), shares)
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        vectors = self._encoder.embed([(p.encoded, texts) for p, texts in batches], self._readout)
+        vectors = self._encoder.embed([(p.known, texts) for p, texts in batches])
         scores = [self._estimate(p, rows) for (p, _), rows in zip(batches, vectors, strict=True)]
         return split_by_batch(torch.cat(scores).cpu().double().numpy(), batches)
 
@@ -152,23 +141,23 @@ class RegressionComet(Metric):
         # A pair takes the head about as much memory as a token takes the encoder.
         return torch.stack(self._compute.in_batches([len(prepared.others)] * len(texts), run))
 
+    def _beside(self, context: ScoringContext) -> list[str]:
+        return [context.source, *(context.references if self.traits.needs_references else ())]
+
     def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        references = context.references if self.traits.needs_references else ()
-        return self._encoder.overflows(texts, [context.source, *references])
+        return self._encoder.overflows(texts, self._beside(context))
 
 
-def _place_joint(model: Any, compute: Compute) -> Any:
+def _adapt_joint(model: Any, compute: Compute) -> None:
     def in_full_precision(encoder: Any, inputs: Any, output: dict[str, Any]) -> None:
         """The head stays in fp32 whatever the encoder runs in, since half precision makes ties."""
         output["all_layers"] = [layer.float() for layer in output["all_layers"]]
         compute.require_finite(output["all_layers"][-1].sum(), "a metric's encoder")
 
-    compute.place(model.encoder.model)
     model.encoder.register_forward_hook(in_full_precision)
     decode = model.decode
     # It reads error spans token by token, which would be a transfer from the GPU for each.
     model.decode = lambda probs, ids, offsets: decode(probs.cpu(), ids.cpu(), offsets)
-    return model.to(compute.device)
 
 
 class JointComet(SampleMetric):
@@ -232,14 +221,6 @@ def _quiet() -> Iterator[None]:
         logging.disable(disabled)
 
 
-def _read_checkpoint(name: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the checkpoint's weights, which are memory-mapped, and its options."""
-    _, path = find_comet(name)
-    with explaining_failures(name):
-        contents = torch.load(path, map_location="cpu", weights_only=True, mmap=True)
-        return dict(contents["state_dict"]), dict(contents.get("hyper_parameters", {}))
-
-
 def _construct(name: str, encoder_files: tuple[Path, Path] | None) -> Any:
     """COMET's own loader would ask the hub for the encoder's files, so it is given folders."""
     from comet.encoders import minilm
@@ -263,41 +244,24 @@ def _construct(name: str, encoder_files: tuple[Path, Path] | None) -> Any:
 
 def load_checkpoint(name: str, replacements: Mapping[str, str] | None = None) -> Any:
     encoder_files = find_comet_encoder(name, replacements or {})
-    stored, _ = _read_checkpoint(name)
+    _, path = find_comet(name)
+    with explaining_failures(name):
+        stored = torch.load(path, map_location="cpu", weights_only=True, mmap=True)["state_dict"]
     with _quiet():
         model = _construct(name, encoder_files)
     refuse_missing_weights(name, [key for key, _ in model.named_parameters() if key not in stored])
     return model.eval().requires_grad_(False)
 
 
-def encoder_identity(name: str) -> str:
-    """A hash that is equal for two checkpoints with the same encoder weights and tokeniser."""
-    return _hash_encoder(name, find_comet(name)[0].revision)
-
-
-@cache
-def _hash_encoder(name: str, revision: str) -> str:
-    weights, options = _read_checkpoint(name)
-    digest = hashlib.sha256(
-        f"{options.get('encoder_model')} {options.get('pretrained_model')}".encode()
-    )
-    for key, tensor in sorted(weights.items()):
-        if key.startswith("encoder."):
-            digest.update(tensor.flatten().view(torch.uint8).numpy())
-    return digest.hexdigest()
-
-
 def _load_placed(name: str, compute: Compute, replacements: Mapping[str, str]) -> Any:
     model = load_checkpoint(name, replacements)
     kind = type(model).__name__
-    if kind in _JOINT:
-        return _place_joint(model, compute)
-    if kind not in _REGRESSION:
+    if kind not in (*_JOINT, *_REGRESSION):
         raise ModelError(f"model {name}: COMET's {kind} class is not supported")
-    # Checkpoints with the same encoder keep one copy of it.
-    key = "comet encoder", encoder_identity(name), compute.key
-    model.encoder.model = load_once(key, lambda: compute.place(model.encoder.model))
-    return model
+    model.encoder.model = compute.place(model.encoder.model)
+    if kind in _JOINT:
+        _adapt_joint(model, compute)
+    return model.to(compute.device)
 
 
 def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric:
@@ -309,11 +273,5 @@ def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric
         raise ModelError(f"model {name} cannot score without a reference; use comet:{name}")
     if type(model).__name__ in _JOINT:
         return JointComet(model, compute, signature, as_qe=as_qe)
-
-    own = model.encoder
-    encoder = loader.shared(
-        ("comet", encoder_identity(name)),
-        lambda: SentenceEncoder(own.model, own.tokenizer, own.max_positions - 2, loader.compute),
-    )
     aggregate = loader.settings.aggregate_references
-    return RegressionComet(model, encoder, loader.compute, signature, aggregate=aggregate)
+    return RegressionComet(model, compute, signature, aggregate=aggregate)

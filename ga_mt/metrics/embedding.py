@@ -1,11 +1,9 @@
-"""Sentence embeddings: an encoder that metrics share, and the metric of cosine similarity."""
+"""Sentence embeddings: their encoder, and the metric of cosine similarity."""
 
 import json
 from collections import ChainMap
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 import torch
 import transformers
@@ -21,66 +19,29 @@ from ga_mt.segment import ScoringContext
 
 Readout = Callable[[Sequence[torch.Tensor], torch.Tensor, torch.Tensor], torch.Tensor]
 """A readout pools all layers' states, given the token ids and the mask, into a vector per text."""
-
-
-@dataclass(eq=False)
-class EncodedContext:
-    context: ScoringContext
-    vectors: dict[str, torch.Tensor]
-    """Maps the source and each reference to a matrix with one row per readout."""
-
-    def stack(self, texts: Sequence[str], readout: int) -> torch.Tensor:
-        return torch.stack([self.vectors[text][readout] for text in texts])
+Vectors = dict[str, torch.Tensor]
 
 
 class SentenceEncoder:
-    """One pass of a text encoder serves all the metrics that read sentence vectors from it.
-
-    Only the last call is remembered, so a score never depends on which segments came before it,
-    and memory stays flat.
-    """
-
-    def __init__(self, network: Any, tokenizer: Any, token_limit: int, compute: Compute) -> None:
+    def __init__(
+        self, network: Any, tokenizer: Any, token_limit: int, compute: Compute, readout: Readout
+    ) -> None:
         self._network = network
         self._tokenizer = tokenizer
         self._token_limit = token_limit
         self._compute = compute
-        self._readouts: list[Readout] = []
-        self._needs_references = False
-        self._contexts: WeakValueDictionary[ScoringContext, EncodedContext] = WeakValueDictionary()
-        self._last_call: tuple[list[str], dict[str, torch.Tensor]] = ([], {})
+        self._readout = readout
 
-    def add_readout(self, readout: Readout, *, needs_references: bool) -> int:
-        """Register a metric's way of pooling, and return the row that its vectors will have."""
-        self._needs_references |= needs_references
-        if readout not in self._readouts:
-            self._readouts.append(readout)
-        self._contexts.clear()
-        self._last_call = ([], {})
-        return self._readouts.index(readout)
-
-    def prepare(self, context: ScoringContext) -> EncodedContext:
-        encoded = self._contexts.get(context)
-        if encoded is None:
-            texts = [context.source, *(context.references if self._needs_references else ())]
-            encoded = self._contexts[context] = EncodedContext(context, self._encode(texts))
-        return encoded
-
-    def embed(self, batches: Sequence[PreparedTexts], readout: int) -> list[torch.Tensor]:
-        """Return the vectors of each batch's texts. A batch starts with an `EncodedContext`."""
-        new = [text for encoded, texts in batches for text in texts if text not in encoded.vectors]
-        if new != self._last_call[0]:
-            self._last_call = (new, self._encode(new))
-        fresh = self._last_call[1]
-        return [
-            torch.stack([ChainMap(encoded.vectors, fresh)[text][readout] for text in texts])
-            for encoded, texts in batches
-        ]
+    def embed(self, batches: Sequence[tuple[Vectors, Sequence[str]]]) -> list[torch.Tensor]:
+        """Return the vectors of each batch's texts. A batch starts with those already known."""
+        new = [text for known, texts in batches for text in texts if text not in known]
+        fresh = self.encode(new)
+        return [stacked(ChainMap(known, fresh), texts) for known, texts in batches]
 
     def overflows(self, texts: Sequence[str], others: Sequence[str]) -> list[bool]:
         return overflows(self._tokenizer, self._token_limit, texts, others)
 
-    def _encode(self, texts: Sequence[str]) -> dict[str, torch.Tensor]:
+    def encode(self, texts: Sequence[str]) -> Vectors:
         distinct = list(dict.fromkeys(texts))
         if not distinct:
             return {}
@@ -90,12 +51,16 @@ class SentenceEncoder:
             ids, mask = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
             output = self._network(input_ids=ids, attention_mask=mask, output_hidden_states=True)
             layers = [layer.float() for layer in output.hidden_states]
-            vectors = torch.stack([readout(layers, ids, mask) for readout in self._readouts], dim=1)
+            vectors = self._readout(layers, ids, mask)
             self._compute.require_finite(vectors, "a metric's encoder")
             return vectors
 
         found = self._compute.in_batches(list(map(len, rows)), run, self._network)
         return dict(zip(distinct, found, strict=True))
+
+
+def stacked(vectors: Mapping[str, torch.Tensor], texts: Sequence[str]) -> torch.Tensor:
+    return torch.stack([vectors[text] for text in texts])
 
 
 def overflows(
@@ -136,16 +101,12 @@ class Embedding(Metric):
     """The cosine similarity of a text's embedding to that of the references or the source."""
 
     def __init__(self, name: str, loader: ModelLoader, *, to_source: bool = False) -> None:
-        def load() -> SentenceEncoder:
-            model = load_placed(name, transformers.AutoModel, loader.compute)
-            return SentenceEncoder(
-                model.network, model.tokenizer, model.token_limit, loader.compute
-            )
-
         files = find_transformer(name)
         readout = _readout_of(files)
-        self._encoder = loader.shared(("embedding", name), load)
-        self._readout = self._encoder.add_readout(readout, needs_references=not to_source)
+        model = load_placed(name, transformers.AutoModel, loader.compute)
+        self._encoder = SentenceEncoder(
+            model.network, model.tokenizer, model.token_limit, loader.compute, readout
+        )
         self._to_source = to_source
         self.traits = Traits(
             f"embedding{'-source' if to_source else ''}:{files}",
@@ -153,18 +114,17 @@ class Embedding(Metric):
             needs_references=not to_source,
         )
 
-    def prepare(self, context: ScoringContext) -> tuple[EncodedContext, torch.Tensor]:
-        encoded = self._encoder.prepare(context)
+    def prepare(self, context: ScoringContext) -> tuple[Vectors, torch.Tensor]:
         if self._to_source:
-            return encoded, encoded.vectors[context.source][self._readout]
-        references = encoded.stack(context.references, self._readout)
+            known = self._encoder.encode([context.source])
+            return known, known[context.source]
+        known = self._encoder.encode(context.references)
+        references = stacked(known, context.references)
         # The mean of dot products is the dot product with the mean.
-        return encoded, references.new_tensor(context.shares) @ references
+        return known, references.new_tensor(context.shares) @ references
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        vectors = self._encoder.embed(
-            [(bound[0], texts) for bound, texts in batches], self._readout
-        )
+        vectors = self._encoder.embed([(bound[0], texts) for bound, texts in batches])
         similarities = [rows @ bound[1] for rows, (bound, _) in zip(vectors, batches, strict=True)]
         return split_by_batch(torch.cat(similarities).cpu().double().numpy(), batches)
 

@@ -266,13 +266,7 @@ def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str
     """Metrics with the same key run on one loaded network, and so must live in one process."""
     if spec.is_plugin:
         return spec.family, spec.identity
-    if not spec.is_comet:
-        return FAMILIES[spec.family].network, spec.model
-    if sum(other.is_comet for other in others) == 1:
-        return "comet", spec.identity
-    from ga_mt.metrics.comet import encoder_identity
-
-    return "comet", encoder_identity(spec.model)
+    return FAMILIES[spec.family].network, spec.identity if spec.is_comet else spec.model
 
 
 @cache

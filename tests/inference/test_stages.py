@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import transformers
 
 import ga_mt
 from ga_mt.inference.requests import ModelServer, ScoreRequest
@@ -15,32 +14,6 @@ def servers_for(*names):
     job = TranslationJob.from_settings(LanguagePair.parse("en-de"), settings, has_candidates=True)
     stages = group_into_stages(job.models, job.metrics)
     return [ModelServer(stage, job.languages, settings, 8) for stage in stages]
-
-
-def test_models_with_one_encoder_share_its_passes(tiny_comet, load, example, monkeypatch):
-    names = f"comet:{tiny_comet()}", f"comet:{tiny_comet('ReferencelessRegression')}"
-    segment, texts = (
-        ScoringContext.pseudo(example.sources[0], example.candidates[0]),
-        ("Zug", "Bahn"),
-    )
-    apart = {name: load(name).bind(segment)(texts) for name in names}
-    [server] = servers_for(*names)
-    rows, forward = [], transformers.XLMRobertaModel.forward
-
-    def counting(self, input_ids, **options):
-        rows.append(len(input_ids))
-        return forward(self, input_ids, **options)
-
-    monkeypatch.setattr(transformers.XLMRobertaModel, "forward", counting)
-    [reply] = server.answer([ScoreRequest(names, segment, texts)])
-    assert sum(rows) == 1 + len(segment.references) + len(texts)
-    for name in names:
-        assert [score.value for score in reply[name]] == pytest.approx(apart[name], abs=1e-5)
-
-
-def test_models_with_different_encoders_do_not(tiny_comet):
-    other = tiny_comet(encoder="bert", encoder_model="BERT")
-    assert len(servers_for(f"comet:{tiny_comet()}", f"comet:{other}")) == 2
 
 
 def test_merged_requests_get_their_own_scores(tiny, tiny_comet, example):
