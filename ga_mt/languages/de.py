@@ -37,12 +37,7 @@ _ANTECEDENT_BITS = 3
 _CHANGE_BITS = 2
 _CONTRACTIONS = {"im": "in dem", "am": "an dem", "vom": "von dem", "beim": "bei dem"}
 _CONTRACTIONS |= {"zum": "zu dem", "zur": "zu der", "ins": "in das", "ans": "an das"}
-_CASES_AFTER = {
-    **dict.fromkeys(("für", "durch", "ohne", "gegen", "um", "über", "in", "auf", "an"), (1, 2)),
-    **dict.fromkeys(("mit", "von", "zu", "bei", "nach", "aus", "seit", "vor", "unter"), (1, 2)),
-    "sie": (1, 2),
-}
-_NO_ADJECTIVE = r"(?!(?:oder|aber|über|unter|hinter|immer|ohne|gegen|zwischen|neben|sowie|wie) )"
+_NO_ADJECTIVE = r"(?!(?:oder|aber|über|unter|hinter|immer|ohne|gegen|zwischen|neben|sowie|[dw]ie) )"
 _PHRASE = regex.compile(
     r"(?:(?<![\w-])|$)(?:(?<word>(?i:d(?:er|ie|as|e[mns])|[iva]o?m|beim|zu[mr]|[ia]ns"
     r"|(?<ein>[kmds]?ein|ihr|unser)(?:e[mnrs]?)?|(?<dies>dies|jed|welch)e[mnrs]?)) "
@@ -56,12 +51,10 @@ _PHRASE = regex.compile(
     r"(?<rest>[„\"]?(?:\p{Lu}{2,} (?:\p{Lu}\S* ){0,2})?(?:\S*-)?\w*)$"
 )
 _ENDING = regex.compile(r"e[mnrs]?(?=,? )")
-_RELATIVE = regex.compile(r"((?: \p{Ll}+)?, (?:(\p{Ll}{2,5}) )??)(der|die|das|den|dem)\b")
 _PRONOUN = regex.compile(
     r"\b(?:e[rs]|ih[nmr]|sie)\b(?! \p{Lu}(?!ie\b))|(?<=, (?:\p{Ll}{2,5} )?)d(?:er|ie|as|e[mn])"
     r"(?= (?:Sie\b|\p{Ll}))|(?<=[.!?] )E[rs]\b"
 )
-_CONJUNCTIONS = ("um", "dass", "wenn", "weil", "ob", "und", "aber", "damit", "oder", "wie", "als")
 # A comma or a conjunction between nouns ends no clause.
 _CLAUSE_END = regex.compile(
     r",(?! [\p{Lu}„\"])|[.;:!?](?!\w)| \(| [–-] |$"
@@ -73,10 +66,6 @@ _AFTER_A_LAST_VERB = regex.compile(
     r"|w[eouü]rde|k[aöo]nn|m[uü]ss|möcht|soll|woll|dürf)"
 )
 _AUXILIARY = regex.compile(r"(?i)\b(?:w[euoü]rden?|wird|ist|sind|sein|war|waren|hat|haben?)\b")
-_AFTER_A_SINGULAR_ARTICLE = regex.compile(
-    r"\b(?i:ein(?:e[mnrs]?)?|das|de[ms]|[iva]o?m|zu[mr]|beim|jede[mnrs]?) "
-    rf"(?:{_NO_ADJECTIVE}\p{{Ll}}+e[mnrs]? )*\S*$"
-)
 _BEFORE_A_DATIVE_PLURAL = regex.compile(
     r"\b(?i:mit|von|zu|bei|aus|nach|den|(?:all|dies|ihr|kein)en) (?:\p{Ll}+en )*\S*$"
 )
@@ -99,13 +88,10 @@ class German(Rules):
         return bool(regex.match(rf"[^.!?]* {particle}(?:[^\w ]| und| oder| *[(–-]|$)", rest))
 
     def as_modifier(self, noun: str, old: Phrase) -> str:
-        """Add the link of this compound if it is known, and else that of the noun's others."""
-        zipf, rest, head = morphology("de").zipf, split_words(old.after)[0].strip(), _head(noun)
+        """Add the link that the noun has in its compounds."""
+        zipf, head = morphology("de").zipf, _head(noun)
         if old.after.startswith("-") and not regex.match(r"-(?:,| und| oder)", old.after):
             return f"{noun}s" if _takes_s(noun) else noun
-        known = max(LINKS, key=lambda link: zipf(noun + link + rest))
-        if zipf(noun + known + rest):
-            return noun + known
         if link := "s" * _takes_s(noun) or _weak_ending(head):
             return noun + link
         if (_is_loanword(head) and not morphology("de").lemma(f"{head}en")) or noun.isupper():
@@ -195,7 +181,6 @@ class German(Rules):
         is_nominalised = _is_infinitive(phrase) and _is_noun_at(old)
         is_noun = (_is_noun(head) or is_nominalised) and not old.opens_a_compound
         is_many = _is_plural(old.phrase.split()[-1], default=is_plural)
-        is_many = is_many and not _AFTER_A_SINGULAR_ARTICLE.search(old.before)
         if not is_noun or is_many or _is_plural(head, default=False):
             if is_noun and not _is_plural(head, default=False):
                 options = await _in_their_case(options, head, old, bits)
@@ -356,8 +341,6 @@ async def _genders(noun: str, bits: Bits, expected: str = "") -> list[str]:
         return ["f", "m", "n"]
     if head.endswith(("s", "n")):  # It may be declined. The data would make `Quell` of `Quelle`.
         head = capitalised(morphology("de").lemma(head) or head)
-    if head.endswith("ing") and _is_loanword(head):
-        return ["n", "m", "f"]
     probes = [Phrase("Das ist ", _DEFINITE[g][0], f" {head}.") for g in "mfn"]
     probes += [Phrase("Für ", f"jed{_STRONG[g][1]}", f" {head} gilt das.") for g in "mfn"]
     found = await bits(probes)
@@ -400,16 +383,12 @@ class _NounPhrase:
     def cases(self, gender: str) -> list[int]:
         """Return the cases in which a singular of this gender has these words before it."""
         endings = set(_ENDING.findall(self.adjectives))
-        found = [
+        return [
             case
             for case in range(4)
             if self._determiner_for(gender, case) == self._determiner
             and (self._word or endings <= {self.ending(gender, case)})
         ]
-        before = self._preposition or "".join(self.lead.split()[-1:]).lower()
-        opens = not regex.search(r"\w[^\w.:!?]*$", self.lead) and not self._preposition
-        likely = (0,) if opens and self._word else _CASES_AFTER.get(before, range(4))
-        return [case for case in found if case in likely] or found
 
     def written(self, gender: str, case: int) -> str:
         words = f"{self._preposition} {self._determiner_for(gender, case)}".strip()
@@ -419,16 +398,6 @@ class _NounPhrase:
         adjectives = _ENDING.sub(self.ending(gender, case), self.adjectives)
         words += " " * bool(words) + (self._found["inner"] or "")
         return self.lead + words + adjectives + self.rest
-
-
-def _with_relative_pronoun(new: Phrase, old_gender: str, gender: str) -> Phrase:
-    found = _RELATIVE.match(new.after)
-    if not found or found[2] in _CONJUNCTIONS or found[3] not in _DEFINITE[old_gender][:3]:
-        return new
-    cases = [case for case in range(3) if _DEFINITE[old_gender][case] == found[3]]
-    is_object = found[2] or new.after[found.end() :].startswith(" Sie")
-    pronoun = _DEFINITE[gender][cases[-1] if is_object else cases[0]]
-    return Phrase(new.before, new.phrase + found[1] + pronoun, new.after[found.end() :])
 
 
 async def _with_later_pronouns(new: Phrase, old_gender: str, gender: str, bits: Bits) -> Phrase:
@@ -479,6 +448,5 @@ async def _declined(new: Phrase, old: Phrase, bits: Bits, gender: str) -> list[P
             noun += _genitive_ending(noun)
         changed = before[len(phrase.lead) :] + " ".join([*own, noun])
         option = Phrase(phrase.lead, changed, new.after)
-        option = _with_relative_pronoun(option, old_gender, gender)
         options.append(await _with_later_pronouns(option, old_gender, gender, bits))
     return list(dict.fromkeys(options))

@@ -145,6 +145,7 @@ def test_a_term_is_written_soundly_or_reported_missing(write, source, text, term
         ("Die vom Amt erstellte [Seite].", "Bericht", "Der vom Amt erstellte Bericht."),
         ("Mit einer sehr langen [Seite].", "Bericht", "Mit einem sehr langen Bericht."),
         ("Öffne den Web-Start[bericht].", "Seite", "Öffne die Web-Startseite."),
+        ("Der Tag, an dem die [Seite] kam.", "Bericht", "Der Tag, an dem der Bericht kam."),
         ("Arbeite mit [Updates].", "Provider", "Arbeite mit Providern."),
         ("Wähle die [Lieferanten].", "Provider", "Wähle die Provider."),
         ("Wähle eine oder mehrere [Ansichten].", "View", "Wähle eine oder mehrere Views."),
@@ -169,8 +170,8 @@ def test_german_forms_follow_from_rules_once_the_genders_are_known(text, term, e
 def test_a_word_that_another_source_word_needs_more_is_no_site():
     tokens = Alignment([(0, 5), (6, 11)], [(0, 5), (6, 11)], np.array([[0.8, 0.7], [0.9, 0.3]]))
     alignment = WordAlignment("lemon apple", "Apfel Limes", tokens, (morphology("en"),) * 2)
-    assert alignment.confirmed((0, 5), (0, 5)) is None
-    assert alignment.confirmed((0, 5), (6, 11)) == (6, 11)
+    assert alignment.site((6, 11)) == (0, 5)
+    assert alignment.site((0, 5)) == (6, 11)
 
 
 def test_a_verb_that_clashes_with_a_preposition_is_refused():

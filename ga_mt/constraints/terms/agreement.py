@@ -144,8 +144,6 @@ class Writer:
     def _cased(self, old: Phrase, phrase: str) -> Phrase:
         before, _, after = old
         if would_fuse(before, old.phrase) and self._words.makes_compounds:
-            if phrase.casefold().startswith(first := split_words(before)[-1].strip().casefold()):
-                return Phrase(before[: -len(first)], phrase, after)
             if phrase.isalpha() and phrase[1:].islower():
                 return Phrase(before, phrase.lower(), after)
             return Phrase(f"{before}-", phrase, after)
@@ -154,9 +152,8 @@ class Writer:
         if old.phrase.isupper() or opens_sentence(words, len(lead)) or " " not in old.phrase:
             phrase = fit_case(phrase, words, len(lead), len(words), self._language)
         if would_fuse(old.phrase, after) and self._words.makes_compounds and not phrase.isalpha():
-            return Phrase(
-                before, phrase.replace(" ", "-").rstrip("-"), f"-{after[0].title()}{after[1:]}"
-            )
+            hyphenated = phrase.replace(" ", "-").rstrip("-")
+            return Phrase(before, hyphenated, f"-{after[0].title()}{after[1:]}")
         return with_article(Phrase(before, phrase, after), self._words)
 
     def _article(self, word: str) -> list[str]:

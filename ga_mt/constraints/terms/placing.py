@@ -191,14 +191,12 @@ class TermPlacer:
     ) -> Span | None:
         alignment, span, at = await aligned_near(model, self._source, text, term, self._languages)
         # A word that holds another term may be a compound with room for this one too.
-        spare = self._surplus(text, term)
         taken = [
             (start - at, end - at)
             for start, end in self._taken(text)
-            if (start, end) != spare and not self._words.joints(text[start:end])
+            if not self._words.joints(text[start:end])
         ]
-        site = alignment.site(span, taken)
-        found = site and alignment.confirmed(span, site)
+        found = alignment.site(span, taken)
         return found and (found[0] + at, found[1] + at)
 
     def _known_site(self, text: str, term: DictionaryMatch, lead: Placed) -> Span | None:
@@ -214,20 +212,6 @@ class TermPlacer:
                 return start, end
         if self._is_whole(term) and (bare := text.rstrip(" .:!?。")):
             return 0, len(bare)
-        return self._surplus(text, term)
-
-    def _surplus(self, text: str, term: DictionaryMatch) -> Span | None:
-        """Find another term in this one's place, which the text has more often than the source."""
-        for other in self._terms:
-            places = [t.position for t in self._terms if t.targets == other.targets]
-            found = {*self._finders[other].spans(text)}
-            if other.targets == term.targets or len(found) <= len(places):
-                continue
-            for start, end in sorted(found):
-                middle = (start + end) / 2 / len(text)
-                distances = [abs(middle - (p or 0)) for p in (term.position, *places)]
-                if distances[0] < min(distances[1:]):
-                    return start, end
         return None
 
     def _from_donors(

@@ -52,10 +52,7 @@ class TermFinder:
                 own = words[at : at + len(phrase)]
                 likeness = min(map(self._likeness, (word[0] for word in own), phrase))
                 yield (own[0].start(), own[-1].end()), likeness
-            if len(phrase) > 1 and self._morphology.makes_compounds:
-                joined = phrase[0] + "".join(phrase[1:]).lower()
-                yield from ((w.span(), DOUBTFUL) for w in words if self._likeness(w[0], joined))
-            elif particle := self._rules.separable_particle(phrase[0]):
+            if particle := self._rules.separable_particle(phrase[0]):
                 verb = phrase[0].removeprefix(particle)
                 for word in words:
                     is_verb = self._likeness(word[0], verb) == _SURE

@@ -1,8 +1,8 @@
 """Find the words of a translation that stand for some words of its source."""
 
 from collections.abc import Sequence
-from functools import cache, partial
-from itertools import accumulate, product
+from functools import cache, cached_property, partial
+from itertools import accumulate
 
 import regex
 
@@ -104,7 +104,7 @@ class WordAlignment:
         self._rows = cache(partial(_tokens_in, tokens.source))
         self._columns = cache(partial(_tokens_in, tokens.text))
         self.likeness = cache(self._likeness)
-        self._parts = cache(self._splits)
+        self._parts = [part for unit in self._units for part in self._smallest_parts(unit)]
 
     def _likeness(self, source: Span, target: Span) -> float:
         rows, columns = self._rows(source), self._columns(target)
@@ -127,125 +127,61 @@ class WordAlignment:
 
     def is_shared(self, target: Span, source: Span) -> bool:
         """Whether the word also translates another of the source's words, as a compound does."""
-        others = (unit for unit in self._content if unit != source)
-        return any(self._counterpart(unit, self._units) == target for unit in others)
+        others = (partial(self.likeness, word) for word in self._content if word != source)
+        return any(overlap(max(self._parts, key=likeness), target) for likeness in others)
 
-    def _splits(self, unit: Span) -> list[tuple[Span, Span]]:
+    def _smallest_parts(self, unit: Span) -> list[Span]:
         start, end = unit
         word, zipf = self._text[start:end], self._words.zipf
-        if zipf(word) >= _OWN_WORD_ZIPF:
-            return []
 
         def rarer_part(at: int) -> float:
             return min(zipf(word[at:]), max(zipf(word[:at].removesuffix(link)) for link in LINKS))
 
-        joints = sorted(self._words.joints(word), key=rarer_part, reverse=True)[:4]
-        return [((start, start + at), (start + at, end)) for at in joints]
+        if zipf(word) >= _OWN_WORD_ZIPF or not (joints := self._words.joints(word)):
+            return [unit]
+        joint = start + max(joints, key=rarer_part)
+        return self._smallest_parts((start, joint)) + self._smallest_parts((joint, end))
 
-    def _smallest_parts(self, unit: Span) -> list[Span]:
-        halves = next(iter(self._parts(unit)), ())
-        return [part for half in halves for part in self._smallest_parts(half)] or [unit]
-
-    def confirmed(self, term: Span, site: Span) -> Span | None:
-        """Match source words one to one with the parts of the text's words. Return the site if it
-        is the term's and no neighbour's, with any end of its compound that is the term's too."""
+    @cached_property
+    def _matched(self) -> dict[Span, Span]:
+        """Match the parts of the text's words one to one with the source's words."""
         from scipy.optimize import linear_sum_assignment
 
-        words = self._source_units
-        parts = [part for unit in self._units for part in self._smallest_parts(unit)]
-        table = [[self.likeness(word, part) for part in parts] for word in words]
-        rows, columns = linear_sum_assignment(table, maximize=True)
-        pairs = [(words[row], parts[column]) for row, column in zip(rows, columns, strict=True)]
-        theirs = [
-            part
-            for word, part in pairs
-            if word in self._content and not overlap(word, term) and self._is_near(word, term)
-        ]
-        is_own = any(overlap(word, term) and overlap(part, site) for word, part in pairs)
-        if not is_own or any(overlap(part, site) for part in theirs):
-            return None
-        whole = [unit for unit in self._units if overlap(unit, site)]
-        head, tail = (whole[0][0], site[0]), (site[1], whole[-1][1])
-        keeps_head, keeps_tail = (
-            any(overlap(part, end) for part in theirs) or not overlap(self.source_of(end), term)
-            for end in (head, tail)
-        )
-        return head[keeps_head], tail[not keeps_tail]
-
-    def _is_near(self, word: Span, term: Span) -> bool:
-        return len(self._source[min(word[1], term[1]) : max(word[0], term[0])].split()) <= 1
-
-    def _counterpart(self, source: Span, units: Sequence[Span]) -> Span:
-        def score(unit: Span) -> float:
-            parts = [unit, *(part for pair in self._parts(unit) for part in pair)]
-            return max(self.likeness(source, part) for part in parts)
-
-        return max(units, key=score)
+        table = [[self.likeness(word, part) for word in self._source_units] for part in self._parts]
+        pairs = zip(*linear_sum_assignment(table, maximize=True), strict=True)
+        return {self._parts[row]: self._source_units[column] for row, column in pairs}
 
     def site(self, term: Span, taken: Sequence[Span] = ()) -> Span | None:
-        """The words, or the part of a compound, that are this span's nearest, and whose it is."""
+        """The words, or the parts of a compound, that stand for this span of the source."""
         own = [unit for unit in self._source_units if overlap(term, unit)]
         own = [unit for unit in own if unit in self._content] or own
-        free = [u for u in self._units if not any(overlap(u, span) for span in taken)]
+        free = [part for part in self._parts if not any(overlap(part, span) for span in taken)]
         free = _content(self._text, free, self._words) or free
-        if not (own and free):
-            return None
         others = [unit for unit in self._content if unit not in own]
-        claimed = {unit: self._counterpart(unit, free) for unit in others}
+        if not (found := [part for part in free if self._matched.get(part) in own]):
+            return None
 
-        def is_own(span: Span) -> bool:
-            return max([*own, *others], key=lambda unit: self.likeness(unit, span)) in own
+        def is_own(part: Span, rivals: Sequence[Span] = others) -> bool:
+            return max([*own, *rivals], key=lambda unit: self.likeness(unit, part)) in own
 
-        # A word that is another source word's, and no compound, is not the term's as well.
-        theirs = {
-            unit
-            for word, unit in claimed.items()
-            if self.source_of(unit) == word and not self._parts(unit)
-        }
-        open_units = [unit for unit in free if unit not in theirs] or free
-        found = sorted({self._counterpart(unit, open_units) for unit in own})
-        best = max(found, key=lambda unit: self.likeness(term, unit))
-        found = [unit for unit in found if unit == best or is_own(unit)]
-        # Words that the source word has become together: "área de trabajo" for "workspace".
-        spare = [u for u in free if u not in claimed.values() and u not in found and is_own(u)]
-        if any(self.source_of(counterpart) != unit for unit, counterpart in claimed.items()):
-            spare = []  # One of them may translate the word that has found no counterpart.
-        start, end = self._joined(best, found, spare, free)
-        # A compound may hold the translation of a neighbouring source word too.
-        sharing = [
-            unit
-            for unit, counterpart in claimed.items()
-            if self._is_near(unit, term)
-            and (counterpart == best or self.source_of(counterpart) != unit)
-        ]
+        best = max(found, key=lambda part: self.likeness(term, part))
+        whole = next(unit for unit in self._units if overlap(unit, best))
+        if whole == best and not is_own(best):
+            return None
+        spare = []
+        if self._words.makes_compounds:
+            # A compound keeps only the parts that translate the term's neighbours.
+            gaps = {u: self._source[min(u[1], term[1]) : max(u[0], term[0])] for u in others}
+            near = [unit for unit, gap in gaps.items() if len(gap.split()) <= 1]
+            spare = [part for part in free if overlap(part, whole) and is_own(part, near)]
+        elif all(self.source_of(p) == word for p, word in self._matched.items() if word in others):
+            # All else is accounted for, so one word may have become several: "área de trabajo".
+            spare = [part for part in free if part not in self._matched and is_own(part)]
+        return self._joined(best, [*filter(is_own, found), *spare], free)
 
-        def is_in(word: Span, part: Span) -> bool:
-            return overlap(part, self._counterpart(word, self._smallest_parts(best)))
-
-        if (start, end) == best and (part := self._own_part(best, own, sharing)):
-            while smaller := self._own_part(part, own, [u for u in sharing if is_in(u, part)]):
-                part = smaller
-            return part
-        return (start, end) if is_own(best) else None
-
-    def _own_part(self, unit: Span, own: Sequence[Span], sharing: Sequence[Span]) -> Span | None:
-        term = own[0][0], own[-1][1]
-        gains: dict[Span, float] = {}
-        for pair, other in product(self._parts(unit), sharing):
-            for mine, theirs in (pair, pair[::-1]):
-                straight = self.likeness(term, mine) + self.likeness(other, theirs)
-                crossed = self.likeness(term, theirs) + self.likeness(other, mine)
-                rival = max(self.likeness(word, theirs) for word in own)
-                if straight > crossed and self.likeness(other, theirs) > rival:
-                    gains[mine] = max(straight, gains.get(mine, straight))
-        return max(gains, key=gains.__getitem__, default=None)
-
-    def _joined(
-        self, best: Span, found: Sequence[Span], spare: Sequence[Span], free: Sequence[Span]
-    ) -> Span:
-        """`best`, with the found words that only function words part from it."""
+    def _joined(self, best: Span, wanted: Sequence[Span], free: Sequence[Span]) -> Span:
+        """`best`, with the wanted parts that only function words part from it."""
         first = last = free.index(best)
-        wanted = [*found, *(() if self._words.makes_compounds else spare)]
 
         def adjoins(left: int, right: int) -> bool:
             between = self._text[free[left][1] : free[right][0]]
