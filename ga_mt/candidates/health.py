@@ -128,12 +128,9 @@ class HealthCheck:
         for at in self._sources:
             bad = {finding.system for finding in findings if finding.leaves_out(at)}
             for place, c in enumerate(self._segments[at].candidates):
-                if (
-                    c.text.strip()
-                    and _name(c, place) not in bad
-                    and (c.origin or place < _MOST_UNNAMED)
-                ):
-                    systems.setdefault(_name(c, place), {}).setdefault(at, c.text)
+                name = _name(c, place)
+                if c.text.strip() and name not in bad and (c.origin or place < _MOST_UNNAMED):
+                    systems.setdefault(name, {}).setdefault(at, c.text)
         return systems
 
     def findings(self, locate: Locate = by_segment) -> list[Finding]:
@@ -218,5 +215,5 @@ def _other_language(lines: Lines, expected: Language) -> tuple[str, int] | None:
         for start in starts
     ]
     [(found, count)] = Counter(guesses).most_common(1)
-    is_usual = found and 2 * count > len(guesses)
+    is_usual = 2 * count > len(guesses)
     return (found, places[starts[guesses.index(found)]]) if found and is_usual else None

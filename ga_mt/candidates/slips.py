@@ -17,12 +17,13 @@ from itertools import chain, pairwise, takewhile
 from statistics import fmean, median
 
 import numpy as np
-import regex
+
+from ga_mt.text.words import size
 
 Lines = Mapping[int, str]
 """One system's translations, by segment. Blank ones are left out."""
 
-_OFFSETS = [sign * size for size in range(1, 9) for sign in (1, -1)]
+_OFFSETS = [sign * step for step in range(1, 9) for sign in (1, -1)]
 _MOST_PEERS = 10
 _UNRELATED = 0.25
 """Two translations of one source nearly always share more of their words than this."""
@@ -36,7 +37,6 @@ _FOR_A_MAJORITY = 3.0
 _PROOF = 5.0
 
 _WORDS = re.compile(r"\w+").findall
-_HAN = regex.compile(r"\p{Han}").findall
 # Numbers, the starts of names and cognates, and some punctuation tend to survive translation.
 _ANCHORS = re.compile(r"\d+|(?<![^\W\u3000-\ud7ff])[^\W\d\u3000-\ud7ff]{4}|[?!:(%#@]|\.$").findall
 
@@ -104,8 +104,7 @@ class _Fit:
 
 
 def _log_length(text: str) -> float:
-    """A Chinese character says about as much as three letters."""
-    return math.log(len(text) + (0 if text.isascii() else 2 * len(_HAN(text))) + 10)
+    return math.log(size(text) + 10)
 
 
 def _anchors(text: str) -> set[str]:
@@ -151,9 +150,8 @@ class SlipSearch:
                 starts.setdefault(name, stretch[0])
                 alone = {at for at in stretch if self._guide[at] == name} - self._repeated
                 unsettled += stretch if lead > -_CLEAR_LEAD else alone
-        return Slips(
-            by_system, starts, min(((at, self._guide[at]) for at in unsettled), default=None)
-        )
+        first = min(((at, self._guide[at]) for at in unsettled), default=None)
+        return Slips(by_system, starts, first)
 
     def _believed(self, at: int) -> str:
         return self._systems[self._guide[at]][at]
@@ -245,9 +243,8 @@ class SlipSearch:
 
     def _votes(self, stretch: list[int], step: int) -> Iterator[bool]:
         for own in list(self._systems.values())[:_MOST_PEERS]:
-            yield self._fit.is_elsewhere(
-                {at: own.get(at, self._believed(at)) for at in stretch}, step
-            )
+            lines = {at: own.get(at, self._believed(at)) for at in stretch}
+            yield self._fit.is_elsewhere(lines, step)
 
 
 def _stretches(

@@ -4,18 +4,17 @@ MBR rewards agreement, so two alike wrong candidates would outvote three varied 
 source shows where a text may have too much or too little, and the other candidates confirm it.
 """
 
-import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import chain, combinations, islice
+from itertools import chain, combinations
 
 import regex
 
 from ga_mt.languages import LanguagePair
-from ga_mt.text.chat_replies import mentions_of_translating
+from ga_mt.text.chat_replies import speaks_of_translating
 from ga_mt.text.language_id import other_language, stray_words
-from ga_mt.text.sentences import clauses, statements
+from ga_mt.text.sentences import clauses, has_more_clauses, statements
 from ga_mt.text.words import size
 
 _MOST_COMPARED = 32
@@ -44,7 +43,7 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
     def is_confirmed(text: str, side: int) -> bool:
         """Whether most have more clauses than a text (or fewer, for -1), mostly for that reason."""
         pairs = {other: (other, text)[::side] for other in shares}
-        pairs = {other: pair for other, pair in pairs.items() if _has_more(*pair)}
+        pairs = {other: pair for other, pair in pairs.items() if has_more_clauses(*pair)}
         return by_most(pairs.__contains__) and (
             sum(shares[other] * (1 if adds_to(*pair) else -1) for other, pair in pairs.items()) > 0
         )
@@ -83,7 +82,7 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
     def is_foreign(text: str) -> bool:
         """Whether it speaks of translating, strays into another script, or echoes the source."""
         return bool(
-            mentions_of_translating(text) > mentions_of_translating(source)
+            speaks_of_translating(text, source)
             or stray_words(text, source, languages)
             or any(
                 part in source and other_language(part, languages.target)
@@ -119,10 +118,6 @@ def padded(candidates: Sequence[str]) -> set[str]:
     return {text for text, own in shared.items() if own != words[text] and own in words.values()}
 
 
-def _has_more(text: str, other: str) -> bool:
-    return any(len(split(text)) > len(split(other)) for split in (statements, clauses))
-
-
 def ngrams_of(text: str, order: int) -> set[str]:
     """A Chinese character has a meaning of its own, so it counts beside the n-grams."""
     text = text.casefold()
@@ -130,29 +125,17 @@ def ngrams_of(text: str, order: int) -> set[str]:
     return found.union(_HAN(text)) if order == 2 else found
 
 
-def _are_all_linked(heads: Sequence[str], order: int) -> bool:
-    """A quick proof that no text is unrelated: each has enough of the first one's n-grams."""
-    first, *others = heads
-    ngrams = {first[at : at + order] for at in range(len(first) - order + 1)}
-    for other in others:
-        needed = math.ceil(_UNRELATED * (len(first) + len(other)) / 2)
-        shared = (ngram for ngram in ngrams if ngram in other)
-        if not any(islice(shared, needed, None)):
-            return False
-    return True
-
-
 def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
     """Join the most alike texts until a cluster has the majority (single linkage), and return
     the texts whose link to that cluster is far weaker than the links inside it."""
-    heads = {text: text[:_COMPARED_CHARACTERS].casefold() for text in shares}
-    if _are_all_linked(list(heads.values()), order):
-        return []
-    ngrams = {text: ngrams_of(head, order) for text, head in heads.items()}
-    links = [
-        (2 * len(ngrams[a] & ngrams[b]) / (len(ngrams[a]) + len(ngrams[b])), a, b)
-        for a, b in combinations(sorted(shares), 2)
-    ]
+    ngrams = {text: ngrams_of(text[:_COMPARED_CHARACTERS], order) for text in shares}
+
+    def likeness_of(a: str, b: str) -> float:
+        return 2 * len(ngrams[a] & ngrams[b]) / (len(ngrams[a]) + len(ngrams[b]))
+
+    if all(likeness_of(min(shares), text) >= _UNRELATED for text in shares):
+        return []  # Most segments end here, without a look at every pair.
+    links = [(likeness_of(a, b), a, b) for a, b in combinations(sorted(shares), 2)]
     clusters = {text: {text} for text in shares}
     majority, weakest = None, 0.0
     for likeness, a, b in sorted(links, reverse=True):

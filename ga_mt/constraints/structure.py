@@ -45,10 +45,8 @@ class Structure:
         self.in_source = self.found(source)
 
     def _find(self, text: str) -> Counter[Item]:
-        found = Counter[Item]()
         spans = [span for span in protected_spans(text) if span.kind not in ("number", "entity")]
-        if spans:
-            found.update((s.kind, s.key) for s in spans if not self.may_be_prose(s.key))
+        found = Counter((s.kind, s.key) for s in spans if not self.may_be_prose(s.key))
         if "<" in text:
             words = _WORD_IN_BRACKETS.finditer(text)
             found[_WORD_TAG] = sum(self.may_be_prose(word[0]) for word in words)
@@ -67,8 +65,6 @@ class Structure:
             found[JSON_SYNTAX], found[_JSON_KEYS] = outline is not None, outline == self._outline
         elif "\n" in text and not self._has_branches:
             found[_LINE_BREAK] = sum(bool(line.strip()) for line in text.split("\n")) - 1
-        if not found:
-            return found
         return Counter(list(+found)) if self._has_branches else +found
 
     def may_be_prose(self, tag: str) -> bool:

@@ -12,7 +12,7 @@ from ga_mt.languages import Language
 from ga_mt.text.json_text import parsed_json
 from ga_mt.text.language_id import other_language
 from ga_mt.text.morphology import commonness
-from ga_mt.text.sentences import clauses, statements
+from ga_mt.text.sentences import clauses, has_more_clauses
 from ga_mt.text.words import size
 
 _REASONING = (
@@ -134,14 +134,11 @@ def _has_counterpart(cut: str, rest: str, source: str, target: Language, *, is_l
     whole = rest + cut if is_last else cut + rest
     if len(_COLON.findall(rest)) < len(_COLON.findall(source)) <= len(_COLON.findall(whole)):
         return True
-    if mentions_of_translating(cut) and mentions_of_translating(whole) > mentions_of_translating(
-        source
-    ):
+    if _mentions(cut) and speaks_of_translating(whole, source):
         return False
-    has_room = any(len(split(rest)) < len(split(source)) for split in (statements, clauses))
     edges = accumulate(map(size, clauses(source)[:: -1 if is_last else 1][:-1]))
     is_alike = any(edge / _LARGEST_RATIO < size(cut) < edge * _LARGEST_RATIO + 15 for edge in edges)
-    return has_room and is_alike and not other_language(cut, target)
+    return has_more_clauses(source, rest) and is_alike and not other_language(cut, target)
 
 
 def _without_preamble(text: str, source: str, target: Language) -> str:
@@ -167,9 +164,7 @@ def _is_preamble(opening: str, text: str, source: str, target: Language) -> bool
     # In a translation into English, "Here is the plan:" may be just that.
     if label in target.names or (_ASSENT.match(opening) and target.code != "en"):
         return True
-    if mentions_of_translating(text) <= mentions_of_translating(
-        source
-    ) or not mentions_of_translating(label):
+    if not (_mentions(label) and speaks_of_translating(text, source)):
         return False
     words = _WORDS(label)
     if "\n" in opening or any(name[:5] in label for name in target.names):
@@ -179,14 +174,19 @@ def _is_preamble(opening: str, text: str, source: str, target: Language) -> bool
     if not target.uses_spaces and not label.isascii():
         return len(label) <= _LONGEST_UNSPACED_LABEL
     # "The translation is:" has only common words, and says nothing more about the translation.
-    at = next((at for at, word in enumerate(words) if mentions_of_translating(word)), len(words))
+    at = next((at for at, word in enumerate(words) if _mentions(word)), len(words))
     zipfs = [commonness(code, "small") for code in (target.code, "en")]
-    others = (word for word in words if not mentions_of_translating(word))
+    others = (word for word in words if not _mentions(word))
     return len(words) - at <= 3 and all(max(z(w) for z in zipfs) >= _COMMON_ZIPF for w in others)
 
 
+def speaks_of_translating(text: str, source: str) -> bool:
+    """Whether it does so more often than its source."""
+    return _mentions(text) > _mentions(source)
+
+
 @lru_cache(256)
-def mentions_of_translating(text: str) -> int:
+def _mentions(text: str) -> int:
     return len(_TRANSLATION.findall(text) + _TRANSLATED.findall(_TRANSLATION.sub("", text)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import regex
 
 _FENCED = regex.compile(r"(?s)\s*```\w*(.*)```\s*").fullmatch
+_STRING = regex.compile(r'"(?:[^"\\]|\\.)*+"(:?)')
 
 
 def parsed_json(text: str) -> dict[str, Any] | list[Any] | None:
@@ -20,16 +21,8 @@ def parsed_json(text: str) -> dict[str, Any] | list[Any] | None:
     return document
 
 
-def json_outline(text: str) -> list[object] | None:
-    """All of a JSON document that a translation leaves alone: everything but its strings."""
+def json_outline(text: str) -> str | None:
+    """All of a JSON document that a translation leaves alone: everything but its string values."""
     if (document := parsed_json(text)) is None:
         return None
-    outline: list[object] = []
-    waiting: list[Any] = [document]
-    for value in waiting:
-        if isinstance(value, dict | list):
-            outline.append(tuple(value) if isinstance(value, dict) else [len(value)])
-            waiting += value.values() if isinstance(value, dict) else value
-        else:
-            outline.append(str if isinstance(value, str) else repr(value))
-    return outline
+    return _STRING.sub(lambda string: string[0] if string[1] else '""', json.dumps(document))

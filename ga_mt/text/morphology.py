@@ -80,12 +80,12 @@ def frequencies(language: str, wordlist: str = "best") -> dict[str, float]:
 def commonness(language: str, wordlist: str = "best") -> Callable[[str], float]:
     """The Zipf value of a phrase's rarest word: about 7 for `the`, and 0 if unknown."""
     table = frequencies(language, wordlist)
-    return lambda phrase: (
-        9
-        + math.log10(
-            min(table.get(word, 1e-9) for word in lower(phrase, language).casefold().split())
-        )
-    )
+
+    def zipf(phrase: str) -> float:
+        words = lower(phrase, language).casefold().split()
+        return 9 + math.log10(min(table.get(word, 1e-9) for word in words))
+
+    return zipf
 
 
 class Morphology:

@@ -1,7 +1,6 @@
 """The values that a written number can have in a language, by CLDR's data."""
 
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -54,26 +53,10 @@ def _locale(code: str, script: str | None = None, territory: str | None = None) 
         return _locale(code, None, territory) if script else None
 
 
-def _locales(language: Language) -> Iterator["Locale"]:
-    """The language's usual one, and then those of the countries where it is official."""
-    yield from filter(None, [_locale(language.code, language.script)])
-    regional = (_locale(language.code, language.script, t) for t in _countries(language.code))
-    yield from filter(None, regional)
-
-
-@cache
-def _countries(code: str) -> list[str]:
-    from babel.core import get_global
-    from babel.languages import get_official_languages
-
-    countries = get_global("territory_languages")
-    return [c for c in countries if code in get_official_languages(c, de_facto=True)]
-
-
-def _parse(written: str, locale: "Locale") -> str | None:
+def _parse(written: str, locale: "Locale | None") -> str | None:
     from babel.numbers import NumberFormatError, parse_decimal
 
-    for system in dict.fromkeys(["latn", *locale.number_symbols]):
+    for system in dict.fromkeys(["latn", *locale.number_symbols]) if locale else ():
         if system == "latn" or not written.isascii():
             try:
                 return _key(parse_decimal(written, locale, strict=True, numbering_system=system))
@@ -83,15 +66,16 @@ def _parse(written: str, locale: "Locale") -> str | None:
 
 
 @lru_cache(4096)
-def _in_usual_locale(written: str, language: Language) -> str | None:
-    locale = _locale(language.code, language.script)
-    return _parse(written, locale) if locale else None
-
-
-@lru_cache(4096)
 def other_values(written: str, language: Language) -> frozenset[str]:
     """Of its digits, in any country: `1,500` is 1.5 in Spain and 1500 in Mexico."""
-    locales = _locales(language) if _MAY_BE_GROUPED(written) else ()
+    from babel.core import get_global
+    from babel.languages import get_official_languages
+
+    if not _MAY_BE_GROUPED(written):
+        return frozenset()
+    everywhere = get_global("territory_languages")
+    countries = (c for c in everywhere if language.code in get_official_languages(c, de_facto=True))
+    locales = (_locale(language.code, language.script, country) for country in (None, *countries))
     return frozenset(filter(None, (_parse(written, locale) for locale in locales)))
 
 
@@ -141,7 +125,7 @@ def numbers_in(text: str, language: Language) -> list[Number]:
             numbers.append(Number("", digits, 1, span.start, span.end))
             continue
         if _MAY_BE_GROUPED(written):
-            digits = _in_usual_locale(written, language) or digits
+            digits = _parse(written, _locale(language.code, language.script)) or digits
         scale, end = _scale_at(text, span.end, language) if digits.count(".") < 2 else (1, span.end)
         number = Number(written, digits, scale, span.start, end)
         if numbers and _continues(numbers[-1], number, text):

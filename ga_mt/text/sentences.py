@@ -35,6 +35,10 @@ def clauses(text: str) -> list[str]:
     return [part.strip() for part in _AT_COMMAS(text) if any(map(str.isalpha, part))]
 
 
+def has_more_clauses(text: str, other: str) -> bool:
+    return any(len(split(text)) > len(split(other)) for split in (statements, clauses))
+
+
 @cache
 def _abbreviations(code: str) -> frozenset[str]:
     from sacremoses.corpus import NonbreakingPrefixes
