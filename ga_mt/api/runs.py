@@ -62,7 +62,7 @@ def _write_report(
 ) -> Path:
     """`home` is the folder by which the user knows the run."""
     page = Path(output or (home / "report.html" if home else _new_page()))
-    check_destination(page, [str(home).removesuffix(".run"), home] if home else [])
+    check_destination(page, RunFolder(home).own_files() if home else [])
     check_ending(page, "html")
     check_replaceable(page if output else None, overwrite=overwrite)
     name = home.resolve().name.removesuffix(".run") if home else folder.manifest()["languages"]

@@ -1,1 +1,1 @@
-"""Flags, printed tables and exit statuses. A command imports its work only when it runs."""
+"""Flags, printed tables and exit statuses."""

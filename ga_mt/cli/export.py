@@ -1,15 +1,17 @@
 """`ga-mt export`."""
 
-import argparse
 import logging
+from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from ga_mt.api.exporting import export
 from ga_mt.cli import options
-from ga_mt.cli.outputs import Outputs
+from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, check_ending
 from ga_mt.formats.training_data import KINDS, Row, lines
+from ga_mt.runner.run_folder import RunFolder, folder_of
 
 _KINDS_OF_FLAG = {
     "prompt": ("preferences", "completions"),
@@ -43,16 +45,14 @@ def _add(parser: options.CommandParser) -> None:
     flags.add_argument("-n", type=int, metavar="N", help="most texts of a segment in nbest")
 
 
-def _export(arguments: argparse.Namespace) -> None:
-    from ga_mt.api.exporting import export
-
+def run_export(arguments: Namespace) -> None:
     run, kind = arguments.run, arguments.kind
     given = {flag: v for flag in _KINDS_OF_FLAG if (v := getattr(arguments, flag)) is not None}
     for flag in given:
         if kind not in _KINDS_OF_FLAG[flag]:
             name = "-n" if flag == "n" else f"--{flag}"
             raise InputError(f"{name} is for {' and '.join(_KINDS_OF_FLAG[flag])}, not for {kind}")
-    check_destination(arguments.output, [str(run).removesuffix(".run"), run])
+    check_destination(arguments.output, [run, *RunFolder(folder_of(run)).own_files()])
     check_ending(arguments.output, {"ranking": "csv", "pairs": "tsv"}.get(kind, "jsonl"))
     rows, count = export(run, kind, **given), 0
 
@@ -62,18 +62,8 @@ def _export(arguments: argparse.Namespace) -> None:
             count += 1
             yield row
 
-    Outputs(arguments).write(arguments.output, lines(kind, counted()))
+    write(arguments, lines(kind, counted()))
     level, hint = logging.INFO if count else logging.WARNING, ""
     if not count and kind in _KINDS_OF_FLAG["margin"]:
         hint = "; a translation gives more pairs if it had --trust, or with a lower --margin"
     logging.getLogger("ga_mt").log(level, "exported %d row(s) of %s%s", count, kind, hint)
-
-
-EXPORT = options.Command(
-    "export",
-    "Write a finished run as training data, or as lists of its best texts.",
-    "RUN --as KIND",
-    "out.de.run --as preferences -o pairs.jsonl",
-    _add,
-    _export,
-)

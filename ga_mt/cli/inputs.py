@@ -1,6 +1,6 @@
 """Read the files that the flags name, once it is sure that no output would destroy one of them."""
 
-import argparse
+from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,21 +21,18 @@ from ga_mt.formats.inputs import (
 from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import local_files
-from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.settings import GIVEN_TRUST, Settings, plugin_texts
 from ga_mt.text.decoding import check_read_once, read_lines
 
 _TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
 _MODELS = ("model", "checker", "llm", "lm", "source_lm")
-_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
-_OPERATOR_SETTINGS = ("mutations", "crossover", "selection")
-_METRIC_FLAGS = ("metrics", "objective")
 # A dictionary may be two files, of which the user names one.
 _COMPANIONS = (".aff", ".dic", ".index", ".dict", ".dict.dz")
 _NO_DOCUMENTS = "none"
 
 
 def read_segments(
-    arguments: argparse.Namespace, settings: Settings, *outputs: Path | None, **options: Any
+    arguments: Namespace, settings: Settings, *outputs: Path | None, **options: Any
 ) -> Input:
     """Read the input of a command that translates, samples or attacks. `outputs` are the files that
     it writes beside those that its flags name, and `options` go to `read_input`."""
@@ -59,7 +56,7 @@ def read_segments(
     return given.in_documents(ids or own)
 
 
-def read_columns(arguments: argparse.Namespace, settings: Settings, *outputs: Path) -> ParallelText:
+def read_columns(arguments: Namespace, settings: Settings, *outputs: Path) -> ParallelText:
     """Read a source, with a column for each of its references and translations."""
     languages, files = text_files(arguments, settings, *outputs)
     [source] = files["source"]
@@ -69,7 +66,7 @@ def read_columns(arguments: argparse.Namespace, settings: Settings, *outputs: Pa
 
 
 def read_systems(
-    arguments: argparse.Namespace,
+    arguments: Namespace,
     settings: Settings,
     rows: Sequence[tuple[str, str]],
     **options: Any,
@@ -91,22 +88,28 @@ def name_and_path(given: str, resolve: Callable[[str], str] = str) -> tuple[str,
 
 
 def document_ids(path: str | None, count: int, source: str) -> list[str] | None:
-    """Read the file of --documents, if there is one. It needs an id for each of the segments."""
+    """Read the file of --documents, if there is one."""
     if not path:
         return None
     if path == _NO_DOCUMENTS:
         return [""] * count
-    lines = read_lines(path)
-    if len(lines) < count or any(map(str.strip, lines[count:])):
-        raise InputError(f"{path} has {len(lines)} lines, but {source} has {count}")
-    rows = [tuple(line.split()) for line in lines[:count]]
+    lines = lines_for(path, count, source)
+    rows = [tuple(line.split()) for line in lines]
     # WMT's .docs has a domain and a tab before the id. The domain stays if ids repeat across them.
-    ids = [line.strip().rpartition("\t")[2].strip() for line in lines[:count]]
+    ids = [line.strip().rpartition("\t")[2].strip() for line in lines]
     return ids if len(set(ids)) == len(set(rows)) else [" ".join(row) for row in rows]
 
 
+def lines_for(path: str, count: int, source: str) -> list[str]:
+    """Read a file that must have a line for each of the `count` segments of `source`."""
+    lines = read_lines(path)
+    if len(lines) < count or any(map(str.strip, lines[count:])):
+        raise InputError(f"{path} has {len(lines)} lines, but {source} has {count}")
+    return lines[:count]
+
+
 def text_files(
-    arguments: argparse.Namespace, settings: Settings, *outputs: Path | None
+    arguments: Namespace, settings: Settings, *outputs: Path | None
 ) -> tuple[LanguagePair, dict[str, list[InputFile]]]:
     """Return the language pair and the files of each flag, after `check_paths` has passed them."""
     languages, flags = LanguagePair.parse(arguments.languages), vars(arguments)
@@ -128,16 +131,17 @@ def text_files(
 
 
 def check_paths(
-    arguments: argparse.Namespace, settings: Settings, inputs: Sequence[str], *outputs: Path | None
+    arguments: Namespace, settings: Settings, inputs: Sequence[str], *outputs: Path | None
 ) -> None:
     """Refuse an output that cannot be written, or that would replace one of the `inputs` or a file
-    that the settings name."""
+    that the settings name. All of those are kept as `arguments.inputs`, for the run folder."""
     lists = [*settings.dictionary, *settings.wordlist, *settings.glossary]
     read = [*inputs, *lists, *filter(None, [getattr(arguments, "config", None)])]
     check_read_once(read)
     stems = [Path(path.removesuffix(".dz")) for path in lists]
     read += [f"{stem.parent / stem.stem}{suffix}" for stem in stems for suffix in _COMPANIONS]
     read += _model_and_metric_files(arguments, settings)
+    arguments.inputs = read
     if settings.replies:
         outputs = (*outputs, Path(settings.replies).expanduser())
     files = [path for path in outputs if path and not is_stream(path)]
@@ -153,9 +157,9 @@ def check_paths(
                 raise InputError(f"{own}: the run folder would overwrite this; choose a --run-dir")
 
 
-def _model_and_metric_files(arguments: argparse.Namespace, settings: Settings) -> Iterator[str]:
+def _model_and_metric_files(arguments: Namespace, settings: Settings) -> Iterator[str]:
     yield from filter(None, (getattr(settings, name) for name in _MODELS))
-    values = [getattr(settings, name, None) for name in (*_METRIC_SETTINGS, *_OPERATOR_SETTINGS)]
-    for value in filter(None, values + [getattr(arguments, n, None) for n in _METRIC_FLAGS]):
-        for metric in [value] if isinstance(value, str) else value:
-            yield from map(str, local_files(metric))
+    operators = [*settings.mutations, settings.crossover or "", settings.selection]
+    flags = [*getattr(arguments, "metrics", ()), *getattr(arguments, "objective", ())]
+    for plugin in filter(None, [*plugin_texts(dict(settings)), *operators, *flags]):
+        yield from map(str, local_files(plugin))

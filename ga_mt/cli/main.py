@@ -4,6 +4,7 @@ import argparse
 import gc
 import logging
 import os
+import pkgutil
 import signal
 import sys
 import threading
@@ -64,7 +65,6 @@ class _BesideProgressBar(logging.Handler):
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     # This import is slow enough for a Ctrl-C to land in it, so it waits for the signal handlers.
-    from ga_mt.cli.outputs import check_outputs
     from ga_mt.cli.parser import build_parser
 
     parser = build_parser()
@@ -73,8 +73,14 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
         # What follows a flag that we do not know, such as --api-key, may be a secret.
         flags = [word.partition("=")[0] for word in unknown if word.startswith("-")]
         parser.error(f"unrecognized arguments: {', '.join(flags) or ' '.join(unknown)}")
-    check_outputs(arguments, arguments.command)
     return arguments
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from ga_mt.cli.outputs import check_outputs
+
+    check_outputs(arguments, arguments.command)
+    pkgutil.resolve_name(arguments.work)(arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -91,7 +97,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             arguments = _parse(argv)
             if argv is None:
                 reserve_standard_output()
-            arguments.execute(arguments)
+            _run(arguments)
         return 0
     except GaMtError as error:
         print(f"ga-mt: error: {error}", file=sys.stderr)

@@ -1,41 +1,21 @@
 """Flags that several commands share, and the layout of their help."""
 
 import argparse
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, get_origin
 
 from ga_mt.formats import FORMAT_NAMES
 from ga_mt.formats.output import is_stream
 from ga_mt.redaction import redacted
-from ga_mt.settings import (
-    DEFAULT_PRESET,
-    JUDGE_SETTINGS,
-    PRESETS,
-    RAY_SETTINGS,
-    SERVER_SETTINGS,
-    TOPICS,
-    AttackSettings,
-    Settings,
-    load_settings,
-)
+from ga_mt.settings import DEFAULT_PRESET, PRESETS, TOPICS, AttackSettings, Settings, load_settings
 from ga_mt.settings.pairs import Repeated
 
-Flags = argparse._ActionsContainer
-
-MODEL_SETTINGS = (
-    *("device", "dtype", "batch_tokens", "plugin_timeout", "replace_model"),
-    *SERVER_SETTINGS,
-    *JUDGE_SETTINGS,
-    "extra_body",
-)
-RUNNER_SETTINGS = (*RAY_SETTINGS, "in_flight", "merge_requests")
-
-_FILES = "input and output"
-_RUN_FOLDER = "resuming and job arrays"
-_FORMATS = "file formats"
-_HEADINGS = (_FILES, TOPICS[0], "tuning", *TOPICS[1:-1], _RUN_FOLDER, TOPICS[-1], _FORMATS)
+FILES = "input and output"
+COMMON = TOPICS[0]
+RUN_FOLDER = "resuming and job arrays"
+FORMATS = "file formats"
+_HEADINGS = (FILES, COMMON, "tuning", *TOPICS[1:-1], RUN_FOLDER, TOPICS[-1], FORMATS)
 _METAVARS = {
     "METRIC": ("held_out", "veto", "trust", "target", "judge", "compare"),
     "MODEL": ("model", "checker", "llm", "lm", "source_lm"),
@@ -53,136 +33,97 @@ class CommandParser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.groups = {title: self.add_argument_group(title) for title in _HEADINGS}
-        self.files = self.groups[_FILES]
 
     def error(self, message: str) -> Any:
         self.exit(2, f"ga-mt: error: {redacted(message)}; see {self.prog} --help\n")
+
+    def set_example(self, example: str) -> None:
+        self.epilog = f"example:\n  {self.prog} {example}"
+
+    def add(self, names: str, metavar: Any, help: Any, under: str = FILES, **options: Any) -> None:
+        """`names` is a flag's spellings, such as "-o --output", and `under` is its heading."""
+        self.groups[under].add_argument(*names.split(), metavar=metavar, help=help, **options)
+
+    def add_switch(self, name: str, help: str, under: str = FILES, **options: Any) -> None:
+        self.groups[under].add_argument(name, action="store_true", help=help, **options)
+
+    def add_list(self, names: str, help: str, metavar: str = "FILE", **options: Any) -> None:
+        self.add(names, metavar, help, nargs="+", action="extend", default=[], **options)
+
+    def add_value(self, names: str, metavar: str, help: str, under: str, default: Any) -> None:
+        """The flag takes what its default is: one value of that type, or several."""
+        is_list = isinstance(default, tuple)
+        values, nargs = (default, "+") if is_list else ([default], None)
+        help += f" (default: {' '.join(map(str, values))})"
+        self.add(names, metavar, help, under, default=default, type=type(values[0]), nargs=nargs)
+
+    def add_languages(self) -> None:
+        self.add("-l --languages", "en-de", "language pair (required)", required=True)
+
+    def add_source(self, help: str, *, required: bool = True) -> None:
+        either = self.groups[FILES].add_mutually_exclusive_group(required=required)
+        help += "; - is standard input" + " (required, unless there is a --test-set)" * required
+        either.add_argument("-s", "--source", metavar="FILE", help=help)
+        help = "source and references from sacrebleu, such as wmt22"
+        either.add_argument("--test-set", metavar="NAME", help=help)
+        self.add_languages()
+
+    def add_documents(self, under: str = FILES) -> None:
+        help = (
+            "a document id for each line, or none (default: the source's own ids); with this "
+            "flag, a chat model also sees the earlier sources"
+        )
+        self.add("--documents", "FILE", help, under, nargs="?", const="")
+
+    def add_output(self, help: str, metavar: str = "FILE") -> None:
+        self.add("-o --output", metavar, f"{help} (default: standard output)", type=Path)
+
+    def add_overwrite(self) -> None:
+        self.add_switch("--overwrite", "replace the output even if ga-mt did not write it")
+
+    def add_metrics(self, under: str = FILES, *, required: bool = True) -> None:
+        help = "each as NAME or NAME:MODEL" + " (required)" * required
+        self.add_list("-m --metrics", help, "METRIC", under=under, required=required)
+
+    def add_formats(self, *roles: str) -> None:
+        help = f"{', '.join(FORMAT_NAMES)} (default: detected)"
+        for role in roles:
+            self.add(f"--{role}-format", "FORMAT", help, FORMATS, choices=FORMAT_NAMES)
+
+    def add_run_folder(self, shards_of: str | None = "segments") -> None:
+        help = "where the run is kept (default: OUTPUT.run)"
+        self.add("--run-dir", "DIR", help, RUN_FOLDER, type=Path)
+        help = "discard what the run folder holds, and any edits to the output"
+        self.add_switch("--overwrite", help, RUN_FOLDER)
+        if shards_of:
+            self.add("--shard", "I/N", f"do an Nth of the {shards_of}, for ga-mt merge", RUN_FOLDER)
+
+    def add_config(self, *, with_preset: bool = True) -> None:
+        if with_preset:
+            self.add("--preset", None, f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})", COMMON)
+        self.add("--config", "FILE.toml", "settings, which flags override", COMMON)
+
+    def add_settings(self, names: Collection[str], under: str | None = None) -> None:
+        """Add a flag for each setting, under its topic. Values stay text, for `Settings`."""
+        for name in names:
+            field = AttackSettings.model_fields[name]
+            extra: Any = field.json_schema_extra
+            options: dict[str, Any] = {"metavar": _metavar(name)}
+            if field.annotation in (bool, bool | None):
+                options = {"action": argparse.BooleanOptionalAction}
+            elif get_origin(field.annotation) is tuple or name == "trust":
+                options |= {"nargs": "+", "action": "extend"}
+            elif get_origin(field.annotation) is dict:
+                options |= {"action": _AddPairs}
+            flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
+            self.groups[under or extra["topic"]].add_argument(
+                flag, default=argparse.SUPPRESS, help=field.description, **options
+            )
 
 
 class _AddPairs(argparse.Action):
     def __call__(self, parser: Any, found: Any, text: Any, flag: Any = None) -> None:
         vars(found).setdefault(self.dest, Repeated()).append(text)
-
-
-@dataclass(frozen=True)
-class Command:
-    name: str
-    summary: str
-    required: str
-    """What the usage line shows before `[options]`."""
-    example: str
-    add_arguments: Callable[[CommandParser], None]
-    run: Callable[[argparse.Namespace], None]
-
-
-def add_languages(flags: Flags) -> None:
-    flags.add_argument(
-        "-l", "--languages", required=True, metavar="en-de", help="language pair (required)"
-    )
-
-
-def add_files(flags: Flags, *names: str, **options: Any) -> None:
-    flags.add_argument(*names, nargs="+", action="extend", default=[], metavar="FILE", **options)
-
-
-def add_source(flags: Flags, *, required: bool, help: str) -> None:
-    either = flags.add_mutually_exclusive_group(required=required)
-    note = " (required, unless there is a --test-set)" if required else ""
-    either.add_argument("-s", "--source", metavar="FILE", help=f"{help}; - is standard input{note}")
-    either.add_argument(
-        "--test-set", metavar="NAME", help="source and references from sacrebleu, such as wmt22"
-    )
-
-
-def add_documents(flags: Flags) -> None:
-    flags.add_argument(
-        "--documents",
-        nargs="?",
-        const="",
-        metavar="FILE",
-        help="a document id for each line, or none (default: the source's own ids); with this "
-        "flag, a chat model also sees the earlier sources",
-    )
-
-
-def add_output(flags: Flags, metavar: str = "FILE", help: str = "the result") -> None:
-    flags.add_argument(
-        "-o", "--output", type=Path, metavar=metavar, help=f"{help} (default: standard output)"
-    )
-
-
-def add_metrics(flags: Flags, *, required: bool = True) -> None:
-    flags.add_argument(
-        "-m",
-        "--metrics",
-        nargs="+",
-        action="extend",
-        default=[],
-        required=required,
-        metavar="METRIC",
-        help="each as NAME or NAME:MODEL" + (" (required)" if required else ""),
-    )
-
-
-def add_formats(parser: CommandParser, *roles: str) -> None:
-    for role in roles:
-        parser.groups[_FORMATS].add_argument(
-            f"--{role}-format",
-            choices=FORMAT_NAMES,
-            metavar="FORMAT",
-            help=f"{', '.join(FORMAT_NAMES)} (default: detected)",
-        )
-
-
-def add_plain_output(parser: CommandParser) -> Flags:
-    flags = parser.groups[_FORMATS]
-    flags.add_argument(
-        "--plain-output", action="store_true", help="a line a segment, whatever the source's format"
-    )
-    return flags
-
-
-def add_overwrite(
-    flags: Flags, help: str = "replace the output even if ga-mt did not write it"
-) -> None:
-    flags.add_argument("--overwrite", action="store_true", help=help)
-
-
-def add_run_folder(parser: CommandParser, *, shards_of: str | None = "segments") -> Flags:
-    flags = parser.groups[_RUN_FOLDER]
-    flags.add_argument(
-        "--run-dir", type=Path, metavar="DIR", help="where the run is kept (default: OUTPUT.run)"
-    )
-    add_overwrite(flags, "discard what the run folder holds, and any edits to the output")
-    if shards_of:
-        help = f"do an Nth of the {shards_of}, for ga-mt merge"
-        flags.add_argument("--shard", metavar="I/N", help=help)
-    return flags
-
-
-def add_config(parser: CommandParser, *, with_preset: bool = True) -> None:
-    flags = parser.groups[TOPICS[0]]
-    if with_preset:
-        flags.add_argument("--preset", help=f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})")
-    flags.add_argument("--config", metavar="FILE.toml", help="settings, which flags override")
-
-
-def add_settings(parser: CommandParser, names: Collection[str], topic: str | None = None) -> None:
-    """Add a flag for each setting, under its topic. Values stay text, for `Settings` to check."""
-    for name in names:
-        field = AttackSettings.model_fields[name]
-        extra: Any = field.json_schema_extra
-        options: dict[str, Any] = {"metavar": _metavar(name)}
-        if field.annotation in (bool, bool | None):
-            options = {"action": argparse.BooleanOptionalAction}
-        elif get_origin(field.annotation) is tuple or name == "trust":
-            options |= {"nargs": "+", "action": "extend"}
-        elif get_origin(field.annotation) is dict:
-            options |= {"action": _AddPairs}
-        flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"
-        parser.groups[topic or extra["topic"]].add_argument(
-            flag, default=argparse.SUPPRESS, help=field.description, **options
-        )
 
 
 def _metavar(setting: str) -> str:
@@ -201,7 +142,5 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 
 def run_dir_of(arguments: argparse.Namespace) -> Path | None:
-    if arguments.run_dir is None and not is_stream(arguments.output):
-        return Path(f"{arguments.output}.run")
-    run_dir: Path | None = arguments.run_dir
-    return run_dir
+    beside = None if is_stream(arguments.output) else Path(f"{arguments.output}.run")
+    return arguments.run_dir or beside

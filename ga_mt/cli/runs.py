@@ -1,12 +1,14 @@
 """`ga-mt merge` and `ga-mt report`, which work on finished run folders."""
 
-import argparse
 import logging
-from pathlib import Path
+from argparse import Namespace
 
-from ga_mt.cli import attack, information, options, sample, translate
-from ga_mt.cli.outputs import Outputs, check_outputs, named_outputs
+from ga_mt.api.runs import merge_runs, open_shards, report
+from ga_mt.cli import attack, information, sample, translate
+from ga_mt.cli.options import run_dir_of
+from ga_mt.cli.outputs import check_outputs, named_outputs, write_finished
 from ga_mt.errors import InputError
+from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.formats.output import check_destination, is_stream
 
 _FINISHERS = {
@@ -25,25 +27,11 @@ _FLAG_OWNERS = {
 }
 
 
-def _add_merge(parser: options.CommandParser) -> None:
-    parser.files.add_argument(
-        "shards", nargs="+", type=Path, metavar="RUN", help="each shard's run folder or output"
-    )
-    options.add_output(parser.files, help="what one whole run would have written")
-    options.add_run_folder(parser, shards_of=None)
-    flags = options.add_plain_output(parser)
-    sample.add_sample_output(flags)
-    attack.add_aces_labels(flags)
-    information.add_surprisal_summary(flags)
-
-
-def _merge(arguments: argparse.Namespace) -> None:
-    from ga_mt.api.runs import merge_runs, open_shards
-    from ga_mt.formats.layout import Layout, shared_layout
-
-    for output in named_outputs(arguments):
-        check_destination(output, arguments.shards)
+def run_merge(arguments: Namespace) -> None:
     shards = open_shards(arguments.shards)
+    arguments.inputs = [path for shard in shards for path in shard.inputs()]
+    for output in named_outputs(arguments):
+        check_destination(output, [*arguments.shards, *arguments.inputs])
     command = shards[0].manifest()["command"]
     for flag, owner in _FLAG_OWNERS.items():
         if getattr(arguments, flag.replace("-", "_")) and command != owner:
@@ -54,47 +42,13 @@ def _merge(arguments: argparse.Namespace) -> None:
         if not arguments.plain_output:
             layout = shared_layout([s.path for s in shards], shards[0].manifest()["segments"])
         translate.check_layout(arguments.output, layout.format)
-    with merge_runs(shards, options.run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
+    with merge_runs(shards, run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
         if command == "translate":
             layout.save(folder.path)
-        Outputs(arguments).finish(folder, _FINISHERS[command])
+        write_finished(arguments, folder, _FINISHERS[command])
 
 
-def _add_report(parser: options.CommandParser) -> None:
-    parser.files.add_argument(
-        "run", type=Path, metavar="RUN", help="the run's folder or its output"
-    )
-    parser.files.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="PAGE.html",
-        help="where to write the page, or - for standard output (default: RUN/report.html)",
-    )
-    options.add_overwrite(parser.files)
-
-
-def _report(arguments: argparse.Namespace) -> None:
-    from ga_mt.api.runs import report
-
+def run_report(arguments: Namespace) -> None:
     page = report(arguments.run, arguments.output, overwrite=arguments.overwrite)
     if not is_stream(page):
         logging.getLogger("ga_mt").info("wrote %s", page)
-
-
-MERGE = options.Command(
-    "merge",
-    "Join the shards of a job array into one output and one run folder.",
-    "RUN [RUN ...]",
-    "part.1.run part.2.run -o out.de",
-    _add_merge,
-    _merge,
-)
-REPORT = options.Command(
-    "report",
-    "Write one HTML page about a finished translation or attack.",
-    "RUN",
-    "out.de.run -o report.html",
-    _add_report,
-    _report,
-)

@@ -1,49 +1,25 @@
 """`ga-mt score`."""
 
-import argparse
 import dataclasses
 import json
 import sys
+from argparse import Namespace
 from typing import Any
 
-from ga_mt.cli import options
-from ga_mt.cli.outputs import Outputs
+from tabulate import tabulate
+
+from ga_mt.analysis.systems import systems_table
+from ga_mt.api.scoring import score, score_systems
+from ga_mt.cli.inputs import name_and_path, read_systems
+from ga_mt.cli.options import settings_from
+from ga_mt.cli.outputs import write
 
 
-def _add_score(parser: options.CommandParser) -> None:
-    files = parser.files
-    help = "files or run folders to score; later ones are tested against the first (required)"
-    options.add_files(files, "-t", "--translations", required=True, help=help)
-    options.add_languages(files)
-    options.add_metrics(files)
-    options.add_source(files, required=False, help="for the metrics that read it")
-    options.add_files(files, "-r", "--references", help="for the metrics that read them")
-    files.add_argument("--system-name", metavar="NAME", help="which of a file's systems to score")
-    options.add_output(files, help="the scores")
-    options.add_overwrite(files)
-    files.add_argument("--json", action="store_true", help="print JSON, with segment scores")
-    files.add_argument(
-        "--format",
-        choices=("text", "markdown", "latex", "json"),
-        default="text",
-        help="of the scores (default: %(default)s)",
-    )
-    options.add_formats(parser, "translations", "source", "references")
-    options.add_settings(parser, options.MODEL_SETTINGS)
-
-
-def _score(arguments: argparse.Namespace) -> None:
-    from tabulate import tabulate
-
-    from ga_mt.analysis.systems import systems_table
-    from ga_mt.api.scoring import score, score_systems
-    from ga_mt.cli.inputs import name_and_path, read_systems
-
-    settings = options.settings_from(arguments)
+def run_score(arguments: Namespace) -> None:
+    settings = settings_from(arguments)
     systems = [name_and_path(given) for given in arguments.translations]
     given = read_systems(arguments, settings, systems, system_name=arguments.system_name)
-    outputs = Outputs(arguments)
-    first, format = next(iter(given.values())), "json" if arguments.json else arguments.format
+    first, format = next(iter(given.values())), arguments.format
     how: dict[str, Any] = {
         "languages": arguments.languages,
         "metrics": arguments.metrics,
@@ -61,14 +37,4 @@ def _score(arguments: argparse.Namespace) -> None:
     else:
         rows = [(n, s.score, s.signature) for n, s in score(first.translations, **how).items()]
         text = tabulate(rows, tablefmt="plain", floatfmt=".4f")
-    outputs.write(arguments.output, [text, "\n"])
-
-
-SCORE = options.Command(
-    "score",
-    "Score translations with any of the metrics.",
-    "-t [NAME=]FILE [[NAME=]FILE ...] -l en-de -m METRIC [METRIC ...]",
-    "-t baseline.de out.de -l en-de -r reference.de -m bleu chrf",
-    _add_score,
-    _score,
-)
+    write(arguments, [text, "\n"])

@@ -4,11 +4,10 @@ import logging
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import regex
-from tabulate import tabulate
 from tqdm import tqdm
 
 from ga_mt.runner.job import Job
@@ -77,10 +76,6 @@ class Forecast:
 def _roughly(seconds: float) -> str:
     minutes = seconds / 60
     return f"{minutes:.0f} minutes" if minutes < 100 else f"{minutes / 60:.1f} hours"
-
-
-def time_table(seconds: Mapping[str, float]) -> str:
-    return tabulate(seconds.items(), ["stage", "seconds"], floatfmt=".1f")
 
 
 class WarningLog:

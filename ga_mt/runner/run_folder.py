@@ -33,7 +33,7 @@ _LOG = logging.getLogger("ga_mt")
 
 JOURNAL = "first_pass.jsonl"
 """It holds the first pass's records until that is done."""
-_OUTPUT = ".output"
+_OUTPUT, _INPUTS = ".output", ".inputs"
 _MANIFEST_KEYS = ("command", "languages", "segments", "shard", "settings", "inputs", "models")
 
 
@@ -264,14 +264,31 @@ class RunFolder:
 
     def output(self) -> Path:
         """Where the run's output was written, though it may be gone by now."""
-        if (note := self.path / _OUTPUT).is_file():
-            return self.path / os.fsdecode(note.read_bytes())
-        return Path(str(self.path.resolve()).removesuffix(".run"))
+        return next(self._noted(_OUTPUT), Path(str(self.path.resolve()).removesuffix(".run")))
+
+    def inputs(self) -> list[Path]:
+        """The files that the run's command read."""
+        return list(self._noted(_INPUTS))
+
+    def own_files(self) -> list[Path]:
+        """What no report or export of this run may replace."""
+        return [self.path, self.output(), *self.inputs()]
 
     def note_output(self, path: Path | None) -> None:
         if path and not is_stream(path) and path.resolve() != self.output().resolve():
-            relative = os.path.relpath(path.resolve(), self.path.resolve())
-            (self.path / _OUTPUT).write_bytes(os.fsencode(relative))
+            self._note_paths(_OUTPUT, [path])
+
+    def note_inputs(self, names: Iterable[str | Path]) -> None:
+        """A name that is no file is left out, since a command's argument may be a key."""
+        self._note_paths(_INPUTS, filter(os.path.exists, map(os.path.expanduser, names)))
+
+    def _note_paths(self, note: str, paths: Iterable[str | Path]) -> None:
+        relative = {os.path.relpath(Path(path).resolve(), self.path.resolve()) for path in paths}
+        (self.path / note).write_bytes(os.fsencode("\0".join(sorted(relative))))
+
+    def _noted(self, note: str) -> Iterator[Path]:
+        if has_content(path := self.path / note):
+            yield from map(self.path.joinpath, os.fsdecode(path.read_bytes()).split("\0"))
 
     def write_summary(self, summary: dict[str, Any]) -> None:
         _write_json(self.path / "summary.json", summary)

@@ -60,6 +60,21 @@ def test_a_run_keeps_its_files_and_its_source(cli, example):
     )
 
 
+@pytest.mark.parametrize("victim", ["source.txt", "system.txt"])
+def test_not_even_overwrite_replaces_what_a_run_read(cli, write, monkeypatch, victim):
+    write("source.txt", "Good morning.", "Thank you.")
+    write("system.txt", "Guten Morgen.", "Danke.")
+    command = ["translate", "-s", "source.txt", "-l", "en-de", "--candidates", "system.txt"]
+    for shard in (1, 2):
+        cli(*command, "--preset", "consensus", "--shard", f"{shard}/2", "-o", f"parts/{shard}")
+    monkeypatch.chdir("parts")
+    assert_refused(cli, f"../{victim}", "merge", "1.run", "2.run")
+    assert_refused(cli, f"../{victim}", "report", "1.run")
+    assert cli("merge", "1.run", "2.run", "-o", "whole.de").status == 0
+    assert_refused(cli, f"../{victim}", "report", "whole.de")
+    assert_refused(cli, f"../{victim}", "export", "whole.de", "--as", "completions")
+
+
 def test_a_source_on_standard_input_is_an_input(example, tmp_path):
     source = Path(shutil.copy(example.source, tmp_path))
     with source.open() as stdin:
