@@ -1,8 +1,6 @@
 """Tune on one part of a development set, and measure the gain on the rest."""
 
 import dataclasses
-import hashlib
-import json
 import logging
 import random
 from collections import Counter
@@ -20,7 +18,7 @@ from ga_mt.jobs.translate import TranslationJob
 from ga_mt.metrics.registry import check_names_differ, parse_metrics
 from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.executors import open_executor
-from ga_mt.runner.manifest import Manifest
+from ga_mt.runner.manifest import Manifest, digest
 from ga_mt.runner.progress import with_progress
 from ga_mt.runner.run import describe_run, with_replies_in
 from ga_mt.segment import Candidate, Segment
@@ -190,7 +188,7 @@ def _study_name(manifest: Manifest, choices: list[object]) -> str:
     settings = {k: v for k, v in manifest["settings"].items() if k not in MACHINE_SETTINGS}
     described = {key: value for key, value in manifest.items() if key != "dictionary_coverage"}
     facts = [{**described, "settings": settings}, *choices]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    return digest([facts])
 
 
 def _judge(

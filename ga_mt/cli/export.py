@@ -3,14 +3,12 @@
 import logging
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
 
 from ga_mt.api.exporting import export
-from ga_mt.cli import options
 from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_destination, check_ending
-from ga_mt.formats.training_data import KINDS, Row, lines
+from ga_mt.formats.training_data import Row, lines
 from ga_mt.runner.run_folder import RunFolder, folder_of
 
 _KINDS_OF_FLAG = {
@@ -20,29 +18,6 @@ _KINDS_OF_FLAG = {
     "n": ("nbest",),
     "languages": ("preferences", "ranking"),
 }
-
-
-def _add(parser: options.CommandParser) -> None:
-    flags = parser.files
-    flags.add_argument(
-        "run", type=Path, metavar="RUN", help="a run's folder or output, or a reviewed set"
-    )
-    flags.add_argument(
-        "--as", dest="kind", required=True, choices=KINDS, metavar="KIND", help=", ".join(KINDS)
-    )
-    options.add_output(flags, help="JSONL; CSV for ranking, and ACES's TSV for an attack's pairs")
-    options.add_overwrite(flags)
-    flags.add_argument(
-        "--prompt", metavar="TEXT", help="a template with {source} (default: the run's, if any)"
-    )
-    flags.add_argument(
-        "--messages", action="store_true", default=None, help="as turns, to train a chat model"
-    )
-    flags.add_argument(
-        "--margin", type=float, metavar="X", help="multiplies the gap that a pair needs"
-    )
-    flags.add_argument("-l", "--languages", metavar="en-de", help="of a reviewed set")
-    flags.add_argument("-n", type=int, metavar="N", help="most texts of a segment in nbest")
 
 
 def run_export(arguments: Namespace) -> None:

@@ -1,4 +1,4 @@
-"""What the readers of all formats share: their context, their result and their limits."""
+"""What the readers of all formats share: their context and their result."""
 
 import logging
 from collections import Counter
@@ -11,11 +11,6 @@ from ga_mt.errors import InputError
 from ga_mt.formats.layout import Layout
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate
-
-# Far above real use. `text.decoding` limits the size of the file itself.
-MAX_SEGMENT_CHARACTERS = 100_000
-MAX_CANDIDATES = 20_000
-MAX_NESTING = 100
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_FOR_A_FILE = 5
@@ -161,22 +156,6 @@ class Contents:
         if not entry.id:
             return f"segment {index + 1}"
         return f"document {entry.document!r}, segment {entry.id}"
-
-
-def within_length(text: str, place: str) -> str:
-    if len(text) > MAX_SEGMENT_CHARACTERS:
-        raise InputError(
-            f"{place}: a segment of {len(text):,} characters, over the limit of "
-            f"{MAX_SEGMENT_CHARACTERS:,}"
-        )
-    return text
-
-
-def check_candidate_count(count: int, place: str) -> None:
-    if count > MAX_CANDIDATES:
-        raise InputError(
-            f"{place}: more than the limit of {MAX_CANDIDATES:,} candidates for one segment"
-        )
 
 
 def check_no_id_missing(ids: Collection[int], name: str) -> None:

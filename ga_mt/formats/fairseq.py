@@ -7,14 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import (
-    Contents,
-    ReadContext,
-    SegmentEntry,
-    check_candidate_count,
-    check_no_id_missing,
-    within_length,
-)
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, check_no_id_missing
+from ga_mt.formats.limits import check_candidate_count, within_length
 from ga_mt.formats.nbest import NUMBER, has_subwords, join_subwords
 from ga_mt.languages import Language
 from ga_mt.segment import Candidate

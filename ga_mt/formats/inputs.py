@@ -3,25 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
 from ga_mt.errors import InputError
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.alignment import Aligner, Grouping, sources_of
-from ga_mt.formats.contents import (
-    Contents,
-    Notices,
-    OneLanguage,
-    Rows,
-    by_segment,
-    check_candidate_count,
-    stem_of,
-)
+from ga_mt.formats.contents import Contents, Notices, OneLanguage, Rows, by_segment, stem_of
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.formats.layout import Layout
+from ga_mt.formats.limits import check_candidate_count
 from ga_mt.formats.plain import refuse_wrapped_lines, without_score_columns
 from ga_mt.formats.quality import ScoreFiles
 from ga_mt.languages import Language, LanguagePair
@@ -340,23 +333,16 @@ def _system_columns(path: str, file: Contents, aligner: Aligner) -> dict[str, li
     systems = _systems_in(rows)
     if _holds_output(file, systems):
         del systems[1:]
-    columns = {
-        f"{path}:{system}" if len(systems) > 1 else path: _first_texts(
-            [c for c in row if c.origin == system] for row in rows
-        )
-        for system in systems
-    }
-    return columns or {path: [""] * len(rows)}
+    columns = {s: _first_texts([c for c in row if c.origin == s] for row in rows) for s in systems}
+    return _by_path(path, columns or {"": [""] * len(rows)})
 
 
 def _reference_columns(path: str, file: Contents, aligner: Aligner) -> dict[str, list[str]]:
     if file.has_candidates and not file.has_references:
         return _system_columns(path, file, aligner)
-    rows = aligner.references(file)
-    width = max(1, *map(len, rows))
-    return {
-        f"{path}:{at + 1}" if width > 1 else path: [
-            row[at] if at < len(row) else "" for row in rows
-        ]
-        for at in range(width)
-    }
+    columns = zip_longest(*(row or [""] for row in aligner.references(file)), fillvalue="")
+    return _by_path(path, {str(number): list(own) for number, own in enumerate(columns, 1)})
+
+
+def _by_path(path: str, columns: dict[str, list[str]]) -> dict[str, list[str]]:
+    return {f"{path}:{name}" if len(columns) > 1 else path: own for name, own in columns.items()}

@@ -10,15 +10,9 @@ from typing import Any
 
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
-from ga_mt.formats.contents import (
-    MAX_NESTING,
-    Contents,
-    ReadContext,
-    SegmentEntry,
-    check_candidate_count,
-    within_length,
-)
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
 from ga_mt.formats.layout import Layout, json_line
+from ga_mt.formats.limits import MAX_NESTING, check_candidate_count, within_length
 from ga_mt.segment import Candidate
 
 Record = dict[str, Any]

@@ -6,14 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import (
-    Contents,
-    ReadContext,
-    SegmentEntry,
-    check_candidate_count,
-    check_no_id_missing,
-    within_length,
-)
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, check_no_id_missing
+from ga_mt.formats.limits import check_candidate_count, within_length
 from ga_mt.segment import Candidate
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|inf|nan)"

@@ -6,14 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import (
-    Contents,
-    ReadContext,
-    SegmentEntry,
-    check_candidate_count,
-    within_length,
-)
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
 from ga_mt.formats.jsonl import Record, records, text_in
+from ga_mt.formats.limits import check_candidate_count, within_length
 from ga_mt.segment import Candidate
 
 _REPLY = re.compile(r'"choices"\s*:\s*\[|"object"\s*:\s*"response"|"custom_id"\s*:')

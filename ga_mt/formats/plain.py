@@ -12,10 +12,9 @@ from dataclasses import replace
 from rapidfuzz.distance import Indel
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Notices, ReadContext, SegmentEntry, within_length
+from ga_mt.formats.contents import Contents, Notices, ReadContext, Rows, SegmentEntry
+from ga_mt.formats.limits import within_length
 from ga_mt.segment import Candidate
-
-Rows = list[tuple[Candidate, ...]]
 
 _LINES_LOOKED_AT = 200
 _CLEAR_LEAD = 0.2

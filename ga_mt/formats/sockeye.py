@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, within_length
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
 from ga_mt.formats.jsonl import Record, records, text_in, translations_in
+from ga_mt.formats.limits import within_length
 from ga_mt.formats.nbest import join_subwords
 from ga_mt.segment import Candidate
 

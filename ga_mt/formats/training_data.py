@@ -36,7 +36,6 @@ def lines(kind: str, rows: Iterable[Row]) -> Iterator[str]:
         return
     for cells in chain([RANKING_COLUMNS], ([row[c] for c in RANKING_COLUMNS] for row in rows)):
         # Unless every cell is quoted, a lone carriage return would end the row for a reader.
-        csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(
-            cells
-        )
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(cells)
         yield line.getvalue()

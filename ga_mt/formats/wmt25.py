@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of, within_length
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of
 from ga_mt.formats.jsonl import REFERENCE_KEYS, Record, records, text_in, translations_in
 from ga_mt.formats.layout import Layout, inside_json_string, json_line
+from ga_mt.formats.limits import within_length
 from ga_mt.segment import Candidate
 from ga_mt.text.json_text import parsed_json
 

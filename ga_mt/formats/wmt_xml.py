@@ -9,16 +9,9 @@ from collections.abc import Iterable, Sequence
 from lxml import etree  # type: ignore[import-untyped, unused-ignore]
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import (
-    MAX_NESTING,
-    Contents,
-    ReadContext,
-    SegmentEntry,
-    check_candidate_count,
-    language_of,
-    within_length,
-)
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of
 from ga_mt.formats.layout import Layout
+from ga_mt.formats.limits import MAX_NESTING, check_candidate_count, within_length
 from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 

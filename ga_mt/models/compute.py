@@ -139,7 +139,9 @@ class Compute:
                 if not is_out_of_memory(error):
                     raise
             # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-            self._halve(len(batch), longest)
+            if len(batch) == 1:
+                raise GaMtError(f"out of memory on {self.device} for one text of {longest} tokens")
+            self.shrink(len(batch) // 2 * longest)
         return [rows[position] for position in range(len(lengths))]
 
     def _tokens_that_fit(self, config: Any, length: int, predicted: float) -> int:
@@ -150,11 +152,6 @@ class Compute:
         attention = 3 * getattr(config, "num_attention_heads", 0) * length
         token_bytes = 4 * (states + attention) + _LOGIT_BYTES * predicted * config.vocab_size
         return 1 << int(_USABLE_MEMORY * self.free_bytes() / token_bytes / 2).bit_length()
-
-    def _halve(self, rows: int, longest: int) -> None:
-        if rows == 1:
-            raise GaMtError(f"out of memory on {self.device} for one text of {longest} tokens")
-        self.shrink(rows // 2 * longest)
 
     def shrink(self, batch_tokens: int) -> None:
         """After memory ran out."""

@@ -101,10 +101,8 @@ class _Int8Linear(_Linear):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__(layer)
         weights = layer.weight.data
-        self._scales, rounded = (
-            torch.empty(len(weights)),
-            torch.empty_like(weights, dtype=torch.int8),
-        )
+        self._scales = torch.empty(len(weights))
+        rounded = torch.empty_like(weights, dtype=torch.int8)
         # A vocabulary's layer is large, so it is never copied whole in full precision.
         for rows in (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(weights), _ROWS_AT_ONCE)):
             self._scales[rows] = _largest(weights[rows])[:, 0] / self._largest_weight

@@ -4,11 +4,12 @@ import json
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ga_mt.journal import append_record, records_with
 from ga_mt.redaction import without_keys
 
 # Servers have a few words for a reply that ended by itself, and many for one that did not.
@@ -48,19 +49,6 @@ def _cleaned(text: str) -> str:
     return without_keys(whole.replace("\0", ""))
 
 
-def _records(path: str | Path, key: str) -> Iterator[dict[str, Any]]:
-    with suppress(FileNotFoundError), Path(path).expanduser().open("rb") as file:
-        for line in file:
-            with suppress(ValueError):  # A kill tore the line, so the server is asked again.
-                if isinstance(record := json.loads(line), dict) and key in record:
-                    yield record
-
-
-def refused_fields(path: str) -> list[dict[str, Any]]:
-    """The fields that servers have refused, from a file of replies."""
-    return list(_records(path, "field"))
-
-
 class ReplyLog:
     """Replies by a hash of their request, each written to the file as it arrives."""
 
@@ -68,15 +56,9 @@ class ReplyLog:
         self._path = Path(path).expanduser() if path else None
         self._replies: dict[str, list[Reply]] = defaultdict(list)
         self.locks: dict[str, threading.Lock] = {}
-        if not (self._path and self._path.exists()):
-            return
-        for record in _records(self._path, "key"):
+        for record in records_with("key", self._path) if self._path else ():
             with suppress(KeyError, TypeError):
                 self._replies[record["key"]] += [Reply(*reply) for reply in record["replies"]]
-        with self._path.open("rb") as file:
-            file.seek(max(0, self._path.stat().st_size - 1))
-            if file.read(1) not in (b"", b"\n"):
-                self._append("\n")
 
     def __getitem__(self, key: str) -> list[Reply]:
         return list(self._replies[key])
@@ -86,9 +68,5 @@ class ReplyLog:
         self.write({"key": key, "replies": replies})
 
     def write(self, record: Mapping[str, Any]) -> None:
-        self._append(json.dumps(record) + "\n")
-
-    def _append(self, text: str) -> None:
         if self._path:
-            with self._path.open("ab", buffering=0) as file:
-                file.write(text.encode())
+            append_record(self._path, record)

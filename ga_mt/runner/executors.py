@@ -1,11 +1,12 @@
 """Where a job runs: in this process, or on Ray."""
 
 import types
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import psutil
 
@@ -13,25 +14,33 @@ from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import ModelServer
 from ga_mt.inference.stages import Stage, group_into_stages, network_names
 from ga_mt.inference.timing import Seconds
+from ga_mt.metrics.base import Traits
 from ga_mt.runner.cluster.placement import check_memory, check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
-from ga_mt.runner.job import AnySegment, Job, SegmentWork
+from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
 
 
-class Executor(Protocol):
-    loaded: LoadedModels
-    seconds: Seconds
-    """The time that each model, each neural metric and the search have worked, in all actors."""
+class Executor(ABC):
+    _in_flight: int
+
+    def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
+        self._traits: dict[str, Traits] = {}
+        """It is filled in as the stages load."""
+        stage_of = {role: stage.name for stage in stages for role in stage.roles}
+        self.loaded = LoadedModels(job.languages, job.settings, stage_of, self._traits)
+        self.seconds = Seconds()
+        """The time that each model, neural metric and the search have worked, in all actors."""
 
     def run(
-        self,
-        work: SegmentWork[AnySegment],
-        segments: Iterable[AnySegment],
-        caches: Caches | None = None,
+        self, work: SegmentWork[Any], segments: Iterable[Any], caches: Caches | None = None
     ) -> Iterator[Record]:
         """Yield each segment's record, in the order in which they finish."""
+        return self._follow(work, Schedule(segments, self._in_flight, caches))
+
+    @abstractmethod
+    def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]: ...
 
 
 @contextmanager
@@ -46,9 +55,7 @@ def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Execu
     with private_ray() if address == "local" else joined_ray(address):
         from ga_mt.runner.cluster.executor import RayExecutor
 
-        with closing(
-            RayExecutor(job, stages, revisions, is_private=address == "local")
-        ) as executor:
+        with closing(RayExecutor(job, stages, revisions, address == "local")) as executor:
             executor.start()
             yield executor
 
@@ -73,9 +80,8 @@ def check_fit(job: Job[Any], stages: Sequence[Stage] = ()) -> None:
     settings, address, gpus = job.settings, choose_ray(job), _gpus_for(job)
     if address not in ("off", "local") or not network_names(job.models, job.metrics):
         return
-    if (
-        not stages
-    ):  # Only their weights tell if COMET models share an encoder, so count the largest.
+    # Only their weights tell if COMET models share an encoder, so count the largest.
+    if not stages:
         comets = tuple(spec for spec in job.metrics if spec.is_comet)
         stages = group_into_stages(job.models, [s for s in job.metrics if s not in comets])
         stages += [Stage(metrics=comets)] if comets else []
@@ -97,7 +103,7 @@ def _suspend(requests: list[Addressed]) -> Generator[list[Addressed], list[Any],
     return (yield requests)
 
 
-class LocalExecutor:
+class LocalExecutor(Executor):
     """Each segment runs until it has a request that may be merged, and waits there for the others.
 
     It resumes the segments' coroutines itself. An event loop would make the batches depend on
@@ -105,8 +111,8 @@ class LocalExecutor:
     """
 
     def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
-        settings = job.settings
-        on_gpu = _gpus_for(job) > 0
+        super().__init__(job, stages)
+        settings, on_gpu = job.settings, _gpus_for(job) > 0
         merges = on_gpu if settings.merge_requests is None else settings.merge_requests
         usual = segments_in_flight(stages, settings, merges=merges)
         self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
@@ -116,21 +122,10 @@ class LocalExecutor:
             stage.name: ModelServer(stage, job.languages, settings, scored, merges)
             for stage in stages
         }
-        self.seconds = Seconds()
-        self.loaded = LoadedModels(
-            job.languages,
-            settings,
-            {role: stage.name for stage in stages for role in stage.roles},
-            {k: v for server in self._servers.values() for k, v in server.traits().items()},
-        )
+        for server in self._servers.values():
+            self._traits |= server.traits()
 
-    def run(
-        self,
-        work: SegmentWork[AnySegment],
-        segments: Iterable[AnySegment],
-        caches: Caches | None = None,
-    ) -> Iterator[Record]:
-        schedule = Schedule(segments, self._in_flight, caches)
+    def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
         running: dict[Any, Attempt] = {}
         replies: dict[Any, list[Any]] = {}
         while schedule.unfinished:

@@ -3,8 +3,8 @@
 import json
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,13 @@ import filelock
 from ga_mt.errors import InputError
 from ga_mt.formats.output import naming_write_errors
 from ga_mt.inference.client import ReplyCache
+from ga_mt.journal import append_record, records_with
 from ga_mt.runner.executors import Executor
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import Manifest, changes, shares_first_pass
 from ga_mt.runner.progress import Forecast, WarningLog, with_progress
 from ga_mt.runner.run_folder import JOURNAL, RunFolder, runs_beside
 from ga_mt.runner.schedule import Caches
-from ga_mt.segment import Record
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -38,7 +38,10 @@ def run_first_pass(
         return None
     job.check_metrics({spec.name: executor.loaded.traits(spec) for spec in job.metrics})
     chosen = first_pass.choose(segments)
-    records = {record["index"]: record for record in _read(journals)}
+    records: dict[int, Record] = {}
+    for journal in journals:
+        with suppress(OSError):  # Another shard's folder may be closed to this one.
+            records |= {record["index"]: record for record in records_with("index", journal)}
     waiting = [segment for segment in chosen if segment.index not in records]
     for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
         caches.setdefault(segment.index, ReplyCache())
@@ -47,22 +50,13 @@ def run_first_pass(
     done, warnings = len(chosen) - len(waiting), WarningLog()
     for record in with_progress(found, len(chosen), done, progress, job.unit, "first pass"):
         # It is read back, so that a fresh record and a saved one are alike.
-        records[record["index"]] = json.loads(line := json.dumps(record))
+        records[record["index"]] = json.loads(json.dumps(record))
         warnings.add(record["index"], record.get("warnings", ()))
         if journals and not record.get("warnings"):
-            with naming_write_errors(journals[0]), journals[0].open("a") as file:
-                file.write(f"\n{line}")  # The line before it may be torn.
+            with naming_write_errors(journals[0]):
+                append_record(journals[0], record)
     warnings.close()
     return first_pass.combine([records[index] for index in sorted({s.index for s in chosen})])
-
-
-def _read(journals: Iterable[Path]) -> Iterator[Record]:
-    for path in journals:
-        with suppress(OSError), path.open("rb") as file:
-            for line in file:
-                with suppress(ValueError):
-                    if isinstance(record := json.loads(line), dict) and "index" in record:
-                        yield record
 
 
 def save_first_pass(
@@ -77,7 +71,7 @@ def save_first_pass(
 ) -> None:
     """Shards whose folders lie side by side take turns, so only one of them does the work."""
     manifest, journals = folder.manifest(), [folder.path / JOURNAL]
-    with _turn(folder.path, manifest) if looks_beside else ExitStack():
+    with _turn(folder.path, manifest) if looks_beside else nullcontext():
         for path, other in runs_beside(folder.path) if looks_beside else ():
             if shares_first_pass(other, manifest):
                 if "first_pass" in other:
@@ -91,20 +85,15 @@ def save_first_pass(
     journals[0].unlink(missing_ok=True)
 
 
-@contextmanager
-def _turn(path: Path, manifest: Manifest) -> Iterator[None]:
+def _turn(path: Path, manifest: Manifest) -> AbstractContextManager[object]:
     lock = filelock.FileLock(path.resolve().with_name(f".first-pass-{manifest.get('id')}.lock"))
     # A shard that cannot write beside its folder goes ahead on its own.
     with suppress(OSError):
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            _LOG.info("waiting for another shard to finish the first pass")
-            lock.acquire(poll_interval=0.5)
-    try:
-        yield
-    finally:
-        lock.release()
+        with suppress(filelock.Timeout):
+            return lock.acquire(blocking=False)
+        _LOG.info("waiting for another shard to finish the first pass")
+        return lock.acquire(poll_interval=0.5)
+    return nullcontext()
 
 
 def borrowed_first_pass(path: Path, manifest: Manifest, *, is_needed: bool) -> Manifest:

@@ -1,19 +1,17 @@
-"""A progress bar, a run's times, and the segments' warnings, on standard error."""
+"""A progress bar, a forecast of a run's time, and the segments' warnings, on standard error."""
 
 import logging
 import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import regex
 from tqdm import tqdm
 
 from ga_mt.runner.job import Job
 from ga_mt.segment import Record
-
-Item = TypeVar("Item")
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_OF_A_KIND = 10
@@ -25,12 +23,12 @@ _LEAST_LENGTH = 20
 
 
 def with_progress(
-    items: Iterable[Item], total: int, done: int, shown: bool, unit: str = "segment", name: str = ""
-) -> Iterator[Item]:
+    items: Any, total: int, done: int, shown: bool, unit: str = "segment", name: str = ""
+) -> "tqdm[Any]":
     # A log file gets a line now and then, not ten a second.
     interval = 0.1 if sys.stderr.isatty() else 30
-    yield from tqdm(
-        items, name, total=total, initial=done, unit=unit, mininterval=interval, disable=not shown
+    return tqdm(
+        items, name, total, initial=done, unit=unit, mininterval=interval, disable=not shown
     )
 
 

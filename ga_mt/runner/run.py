@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ga_mt.errors import InputError
 from ga_mt.inference.stages import fetch_models, network_names
+from ga_mt.journal import records_with
 from ga_mt.metrics.registry import MetricSpec, parse_metric
 from ga_mt.models.hub import SERVED_REVISION
-from ga_mt.models.replies import refused_fields
 from ga_mt.models.sizes import size_of
 from ga_mt.runner.executors import check_fit, open_executor
 from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
@@ -73,7 +73,7 @@ def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manife
     # With nothing to download the check can wait, since a finished run loads no model.
     if any(size_of(name).to_download for name in network_names(job.models, job.metrics)):
         check_fit(job)
-    manifest: Manifest = {
+    return {
         "format_version": FORMAT_VERSION,
         "ga_mt_version": VERSION,
         "command": job.command,
@@ -83,7 +83,6 @@ def describe_run(job: Job[AnySegment], segments: Sequence[AnySegment]) -> Manife
         **job.describe(segments),
         "models": fetch_for(job),
     }
-    return manifest
 
 
 def with_replies_in(path: Path, settings: Settings) -> Settings:
@@ -97,12 +96,9 @@ def _record_refused_fields(folder: RunFolder, settings: Settings) -> None:
     if not settings.replies or SERVED_REVISION not in manifest["models"].values():
         return
     known, servers = manifest.get("refused_fields", []), (settings.server, settings.llm_server)
-    for found in refused_fields(settings.replies):
-        if (
-            found not in known
-            and found["server"] in servers
-            and found["model"] in manifest["models"]
-        ):
+    for found in records_with("field", Path(settings.replies).expanduser()):
+        is_ours = found["server"] in servers and found["model"] in manifest["models"]
+        if is_ours and found not in known:
             known.append(found)
     folder.add_to_manifest(refused_fields=known)
 
@@ -122,7 +118,7 @@ def run_job(
     if options.replaceable:
         manifest["replaceable"] = True
     with RunFolder.claim(options.run_dir, manifest, overwrite=options.overwrite) as folder:
-        mine = own_indices(folder.manifest())  # An earlier release's shard keeps its segments.
+        mine = own_indices(folder.manifest())
         waiting = [segments[index] for index in mine if not folder.has_finished(index)]
         done = len(mine) - len(waiting)
         if done:

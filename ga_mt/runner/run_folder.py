@@ -6,7 +6,7 @@ import logging
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats.layout import Layout, json_line, shared_layout
 from ga_mt.formats.output import RUN_FILES, has_content, is_stream, naming_write_errors, write_whole
 from ga_mt.inference.timing import Seconds
+from ga_mt.journal import read_journal
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.manifest import (
     FORMAT_VERSION,
@@ -26,7 +27,7 @@ from ga_mt.runner.manifest import (
     shares_first_pass,
 )
 from ga_mt.runner.migration import as_if_run_today, migrate_manifest, migrate_record
-from ga_mt.runner.records import RESULT_COMMANDS, STAMP, RecordCheck, run_id, stamped
+from ga_mt.runner.records import RESULT_COMMANDS, STAMP, fault_of, run_id, stamped
 from ga_mt.segment import Record, Result
 
 _LOG = logging.getLogger("ga_mt")
@@ -53,6 +54,16 @@ def runs_beside(path: Path) -> Iterator[tuple[Path, Manifest]]:
         for other in sorted(set(path.resolve().parent.iterdir()) - {path.resolve()}):
             with suppress(InputError):
                 yield other, RunFolder(other).manifest()
+
+
+def hold(lock: Path, user: str) -> AbstractContextManager[object]:
+    """Make the lock's folder, and keep any other `user` out of it until the context ends."""
+    with naming_write_errors(lock.parent):
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            return filelock.FileLock(lock).acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(f"{lock.parent}: another {user} is using this folder") from None
 
 
 class RunFolder:
@@ -94,18 +105,9 @@ class RunFolder:
         folder = cls(path)
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: a run folder cannot be made here, since this is a file")
-        with naming_write_errors(path):
-            path.mkdir(parents=True, exist_ok=True)
-            lock = filelock.FileLock(path / ".lock")
-            try:
-                lock.acquire(blocking=False)
-            except filelock.Timeout:
-                raise InputError(f"{path}: another run is using this folder") from None
-        try:
+        with hold(path / ".lock", "run"):
             folder._start(manifest, overwrite)
             yield folder
-        finally:
-            lock.release()
 
     def has_records(self) -> bool:
         """A try that finished no segment, say for want of a model, has nothing to protect."""
@@ -183,30 +185,20 @@ class RunFolder:
 
     def _scan(self) -> None:
         """Find the whole records. A torn last one is passed over, and its segment redone."""
-        if not self._records.exists():
-            return
-        check = RecordCheck(self.manifest())
-        with self._records.open("rb") as file:
-            for number, line in enumerate(file, 1):
+        manifest = self.manifest()
+        indices = set(own_indices(manifest))
+        for number, (record, line) in enumerate(read_journal(self._records), 1):
+            if fault := fault_of(record, manifest, indices):
                 place = f"{self._records}, line {number}"
-                try:
-                    record = json.loads(line)
-                except ValueError as error:
-                    if file.read().strip(b"\0 \n"):
-                        raise InputError(f"{place}: damaged; delete the line to redo it") from error
-                    break
-                if fault := check.fault_of(record):
-                    raise InputError(f"{place}: {fault}; delete the line to redo it")
-                if line.endswith(b"\n"):
-                    self._note(record["index"], len(line), has_failed=bool(record.get("failed")))
-        if not check.has_right_sources():
-            raise InputError(f"{self._records}: it holds records of another run's source")
+                raise InputError(f"{place}: {fault}; delete the line to redo it")
+            if line.endswith(b"\n"):
+                self._note(record, len(line))
 
-    def _note(self, index: int, size: int, *, has_failed: bool) -> None:
+    def _note(self, record: Record, size: int) -> None:
         """A later record of a segment replaces an earlier one."""
-        self._offsets[index] = self._end
+        self._offsets[record["index"]] = self._end
         self._end += size
-        (self._failed.add if has_failed else self._failed.discard)(index)
+        (self._failed.add if record.get("failed") else self._failed.discard)(record["index"])
 
     @property
     def record_count(self) -> int:
@@ -219,7 +211,7 @@ class RunFolder:
         line = f"{json_line(stamped(record, self._id))}\n".encode()
         with naming_write_errors(self._records), self._records.open("ab") as file:
             file.write(line)
-        self._note(record["index"], len(line), has_failed=bool(record.get("failed")))
+        self._note(record, len(line))
 
     def records(self) -> Iterator[Record]:
         """In the source's order."""

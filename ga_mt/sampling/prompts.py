@@ -202,12 +202,9 @@ def build_prompt(
 ) -> Prompt:
     tokenizer, family = model.tokenizer, type(model.tokenizer).__name__
     if not model.network.config.is_encoder_decoder:
-        is_chat = tokenizer.chat_template
-        return (
-            _chat(model, languages, template, system)
-            if is_chat
-            else _raw(model, languages, template)
-        )
+        if tokenizer.chat_template:
+            return _chat(model, languages, template, system)
+        return _raw(model, languages, template)
     forced: tuple[int, ...] = ()
     if family.startswith(("Nllb", "M2M100")):
         template, forced = "{source}", (_set_languages(model, languages),)

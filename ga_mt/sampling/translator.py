@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import torch
-import transformers
+from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from ga_mt.errors import GaMtError, ModelError
 from ga_mt.languages import LanguagePair
@@ -52,13 +52,8 @@ class Translator:
         self._is_chat = not read_config(name).is_encoder_decoder
         if system and not has_chat_template(name):
             raise ModelError(f"model {name} has no chat template, so it takes no --system-prompt")
-        self.model = load_placed(
-            name,
-            transformers.AutoModelForCausalLM
-            if self._is_chat
-            else transformers.AutoModelForSeq2SeqLM,
-            compute,
-        )
+        kind = AutoModelForCausalLM if self._is_chat else AutoModelForSeq2SeqLM
+        self.model = load_placed(name, kind, compute)
         self._compute = compute
         self._languages = languages
         self._network = self.model.network
@@ -207,9 +202,8 @@ class Translator:
             decoder = Decoder(stepper, strategies, special, compute.device)
             with torch.inference_mode():
                 try:
-                    done.update(
-                        zip(waiting, decoder.decode([*waiting.values()], budget), strict=True)
-                    )
+                    decoded = decoder.decode([*waiting.values()], budget)
+                    done.update(zip(waiting, decoded, strict=True))
                     continue
                 except (RuntimeError, MemoryError) as error:
                     if not is_out_of_memory(error):

@@ -6,17 +6,14 @@ import json
 import logging
 import math
 import shutil
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import filelock
 import torch
 import transformers
 from safetensors.torch import save_file
-from tqdm import tqdm
 
 from ga_mt.errors import GaMtError, InputError, ModelError
 from ga_mt.formats.output import naming_write_errors, write_whole
@@ -24,6 +21,8 @@ from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.hub import find_transformer
 from ga_mt.models.loading import Pretrained, load_pretrained, read_config, without_bars
+from ga_mt.runner.progress import with_progress
+from ga_mt.runner.run_folder import hold
 from ga_mt.training import TrainingOptions
 from ga_mt.training.objective import PredictiveModel
 from ga_mt.training.pairs import Encoded, Encoding, has_split, read_pairs
@@ -59,7 +58,8 @@ def fine_tune(
         "data": hashlib.sha256(json.dumps(pairs).encode()).hexdigest(),
         "validation": hashlib.sha256(json.dumps(validation).encode()).hexdigest(),
     }
-    with _claim(out, recipe):
+    with hold(out / ".training.lock", "training"):
+        _check_recipe(out, recipe)
         if _is_finished(out):
             _LOG.info("%s is already trained", out)
             return
@@ -170,10 +170,7 @@ class _Progress(transformers.TrainerCallback):  # type: ignore[misc]
 
 def _run(trainer: Any, checkpoint: tuple[int, str] | None, progress: bool) -> None:
     done, folder = checkpoint or (0, None)
-    steps, interval = trainer.args.max_steps, 0.1 if sys.stderr.isatty() else 30
-    with tqdm(
-        total=steps, initial=done, unit="step", mininterval=interval, disable=not progress
-    ) as bar:
+    with with_progress(None, trainer.args.max_steps, done, progress, "step") as bar:
         trainer.add_callback(_Progress(bar))
         try:
             trainer.train(resume_from_checkpoint=folder)
@@ -201,35 +198,21 @@ def _check_is_ours(out: Path) -> None:
         raise InputError(f"{out} already holds something else; choose another --out")
 
 
-@contextmanager
-def _claim(out: Path, recipe: dict[str, Any]) -> Iterator[None]:
-    """Lock the folder for this training, and refuse it if it holds the work of a different one."""
-    lock = filelock.FileLock(out / ".training.lock")
-    with naming_write_errors(out):
-        out.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise InputError(f"{out}: another training is using this folder") from None
-    try:
-        # A try that reached no checkpoint, say for lack of memory, has nothing to protect.
-        if not (_last_whole_checkpoint(out) or _visible_names(out) - {RECIPE, CHECKPOINTS}):
-            write_whole(out / RECIPE, [json.dumps(recipe, indent=2), "\n"])
-        stored = _stored_recipe(out)
-        if changed := [
-            f"the {_HASHED[key]} changed"
-            if key in _HASHED
-            else f"{key} was {stored[key]}, now {now}"
-            for key, now in recipe.items()
-            if stored.get(key, now) != now
-        ]:
-            raise InputError(
-                f"{out} holds a different training: {'; '.join(changed)}. "
-                "Repeat the first command, or choose another --out"
-            )
-        yield
-    finally:
-        lock.release()
+def _check_recipe(out: Path, recipe: dict[str, Any]) -> None:
+    """Record the recipe, or refuse the folder if it holds the work of a different training."""
+    # A try that reached no checkpoint, say for lack of memory, has nothing to protect.
+    if not (_last_whole_checkpoint(out) or _visible_names(out) - {RECIPE, CHECKPOINTS}):
+        write_whole(out / RECIPE, [json.dumps(recipe, indent=2), "\n"])
+    stored = _stored_recipe(out)
+    if changed := [
+        f"the {_HASHED[key]} changed" if key in _HASHED else f"{key} was {stored[key]}, now {now}"
+        for key, now in recipe.items()
+        if stored.get(key, now) != now
+    ]:
+        raise InputError(
+            f"{out} holds a different training: {'; '.join(changed)}. "
+            "Repeat the first command, or choose another --out"
+        )
 
 
 def _is_finished(out: Path) -> bool:

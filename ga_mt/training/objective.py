@@ -28,9 +28,8 @@ def contrast(
     is_whole = is_token[:, offset:].unfold(1, span, 1).all(dim=-1)
     targets = futures[:, offset:].unfold(1, span, 1)[is_whole].mean(dim=-1)
     contexts = states[:, : is_whole.shape[1]][is_whole]
-    # The states' size differs a thousandfold between layers and models.
     width = states.shape[-1]
-    # States differ greatly in size between layers.
+    # The states' size differs a thousandfold between layers and models.
     contexts, targets = (functional.layer_norm(rows, [width]) for rows in (contexts, targets))
     scores: torch.Tensor = contexts @ matrix.T @ targets.T / width**0.5
     return scores

@@ -38,17 +38,12 @@ def read_pairs(folder: Path, split: str, codes: Sequence[str]) -> list[Pair]:
 
 
 def has_split(folder: Path, split: str, codes: Sequence[str]) -> bool:
-    return any(path.exists() for code in codes for path in _names(folder / f"{split}.{code}"))
-
-
-def _names(plain: Path) -> tuple[Path, Path]:
-    return plain, plain.with_name(f"{plain.name}.gz")
+    return any((folder / f"{split}.{code}{end}").exists() for code in codes for end in ("", ".gz"))
 
 
 def _find(plain: Path) -> Path:
-    for path in _names(plain):
-        if path.exists():
-            return path
+    if found := next(filter(Path.exists, (plain, Path(f"{plain}.gz"))), None):
+        return found
     raise InputError(f"{plain}: no such file, with or without .gz")
 
 

@@ -17,6 +17,7 @@ from optuna.trial import TrialState
 
 from ga_mt.errors import InputError
 from ga_mt.formats.output import naming_write_errors
+from ga_mt.journal import read_journal
 from ga_mt.segment import Segment
 from ga_mt.settings import Settings
 from ga_mt.tuning.objective import TuningObjective
@@ -34,6 +35,7 @@ _ROUNDS = 4
 """After each round, a trial that is behind the median of the finished ones is dropped."""
 _LEAST_ROUND = 50
 _RANDOM_TRIALS = 8
+_RECORD_START = b'{"op_code"'
 _SPACE_VERSION = "space-3-"
 """Each search's name starts with this. Change it when a release tunes or names otherwise."""
 
@@ -175,11 +177,10 @@ def _storage(journal: Path) -> JournalStorage:
     with naming_write_errors(journal):
         journal.parent.mkdir(parents=True, exist_ok=True)
         journal.touch()
-        recorded = journal.read_bytes()
-        if recorded[:1] not in (b"", b"{"):
+        if not _RECORD_START.startswith(journal.read_bytes()[: len(_RECORD_START)]):
             raise ValueError("it does not start with a record")
-        # A kill or a full disk can leave half a record, to which the next would be appended.
-        os.truncate(journal, recorded.rfind(b"\n") + 1)
+        # Optuna would append the next record to a torn one.
+        os.truncate(journal, b"".join(line for _, line in read_journal(journal)).rfind(b"\n") + 1)
     storage = JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))
     if not all(name.startswith(_SPACE_VERSION) for name in optuna.get_all_study_names(storage)):
         raise InputError(

@@ -19,11 +19,9 @@ from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import AnyRequest, ModelServer
 from ga_mt.inference.stages import Stage, fetch_models
 from ga_mt.inference.timing import Seconds
-from ga_mt.languages import LanguagePair
 from ga_mt.runner.cluster.placement import CONTEXT_BYTES
 from ga_mt.runner.job import SegmentWork
 from ga_mt.runner.schedule import Attempt
-from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -93,8 +91,7 @@ class ModelActor(_Actor):
     async def load(
         self,
         stage: Stage,
-        languages: LanguagePair,
-        settings: Settings,
+        loaded: LoadedModels,
         threads: int,
         gpu_share: float,
         in_flight: int,
@@ -108,6 +105,7 @@ class ModelActor(_Actor):
         if "torch" in sys.modules:
             sys.modules["torch"].set_num_threads(threads)
         os.environ.update(api_keys)
+        settings = loaded.settings
         if not ray.get_gpu_ids() and settings.device != "mps":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or it would see, and use, all of them.
             settings = settings.model_copy(update={"device": "cpu"})
@@ -117,7 +115,7 @@ class ModelActor(_Actor):
                 from ga_mt.models.compute import hold_to_share
 
                 hold_to_share(gpu_share, CONTEXT_BYTES)
-            self._server = ModelServer(stage, languages, settings, in_flight, merges)
+            self._server = ModelServer(stage, loaded.languages, settings, in_flight, merges)
             # A function came with the stage, so there is no copy on this node to differ.
             on_disk = [spec for spec in stage.metrics if spec.family != "function"]
             return self._server.traits(), fetch_models(stage.models, on_disk)
@@ -132,12 +130,9 @@ class ModelActor(_Actor):
         self._waiting.append((request, reply))
         async with self._turn:
             if not reply.done():
-                merges = self._server.merges
-                taken = (
-                    [e for e in self._waiting if merges(e[0])]
-                    if merges(request)
-                    else [(request, reply)]
-                )
+                taken = [(request, reply)]
+                if self._server.merges(request):
+                    taken = [entry for entry in self._waiting if self._server.merges(entry[0])]
                 work = self._thread.submit(self._server.answer, [other for other, _ in taken])
                 for (_, waiter), answer in zip(taken, await asyncio.wrap_future(work), strict=True):
                     waiter.set_result(answer)

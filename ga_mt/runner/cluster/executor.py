@@ -16,10 +16,8 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ga_mt.errors import Failure, GaMtError, LostActorError, ModelError
-from ga_mt.inference.client import LoadedModels
 from ga_mt.inference.stages import Stage
 from ga_mt.inference.timing import Seconds
-from ga_mt.metrics.base import Traits
 from ga_mt.redaction import SERVER_KEY_VARIABLES
 from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor, meaning_of
 from ga_mt.runner.cluster.placement import (
@@ -31,8 +29,9 @@ from ga_mt.runner.cluster.placement import (
     place,
 )
 from ga_mt.runner.cluster.session import check_alive
-from ga_mt.runner.job import AnySegment, Job, SegmentWork
-from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
+from ga_mt.runner.executors import Executor
+from ga_mt.runner.job import Job, SegmentWork
+from ga_mt.runner.schedule import Attempt, Schedule, segments_in_flight
 from ga_mt.segment import Record
 from ga_mt.settings import Settings
 
@@ -226,21 +225,14 @@ def _smallest_gpu(settings: Settings) -> float | None:
     return min((size for sizes in found for size in sizes), default=None)
 
 
-class RayExecutor:
-    loaded: LoadedModels
-
+class RayExecutor(Executor):
     def __init__(
-        self,
-        job: Job[Any],
-        stages: Sequence[Stage],
-        revisions: Mapping[str, str],
-        *,
-        is_private: bool,
+        self, job: Job[Any], stages: Sequence[Stage], revisions: Mapping[str, str], is_private: bool
     ) -> None:
+        super().__init__(job, stages)
         self._job = job
         self._stages = stages
         self._revisions = revisions
-        self._traits: dict[str, Traits] = {}
 
         settings, resources = job.settings, ray.cluster_resources()
         local = [stage for stage in stages if not stage.is_served]
@@ -274,26 +266,16 @@ class RayExecutor:
         _LOG.info("%s\n%d %ss in flight", self._placement, self._in_flight, self._job.unit)
         self._actors.reserve()
         self._actors.load({stage.name: partial(self._load_stage, stage) for stage in self._stages})
-        stage_of = {role: stage.name for stage in self._stages for role in stage.roles}
-        self.loaded = LoadedModels(self._job.languages, self._job.settings, stage_of, self._traits)
 
     def close(self) -> None:
         self._actors.close()
 
     def _load_stage(self, stage: Stage, actor: Any) -> Any:
-        job, own = self._job, self._placement.stages[stage.name]
+        own = self._placement.stages[stage.name]
         share = own.gpu_share if stage.name in self._held else 0
         keys = {name: os.environ.get(name, "") for name in SERVER_KEY_VARIABLES if stage.is_served}
-        return actor.load.remote(
-            stage,
-            job.languages,
-            job.settings,
-            own.threads,
-            share,
-            self._in_flight,
-            self._merges,
-            keys,
-        )
+        batching = self._in_flight, self._merges
+        return actor.load.remote(stage, self.loaded, own.threads, share, *batching, keys)
 
     def _check_loaded(self, answer: Any) -> None:
         traits, revisions = answer or ({}, {})
@@ -302,15 +284,9 @@ class RayExecutor:
             if revision != self._revisions[name]:
                 raise ModelError(f"model {name}: a node has another revision than the driver")
 
-    def run(
-        self,
-        work: SegmentWork[AnySegment],
-        segments: Iterable[AnySegment],
-        caches: Caches | None = None,
-    ) -> Iterator[Record]:
+    def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
         shared = ray.put(work)
         self._actors.load({SEARCH: lambda actor: actor.load.remote(shared, self.loaded)})
-        schedule = Schedule(segments, self._in_flight, caches)
         running: dict[Any, tuple[Attempt, list[Replica]]] = {}
         while schedule.unfinished:
             while (replicas := self._actors.least_busy()) and (attempt := schedule.take()):

@@ -65,11 +65,8 @@ def estimate_memory(stage: Stage, settings: Settings, *, on_gpu: bool = True) ->
     dtype = settings.dtype
     if dtype == "auto" and on_gpu and any(spec.is_metricx for spec in stage.metrics):
         dtype = "bfloat16" if sizes[0].dtype == "bfloat16" else dtype
-    return (
-        max((size.parameters for size in sizes), default=0)
-        * (2 if "16" in dtype else 4)
-        * _HEADROOM
-    )
+    parameters = max((size.parameters for size in sizes), default=0)
+    return parameters * (2 if "16" in dtype else 4) * _HEADROOM
 
 
 def _too_large(needs: dict[str, float], room: str, settings: Settings) -> InputError:
@@ -113,13 +110,8 @@ class Placement:
 
     def __str__(self) -> str:
         rows = [
-            (
-                name,
-                allocation.replicas,
-                f"{allocation.gpu_share:g}" if allocation.gpu_share else "-",
-                allocation.threads,
-            )
-            for name, allocation in self.stages.items()
+            (name, own.replicas, f"{own.gpu_share:g}" if own.gpu_share else "-", own.threads)
+            for name, own in self.stages.items()
         ]
         table = tabulate(rows, ["stage", "replicas", "GPU each", "threads"], disable_numparse=True)
         return f"placement on {self.cpus} CPUs and {self.gpus} GPUs\n{table}"
