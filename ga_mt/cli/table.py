@@ -58,11 +58,7 @@ def run_table(arguments: Namespace) -> None:
     sets = [_read_set(arguments, settings, name) for name in dict.fromkeys(arguments.sets or [""])]
     how = {"metrics": arguments.metrics, "baseline": arguments.baseline, "settings": settings}
     made = reduce(Table.beside, (table(**own, **how, progress=sys.stderr.isatty()) for own in sets))
-    match arguments.format:
-        case "latex":
-            text = made.latex()
-        case "json":
-            text = json.dumps(dataclasses.asdict(made)) + "\n"
-        case _:
-            text = made.markdown()
-    write(arguments, [text])
+    if arguments.format == "json":
+        write(arguments, [json.dumps(dataclasses.asdict(made)), "\n"])
+    else:
+        write(arguments, [made.latex() if arguments.format == "latex" else made.markdown()])

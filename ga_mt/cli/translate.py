@@ -9,11 +9,7 @@ from ga_mt.analysis.table import closing_table, describe_changes
 from ga_mt.api.translation import fetch, prepare_translation
 from ga_mt.cli.inputs import read_segments
 from ga_mt.cli.options import settings_from
-from ga_mt.cli.outputs import (
-    run_and_write,
-    run_options_of,
-    write,
-)
+from ga_mt.cli.outputs import run_and_write, run_options_of, write
 from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.output import check_ending, is_stream

@@ -20,6 +20,7 @@ from ga_mt.runner.manifest import Manifest, changes, shares_first_pass
 from ga_mt.runner.progress import Forecast, WarningLog, with_progress
 from ga_mt.runner.run_folder import JOURNAL, RunFolder, runs_beside
 from ga_mt.runner.schedule import Caches
+from ga_mt.segment import Record
 
 _LOG = logging.getLogger("ga_mt")
 

@@ -122,9 +122,8 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
         if old.get(key) != new.get(key)
     ]
     if old.get("migrated_from") != new.get("migrated_from"):
-        found.append(
-            f"release {(old if 'migrated_from' in old else new)['ga_mt_version']} began it"
-        )
+        earlier = old if "migrated_from" in old else new
+        found.append(f"release {earlier['ga_mt_version']} began it")
     found += [
         f"the {role} input changed"
         for role, now in new["inputs"].items()
@@ -135,28 +134,24 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
         for name, value in new["settings"].items()
         if name not in _FREE_SETTINGS and json.loads(json.dumps(settings[name])) != value
     ]
-    found += [
-        f"option {name} was {json.dumps(before)}, now {json.dumps(value)}"
-        for name, value in new.get("options", {}).items()
-        if (before := old.get("options", {}).get(name, value)) != value
-    ]
-    found += [
-        f"the code of {name} changed"
-        for name, revision in new.get("operators", {}).items()
-        if old.get("operators", {}).get(name, revision) != revision
-    ]
+    for name, before, now in _differences("options", old, new):
+        found.append(f"option {name} was {json.dumps(before)}, now {json.dumps(now)}")
+    found += [f"the code of {name} changed" for name, *_ in _differences("operators", old, new)]
     before, now = old.get("search_version"), new.get("search_version")
     if before and now and before != now:
         found.append(f"the search changed between releases (version {before}, now {now})")
     passes = [run["first_pass"] for run in (old, new) if "first_pass" in run]
     if len(passes) == 2 and not differs_by_noise(*passes):
         found.append("the first pass had another result")
-    found += [
-        f"model {name} was at revision {old['models'][name][:8]}, now {revision[:8]}"
-        for name, revision in new["models"].items()
-        if old["models"].get(name, revision) != revision
-    ]
+    for name, before, now in _differences("models", old, new):
+        found.append(f"model {name} was at revision {before[:8]}, now {now[:8]}")
     return found
+
+
+def _differences(key: str, old: Manifest, new: Manifest) -> list[tuple[str, Any, Any]]:
+    """Each name that both have under the key with different values, and those values."""
+    before = old.get(key, {})
+    return [(n, before[n], now) for n, now in new.get(key, {}).items() if before.get(n, now) != now]
 
 
 def binding_settings(manifest: Manifest) -> list[tuple[str, Any]]:
