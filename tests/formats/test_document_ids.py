@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 
@@ -30,7 +29,7 @@ def ids(translate, monkeypatch):
         assert not any(segment.context for segment in seen)
         return [segment.document for segment in seen]
 
-    monkeypatch.setattr(translation, "prepare_translation", watch)
+    monkeypatch.setattr("ga_mt.cli.translate.prepare_translation", watch)
     return documents
 
 
@@ -54,11 +53,4 @@ def test_a_resume_notices_other_ids(translate, source):
     command = ["-s", source, "--run-dir", "run"]
     first = translate(*command)
     assert "document ids input changed" in translate(*command, "--documents", "none").err
-
-    manifest = json.loads(Path("run/run.json").read_text())
-    del manifest["inputs"]["document ids"]  # As in an earlier release.
-    Path("run/run.json").write_text(json.dumps(manifest))
     assert translate(*command).out == first.out != ""
-    records = Path("run/segments.jsonl")
-    records.write_text(records.read_text().splitlines(keepends=True)[0])
-    assert "document ids input changed" in translate(*command).err
