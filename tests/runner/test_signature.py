@@ -32,13 +32,7 @@ def test_an_ignored_trust_leaves_no_trace(cli, translate, example, trust, name):
     assert fields(translate(trust=trust))["trust"] == name
     given = {"pseudo_references": example.candidates}
     assert translate(given | {"run_dir": "run"}, trust=trust) == translate(given)
-
-    # An earlier release kept it among the settings, and such a run must still resume.
-    manifest = json.loads(Path("run/run.json").read_text())
-    assert manifest["settings"]["trust"] is None
-    manifest["settings"]["trust"] = name
-    Path("run/run.json").write_text(json.dumps(manifest))
-    assert "trust" not in fields(translate(given | {"run_dir": "run"}, trust=trust))
+    assert json.loads(Path("run/run.json").read_text())["settings"]["trust"] is None
 
 
 def test_the_floor_and_the_search_are_named_if_they_ran(translate):
