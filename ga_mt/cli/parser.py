@@ -357,8 +357,9 @@ def train(parser: CommandParser) -> None:
             parser.add(flag, metavar, f"{field.description} (required)", COMMON, required=True)
         elif field.default is None:
             parser.add(flag, metavar, field.description, COMMON)
-        else:
-            parser.add_value(flag, metavar, str(field.description), COMMON, field.default)
+        else:  # Values stay text, for `TrainingOptions` to check.
+            default = tuple(map(str, field.default)) if name == "offsets" else str(field.default)
+            parser.add_value(flag, metavar, str(field.description), COMMON, default)
     parser.set_example("--model google-t5/t5-small --data multi30k -l en-de --steps 3000 -o t5-cpc")
 
 
