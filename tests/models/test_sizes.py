@@ -39,6 +39,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(huggingface_hub, name, fake)
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=99 * GB))
+    sizes._on_hub.cache_clear()  # An earlier test may have asked the real hub.
     yield begun
     sizes._on_hub.cache_clear()
 
