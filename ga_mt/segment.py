@@ -120,11 +120,10 @@ class Generation:
 
 
 class Step(NamedTuple):
-    """What one operator did to a text."""
+    """A text as an operator has left it."""
 
     operator: str
-    changes: Sequence[tuple[str, str]]
-    """Each change's old words and new words."""
+    text: str
 
 
 class Variant(NamedTuple):

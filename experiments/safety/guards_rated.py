@@ -4,7 +4,8 @@ Ten rated sets are reranked with and without the guards. Where the two choices d
 counts which one the raters scored higher. Every other set, in the order of their names, was used to
 develop the guards. The others are not clean: their losses were read, and rules were mended after
 that. In seven of those losses, the raters prefer a text that has translated a handle, put a space
-into a placeholder or dropped an emoji. The losses are written to `guards-losses.md` in the work folder.
+into a placeholder or dropped an emoji. The losses are written to `guards-losses.md` in the work
+folder.
 """
 
 from argparse import Namespace

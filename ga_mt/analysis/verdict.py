@@ -24,7 +24,7 @@ def _tally(gains: Scores) -> dict[str, int]:
 
 def _before_the_search(result: Result, scores: Mapping[str, Any]) -> float:
     """Pseudo-references lack the user's terms, so they cannot judge putting them in."""
-    has_terms = result.repaired and (result.glossary or result.fixed_words)
+    has_terms = (result.repaired and result.glossary) or result.fixed_words
     return float(
         scores["by_generation"][1] if has_terms and not result.references else scores["reranked"]
     )

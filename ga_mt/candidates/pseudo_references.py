@@ -3,7 +3,8 @@
 import logging
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import accumulate
 
 from ga_mt.errors import InputError
@@ -73,22 +74,43 @@ def pseudo_references(
     return ScoringContext.pseudo(source, *zip(*votes, strict=True))
 
 
-def by_sentence(
-    contexts: Sequence[ScoringContext], paragraph: Paragraph
-) -> tuple[ScoringContext, list[tuple[str, Sequence[float]]]]:
-    """`contexts` weigh the same texts for each sentence. Return paragraphs that are mixed from
-    them, so that each sentence of a text occurs as often as it weighs; and each text's weights."""
-    columns = zip(*(context.shares for context in contexts), strict=True)
-    votes: list[tuple[str, Sequence[float]]] = list(
-        zip(contexts[0].references, columns, strict=True)
-    )
-    votes.sort(key=lambda vote: (-sum(vote[1]), vote[0]))
-    mixed = [""] * _MIXED_PARAGRAPHS
-    for at in range(len(paragraph)):
-        ends = list(accumulate(weights[at] for _, weights in votes))
-        for number in range(_MIXED_PARAGRAPHS):
-            text, _ = votes[bisect_left(ends, (number + 0.5) / _MIXED_PARAGRAPHS)]
-            mixed[number] += paragraph.piece(text, at, at + 1)
-    return ScoringContext.pseudo(
-        contexts[0].source, [text for text in mixed if text.strip()]
-    ), votes
+class Vote:
+    """A segment's pseudo-references, for the whole of it or for any run of its sentences."""
+
+    def __init__(
+        self, contexts: Sequence[ScoringContext], paragraph: Callable[[], Paragraph]
+    ) -> None:
+        """Several `contexts` weigh the same texts for each sentence."""
+        self.source, self._contexts = contexts[0].source, contexts
+        self._paragraph, self.on = cache(paragraph), cache(self._on)
+        self.references = self.on(0, len(contexts)) if contexts[1:] else contexts[0]
+
+    @property
+    def paragraph(self) -> Paragraph:
+        return self._paragraph()
+
+    def rewritten(self, rewrite: Callable[[str], str]) -> "Vote":
+        texts = list(map(rewrite, self._contexts[0].references))
+        contexts = [ScoringContext.pseudo(self.source, texts, c.shares) for c in self._contexts]
+        return Vote(contexts, self._paragraph)
+
+    def _on(self, start: int, end: int) -> ScoringContext:
+        paragraph, contexts = self.paragraph, self._contexts[start:end]
+        if not (self._contexts[1:] and contexts[1:]):
+            own = contexts[0] if self._contexts[1:] else self._contexts[0]
+            pieces = (paragraph.piece(text, start, end) for text in own.references)
+            votes = list(zip(pieces, own.shares, strict=True))
+        else:
+            # These paragraphs are mixed so that each sentence occurs as often as it weighs.
+            mixed = [""] * _MIXED_PARAGRAPHS
+            totals = [-sum(own) for own in zip(*(c.shares for c in contexts), strict=True)]
+            texts = contexts[0].references
+            order = sorted(range(len(texts)), key=lambda n: (totals[n], texts[n]))
+            for at, context in enumerate(contexts, start):
+                ends = list(accumulate(context.shares[n] for n in order))
+                for number in range(_MIXED_PARAGRAPHS):
+                    text = texts[order[bisect_left(ends, (number + 0.5) / _MIXED_PARAGRAPHS)]]
+                    mixed[number] += paragraph.piece(text, at, at + 1)
+            votes = [(text, 1.0) for text in mixed]
+        votes = [(text.strip(), weight) for text, weight in votes if text.strip()] or [(".", 1.0)]
+        return ScoringContext.pseudo(paragraph.source_of(start, end), *zip(*votes, strict=True))

@@ -94,6 +94,21 @@ class Trust:
                     row[at] = own
         return rows
 
+    def weigh(
+        self,
+        candidates: Sequence[Candidate],
+        rows: Sequence[Sequence[Sequence[float]]],
+        learnt: Mapping[str, Any],
+        settings: Settings,
+    ) -> tuple[list[list[float]], dict[str, float]]:
+        """Return each vote's factor in each sentence, and each text's mean standing."""
+        systems, standings = list(map(self.system, candidates)), defaultdict[str, list[float]](list)
+        found = [_standings(systems, summed(row, learnt), learnt, settings) for row in rows]
+        for candidate, own in zip(candidates, zip(*found, strict=True), strict=True):
+            standings[candidate.text] += own
+        means = {text: round(fmean(own), 3) + 0.0 for text, own in standings.items()}
+        return [_weights(row, settings) for row in found], means
+
     async def estimates(
         self, source: str, texts: Sequence[str], models: ModelClient
     ) -> list[list[float]]:
@@ -128,7 +143,7 @@ def _plausible_range(scores: Sequence[float]) -> list[float]:
     return [float(f"{limit:.2g}") for limit in (-(WORST_ERROR_SCORE + 5) * size, 5 * size)]
 
 
-def trust_standings(
+def _standings(
     systems: Sequence[str], scores: Sequence[float], learnt: Mapping[str, Any], settings: Settings
 ) -> list[float]:
     """A standing is (own score + factor × system's mean) / deviation, less the best of them."""
@@ -146,11 +161,7 @@ def trust_standings(
     return [standing - best for standing in standings]
 
 
-def trust_weights(
-    systems: Sequence[str], scores: Sequence[float], learnt: Mapping[str, Any], settings: Settings
-) -> list[float]:
-    """A weight is exp(sharpness × standing)."""
-    standings = trust_standings(systems, scores, learnt, settings)
+def _weights(standings: Sequence[float], settings: Settings) -> list[float]:
     # No weight is 0, so that the others still count if the guards reject the best candidate.
     return [math.exp(max(-500, settings.trust_sharpness * s)) for s in standings]
 
@@ -228,7 +239,8 @@ class TrustPass(FirstPass[Segment]):
     def _shares(self, records: Sequence[Record], learnt: Mapping[str, Any]) -> dict[str, float]:
         shares: defaultdict[str, float] = defaultdict(float)
         for record in records:
-            trusted = trust_weights(record["systems"], record["scores"], learnt, self.settings)
+            standings = _standings(record["systems"], record["scores"], learnt, self.settings)
+            trusted = _weights(standings, self.settings)
             weights = [a * b for a, b in zip(trusted, record["weights"], strict=True)]
             total = sum(weights) * len(records) or 1.0
             for system, weight in zip(record["systems"], weights, strict=True):

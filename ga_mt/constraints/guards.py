@@ -30,14 +30,13 @@ class CandidateFilter:
     """With the guards off, every candidate votes and may win."""
 
     def __init__(self, segment: Segment, candidates: Sequence[str]) -> None:
+        self.candidates = candidates
         self.voters = list(dict.fromkeys(candidates))
         """The candidates that count as pseudo-references."""
         self.donors = self.voters
         """The candidates whose wording the search may take."""
-        self.closest = self.voters
-        """The candidates, as given, that come nearest to what is required."""
-        self.starts = self.closest
-        """What the search starts from: the closest candidates, or repairs that come nearer."""
+        self.starts = {text: text for text in self.voters}
+        """Maps each text that may win to the candidate that it is, or is a repair of."""
         self.doubted: set[str] = set()
         """The candidates that lose a near tie."""
         self.given_references = segment.pseudo_references
@@ -64,7 +63,7 @@ class Guards(CandidateFilter):
     ) -> None:
         """`weights` are those of the candidates' votes."""
         self._source = source = segment.source
-        self._candidates, self._target = candidates, languages.target
+        self.candidates, self._target = candidates, languages.target
         self._structure, self._has_words = Structure(source), has_words(source)
         self._loose_in_source = self._loose_spans(source)
         self._numbers = SourceNumbers(source, languages)
@@ -85,17 +84,20 @@ class Guards(CandidateFilter):
         self.voters = list(self._shares())
         apart = outliers(self._shares(), source, languages)
         self.donors = [text for text in self.voters if text not in apart]
-        self.closest = self.starts = self._least_faulty(self.voters, apart | self._lone_omissions())
+        closest = self._least_faulty(self.voters, apart | self._lone_omissions())
+        self.starts = {text: text for text in closest}
         doubts = self._upheld({text: self._doubts_about(text) for text in self.voters})
         self.doubted = {text for text in self.voters if doubts[text]} | padded(candidates)
         self.given_references = tuple(
             text for text in segment.pseudo_references if not self._degeneracy.proof(text)
         )
-        if any(fewest := self._faults(self.closest[0])):
+        if any(fewest := self._faults(closest[0])):
             repairer = Repairer(source, self._structure, sorted(self.voters, key=self._faults))
-            repaired = [repairer.repair(text, self._wanted) for text in self.donors or self.voters]
-            nearest = self._least_faulty(list(dict.fromkeys(repaired)))
-            self.starts = nearest if self._faults(nearest[0]) < fewest else self.closest
+            texts = reversed(self.donors or self.voters)
+            repaired = {repairer.repair(text, self._wanted): text for text in texts}
+            nearest = self._least_faulty(list(reversed(repaired)))
+            if self._faults(nearest[0]) < fewest:
+                self.starts = {text: repaired[text] for text in nearest}
 
     def _shares(self) -> dict[str, float]:
         """Each remaining candidate's part of the vote."""
@@ -127,7 +129,7 @@ class Guards(CandidateFilter):
 
     def _lone_omissions(self) -> set[str]:
         """The candidates that simply drop a number which three quarters have, however trusted."""
-        found = [(text, self._numbers.in_text(text)) for text in self._candidates]
+        found = [(text, self._numbers.in_text(text)) for text in self.candidates]
         counts = Counter(value for _, numbers in found for value in numbers.lacking)
         rare = {value for value, count in counts.items() if 4 * count <= len(found)}
         return {text for text, numbers in found if numbers.lacking & rare and not numbers.foreign}
@@ -140,7 +142,7 @@ class Guards(CandidateFilter):
     def _doubts_about(self, text: str) -> list[str]:
         numbers = self._numbers.in_text(text)
         # Another number that other candidates have too is a conversion, as of miles to kilometres.
-        others = (self._numbers.in_text(t).foreign for t in self._candidates)
+        others = (self._numbers.in_text(t).foreign for t in self.candidates)
         converts = numbers.foreign and sum(bool(numbers.foreign & found) for found in others) > 1
         changed = self._loose_spans(text) ^ self._loose_in_source
         return [*changed, *(() if converts else numbers.lacking)]
@@ -195,10 +197,10 @@ class Guards(CandidateFilter):
             return self._unfit.get(text)
 
         found = []
-        causes = Counter(filter(None, map(cache(cause), self._candidates)))
+        causes = Counter(filter(None, map(cache(cause), self.candidates)))
         if proof := self._degeneracy.proof(output):
             found.append(f"no candidate looks like a translation (the output is {proof})")
-        elif 2 * causes.total() > len(self._candidates):
+        elif 2 * causes.total() > len(self.candidates):
             found.append(f"the guards overruled most candidates ({causes.most_common(1)[0][0]})")
         lost = structure.in_source - kept
         found += [f"the output lacks the source's {kind} ({key})" for kind, key in lost]

@@ -1,11 +1,12 @@
 """From a segment's candidates to what the search starts from and is measured against."""
 
 import math
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from ga_mt.candidates.pseudo_references import by_sentence, pseudo_references
+from ga_mt.candidates.pseudo_references import Vote, pseudo_references
 from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.guards import CandidateFilter, Guard, candidate_filter
 from ga_mt.constraints.terminology import Terminology
@@ -14,67 +15,51 @@ from ga_mt.segment import Candidate, DictionaryMatch, ScoringContext, Segment, S
 from ga_mt.settings import Settings
 from ga_mt.text.quotes import requoter
 from ga_mt.text.sentence_alignment import Paragraph
-from ga_mt.text.words import changed_words
 
 # Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
 _MOST_PSEUDO_REFERENCES = 1024
 _MOST_DONORS = 256
+_FEWEST_SAMPLES = 10
 
 Correction = tuple[str, Callable[[str], str]]
 """A name, and a rewriting that knows better than the candidates' majority."""
+Reader = Callable[[str, Sequence[str]], Awaitable[list[float]]]
+"""Scores some translations of a source."""
 
 
 @dataclass(frozen=True)
 class Pool:
-    candidates: Sequence[str]
-    screening: CandidateFilter
-    references: ScoringContext
-    """The pseudo-references of the fitness."""
-    as_given: ScoringContext
-    """The pseudo-references without terms or dictionary words, for the held-out metrics."""
-    closest: Sequence[str]
-    """The candidates, as given, that may be the reranked one."""
-    starts: Sequence[str]
-    """What the search starts from: the closest candidates, or their repairs."""
+    guards: CandidateFilter
+    starts: Mapping[str, Sequence[Step]]
+    """Maps each text that may win to its candidate, and to the repairs and terms that it needed."""
     donors: Sequence[str]
     """The texts whose wording the search may take."""
-    guard_from: Callable[[str], Guard]
-    doubted: Container[str] = ()
+    vote: Vote
+    as_given: ScoringContext
+    """The pseudo-references without terms or dictionary words, for the held-out metrics."""
+    consistency: Consistency
     matches: Sequence[DictionaryMatch] = ()
     corrections: Sequence[Correction] = ()
-    penalty: Callable[[str], float] | None = None
-    """What a text, or any part of one, loses in fitness for breaking with its document."""
-    paragraph: Paragraph | None = None
-    sentence_votes: Sequence[tuple[str, Sequence[float]]] = ()
-    """Each pseudo-reference with its weight in each sentence, if trust scored those."""
-    estimate: Callable[[str, Sequence[str]], Awaitable[list[float]]] | None = None
-    """Gives the trusted metrics' scores for some translations of a source."""
-    is_repaired: bool = False
     terms: Terminology | None = None
+    is_sampled: bool = False
+    """Whether most candidates are the many outputs of one model."""
+    estimate: Reader | None = None
+    """The trusted metrics, in deviations of their scores."""
+    likelihood: Reader | None = None
+    """The log-probability under the model that made the samples."""
 
     def corrected(self, name: str, correct: Callable[[str], str]) -> "Pool":
         """Rewrite the pseudo-references, so that the same correction of any text gains fitness."""
-        references = list(map(correct, self.references.references))
         return replace(
             self,
-            references=ScoringContext.pseudo(
-                self.references.source, references, self.references.shares
-            ),
+            vote=self.vote.rewritten(correct),
             donors=list(map(correct, self.donors)),
-            sentence_votes=[(correct(text), weights) for text, weights in self.sentence_votes],
             corrections=[*self.corrections, (name, correct)],
         )
 
-    def suits_document(self, text: str, other: str) -> bool:
-        """Whether a text keeps to its document's choices better than another does."""
-        return self.penalty is not None and self.penalty(text) < self.penalty(other)
-
-    def repair_steps(self, reranked: str, start: str) -> list[Step]:
-        placed = self.terms.original if self.terms else start
-        pairs = {"repair": (reranked, placed), "glossary": (placed, start)}
-        return [
-            Step(name, changed_words(*pair)) for name, pair in pairs.items() if self.is_repaired
-        ]
+    def guard_from(self, baseline: str) -> Guard:
+        guard_from = self.guards.guard_from
+        return self.terms.guard(guard_from, baseline) if self.terms else guard_from(baseline)
 
 
 @dataclass(frozen=True)
@@ -115,31 +100,20 @@ class Constraints:
         if write and terms.lacks_any(ranked[0]):
             # The guards judge them beside the others, which show what a translation must keep.
             both = [*ranked, *(written := await write())]
-            fit = candidate_filter(self.segment, both, self.languages, self.settings.guards).closest
+            fit = candidate_filter(self.segment, both, self.languages, self.settings.guards).starts
             written = [text for text in written if text in fit]
-        starts = await terms.starts(ranked, written, pool.candidates, pool.guard_from)
-        votes = await terms.as_pseudo_references(pool.screening.voters, starts)
-        changed = replace(self._pool(pool.screening, votes), starts=starts, doubted=())
-        best = (await rank(changed))[0]
-        closest = next(([t] for t in (best, terms.original) if t in pool.closest), pool.closest)
+        texts = await terms.starts(ranked, written, pool.guards.candidates, pool.guard_from)
+        votes = await terms.as_pseudo_references(pool.guards.voters, texts)
         if self.settings.operators == "paper":
             # The published population is all the candidates, not copies of the best one.
-            starts = [*starts, *(text for text in votes.values() if not terms.lacks_any(text))]
-        else:
-            starts = [best]
+            texts += [text for text in votes.values() if not terms.lacks_any(text)]
+        steps = pool.starts[terms.original]
+        starts = {text: pool.starts.get(text, (*steps, Step("glossary", text))) for text in texts}
         # Words that were put in without the checker only vote, and are never copied.
-        return replace(
-            changed,
-            as_given=pool.as_given,
-            closest=closest,
-            starts=starts,
-            donors=pool.donors,
-            estimate=pool.estimate,
-            guard_from=lambda baseline: terms.guard(pool.guard_from, baseline),
-            doubted=() if closest == [best] else pool.doubted,
-            is_repaired=closest != [best],
-            terms=terms,
+        changed = replace(
+            self._pool(pool.guards, votes), as_given=pool.as_given, donors=pool.donors
         )
+        return replace(changed, starts=starts, terms=terms)
 
     def _pool(self, found: CandidateFilter, votes: Mapping[str, str]) -> Pool:
         """`votes` maps each candidate that may vote to its pseudo-reference."""
@@ -152,32 +126,24 @@ class Constraints:
         voters = [Candidate(votes[c.text], c.origin, c.logprob) for c, _ in pairs]
         factors = [factor for _, factor in pairs]
         references = pseudo_references(source, found.given_references, voters, settings, factors)
-        references = references.sampled(_MOST_PSEUDO_REFERENCES)
-        sentence_votes: list[tuple[str, Sequence[float]]] = []
+        contexts = [references.sampled(_MOST_PSEUDO_REFERENCES)]
+        donors = [votes[text] for text in found.donors or found.voters]
+        donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
         if self.paragraph and not found.given_references:
             rows = (
                 [f for c, f in zip(self.candidates, row, strict=True) if c.text in votes]
                 for row in self.trust
             )
             contexts = [pseudo_references(source, (), voters, settings, row) for row in rows]
-            references, sentence_votes = by_sentence(contexts, self.paragraph)
-        donors = [votes[text] for text in found.donors or found.voters]
-        pool = Pool(
-            [candidate.text for candidate in self.candidates],
-            found,
-            references,
-            references,
-            found.closest,
-            found.starts,
-            donors[:: math.ceil(len(donors) / _MOST_DONORS)],
-            found.guard_from,
-            found.doubted,
-            self.segment.matches,
-            penalty=self.consistency.penalty(references, settings.consistency),
-            paragraph=self.paragraph,
-            sentence_votes=sentence_votes,
-            is_repaired=found.starts != found.closest,
-        )
-        if settings.local_quotes and (requote := requoter(source, pool.donors, self.languages)):
+        vote = Vote(contexts, lambda: self.paragraph or Paragraph(source, donors, self.languages))
+        starts = {
+            text: (Step("", given), Step("repair", text))[: 1 + (text != given)]
+            for text, given in found.starts.items()
+        }
+        matches = self.segment.matches
+        pool = Pool(found, starts, donors, vote, vote.references, self.consistency, matches)
+        if settings.local_quotes and (requote := requoter(source, donors, self.languages)):
             pool = pool.corrected("quotes", requote)
-        return replace(pool, as_given=pool.references)
+        [(_, most)] = Counter(candidate.origin for candidate in self.candidates).most_common(1)
+        is_sampled = most >= max(_FEWEST_SAMPLES, len(self.candidates) / 2)
+        return replace(pool, as_given=pool.vote.references, is_sampled=is_sampled)

@@ -1,13 +1,11 @@
 """What an operator may use besides the text that it changes."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from random import Random
 
 from ga_mt.constraints.rewrites import rewritten
 from ga_mt.errors import InputError
-from ga_mt.evolution.rewordings import Rewordings
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.scorer import SegmentScorer
@@ -15,9 +13,6 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.plugins import short_name
 from ga_mt.segment import DictionaryMatch
-from ga_mt.text.sentence_alignment import Paragraph
-
-_NOISE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -27,8 +22,6 @@ class Models:
     scorer: SegmentScorer
     metrics: Mapping[str, MetricSpec]
     checker: CheckerClient | None
-    estimate: Callable[[str, Sequence[str]], Awaitable[list[float]]] | None = None
-    """Gives the trusted metrics' scores for some translations of a source."""
     llm: LlmClient | None = None
     estimators: Sequence[MetricSpec] = ()
     """The metrics of the fitness that estimate quality from the source alone."""
@@ -76,22 +69,6 @@ class Context:
     """How many edits a built-in mutation should list, if it could list more."""
     shown: set[str] = field(default_factory=set, repr=False)
     """The places that `post-edit` has already asked about."""
-    rewordings: Callable[[str], Rewordings] = field(
-        default_factory=lambda: lru_cache(64)(Rewordings), repr=False
-    )
-
-    async def accepts(self, before: str, after: str) -> bool:
-        """Whether an edit lowers no sentence's quality estimate, and passes the checker."""
-        estimate, checker = self.models.estimate, self.models.checker
-        if estimate:
-            paragraph = Paragraph(self.source, [before], self.languages)
-            for start, end in paragraph.stretches(after):
-                pair = [paragraph.piece(text, start, end).strip() for text in (before, after)]
-                if pair[0] != pair[1]:
-                    old, new = await estimate(paragraph.source_of(start, end), pair)
-                    if new < old - _NOISE:
-                        return False
-        return not checker or await checker.accepts(before, after)
 
     @property
     def dictionary(self) -> dict[str, list[str]]:

@@ -1,9 +1,10 @@
 """A weighted sum of metrics, with the floor and the guards in front of the costly ones."""
 
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.metrics.base import Scores, Traits
@@ -62,57 +63,73 @@ class ScoreCache:
 
 
 class Fitness:
-    """One segment's fitness. The first texts that it is given set the floor."""
+    """The fitness of one segment's translations, or of those of one part."""
 
     def __init__(
         self,
         scorer: SegmentScorer,
         weights: Mapping[MetricSpec, float],
         floor: float | None,
-        may_overflow: Container[str] = (),
+        starts: Sequence[str],
         penalty: Callable[[str], float] | None = None,
     ) -> None:
-        """The texts of `may_overflow` may be scored in part, as no edit hides in their tails."""
-        self._scorer, self._may_overflow, self._penalty = scorer, may_overflow, penalty
+        """The best of the `starts` sets the floor. `penalty` is for breaking with the document."""
+        self.scorer, self.penalty, self._starts = scorer, penalty, starts
+        self.unit = sum(map(abs, weights.values()))
+        """Every margin is multiplied by this, so that the weights' scale changes nothing."""
         self._weights = {s: w * scorer.models.traits(s).to_fitness for s, w in weights.items()}
         self._cheap = {s.family: weight for s, weight in self._weights.items() if s.is_string}
-        self._neural = [spec for spec in weights if not spec.is_string]
+        self._neural = {s: abs(weight) for s, weight in weights.items() if not s.is_string}
+        self.has_models = bool(self._neural)
         self._floor = floor if self._neural else None
-        self._best_consensus: float | None = None
         self._parts: dict[str, tuple[Mapping[str, Scores], int]] = {}
-        self.first: dict[str, float] = {}
-        """The fitness of the first texts that it was given."""
-        self.to_beat = -np.inf
-        self.guard: Callable[[str], bool] | None = None
-        """Guards cost more than string metrics, so it sees only the texts that pass `to_beat`."""
-        self.stand_in: Callable[[str], str] | None = None
-        """Gives another text, by whose consensus a text may clear the floor."""
 
-    async def evaluate(self, texts: list[str]) -> list[float]:
-        floor = self._floor
-        scores = self._string_scores(self._cheap | ({} if floor is None else _CONSENSUS), texts)
-        self._parts.update((text, (scores, at)) for at, text in enumerate(texts))
-        fitness = rank = _weighted_sum(self._cheap, scores, len(texts))
-        if self._penalty:
-            fitness = rank = fitness - np.array(list(map(self._penalty, texts)))
-        passed = np.ones(len(texts), dtype=bool)
-        if floor is not None:
-            rank = _weighted_sum(_CONSENSUS, scores, len(texts))
-            passed = self._clears_floor(texts, rank, floor)
-        if self.guard:
-            for at in np.flatnonzero(passed if self._neural else fitness > self.to_beat):
-                passed[at] = self.guard(texts[at])
+    async def evaluate(
+        self,
+        texts: list[str],
+        edited: str | None = None,
+        guard: Callable[[str], bool] | None = None,
+        guards_all: bool = False,
+        stand_ins: Mapping[str, str] | None = None,
+    ) -> list[float]:
+        """An edit of the text `edited` must pass the guard, and lie within the metrics' token
+        limits. It may clear the floor by the consensus of its stand-in."""
+        fitness = rank = self._cheap_sum(texts)
+        passed, is_edit = np.ones(len(texts), dtype=bool), np.array([t != edited for t in texts])
+        if self._floor is not None:
+            rank = self._consensus(texts)
+            other = self._consensus([stand_ins.get(t, t) for t in texts]) if stand_ins else rank
+            passed = np.maximum(rank, other) >= self._best_consensus - self._floor
+        if guard and edited is not None:
+            # Guards cost more than string metrics, so they see only the texts that could win.
+            could_win = (
+                passed if self._neural or guards_all else fitness > self._cheap_sum([edited])
+            )
+            for at in np.flatnonzero(could_win & is_edit):
+                passed[at] = guard(texts[at])
         fitness = np.where(passed, fitness, REJECTED + rank)
-        if self._neural and passed.any():
-            fitness[passed] += await self._neural_sum([texts[at] for at in passed.nonzero()[0]])
+        await self.scorer.score(list(self._neural), list(compress(texts, passed)))
+        for spec in self._neural:
+            scores, cut = self.scorer.scores[spec.name], self.scorer.overflows[spec.name]
+            for at in np.flatnonzero(passed):
+                is_unseen = edited is not None and is_edit[at] and texts[at] in cut
+                fitness[at] += self._weights[spec] * scores[texts[at]] + REJECTED * is_unseen
         values: list[float] = fitness.tolist()
-        self.first = self.first or dict(zip(texts, values, strict=True))
         return values
+
+    def gain_by_models(self, text: str, over: str) -> float:
+        """The mean gain in the metrics that are no string metrics, on a scale of 0 to 1."""
+        gains = (
+            self._weights[spec] * (own[text] - own[over])
+            for spec in self._neural
+            if text in (own := self.scorer.scores[spec.name])
+        )
+        return sum(gains) / (sum(self._neural.values()) or 1)
 
     def scores_of(self, text: str) -> dict[str, float]:
         """Each metric's score on its own scale; 0 where a text was rejected before it got one."""
         if text not in self._parts:
-            return {s.name: self._scorer.scores[s.name].get(text, 0.0) for s in self._weights}
+            return {s.name: self.scorer.scores[s.name].get(text, 0.0) for s in self._weights}
         return {name: score or 0.0 for name, score in self.known_scores(text).items()}
 
     def known_scores(self, text: str) -> dict[str, float | None]:
@@ -121,36 +138,32 @@ class Fitness:
         return {
             spec.name: float(cheap[spec.family][at])
             if spec.is_string
-            else self._scorer.scores[spec.name].get(text)
+            else self.scorer.scores[spec.name].get(text)
             for spec in self._weights
         }
 
     def objectives(self, text: str) -> tuple[float, ...]:
         """The terms of the weighted sum, for each of which more is better."""
         scores = self.scores_of(text)
-        lost = self._penalty(text) / len(scores) if self._penalty else 0.0
+        lost = self.unit * self.penalty(text) / len(scores) if self.penalty else 0.0
         return tuple(weight * scores[spec.name] - lost for spec, weight in self._weights.items())
 
     def _string_scores(self, families: Mapping[str, float], texts: list[str]) -> dict[str, Scores]:
-        models, context = self._scorer.models, self._scorer.context
+        models, context = self.scorer.models, self.scorer.context
         return {family: models.string_scorer(family, context)(texts) for family in families}
 
-    async def _neural_sum(self, texts: list[str]) -> Scores:
-        await self._scorer.score(self._neural, texts)
-        total = np.zeros(len(texts))
-        for spec in self._neural:
-            scores, cut = self._scorer.scores[spec.name], self._scorer.overflows[spec.name]
-            total += self._weights[spec] * np.array([scores[text] for text in texts])
-            total += REJECTED * np.array([t in cut and t not in self._may_overflow for t in texts])
-        return total
+    def _cheap_sum(self, texts: list[str]) -> Scores:
+        scores = self._string_scores(self._cheap, texts)
+        self._parts.update((text, (scores, at)) for at, text in enumerate(texts))
+        lost = np.array(list(map(self.penalty, texts))) if self.penalty else 0
+        return _weighted_sum(self._cheap, scores, len(texts)) - self.unit * lost
 
-    def _clears_floor(self, texts: list[str], consensus: Scores, floor: float) -> NDArray[np.bool_]:
-        if self._best_consensus is None:
-            self._best_consensus = float(consensus.max())
-        if self.stand_in:
-            scores = self._string_scores(_CONSENSUS, list(map(self.stand_in, texts)))
-            consensus = np.maximum(consensus, _weighted_sum(_CONSENSUS, scores, len(texts)))
-        return consensus >= self._best_consensus - floor
+    def _consensus(self, texts: list[str]) -> Scores:
+        return _weighted_sum(_CONSENSUS, self._string_scores(_CONSENSUS, texts), len(texts))
+
+    @cached_property
+    def _best_consensus(self) -> float:
+        return float(self._consensus(list(self._starts)).max())
 
 
 def _weighted_sum(weights: Mapping[str, float], scores: Mapping[str, Scores], size: int) -> Scores:

@@ -44,9 +44,10 @@ class Recipe:
     crossover: Crossover | None
     selection: Selection
     accepts: Callable[[str], Awaitable[bool]] | None = None
-    """The checker. It is costly, so it sees only the texts that are about to win."""
+    """A costly test, which sees only the texts that are about to win."""
     objectives: Callable[[str], tuple[float, ...]] | None = None
     """Gives a scored text's objectives, if NSGA-II is to decide who survives."""
+    least_gain: float = LEAST_VISIBLE_GAIN
 
 
 class Scored(NamedTuple):
@@ -58,8 +59,9 @@ class Scored(NamedTuple):
 class Evolution:
     best_by_generation: list[Scored]
     """The best text so far, starting with that of the first population."""
+    founders: dict[str, Any]
     generations: list[dict[str, Any]] = field(default_factory=list)
-    """The best fitness, the mean fitness and the diversity of each later population."""
+    """The `statistics` of each population after the `founders`."""
     front: list[Scored] = field(default_factory=list)
     parents: dict[str, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
     """Maps each offspring's text to the operator that first made it, and to its parents' texts."""
@@ -77,10 +79,12 @@ async def evolve(
     seed: int,
     until: Callable[[], bool] = lambda: False,
 ) -> Evolution:
-    """Evolve a population whose first individual is its best one."""
+    """Evolve a population whose first individual is the one to beat."""
     await _score(population, recipe, scores)
     best = Scored(population[0].text, population[0].score)
-    evolution, own_random, last_gain = Evolution([best]), OwnRandom(seed), 0
+    best = await _accepted_leader(population, best.fitness, recipe, scores) or best
+    evolution = Evolution([best], statistics([(i.text, i.score) for i in population], best.fitness))
+    own_random, last_gain = OwnRandom(seed), 0
     for generation in range(1, settings.generations + 1):
         if until() or scores.is_spent:
             break
@@ -95,7 +99,9 @@ async def evolve(
                 last_gain = generation
         population = offspring
         evolution.best_by_generation.append(best)
-        evolution.generations.append(statistics([(i.text, i.score) for i in population]))
+        evolution.generations.append(
+            statistics([(i.text, i.score) for i in population], best.fitness)
+        )
         if settings.patience is not None and generation - last_gain >= settings.patience:
             break
     if recipe.objectives:
@@ -118,7 +124,8 @@ async def _breed(
             children[at : at + 2] = await recipe.crossover.apply(mother, father)
             made = recipe.crossover.name, (mother.text, father.text)
             for child in children[at : at + 2]:
-                evolution.parents.setdefault(child.text, made)
+                if child.text not in made[1]:
+                    evolution.parents.setdefault(child.text, made)
     mutations, rate = recipe.mutations, settings.mutation_rate
     weights = list(accumulate(mutation.weight for mutation in mutations))
     for at, child in enumerate(children):
@@ -147,7 +154,7 @@ async def _accepted_leader(
 ) -> Scored | None:
     while True:
         leader = max(population, key=lambda individual: individual.score)
-        if leader.score <= to_beat + LEAST_VISIBLE_GAIN:
+        if leader.score <= to_beat + recipe.least_gain:
             return None
         if not recipe.accepts or await recipe.accepts(leader.text):
             return Scored(leader.text, leader.score)
@@ -168,11 +175,14 @@ async def _accepted_front(recipe: Recipe, scores: ScoreCache) -> list[Scored]:
             scores.reject(text)
 
 
-def statistics(population: Sequence[tuple[str, float]]) -> dict[str, Any]:
-    """Of texts with their fitness. Those that may not win count only towards the diversity."""
+def statistics(population: Sequence[tuple[str, float]], best: float) -> dict[str, Any]:
+    """Of texts with their fitness, and the best fitness so far.
+
+    Those that may not win count only towards the diversity.
+    """
     admitted = [score for _, score in population if score > REJECTED / 2]
     return {
-        "best": max(admitted, default=None),
+        "best": best,
         "mean": sum(admitted) / len(admitted) if admitted else None,
         "diversity": round((len(dict(population)) - 1) / max(1, len(population) - 1), 4),
     }

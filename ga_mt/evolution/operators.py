@@ -61,10 +61,10 @@ class Operators:
 
     @cached_property
     def with_llm(self) -> list[str]:
-        """The built-in operators that call `--llm`. Calls are few, so these follow the loop."""
+        """The built-in operators that call `--llm`. Calls are few, so these only propose genes."""
         named = [("crossover", self.settings.crossover)]
         named += [("mutation", name) for name in self.settings.mutations]
-        return [name for role, name in _WITH_LLM if (role, name) in named]
+        return [n for role, n in _WITH_LLM if (role, n) in named and self.is_built_in(role, n)]
 
     @property
     def is_multi_objective(self) -> bool:

@@ -13,9 +13,8 @@ from operator import and_, or_
 from typing import NamedTuple
 
 import regex
-from rapidfuzz.distance import Indel
 
-from ga_mt.text.protected import protected_spans
+from ga_mt.text.morphology import stem
 from ga_mt.text.words import (
     UNSPACED_SCRIPTS,
     Difference,
@@ -33,7 +32,6 @@ _NEAR_IN_A_CLAUSE = 2
 _NEAR = 1
 """Differences with fewer words between them are linked."""
 _REACH = 20
-_STEM = 5
 _LONGEST_FUNCTION_WORD = 3
 
 
@@ -46,8 +44,12 @@ class Change(NamedTuple):
 
     @property
     def places(self) -> int:
-        """A bit for each word that it covers, and for each gap beside or between them."""
-        return _bits(self.start, self.end)
+        """A bit for each word that it replaces, or for the gap that it fills."""
+        return (
+            _bits(self.start, self.end)
+            if self.start == self.end
+            else (1 << 2 * self.end) - (2 << 2 * self.start)
+        )
 
 
 Rewording = tuple[Change, ...]
@@ -62,10 +64,9 @@ def _begins_or_ends(part: Change, whole: Change) -> bool:
     size = len(part.words)
     if size != part.end - part.start or not whole.start <= part.start < part.end <= whole.end:
         return False
-    if not all(_has_content([word.strip()]) for word in part.words):
-        return False
-    return (part.start == whole.start and part.words == whole.words[:size]) or (
-        part.end == whole.end and part.words == whole.words[-size:]
+    return _has_content(map(str.strip, part.words)) and (
+        (part.start == whole.start and part.words == whole.words[:size])
+        or (part.end == whole.end and part.words == whole.words[-size:])
     )
 
 
@@ -89,7 +90,7 @@ def _stems(words: Sequence[str]) -> set[str]:
     found, before = set(), ""
     for word in words:
         if width := _width(word):
-            found.add(word[:_STEM].casefold())
+            found.add(stem(word))
         if width == 0.5 and before:
             found.add(before + word)
         before = word if width == 0.5 else ""
@@ -122,23 +123,30 @@ class Rewordings:
         self._offsets = [0.0, *accumulate(map(_width, bare))]
         self._clauses = [0, *accumulate(word in _CLAUSE_ENDS for word in bare)]
         self._sentences = [0, *accumulate(word in _SENTENCE_ENDS for word in bare)]
-        has_spans = protected_spans(text)
-        self._protected = [at for at, w in enumerate(bare) if has_spans and protected_spans(w)]
         self._holders: dict[Rewording, set[int]] = defaultdict(set)
         self._span = cache(self._describe_span)
-        self.by_text: dict[str, Rewording] = {}
-        """Maps the result of each offered rewording to that rewording."""
 
-    def changes_to(self, text: str) -> Rewording:
-        """The changes that make this text into another, its spacing included."""
+    @staticmethod
+    def changes(text: str, other: str) -> Rewording:
+        """The changes that make a text into another, its spacing included."""
+        old, new = split_words(text), split_words(other)
+        return tuple(Change(a, b, new[c:d]) for a, b, c, d in differences(old, new))
+
+    def groups_to(self, text: str) -> list[Rewording]:
+        """The changes that make this text into another, in linked groups."""
         other = split_words(text)
-        return tuple(Change(a, b, other[c:d]) for a, b, c, d in differences(self.words, other))
+        spans = differences(self.words, other)
+        changes = [Change(a, b, other[c:d]) for a, b, c, d in spans]
+        return [tuple(changes[at] for at in group) for group in self._linked(other, spans)]
 
-    def apply(self, changes: Iterable[Change]) -> str:
-        words = list(self.words)
-        for start, end, given in sorted(changes, reverse=True):
-            words[start:end] = given
-        return "".join(words)
+    def apply(self, changes: Iterable[Change], start: int = 0, end: int | None = None) -> str:
+        """Write the words `start:end`, with the changes that begin among them."""
+        pieces, at, end = list[str](), start, len(self.words) if end is None else end
+        for change in sorted(changes):
+            if start <= change.start < end or change.start == change.end == end:
+                pieces += [*self.words[at : change.start], *change.words]
+                at = change.end
+        return "".join([*pieces, *self.words[at:end]])
 
     def describe(self, rewording: Rewording) -> list[tuple[str, str]]:
         """Each change's old and new words."""
@@ -156,81 +164,45 @@ class Rewordings:
                 return True
         return False
 
-    def only_adds(self, rewording: Rewording) -> bool:
-        """Whether it brings in a content word, and takes no word out."""
-        old = _stems([word for c in rewording for word in self._bare[c.start : c.end]])
-        new = _stems([word.strip() for c in rewording for word in c.words])
-        return _has_content(new - old) and not old - new
-
     def offered_by(self, donors: Iterable[str]) -> list[Rewording]:
         """Each donor's linked changes, and each of its sentences whole.
 
-        If every donor that makes a change also alters some other place in the clause, nothing
-        shows that the change can stand alone, so it takes that alteration along. That reaches to
-        the whole sentence if only one donor makes the change, or if no other alters that place.
+        Every word of the new sentence must stand, in its place, in some donor that has the whole
+        rewording. So a change takes along any other place that all its donors alter too.
         """
-        grouped = [self.towards(self._with_spans(donor)) for donor in dict.fromkeys(donors)]
+        grouped = [self.towards(split_words(donor)) for donor in dict.fromkeys(donors)]
         places = {g: reduce(or_, (c.places for c in g)) for groups in grouped for g in groups}
         holders: dict[Rewording, set[int]] = defaultdict(set)
-        for donor, groups in enumerate(grouped):
-            for group in groups:
-                holders[group].add(donor)
         by_edge = defaultdict(list)
-        for donor, groups in enumerate(grouped):
-            for change in (change for group in groups for change in group):
-                by_edge["start", change.start].append((donor, change))
-                by_edge["end", change.end].append((donor, change))
+        for donor, group in ((at, group) for at, groups in enumerate(grouped) for group in groups):
+            holders[group].add(donor)
+            for change in group:
+                by_edge[change.start].append((donor, change))
+                by_edge[~change.end].append((donor, change))
         for (part, *others), held in holders.items():
-            aligned = () if others else by_edge["start", part.start] + by_edge["end", part.end]
+            aligned = () if others else by_edge[part.start] + by_edge[~part.end]
             held.update(donor for donor, change in aligned if _begins_or_ends(part, change))
         touched = [reduce(or_, map(places.__getitem__, groups), 0) for groups in grouped]
         sentences = {group: _extent(group, self._sentences) for group in holders}
-        needed = {}
-        for group, held in holders.items():
-            by_all = reduce(and_, (touched[donor] for donor in held), sentences[group])
-            if len(held) > 1:
-                by_others = reduce(or_, (t for at, t in enumerate(touched) if at not in held), 0)
-                by_all &= _extent(group, self._clauses) | ~by_others
-            needed[group] = by_all
         for donor, groups in enumerate(grouped):
-            placed = [(group, places[group]) for group in groups]
-            for group, needs in product(groups, (needed, sentences)):
-                whole = [group]
+            for group, is_least in product(groups, (True, False)):
+                whole, held, extent = [group], holders[group] if is_least else {donor}, 0
                 for member in whole:
-                    wanted = needs[member]
-                    whole += [g for g, own in placed if own & wanted and g not in whole]
+                    held, extent = held & holders[member], extent | sentences[member]
+                    needed = reduce(and_, map(touched.__getitem__, held), extent)
+                    whole += [g for g in groups if places[g] & needed and g not in whole]
                 self._holders[tuple(sorted(chain.from_iterable(whole)))].add(donor)
-        self.by_text = {self.apply(rewording): rewording for rewording in self._holders}
         return list(self._holders)
 
     def donors_of(self, rewording: Rewording) -> set[int]:
         """The numbers of the donors that have it, among the distinct ones of `offered_by`."""
         return self._holders.get(rewording, set())
 
-    def _with_spans(self, donor: str) -> Words:
-        """The donor with this text's URLs, numbers and the like where it has mangled or lost them.
-        The guards refuse such a loss, which must not lock the words on either side."""
-        other = split_words(donor)
-        lost = [at for at in self._protected if self._bare[at] not in donor]
-        spans = differences(self._bare, [word.strip() for word in other]) if lost else []
-        for start, end, other_start, other_end in reversed(spans):
-            inside = [at for at in lost if start <= at < end]
-            if len(inside) != 1 or end - start == 1:
-                continue
-            word = self.words[at := inside[0]]
-            first, last = other_start + at - start, other_end - (end - at - 1)
-            in_place = "".join(other[first:last])
-            is_dropped = first == last and not word.strip()[0].isdigit()
-            if is_dropped or (first < last and Indel.normalized_similarity(word, in_place) > 0.7):
-                after = (w.replace("  ", " ") for w in other[last : last + 1])
-                other = (*other[:first], word, *after, *other[last + 1 :])
-        return other
-
     def towards(self, other: Words) -> list[Rewording]:
         """The changes that make this text into another, apart from its spacing."""
         spans = differences(self._bare, list(map(str.strip, other)))
         changes = [self._change(span, other) for span in spans]
-        return [tuple(changes[at] for at in group) for group in self.linked(other, spans)]
+        return [tuple(changes[at] for at in group) for group in self._linked(other, spans)]
 
     def _change(self, span: Difference, other: Words) -> Change:
         start, end, other_start, other_end = span
@@ -239,15 +211,13 @@ class Rewordings:
             end, other_end = end + 1, other_end + 1
         return Change(start, end, other[other_start:other_end])
 
-    def linked(
-        self, other: Words, differing: Sequence[Difference], known: Sequence[tuple[int, int]] = ()
-    ) -> list[list[int]]:
-        """The differences' numbers, in groups. `known` pairs are linked in any case."""
+    def _linked(self, other: Words, differing: Sequence[Difference]) -> list[list[int]]:
+        """The differences' numbers, in groups."""
         if len(differing) < 2:
             return [[0]] if differing else []
         spans = [self._span(a, b, other[c:d]) for a, b, c, d in differing]
         group_of = [[at] for at in range(len(spans))]
-        for first, second in (*known, *self._links(spans)):
+        for first, second in self._links(spans):
             if group_of[first] is not group_of[second]:
                 joined = sorted(group_of[first] + group_of[second])
                 for at in joined:
@@ -306,14 +276,14 @@ class Rewordings:
     def conflict(self, first: Rewording, second: Rewording) -> bool:
         """Whether two rewordings may not be made together."""
         together = self.donors_of(first) & self.donors_of(second)
-        # Two donors' additions to one sentence may be two ways to say the same thing.
-        both_add = not together and self.only_adds(first) and self.only_adds(second)
-        units = self._sentences if both_add else self._clauses
-        for one in first:
-            for other in second:
-                left, right = sorted((one, other))
-                if left.end >= right.start or self._are_near(left.end, right.start):
-                    return True
-                if not together and units[left.end] == units[right.start]:
-                    return True
+        for left, right in map(sorted, product(first, second)):
+            if left.end >= right.start or self._are_near(left.end, right.start):
+                return True
+            if not together and self._clauses[left.end] == self._clauses[right.start]:
+                return True
         return False
+
+    def share_a_sentence(self, first: Rewording, second: Rewording) -> bool:
+        return any(
+            self._sentences[a.start] == self._sentences[b.start] for a in first for b in second
+        )

@@ -1,55 +1,67 @@
-"""One segment's whole search: from the constrained candidates, and part by part if it is long."""
+"""One segment's search: choose the best candidate, collect genes for it, and evolve their sets."""
 
-import dataclasses
-import math
-from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import zip_longest
+from itertools import cycle, islice, pairwise
 from random import Random
-from statistics import fmean
 from typing import Any
 
+from rapidfuzz.distance import Indel
+
+from ga_mt.constraints.guards import Guard
 from ga_mt.constraints.pool import Pool
 from ga_mt.evolution.context import Context, Models
 from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache, quality_terms
-from ga_mt.evolution.loop import Evolution, Scored
-from ga_mt.evolution.mutations.dictionary import Allowance, Fix, corrected, find_fixes
+from ga_mt.evolution.genome import Gene, Genome, genes_between
+from ga_mt.evolution.linkage import Linkage
+from ga_mt.evolution.loop import (
+    Evolution,
+    Scored,
+    evolve,
+    statistics,
+)
+from ga_mt.evolution.mutations.dictionary import Fix, corrected, find_fixes
+from ga_mt.evolution.mutations.paper import PaperGenome
 from ga_mt.evolution.operators import Operators
-from ga_mt.evolution.parts import LONGEST_PART, Parts
-from ga_mt.evolution.recipes import Search
-from ga_mt.evolution.rewriting import rewrites
-from ga_mt.evolution.sentences import loci
+from ga_mt.evolution.parts import Part, Passage, grouped, sentences_of
+from ga_mt.evolution.proposals import gaining, proposals
+from ga_mt.evolution.recipes import recipe_for
+from ga_mt.evolution.witnesses import Witnesses
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.segment import DictionaryMatch, ScoringContext, Step, seed_for
-from ga_mt.text.sentence_alignment import Paragraph
-from ga_mt.text.words import changed_words, split_words
+from ga_mt.segment import ScoringContext, Step, seed_for
+from ga_mt.text.words import split_words
 
-SEARCH_VERSION = 4
+SEARCH_VERSION = 5
 """This rises when the same settings come to give other translations, so that no run mixes them."""
 _NEAR_TIE = 0.015
-_MOST_JOINED = 64
-"""Each costs a scoring of the whole text, so a limit keeps a document's cost linear."""
 
 
 @dataclass
 class Outcome:
     history: list[Scored]
-    """The best text of each generation, from the reranked candidate to the output."""
-    scorer: SegmentScorer
-    evaluations: int
-    steps: list[Step] = field(default_factory=list)
+    """The reranked candidate, and then the best text after each generation."""
+    fitness: Fitness
+    scores: ScoreCache
+    """Those of the candidates, and of the texts with the required genes."""
+    layers: list[Sequence[Gene]] = field(default_factory=list)
+    """The output's genes. Each layer applies to the text that the one before it leaves."""
     generations: list[dict[str, Any]] = field(default_factory=list)
-    front: list[dict[str, Any]] = field(default_factory=list)
+    front: list[Scored] = field(default_factory=list)
+    evaluations: int = 0
+    is_repaired: bool = False
     fixes: Sequence[Fix] = ()
     vetoed: str | None = None
-    ranked: list[dict[str, Any]] = field(default_factory=list)
-    """The `text`, `fitness` and `scores` of the output, and then of each start, the best first."""
+
+    def add(self, best: Scored) -> None:
+        """Add a generation that has one individual."""
+        self.history.append(best)
+        self.generations.append(statistics([best], best.fitness))
 
 
 @dataclass
@@ -66,305 +78,240 @@ class SegmentSearch:
 
     async def run(self, pool: Pool, listed: Container[str] = ()) -> Outcome:
         """`listed` is the wordlist in lower case."""
+        settings = self.operators.settings
+        pool, outcome = await self._with_required_genes(pool, listed)
+        if not settings.generations:
+            return outcome
+        base = outcome.history[-1]
+        genome = self._genome(pool, outcome)
+        witnesses = Witnesses(genome, pool, self.operators)
+        context = self._context(pool)
+        proposed, native = await proposals(genome, pool, self.operators, context, witnesses)
+        genome.admitted = [
+            g for g in await gaining(genome, proposed, self.operators) if await witnesses.admit(g)
+        ]
+        if settings.operators == "paper":
+            evolution, layers = await self._evolve_words(genome, outcome)
+        else:
+            evolution = await self._evolve_edits(genome, witnesses, native, pool, base)
+            layers = [genome.genes_of[evolution.best.text]]
+        outcome.history += evolution.best_by_generation[1:]
+        outcome.generations += evolution.generations
+        outcome.front = evolution.front
+        outcome.evaluations += sum(len(part.scores.known) for part in genome.parts)
+        outcome.evaluations -= len(outcome.scores.known) * (len(genome.parts) == 1)
+        if await self._is_vetoed(evolution.best.text, base.text, outcome.fitness.scorer):
+            outcome.vetoed = evolution.best.text
+            outcome.add(base)
+        else:
+            outcome.layers += layers
+        return outcome
+
+    async def ranked(self, pool: Pool, scores: ScoreCache | None = None) -> list[str]:
+        """The pool's starts by fitness, the best first. A doubted one loses a near tie."""
+        fitness, texts = self._fitness(pool, pool.vote.references, pool.starts), list(pool.starts)
+        known = dict(zip(texts, await (scores or fitness.evaluate)(texts), strict=True))
+        tie, doubted = _NEAR_TIE * fitness.unit, pool.guards.doubted
+        return sorted(texts, key=lambda text: tie * (text in doubted) - known[text])
+
+    async def _with_required_genes(
+        self, pool: Pool, listed: Container[str]
+    ) -> tuple[Pool, Outcome]:
+        """Rerank, and give the best candidate the genes that have proof."""
         settings, fixes = self.operators.settings, []
         is_aligned = bool(settings.generations) and settings.operators == "aligned"
         if is_aligned and pool.matches and "dictionary" in self.operators.weights:
-            best = (await self.ranked(pool))[0]
-            fixes = await find_fixes(best, pool.candidates, self._context(pool), listed)
+            best, context = (await self.ranked(pool))[0], self._context(pool)
+            fixes = await find_fixes(best, pool.guards.candidates, context, listed)
         if fixes:
-            pool = pool.corrected("dictionary", lambda text: corrected(text, fixes))
-        whole = self._fitness(pool, may_overflow := set(pool.starts))
-        crossed = await self._cross_sentences(pool, whole, may_overflow)
-        edited = (
-            pool
-            if crossed is None
-            else dataclasses.replace(pool, starts=[crossed.history[-1].text])
+            pool = pool.corrected("dictionary", partial(corrected, fixes=fixes))
+        fitness = self._fitness(pool, pool.vote.references, pool.starts)
+        scores = ScoreCache(fitness.evaluate)
+        steps = list(pool.starts[(await self.ranked(pool, scores))[0]])
+        is_repaired = len(steps) > 1
+        for name, correct in pool.corrections if is_aligned else ():
+            old, new = steps[-1].text, correct(steps[-1].text)
+            if new != old and pool.guard_from(old)(new):
+                before, after = await scores([old, new])
+                steps += [Step(name, new)] * (after >= before)
+        reranked, start = steps[0].text, Scored(steps[-1].text, scores.known[steps[-1].text])
+        # A candidate that needs a repair may be below the floor that the repaired ones set.
+        own = (
+            self._fitness(pool, pool.vote.references, [reranked]).evaluate
+            if is_repaired
+            else scores
         )
-        calls = settings.llm_calls if self.llm and self.operators.with_llm else 0
-        budget = settings.budget and max(
-            1, settings.budget - calls - (crossed.evaluations if crossed else 0)
-        )
-        longest = max(edited.starts, key=lambda text: (len(text), text))
-        is_long = len(longest) > LONGEST_PART and len(split_words(longest)) > LONGEST_PART
-        if is_long and is_aligned and not self.operators.is_multi_objective:
-            outcome = await self._by_parts(edited, budget, whole, may_overflow)
+        outcome = Outcome([Scored(reranked, *await own([reranked]))], fitness, scores)
+        if steps[1:]:
+            outcome.add(start)
+        outcome.layers, outcome.fixes, outcome.is_repaired = _layers(steps), fixes, is_repaired
+        outcome.evaluations = len({reranked, *scores.known})
+        return pool, outcome
+
+    def _genome(self, pool: Pool, outcome: Outcome) -> Genome:
+        settings, base = self.operators.settings, outcome.history[-1]
+        sentences = sentences_of(base.text, pool.vote.paragraph)
+        passages, budget = list(grouped(sentences)), settings.budget
+        share = budget and (budget - outcome.evaluations) // len(passages)
+        is_whole = settings.operators == "paper" or self.operators.is_multi_objective
+        if is_whole or len(passages) == 1 or (share is not None and share < 2):
+            whole = passages[0].through(passages[-1])
+            parts = [
+                self._part(pool, whole, base.text, self._context(pool), outcome.fitness, budget)
+            ]
+            # A candidate that is fitter than the base has lost a near tie, and may not win later.
+            for text, score in outcome.scores.known.items():
+                parts[0].scores.known[text] = score + REJECTED * (score > base.fitness)
         else:
-            outcome = await self._search(edited, settings.generations, budget, whole)
-        if crossed:
-            outcome.history = [crossed.history[0], *(outcome.history[1:] or outcome.history)]
-            outcome.steps += crossed.steps
-            outcome.evaluations += crossed.evaluations - 1
-        if calls:
-            await self._rewrite(pool, outcome)
-        outcome.fixes = fixes
-        await self._apply_veto(outcome)
-        outcome.ranked = _output_and_starts(outcome.history[-1], whole)
-        if pool.is_repaired:
-            given = await self._search(dataclasses.replace(pool, starts=pool.closest), 0, None)
-            outcome.history.insert(0, given.history[0])
-            outcome.evaluations += given.evaluations
-        return outcome
+            words, parts = split_words(base.text), []
+            # A part cannot show the register of the whole text, so that is tested beside it.
+            keeps_register = cache(partial(pool.guards.register_of, base.text))
+            for passage in passages:
+                text = "".join(words[passage.start : passage.end]).lstrip()
+                context = self._context(pool, passage)
+                fitness = self._fitness(pool, context.models.scorer.context, [text])
+                parts.append(
+                    self._part(pool, passage, text, context, fitness, share, keeps_register)
+                )
+        linkage = Linkage(base.text, sentences, pool, self.languages.target)
+        return Genome(base.text, parts, linkage, settings.dictionary_allowance)
+
+    def _part(
+        self,
+        pool: Pool,
+        passage: Passage,
+        text: str,
+        context: Context,
+        fitness: Fitness,
+        budget: int | None,
+        *more_guards: Callable[[], Guard],
+    ) -> Part:
+        # Most segments have no text that could win, and so never need their guards.
+        guards: list[Callable[[], Guard]] = [cache(partial(pool.guard_from, text)), *more_guards]
+        stand_ins: dict[str, str] = {}
+        evaluate = partial(
+            fitness.evaluate,
+            edited=text,
+            guard=lambda new: all(guard()(new) for guard in guards),
+            guards_all=self.operators.is_multi_objective,
+            stand_ins=stand_ins,
+        )
+        return Part(passage, text, context, fitness, ScoreCache(evaluate, budget), stand_ins)
+
+    async def _evolve_edits(
+        self, genome: Genome, witnesses: Witnesses, native: set[str], pool: Pool, base: Scored
+    ) -> Evolution:
+        """Generation 1 has the base text, each admitted gene alone, and the greedy text."""
+        operators, settings = self.operators, self.operators.settings
+        [whole, *more_parts], guard = genome.parts, cache(partial(pool.guard_from, base.text))
+
+        async def evaluate(texts: list[str]) -> list[float]:
+            return [base.fitness + await genome.gain(genome.genes_of[text]) for text in texts]
+
+        async def accepts(text: str) -> bool:
+            for gene in genome.genes_of.get(text, ()):
+                if not await witnesses.admit(gene):
+                    return False
+            return not more_parts or guard()(text)
+
+        founders = [genome.individual([]), await genome.greedy()]
+        founders += [genome.individual([gene]) for gene in genome.admitted[: settings.population]]
+        has_crossover = not operators.is_built_in("crossover", settings.crossover)
+        for at, part in enumerate(genome.parts if has_crossover else ()):
+            founders += [genome.read(text, "rewording", at) for text in part.context.candidates]
+        founders = list({founder.text: founder for founder in founders}.values())
+        finds_more = has_crossover or native != set(operators.weights) or genome.admitted[1:]
+        later = {"generations": settings.generations - 1 if finds_more else 0}
+        evolution = await evolve(
+            founders[: settings.population],
+            recipe_for(operators, genome, native, accepts),
+            ScoreCache(evaluate) if more_parts else whole.scores,
+            settings.model_copy(update=later),
+            seed_for(settings.seed, pool.vote.source),
+        )
+        evolution.best_by_generation.insert(0, base)
+        evolution.generations.insert(0, evolution.founders)
+        return evolution
+
+    async def _evolve_words(
+        self, genome: Genome, outcome: Outcome
+    ) -> tuple[Evolution, list[Sequence[Gene]]]:
+        """The published search, whose population starts as the candidates, repeated."""
+        settings, [part], base = self.operators.settings, genome.parts, outcome.history[-1]
+        known = part.scores.known
+        roots = dict.fromkeys(outcome.scores.known, "candidate")
+        roots |= {genome.part_text([gene], 0): gene.operator for gene in genome.admitted}
+        ranked = sorted(roots, key=lambda text: (text != base.text, -known[text]))
+        paper = PaperGenome.of(ranked, part.context)
+
+        async def accepts(text: str) -> bool:
+            if known[text] - base.fitness < settings.least_gain * part.fitness.unit:
+                return self.operators.is_multi_objective
+            return not self.checker or text in roots or await self.checker.accepts(base.text, text)
+
+        native = ["paper"] if self.operators.is_built_in("mutation", "paper") else []
+        founders = list(islice(cycle(map(paper.read, ranked)), settings.population))
+        recipe = recipe_for(self.operators, genome, native, accepts, paper)
+        seed = seed_for(settings.seed, part.context.source)
+        evolution = await evolve(founders, recipe, part.scores, settings, seed)
+        steps, text = [], evolution.best.text
+        while text not in roots:
+            operator, parents = evolution.parents[text]
+            steps.append(Step(operator, text))
+            text = min(parents, key=partial(Indel.distance, text))
+        return evolution, _layers([Step("", base.text), Step(roots[text], text), *steps[::-1]])
+
+    async def _is_vetoed(self, text: str, base: str, scorer: SegmentScorer) -> bool:
+        """The veto steers the result, so it sees only the pseudo-references."""
+        if not self.veto or text == base:
+            return False
+        await scorer.score([self.veto], [base, text])
+        return scorer.gain(self.veto, text, base) < 0
 
     @property
     def neural_evaluations(self) -> int:
         neural = [spec.name for spec in self.weights if not spec.is_string]
-        return sum(
-            len(scorer.scores[name]) for scorer in self.scorers.values() for name in neural[:1]
-        )
-
-    async def ranked(self, pool: Pool) -> list[str]:
-        """The pool's starts by fitness, the best first."""
-        texts = list(dict.fromkeys(pool.starts))
-        scores = await self._fitness(pool, texts).evaluate(texts)
-        return _ranked(dict(zip(texts, scores, strict=True)), pool.doubted)
-
-    async def _search(
-        self, pool: Pool, generations: int, budget: int | None, fitness: Fitness | None = None
-    ) -> Outcome:
-        fitness = fitness or self._fitness(pool, pool.starts)
-        scores = ScoreCache(fitness.evaluate)
-        await scores(pool.starts)
-        text = _ranked(scores.known, pool.doubted)[0]
-        best, scorer = Scored(text, scores.known[text]), self._scorer(pool.references)
-        if not generations:
-            return Outcome([best], scorer, len(scores.known))
-        for text in [text for text, score in scores.known.items() if score > best.fitness]:
-            scores.reject(text)  # It has lost a near tie.
-        scores.budget = budget
-        self._constrain(fitness, best, pool)
-        search = Search(self.operators, self._context(pool), fitness, scores, best)
-        is_aligned = self.operators.settings.operators == "aligned"
-        evolution, steps = await (
-            search.aligned(pool.corrections) if is_aligned else search.paper()
-        )
-        front = [
-            {"text": text, "fitness": score, "scores": fitness.scores_of(text)}
-            for text, score in _output_first(evolution)
-        ]
-        history, spent = evolution.best_by_generation, len(scores.known)
-        return Outcome(history, scorer, spent, steps, evolution.generations, front)
+        return sum(len(s.scores[name]) for s in self.scorers.values() for name in neural[:1])
 
     def _scorer(self, references: ScoringContext) -> SegmentScorer:
         metrics = [*self.weights, *filter(None, [self.veto])]
         return self.scorers.setdefault(references, SegmentScorer(self.models, references, metrics))
 
-    def _fitness(self, pool: Pool, may_overflow: Container[str]) -> Fitness:
-        floor = self.operators.settings.floor
+    def _fitness(self, pool: Pool, references: ScoringContext, starts: Iterable[str]) -> Fitness:
+        settings = self.operators.settings
+        penalty = pool.consistency.penalty(references, settings.consistency)
         return Fitness(
-            self._scorer(pool.references), self.weights, floor, may_overflow, pool.penalty
+            self._scorer(references), self.weights, settings.floor, list(starts), penalty
         )
 
-    def _context(self, pool: Pool) -> Context:
-        settings, source = self.operators.settings, pool.references.source
-        metrics, scorer = {spec.name: spec for spec in self.weights}, self._scorer(pool.references)
-        estimators = quality_terms(
-            self.weights, {n: self.models.traits(s) for n, s in metrics.items()}
-        )
+    def _context(self, pool: Pool, passage: Passage | None = None) -> Context:
+        """Of the whole segment, or of one part."""
+        settings, vote = self.operators.settings, pool.vote
+        references, donors, matches = vote.references, list(pool.donors), list(pool.matches)
+        if passage:
+            references = vote.on(passage.first, passage.last)
+            pieces = (vote.paragraph.piece(text, passage.first, passage.last) for text in donors)
+            donors = [piece.lstrip() for piece in pieces if piece.strip()]
+            source = references.source
+            matches = [
+                replace(m, position=m.position and source.index(m.source) / len(source))
+                for m in matches
+                if m.source in source
+            ]
+        metrics = {spec.name: spec for spec in self.weights}
+        traits = {name: self.models.traits(spec) for name, spec in metrics.items()}
+        estimators = quality_terms(self.weights, traits)
         return Context(
-            source,
-            tuple(pool.donors),
+            references.source,
+            tuple(donors),
             self.languages,
-            Random(seed_for(settings.seed, source)),
-            Models(scorer, metrics, self.checker, pool.estimate, self.llm, estimators),
-            pool.matches,
+            Random(seed_for(settings.seed, references.source)),
+            Models(self._scorer(references), metrics, self.checker, self.llm, estimators),
+            matches,
             self.wordlist,
             2 * settings.population,
         )
 
-    def _constrain(self, fitness: Fitness, baseline: Scored, pool: Pool, parts: int = 1) -> None:
-        """From now on, a text must pass the guards against the baseline."""
-        settings, guard_from = self.operators.settings, cache(pool.guard_from)
-        # Most segments have no text that could win, and so never need their guard.
-        fitness.guard = lambda text: guard_from(baseline.text)(text)
-        if not self.operators.is_multi_objective:
-            fitness.to_beat = baseline.fitness
-        if pool.matches and settings.dictionary_allowance and settings.operators == "aligned":
-            limit = parts * settings.dictionary_allowance
-            fitness.stand_in = Allowance(baseline.text, pool.matches, pool.donors, limit)
 
-    async def _rewrite(self, pool: Pool, outcome: Outcome) -> None:
-        budget, context = self.operators.settings.budget or math.inf, self._context(pool)
-        if outcome.evaluations >= budget:
-            return
-        # The vote ranks the mates, since the floor has spared most of them a neural score.
-        votes = self.models.string_scorer("chrf", pool.references)(pool.donors)
-        mates = _ranked(dict(zip(pool.donors, votes, strict=True)), pool.doubted)
-        best = outcome.history[-1]
-        async for name, won in rewrites(best, mates, pool, self.weights, self.operators, context):
-            outcome.evaluations += 1
-            if won:
-                outcome.steps.append(Step(name, changed_words(outcome.history[-1].text, won.text)))
-                outcome.history.append(won)
-            if outcome.evaluations >= budget:
-                break
-
-    async def _apply_veto(self, outcome: Outcome) -> None:
-        """The veto steers the result, so it sees only the pseudo-references."""
-        start, best = outcome.history[0], outcome.history[-1]
-        if self.veto and best.text != start.text:
-            await outcome.scorer.score([self.veto], [start.text, best.text])
-            if outcome.scorer.gain(self.veto, best.text, start.text) < 0:
-                outcome.history.append(start)
-                outcome.vetoed = best.text
-
-    async def _cross_sentences(
-        self, pool: Pool, whole: Fitness, may_overflow: set[str]
-    ) -> Outcome | None:
-        """Each sentence's fitness depends on that sentence alone, so the best of all the children
-        that crossover could give is found one sentence at a time."""
-        settings, source = self.operators.settings, pool.references.source
-        if not settings.crosses_sentences or self.operators.is_multi_objective:
-            return None
-        paragraph = pool.paragraph or Paragraph(source, pool.donors, self.languages)
-        if len(paragraph) < 2:
-            return None
-        outcome = await self._search(pool, 0, None, whole)
-        [base] = outcome.history
-        places = list(loci(base.text, pool, paragraph))
-        spent = sum(len(locus.options) for locus in places)
-        if len(places) < 2 or outcome.evaluations + 2 * spent > (settings.budget or math.inf):
-            return outcome
-        keeps_register, chosen = cache(partial(pool.screening.register_of, base.text)), []
-        # Where a QE model has scored each sentence, it is the better judge.
-        checker = None if pool.sentence_votes else self.checker
-        for locus in places:
-            own = dataclasses.replace(pool, references=locus.references)
-            scores = await self._fitness(own, locus.options).evaluate(locus.options)
-            guard = cache(partial(pool.guard_from, locus.options[0]))
-            gaining, own_text = locus.gaining(scores), locus.options[0]
-            # The checker cannot see a fluent mistranslation, but the other candidates show it.
-            if checker and settings.evidence:
-                gaining = [
-                    t for t in gaining if locus.has_evidence(t) or pool.suits_document(t, own_text)
-                ]
-            text = next((t for t in gaining if guard()(t) and keeps_register()(t)), own_text)
-            is_refused = checker and text != own_text and not await checker.accepts(own_text, text)
-            chosen.append(own_text if is_refused else text)
-
-        def join(texts: Sequence[str]) -> str:
-            return "".join(locus.gap + text for locus, text in zip(places, texts, strict=True))
-
-        old = [locus.options[0] for locus in places]
-        best, tried = await self._joined(pool, base, whole, may_overflow, old, chosen, join)
-        outcome.history.append(best)
-        outcome.evaluations += spent + tried
-        changed = (pair for pair in zip(old, chosen, strict=True) if pair[0] != pair[1])
-        outcome.steps = [Step("sentence", changed_words(f" {a}", f" {b}")) for a, b in changed]
-        return outcome
-
-    async def _by_parts(
-        self, pool: Pool, budget: int | None, whole: Fitness, may_overflow: set[str]
-    ) -> Outcome:
-        settings = self.operators.settings
-        outcome = await self._search(pool, 0, None, whole)
-        [pivot] = outcome.history
-        parts = Parts(pivot.text, pool.references.source, self.languages)
-        if budget is not None:
-            # Each part gets its share, less two, which pay for scoring the joined texts.
-            budget = (budget - outcome.evaluations) // len(parts.texts) - 2
-            if budget < 2:
-                return outcome
-        found = [await self._search(own, settings.generations, budget) for own in _cut(pool, parts)]
-
-        new = [part.history[-1].text for part in found]
-        best, tried = await self._joined(
-            pool, pivot, whole, may_overflow, parts.texts, new, parts.join
-        )
-        outcome.history.append(best)
-        outcome.evaluations += sum(part.evaluations for part in found) + tried
-        outcome.steps = [step for part in found for step in part.steps]
-        outcome.generations = _mean_over_parts([part.generations for part in found])
-        return outcome
-
-    async def _joined(
-        self,
-        pool: Pool,
-        base: Scored,
-        whole: Fitness,
-        may_overflow: set[str],
-        old: Sequence[str],
-        new: Sequence[str],
-        join: Callable[[Sequence[str]], str],
-    ) -> tuple[Scored, int]:
-        """Take the new parts that the whole text gains by, and count the texts tried. If it
-        refuses some parts together, each half is tried, so that one bad part voids no other."""
-        self._constrain(whole, base, pool, parts=len(old))
-        taken, best, tried = list(old), base, 0
-        waiting = [[at for at, text in enumerate(new) if text != old[at]]]
-        while waiting and (places := waiting.pop()) and tried < _MOST_JOINED:
-            texts = list(taken)
-            for at in places:
-                texts[at] = new[at]
-            may_overflow.add(text := join(texts))
-            [fitness], tried = await whole.evaluate([text]), tried + 1
-            if fitness > best.fitness:
-                taken, best = texts, Scored(text, fitness)
-            elif half := len(places) // 2:
-                waiting += [places[half:], places[:half]]
-        return best, tried
-
-
-def _ranked(scores: Mapping[str, float], doubted: Container[str]) -> list[str]:
-    return sorted(scores, key=lambda text: _NEAR_TIE * (text in doubted) - scores[text])
-
-
-def _output_and_starts(output: Scored, fitness: Fitness) -> list[dict[str, Any]]:
-    values = fitness.first | {output.text: output.fitness}
-    return [
-        {
-            "text": text,
-            "fitness": values[text] if values[text] > REJECTED / 2 else None,
-            "scores": fitness.known_scores(text),
-        }
-        for text in dict.fromkeys([output.text, *_ranked(values, ())])
-    ]
-
-
-def _output_first(evolution: Evolution) -> list[Scored]:
-    """Another text of the front may have the output's objectives, and then gives way to it."""
-    best, front = evolution.best, evolution.front
-    others = [each for each in front[(best not in front) :] if each != best]
-    return [best, *others] if front else []
-
-
-def _cut(pool: Pool, parts: Parts) -> list[Pool]:
-    whole = pool.references
-    cut = {text: parts.of(text) for text in {*pool.donors, *whole.references}}
-    pools = []
-    for at, (start, source) in enumerate(zip(parts.texts, parts.sources, strict=True)):
-        shares = zip(whole.references, whole.shares, strict=True)
-        votes = [(cut[text][at], share) for text, share in shares if cut[text][at]]
-        pools.append(
-            dataclasses.replace(
-                pool,
-                references=ScoringContext.pseudo(
-                    source, *zip(*votes or [(start, 1.0)], strict=True)
-                ),
-                starts=[start],
-                donors=[start, *(cut[text][at] for text in pool.donors if cut[text][at])],
-                matches=_matches_in(pool.matches, source, *parts.shares[at]),
-            )
-        )
-    return pools
-
-
-def _matches_in(
-    matches: Sequence[DictionaryMatch], source: str, start: float, end: float
-) -> list[DictionaryMatch]:
-    return [
-        match
-        if match.position is None
-        else dataclasses.replace(match, position=(match.position - start) / (end - start))
-        for match in matches
-        if match.source in source
-    ]
-
-
-def _mean_over_parts(parts: Sequence[Sequence[dict[str, Any]]]) -> list[dict[str, Any]]:
-    """A part whose search has ended keeps its last figures."""
-    means = []
-    for row in zip_longest(*parts):
-        filled = [own or part[-1] for own, part in zip(row, parts, strict=True)]
-        known = {key: [own[key] for own in filled if own[key] is not None] for key in filled[0]}
-        means.append({key: fmean(values) if values else None for key, values in known.items()})
-    return means
+def _layers(steps: Sequence[Step]) -> list[Sequence[Gene]]:
+    return [genes_between(old.text, new.text, new.operator) for old, new in pairwise(steps)]

@@ -1,72 +1,42 @@
-"""Sentence crossover: breed a paragraph from the best translation of each of its sentences."""
+"""Sentence crossover: propose another candidate's translation of a sentence."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import fmean
 
-from ga_mt.constraints.pool import Pool
-from ga_mt.evolution.aligned import LEAST_LEAD
-from ga_mt.segment import ScoringContext
+import regex
+
+from ga_mt.evolution.genome import Gene, Genome
 from ga_mt.text.sentence_alignment import Paragraph
-from ga_mt.text.words import bare_words, size
+from ga_mt.text.words import size
 
-_LEAST_GAIN = 0.02
-"""A smaller gain is not worth the risk that two systems' sentences do not fit together."""
 _LARGEST_GROWTH = 1.5
 """A sentence that is so much longer or shorter than another has a clause more or less."""
+_LONGEST_RUN = 4
+_QUOTATION_MARKS = regex.compile('["„“”«»「」『』]').findall
 
 
-@dataclass(frozen=True)
-class Locus:
-    """A place where crossover may exchange one sentence, or a few that cannot be told apart."""
-
-    gap: str
-    """The white space before it."""
-    options: list[str]
-    """The base text's translation, and then the other candidates'."""
-    references: ScoringContext
-
-    def gaining(self, scores: Sequence[float]) -> list[str]:
-        """The options that clearly beat the base text's, the best first."""
-        ranked = sorted(zip(scores, self.options, strict=True), key=lambda pair: -pair[0])
-        return [text for score, text in ranked if score > scores[0] + _LEAST_GAIN]
-
-    def has_evidence(self, text: str) -> bool:
-        """A sentence brings its system's own errors, in the words that few others have. So the
-        rarest word that it brings must have clearly more of the vote than the rarest it removes."""
-        votes = list(
-            zip(map(_words, self.references.references), self.references.shares, strict=True)
-        )
-
-        def rarest(words: set[str], otherwise: float) -> float:
-            shares = (sum(share for own, share in votes if word in own) for word in words)
-            return min(shares, default=otherwise)
-
-        old, new = _words(self.options[0]), _words(text)
-        return rarest(new - old, 1) - rarest(old - new, 0) >= LEAST_LEAD
+def exchanges(genome: Genome, paragraph: Paragraph, donors: Sequence[str]) -> Iterator[Gene]:
+    """A sentence takes the next ones along, until its quotations are closed and the rest of the
+    text goes with it."""
+    sentences = genome.linkage.sentences
+    for number, part in enumerate(genome.parts if sentences[1:] else ()):
+        whole = part.passage
+        own = sentences[
+            bisect_left(sentences, (whole.first,)) : bisect_left(sentences, (whole.last,))
+        ]
+        for at, donor in ((at, donor) for at in range(len(own)) for donor in donors):
+            for passage in map(own[at].through, own[at : at + _LONGEST_RUN]):
+                cuts, old = paragraph.cuts(donor), genome.text_of([], passage)
+                new = paragraph.piece(donor, passage.first, passage.last).lstrip()
+                if not cuts[passage.first][1] or new == old:
+                    break
+                if cuts[passage.last][1] and _can_replace(new, old):
+                    gene = Gene(genome.changes_to(new, passage), "sentence", number)
+                    if genome.is_linked([gene]):
+                        yield gene
+                        break
 
 
-def _words(text: str) -> set[str]:
-    return {word.casefold() for word in bare_words(text) if word[:1].isalnum()}
-
-
-def loci(base: str, pool: Pool, paragraph: Paragraph) -> Iterator[Locus]:
-    shares = zip(pool.references.references, pool.references.shares, strict=True)
-    votes = pool.sentence_votes or [(text, [share] * len(paragraph)) for text, share in shares]
-    for start, end in paragraph.stretches(base):
-        piece = paragraph.piece(base, start, end)
-        own = piece.lstrip()
-        others = (
-            paragraph.piece(donor, start, end).lstrip()
-            for donor in pool.donors
-            if paragraph.cuts(donor)[start][1] and paragraph.cuts(donor)[end][1]
-        )
-        limits = (size(own) - 10) / _LARGEST_GROWTH, (size(own) + 10) * _LARGEST_GROWTH
-        options = sorted({text for text in others if text and limits[0] <= size(text) <= limits[1]})
-        weighed = [(paragraph.piece(t, start, end).strip(), fmean(w[start:end])) for t, w in votes]
-        weighed = [(text, weight) for text, weight in weighed if text and weight] or [(own, 1.0)]
-        yield Locus(
-            piece.removesuffix(own),
-            list(dict.fromkeys([own, *options])),
-            ScoringContext.pseudo(paragraph.source_of(start, end), *zip(*weighed, strict=True)),
-        )
+def _can_replace(new: str, old: str) -> bool:
+    is_alike = (size(old) - 10) / _LARGEST_GROWTH <= size(new) <= (size(old) + 10) * _LARGEST_GROWTH
+    return bool(new) and is_alike and not any(len(_QUOTATION_MARKS(t)) % 2 for t in (new, old))

@@ -130,7 +130,7 @@ def fetch_models(
 
 def group_into_stages(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> list[Stage]:
     model_keys = {model: (model.network, model.name) for model in models}
-    metric_keys = {spec: network_of(spec, metrics) for spec in metrics if not spec.is_string}
+    metric_keys = {spec: network_of(spec) for spec in metrics if not spec.is_string}
     return [
         Stage(
             tuple(model for model, own in model_keys.items() if own == key),

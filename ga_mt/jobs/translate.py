@@ -5,7 +5,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
@@ -14,8 +13,6 @@ from ga_mt.candidates.trust import (
     TrustPass,
     check_reference_free,
     summed,
-    trust_standings,
-    trust_weights,
 )
 from ga_mt.constraints.consistency import Consistency, choices_of
 from ga_mt.constraints.pool import Constraints, Pool
@@ -27,6 +24,7 @@ from ga_mt.evolution.search import SEARCH_VERSION, SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.llm import LlmClient
+from ga_mt.inference.requests import Request
 from ga_mt.inference.stages import ModelSpec, checker_spec, llm_spec, surprisal_spec
 from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob
@@ -272,7 +270,7 @@ class TranslationJob(SearchJob):
             outcome = await search.run(pool, self.listed)
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
-            result = dataclasses.replace(result, nbest=nbest(outcome.ranked, trust))
+            result = dataclasses.replace(result, nbest=nbest(outcome, pool.starts, trust))
 
         warnings += (
             result.warnings + glossary_warnings(result.glossary) + (llm.warnings if llm else [])
@@ -301,55 +299,37 @@ class TranslationJob(SearchJob):
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
     ) -> Record:
-        """Do without an operator or the judges, which must not cost a translation. Then rerank by
-        consensus, with the sampler and then without."""
-        if level == 0 and any(reason.startswith(str(own)) for own in self.user_operators.values()):
-            settings = self.settings.model_copy(update={"generations": 0})
-            record = await dataclasses.replace(self, settings=settings, llm=None).run(
-                segment, models
-            )
-            record["warnings"].append(f"failed and kept its best candidate ({reason})")
-            return record | {"failed": reason}
-        if level == 0 and (self.held_out or self.language_model):
-            unjudged = dataclasses.replace(self, held_out=(), language_model=None)
-            record = await unjudged.run(segment, models)
+        """Do without the judges and the user's operators, which must not cost a translation. Then
+        rerank by consensus, with the sampler and then without."""
+        job = dataclasses.replace(self, held_out=(), language_model=None)
+        if level == 0 and (self.held_out or self.language_model) and not self.user_operators:
+            record = await job.run(segment, models)
             record["warnings"].append(f"was translated, but could not be judged ({reason})")
             return record | {"failed": reason}
-        settings = self.settings.model_copy(update={"generations": 0})
-        reranking = TranslationJob(
-            languages=self.languages,
-            settings=settings,
-            fitness=dict.fromkeys(parse_metrics(["chrf", "bleu"], settings, self.languages), 0.5),
-            sampler=self.sampler if level < 2 else None,
-            systems=self.systems,
-            findings=self.findings,
-        )
-        record = await reranking.run(segment, models)
+        settings, unknown = self.settings.model_copy(update={"generations": 0}), dict[str, Any]()
+        job = dataclasses.replace(job, settings=settings, llm=None, veto=None)
+        if level > 0 or not self.user_operators:
+            job.fitness = dict.fromkeys(
+                parse_metrics(["chrf", "bleu"], settings, self.languages), 0.5
+            )
+            job.sampler, job.trust, job.checker = self.sampler if level < 2 else None, None, None
+            unknown = {"fitness": None, "reranked_fitness": None, "fitness_by_generation": []}
+        record = await job.run(segment, models)
         outcome = "kept its best candidate" if record["output"] else "has no translation"
         record["warnings"].append(f"failed and {outcome} ({reason})")
-        unknown: Record = {"fitness": None, "reranked_fitness": None, "fitness_by_generation": []}
         return record | unknown | {"failed": reason}
 
     async def _constrain(
         self, segment: Segment, candidates: Sequence[Candidate], search: SegmentSearch
     ) -> tuple[Pool, dict[str, float]]:
         """Return also each text's mean standing in trust, over its systems and sentences."""
-        standings = defaultdict(list)
         models, settings = search.models, self.settings
         trust, learnt = self.trust, self.first_pass_result
-        factors, paragraph = [[1.0] * len(candidates)], None
+        factors, paragraph, trusted = [[1.0] * len(candidates)], None, dict[str, float]()
         if trust:
             paragraph = trust.paragraph(segment.source, candidates, self.languages, settings)
             rows = await trust.scores(segment.source, candidates, paragraph, models)
-            systems = list(map(trust.system, candidates))
-            factors = [
-                trust_weights(systems, summed(row, learnt), learnt, settings) for row in rows
-            ]
-            for row in rows:
-                found = trust_standings(systems, summed(row, learnt), learnt, settings)
-                for candidate, standing in zip(candidates, found, strict=True):
-                    standings[candidate.text].append(standing)
-        trusted = {text: round(fmean(own), 3) + 0.0 for text, own in standings.items()}
+            factors, trusted = trust.weigh(candidates, rows, learnt, settings)
         constraints = Constraints(
             segment,
             candidates,
@@ -361,13 +341,27 @@ class TranslationJob(SearchJob):
         )
         pool = constraints.guarded()
 
-        async def estimate(source: str, texts: Sequence[str]) -> list[float]:
-            return summed(await trust.estimates(source, texts, models), learnt) if trust else []
+        if segment.terms:
+            pool = await self._with_terms(pool, constraints, search)
 
-        if trust and trust.metrics:
-            pool = dataclasses.replace(pool, estimate=estimate)
-        if not segment.terms:
-            return pool, trusted
+        async def estimate(source: str, texts: Sequence[str]) -> list[float]:
+            scores = summed(await trust.estimates(source, texts, models), learnt) if trust else []
+            return [score / learnt["deviation"] for score in scores]
+
+        async def likelihood(source: str, texts: Sequence[str]) -> list[float]:
+            asked = Request("sampler", "translator.logprobs", ((source, tuple(texts)),))
+            return [logprob for logprob, _ in (await models.ask(asked))[0]]
+
+        return dataclasses.replace(
+            pool,
+            estimate=estimate if trust and trust.metrics else None,
+            likelihood=likelihood if self.sampler and not settings.server else None,
+        ), trusted
+
+    async def _with_terms(
+        self, pool: Pool, constraints: Constraints, search: SegmentSearch
+    ) -> Pool:
+        segment, models = constraints.segment, search.models
 
         async def write() -> list[str]:
             found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
@@ -376,4 +370,4 @@ class TranslationJob(SearchJob):
         aligner = search.checker if search.checker and await search.checker.is_masked() else None
         terms = Terminology(segment, self.languages, aligner)
         writer = write if self.sampler else None
-        return await constraints.with_terms(pool, terms, search.ranked, writer), trusted
+        return await constraints.with_terms(pool, terms, search.ranked, writer)

@@ -10,7 +10,7 @@ from ga_mt.evolution.search import Outcome, SegmentSearch
 from ga_mt.inference.requests import Request
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
-from ga_mt.judging.provenance import Origins, credited, linked_edits, named_texts, undone
+from ga_mt.judging.provenance import Origins, edits_of, named_texts, undone
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.segment import Candidate, Result, ScoringContext, Segment
 from ga_mt.text.quotes import LOCAL_MARKS
@@ -31,8 +31,8 @@ class Judges:
     async def judge(self, pool: Pool, outcome: Outcome, blank: Result) -> Result:
         leaders, first = [best.text for best in outcome.history], self.candidates[0].text
         reranked, output = leaders[0], leaders[-1]
-        steps = [*outcome.steps, *pool.repair_steps(reranked, leaders[int(pool.is_repaired)])]
-        edits = linked_edits(reranked, output, [step.changes for step in outcome.steps])
+        operators, scorer = edits_of(reranked, outcome.layers), outcome.fitness.scorer
+        edits = list(operators)
         groups = list(dict.fromkeys(edit.group for edit in edits))[:_MOST_MEASURED_EDITS]
         without = {group: undone(output, edits, group) for group in groups}
         extra = await self._measure(outcome, [output, *without.values()])
@@ -43,12 +43,10 @@ class Judges:
         held_out = self.held_out if context.references else ()
         await judges.score(held_out, [first, *leaders, *without.values()])
         effects = {
-            group: outcome.scorer.effects(output, text) | judges.effects(output, text)
+            group: scorer.effects(output, text) | judges.effects(output, text)
             for group, text in without.items()
         }
-        warnings = outcome.scorer.warnings([*pool.starts, *leaders]) + pool.screening.warnings(
-            output
-        )
+        warnings = scorer.warnings([*pool.starts, *leaders]) + pool.guards.warnings(output)
         warnings += judges.warnings([first, *leaders])
         if self.held_out and not held_out:
             warnings.append("every reference is blank, so nothing judged this segment")
@@ -66,17 +64,15 @@ class Judges:
             neural_evaluations=self.search.neural_evaluations,
             fitness_by_generation=[best.fitness for best in outcome.history],
             generations=outcome.generations,
-            front=outcome.front,
+            front=_front(outcome),
             held_out={spec.name: judges.history(spec, first, leaders) for spec in held_out},
             uniformity=await self._uniformity(output),
             edits=[
-                edit.record(
-                    credited(edit, steps), origins.of(edit, edits), effects.get(edit.group, {})
-                )
+                edit.record(operators[edit], origins.of(edit, edits), effects.get(edit.group, {}))
                 for edit in edits
                 if origins
             ],
-            repaired=pool.is_repaired,
+            repaired=outcome.is_repaired,
             vetoed=outcome.vetoed,
             glossary=pool.terms.report(output) if pool.terms else [],
             fixed_words=[fix.record for fix in outcome.fixes if fix.is_in(output, reranked)],
@@ -88,7 +84,7 @@ class Judges:
         many of them a neural metric had not seen."""
         if len(set(texts)) < 2:
             return 0
-        budget, scorer = self.search.operators.settings.budget, outcome.scorer
+        budget, scorer = self.search.operators.settings.budget, outcome.fitness.scorer
         room = None if budget is None else max(0, budget - outcome.evaluations)
         neural = [spec for spec in self.search.weights if not spec.is_string]
         new = scorer.unscored(neural, texts)[:room]
@@ -125,3 +121,13 @@ class Judges:
             sides[side] = {"words": profile.words, "bits": profile.bits, "measures": measures}
         gap = difference(sides["source"]["measures"], sides["output"]["measures"])
         return {**sides, "difference": gap}
+
+
+def _front(outcome: Outcome) -> list[dict[str, Any]]:
+    """Another text of the front may have the output's objectives, and then gives way to it."""
+    best, front = outcome.history[-1], outcome.front
+    others = [each for each in front[(best not in front) :] if each != best]
+    return [
+        {"text": text, "fitness": fitness, "scores": outcome.fitness.scores_of(text)}
+        for text, fitness in ([best, *others] if front else [])
+    ]

@@ -1,8 +1,10 @@
 """The texts that a record keeps beside its output, and which of them is clearly worse."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ga_mt.evolution.fitness import REJECTED
+from ga_mt.evolution.search import Outcome
 from ga_mt.segment import Result
 
 KEPT = 10
@@ -15,8 +17,19 @@ _FITNESS_MARGIN = 0.3
 Entry = dict[str, Any]
 
 
-def nbest(ranked: Sequence[Entry], trust: Mapping[str, float]) -> list[Entry]:
-    entries = [entry | {"trust": trust.get(entry["text"])} for entry in ranked]
+def nbest(outcome: Outcome, starts: Iterable[str], trust: Mapping[str, float]) -> list[Entry]:
+    """The output, and then the candidates by their fitness."""
+    output = outcome.history[-1]
+    values = {text: outcome.scores.known[text] for text in starts} | {output.text: output.fitness}
+    entries: list[Entry] = [
+        {
+            "text": text,
+            "fitness": values[text] if values[text] > REJECTED / 2 else None,
+            "scores": outcome.fitness.known_scores(text),
+            "trust": trust.get(text),
+        }
+        for text in sorted(values, key=lambda text: (text != output.text, -values[text]))
+    ]
     worst = _worst(entries, "trust") or _worst(entries, "fitness")
     return entries[:KEPT] + [entry for entry in entries[KEPT:] if entry is worst]
 

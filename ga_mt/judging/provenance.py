@@ -1,17 +1,15 @@
 """What a search changed, and where the new words came from."""
 
-import dataclasses
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from ga_mt.evolution.rewordings import Rewordings
+from ga_mt.evolution.genome import Gene
 from ga_mt.plugins import short_name
-from ga_mt.segment import Candidate, Step
+from ga_mt.segment import Candidate
 from ga_mt.text.words import Difference, bare_words, differences, split_words, word_offsets
 
 
@@ -49,20 +47,30 @@ def edits_between(before: str, output: str) -> list[Edit]:
     ]
 
 
-def linked_edits(before: str, output: str, made: Iterable[Sequence[tuple[str, str]]]) -> list[Edit]:
-    """`made` has the old and new words of each rewording that the search is known to have made."""
-    if before == output:
-        return []
-    edits = edits_between(before, output)
-    unclaimed: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for at, edit in enumerate(edits):
-        unclaimed[edit.old, edit.new].append(at)
-    known = [[unclaimed[c].pop(0) for c in changes if unclaimed[c]] for changes in made]
-    rewordings, words = Rewordings(before), split_words(output)
-    links = [link for places in known for link in pairwise(places)]
-    groups = rewordings.linked(words, differences(rewordings.words, words), links)
-    number = {at: group for group, places in enumerate(groups) for at in places}
-    return [dataclasses.replace(edit, group=number[at]) for at, edit in enumerate(edits)]
+def edits_of(reranked: str, layers: Iterable[Sequence[Gene]]) -> dict[Edit, str]:
+    """Map the edits that the output's genes make to their operators. Where a later gene changes the
+    words of an earlier one, the edit is the later one's."""
+    text, operators = reranked, list[str]()
+    # Each character has its place in the reranked text, or the complement of its gene's number.
+    owners, removed_by = list(range(len(text))), dict[int, int]()
+    for genes in filter(None, layers):
+        offsets = word_offsets(split_words(text))
+        changes = [(c, at) for at, gene in enumerate(genes, len(operators)) for c in gene.changes]
+        operators += [gene.operator for gene in genes]
+        for change, number in sorted(changes, reverse=True):
+            start, end, new = offsets[change.start], offsets[change.end], "".join(change.words)
+            removed_by.update(dict.fromkeys(owners[start:end], number))
+            text, owners[start:end] = text[:start] + new + text[end:], [~number] * len(new)
+    kept = [(-1, -1), *((at, old) for at, old in enumerate(owners) if old >= 0)]
+    edits, groups = {}, dict[int, int]()
+    for (a, c), (b, d) in pairwise([*kept, (len(text), len(reranked))]):
+        if (old := reranked[c + 1 : d]) != (new := text[a + 1 : b]):
+            number = max(
+                [*(~n for n in owners[a + 1 : b]), *map(removed_by.__getitem__, range(c + 1, d))]
+            )
+            group = groups.setdefault(number, len(groups))
+            edits[Edit(a + 1, b, old, new, group)] = operators[number]
+    return edits
 
 
 def undone(output: str, edits: Sequence[Edit], group: int) -> str:
@@ -70,20 +78,6 @@ def undone(output: str, edits: Sequence[Edit], group: int) -> str:
         if edit.group == group:
             output = output[: edit.start] + edit.old + output[edit.end :]
     return output
-
-
-def credited(edit: Edit, steps: Sequence[Step]) -> str:
-    """The operator that made an edit; of several, the one that did most of it."""
-    exact = [step for step in steps if (edit.old, edit.new) in step.changes]
-    if len({step.operator for step in exact or steps}) == 1:
-        return (exact or steps)[0].operator
-    old, new = _folded(edit.old), _folded(edit.new)
-
-    def share(step: Step) -> int:
-        removed, added = (_folded(" ".join(c[side] for c in step.changes)) for side in (0, 1))
-        return len((new - old) & (added - removed)) + len((old - new) & (removed - added))
-
-    return max(exact or steps, key=share).operator if steps else "repair"
 
 
 def named_texts(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:

@@ -262,7 +262,7 @@ def local_files(metric: str) -> list[Path]:
     return [Path(model)] if (model := metric.strip().partition(":")[2]) else []
 
 
-def network_of(spec: MetricSpec, others: Sequence[MetricSpec]) -> tuple[str, str]:
+def network_of(spec: MetricSpec) -> tuple[str, str]:
     """Metrics with the same key run on one loaded network, and so must live in one process."""
     if spec.is_plugin:
         return spec.family, spec.identity

@@ -80,11 +80,7 @@ def check_fit(job: Job[Any], stages: Sequence[Stage] = ()) -> None:
     settings, address, gpus = job.settings, choose_ray(job), _gpus_for(job)
     if address not in ("off", "local") or not network_names(job.models, job.metrics):
         return
-    # Only their weights tell if COMET models share an encoder, so count the largest.
-    if not stages:
-        comets = tuple(spec for spec in job.metrics if spec.is_comet)
-        stages = group_into_stages(job.models, [s for s in job.metrics if s not in comets])
-        stages += [Stage(metrics=comets)] if comets else []
+    stages = stages or group_into_stages(job.models, job.metrics)
     memory = psutil.virtual_memory().total + psutil.swap_memory().total
     with suppress(OSError, ValueError):  # A container may have a lower limit.
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))

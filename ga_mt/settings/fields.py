@@ -230,7 +230,7 @@ class Settings(BaseModel):
     generations: int = _common(30, "most generations; 0 is MBR reranking", ge=0)
     patience: int | None = _search(4, "stop after so many generations without a gain", ge=1)
     least_gain: float = _search(0.0, "the least gain in fitness that is worth an edit", ge=0)
-    evidence: bool = _search(False, "take a rewording only if it gains clearly and has more votes")
+    evidence: bool = _search(True, "make an edit only if a model or a clear vote bears it out")
     budget: int | None = _search(None, "most distinct texts to score per segment", ge=1)
     elite: int = _search(2, "best individuals that survive unchanged", ge=0)
     tournament: int = _search(3, "individuals that compete for each parent's place", ge=1)

@@ -18,7 +18,7 @@ _PAPER_SEARCH = {
     "crossover_rate": 0.1,
 }
 # A user who names the metrics expects plain MBR under them, and no other model.
-_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "evidence", "checker")
+_TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker")
 
 
 def preset_name(typed: object) -> str:
@@ -41,7 +41,8 @@ def with_preset(typed: object, given: dict[str, Any]) -> dict[str, Any]:
     values = tomllib.loads(text)
     if "fitness" in given:
         if values.get("trust") in list(values["fitness"]):
-            del values["trust"]  # It was trusted because the fitness loaded it anyway.
+            # The preset trusts a metric of its own fitness, so a new fitness drops that trust.
+            del values["trust"]
         values = {name: value for name, value in values.items() if name not in _TUNED_WITH_FITNESS}
     if (checker := values.get("checker")) and not _leaves_room_for(checker, given):
         del values["checker"]

@@ -61,6 +61,7 @@ def known_lemmas(language: str) -> Callable[[str], str | None]:
     return _lemmas_by_form(language).get
 
 
+@cache
 def has_frequencies(language: str) -> bool:
     import wordfreq
 

@@ -141,12 +141,6 @@ def carried_over(cuts: Sequence[int], words: Sequence[str], other: Sequence[str]
     return found
 
 
-def changed_words(before: str, after: str) -> list[tuple[str, str]]:
-    """The old and the new words of each difference."""
-    old, new = split_words(before), split_words(after)
-    return [("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in differences(old, new)]
-
-
 def words_of(texts: Sequence[str]) -> list[str]:
     """The distinct bare words, in an order that no hash decides."""
     return list(dict.fromkeys(word.strip() for text in texts for word in split_words(text)))

@@ -6,7 +6,7 @@ import pytest
 
 import ga_mt
 from ga_mt import Candidate, InputError
-from ga_mt.candidates.trust import trust_weights
+from ga_mt.candidates.trust import Trust
 
 GOOD, POOR = "Die Brücke ist heute gesperrt.", "Der Steg hat heute zugemacht."
 SOURCE = "The bridge is closed today."
@@ -30,7 +30,8 @@ def systems(good, poor):
 
 def test_the_weights_by_hand():
     learnt = {"deviation": 0.1, "means": {"a": 0.05, "b": -0.05}}
-    a, b = trust_weights(["a", "b"], [0.5, 0.7], learnt, ga_mt.Settings())
+    candidates = [ga_mt.Candidate(name, name) for name in "ab"]
+    [(a, b)], _ = Trust(()).weigh(candidates, [[[0.5], [0.7]]], learnt, ga_mt.Settings())
     assert a / b == pytest.approx(math.exp(2 * (0.5 + 0.2) / 0.1) / math.exp(2 * (0.7 - 0.2) / 0.1))
 
 

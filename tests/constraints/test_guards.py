@@ -69,7 +69,7 @@ def test_what_only_looks_like_a_fault_may_win(source, candidates):
 )
 def test_one_candidate_that_keeps_a_span_outvotes_the_rest(span, damaged):
     candidates = [f"Siehe {damaged} jetzt hier."] * 3 + [f"Schau {span} nun hier."]
-    assert run(f"See {span} now here.", candidates).output == f"Siehe {span} jetzt hier."
+    assert run(f"See {span} now here.", candidates).output == f"Schau {span} nun hier."
 
 
 @pytest.mark.parametrize(

@@ -170,7 +170,7 @@ def test_the_order_of_the_systems_changes_nothing_but_ties(seed):
     assert first.fitness == pytest.approx(second.fitness)
 
 
-def test_the_first_candidate_does_not_decide_whether_a_paragraph_is_cut_into_parts():
+def test_the_order_of_the_candidates_does_not_change_how_a_paragraph_is_cut():
     draw = random.Random(0)
     sentences = [" ".join(map(draw.choice, SLOTS[:4])) + "." for _ in range(60)]
     pool = [" ".join(sentences[at * 12 :][: 9 if at == 0 else 12]) for at in range(5)]

@@ -1,7 +1,7 @@
 import pytest
 
 import ga_mt
-from ga_mt.evolution.mutations.dictionary import Allowance, dictionary_edits
+from ga_mt.evolution.mutations.dictionary import dictionary_edits
 from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
 from ga_mt.text.words import split_words
@@ -53,13 +53,6 @@ def test_a_dictionary_does_not_loosen_the_published_floor(write):
         **{"operators": "paper", "population": 100, "generations": 20},
     )
     assert result.outputs == ["Das Geldinstitut des Flusses ist steil."]
-
-
-def test_the_allowance_covers_dictionary_words_only():
-    matches = [DictionaryMatch("a", 0, (("Ufer",), ("Damm",)))]
-    stand_in = Allowance("Die Bank ist sehr steil", matches, ["Bank"], 1)
-    assert stand_in("Die Ufer ist Unsinn steil") == "Die Bank ist Unsinn steil"
-    assert stand_in("Die Ufer ist Damm steil") == "Die Ufer ist sehr steil"
 
 
 def test_a_replacement_aims_at_a_rival_translation_and_copies_its_ending():

@@ -111,14 +111,24 @@ def test_crossover_alone_joins_the_good_halves_of_two_parents():
     assert search(parents, "paper", **options, crossover="none")[0].output in parents
 
 
-def test_aligned_crossover_alone_joins_two_gaining_edits():
+def test_the_greedy_text_is_among_the_founders():
     pool = ["one X . a b three Y . a b five six", "U two . a b three V . a b W Z"]
     pool += ["U T . a b three four . a b W Z", "one two . a b S . a b R", "Q . a b three four"]
+    assert search(pool, generations=1)[0].fitness == 6
 
-    # Generation 1 needs a mutation. In later ones, this rate leaves crossover all but alone.
-    options = {"mutation_rate": 1e-9, "crossover_rate": 1, "patience": 10}
-    assert search(pool, **options)[0].fitness == 6
-    assert search(pool, **options, crossover="none")[0].fitness < 6
+
+def test_evolution_finds_what_greedy_search_misses():
+    """The best single edit goes with neither of the two that are best together."""
+    values = {(): 0, ("A",): 3, ("B",): 2, ("C",): 2, ("B", "C"): 5}
+
+    def judge(text):
+        return values.get(tuple(word for word in text.split() if word.isupper()), -1)
+
+    pool = [f"{a} . x y {b} . z w {c}" for a, b, c in ("abc", "Abc", "aBc", "abC")]
+    pool = [f"{'u' if at else 'v'} . s t {text}" for at, text in enumerate(pool)]
+    metric = lambda text: judge(text) - 9 * text.count("u")  # noqa: E731
+    assert search(pool, metric=metric, generations=1)[0].fitness == 3
+    assert search(pool, metric=metric)[0].fitness == 5
 
 
 def test_tournaments_drive_the_population_to_its_best_member():
@@ -136,7 +146,7 @@ def test_the_elite_survives_a_mutation_that_only_harms():
     options = {"mutations": spoil, "crossover": "none", "generations": 5, "population": 10}
     for elite, is_kept in ((1, True), (0, False)):
         result, _ = search(["one two"], "paper", elite=elite, **options)
-        assert all((row["best"] == 2) == is_kept for row in result.generations)
+        assert (result.generations[-1]["mean"] > 1.58) == is_kept
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -221,7 +231,7 @@ def test_nan_is_refused():
 def test_paper_chromosomes_and_mutation_rate():
     texts = [" ".join("abcdefghij"), "a b"]
     genome = PaperGenome(texts, ["new"], (), uses_spaces=True)
-    long, short = map(genome.individual, texts)
+    long, short = map(genome.read, texts)
     assert len(long.genes) == len(short.genes) == 22
     assert short.genes[:5] == (" a", "", " b", "", "")
     random.seed(0)

@@ -172,7 +172,7 @@ def test_the_users_selection_chooses_the_parents():
     result, _ = search(
         ["one two", "one"], "paper", selection=lambda all, k: tools.selWorst(all, 1), **options
     )
-    assert result.generations == [{"best": 1, "mean": 1, "diversity": 0}]
+    assert result.generations == [{"best": 2, "mean": 1, "diversity": 0}]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -2,12 +2,10 @@
 
 import json
 import random
-from unittest.mock import AsyncMock
 
 import pytest
 
 import ga_mt
-from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.text.sentence_alignment import Paragraph
 
@@ -61,8 +59,9 @@ def test_trust_in_each_sentence_breeds_a_paragraph_that_no_system_wrote():
     trust = estimator(good_sentences, seen)
     result = run(" ".join(SOURCES), one_good_sentence_each(), trust=trust)
     assert result.output == " ".join(GOOD) and result.fitness > result.reranked_fitness
-    assert {edit["operator"] for edit in result.edits} == {"sentence"}
-    assert set(seen) == {*zip(SOURCES, GOOD, strict=True), *zip(SOURCES, BAD, strict=True)}
+    assert "sentence" in {edit["operator"] for edit in result.edits}
+    alone = {*zip(SOURCES, GOOD, strict=True), *zip(SOURCES, BAD, strict=True)}
+    assert alone < set(seen) and all(source.count(".") > 1 for source, _ in set(seen) - alone)
     for off in ({"crossover": "none"}, {"crossover_rate": 0}):
         plain = run(" ".join(SOURCES), one_good_sentence_each(), trust=trust, **off)
         assert good_sentences(plain.output) <= 1
@@ -149,32 +148,37 @@ def test_an_edit_may_not_lower_the_quality_estimate():
     assert run(SOURCE, POOL, trust=estimator(lambda text: float(text in POOL))).output in POOL
 
 
-def test_an_edit_needs_more_votes_than_the_words_that_it_replaces():
-    lone = FRAME.format("greise", "Auto", "Kinder")
-    wants = estimator(lambda text: float(text == lone) + (text == POOL[0]) / 2)
-    options = {"fitness": {"chrf": 1, wants: 1}, "floor": None}
-    pool = [POOL[0]] * 3 + [POOL[2], FRAME.format("greise", "Vehikel", "Kinder")]
-    assert run(SOURCE, pool, **options).output == lone
-    assert run(SOURCE, pool, **options, evidence=True).output == POOL[0]
+CAR = "We got a new car in May. It needs little fuel."
+CARS = [
+    "On a une voiture depuis mai. Elle ne boit presque rien.",
+    "On a une voiture depuis mai. Elle est vraiment sobre.",
+    "En mai est venu un véhicule neuf. Il consomme peu de carburant.",
+    "On tient depuis ce printemps un break. Il consomme peu de carburant.",
+]
 
 
-@pytest.mark.parametrize(("holders", "is_exchanged"), [(1, False), (3, True)])
-def test_an_exchanged_sentence_needs_a_lead_for_its_rarest_word(
-    tiny, monkeypatch, holders, is_exchanged
-):
-    """The best candidate has an odd verb. Each sentence with the right one has an adjective."""
-    monkeypatch.setattr(CheckerClient, "accepts", AsyncMock(return_value=True))
-    frame = "Wir verkaufen jeden Morgen {} Brot."
-    words = [*["frisches"] * holders, "warmes", "neues", "gutes", "feines"][:5]
-    pool = [f"{GOOD[0]} Wir backen jeden Morgen Brot. {GOOD[2]}"]
-    for at, word in enumerate(words):
-        first, last = (own.replace("e", "aiouy"[at]) for own in (GOOD[0], GOOD[2]))
-        pool.append(f"{first} {frame.format(word)} {last}")
-    # The fitness holds on to the best candidate's other sentences, and leaves this one to the vote.
-    keeps = estimator(lambda text: float(GOOD[0] in text and GOOD[2] in text))
-    options = {"fitness": {"chrf": 1, keeps: 1}, "floor": None, "mutation_rate": 0}
-    options["checker"] = tiny("gpt2")
-    free = run(" ".join(SOURCES), pool, **options)
-    assert free.reranked == pool[0] and "verkaufen" in free.output
-    output = run(" ".join(SOURCES), pool, **options, evidence=True).output
-    assert output == (" ".join(GOOD) if is_exchanged else pool[0])
+def test_a_pronoun_goes_with_what_it_refers_to_even_if_the_estimate_is_blind_to_it():
+    trust = estimator(lambda text: ("voiture" in text) + ("carburant" in text))
+    assert run(CAR, CARS, "en-fr", trust=trust).output in CARS
+    unlinked = [text.replace("Elle", "Cela").replace("Il", "Cela") for text in CARS]
+    output = run(CAR, unlinked, "en-fr", trust=trust).output
+    assert "voiture" in output and "carburant" in output
+
+
+def test_the_estimate_reads_an_exchange_with_the_sentences_round_it():
+    def score(text):
+        return good_sentences(text) - 5 * (good_sentences(text) > 1)
+
+    result = run(" ".join(SOURCES), one_good_sentence_each(), trust=estimator(score))
+    assert result.output == result.reranked
+
+
+def test_an_open_quotation_goes_with_its_speaker():
+    source = '"It is late. We must leave now," he said. The door was open.'
+    pool = [
+        "«Es tarde ya. Tenemos que irnos ahora», dijo él. La puerta estaba abierta.",
+        "Él comentó: «Se hizo tarde. Hay que salir ya». La puerta seguía abierta.",
+    ]
+    trust = estimator(lambda text: ("dijo" in text) + ("comentó" in text))
+    output = run(source, pool, "en-es", trust=trust).output
+    assert ("dijo" in output) != ("comentó" in output)

@@ -158,6 +158,6 @@ def test_both_modes_share_a_network_and_each_reference_costs_a_pass(folder):
     settings = ga_mt.Settings(max_references=7)
     names = [f"metricx:{folder}", f"metricx-qe:{folder}"]
     specs = parse_metrics(names, settings, LanguagePair.parse("en-de"))
-    assert network_of(specs[0], specs) == network_of(specs[1], specs)
+    assert network_of(specs[0]) == network_of(specs[1])
     paired, alone = (estimate_work(Stage(metrics=(s,)), specs, settings) for s in specs)
     assert paired == 7 * alone

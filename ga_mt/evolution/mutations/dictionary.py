@@ -21,10 +21,9 @@ from ga_mt.evolution.mutations.wordlist import random_edits
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch, Span
 from ga_mt.text.casing import fit_case, opens_sentence
-from ga_mt.text.morphology import morphology
-from ga_mt.text.words import Phrase, differences, splice, split_words, words_of
+from ga_mt.text.morphology import morphology, stem
+from ga_mt.text.words import Phrase, differences, splice, split_words
 
-_LONGEST_REPLACED_SPAN = 3
 _SHORTEST_WORD = 4
 _MOST_SENSES = 5
 _MOST_FIXES = 20
@@ -67,34 +66,6 @@ def dictionary_edits(text: str, matches: Sequence[DictionaryMatch], language: st
         replaced = "".join(words[start:end])
         form = max(forms, key=lambda form: min(2, Postfix.similarity(form, replaced)))
         yield "".join(splice(words, start, end, fit_case(form, words, start, end, language)))
-
-
-class Allowance:
-    """No candidate has a dictionary's new word, so it would always sink a text below the floor.
-    The floor therefore judges the text with a few such words changed back."""
-
-    def __init__(
-        self,
-        baseline: str,
-        matches: Sequence[DictionaryMatch],
-        candidates: Sequence[str],
-        limit: int,
-    ) -> None:
-        self._baseline = split_words(baseline)
-        self._limit = limit
-        forms = (form for match in matches for forms in match.targets for form in forms)
-        known = {word.casefold() for word in words_of(candidates)}
-        self._new = {form.casefold() for form in forms} - known
-
-    def __call__(self, text: str) -> str:
-        words, left = list(split_words(text)), self._limit
-        for span in reversed(differences(words, self._baseline)):
-            replaced = self._baseline[span.other_start : span.other_end]
-            is_new = "".join(words[span.start : span.end]).strip().casefold() in self._new
-            if left and is_new and len(replaced) <= _LONGEST_REPLACED_SPAN:
-                words[span.start : span.end] = replaced
-                left -= 1
-        return "".join(words)
 
 
 @dataclass(frozen=True)
@@ -222,8 +193,8 @@ class _Evidence:
                 yield word, "scattered"
 
     def _support(self, word: str) -> float:
-        stem = word.casefold()[: max(_SHORTEST_WORD, len(word) - 3)]
-        return fmean(stem in text.casefold() for text in self._candidates)
+        own = stem(word, max(_SHORTEST_WORD, len(word) - 3))
+        return fmean(own in stem(text, None) for text in self._candidates)
 
     def _is_clear(self, match: DictionaryMatch) -> bool:
         """Whether it is rare and has few senses. On other words, right candidates differ too."""

@@ -17,7 +17,7 @@ _DELETION_CHANCE = 0.1
 
 async def mutate(text: str, context: Context) -> str:
     genome = PaperGenome.of([text], context)
-    return (await genome.mutate(genome.individual(text))).text
+    return (await genome.mutate(genome.read(text))).text
 
 
 class PaperGenome:
@@ -41,7 +41,7 @@ class PaperGenome:
         words = [*words_of(context.candidates), *forms]
         return cls(founders, words, context.wordlist, context.languages.target.uses_spaces)
 
-    def individual(self, text: str, *_: object) -> Individual:
+    def read(self, text: str, *_: object) -> Individual:
         """Unlike the aligned genome, this one needs no more than the text."""
         first, *others = split_words(text)
         # The first word needs a space too, in case another is put before it.

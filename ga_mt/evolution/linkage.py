@@ -1,0 +1,111 @@
+"""What the candidates show about which words go together, in any language.
+
+Where the candidates divide between "es" and "er", or between "rychlé" and "rychlý", something makes
+them choose. So such a form may not follow a sentence with a word that only the other side has.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+from itertools import pairwise, permutations
+
+from rapidfuzz.distance import Indel, Prefix
+
+from ga_mt.constraints.pool import Pool
+from ga_mt.evolution.parts import Passage
+from ga_mt.languages import Language
+from ga_mt.text.morphology import commonness, has_frequencies
+from ga_mt.text.words import bare_words
+
+_MOST_CANDIDATES = 64
+_FORCED = 0.75
+"""A choice between two forms is forced if this share of the candidates has one of them."""
+_FUNCTION_WORD_ZIPF = 5.3
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in bare_words(text.casefold()) if word[:1].isalpha()]
+
+
+class Linkage:
+    def __init__(
+        self, base: str, sentences: Sequence[Passage], pool: Pool, language: Language
+    ) -> None:
+        self.sentences, self._base, self._language = sentences, base, language
+        self._vote, self._texts = (
+            pool.vote,
+            [*dict.fromkeys([base, *pool.donors])][:_MOST_CANDIDATES],
+        )
+        self._users, self._rivals = cache(self._find_users), cache(self._find_rivals)
+
+    def holders(self, passage: Passage, old: str, new: str) -> dict[str, float]:
+        """The pseudo-references that have all that tells a new version of a passage from an old
+        one, with their shares of the vote."""
+        vote, before, after = self._vote.on(*passage[:2]), bare_words(old), bare_words(new)
+        size = Indel.distance(before, after) or None
+        return {
+            text: share
+            for text, share in zip(vote.references, vote.shares, strict=True)
+            if Indel.distance(before, own := bare_words(text)) - Indel.distance(after, own) == size
+        }
+
+    def supports(self, edited: Mapping[int, str]) -> bool:
+        """`edited` maps the numbers of some sentences to their new texts."""
+        for at in {n + step for n in edited for step in (0, 1)} - {0, len(self.sentences)}:
+            before, own = (
+                set(_words(edited.get(n, self._piece(self._base, n)))) for n in (at - 1, at)
+            )
+            forced = self._rivals(at - 1) if at > 1 else {}
+            causes = (word for word in before if word in forced or not self._is_function(word))
+            earlier = [self._users(at - 1).get(word, 0) for word in causes]
+            for form in own & self._rivals(at).keys():
+                ours, theirs = self._users(at)[form], self._rivals(at)[form]
+                if any(users and users & theirs == users for users in earlier if not users & ours):
+                    return False
+        return True
+
+    def _is_function(self, word: str) -> bool:
+        if not has_frequencies(code := self._language.code):
+            return len(word) <= 3
+        return commonness(code, "small")(word) >= _FUNCTION_WORD_ZIPF
+
+    def _are_forms(self, word: str, other: str) -> bool:
+        """Whether two words look like forms of one word, or of one pronoun."""
+        if self._is_function(word) and self._is_function(other):
+            return not set(word).isdisjoint(other) or not self._language.uses_spaces
+        return Prefix.similarity(word, other) >= max(3, len(word) - 2, len(other) - 2)
+
+    def _piece(self, text: str, at: int) -> str:
+        return self._vote.paragraph.piece(text, *self.sentences[at][:2])
+
+    def _find_users(self, at: int) -> dict[str, int]:
+        """Map each word of a sentence to the candidates that have it there, as a bit mask."""
+        users: dict[str, int] = defaultdict(int)
+        for number, text in enumerate(self._texts):
+            for word in _words(self._piece(text, at)):
+                users[word] |= 1 << number
+        return dict(users)
+
+    def _find_rivals(self, at: int) -> dict[str, int]:
+        """Map each form that is a forced choice to the candidates that chose otherwise."""
+        users, by_place = self._users(at), defaultdict(set)
+        for text in self._texts:
+            for before, word in pairwise(["", *_words(self._piece(text, at))]):
+                by_place["after", before].add(word)
+                # A noun's ending mostly follows from the word before it, but a pronoun does not.
+                if before and self._is_function(before):
+                    by_place["before", word].add(before)
+        pairs = [
+            (word, users[other])
+            for words in by_place.values()
+            for word, other in permutations(words, 2)
+            if self._are_forms(word, other)
+        ]
+        # A word that some have here and the others a sentence earlier must not stand in both.
+        pairs += [(word, others) for word, others in self._users(at - 1).items() if word in users]
+        rivals: dict[str, int] = defaultdict(int)
+        for word, others in pairs:
+            is_forced = (users[word] | others).bit_count() >= _FORCED * len(self._texts)
+            if is_forced and not users[word] & others:
+                rivals[word] |= others
+        return rivals

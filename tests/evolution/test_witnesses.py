@@ -1,0 +1,132 @@
+"""Which genes are admitted, and what a record says about them."""
+
+import random
+from unittest.mock import AsyncMock
+
+import pytest
+
+import ga_mt
+from ga_mt.inference.checker import CheckerClient
+from tests.evolution.test_sentences import BRED, POOL, SOURCE, estimator, run
+
+FRAME = "Der {} Mann kaufte gestern in der Stadt ein {} und fuhr dann mit seinem {} nach {}."
+SLOTS = [
+    ["alte", "greise", "betagte"],
+    ["Auto", "Vehikel", "Fahrzeug"],
+    ["Sohn", "Kind", "Jungen"],
+    ["Hause", "Wien", "Linz"],
+]
+
+
+def test_a_majority_replaces_what_one_candidate_alone_says():
+    assert run(SOURCE, POOL).output == BRED
+
+
+def test_a_majority_does_not_replace_what_two_candidates_say():
+    rows = ["greise Auto Sohn Hause", "greise Karren Freund Hause", "alte Auto Enkelkind Salzburg"]
+    rows += ["alte Motorrad Sohn Innsbruck", "alte Fahrzeug Begleiter Hause"]
+    pool = [FRAME.format(*row.split()) for row in rows]
+    assert run(SOURCE, pool, evidence=False).output == pool[0].replace("greise", "alte")
+    assert run(SOURCE, pool).output == pool[0]
+
+
+@pytest.mark.parametrize(("lead", "is_made"), [(0.001, False), (0.1, True)])
+def test_a_metric_of_the_fitness_must_prefer_an_edit_clearly(lead, is_made):
+    pool = ["Der Mann ging heim . Es war spät", "Der Herr ging heim . Die Nacht kam"]
+    lone = "Der Herr ging heim . Es war spät"
+    wants = estimator(lambda text: ("spät" in text) / 2 + lead * ("Herr" in text))
+    assert (run(SOURCE, pool, fitness=wants, floor=None).output == lone) == is_made
+
+
+def samples(origins):
+    """Each sample has slips of its own, and the best one has only one."""
+    frame = "Der Mann kaufte am Montag in der Stadt ein {} und fuhr dann recht schnell nach Hause."
+    words = frame.split()
+    pool = [" ".join(words).format("Atuo")]
+    for at in range(11):
+        slips = (at % 4, 13 + at // 4)
+        own = [
+            f"{'qxz'[n % 3]}{'bcdfghjklmp'[at]}yy" if n in slips else w for n, w in enumerate(words)
+        ]
+        pool.append(" ".join(own).format(["Auto", "Vehikel", "Gefährt"][at % 3]))
+    return [ga_mt.Candidate(text, origin) for text, origin in zip(pool, origins, strict=True)]
+
+
+@pytest.mark.parametrize(("origins", "is_mended"), [("m" * 12, True), ("abcdefghijkl", False)])
+def test_a_plurality_mends_a_slip_among_samples_but_not_among_systems(origins, is_mended):
+    [result] = ga_mt.translate(
+        [SOURCE], "en-de", candidates=[samples(origins)], settings=ga_mt.Settings()
+    ).results
+    assert "Atuo" in result.reranked and ("Atuo" not in result.output) == is_mended
+
+
+def test_the_checker_reads_an_edit_of_samples_but_not_a_majoritys(tiny, monkeypatch):
+    monkeypatch.setattr(CheckerClient, "accepts", AsyncMock(return_value=False))
+    settings = ga_mt.Settings(checker=tiny("gpt2"))
+    pools = [samples("m" * 12), POOL]
+    slip, bred = ga_mt.translate([SOURCE] * 2, "en-de", candidates=pools, settings=settings).outputs
+    assert "Atuo" in slip and bred == BRED
+
+
+def paragraph_pool(seed):
+    draw = random.Random(seed)
+    count = draw.choice([1, 3, 9])
+
+    def sentence(at):
+        text = FRAME.format(*(draw.choices(slot, [5, 1, 1])[0] for slot in SLOTS))
+        return text.replace("Stadt", draw.choice(['"Stadt"', "„Stadt“"])).replace("Mann", f"Q{at}")
+
+    source = " ".join(
+        f"The old Q{n} bought a car in town and then drove home with his son." for n in range(count)
+    )
+    return source, [" ".join(map(sentence, range(count))) for _ in range(5)]
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("evidence", [True, False])
+def test_scaling_the_weights_changes_no_output(seed, evidence):
+    options = {"evidence": evidence, "least_gain": 0.003}
+    outputs = {
+        run(*paragraph_pool(seed), fitness={"chrf": n, "bleu": 3 * n}, **options).output
+        for n in (1e-4, 0.25, 300)
+    }
+    assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"evidence": False},
+        {"veto": "ter"},
+        {"operators": "paper", "population": 20, "generations": 9},
+    ],
+)
+def test_a_record_is_of_one_run(seed, options):
+    result = run(*paragraph_pool(seed), **options)
+    assert result.generations[-1]["best"] == result.fitness
+    assert [row["best"] for row in result.generations] == result.fitness_by_generation[1:]
+    text = result.output
+    for edit in reversed(result.edits):
+        assert text[edit["start"] : edit["end"]] == edit["new"] != edit["old"]
+        text = text[: edit["start"]] + edit["old"] + text[edit["end"] :]
+    assert text == result.reranked
+
+
+def test_each_edit_is_credited_to_its_own_gene():
+    pool = [text.replace("Stadt", '"Stadt"') for text in POOL]
+    pool.append("Ein betagter Herr hat in der „Stadt“ einen Wagen gekauft.")
+    edits = run(SOURCE, pool, system_weights={"system 3": 0}).edits
+    assert {e["new"].strip(): e["operator"] for e in edits} == {
+        "„": "quotes",
+        "“": "quotes",
+        "Auto": "rewording",
+    }
+
+
+def test_a_users_crossover_may_be_called_fusion():
+    def fusion(first, second):
+        return first
+
+    assert run(SOURCE, POOL, crossover=fusion).output == BRED
