@@ -7,10 +7,11 @@ seen the results. Where crossover cuts inside a rated sentence, the nearest lend
 The figures are MQM errors as a share of the best system's. Constants were set on WMT23 zh-en.
 """
 
+import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import groupby, product
 from statistics import fmean
 from typing import Any
 
@@ -55,14 +56,25 @@ def replay(groups: Sequence[Rows], sources: Sequence[str], name: str) -> Any:
     def holders(source: str) -> list[int]:
         return [at for at, whole in enumerate(sources) if source in whole]
 
+    def longest_run(at: int, piece: str) -> tuple[float, int] | None:
+        ends = [found.start() for found in re.finditer(r"(?<=[^\w,]) |$", piece)]
+        for end, (system, text) in product(reversed(ends), enumerate(joined[at])):
+            if end and (start := text.find(piece[:end])) >= 0:
+                sizes = (len(text_key(r["candidates"][system]["text"])) + 1 for r in groups[at])
+                overlaps = np.diff(np.clip(np.cumsum([0, *sizes]), start, start + end))
+                own = [stored_scores(row)[name][system] for row in groups[at]]
+                return float(np.average(own, weights=overlaps + 1e-9)), end
+        return None
+
     def score(source: str, piece: str) -> float:
         for at in holders(source):
-            for system, text in enumerate(joined[at]):
-                if (start := text.find(piece)) >= 0:
-                    sizes = (len(text_key(r["candidates"][system]["text"])) + 1 for r in groups[at])
-                    overlaps = np.diff(np.clip(np.cumsum([0, *sizes]), start, start + len(piece)))
-                    own = [stored_scores(row)[name][system] for row in groups[at]]
-                    return float(np.average(own, weights=overlaps))
+            # A bred text is read as the longest runs that some system has.
+            parts, rest = [], piece
+            while rest and (found := longest_run(at, rest)):
+                parts.append(found)
+                rest = rest[found[1] :].lstrip()
+            if parts:
+                return float(np.average([s for s, _ in parts], weights=[n for _, n in parts]))
         return min(min(stored_scores(row)[name]) for rows in groups for row in rows)
 
     estimate.__name__ = name

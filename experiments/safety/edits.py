@@ -1,11 +1,13 @@
 """Single edits, read blind.
 
-Segments are taken in a random order from WMT24 en-cs, WMT24 en-zh and WMT22 en-de, without any that
-the rules were developed on, until each has given 67 edits or ends. An edit is a rewording or an
-exchanged sentence, made alone in the reranked text. Edits that change only punctuation are left
-out, and a segment gives at most two. Language models that had not seen the code compared the two
-texts in a random order, by [these instructions](instructions.md), so the labels are model-labelled,
-with one reader for each edit.
+The sets are the segments of WMT24 en-es that have no labelled edit, from seven of its best systems
+and from three of them; WMT23 en-de, from the five systems that the raters liked best; and samples
+of t5-small for 1,200 segments of WMT22 en-de. The rules were set on WMT24 en-ru, on the labelled
+edits and on samples for WMT21, but 25 unlabelled edits of en-es had been seen. Each edit is made
+alone in the reranked text, and all are read but those of quotation marks. Language models that had
+not seen the code compared the two texts in a random order, by [these
+instructions](instructions.md), so the labels are model-labelled, with one reader for each edit.
+"Likelier" keeps the edits that raise t5-small's own log-probability, as a run with `--model` does.
 """
 
 import hashlib
@@ -14,24 +16,25 @@ import random
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ga_mt
-from experiments.corpora import Corpus
-from experiments.labels import labels_of
-from experiments.rated_sets import RatedSet
-from experiments.reporting import table, write_results
+import numpy as np
 
-EDITS_PER_SET = 67
-CONTEXT = 150
+import ga_mt
+from experiments.labels import labels_of
+from experiments.rated_sets import RatedSet, Row
+from experiments.reporting import table, write_results
+from experiments.samples import MODEL, t5_candidates
+from ga_mt.text.decoding import read_lines
+
+SAMPLED = 1200
+CONTEXT = 250
 LABELS = ("fixes an error", "better style", "same", "worse style", "adds an error")
-Row = tuple[str, Sequence[str], str]
 
 
 class Edit(NamedTuple):
-    operator: str
+    source: str
     item: str
     side: str
     """The letter under which the reader sees the edited text."""
@@ -56,67 +59,80 @@ def single_edits(result: dict[str, Any]) -> Iterator[tuple[list[dict[str, Any]],
         text = result["reranked"]
         for edit in reversed(edits):
             text = text[: edit["at"]] + edit["new"] + text[edit["at"] + len(edit["old"]) :]
-        if any(letter.isalnum() for edit in edits for letter in edit["old"] + edit["new"]):
+        if edits[0]["operator"] != "quotes":
             yield edits, text
 
 
-def drawn_edits(rows: Sequence[Row], languages: str, preset: str, kept: Path) -> Iterator[Edit]:
-    settings = ga_mt.load_settings(preset, held_out=(), lm=None)
-    kept.touch()
-    known = list(map(json.loads, kept.read_bytes().splitlines()))
-    for at, (source, candidates, reference) in enumerate(random.Random(0).sample(rows, len(rows))):
-        if at == len(known):
-            run = ga_mt.translate([source], languages, candidates=[candidates], settings=settings)
-            known.append(run.results[0].record())
-            with kept.open("a") as file:
-                print(json.dumps(known[at]), file=file)
-        found, before = list(single_edits(known[at])), known[at]["reranked"]
-        for edits, after in random.Random(at).sample(found, min(2, len(found))):
+def edits_of(results: Sequence[ga_mt.Result]) -> Iterator[Edit]:
+    for result in results:
+        before = result.reranked
+        for edits, after in single_edits(result.record()):
             start = max(0, edits[0]["at"] - CONTEXT)
             tail = max(0, len(before) - edits[-1]["at"] - len(edits[-1]["old"]) - CONTEXT)
             texts = [text[start : len(text) - tail] for text in (before, after)]
             is_swapped = hashlib.sha256(after.encode()).digest()[0] % 2
             first, second = reversed(texts) if is_swapped else texts
-            item = f"Source: {source}\nReference: {reference}\nA: {first}\nB: {second}"
-            yield Edit(edits[0]["operator"], item, "A" if is_swapped else "B", (before, after))
+            item = f"Source: {result.source}\nA: {first}\nB: {second}"
+            yield Edit(result.source, item, "A" if is_swapped else "B", (before, after))
 
 
-def test_sets(data: Path) -> dict[str, list[Row]]:
-    rated = {each.name: each.rows for each in RatedSet.all_in(data)}
-    seen = {row["source"] for row in rated["wmt24-en-cs"]}
-    sets: dict[str, list[Row]] = {}
-    for name in ("wmt24-en-cs", "wmt22-en-de"):
-        corpus = Corpus.open(data, name)
-        rows = zip(corpus.sources, corpus.candidates, corpus.references, strict=True)
-        sets[name] = [(s, texts, references[0]) for s, texts, references in rows if s not in seen]
-    sets["wmt24-en-zh"] = [
-        (row["source"], [c["text"] for c in row["candidates"]], row["references"][0])
-        for row in rated["wmt24-en-zh"]
-    ]
-    return sets
+def strong_sets(data: Path) -> Iterator[tuple[str, str, list[Row], Sequence[int]]]:
+    """Yield each set's name, languages and rows, and the places of the systems to combine."""
+    folder = data / "strong-systems"
+    seen = {json.loads(r)["source"] for r in read_lines(folder / "edits-model-labelled.jsonl.gz")}
+    rows = RatedSet.open(folder / "wmt24-en-es.jsonl.gz").rows
+    rows = [row for row in rows if row["source"] not in seen]
+    yield "en-es, 7 systems", "en-es", rows, range(7)
+    yield "en-es, 3 systems", "en-es", rows, range(3)
+    rows = RatedSet.open(data / "ratings" / "wmt23-en-de.jsonl").rows
+    best = np.argsort(-np.sum([row["mqm"] for row in rows], axis=0))[:5]
+    yield "en-de, 5 systems", "en-de", rows, sorted(best)
 
 
-def sampled_edits(arguments: Namespace, preset: str) -> list[Edit]:
-    (work := arguments.work / "edits").mkdir(parents=True, exist_ok=True)
-    return [
-        edit
-        for name, rows in test_sets(arguments.data).items()
-        for edit in islice(
-            drawn_edits(rows, name[-5:], preset, work / f"{name}-{preset}.jsonl"), EDITS_PER_SET
-        )
-    ]
+def runs(data: Path, work: Path) -> Iterator[tuple[str, str, list[ga_mt.Result]]]:
+    def run(preset: str, sources: list[str], languages: str, **inputs: Any) -> list[ga_mt.Result]:
+        settings = ga_mt.load_settings(preset, held_out=(), lm=None)
+        return ga_mt.translate(sources, languages, settings=settings, **inputs).results
+
+    for name, languages, rows, places in strong_sets(data):
+        given = ([row["candidates"][at] for at in places] for row in rows)
+        pools = [[ga_mt.Candidate(c["text"], c["system"]) for c in own] for own in given]
+        sources, ids = [row["source"] for row in rows], [row["doc"] for row in rows]
+        for preset in ("light", "consensus"):
+            yield name, preset, run(preset, sources, languages, candidates=pools, documents=ids)
+    lines = list(read_lines(data / "wmt22-en-de" / "source.en"))
+    sources = random.Random(0).sample(lines, len(lines))[:SAMPLED]
+    samples = t5_candidates(sources, work)
+    for preset in ("light", "consensus"):
+        yield "t5-small", preset, run(preset, sources, "en-de", candidates=samples)
+
+
+def likelier(edits: Sequence[Edit]) -> list[Edit]:
+    name, settings = f"logprob:{MODEL}", ga_mt.Settings()
+    sources = [edit.source for edit in edits]
+    old, new = (
+        ga_mt.score(texts, "en-de", [name], sources=sources, settings=settings)[name].segments
+        for texts in zip(*(edit.texts for edit in edits), strict=True)
+    )
+    return [edit for edit, a, b in zip(edits, old, new, strict=True) if b > a]
 
 
 def measure(arguments: Namespace) -> None:
-    samples = {preset: sampled_edits(arguments, preset) for preset in ("consensus", "light")}
-    stored, sheet = Path(__file__).with_name("labels.tsv"), arguments.work / "edits" / "sheet.md"
-    items = sorted({edit.item for edits in samples.values() for edit in edits})
-    if not (answers := labels_of(items, stored, sheet)):
+    found: list[tuple[str, str, str, list[Edit]]] = []
+    for name, preset, results in runs(arguments.data, arguments.work):
+        edits = list(edits_of(results))
+        rows = {f"`{preset}`": edits}
+        if name == "t5-small":
+            rows[f"`{preset}`, likelier"] = likelier(edits)
+        for row, own in rows.items():
+            found.append((name, row, f"{len({e.source for e in own})} of {len(results)}", own))
+    (work := arguments.work / "edits").mkdir(parents=True, exist_ok=True)
+    items = sorted({edit.item for *_, edits in found for edit in edits})
+    if not (answers := labels_of(items, Path(__file__).with_name("labels.tsv"), work / "sheet.md")):
         return
     answer_to, lines = dict(zip(items, answers, strict=True)), []
-    for preset, edits in samples.items():
-        for kind in ("all", "sentence", "rewording"):
-            own = [edit for edit in edits if kind in ("all", edit.operator)]
-            counts = Counter(edit.label(answer_to[edit.item]) for edit in own)
-            lines.append([f"`{preset}`", kind, len(own), *(counts[label] for label in LABELS)])
-    write_results(__file__, __doc__, table(["preset", "edits", "read", *LABELS], lines))
+    for *names, edits in found:
+        counts = Counter(edit.label(answer_to[edit.item]) for edit in edits)
+        lines.append([*names, len(edits), *(counts[label] for label in LABELS)])
+    headers = ["set", "preset", "segments edited", "edits", *LABELS]
+    write_results(__file__, __doc__, table(headers, lines))

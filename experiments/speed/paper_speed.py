@@ -52,7 +52,7 @@ def search(pool: Sequence[str], bind: Bind) -> str:
     )
     asyncio.run(scores(starts))
     genome = PaperGenome(starts, words_of(pool), (), uses_spaces=True)
-    founders = map(genome.individual, sorted(starts, key=lambda text: -scores.known[text]))
+    founders = map(genome.read, sorted(starts, key=lambda text: -scores.known[text]))
     population = list(islice(cycle(founders), settings.population))
     crossover, selection = Crossover("one-point", genome.cross), tournament(settings.tournament)
     recipe = Recipe([Mutation("paper", genome.mutate)], crossover, selection)

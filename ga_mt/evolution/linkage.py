@@ -31,7 +31,7 @@ class Linkage:
     def __init__(
         self, base: str, sentences: Sequence[Passage], pool: Pool, language: Language
     ) -> None:
-        self.sentences, self._base, self._language = sentences, base, language
+        self.sentences, self._base, self.language = sentences, base, language
         self._vote, self._texts = (
             pool.vote,
             [*dict.fromkeys([base, *pool.donors])][:_MOST_CANDIDATES],
@@ -65,14 +65,14 @@ class Linkage:
         return True
 
     def _is_function(self, word: str) -> bool:
-        if not has_frequencies(code := self._language.code):
+        if not has_frequencies(code := self.language.code):
             return len(word) <= 3
         return commonness(code, "small")(word) >= _FUNCTION_WORD_ZIPF
 
     def _are_forms(self, word: str, other: str) -> bool:
         """Whether two words look like forms of one word, or of one pronoun."""
         if self._is_function(word) and self._is_function(other):
-            return not set(word).isdisjoint(other) or not self._language.uses_spaces
+            return not set(word).isdisjoint(other) or not self.language.uses_spaces
         return Prefix.similarity(word, other) >= max(3, len(word) - 2, len(other) - 2)
 
     def _piece(self, text: str, at: int) -> str:

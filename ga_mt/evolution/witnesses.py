@@ -5,9 +5,13 @@ other gene needs a model that prefers it clearly, or one of two votes that have 
 most candidates against one, or many samples against a slip of their own model.
 """
 
+from collections import Counter
+
 from ga_mt.constraints.pool import Pool
 from ga_mt.evolution.genome import LLM_OPERATORS, Gene, Genome
 from ga_mt.evolution.operators import Operators
+from ga_mt.text.content_words import is_content, plain_words
+from ga_mt.text.morphology import stem
 from ga_mt.text.words import bare_words
 
 _METRIC_MARGIN, _LLM_MARGIN = 0.01, 0.04
@@ -38,7 +42,7 @@ class Witnesses:
             return await self._metric_gain(gene) >= _LLM_MARGIN
         new, old = (self._genome.holders(gene, side) for side in (1, -1))
         has_majority = len(old) <= 1 and sum(new.values()) > _MAJORITY
-        is_outvoted = _replaces_once(gene) and (has_majority or self._suits_document(gene, new))
+        is_outvoted = (has_majority or self._suits_document(gene, new)) and self._swaps_a_word(gene)
         is_noise = self._pool.is_sampled and len(old) <= 1 and self._is_noise(gene, new, old)
         if self.is_vote_alone and not (is_outvoted or is_noise):
             return False
@@ -53,6 +57,17 @@ class Witnesses:
         if not self._are_needed or await self._metric_gain(gene) >= _METRIC_MARGIN:
             return await self._is_fluent(gene)
         return is_noise and await self._is_likelier(gene) and await self._is_fluent(gene)
+
+    def _swaps_a_word(self, gene: Gene) -> bool:
+        """Whether it exchanges content words in one place. With a good system's endings, function
+        words and word order, a majority is as often wrong as right."""
+        genome, language = self._genome, self._genome.linkage.language
+        texts = (genome.text_of(genes, genome.passage_of(gene)) for genes in ([], [gene]))
+        old, new = (
+            Counter(stem(w, 4) for w in plain_words(text, language) if is_content(w, language))
+            for text in texts
+        )
+        return len(gene.changes) == 1 and bool(old - new and new - old)
 
     def _suits_document(self, gene: Gene, new: dict[str, float]) -> bool:
         """Whether the rest of the document votes for the wording that some candidates have here."""
@@ -107,9 +122,3 @@ class Witnesses:
         part, text = self._genome.parts[gene.part], self._genome.part_text([gene], gene.part)
         await part.scores([text])
         return part.fitness.gain_by_models(text, part.text) / self._share(gene, part.text)
-
-
-def _replaces_once(gene: Gene) -> bool:
-    """An edit that adds, drops or moves words is no safer for having a majority."""
-    (start, end, words), *others = gene.changes
-    return not others and start < end and bool(words)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.constraints.pool import Pool
-from ga_mt.evolution.search import Outcome, SegmentSearch
+from ga_mt.evolution.reranking import Outcome
+from ga_mt.evolution.search import SegmentSearch
 from ga_mt.inference.requests import Request
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ga_mt.evolution.fitness import REJECTED
-from ga_mt.evolution.search import Outcome
+from ga_mt.evolution.reranking import Outcome
 from ga_mt.segment import Result
 
 KEPT = 10
