@@ -3,11 +3,12 @@
 The sets are the segments of WMT24 en-es that have no labelled edit, from seven of its best systems
 and from three of them; WMT23 en-de, from the five systems that the raters liked best; and samples
 of t5-small for 1,200 segments of WMT22 en-de. The rules were set on WMT24 en-ru, on the labelled
-edits and on samples for WMT21, but 25 unlabelled edits of en-es had been seen. Each edit is made
-alone in the reranked text, and all are read but those of quotation marks. Language models that had
-not seen the code compared the two texts in a random order, by [these
-instructions](instructions.md), so the labels are model-labelled, with one reader for each edit.
-"Likelier" keeps the edits that raise t5-small's own log-probability, as a run with `--model` does.
+edits and on samples for WMT21, but 25 unlabelled edits of en-es had been seen. One rule came after
+the labels: it keeps the source's names, and removed one error of en-es. Each edit is made alone in
+the reranked text, and all are read but those of quotation marks. Language models that had not seen
+the code compared the two texts in a random order, by [these instructions](instructions.md), so the
+labels are model-labelled, with one reader for each edit. "Likelier" keeps the edits that raise
+t5-small's own log-probability, as a run with `--model` does.
 """
 
 import hashlib

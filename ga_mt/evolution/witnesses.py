@@ -63,11 +63,12 @@ class Witnesses:
         words and word order, a majority is as often wrong as right."""
         genome, language = self._genome, self._genome.linkage.language
         texts = (genome.text_of(genes, genome.passage_of(gene)) for genes in ([], [gene]))
-        old, new = (
-            Counter(stem(w, 4) for w in plain_words(text, language) if is_content(w, language))
-            for text in texts
-        )
-        return len(gene.changes) == 1 and bool(old - new and new - old)
+        old, new = ([w for w in plain_words(t, language) if is_content(w, language)] for t in texts)
+        # A name that the source has is better kept than translated by a majority.
+        if any(word.istitle() and word in self._pool.vote.source for word in {*old} - {*new}):
+            return False
+        before, after = (Counter(stem(word, 4) for word in words) for words in (old, new))
+        return len(gene.changes) == 1 and bool(before - after and after - before)
 
     def _suits_document(self, gene: Gene, new: dict[str, float]) -> bool:
         """Whether the rest of the document votes for the wording that some candidates have here."""

@@ -22,6 +22,16 @@ def test_a_majority_replaces_what_one_candidate_alone_says():
     assert run(SOURCE, POOL).output == BRED
 
 
+@pytest.mark.parametrize("slots", [("ein", "das"), ("neues", "neuen"), ("Mustang", "Wildpferd")])
+def test_a_majority_changes_no_function_word_ending_or_name_of_the_source(slots):
+    frame = "Der Mann kaufte gestern {} Auto und fuhr dann mit seinem {} nach {}."
+    own, usual = slots
+    rows = [(own, "Sohn", "Hause"), (usual, "Begleiter", "Hause"), (usual, "Sohn", "Innsbruck")]
+    pool, source = [frame.format(*row) for row in rows], "The man bought a Mustang and drove home."
+    assert run(source, pool, evidence=False).output == pool[0].replace(own, usual)
+    assert run(source, pool).output == pool[0]
+
+
 def test_a_majority_does_not_replace_what_two_candidates_say():
     rows = ["greise Auto Sohn Hause", "greise Karren Freund Hause", "alte Auto Enkelkind Salzburg"]
     rows += ["alte Motorrad Sohn Innsbruck", "alte Fahrzeug Begleiter Hause"]
