@@ -95,9 +95,9 @@ class Vote:
         return Vote(contexts, self._paragraph)
 
     def _on(self, start: int, end: int) -> ScoringContext:
-        paragraph, contexts = self.paragraph, self._contexts[start:end]
-        if not (self._contexts[1:] and contexts[1:]):
-            own = contexts[0] if self._contexts[1:] else self._contexts[0]
+        paragraph, contexts = self.paragraph, self._contexts[start:end] or self._contexts
+        if len(contexts) == 1:
+            [own] = contexts
             pieces = (paragraph.piece(text, start, end) for text in own.references)
             votes = list(zip(pieces, own.shares, strict=True))
         else:

@@ -68,7 +68,7 @@ class Genome:
     def part_text(self, genes: Sequence[Gene], part: int) -> str:
         """Write one part with its genes, and tell the floor which of them to overlook."""
         own = self.parts[part]
-        text = self.text_of(genes, own.passage) if self.parts[1:] else self._apply(genes)
+        text = self.text_of(genes, own.passage) if len(self.parts) > 1 else self._apply(genes)
         new = [gene for gene in genes if gene.operator == "dictionary"][: self._allowance]
         if new := new + [gene for gene in genes if gene.operator in LLM_OPERATORS]:
             own.stand_ins[text] = self.text_of(set(genes) - set(new), own.passage)
@@ -89,7 +89,7 @@ class Genome:
 
     def individual(self, genes: Iterable[Gene]) -> Individual:
         own = tuple(sorted(genes, key=lambda gene: (gene.part, gene)))
-        text = self._apply(own) if self.parts[1:] else self.part_text(own, 0)
+        text = self._apply(own) if len(self.parts) > 1 else self.part_text(own, 0)
         return Individual(self.genes_of.setdefault(text, own), text)
 
     def read(self, text: str, operator: str, part: int, *parents: Individual) -> Individual:

@@ -7,14 +7,13 @@ difference alone breaks the sentence. Together they are one rewording.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache, reduce
+from functools import lru_cache, reduce
 from itertools import accumulate, chain, product
 from operator import and_, or_
 from typing import NamedTuple
 
 import regex
 
-from ga_mt.text.morphology import stem
 from ga_mt.text.words import (
     UNSPACED_SCRIPTS,
     Difference,
@@ -31,7 +30,6 @@ _IS_UNSPACED = regex.compile(f"[{UNSPACED_SCRIPTS}]").match
 _NEAR_IN_A_CLAUSE = 2
 _NEAR = 1
 """Differences with fewer words between them are linked."""
-_REACH = 20
 _LONGEST_FUNCTION_WORD = 3
 
 
@@ -45,11 +43,8 @@ class Change(NamedTuple):
     @property
     def places(self) -> int:
         """A bit for each word that it replaces, or for the gap that it fills."""
-        return (
-            _bits(self.start, self.end)
-            if self.start == self.end
-            else (1 << 2 * self.end) - (2 << 2 * self.start)
-        )
+        is_insertion = self.start == self.end
+        return 1 << 2 * self.start if is_insertion else (1 << 2 * self.end) - (2 << 2 * self.start)
 
 
 Rewording = tuple[Change, ...]
@@ -64,7 +59,8 @@ def _begins_or_ends(part: Change, whole: Change) -> bool:
     size = len(part.words)
     if size != part.end - part.start or not whole.start <= part.start < part.end <= whole.end:
         return False
-    return _has_content(map(str.strip, part.words)) and (
+    # A short word stands there by chance too often.
+    return len("".join(part.words).strip()) > _LONGEST_FUNCTION_WORD and (
         (part.start == whole.start and part.words == whole.words[:size])
         or (part.end == whole.end and part.words == whole.words[-size:])
     )
@@ -85,35 +81,6 @@ def _width(word: str) -> float:
     return 0.5 if _IS_UNSPACED(word) else float(word[:1].isalnum())
 
 
-def _stems(words: Sequence[str]) -> set[str]:
-    """The first letters of each word, and each pair of Chinese characters."""
-    found, before = set(), ""
-    for word in words:
-        if width := _width(word):
-            found.add(stem(word))
-        if width == 0.5 and before:
-            found.add(before + word)
-        before = word if width == 0.5 else ""
-    return found
-
-
-def _has_content(stems: Iterable[str]) -> bool:
-    """Short words recur by chance, so they say little about what belongs together."""
-    return any(len(s) > (1 if _width(s) == 0.5 else _LONGEST_FUNCTION_WORD) for s in stems)
-
-
-class _Span(NamedTuple):
-    start: int
-    end: int
-    removed: set[str]
-    added: set[str]
-    growth: int
-    """In characters."""
-    is_one_sided: bool
-    """A pure insertion or deletion."""
-    has_mark: bool
-
-
 class Rewordings:
     """Aligns one text with others, and applies the changes. Spacing alone is no difference."""
 
@@ -124,7 +91,6 @@ class Rewordings:
         self._clauses = [0, *accumulate(word in _CLAUSE_ENDS for word in bare)]
         self._sentences = [0, *accumulate(word in _SENTENCE_ENDS for word in bare)]
         self._holders: dict[Rewording, set[int]] = defaultdict(set)
-        self._span = cache(self._describe_span)
 
     @staticmethod
     def changes(text: str, other: str) -> Rewording:
@@ -134,10 +100,7 @@ class Rewordings:
 
     def groups_to(self, text: str) -> list[Rewording]:
         """The changes that make this text into another, in linked groups."""
-        other = split_words(text)
-        spans = differences(self.words, other)
-        changes = [Change(a, b, other[c:d]) for a, b, c, d in spans]
-        return [tuple(changes[at] for at in group) for group in self._linked(other, spans)]
+        return self._linked(self.changes("".join(self.words), text))
 
     def apply(self, changes: Iterable[Change], start: int = 0, end: int | None = None) -> str:
         """Write the words `start:end`, with the changes that begin among them."""
@@ -201,8 +164,7 @@ class Rewordings:
     def towards(self, other: Words) -> list[Rewording]:
         """The changes that make this text into another, apart from its spacing."""
         spans = differences(self._bare, list(map(str.strip, other)))
-        changes = [self._change(span, other) for span in spans]
-        return [tuple(changes[at] for at in group) for group in self._linked(other, spans)]
+        return self._linked([self._change(span, other) for span in spans])
 
     def _change(self, span: Difference, other: Words) -> Change:
         start, end, other_start, other_end = span
@@ -211,62 +173,19 @@ class Rewordings:
             end, other_end = end + 1, other_end + 1
         return Change(start, end, other[other_start:other_end])
 
-    def _linked(self, other: Words, differing: Sequence[Difference]) -> list[list[int]]:
-        """The differences' numbers, in groups."""
-        if len(differing) < 2:
-            return [[0]] if differing else []
-        spans = [self._span(a, b, other[c:d]) for a, b, c, d in differing]
-        group_of = [[at] for at in range(len(spans))]
-        for first, second in self._links(spans):
-            if group_of[first] is not group_of[second]:
-                joined = sorted(group_of[first] + group_of[second])
-                for at in joined:
-                    group_of[at] = joined
-        return [group for at, group in enumerate(group_of) if group[0] == at]
-
-    def _describe_span(self, start: int, end: int, words: Words) -> _Span:
-        old, new = self._bare[start:end], list(map(str.strip, words))
-        removed, added = _stems(old), _stems(new)
-        return _Span(
-            start,
-            end,
-            removed - added,
-            added - removed,
-            sum(map(len, new)) - sum(map(len, old)),
-            bool(removed) != bool(added),
-            not _PAIRED_MARKS.isdisjoint(old + new),
-        )
-
-    def _links(self, spans: Sequence[_Span]) -> Iterable[tuple[int, int]]:
-        clauses, sentences = self._clauses, self._sentences
-        # Links reach no further than so many differences, which keeps a document's cost linear.
-        for to, second in enumerate(spans):
-            is_near = True
-            for at in range(to - 1, max(0, to - _REACH) - 1, -1):
-                first = spans[at]
-                is_near = is_near and self._are_near(first.end, second.start)
-                moved = first.removed & second.added | first.added & second.removed
-                if (
-                    is_near
-                    or (first.has_mark and second.has_mark)
-                    or (
-                        moved
-                        and (clauses[first.end] == clauses[second.start] or _has_content(moved))
-                    )
-                ):
-                    yield at, to
-        for at, span in enumerate(spans):
-            if span.is_one_sided:
-                # What is added here is probably said in other words where the text gets shorter.
-                units = sentences if _has_content(span.added | span.removed) else clauses
-                opposite = [
-                    (max(span.start - other.end, other.start - span.end), to)
-                    for to in range(max(0, at - _REACH), min(len(spans), at + _REACH))
-                    if (other := spans[to]).growth * span.growth < 0
-                    and units[min(span.end, other.end)] == units[max(span.start, other.start)]
-                ]
-                if opposite:
-                    yield at, min(opposite)[1]
+    def _linked(self, changes: Sequence[Change]) -> list[Rewording]:
+        """Join the changes that are near each other, and those between two changed marks of a
+        pair. What else belongs together, only the other candidates can show."""
+        groups: list[list[Change]] = []
+        is_open = False
+        for change in changes:
+            if groups and (is_open or self._are_near(groups[-1][-1].end, change.start)):
+                groups[-1].append(change)
+            else:
+                groups.append([change])
+            sides = self._bare[change.start : change.end], map(str.strip, change.words)
+            is_open ^= any(sum(word in _PAIRED_MARKS for word in side) % 2 for side in sides)
+        return list(map(tuple, groups))
 
     def _are_near(self, end: int, start: int) -> bool:
         same_clause = self._clauses[end] == self._clauses[start]

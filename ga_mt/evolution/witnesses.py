@@ -46,10 +46,9 @@ class Witnesses:
         is_noise = self._pool.is_sampled and len(old) <= 1 and self._is_noise(gene, new, old)
         if self.is_vote_alone and not (is_outvoted or is_noise):
             return False
-        if (
-            not self._genome.is_linked([gene])
-            or (trusted := await self._trusted_gain(gene)) < -_NOISE
-        ):
+        if not self._genome.is_linked([gene]):
+            return False
+        if (trusted := await self._trusted_gain(gene)) < -_NOISE:
             return False
         # The checker does not read the source, and would refuse most of these edits' fixes.
         if self._are_needed and (is_outvoted or trusted >= _TRUST_MARGIN):
