@@ -2,7 +2,16 @@
 
 from experiments.reporting import parser_for, run_parts
 
-PARTS = ["benchmark", "ratings", "sentence_crossover", "documents", "light_preset", "tuning"]
+PARTS = [
+    "benchmark",
+    "ratings",
+    "sentence_crossover",
+    "documents",
+    "light_preset",
+    "tuning",
+    "real_model",
+    "greedy",
+]
 
 if __name__ == "__main__":
     run_parts(__file__, parser_for(__doc__), PARTS)
