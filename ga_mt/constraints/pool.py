@@ -104,11 +104,14 @@ class Constraints:
             written = [text for text in written if text in fit]
         texts = await terms.starts(ranked, written, pool.guards.candidates, pool.guard_from)
         votes = await terms.as_pseudo_references(pool.guards.voters, texts)
-        if self.settings.operators == "paper":
-            # The published population is all the candidates, not copies of the best one.
-            texts += [text for text in votes.values() if not terms.lacks_any(text)]
         steps = pool.starts[terms.original]
         starts = {text: pool.starts.get(text, (*steps, Step("glossary", text))) for text in texts}
+        # The published population is all the candidates, not copies of the best one.
+        for old, new in votes.items() if self.settings.operators == "paper" else ():
+            if old in pool.starts and not terms.lacks_any(new) and pool.guard_from(old)(new):
+                starts.setdefault(
+                    new, (*pool.starts[old], Step("glossary", new))[: 1 + (new != old)]
+                )
         # Words that were put in without the checker only vote, and are never copied.
         changed = replace(
             self._pool(pool.guards, votes), as_given=pool.as_given, donors=pool.donors

@@ -1,13 +1,14 @@
 """What the candidates show about which words go together, in any language.
 
 Where the candidates divide between "es" and "er", or between "rychlé" and "rychlý", something makes
-them choose. So such a form may not follow a sentence with a word that only the other side has.
+them choose. So such a form may not follow a sentence with a word that only the other side has. Nor
+may any two words that divide the candidates into the same two camps.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import pairwise, permutations
+from itertools import pairwise, permutations, product
 
 from rapidfuzz.distance import Indel, Prefix
 
@@ -20,6 +21,10 @@ from ga_mt.text.words import bare_words
 _MOST_CANDIDATES = 64
 _FORCED = 0.75
 """A choice between two forms is forced if this share of the candidates has one of them."""
+_CAMPS = 0.8
+"""Any two words exclude each other if they divide this share of the candidates between them."""
+_REACH = 2
+"""In sentences."""
 _FUNCTION_WORD_ZIPF = 5.3
 
 
@@ -51,18 +56,26 @@ class Linkage:
 
     def supports(self, edited: Mapping[int, str]) -> bool:
         """`edited` maps the numbers of some sentences to their new texts."""
-        for at in {n + step for n in edited for step in (0, 1)} - {0, len(self.sentences)}:
-            before, own = (
-                set(_words(edited.get(n, self._piece(self._base, n)))) for n in (at - 1, at)
-            )
-            forced = self._rivals(at - 1) if at > 1 else {}
-            causes = (word for word in before if word in forced or not self._is_function(word))
-            earlier = [self._users(at - 1).get(word, 0) for word in causes]
-            for form in own & self._rivals(at).keys():
-                ours, theirs = self._users(at)[form], self._rivals(at)[form]
-                if any(users and users & theirs == users for users in earlier if not users & ours):
+
+        def words(at: int) -> set[str]:
+            own = _words(edited[at] if at in edited else self._piece(self._base, at))
+            return self._users(at).keys() & own
+
+        steps, count = range(1, _REACH + 1), len(self.sentences)
+        pairs = {pair for n in edited for step in steps for pair in ((n - step, n), (n, n + step))}
+        for earlier, at in ((a, b) for a, b in pairs if a >= 0 and b < count):
+            forced = self._rivals(earlier)
+            causes = (w for w in words(earlier) if w in forced or not self._is_function(w))
+            users = {self._users(earlier)[word] for word in causes}
+            forms = {(self._users(at)[word], self._rivals(at).get(word, 0)) for word in words(at)}
+            for cause, (ours, theirs) in product(users, forms):
+                if not cause & ours and (cause & theirs or self._are_camps(cause, ours)):
                     return False
         return True
+
+    def _are_camps(self, first: int, second: int) -> bool:
+        is_each_shared = min(first.bit_count(), second.bit_count()) > 1
+        return is_each_shared and (first | second).bit_count() >= _CAMPS * len(self._texts)
 
     def _is_function(self, word: str) -> bool:
         if not has_frequencies(code := self.language.code):
@@ -102,7 +115,8 @@ class Linkage:
             if self._are_forms(word, other)
         ]
         # A word that some have here and the others a sentence earlier must not stand in both.
-        pairs += [(word, others) for word, others in self._users(at - 1).items() if word in users]
+        earlier = self._users(at - 1) if at else {}
+        pairs += [(word, others) for word, others in earlier.items() if word in users]
         rivals: dict[str, int] = defaultdict(int)
         for word, others in pairs:
             is_forced = (users[word] | others).bit_count() >= _FORCED * len(self._texts)

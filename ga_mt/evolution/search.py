@@ -67,6 +67,7 @@ class SegmentSearch(Reranker):
         is_whole = settings.operators == "paper" or self.operators.is_multi_objective
         if is_whole or len(passages) == 1 or (share is not None and share < 2):
             whole = passages[0].through(passages[-1])
+            budget = budget and budget - outcome.evaluations + len(outcome.scores.known)
             parts = [
                 self._part(pool, whole, base.text, self._context(pool), outcome.fitness, budget)
             ]
