@@ -57,6 +57,15 @@ class Pool:
             corrections=[*self.corrections, (name, correct)],
         )
 
+    def corrected_starts(self) -> dict[str, Sequence[Step]]:
+        """The starts, and each of them with the corrections that the guards allow."""
+        starts = dict(self.starts)
+        for name, correct in self.corrections:
+            for old, steps in list(starts.items()):
+                if (new := correct(old)) not in starts and self.guard_from(old)(new):
+                    starts[new] = (*steps, Step(name, new))
+        return starts
+
     def guard_from(self, baseline: str) -> Guard:
         guard_from = self.guards.guard_from
         return self.terms.guard(guard_from, baseline) if self.terms else guard_from(baseline)

@@ -65,7 +65,9 @@ class Reranker:
         fitness, texts = self._fitness(pool, pool.vote.references, pool.starts), list(pool.starts)
         known = dict(zip(texts, await (scores or fitness.evaluate)(texts), strict=True))
         tie, doubted = _NEAR_TIE * fitness.unit, pool.guards.doubted
-        return sorted(texts, key=lambda text: tie * (text in doubted) - known[text])
+        return sorted(
+            texts, key=lambda text: tie * (pool.starts[text][0].text in doubted) - known[text]
+        )
 
     async def _with_required_genes(
         self, pool: Pool, listed: Container[str]
@@ -78,19 +80,16 @@ class Reranker:
             fixes = await find_fixes(best, pool.guards.candidates, context, listed)
         if fixes:
             pool = pool.corrected("dictionary", partial(corrected, fixes=fixes))
-        fitness = self._fitness(pool, pool.vote.references, pool.starts)
+        # A candidate is ranked with its corrections, so that none wins for its marks alone.
+        mended = replace(pool, starts=pool.corrected_starts()) if is_aligned else pool
+        fitness = self._fitness(pool, pool.vote.references, mended.starts)
         scores = ScoreCache(fitness.evaluate)
-        steps = list(pool.starts[(await self.ranked(pool, scores))[0]])
-        is_repaired = len(steps) > 1
-        for name, correct in pool.corrections if is_aligned else ():
-            old, new = steps[-1].text, correct(steps[-1].text)
-            if new != old and pool.guard_from(old)(new):
-                before, after = await scores([old, new])
-                steps += [Step(name, new)] * (after >= before)
+        steps = mended.starts[(await self.ranked(mended, scores))[0]]
+        is_repaired = any(step.operator in ("repair", "glossary") for step in steps)
         reranked, start = steps[0].text, Scored(steps[-1].text, scores.known[steps[-1].text])
         # A candidate that needs a repair may be below the floor that the repaired ones set.
         alone = self._fitness(pool, pool.vote.references, [reranked])
-        [first] = await (alone.evaluate if is_repaired else scores)([reranked])
+        [first] = await (alone.evaluate if steps[1:] else scores)([reranked])
         outcome = Outcome([Scored(reranked, first)], fitness, scores)
         if steps[1:]:
             outcome.add(start)

@@ -109,7 +109,7 @@ def test_an_edit_is_credited_only_to_the_systems_that_have_it_in_place():
         "d": "Ein alter Hund ruht, und die müde Katze geht heute in den großen Garten.",
     }
     candidates = [ga_mt.Candidate(text, name) for name, text in texts.items()]
-    settings = ga_mt.load_settings("consensus")
+    settings = ga_mt.load_settings("consensus", evidence=False)
     [result] = ga_mt.translate(
         ["Le chien."], "fr-de", candidates=[candidates], settings=settings
     ).results

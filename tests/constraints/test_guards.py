@@ -176,10 +176,10 @@ def test_no_fitness_can_make_the_search_do_damage(seed, operators):
 @pytest.mark.parametrize("operators", ["aligned", "paper"])
 def test_chinese_is_cut_inside_the_sentence_and_gets_no_spaces(operators):
     candidates = [
-        "我今天晚间在家慢慢地喝绿茶",
+        "他今天早上在家慢慢地喝绿茶",
         "我今天早上在家慢慢地喝红茶",
-        "我今天早上在家轻轻地喝绿茶",
+        "我今天早上出门慢慢地喝绿茶",
     ]
-    options = {"operators": operators, "population": 100, "generations": 20}
+    options = {"operators": operators, "population": 100, "generations": 20, "evidence": False}
     right = "我今天早上在家慢慢地喝绿茶"
     assert run("I drink green tea", candidates, "en-zh_CN", right, **options).output == right

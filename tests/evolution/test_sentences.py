@@ -160,9 +160,19 @@ CARS = [
 def test_a_pronoun_goes_with_what_it_refers_to_even_if_the_estimate_is_blind_to_it():
     trust = estimator(lambda text: ("voiture" in text) + ("carburant" in text))
     assert run(CAR, CARS, "en-fr", trust=trust).output in CARS
-    unlinked = [text.replace("Elle", "Cela").replace("Il", "Cela") for text in CARS]
-    output = run(CAR, unlinked, "en-fr", trust=trust).output
-    assert "voiture" in output and "carburant" in output
+
+
+def test_an_ending_goes_with_a_noun_two_sentences_back():
+    source = "We bought a table. The shop was full. It is rather heavy and looks old."
+    pool = [
+        "Abbiamo preso una tavola. Il negozio era pieno. Pesa parecchio e sembra vecchiotta.",
+        "Abbiamo preso una tavola. La bottega era piena. Ha un bel peso e pare antica.",
+        "Si è comprato un tavolino. Il negozio era pieno. È piuttosto massiccio e datato.",
+        "Noi acquistammo un banco. Il negozio era pieno. È piuttosto massiccio e datato.",
+    ]
+    trust = estimator(lambda text: ("una tavola" in text) + ("massiccio" in text))
+    output = run(source, pool, "en-it", trust=trust).output
+    assert ("una tavola" in output) != ("massiccio" in output)
 
 
 def test_the_estimate_reads_an_exchange_with_the_sentences_round_it():

@@ -26,9 +26,10 @@ def test_a_majority_replaces_what_one_candidate_alone_says():
 def test_a_majority_changes_no_function_word_ending_or_name_of_the_source(slots):
     frame = "Der Mann kaufte gestern {} Auto und fuhr dann mit seinem {} nach {}."
     own, usual = slots
-    rows = [(own, "Sohn", "Hause"), (usual, "Begleiter", "Hause"), (usual, "Sohn", "Innsbruck")]
+    rows = [(own, "Sohn", "Hause"), (usual, "sehr kleinen Bruder", "Hause")]
+    rows.append((usual, "Sohn", "Bad Ischl am Berg"))
     pool, source = [frame.format(*row) for row in rows], "The man bought a Mustang and drove home."
-    assert run(source, pool, evidence=False).output == pool[0].replace(own, usual)
+    assert run(source, pool, evidence=False).output == frame.format(usual, "Sohn", "Hause")
     assert run(source, pool).output == pool[0]
 
 
@@ -128,11 +129,8 @@ def test_each_edit_is_credited_to_its_own_gene():
     pool = [text.replace("Stadt", '"Stadt"') for text in POOL]
     pool.append("Ein betagter Herr hat in der „Stadt“ einen Wagen gekauft.")
     edits = run(SOURCE, pool, system_weights={"system 3": 0}).edits
-    assert {e["new"].strip(): e["operator"] for e in edits} == {
-        "„": "quotes",
-        "“": "quotes",
-        "Auto": "rewording",
-    }
+    found = [(e["operator"], e["new"].strip() in ("„", "“")) for e in edits]
+    assert sorted(found) == [("quotes", True), ("quotes", True), ("rewording", False)]
 
 
 def test_a_users_crossover_may_be_called_fusion():

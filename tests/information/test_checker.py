@@ -31,14 +31,15 @@ def test_it_scores_the_edit_and_two_words_on_each_side(tiny):
 
 @pytest.mark.parametrize("kind", ["masked", "gpt2"])
 def test_a_refusal_leaves_the_other_edits(cli, example, tiny, monkeypatch, kind):
-    free, real = cli(*example.command).out, Checker.accepts
+    command = [*example.command, "--no-evidence"]
+    free, real = cli(*command).out, Checker.accepts
 
     def accepts(self, edits):
         assert len(real(self, edits)) == len(edits)
         return ["üblich" not in after for _, after in edits]
 
     monkeypatch.setattr(Checker, "accepts", accepts)
-    checked = cli(*example.command, "--checker", tiny(kind)).out
+    checked = cli(*command, "--checker", tiny(kind)).out
     assert checked == free.replace("üblich", "gewöhnt") != free
 
 
