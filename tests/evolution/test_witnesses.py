@@ -24,10 +24,10 @@ def test_a_majority_replaces_what_one_candidate_alone_says():
 
 @pytest.mark.parametrize("slots", [("ein", "das"), ("neues", "neuen"), ("Mustang", "Wildpferd")])
 def test_a_majority_changes_no_function_word_ending_or_name_of_the_source(slots):
-    frame = "Der Mann kaufte gestern {} Auto und fuhr dann mit seinem {} nach {}."
+    frame = "Der Mann kaufte gestern {} Auto und fuhr dann mit seinem {} sofort nach {} zurück."
     own, usual = slots
-    rows = [(own, "Sohn", "Hause"), (usual, "sehr kleinen Bruder", "Hause")]
-    rows.append((usual, "Sohn", "Bad Ischl am Berg"))
+    rows = [(own, "Sohn", "Hause"), (usual, "allerjüngsten Stiefbruder und Hund", "Hause")]
+    rows.append((usual, "Sohn", "Bad Ischl im Salzkammergut"))
     pool, source = [frame.format(*row) for row in rows], "The man bought a Mustang and drove home."
     assert run(source, pool, evidence=False).output == frame.format(usual, "Sohn", "Hause")
     assert run(source, pool).output == pool[0]
