@@ -26,11 +26,11 @@ def test_a_majority_replaces_what_one_candidate_alone_says():
 def test_a_majority_changes_no_function_word_ending_or_name_of_the_source(slots):
     frame = "Der Mann kaufte gestern {} Auto und fuhr dann mit seinem {} sofort nach {} zurück."
     own, usual = slots
-    rows = [(own, "Sohn", "Hause"), (usual, "allerjüngsten Stiefbruder und Hund", "Hause")]
-    rows.append((usual, "Sohn", "Bad Ischl im Salzkammergut"))
+    rows = [(own, "Sohn", "Hause"), (usual, "Bruder", "Hause"), (usual, "Sohn", "Linz")]
     pool, source = [frame.format(*row) for row in rows], "The man bought a Mustang and drove home."
-    assert run(source, pool, evidence=False).output == frame.format(usual, "Sohn", "Hause")
-    assert run(source, pool).output == pool[0]
+    weights = {"system_weights": {"system 0": 1.5}}
+    assert run(source, pool, evidence=False, **weights).output == frame.format(usual, *rows[0][1:])
+    assert run(source, pool, **weights).output == pool[0]
 
 
 def test_a_majority_does_not_replace_what_two_candidates_say():
