@@ -84,7 +84,7 @@ def searched(rows: Sequence[Row], languages: str, **options: Any) -> list[dict[s
         settings: ga_mt.Settings,
         seed: int,
     ) -> Evolution:
-        genome: Genome = recipe.crossover.apply.__self__
+        genome: Genome = recipe.crossover.apply.__self__  # type: ignore[union-attr]
         parts = [part.scores for part in genome.parts]
         start = {cache: dict(cache.known) for cache in (*parts, scores)}
 

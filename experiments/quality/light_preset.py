@@ -39,7 +39,6 @@ def measure(arguments: Namespace) -> None:
         "beam search": [result.first for result in run.results],
         "plain reranking": plain.outputs,
         "ga-mt's reranking": [result.reranked for result in run.results],
-        "ga-mt, `--checker none`": translate("unchecked", checker=None, **unjudged).outputs,
         "**ga-mt**": run.outputs,
     }
     judge = Judge(corpus, found["beam search"])

@@ -94,7 +94,7 @@ def measure(arguments: Namespace) -> None:
         counts = Counter(pair.label(answer_to[pair.item]) for pair in pairs[run])
         unchanged = len(results) - len(pairs[run])
         read.append([name, len(results), unchanged, *(counts[label] for label in LABELS)])
-        gain = fmean(r.fitness - r.reranked_fitness for r in results)
+        gain = fmean((r.fitness or 0) - (r.reranked_fitness or 0) for r in results)
         judge = Judge(corpora[run], [r.reranked for r in results])
         evaluations = fmean(r.neural_evaluations for r in results)
         cells = judge.cells([r.output for r in results])

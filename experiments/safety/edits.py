@@ -8,7 +8,9 @@ the labels: it keeps the source's names, and removed one error of en-es. Each ed
 the reranked text, and all are read but those of quotation marks. Language models that had not seen
 the code compared the two texts in a random order, by [these instructions](instructions.md), so the
 labels are model-labelled, with one reader for each edit. "Likelier" keeps the edits that raise
-t5-small's own log-probability, as a run with `--model` does.
+t5-small's own log-probability, as a run with `--model` does. "Checked" keeps those that XLM-R
+passes. The choice between the two was made on these and on 42 edits for WMT21, where they passed 0
+and 1 of 3 errors.
 """
 
 import hashlib
@@ -27,6 +29,8 @@ from experiments.labels import labels_of
 from experiments.rated_sets import RatedSet, Row
 from experiments.reporting import table, write_results
 from experiments.samples import MODEL, t5_candidates
+from ga_mt.languages import LanguagePair
+from ga_mt.model_loader import ModelLoader
 from ga_mt.text.decoding import read_lines
 
 SAMPLED = 1200
@@ -91,8 +95,10 @@ def strong_sets(data: Path) -> Iterator[tuple[str, str, list[Row], Sequence[int]
 
 
 def runs(data: Path, work: Path) -> Iterator[tuple[str, str, list[ga_mt.Result]]]:
-    def run(preset: str, sources: list[str], languages: str, **inputs: Any) -> list[ga_mt.Result]:
-        settings = ga_mt.load_settings(preset, held_out=(), lm=None)
+    def run(
+        preset: str, sources: list[str], languages: str, evidence: bool = True, **inputs: Any
+    ) -> list[ga_mt.Result]:
+        settings = ga_mt.load_settings(preset, held_out=(), lm=None, evidence=evidence)
         return ga_mt.translate(sources, languages, settings=settings, **inputs).results
 
     for name, languages, rows, places in strong_sets(data):
@@ -104,8 +110,9 @@ def runs(data: Path, work: Path) -> Iterator[tuple[str, str, list[ga_mt.Result]]
     lines = list(read_lines(data / "wmt22-en-de" / "source.en"))
     sources = random.Random(0).sample(lines, len(lines))[:SAMPLED]
     samples = t5_candidates(sources, work)
-    for preset in ("light", "consensus"):
-        yield "t5-small", preset, run(preset, sources, "en-de", candidates=samples)
+    yield "t5-small", "light", run("light", sources, "en-de", candidates=samples)
+    every = run("consensus", sources, "en-de", candidates=samples, evidence=False)
+    yield "t5-small", "consensus --no-evidence", every
 
 
 def likelier(edits: Sequence[Edit]) -> list[Edit]:
@@ -118,13 +125,19 @@ def likelier(edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit, a, b in zip(edits, old, new, strict=True) if b > a]
 
 
+def checked(edits: Sequence[Edit]) -> list[Edit]:
+    settings = ga_mt.load_settings("light")
+    checker = ModelLoader(LanguagePair.parse("en-de"), settings).checker(str(settings.checker))
+    return [edit for edit in edits if checker.accepts([edit.texts])[0]]
+
+
 def measure(arguments: Namespace) -> None:
     found: list[tuple[str, str, str, list[Edit]]] = []
     for name, preset, results in runs(arguments.data, arguments.work):
         edits = list(edits_of(results))
         rows = {f"`{preset}`": edits}
-        if name == "t5-small":
-            rows[f"`{preset}`, likelier"] = likelier(edits)
+        if "--no-evidence" in preset:
+            rows |= {"of those, likelier": likelier(edits), "of those, checked": checked(edits)}
         for row, own in rows.items():
             found.append((name, row, f"{len({e.source for e in own})} of {len(results)}", own))
     (work := arguments.work / "edits").mkdir(parents=True, exist_ok=True)

@@ -211,4 +211,5 @@ def fetch(
     pair, settings = LanguagePair.parse(languages), checked_settings(settings)
     job = TranslationJob.from_settings(pair, settings, has_candidates=True)
     more = parse_metrics(checked_names("metrics", metrics), settings, pair)
-    return fetch_for(job, more)
+    # The input may bring terms of its own, for which the checker is needed.
+    return fetch_for(dataclasses.replace(job, places_words=True), more)

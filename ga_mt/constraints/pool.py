@@ -1,7 +1,6 @@
 """From a segment's candidates to what the search starts from and is measured against."""
 
 import math
-from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -19,7 +18,6 @@ from ga_mt.text.sentence_alignment import Paragraph
 # Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
 _MOST_PSEUDO_REFERENCES = 1024
 _MOST_DONORS = 256
-_FEWEST_SAMPLES = 10
 
 Correction = tuple[str, Callable[[str], str]]
 """A name, and a rewriting that knows better than the candidates' majority."""
@@ -41,12 +39,10 @@ class Pool:
     matches: Sequence[DictionaryMatch] = ()
     corrections: Sequence[Correction] = ()
     terms: Terminology | None = None
-    is_sampled: bool = False
-    """Whether most candidates are the many outputs of one model."""
     estimate: Reader | None = None
     """The trusted metrics, in deviations of their scores."""
     likelihood: Reader | None = None
-    """The log-probability under the model that made the samples."""
+    """The log-probability under the model that made every candidate."""
 
     def corrected(self, name: str, correct: Callable[[str], str]) -> "Pool":
         """Rewrite the pseudo-references, so that the same correction of any text gains fitness."""
@@ -156,6 +152,4 @@ class Constraints:
         pool = Pool(found, starts, donors, vote, vote.references, self.consistency, matches)
         if settings.local_quotes and (requote := requoter(source, donors, self.languages)):
             pool = pool.corrected("quotes", requote)
-        [(_, most)] = Counter(candidate.origin for candidate in self.candidates).most_common(1)
-        is_sampled = most >= max(_FEWEST_SAMPLES, len(self.candidates) / 2)
-        return replace(pool, as_given=pool.vote.references, is_sampled=is_sampled)
+        return replace(pool, as_given=pool.vote.references)

@@ -25,7 +25,7 @@ async def proposals(
     if settings.operators == "paper":
         return genes, set()
     # The vote alone never bears out the exchange of a whole sentence.
-    if settings.crosses_sentences and not witnesses.is_vote_alone:
+    if settings.crosses_sentences and witnesses.can_judge_sentences:
         genes += exchanges(genome, pool.vote.paragraph, list(dict.fromkeys(pool.donors)))
     listed, total = set(), sum(operators.weights.values())
     own_random = OwnRandom(seed_for(settings.seed, pool.vote.source))

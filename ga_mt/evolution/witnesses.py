@@ -1,8 +1,8 @@
 """The one place that admits a gene. A gain in chrF and BLEU alone is as often an error as a fix.
 
 Repairs, terms, quotation marks and dictionary fixes have proof, and every individual has them. Any
-other gene needs a model that prefers it clearly, or one of two votes that have been seen to pay:
-most candidates against one, or many samples against a slip of their own model.
+other gene needs a model that has read the source and prefers it, or the one kind of vote that has
+been seen to pay: most candidates against one, over a content word.
 """
 
 from collections import Counter
@@ -12,13 +12,12 @@ from ga_mt.evolution.genome import LLM_OPERATORS, Gene, Genome
 from ga_mt.evolution.operators import Operators
 from ga_mt.text.content_words import is_content, plain_words
 from ga_mt.text.morphology import stem
-from ga_mt.text.words import bare_words
 
 _METRIC_MARGIN, _LLM_MARGIN = 0.01, 0.04
 """For one sentence, on a scale of 0 to 1. With less, a poor LLM wins by the estimate's noise."""
 _TRUST_MARGIN = 0.25
 """For one sentence, in standard deviations of the candidates' quality estimates."""
-_MAJORITY, _RARE = 0.5 + 1e-9, 0.1
+_MAJORITY = 0.5 + 1e-9
 _NOISE = 1e-6
 
 
@@ -26,9 +25,9 @@ class Witnesses:
     def __init__(self, genome: Genome, pool: Pool, operators: Operators) -> None:
         self._genome, self._pool = genome, pool
         self._are_needed = operators.settings.evidence and not operators.is_multi_objective
-        self.is_vote_alone = self._are_needed and not (
-            pool.estimate or genome.parts[0].fitness.has_models
-        )
+        self._checks_all = operators.settings.checks_every_edit
+        has_judge = pool.estimate or genome.parts[0].fitness.has_models
+        self.can_judge_sentences = bool(has_judge) or not self._are_needed
         self._verdicts: dict[Gene, bool] = {}
 
     async def admit(self, gene: Gene) -> bool:
@@ -40,22 +39,18 @@ class Witnesses:
         if gene.operator in LLM_OPERATORS:
             # The candidates and the checker would refuse whatever is new in such a text.
             return await self._metric_gain(gene) >= _LLM_MARGIN
-        new, old = (self._genome.holders(gene, side) for side in (1, -1))
-        has_majority = len(old) <= 1 and sum(new.values()) > _MAJORITY
-        is_outvoted = (has_majority or self._suits_document(gene, new)) and self._swaps_a_word(gene)
-        is_noise = self._pool.is_sampled and len(old) <= 1 and self._is_noise(gene, new, old)
-        if self.is_vote_alone and not (is_outvoted or is_noise):
+        is_outvoted = self._swaps_a_word(gene) and self._has_majority(gene)
+        if not (is_outvoted or self.can_judge_sentences or self._pool.likelihood):
             return False
         if not self._genome.is_linked([gene]):
             return False
         if (trusted := await self._trusted_gain(gene)) < -_NOISE:
             return False
-        # The checker does not read the source, and would refuse most of these edits' fixes.
-        if self._are_needed and (is_outvoted or trusted >= _TRUST_MARGIN):
-            return True
         if not self._are_needed or await self._metric_gain(gene) >= _METRIC_MARGIN:
+            # The search can climb its own fitness, so the checker reads these edits too.
             return await self._is_fluent(gene)
-        return is_noise and await self._is_likelier(gene) and await self._is_fluent(gene)
+        has_witness = is_outvoted or trusted >= _TRUST_MARGIN or await self._is_likelier(gene)
+        return has_witness and (not self._checks_all or await self._is_fluent(gene))
 
     def _swaps_a_word(self, gene: Gene) -> bool:
         """Whether it exchanges content words in one place. With a good system's endings, function
@@ -69,26 +64,13 @@ class Witnesses:
         before, after = (Counter(stem(word, 4) for word in words) for words in (old, new))
         return len(gene.changes) == 1 and bool(before - after and after - before)
 
-    def _suits_document(self, gene: Gene, new: dict[str, float]) -> bool:
-        """Whether the rest of the document votes for the wording that some candidates have here."""
-        part = self._genome.parts[gene.part]
-        penalty, text = part.fitness.penalty, self._genome.part_text([gene], gene.part)
-        return bool(new and penalty and penalty(text) < penalty(part.text))
-
-    def _is_noise(self, gene: Gene, new: dict[str, float], old: dict[str, float]) -> bool:
-        """Whether a sample has wording that its model all but never repeats. The rarest word that
-        the gene brings must be commoner than the rarest that it removes."""
-        passage = self._genome.passage_of(gene)
-        vote = self._pool.vote.on(passage.first, passage.last)
-        before, after = ({*bare_words(self._genome.text_of(g, passage))} for g in ([], [gene]))
-
-        def rarest(words: set[str]) -> float:
-            votes = list(zip(map(bare_words, vote.references), vote.shares, strict=True))
-            shares = (sum(n for own, n in votes if word in own) for word in words if word.isalpha())
-            return min(shares, default=1)
-
-        is_rare = gene.operator == "rewording" and sum(old.values()) <= _RARE and bool(new)
-        return is_rare and rarest(after - before) > rarest(before - after) + _NOISE
+    def _has_majority(self, gene: Gene) -> bool:
+        """Whether most of the vote is against one candidate, or else the rest of the document."""
+        new, old = (self._genome.holders(gene, side) for side in (1, -1))
+        part, text = self._genome.parts[gene.part], self._genome.part_text([gene], gene.part)
+        if new and (penalty := part.fitness.penalty) and penalty(text) < penalty(part.text):
+            return True
+        return len(old) <= 1 and sum(new.values()) > _MAJORITY
 
     def _in_context(self, gene: Gene) -> tuple[str, list[str]]:
         """The source, the text and the edited text, with a sentence more on either side."""
@@ -101,8 +83,8 @@ class Witnesses:
         return not checker or await checker.accepts(*self._in_context(gene)[1])
 
     async def _is_likelier(self, gene: Gene) -> bool:
-        if not self._pool.likelihood:
-            return True
+        if not (self._pool.likelihood and gene.operator == "rewording"):
+            return False
         old, new = await self._pool.likelihood(*self._in_context(gene))
         return new > old
 

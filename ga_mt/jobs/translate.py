@@ -152,6 +152,15 @@ class TranslationJob(SearchJob):
         return Operators(self.settings, self.user_operators)
 
     @property
+    def _asks_checker(self) -> bool:
+        """It inflects words, and reads the edits that have only the fitness for a witness."""
+        settings = self.settings
+        is_vote = settings.evidence and all(spec.is_string for spec in self.fitness)
+        is_plain = settings.operators == "aligned" and settings.selection == "tournament"
+        is_wanted = self.places_words or self.user_operators or settings.checks_every_edit
+        return bool(is_wanted) or not (is_vote and is_plain)
+
+    @property
     def _language_models(self) -> dict[str, str]:
         """By role. The source has one of its own only if that is another network."""
         own = self.settings.source_lm and self.settings.substitute(self.settings.source_lm)
@@ -168,7 +177,11 @@ class TranslationJob(SearchJob):
         return [
             *super().models,
             # Quantising the checker takes much memory for a moment, so it loads early.
-            *([checker_spec(self.checker, inflects=self.places_words)] if self.checker else []),
+            *(
+                [checker_spec(self.checker, inflects=self.places_words)]
+                if self._asks_checker and self.checker
+                else []
+            ),
             *surprisal,
             *filter(None, [self.llm]),
         ]
@@ -251,7 +264,7 @@ class TranslationJob(SearchJob):
         references = [text for text in segment.references if text.strip()]
         unplaced = [term_report(term, "missing") for term in segment.terms]
         result = Result(segment.index, segment.source, "", references=references, glossary=unplaced)
-        checker = CheckerClient(models) if self.checker else None
+        checker = CheckerClient(models) if self.checker and self._asks_checker else None
         llm = LlmClient(models, self.languages, self.settings.llm_calls) if self.llm else None
         search = SegmentSearch(
             models,
@@ -352,10 +365,12 @@ class TranslationJob(SearchJob):
             asked = Request("sampler", "translator.logprobs", ((source, tuple(texts)),))
             return [logprob for logprob, _ in (await models.ask(asked))[0]]
 
+        # A model can judge its own samples, but not the outputs of systems that may be better.
+        is_sampled = self.sampler and not (settings.server or segment.candidates)
         return dataclasses.replace(
             pool,
             estimate=estimate if trust and trust.metrics else None,
-            likelihood=likelihood if self.sampler and not settings.server else None,
+            likelihood=likelihood if is_sampled else None,
         ), trusted
 
     async def _with_terms(

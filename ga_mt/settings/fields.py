@@ -24,7 +24,7 @@ from pydantic import (
 from ga_mt.plugins import Reference, metric_name, recorded, short_name
 from ga_mt.redaction import HASHED, SERVER_KEY_VARIABLES, hashed, map_texts, refuse_secrets
 from ga_mt.settings.pairs import Repeated, read_pairs
-from ga_mt.settings.presets import with_preset
+from ga_mt.settings.presets import preset_values, with_preset
 
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
 SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
@@ -293,6 +293,11 @@ class Settings(BaseModel):
     def sampled_origins(self) -> tuple[str, ...]:
         """What the model's candidates are called."""
         return (SERVED_ORIGIN,) if self.server else tuple(self.strategy.split("+"))
+
+    @property
+    def checks_every_edit(self) -> bool:
+        """A preset's own checker is not asked about an edit that has an independent witness."""
+        return self.checker != preset_values(self.preset).get("checker")
 
     @property
     def crosses_sentences(self) -> bool:

@@ -1,6 +1,8 @@
 """The values that come with a preset, or with the published operators."""
 
 import tomllib
+from collections.abc import Mapping
+from functools import cache
 from importlib import resources
 from typing import Any
 
@@ -28,6 +30,13 @@ def preset_name(typed: object) -> str:
     return name
 
 
+@cache
+def preset_values(preset: str) -> Mapping[str, Any]:
+    return tomllib.loads(
+        (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
+    )
+
+
 def _leaves_room_for(checker: str, given: dict[str, Any]) -> bool:
     """Not if the user holds that model out, or has local models for all but this one."""
     replaced = given.get("replace_model")
@@ -37,8 +46,7 @@ def _leaves_room_for(checker: str, given: dict[str, Any]) -> bool:
 
 def with_preset(typed: object, given: dict[str, Any]) -> dict[str, Any]:
     preset = preset_name(typed)
-    text = (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
-    values = tomllib.loads(text)
+    values = dict(preset_values(preset))
     if "fitness" in given:
         if values.get("trust") in list(values["fitness"]):
             # The preset trusts a metric of its own fitness, so a new fitness drops that trust.

@@ -7,6 +7,8 @@ import pytest
 
 import ga_mt
 from ga_mt.inference.checker import CheckerClient
+from ga_mt.jobs import search_job
+from ga_mt.sampling.translator import Translator
 from tests.evolution.test_sentences import BRED, POOL, SOURCE, estimator, run
 
 FRAME = "Der {} Mann kaufte gestern in der Stadt ein {} und fuhr dann mit seinem {} nach {}."
@@ -49,34 +51,31 @@ def test_a_metric_of_the_fitness_must_prefer_an_edit_clearly(lead, is_made):
     assert (run(SOURCE, pool, fitness=wants, floor=None).output == lone) == is_made
 
 
-def samples(origins):
-    """Each sample has slips of its own, and the best one has only one."""
-    frame = "Der Mann kaufte am Montag in der Stadt ein {} und fuhr dann recht schnell nach Hause."
-    words = frame.split()
-    pool = [" ".join(words).format("Atuo")]
-    for at in range(11):
-        slips = (at % 4, 13 + at // 4)
-        own = [
-            f"{'qxz'[n % 3]}{'bcdfghjklmp'[at]}yy" if n in slips else w for n, w in enumerate(words)
-        ]
-        pool.append(" ".join(own).format(["Auto", "Vehikel", "Gefährt"][at % 3]))
-    return [ga_mt.Candidate(text, origin) for text, origin in zip(pool, origins, strict=True)]
+@pytest.mark.parametrize(
+    ("sign", "others", "is_made"), [(1, 0, True), (-1, 0, False), (1, 1, False)]
+)
+def test_a_model_is_a_witness_only_among_its_own_samples(tiny, monkeypatch, sign, others, is_made):
+    """The edit changes an ending, for which a majority is not enough."""
+    frame = "Der Mann kaufte gestern ein {} Auto und fuhr dann mit seinem {} sofort nach {} zurück."
+    rows = [("neuen", "Sohn", "Hause"), ("neues", "Bruder", "Hause"), ("neues", "Sohn", "Linz")]
+    pool = [ga_mt.Candidate(frame.format(*row), "epsilon") for row in rows * 2 + rows[:1]]
+
+    def logprobs(self, asked):
+        return [[(sign * ("neues" in text) - 2.0, 1) for text in texts] for _, texts in asked]
+
+    monkeypatch.setattr(search_job, "sample_candidates", AsyncMock(return_value=(pool, [])))
+    monkeypatch.setattr(Translator, "logprobs", logprobs)
+    settings, given = ga_mt.Settings(model=tiny("t5")), [[pool[0].text]] * others or None
+    [result] = ga_mt.translate([SOURCE], "en-de", candidates=given, settings=settings).results
+    assert result.reranked == pool[0].text and ("neues" in result.output) == is_made
 
 
-@pytest.mark.parametrize(("origins", "is_mended"), [("m" * 12, True), ("abcdefghijkl", False)])
-def test_a_plurality_mends_a_slip_among_samples_but_not_among_systems(origins, is_mended):
-    [result] = ga_mt.translate(
-        [SOURCE], "en-de", candidates=[samples(origins)], settings=ga_mt.Settings()
-    ).results
-    assert "Atuo" in result.reranked and ("Atuo" not in result.output) == is_mended
-
-
-def test_the_checker_reads_an_edit_of_samples_but_not_a_majoritys(tiny, monkeypatch):
+def test_a_presets_checker_is_not_loaded_for_a_majoritys_edits_but_ones_own_is(tiny, monkeypatch):
     monkeypatch.setattr(CheckerClient, "accepts", AsyncMock(return_value=False))
-    settings = ga_mt.Settings(checker=tiny("gpt2"))
-    pools = [samples("m" * 12), POOL]
-    slip, bred = ga_mt.translate([SOURCE] * 2, "en-de", candidates=pools, settings=settings).outputs
-    assert "Atuo" in slip and bred == BRED
+    missing = {"FacebookAI/xlm-roberta-base": "no/such-model"}
+    light = {"preset": "light", "held_out": (), "lm": None, "replace_model": missing}
+    assert run(SOURCE, POOL, **light).output == BRED
+    assert run(SOURCE, POOL, checker=tiny("gpt2")).output in POOL
 
 
 def paragraph_pool(seed):
