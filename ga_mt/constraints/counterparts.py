@@ -71,8 +71,9 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
         surplus, rivals = size(text) - size(other), unmatched(other, text).values()
         # A count of sentences is a surer sign than a length, if the source has just as many.
         counted = statements(text) if len(statements(text)) == count else ()
+        least = _LEAST_PART * size(text)
         return any(
-            size(clause) > _LEAST_PART * size(text)
+            size(clause) > least
             and (size(clause) < 1.5 * surplus or clause in counted)
             and all(abs(place - rival) > _SAME_PLACE for rival in rivals)
             for clause, place in unmatched(text, other).items()
