@@ -18,8 +18,10 @@ _END = regex.compile(
 _MARKS = re.compile(f"[{_STOPS}。！？]").finditer
 _WORD_BEFORE = regex.compile(r"(?r)[\w.]*")
 # Thai has no full stop, and ends a sentence with a space.
-_BREAK = rf"[{_STOPS}:](?<![{_STOPS}:].)[{_STOPS}:]*+{_CLOSERS}+(?:\s|$)"
+_BREAK = (
+    rf"[{_STOPS}:](?<![{_STOPS}:].)[{_STOPS}:]*+{_CLOSERS}+(?:\s|$)"
     r"|[。！？：\n()（）\[\]|→—]|\s[-–/=>]+\s|(?<=[ก-๛]) (?=[ก-๛])"
+)
 _AT_BREAKS, _AT_COMMAS = re.compile(_BREAK).split, re.compile(rf"{_BREAK}|[,;]\s|[，、；،؛፣]").split
 
 
