@@ -1,84 +1,40 @@
 """One segment of a translation, from its source to its result."""
 
 import dataclasses
-import logging
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
-from ga_mt.candidates.trust import (
-    Trust,
-    TrustPass,
-    check_reference_free,
-    summed,
-)
-from ga_mt.constraints.consistency import Consistency, choices_of
+from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, summed
+from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
 from ga_mt.evolution.fitness import quality_terms
-from ga_mt.evolution.operators import CROSSOVERS, Operators, load_user_operators
+from ga_mt.evolution.operators import Operators, load_user_operators
 from ga_mt.evolution.search import SEARCH_VERSION, SegmentSearch
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.requests import Request
-from ga_mt.inference.stages import ModelSpec, checker_spec, llm_spec, surprisal_spec
+from ga_mt.inference.stages import ModelSpec, checker_spec, surprisal_spec
+from ga_mt.jobs.documents import with_choices
+from ga_mt.jobs.roles import check_roles, checker_for, llm_for
 from ga_mt.jobs.sample import sample_candidates, sampler_for
 from ga_mt.jobs.search_job import SearchJob
 from ga_mt.judging.judges import Judges
 from ga_mt.judging.nbest import nbest
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Scores, Traits
-from ga_mt.metrics.registry import (
-    MetricSpec,
-    check_names_differ,
-    load_string_metric,
-    model_identity,
-    parse_metric,
-    parse_metrics,
-)
+from ga_mt.metrics.base import Traits
+from ga_mt.metrics.registry import MetricSpec, load_string_metric, parse_metric, parse_metrics
 from ga_mt.plugins import UserFunction
 from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
-from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment
+from ga_mt.segment import Candidate, Record, Result, Segment
 from ga_mt.settings import Settings
 
-_LOG = logging.getLogger("ga_mt")
 _MOST_COMPARED_SYSTEMS = 100
-
-
-def _checker(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
-    # The published method has no checker, but a user's own operators get one.
-    is_published = settings.operators == "paper" and not (
-        settings.mutations or settings.crossover not in (None, *CROSSOVERS)
-    )
-    if not (settings.checker and settings.generations) or is_published:
-        return None
-    name = settings.substitute(settings.checker)
-    for spec in held_out:
-        if spec.identity == model_identity(name):
-            raise InputError(
-                f"{name} is the checker, so it cannot also judge the search as {spec.name}; "
-                "name another --checker or --held-out, or none"
-            )
-    return name
-
-
-def _llm(settings: Settings, operators: Operators) -> ModelSpec | None:
-    if not (settings.generations and (settings.llm or operators.with_llm)):
-        return None
-    if not (operators.with_llm or operators.of_the_user):
-        raise InputError("no operator calls --llm; add --crossover fusion or --mutations post-edit")
-    if operators.with_llm and operators.is_multi_objective:
-        raise InputError(f"{operators.with_llm[0]} improves one text, and cannot go with nsga2")
-    if not (name := settings.llm or (settings.server and settings.model)):
-        raise InputError(f"{operators.with_llm[0]} needs a chat model; name it with --llm")
-    is_served = bool(settings.llm_server or settings.server)
-    name = name if is_served else settings.substitute(name)
-    return llm_spec(name, settings.llm_calls, is_served=is_served)
 
 
 @dataclass(kw_only=True)
@@ -110,19 +66,7 @@ class TranslationJob(SearchJob):
         veto = parse_metric(settings.veto, settings, languages) if settings.veto else None
         samples = bool(settings.model) or not has_candidates
         trust = Trust.from_settings(settings, languages, samples=samples)
-        trusted = trust.metrics if trust else ()
-        check_names_differ([*fitness, *held_out, *trusted, *filter(None, [veto])])
-        if veto and veto in fitness:
-            raise InputError(f"{veto.name} is in the fitness, so it cannot also be the veto")
-        if veto and veto in held_out:
-            _LOG.info("%s is the veto, so it is not reported as held out", veto.name)
-        for spec in held_out:
-            if spec in fitness or spec in trusted:
-                role = "in the fitness" if spec in fitness else "trusted"
-                raise InputError(
-                    f"{spec.name} is both {role} and held out, so it cannot judge the "
-                    "search; name another with --held-out, or --held-out none"
-                )
+        check_roles(fitness, held_out, trust.metrics if trust else (), veto)
         operators = Operators(settings, load_user_operators(settings))
         job = cls(
             languages=languages,
@@ -133,8 +77,8 @@ class TranslationJob(SearchJob):
             language_model=settings.lm and settings.substitute(settings.lm),
             veto=veto if settings.generations else None,
             trust=trust,
-            checker=_checker(settings, held_out),
-            llm=_llm(settings, operators),
+            checker=checker_for(settings, held_out),
+            llm=llm_for(settings, operators),
             user_operators=operators.of_the_user,
         )
         job._check_quality_term({})
@@ -226,28 +170,8 @@ class TranslationJob(SearchJob):
         }
 
     def prepare(self, waiting: Sequence[Segment], segments: Sequence[Segment]) -> Sequence[Segment]:
-        """Make the choices of each document that has a waiting segment, from the whole of it."""
-        cost, found = self.settings.consistency, {segment.index: segment for segment in waiting}
-        wanted, documents = {s.document for s in waiting if s.document and cost}, defaultdict(list)
-        for segment in (segment for segment in segments if segment.document in wanted):
-            if own := tuple(c for c in healthy(segment, self.findings) if c.text.strip()):
-                documents[segment.document].append(dataclasses.replace(segment, candidates=own))
-        for document in (document for document in documents.values() if len(document) > 1):
-            choices = choices_of(document, self.languages, self._vote, cost)
-            for at, chosen in zip((s.index for s in document), choices, strict=True):
-                if at in found:
-                    found[at] = dataclasses.replace(found[at], choices=chosen)
-        return list(found.values())
-
-    def _vote(self, candidates: Sequence[Candidate]) -> tuple[ScoringContext, Scores]:
-        """Estimate the fitness without a model: by chrF, with each system's mean share of trust."""
         shares = self.first_pass_result["shares"] if self.trust else None
-        by_system, default = (shares, 0) if shares else (self.settings.system_weights, 1)
-        weights = [by_system.get(candidate.origin, default) for candidate in candidates]
-        texts = [candidate.text for candidate in candidates]
-        context = ScoringContext.pseudo("", texts, weights if any(weights) else None)
-        chrf = load_string_metric("chrf", self.languages)
-        return context, chrf.traits.to_fitness * chrf.bind(context)(context.references)
+        return with_choices(waiting, segments, self.findings, self.languages, self.settings, shares)
 
     async def candidates(
         self, segment: Segment, models: ModelClient
