@@ -11,7 +11,7 @@ from itertools import chain, combinations
 
 import regex
 
-from ga_mt.languages import LanguagePair
+from ga_mt.languages import Language, LanguagePair
 from ga_mt.text.chat_replies import speaks_of_translating
 from ga_mt.text.language_id import other_language, stray_words
 from ga_mt.text.sentences import clauses, has_more_clauses, statements
@@ -34,8 +34,8 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
     """`shares` maps each distinct candidate to its part of the vote. No majority is returned."""
     if not 1 < len(shares) <= _MOST_COMPARED:
         return set()
-    order = 4 if languages.target.uses_spaces else 2
-    ngrams, count = cache(lambda text: ngrams_of(text, order)), len(statements(source))
+    target = languages.target
+    ngrams, count = cache(lambda text: ngrams_of(text, target)), len(statements(source))
 
     def by_most(test: Callable[[str], object]) -> bool:
         return sum(share for other, share in shares.items() if test(other)) > _HALF
@@ -54,7 +54,7 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
     @cache
     def own_ngrams(text: str) -> list[tuple[str, set[str]]]:
         """Each clause with the n-grams that no other has, which another text has by no chance."""
-        found = {clause: ngrams_of(clause, order) for clause in clauses(text)}
+        found = {clause: ngrams_of(clause, target) for clause in clauses(text)}
         counts = Counter(chain.from_iterable(found.values()))
         return [(clause, {n for n in own if counts[n] == 1}) for clause, own in found.items()]
 
@@ -85,10 +85,7 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
         return bool(
             speaks_of_translating(text, source)
             or stray_words(text, source, languages)
-            or any(
-                part in source and other_language(part, languages.target)
-                for part in statements(text)
-            )
+            or any(part in source and other_language(part, target) for part in statements(text))
         )
 
     def is_apart(text: str) -> bool:
@@ -97,7 +94,7 @@ def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) 
             lambda other: exceeds(text, other) if is_longer else exceeds(other, text)
         )
 
-    apart = {*_unrelated(shares, order), *filter(is_apart, shares)}
+    apart = {*_unrelated(shares, target), *filter(is_apart, shares)}
     for side in (1, -1):
         suspects = [text for text in shares if side * (count - len(statements(text))) > 0]
         # This test is the least sure, and with few votes such texts do not win anyway.
@@ -119,17 +116,17 @@ def padded(candidates: Sequence[str]) -> set[str]:
     return {text for text, own in shared.items() if own != words[text] and own in words.values()}
 
 
-def ngrams_of(text: str, order: int) -> set[str]:
+def ngrams_of(text: str, language: Language) -> set[str]:
     """A Chinese character has a meaning of its own, so it counts beside the n-grams."""
-    text = text.casefold()
+    text, order = text.casefold(), 4 if language.uses_spaces else 2
     found = {text[at : at + order] for at in range(max(1, len(text) - order + 1))}
-    return found.union(_HAN(text)) if order == 2 else found
+    return found if language.uses_spaces else found.union(_HAN(text))
 
 
-def _unrelated(shares: Mapping[str, float], order: int) -> list[str]:
+def _unrelated(shares: Mapping[str, float], language: Language) -> list[str]:
     """Join the most alike texts until a cluster has the majority (single linkage), and return
     the texts whose link to that cluster is far weaker than the links inside it."""
-    ngrams = {text: ngrams_of(text[:_COMPARED_CHARACTERS], order) for text in shares}
+    ngrams = {text: ngrams_of(text[:_COMPARED_CHARACTERS], language) for text in shares}
 
     def likeness_of(a: str, b: str) -> float:
         return 2 * len(ngrams[a] & ngrams[b]) / (len(ngrams[a]) + len(ngrams[b]))

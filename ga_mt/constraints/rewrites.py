@@ -24,9 +24,8 @@ def rewritten(
     """
     bare = unwrapped(_unquoted(reply.strip(), parent), source, languages.target)
     text = _unquoted(bare.strip(), parent)
-    order = 4 if languages.target.uses_spaces else 2
-    usual = set().union(*(ngrams_of(other, order) for other in {parent, *candidates}))
-    pieces = [ngrams_of(piece, order) for piece in statements(text)]
+    usual = set().union(*(ngrams_of(other, languages.target) for other in {parent, *candidates}))
+    pieces = [ngrams_of(piece, languages.target) for piece in statements(text)]
     strange = sum(len(piece & usual) < _LEAST_KNOWN * len(piece) for piece in pieces)
     # A sentence that every candidate has left out is strange too, and may be put back.
     left_out = len(statements(source)) - max(len(statements(t)) for t in {parent, *candidates})

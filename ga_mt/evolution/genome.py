@@ -3,7 +3,7 @@
 import random
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -110,8 +110,7 @@ class Genome:
         taken: dict[int, list[Gene]] = defaultdict(list)
         for gene in self.admitted:
             old = taken[gene.part]
-            nearby = [*taken.get(gene.part - 1, ()), *old, *taken.get(gene.part + 1, ())]
-            if not any(self._conflict(gene, other) for other in nearby):
+            if self._fits(gene, taken):
                 is_better = await self.gain([*old, gene]) > await self.gain(old)
                 old += [gene] * is_better
         return self.individual(gene for genes in taken.values() for gene in genes)
@@ -136,10 +135,13 @@ class Genome:
     def _combined(self, wanted: Iterable[Gene]) -> Individual:
         kept: dict[int, list[Gene]] = defaultdict(list)
         for gene in wanted:
-            nearby = (other for step in (-1, 0, 1) for other in kept.get(gene.part + step, ()))
-            if not any(self._conflict(gene, other) for other in nearby):
+            if self._fits(gene, kept):
                 kept[gene.part].append(gene)
         return self.individual(gene for genes in kept.values() for gene in genes)
+
+    def _fits(self, gene: Gene, by_part: Mapping[int, Sequence[Gene]]) -> bool:
+        nearby = (other for step in (-1, 0, 1) for other in by_part.get(gene.part + step, ()))
+        return not any(self._conflict(gene, other) for other in nearby)
 
     def _cannot_combine(self, first: Gene, second: Gene) -> bool:
         if self._words.conflict(first.changes, second.changes):

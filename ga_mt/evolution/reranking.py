@@ -60,14 +60,9 @@ class Reranker:
     llm: LlmClient | None = None
     scorers: dict[ScoringContext, SegmentScorer] = field(default_factory=dict)
 
-    async def ranked(self, pool: Pool, scores: ScoreCache | None = None) -> list[str]:
-        """The pool's starts by fitness, the best first. A doubted one loses a near tie."""
-        fitness, texts = self._fitness(pool, pool.vote.references, pool.starts), list(pool.starts)
-        known = dict(zip(texts, await (scores or fitness.evaluate)(texts), strict=True))
-        tie, doubted = _NEAR_TIE * fitness.unit, pool.guards.doubted
-        return sorted(
-            texts, key=lambda text: tie * (pool.starts[text][0].text in doubted) - known[text]
-        )
+    async def ranked(self, pool: Pool) -> list[str]:
+        fitness = self._fitness(pool, pool.vote.references, pool.starts)
+        return await _ranked(pool, ScoreCache(fitness.evaluate), fitness.unit)
 
     async def _with_required_genes(
         self, pool: Pool, listed: Container[str]
@@ -84,14 +79,14 @@ class Reranker:
         mended = replace(pool, starts=pool.corrected_starts()) if is_aligned else pool
         fitness = self._fitness(pool, pool.vote.references, mended.starts)
         scores = ScoreCache(fitness.evaluate)
-        steps = mended.starts[(await self.ranked(mended, scores))[0]]
+        steps = mended.starts[(await _ranked(mended, scores, fitness.unit))[0]]
         is_repaired = any(step.operator in ("repair", "glossary") for step in steps)
         reranked, start = steps[0].text, Scored(steps[-1].text, scores.known[steps[-1].text])
-        # A candidate that needs a repair may be below the floor that the repaired ones set.
-        alone = self._fitness(pool, pool.vote.references, [reranked])
-        [first] = await (alone.evaluate if steps[1:] else scores)([reranked])
-        outcome = Outcome([Scored(reranked, first)], fitness, scores)
+        outcome = Outcome([start], fitness, scores)
         if steps[1:]:
+            # A candidate that needs a repair may be below the floor that the repaired ones set.
+            alone = self._fitness(pool, pool.vote.references, [reranked])
+            outcome.history = [Scored(reranked, *await alone.evaluate([reranked]))]
             outcome.add(start)
         outcome.layers, outcome.fixes, outcome.is_repaired = layers_of(steps), fixes, is_repaired
         outcome.evaluations = len({reranked, *scores.known})
@@ -140,6 +135,13 @@ class Reranker:
             self.wordlist,
             2 * settings.population,
         )
+
+
+async def _ranked(pool: Pool, scores: ScoreCache, unit: float) -> list[str]:
+    """The pool's starts by fitness, the best first. A doubted one loses a near tie."""
+    await scores(list(pool.starts))
+    doubted = {text for text, steps in pool.starts.items() if steps[0].text in pool.guards.doubted}
+    return sorted(pool.starts, key=lambda t: _NEAR_TIE * unit * (t in doubted) - scores.known[t])
 
 
 def layers_of(steps: Sequence[Step]) -> list[Sequence[Gene]]:

@@ -55,6 +55,8 @@ class Witnesses:
     def _swaps_a_word(self, gene: Gene) -> bool:
         """Whether it exchanges content words in one place. With a good system's endings, function
         words and word order, a majority is as often wrong as right."""
+        if len(gene.changes) > 1:
+            return False
         genome, language = self._genome, self._genome.linkage.language
         texts = (genome.text_of(genes, genome.passage_of(gene)) for genes in ([], [gene]))
         old, new = ([w for w in plain_words(t, language) if is_content(w, language)] for t in texts)
@@ -62,7 +64,7 @@ class Witnesses:
         if any(word.istitle() and word in self._pool.vote.source for word in {*old} - {*new}):
             return False
         before, after = (Counter(stem(word, 4) for word in words) for words in (old, new))
-        return len(gene.changes) == 1 and bool(before - after and after - before)
+        return bool(before - after and after - before)
 
     def _has_majority(self, gene: Gene) -> bool:
         """Whether most of the vote is against one candidate, or else the rest of the document."""
