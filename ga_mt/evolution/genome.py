@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from ga_mt.evolution.fitness import REJECTED
 from ga_mt.evolution.linkage import Linkage
+from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.parts import Part, Passage
 from ga_mt.evolution.rewordings import Change, Rewording, Rewordings
 from ga_mt.evolution.selection import Individual
 from ga_mt.text.words import word_offsets
-
-LLM_OPERATORS = ("fusion", "post-edit")
 
 
 class Gene(NamedTuple):
@@ -31,9 +30,10 @@ def genes_between(before: str, after: str, operator: str) -> list[Gene]:
 
 
 class Genome:
-    def __init__(self, base: str, parts: Sequence[Part], linkage: Linkage, allowance: int) -> None:
-        """The floor overlooks `allowance` dictionary words, since no candidate has them."""
-        self.base, self.parts, self.linkage, self._allowance = base, parts, linkage, allowance
+    def __init__(
+        self, base: str, parts: Sequence[Part], linkage: Linkage, operators: Operators
+    ) -> None:
+        self.base, self.parts, self.linkage, self._operators = base, parts, linkage, operators
         self._words = Rewordings(base)
         self._offsets = word_offsets(self._words.words)
         self._starts = [sentence.start for sentence in linkage.sentences]
@@ -69,8 +69,9 @@ class Genome:
         """Write one part with its genes, and tell the floor which of them to overlook."""
         own = self.parts[part]
         text = self.text_of(genes, own.passage) if len(self.parts) > 1 else self._apply(genes)
-        new = [gene for gene in genes if gene.operator == "dictionary"][: self._allowance]
-        if new := new + [gene for gene in genes if gene.operator in LLM_OPERATORS]:
+        allowance = self._operators.settings.dictionary_allowance
+        new = [gene for gene in genes if gene.operator == "dictionary"][:allowance]
+        if new := new + [gene for gene in genes if gene.operator in self._operators.with_llm]:
             own.stand_ins[text] = self.text_of(set(genes) - set(new), own.passage)
         return text
 

@@ -86,7 +86,7 @@ class SegmentSearch(Reranker):
                     self._part(pool, passage, text, context, fitness, share, keeps_register)
                 )
         linkage = Linkage(base.text, sentences, pool, self.languages.target)
-        return Genome(base.text, parts, linkage, settings.dictionary_allowance)
+        return Genome(base.text, parts, linkage, self.operators)
 
     def _part(
         self,

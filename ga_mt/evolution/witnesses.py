@@ -8,7 +8,7 @@ been seen to pay: most candidates against one, over a content word.
 from collections import Counter
 
 from ga_mt.constraints.pool import Pool
-from ga_mt.evolution.genome import LLM_OPERATORS, Gene, Genome
+from ga_mt.evolution.genome import Gene, Genome
 from ga_mt.evolution.operators import Operators
 from ga_mt.text.content_words import is_content, plain_words
 from ga_mt.text.morphology import stem
@@ -23,7 +23,7 @@ _NOISE = 1e-6
 
 class Witnesses:
     def __init__(self, genome: Genome, pool: Pool, operators: Operators) -> None:
-        self._genome, self._pool = genome, pool
+        self._genome, self._pool, self._with_llm = genome, pool, operators.with_llm
         self._are_needed = operators.settings.evidence and not operators.is_multi_objective
         self._checks_all = operators.settings.checks_every_edit
         has_judge = pool.estimate or genome.parts[0].fitness.has_models
@@ -36,7 +36,7 @@ class Witnesses:
         return self._verdicts[gene]
 
     async def _judge(self, gene: Gene) -> bool:
-        if gene.operator in LLM_OPERATORS:
+        if gene.operator in self._with_llm:
             # The candidates and the checker would refuse whatever is new in such a text.
             return await self._metric_gain(gene) >= _LLM_MARGIN
         is_outvoted = self._swaps_a_word(gene) and self._has_majority(gene)

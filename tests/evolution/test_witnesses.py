@@ -137,3 +137,13 @@ def test_a_users_crossover_may_be_called_fusion():
         return first
 
     assert run(SOURCE, POOL, crossover=fusion).output == BRED
+
+
+def test_a_users_fusion_does_not_get_past_the_floor_as_an_llms_does():
+    def fusion(first, second):
+        return "Gestern erwarb der Senior im Ort einen Wagen."
+
+    fitness = {"chrf": 0.1, estimator(lambda text: float("Senior" in text)): 1}
+    options = {"crossover": fusion, "crossover_rate": 1, "mutation_rate": 0, "fitness": fitness}
+    assert "Senior" in run(SOURCE, POOL, floor=None, **options).output
+    assert "Senior" not in run(SOURCE, POOL, **options).output
