@@ -196,6 +196,11 @@ class Result:
     """Each recurring choice's `variants`, the document's first, and those `used` in the output."""
     nbest: list[dict[str, Any]] = field(default_factory=list)
     """The `text`, `fitness`, `scores` and `trust` of the best texts, the output first."""
+    systems: dict[str, str] = field(default_factory=dict)
+    """Each named system's translation."""
+    judged: dict[str, float] = field(default_factory=dict)
+    """The system judge's scores of the `output` and of the `best` system, on a few segments that
+    played no part in the standings. Higher is better."""
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -214,7 +214,8 @@ class TranslationJob(SearchJob):
         )
         return result.record() | {
             "warnings": list(dict.fromkeys(warnings)),
-            "system_counts": self._system_counts(segment, references),
+            "systems": (texts := self._system_texts(segment)),
+            "system_counts": self._system_counts(texts, references),
             "document": segment.document,
             "choices": self._consistency(segment).record(result.output),
         }
@@ -222,14 +223,19 @@ class TranslationJob(SearchJob):
     def _consistency(self, segment: Segment) -> Consistency:
         return Consistency(segment.choices, self.languages.target)
 
-    def _system_counts(self, segment: Segment, references: Sequence[str]) -> Record:
+    def _system_texts(self, segment: Segment) -> dict[str, str]:
+        first = {c.origin: c.text for c in reversed(segment.candidates)}
+        names = self.systems if len(self.systems) <= _MOST_COMPARED_SYSTEMS else ()
+        return {name: first[name] for name in names if name in first}
+
+    def _system_counts(self, texts: Mapping[str, str], references: Sequence[str]) -> Record:
         """What each system adds to its corpus scores, for the comparison with the best of them."""
         if not (references and 0 < len(self.systems) <= _MOST_COMPARED_SYSTEMS):
             return {}
-        first = {c.origin: c.text for c in reversed(segment.candidates)}
-        texts, counts = [first.get(system, "") for system in self.systems], {}
+        counts = {}
         for name in ("bleu", "chrf"):
-            rows = load_string_metric(name, self.languages).statistics(texts, references)
+            metric = load_string_metric(name, self.languages)
+            rows = metric.statistics([texts.get(s, "") for s in self.systems], references)
             counts[name] = dict(zip(self.systems, rows.astype(int).tolist(), strict=True))
         return counts
 
