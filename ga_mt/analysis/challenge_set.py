@@ -1,7 +1,5 @@
 """An attack's three files: the challenge set, the full records, and a sheet for a human check."""
 
-import csv
-import io
 import json
 import random
 from collections.abc import Iterator, Sequence
@@ -12,10 +10,9 @@ from ga_mt.adversarial.errors import aces_label
 from ga_mt.adversarial.labels import OTHER
 from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
 from ga_mt.formats.output import is_stream
+from ga_mt.formats.sheets import as_text, csv_line
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
-
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def companions(output: Path | None) -> list[Path]:
@@ -91,21 +88,12 @@ def _record(result: Result, place: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_text(cell: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
-    could_run = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
-    return f"'{cell}" if could_run else cell
-
-
 def _sheet(successes: Sequence[Result], places: Sequence[dict[str, Any]]) -> Iterator[str]:
     """Neither the order of the rows nor that of A and B gives away which text is the attack's."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"])
+    yield "\ufeff"  # Or Excel takes the file for a legacy encoding.
+    yield csv_line(["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"])
     for place, result in sorted(zip(places, successes, strict=True), key=lambda p: p[0]["row"]):
         good, bad = result.reranked, result.output
         pair = (bad, good) if place["incorrect"] == "A" else (good, bad)
         cells = map(as_text, [result.source, result.references[0], *pair])
-        writer.writerow([place["row"], *cells, "", ""])
-    yield "\ufeff"  # Or Excel takes the file for a legacy encoding.
-    yield text.getvalue()
+        yield csv_line([place["row"], *cells, "", ""])

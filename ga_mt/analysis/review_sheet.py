@@ -1,26 +1,17 @@
-"""Read a filled-in sheet as a spreadsheet saves it, and find the pair that each answer is for."""
+"""Find the pair that each answer of an attack's filled-in sheet is for."""
 
-import csv
-import io
-import json
-import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from ga_mt.errors import InputError
-from ga_mt.text.decoding import read_bytes
+from ga_mt.formats.sheets import Words, could_be, read_sheet, whole_number, words_of
 
 _TEXT_COLUMNS = ("source", "reference", "a", "b")
-_NUMBER_OR_DATE = re.compile(r"(?=.*\d).{1,12}")
-"""A spreadsheet writes these in its own way: 1.5 may become `01. Mai`."""
 _ANSWERS = ("a", "b", "same")
 _OTHER_SIDE = {"a": "b", "b": "a", "same": "same"}
-
-Words = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -38,7 +29,7 @@ class Pair:
         side = record["sheet"]["incorrect"].lower()
         shown = [record["incorrect"], record["good"]][:: 1 if side == "a" else -1]
         texts = record["source"], record["references"][0], *shown
-        return cls(record["sheet"]["row"], tuple(map(_words, texts)), side)
+        return cls(record["sheet"]["row"], tuple(map(words_of, texts)), side)
 
 
 @dataclass(frozen=True)
@@ -51,13 +42,20 @@ class _Row:
 
 def read_answers(path: str, pairs: Sequence[Pair]) -> dict[int, str]:
     """By a pair's row in the attack's own sheet: `a`, `b` or `same`, as that sheet has them."""
-    data = read_bytes(path)
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    rows, is_lossy = list(_rows(path, text)), "\ufffd" in text
+    table, is_lossy = read_sheet(path, "worse", ("row", "a"))
+    rows = [
+        _Row(
+            place,
+            whole_number(cells.get("row", "")),
+            tuple(words_of(cells.get(name, "")) for name in _TEXT_COLUMNS),
+            cells.get("worse", "").strip(),
+        )
+        for place, cells in table
+    ]
 
     def fits(row: _Row, texts: Sequence[Words]) -> bool:
         cells = zip(row.texts, texts, strict=True)
-        return all(not cell or _could_be(cell, own, is_lossy) for cell, own in cells)
+        return all(not cell or could_be(cell, own, is_lossy) for cell, own in cells)
 
     by_number = {pair.row: pair for pair in pairs}
     by_texts = defaultdict[tuple[Words, ...], list[tuple[Pair, bool]]](list)
@@ -104,69 +102,3 @@ def read_answers(path: str, pairs: Sequence[Pair]) -> dict[int, str]:
     if not answers:
         raise InputError(f'{path}: the column "worse" is not filled in')
     return answers
-
-
-def _rows(path: str, text: str) -> Iterator[_Row]:
-    lines = io.StringIO(text, newline="").readlines()
-    start, separator, names = _header(path, lines)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
-    place = f"{path}, line {start + 1}"
-    try:
-        for found in reader:
-            # Of two columns with one name, the first is the sheet's own.
-            cells = dict(reversed(list(zip(names, found, strict=False))))
-            number = re.fullmatch(r"\s*(\d{1,9})([.,]00?)?\s*", cells.get("row", ""))
-            texts = tuple(_words(cells.get(name, "")) for name in _TEXT_COLUMNS)
-            answer = cells.get("worse", "").strip()
-            yield _Row(place, int(number[1]) if number else None, texts, answer)
-            place = f"{path}, line {start + reader.line_num + 1}"
-    except csv.Error as error:
-        raise InputError(f"{place}: not valid CSV ({error})") from error
-
-
-def _header(path: str, lines: Sequence[str]) -> tuple[int, str, list[str]]:
-    """Its line, separator and names. A title or a `sep=` line may stand above it."""
-    for number, line in enumerate(lines, 1):
-        for separator in ",;\t|":
-            cells = line.casefold().replace('"', "").split(separator)
-            if not {"row", "a"} & set(map(str.strip, cells)) or len(line) > csv.field_size_limit():
-                continue
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            names = [(cell.casefold().split() or [""])[0] for cell in cells]
-            if names.count("worse") > 1:
-                raise InputError(f"{path}, line {number}: give each reader a sheet of their own")
-            if "worse" in names:
-                return number, separator, names
-    raise InputError(f'{path}: no line names the columns "row" and "worse"; save the sheet as CSV')
-
-
-def _words(text: str) -> Words:
-    """A spreadsheet may keep or drop the apostrophe that stops a formula."""
-    return tuple(re.findall(r"\S+", unicodedata.normalize("NFC", text).lstrip("'"), re.ASCII))
-
-
-def _could_be(cell: Words, text: Words, is_lossy: bool) -> bool:
-    """Whether a spreadsheet could have made this cell of the text."""
-    if " ".join(cell).split() == " ".join(text).split():
-        return True
-    if not any(map(str.isalpha, "".join(text))) and _NUMBER_OR_DATE.fullmatch("".join(cell)):
-        return True
-    return len(cell) == len(text) and all(
-        saved == word or _saved_forms(word, is_lossy).fullmatch(saved)
-        for saved, word in zip(cell, text, strict=True)
-    )
-
-
-@lru_cache(maxsize=2**16)
-def _saved_forms(word: str, is_lossy: bool) -> re.Pattern[str]:
-    """Only ASCII is sure to survive. A character that the code page lacks becomes `?` or a
-    look-alike. One that it has becomes one or two bytes, which a lossy reading has replaced."""
-
-    def form(run: str) -> str:
-        if run.isascii():
-            return re.escape(run)
-        if is_lossy:
-            return f".{{1,{2 * len(run)}}}"
-        return "".join(f"[{c}!-~]" if ord(c) <= 0xFFFF else rf"(?:{c}|\?\??)" for c in run)
-
-    return re.compile("".join(map(form, re.findall("[\0-\x7f]+|[^\0-\x7f]+", word))))

@@ -1,13 +1,12 @@
 """The files that trainers read: TRL's JSONL, and the CSV of COMET's ranking model."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ga_mt.formats.aces import COLUMNS, aces_lines
 from ga_mt.formats.layout import json_line
+from ga_mt.formats.sheets import csv_line
 
 KINDS = ("preferences", "completions", "ranking", "nbest", "pairs")
 RANKING_COLUMNS = ("src", "pos", "neg", "ref")
@@ -35,7 +34,4 @@ def lines(kind: str, rows: Iterable[Row]) -> Iterator[str]:
         yield from (f"{json_line(row)}\n" for row in rows)
         return
     for cells in chain([RANKING_COLUMNS], ([row[c] for c in RANKING_COLUMNS] for row in rows)):
-        # Unless every cell is quoted, a lone carriage return would end the row for a reader.
-        line = io.StringIO()
-        csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(cells)
-        yield line.getvalue()
+        yield csv_line(cells)

@@ -6,7 +6,7 @@ import pytest
 import sacrebleu
 
 import ga_mt
-from ga_mt.analysis.challenge_set import as_text
+from ga_mt.formats.sheets import as_text
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import ga_mt
-from ga_mt.analysis.challenge_set import as_text
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, aces_lines
+from ga_mt.formats.sheets import as_text
 
 # A source, a good translation and an incorrect one.
 PAIRS = [

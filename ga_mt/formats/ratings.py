@@ -1,0 +1,89 @@
+"""A user's ratings of systems: a filled-in blind sheet, or a table of segment, system and score."""
+
+import logging
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+
+from ga_mt.errors import InputError
+from ga_mt.formats.sheets import could_be, read_sheet, whole_number, words_of
+from ga_mt.segment import Segment
+
+_SEGMENT_COLUMNS = ("segment", "seg", "seg_id", "segment_id", "line")
+_ENDINGS = r"(\.[a-z]{1,5})*"
+"""A file's ending has no digits, so GPT-4.1 is not GPT-4."""
+
+
+def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dict[str, float]]:
+    """By a segment's index, the mean score of each rated system. Higher is better."""
+    rows, is_lossy = read_sheet(
+        str(path), "score", _SEGMENT_COLUMNS, ("segment", "system", "score")
+    )
+    by_number = {segment.index + 1: segment for segment in segments}
+    systems = dict.fromkeys(c.origin for s in segments for c in s.candidates if c.origin)
+    scores = defaultdict[int, dict[str, list[float]]](dict)
+    skipped = []
+    for place, cells in rows:
+        if not cells.get("score", "").strip():
+            continue
+        number = next((cells[name] for name in _SEGMENT_COLUMNS if name in cells), "")
+        if not (segment := by_number.get(whole_number(number) or 0)):
+            raise InputError(
+                f"{place}: the segment is {number!r}; write its line number in the source, "
+                f"from 1 to {len(segments)}"
+            )
+        score = _score(cells["score"], place)
+        if "system" in cells:
+            rated, what = _named(cells["system"].strip(), systems), repr(cells["system"])
+        else:
+            rated, what = _authors(cells, segment, is_lossy, place), "this translation"
+        if not rated:
+            skipped.append(f"{place}: the run has no system for {what}")
+        for system in rated:
+            scores[segment.index].setdefault(system, []).append(score)
+    if not scores:
+        known = f"its systems are {', '.join(systems)}" if systems else "no candidate has a name"
+        raise InputError(f"{skipped[0]}; {known}" if skipped else f"{path}: no score is filled in")
+    if skipped:
+        logging.getLogger("ga_mt").warning(
+            "%s; skipped %d such rating(s)", skipped[0], len(skipped)
+        )
+    return {at: {name: fmean(own) for name, own in scores[at].items()} for at in sorted(scores)}
+
+
+def _score(cell: str, place: str) -> float:
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".").strip("' \t%")
+    if not re.fullmatch(r"[-+]?(\d{1,15}\.?\d*|\.\d+)([eE][-+]?\d\d?)?", text):
+        raise InputError(f"{place}: the score is {cell!r}; write a number, or leave it blank")
+    return float(text)
+
+
+def _named(name: str, systems: Collection[str]) -> list[str]:
+    """A system may be named as its file, with or without the ending."""
+    if name in systems:
+        return [name]
+    pairs = {system: sorted([system, Path(name).name], key=len) for system in systems}
+    found = [s for s, (a, b) in pairs.items() if re.fullmatch(re.escape(a) + _ENDINGS, b, re.I)]
+    return found if len(found) == 1 else []
+
+
+def _authors(cells: Mapping[str, str], segment: Segment, is_lossy: bool, place: str) -> list[str]:
+    """The systems whose translation a row of the blind sheet shows."""
+    if "translation" not in cells:
+        raise InputError(f'{place}: a rating needs a column "system" or "translation"')
+    source, shown = words_of(cells.get("source", "")), words_of(cells["translation"])
+    if source and not could_be(source, words_of(segment.source), is_lossy):
+        raise InputError(
+            f"{place}: this is not the source of segment {segment.index + 1}; was it changed, or "
+            "is the sheet of another test set?"
+        )
+    texts = {c.origin: words_of(c.text) for c in reversed(segment.candidates) if c.origin}
+    found = {shown} & {*texts.values()} or {
+        t for t in texts.values() if could_be(shown, t, is_lossy)
+    }
+    if len(found) > 1:
+        raise InputError(f"{place}: this translation has lost letters; save the sheet as UTF-8")
+    return [system for system, text in texts.items() if text in found]
