@@ -10,7 +10,7 @@ from ga_mt.adversarial.errors import aces_label
 from ga_mt.adversarial.labels import OTHER
 from ga_mt.formats.aces import COLUMNS, aces_lines, score_columns
 from ga_mt.formats.output import is_stream
-from ga_mt.formats.sheets import as_text, csv_line
+from ga_mt.formats.sheets import sheet_lines
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
 
@@ -90,10 +90,10 @@ def _record(result: Result, place: dict[str, Any]) -> dict[str, Any]:
 
 def _sheet(successes: Sequence[Result], places: Sequence[dict[str, Any]]) -> Iterator[str]:
     """Neither the order of the rows nor that of A and B gives away which text is the attack's."""
-    yield "\ufeff"  # Or Excel takes the file for a legacy encoding.
-    yield csv_line(["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"])
+    rows: list[list[object]] = []
     for place, result in sorted(zip(places, successes, strict=True), key=lambda p: p[0]["row"]):
         good, bad = result.reranked, result.output
         pair = (bad, good) if place["incorrect"] == "A" else (good, bad)
-        cells = map(as_text, [result.source, result.references[0], *pair])
-        yield csv_line([place["row"], *cells, "", ""])
+        rows.append([place["row"], result.source, result.references[0], *pair, "", ""])
+    header = ["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"]
+    return sheet_lines([header, *rows])

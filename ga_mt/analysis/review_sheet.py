@@ -1,5 +1,6 @@
 """Find the pair that each answer of an attack's filled-in sheet is for."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from ga_mt.errors import InputError
 from ga_mt.formats.sheets import Words, could_be, read_sheet, whole_number, words_of
 
 _TEXT_COLUMNS = ("source", "reference", "a", "b")
+_NUMBER_OR_DATE = re.compile(r"(?=.*\d).{1,12}")
+"""A spreadsheet writes these in its own way: 1.5 may become `01. Mai`."""
 _ANSWERS = ("a", "b", "same")
 _OTHER_SIDE = {"a": "b", "b": "a", "same": "same"}
 
@@ -54,8 +57,14 @@ def read_answers(path: str, pairs: Sequence[Pair]) -> dict[int, str]:
     ]
 
     def fits(row: _Row, texts: Sequence[Words]) -> bool:
-        cells = zip(row.texts, texts, strict=True)
-        return all(not cell or could_be(cell, own, is_lossy) for cell, own in cells)
+        return all(
+            not cell
+            or could_be(cell, own, is_lossy)
+            or (
+                not any(map(str.isalpha, "".join(own))) and _NUMBER_OR_DATE.fullmatch("".join(cell))
+            )
+            for cell, own in zip(row.texts, texts, strict=True)
+        )
 
     by_number = {pair.row: pair for pair in pairs}
     by_texts = defaultdict[tuple[Words, ...], list[tuple[Pair, bool]]](list)

@@ -1,4 +1,4 @@
-"""Turn a finished run into training data, without a model."""
+"""Turn a finished run into training data or a sheet for rating, without a model."""
 
 import logging
 import math
@@ -14,6 +14,7 @@ from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, CONFIRMED_BY, read_aces
 from ga_mt.formats.edits import edits_in
 from ga_mt.formats.output import checksums_of, format_named
+from ga_mt.formats.ratings import SHEET_SEGMENTS, sheet_rows
 from ga_mt.formats.training_data import KINDS, RANKING_COLUMNS, Pair, Row
 from ga_mt.judging.nbest import KEPT, clearly_worse, entries_of
 from ga_mt.languages import LanguagePair
@@ -63,7 +64,7 @@ def export(
     prompt: str | None = None,
     messages: bool = False,
     margin: float = 1.0,
-    n: int = KEPT,
+    n: int | None = None,
     languages: str | None = None,
 ) -> Iterator[Row]:
     """Yield the rows that `ga-mt export` writes, one at a time.
@@ -71,18 +72,20 @@ def export(
     Args:
         run: What `translate` or `attack` returned, a run's folder, the output file beside it, or
             the `.tsv` file that `ga-mt review` wrote.
-        kind: "preferences", "completions", "ranking", "nbest" or, for an attack, "pairs".
+        kind: "preferences", "completions", "ranking", "nbest", "sheet" or an attack's "pairs".
         prompt: A template with {source}; by default the run's own, or a request to translate.
         messages: Give prompts and answers as lists of turns, to train a chat model.
         margin: Multiplies the gap that a pair needs. A larger one gives fewer and surer pairs.
-        n: The most texts of a segment in "nbest".
+        n: The most texts of a segment in "nbest", or the most segments in "sheet".
         languages: The pair of a reviewed set, such as "en-de", for its prompts.
     """
     if kind not in KINDS:
         raise InputError(f"kind {kind!r}: there are {', '.join(KINDS)}")
     if not (isinstance(margin, int | float) and 0 <= margin < math.inf):
         raise InputError("margin must be a number, 0 or more")
-    if not (isinstance(n, int) and 1 <= n <= KEPT):
+    if not (n is None or (isinstance(n, int) and n >= 1)):
+        raise InputError("n must be a whole number, 1 or more")
+    if kind != "sheet" and n and n > KEPT:
         raise InputError(f"n must be from 1 to {KEPT}, since a run keeps its {KEPT} best texts")
     if prompt is not None:
         load_settings(prompt=prompt)  # This checks its placeholders.
@@ -101,6 +104,8 @@ def export(
         return tried_pairs(results(), manifest)
     if manifest["command"] != "translate":
         raise InputError(f"a run of {manifest['command']} holds no translations to export")
+    if kind == "sheet":
+        return sheet_rows(results(), n or SHEET_SEGMENTS, manifest["settings"]["seed"])
     prompting = _Prompting(
         LanguagePair.parse(manifest["languages"]),
         prompt or manifest["settings"].get("prompt") or CHAT_PROMPT,
@@ -122,7 +127,7 @@ def export(
         return (prompting.row(r.source, context, completion=text) for r, text, context in usable)
     if kind == "nbest":
         return (
-            {"index": r.index, "source": r.source, "candidates": _entries(r, text)[:n]}
+            {"index": r.index, "source": r.source, "candidates": _entries(r, text)[: n or KEPT]}
             for r, text, _ in usable
         )
     weight = sum(map(abs, manifest["fitness"].values()))

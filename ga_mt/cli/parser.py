@@ -162,16 +162,16 @@ def report(parser: CommandParser) -> None:
 
 @_command("export", "RUN --as KIND")
 def export(parser: CommandParser) -> None:
-    """Write a finished run as training data, or as lists of its best texts."""
+    """Write a finished run as training data, lists of its best texts, or a sheet to rate."""
     parser.add("run", "RUN", "a run's folder or output, or a reviewed set", type=Path)
     parser.add("--as", "KIND", ", ".join(KINDS), dest="kind", required=True, choices=KINDS)
-    parser.add_output("JSONL; CSV for ranking, and ACES's TSV for an attack's pairs")
+    parser.add_output("JSONL; CSV for ranking, TSV for an attack's pairs, and either for a sheet")
     parser.add_overwrite()
     parser.add("--prompt", "TEXT", "a template with {source} (default: the run's, if any)")
     parser.add_switch("--messages", "as turns, to train a chat model", default=None)
     parser.add("--margin", "X", "multiplies the gap that a pair needs", type=float)
     parser.add("-l --languages", "en-de", "of a reviewed set")
-    parser.add("-n", "N", "most texts of a segment in nbest", type=int)
+    parser.add("-n", "N", "most texts of a segment in nbest, or segments in a sheet", type=int)
     parser.set_example("out.de.run --as preferences -o pairs.jsonl")
 
 

@@ -1,20 +1,47 @@
-"""A user's ratings of systems: a filled-in blind sheet, or a table of segment, system and score."""
+"""A user's ratings of systems: a blind sheet, or a table of segment, system and score."""
 
 import logging
+import random
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.formats.sheets import could_be, read_sheet, whole_number, words_of
-from ga_mt.segment import Segment
+from ga_mt.segment import Result, Segment
 
+_LOG = logging.getLogger("ga_mt")
+SHEET_SEGMENTS = 36
+SHEET_COLUMNS = ("segment", "source", "translation", "score (0 to 100, higher is better)")
 _SEGMENT_COLUMNS = ("segment", "seg", "seg_id", "segment_id", "line")
 _ENDINGS = r"(\.[a-z]{1,5})*"
 """A file's ending has no digits, so GPT-4.1 is not GPT-4."""
+
+
+def sheet_rows(results: Iterable[Result], count: int, seed: int) -> Iterator[dict[str, Any]]:
+    """Rows for one segment from each of `count` stretches of the test set."""
+    usable = [
+        (result.index + 1, result.source, sorted(texts.values()))
+        for result in results
+        if len(texts := {words_of(text): text for text in result.systems.values()}) > 1
+        and result.source.strip()
+    ]
+    if not usable:
+        raise InputError(
+            "a sheet needs systems whose translations differ, and this run's records have none; "
+            "translate again, with --candidates and a file for each system"
+        )
+    generator, count, rows = random.Random(seed), min(count, len(usable)), []
+    # In the order of their reversed bits, the first few stretches are evenly spread as well.
+    for at in sorted(range(count), key=lambda at: f"{at:b}"[::-1]):
+        stretch = usable[at * len(usable) // count : (at + 1) * len(usable) // count]
+        number, source, shown = generator.choice(stretch)
+        rows += [(number, source, text, "") for text in generator.sample(shown, len(shown))]
+    return (dict(zip(SHEET_COLUMNS, row, strict=True)) for row in rows)
 
 
 def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dict[str, float]]:
@@ -40,6 +67,8 @@ def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dic
             rated, what = _named(cells["system"].strip(), systems), repr(cells["system"])
         else:
             rated, what = _authors(cells, segment, is_lossy, place), "this translation"
+            if score > 100:
+                raise InputError(f"{place}: the score is {score:g}, and the scale ends at 100")
         if not rated:
             skipped.append(f"{place}: the run has no system for {what}")
         for system in rated:
@@ -48,9 +77,7 @@ def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dic
         known = f"its systems are {', '.join(systems)}" if systems else "no candidate has a name"
         raise InputError(f"{skipped[0]}; {known}" if skipped else f"{path}: no score is filled in")
     if skipped:
-        logging.getLogger("ga_mt").warning(
-            "%s; skipped %d such rating(s)", skipped[0], len(skipped)
-        )
+        _LOG.warning("%s; skipped %d such rating(s)", skipped[0], len(skipped))
     return {at: {name: fmean(own) for name, own in scores[at].items()} for at in sorted(scores)}
 
 
@@ -81,9 +108,7 @@ def _authors(cells: Mapping[str, str], segment: Segment, is_lossy: bool, place: 
             "is the sheet of another test set?"
         )
     texts = {c.origin: words_of(c.text) for c in reversed(segment.candidates) if c.origin}
-    found = {shown} & {*texts.values()} or {
-        t for t in texts.values() if could_be(shown, t, is_lossy)
-    }
-    if len(found) > 1:
+    found = {text for text in texts.values() if could_be(shown, text, is_lossy)}
+    if len(found := found & {shown} or found) > 1:
         raise InputError(f"{place}: this translation has lost letters; save the sheet as UTF-8")
     return [system for system, text in texts.items() if text in found]

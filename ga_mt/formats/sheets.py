@@ -7,28 +7,36 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 
 from ga_mt.errors import InputError
 from ga_mt.text.decoding import read_bytes
 
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
-_NUMBER_OR_DATE = re.compile(r"(?=.*\d).{1,12}")
-"""A spreadsheet writes these in its own way: 1.5 may become `01. Mai`."""
+_NOT_TEXT = re.compile(r"[\t\r\n]|\s*[-=+@－＝＋＠]|(?=.*\d)(.{1,25}|[\W\d]+)$|(?i:true|false)$")
+"""A formula, or what could be a number, a date or a truth value."""
 
 Words = tuple[str, ...]
 
 
-def csv_line(cells: Iterable[object]) -> str:
-    """Unless every cell is quoted, a lone carriage return would end the row for a reader."""
+def csv_line(cells: Iterable[object], *, tabs: bool = False) -> str:
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(cells)
+    if tabs:
+        csv.writer(line, csv.excel_tab).writerow(cells)
+    else:
+        # Unless every cell is quoted, a lone carriage return would end the row for a reader.
+        csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(cells)
     return line.getvalue()
 
 
+def sheet_lines(rows: Iterable[Iterable[object]], *, tabs: bool = False) -> Iterator[str]:
+    yield "\ufeff"  # Or Excel takes the file for a legacy encoding.
+    for row in rows:
+        yield csv_line((as_text(c) if isinstance(c, str) else c for c in row), tabs=tabs)
+
+
 def as_text(cell: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running a cell as a formula."""
-    could_run = cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r", "\n"))
-    return f"'{cell}" if could_run else cell
+    """A leading apostrophe stops a spreadsheet from reading a cell as anything but its text."""
+    return f"'{cell}" if _NOT_TEXT.match(cell) else cell
 
 
 def read_sheet(
@@ -51,19 +59,15 @@ def read_sheet(
     for _, separator, cells in _splits(lines):
         if 0 < len(unnamed) <= len(cells) and whole_number(cells[0]) is not None:
             return list(_rows(path, lines, 0, separator, unnamed)), "\ufffd" in text
-    raise InputError(
-        f'{path}: no line names the columns "{keys[0]}" and "{answer}"; save it as CSV'
-    )
+    raise InputError(f'{path}: no header names "{keys[0]}" and "{answer}"; save the sheet as CSV')
 
 
 def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
-    for at, line in enumerate(lines):
-        for separator in "\t;,|" if len(line) <= csv.field_size_limit() else "":
-            yield (
-                at,
-                separator,
-                next(csv.reader([line], delimiter=separator, skipinitialspace=True)),
-            )
+    """Spaces come last, since they also set a title's words apart."""
+    for separators, (at, line) in product(("\t;,|", " "), enumerate(lines)):
+        for separator in separators if len(line) <= csv.field_size_limit() else "":
+            reader = csv.reader([line], delimiter=separator, skipinitialspace=True)
+            yield at, separator, next(reader)
 
 
 def _rows(
@@ -73,6 +77,9 @@ def _rows(
     place = f"{path}, line {start + 1}"
     try:
         for found in reader:
+            beyond = found[len(names) - 1 : len(names) + 1]
+            if separator == "," and re.fullmatch(r"-?\d+,\d+", ",".join(beyond)):
+                raise csv.Error("a number with a decimal comma needs quotation marks")
             # Of two columns with one name, the first is the sheet's own.
             yield place, dict(reversed(list(zip(names, found, strict=False))))
             place = f"{path}, line {start + reader.line_num + 1}"
@@ -94,8 +101,6 @@ def words_of(text: str) -> Words:
 def could_be(cell: Words, text: Words, is_lossy: bool) -> bool:
     """Whether a spreadsheet could have made this cell of the text."""
     if " ".join(cell).split() == " ".join(text).split():
-        return True
-    if not any(map(str.isalpha, "".join(text))) and _NUMBER_OR_DATE.fullmatch("".join(cell)):
         return True
     return len(cell) == len(text) and all(
         saved == word or _saved_forms(word, is_lossy).fullmatch(saved)

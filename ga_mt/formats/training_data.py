@@ -8,7 +8,7 @@ from ga_mt.formats.aces import COLUMNS, aces_lines
 from ga_mt.formats.layout import json_line
 from ga_mt.formats.sheets import csv_line
 
-KINDS = ("preferences", "completions", "ranking", "nbest", "pairs")
+KINDS = ("preferences", "completions", "ranking", "nbest", "pairs", "sheet")
 RANKING_COLUMNS = ("src", "pos", "neg", "ref")
 
 Row = dict[str, Any]
