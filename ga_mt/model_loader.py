@@ -85,13 +85,17 @@ class ModelLoader:
         return ServedLlm(self.served(url, name), self.settings)
 
     def local_llm(self, name: str) -> "LocalLlm":
-        from ga_mt.models.loading import has_chat_template
         from ga_mt.sampling.llm import LocalLlm
+
+        return LocalLlm(self.chat(name, "the --llm"), self.settings)
+
+    def chat(self, name: str, role: str) -> "Translator":
+        from ga_mt.models.loading import has_chat_template
         from ga_mt.sampling.translator import Translator
 
         if not has_chat_template(name):
-            raise ModelError(f"model {name} is no chat model, so it cannot be the --llm")
-        return LocalLlm(Translator(name, self.languages, self.compute, "{source}"), self.settings)
+            raise ModelError(f"model {name} is no chat model, so it cannot be {role}")
+        return Translator(name, self.languages, self.compute, "{source}")
 
     def language_model(self, name: str) -> "LanguageModel":
         from ga_mt.information.surprisal import LanguageModel

@@ -60,6 +60,7 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answer = numbered
+        self.listing = error(404)
         self.bodies, self.headers = [], []
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -68,11 +69,17 @@ class MockServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.headers.append(self.headers)
+        self._send(*self.server.listing)
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
         self.server.headers.append(self.headers)
-        status, headers, text = self.server.answer(body)
+        self._send(*self.server.answer(body))
+
+    def _send(self, status, headers, text):
         if not status:
             return
         self.send_response(status)

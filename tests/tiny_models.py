@@ -196,11 +196,16 @@ def _byte_pairs():
     )
 
 
-def chat(folder):
+def chat(folder, words=()):
     tokenizer = _byte_pairs()
+    tokenizer.add_tokens(list(words))
     tokenizer.chat_template = "{% for m in messages %}{{ m.content }}<|end|>{% endfor %}Answer:"
     config = hf.LlamaConfig(vocab_size=len(tokenizer), bos_token_id=0, eos_token_id=0, **ENCODER)
     return _save_translator(folder, tokenizer, hf.LlamaForCausalLM, config)
+
+
+def chat_with_numbers(folder):
+    return chat(folder, [f" {number}" for number in range(101)])
 
 
 def gemma3(folder):

@@ -7,7 +7,7 @@ from ga_mt.errors import InputError
 from ga_mt.evolution.operators import CROSSOVERS, Operators
 from ga_mt.inference.stages import ModelSpec, llm_spec
 from ga_mt.metrics.registry import MetricSpec, check_names_differ, model_identity
-from ga_mt.settings import Settings
+from ga_mt.settings import Settings, plugin_texts
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -53,6 +53,8 @@ def llm_for(settings: Settings, operators: Operators) -> ModelSpec | None:
     if not (settings.generations and (settings.llm or operators.with_llm)):
         return None
     if not (operators.with_llm or operators.of_the_user):
+        if {"llm", "llm-qe"} & {*plugin_texts(vars(settings))}:
+            return None  # It names the judge's model.
         raise InputError("no operator calls --llm; add --crossover fusion or --mutations post-edit")
     if operators.with_llm and operators.is_multi_objective:
         raise InputError(f"{operators.with_llm[0]} improves one text, and cannot go with nsga2")

@@ -91,8 +91,8 @@ FAMILIES = {
     ),
     "logprob": Family("information:LogProbability", "translator", needs="source"),
     "typicality": Family("information:Typicality", "translator", needs="source"),
-    "llm": Family("llm_judge:LlmJudge", "served judge", needs="references"),
-    "llm-qe": Family("llm_judge:LlmJudge", "served judge", needs="source", options={"as_qe": True}),
+    "llm": Family("llm_judge:LlmJudge", "judge", needs="references"),
+    "llm-qe": Family("llm_judge:LlmJudge", "judge", needs="source", options={"as_qe": True}),
 }
 
 
@@ -108,6 +108,7 @@ class MetricSpec:
     replacements: Mapping[str, str] = field(default_factory=dict, compare=False)
     """`replace_model`, for the models that a COMET or MetricX checkpoint takes files from."""
     only_judges: bool = field(default=False, compare=False)
+    is_served: bool = False
 
     @property
     def is_plugin(self) -> bool:
@@ -125,10 +126,6 @@ class MetricSpec:
     @property
     def is_metricx(self) -> bool:
         return not self.is_plugin and FAMILIES[self.family].network == "metricx"
-
-    @property
-    def is_served(self) -> bool:
-        return not self.is_plugin and FAMILIES[self.family].network == "served judge"
 
     @property
     def known_needs(self) -> tuple[bool, bool]:
@@ -167,11 +164,13 @@ def _parse(
             raise InputError(f"metric {name}: {family} takes no model")
         return MetricSpec(name, family)
 
-    if network == "served judge":
-        model = model or (settings.server and settings.model) or ""
-        if not (model and (settings.llm_server or settings.server)):
-            raise InputError(f"metric {name}: write {family}:MODEL, and give its --llm-server")
-        return MetricSpec(name, family, model, model)
+    if network == "judge":
+        model = model or settings.llm or (settings.server and settings.model) or ""
+        if url := settings.llm_server or settings.server:
+            model = model or ModelLoader(languages, settings).served(url, "").only_model(family)
+            return MetricSpec(name, family, model, model, is_served=True)
+        if not model:
+            raise InputError(f"metric {name}: write {family}:MODEL, or give an --llm-server")
     if network == "translator" and settings.server and model in ("", settings.model):
         raise InputError(f"metric {name} needs a local model's probabilities; write {family}:MODEL")
     of_the_run = {
@@ -266,7 +265,10 @@ def network_of(spec: MetricSpec) -> tuple[str, str]:
     """Metrics with the same key run on one loaded network, and so must live in one process."""
     if spec.is_plugin:
         return spec.family, spec.identity
-    return FAMILIES[spec.family].network, spec.identity if spec.is_comet else spec.model
+    network = FAMILIES[spec.family].network
+    if network == "judge" and not spec.is_served:
+        network = "translator"  # One chat model may also sample, or be the --llm.
+    return network, spec.identity if spec.is_comet else spec.model
 
 
 @cache

@@ -1,6 +1,7 @@
 """A server's replies: how they are read, and the file in which they are kept."""
 
 import json
+import math
 import re
 import threading
 from collections import defaultdict
@@ -15,6 +16,9 @@ from ga_mt.redaction import without_keys
 # Servers have a few words for a reply that ended by itself, and many for one that did not.
 _ENDED = re.compile(r"stop|eos|end|complete|$", re.IGNORECASE).match
 
+Token = tuple[str, dict[str, float]]
+"""A token that was written, and the probabilities of the likeliest ones in its place."""
+
 
 class Reply(NamedTuple):
     text: str
@@ -22,6 +26,8 @@ class Reply(NamedTuple):
     """Whether it was cut off, filtered or refused."""
     reason: str = ""
     """The server's word for which of these it was."""
+    tokens: Sequence[Token] = ()
+    """If log-probabilities were asked for and given. They are not kept."""
 
 
 def read_replies(answer: str) -> list[Reply]:
@@ -29,18 +35,27 @@ def read_replies(answer: str) -> list[Reply]:
     events = [line[5:].strip() for line in answer.split("\n") if line.startswith("data:")]
     texts: dict[int, str] = defaultdict(str)
     reasons: dict[int, str] = {}
+    tokens: dict[int, list[Token]] = defaultdict(list)
     for event in [e for e in events if e != "[DONE]"] if events else [answer]:
         for at, choice in enumerate(json.loads(event, strict=False)["choices"]):
             index = choice.get("index", at) if events else at
             message = choice.get("message") or choice.get("delta") or {}
             texts[index] += message.get("content") or ""
+            with suppress(LookupError, TypeError):  # The text will do without them.
+                tokens[index] += [*map(_read_token, choice["logprobs"]["content"])]
             if reason := "refusal" if message.get("refusal") else choice.get("finish_reason"):
                 reasons.setdefault(index, _cleaned(reason))
     if not texts:
         raise ValueError("no choices")
     unsaid = "broken stream" if events and "[DONE]" not in events else ""
-    ends = ((_cleaned(texts[index]), reasons.get(index, unsaid)) for index in sorted(texts))
-    return [Reply(text, False) if _ENDED(end) else Reply(text, True, end) for text, end in ends]
+    ends = {index: reasons.get(index, unsaid) for index in sorted(texts)}
+    cuts = {index: "" if _ENDED(end) else end for index, end in ends.items()}
+    return [Reply(_cleaned(texts[at]), bool(cut), cut, tokens[at]) for at, cut in cuts.items()]
+
+
+def _read_token(place: Mapping[str, Any]) -> Token:
+    logs = {str(t["token"]): t["logprob"] for t in [place, *place["top_logprobs"]]}
+    return str(place["token"]), {text: math.exp(min(log, 0)) for text, log in logs.items()}
 
 
 def _cleaned(text: str) -> str:
@@ -65,7 +80,7 @@ class ReplyLog:
 
     def add(self, key: str, replies: Sequence[Reply]) -> None:
         self._replies[key] += replies
-        self.write({"key": key, "replies": replies})
+        self.write({"key": key, "replies": [reply[:3] for reply in replies]})
 
     def write(self, record: Mapping[str, Any]) -> None:
         if self._path:

@@ -35,7 +35,7 @@ _CONNECT_SECONDS = 10
 _HARMLESS = "Answer with the word OK."
 _OTHER_NAMES = {"max_tokens": "max_completion_tokens"}
 _NEVER_DROPPED = ("messages", *_OTHER_NAMES.values())
-_SUSPECTS = (("n",), ("top_k", "min_p", "repetition_penalty"))
+_SUSPECTS = (("n",), ("logprobs", "top_logprobs"), ("top_k", "min_p", "repetition_penalty"))
 """The fields to do without, in turn, if a server does not say which one it refuses."""
 
 Body = Mapping[str, Any]
@@ -93,6 +93,22 @@ class ServedModel:
         self._headers: dict[str, Any] = dict.fromkeys(self._client.default_headers, openai.Omit())
         self._headers |= dict.fromkeys(("Accept", "Content-Type"), "application/json")
         self._headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.Omit()
+
+    def only_model(self, metric: str) -> str:
+        """The name of the one model that the server lists."""
+        advice = f"name the judge's model, as in {metric}:MODEL"
+        try:
+            listing = self._client.models.with_raw_response.list(extra_headers=self._headers)
+            names = [str(model["id"]) for model in listing.http_response.json()["data"]]
+        except openai.APIError as error:
+            cause = self._explain(error).args[0]
+            raise ServerError(f"{cause}. To do without its list of models, {advice}") from None
+        except (ValueError, LookupError, TypeError):
+            names = []
+        if len(names) != 1:
+            listed = self._quote(", ".join(names)) if names else "no models"
+            raise InputError(f"server {self._url} lists {listed}; {advice}")
+        return names[0]
 
     def key_of(self, *request: object) -> str:
         whole = [self._url, self.name, self._settings.extra_body, *request]
@@ -153,7 +169,9 @@ class ServedModel:
                 break
             except _Fault as fault:
                 doubted = [name for name, field in fields.items() if field not in self._accepted]
-                if fault.status not in (400, 422) or not (blamed := _blamed(fault, doubted)):
+                # OpenAI answers 403 if a model's log-probabilities are not to be had.
+                statuses = (400, 403, 422) if "logprobs" in fault.complaint else (400, 422)
+                if fault.status not in statuses or not (blamed := _blamed(fault, doubted)):
                     raise
                 tried |= {name: _OTHER_NAMES.get(name) for name in blamed}
         with self._lock:

@@ -1,5 +1,6 @@
 """A model's state while it decodes: one row for each prefix, and that row's keys and values."""
 
+import copy
 import inspect
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -44,6 +45,7 @@ class Stepper:
         self._is_chat = not network.config.is_encoder_decoder
         # transformers 5 has renamed it, in a network's arguments and in its output.
         self._cache_name = "cache" if _takes(network, "cache") else "past_key_values"
+        self._last_only = {"logits_to_keep": 1} if _takes(network, "logits_to_keep") else {}
 
     def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         """Begin a row for each prompt, after the others. Return their log-probabilities."""
@@ -81,7 +83,7 @@ class Stepper:
         return self._log_probs(output)
 
     def _using(self, cache: Any) -> dict[str, Any]:
-        return {self._cache_name: cache, "use_cache": True}
+        return {self._cache_name: cache, "use_cache": True, **self._last_only}
 
     def _log_probs(self, output: Any) -> Tensor:
         logits: Tensor = output.logits[:, -1].float().contiguous()
@@ -89,6 +91,22 @@ class Stepper:
         # One logit that is NaN or has overflowed makes its whole row NaN.
         self._compute.require_finite(log_probs[:, 0].exp(), "the translation model")
         return log_probs
+
+
+class PrefixStepper(Stepper):
+    """For a chat model whose prompts begin with `start`, which it reads only once."""
+
+    _after_start: Any = None
+
+    def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
+        [prompt], shared = prompts, len(self._start)
+        if not shared or prompt[:shared] != self._start:
+            return super().add(prompts)
+        if self._after_start is None:
+            super().add([self._start])
+            self._after_start = self._cache
+        self._cache = copy.deepcopy(self._after_start)
+        return self._forward(torch.tensor([prompt[shared:]], device=self._compute.device))
 
 
 class BatchStepper(Stepper):
@@ -128,7 +146,6 @@ class BatchStepper(Stepper):
                 attention_mask=mask,
                 position_ids=(mask.cumsum(1) - 1).clamp(min=0),
                 **self._using(DynamicCache()),
-                **({"logits_to_keep": 1} if _takes(self._network, "logits_to_keep") else {}),
             )
             self._own.add_rows(output[self._cache_name], mask)
             return self._log_probs(output)

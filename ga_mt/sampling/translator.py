@@ -58,12 +58,12 @@ class Translator:
         self._languages = languages
         self._network = self.model.network
         self._tokenizer = self.model.tokenizer
-        self._prompt = build_prompt(self.model, languages, prompt, system)
+        self.prompt = build_prompt(self.model, languages, prompt, system)
         defaults = self._network.generation_config
         self._start = [] if self._is_chat else [defaults.decoder_start_token_id]
-        self._start += self._prompt.forced
-        ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self._prompt.end}
-        ends |= self._prompt.line_ends
+        self._start += self.prompt.forced
+        ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self.prompt.end}
+        ends |= self.prompt.line_ends
         # Special tokens vanish from decoded text, and would take part of a word with them.
         banned = {*special_tokens(self._tokenizer).values(), *(defaults.suppress_tokens or ())}
         size = self._network.get_output_embeddings().out_features
@@ -130,7 +130,7 @@ class Translator:
     ) -> list[tuple[list[TextLogprob], int]]:
         """The log-probability and length of true ancestral samples: a source is not split, and no
         token is banned. Also how many of them were cut before they ended."""
-        prompts = [self._prompt.encode(source)[: self.model.token_limit - 1] for source in sources]
+        prompts = [self.prompt.encode(source)[: self.model.token_limit - 1] for source in sources]
         sentences = [
             Sentence(prompt, self._limit(prompt, len(prompt)), source.seed)
             for prompt, source in zip(prompts, sources, strict=True)
@@ -144,7 +144,7 @@ class Translator:
 
     def reply(self, request: str, most_tokens: int | None) -> tuple[str, bool]:
         """The greedy answer to a request, and whether it was cut."""
-        prompt = self._prompt.encode(Source(request))
+        prompt = self.prompt.encode(Source(request))
         limit = min(self.model.token_limit - len(prompt), most_tokens or len(prompt))
         if limit < 1:
             return "", True
@@ -156,9 +156,9 @@ class Translator:
         """Build the prompt, with as much of the context as leaves room for a translation."""
         terms = tuple(term for term in source.terms if term.source in source.text)
         source = replace(source, terms=terms if self._is_chat else ())
-        bare = prompt = self._prompt.encode(replace(source, context=()))
+        bare = prompt = self.prompt.encode(replace(source, context=()))
         for oldest in range(len(source.context)):
-            longer = self._prompt.encode(replace(source, context=source.context[oldest:]))
+            longer = self.prompt.encode(replace(source, context=source.context[oldest:]))
             if self._limit(longer, len(bare)) == self._limit(bare, len(bare)):
                 prompt = longer
                 break
@@ -229,7 +229,7 @@ class Translator:
         """Measured, since each architecture's configuration describes its cache in other words."""
         stepper = BatchStepper(self._network, self._start, self._compute)
         with torch.inference_mode():
-            stepper.add([[self._prompt.end]])
+            stepper.add([[self.prompt.end]])
             return stepper.token_bytes
 
     def _read(self, sentence: Sentence, decoded: Decoded, used: Sequence[Strategy]) -> Sampled:
@@ -245,7 +245,7 @@ class Translator:
 
     def _candidate(self, hypothesis: Hypothesis, origin: str) -> Candidate:
         # A token that ends a line may hold the full stop too.
-        is_text = hypothesis.is_cut or hypothesis.tokens[-1] in self._prompt.line_ends
+        is_text = hypothesis.is_cut or hypothesis.tokens[-1] in self.prompt.line_ends
         tokens = hypothesis.tokens if is_text else hypothesis.tokens[:-1]
         text = " ".join(self._text(tokens).strip().splitlines())
         return Candidate(text, origin, hypothesis.logprob)
@@ -255,13 +255,13 @@ class Translator:
         return str(self._tokenizer.decode(tokens, **options))
 
     def _target_ids(self, text: str) -> list[int]:
-        if self._prompt.continuation:
-            return [*self._prompt.continuation(text), self._prompt.end]
+        if self.prompt.continuation:
+            return [*self.prompt.continuation(text), self.prompt.end]
         ids = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False)
-        return [*ids["input_ids"], self._prompt.end]
+        return [*ids["input_ids"], self.prompt.end]
 
     def fits(self, source: str, text: str) -> bool:
-        prompt, target = len(self._prompt.encode(Source(source))), len(self._target_ids(text))
+        prompt, target = len(self.prompt.encode(Source(source))), len(self._target_ids(text))
         needed = prompt + target if self._is_chat else max(prompt, len(self._start) + target)
         return needed <= self.model.token_limit
 
@@ -271,7 +271,7 @@ class Translator:
         limit, pad = self.model.token_limit, self._compute.pad
         # A chat model's prompt must leave room for one token of the translation.
         room = limit - 1 if self._is_chat else limit
-        prompts = [self._prompt.encode(Source(source))[:room] for source, _ in asked]
+        prompts = [self.prompt.encode(Source(source))[:room] for source, _ in asked]
         leads = prompts if self._is_chat else [self._start] * len(prompts)
         owners = [at for at, (_, texts) in enumerate(asked) for _ in texts]
         rows = [
@@ -281,11 +281,11 @@ class Translator:
         ]
 
         def run(batch: list[int]) -> list[TextLogprob]:
-            ids, mask = pad([rows[at] for at in batch], self._prompt.end)
+            ids, mask = pad([rows[at] for at in batch], self.prompt.end)
             inputs: dict[str, Any] = {"input_ids": ids[:, :-1]}
             if not self._is_chat:
                 distinct, own = ids.new_tensor([owners[at] for at in batch]).unique(True, True)
-                sources, seen = pad([prompts[at] for at in distinct.tolist()], self._prompt.end)
+                sources, seen = pad([prompts[at] for at in distinct.tolist()], self.prompt.end)
                 encoded = self._network.get_encoder()(input_ids=sources, attention_mask=seen)
                 inputs = {
                     "decoder_input_ids": ids[:, :-1],

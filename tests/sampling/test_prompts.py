@@ -44,7 +44,7 @@ def load(folder, **settings):
 
 
 def asked(model, source):
-    ids = model._prompt.encode(source)
+    ids = model.prompt.encode(source)
     return model.model.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
 
@@ -104,7 +104,7 @@ def test_a_special_tokens_name_in_a_text_is_spelled_out(tiny, kind):
     tokenizer = model.model.tokenizer
     special = {*tokenizer.all_special_ids} - {tokenizer.unk_token_id}
     text = f"The {' '.join(tokenizer.all_special_tokens[:5])} train"
-    plain, odd = (model._prompt.encode(Source(own)) for own in ("The train", text))
+    plain, odd = (model.prompt.encode(Source(own)) for own in ("The train", text))
     assert [at for at in odd if at in special] == [at for at in plain if at in special]
     if kind in ("chat", "gemma3", "gpt2"):  # Only these can spell every character.
         assert text in tokenizer.decode(odd)

@@ -117,7 +117,7 @@ def test_a_beam_equals_generate_without_a_cache(request, family, prompt, expecte
     folder = request.getfixturevalue(family)
     model = translator(folder, prompt=prompt)
     network, ids = model.model.network, torch.tensor([ids_of(folder, expected)])
-    assert model._prompt.encode(Source(SOURCE)) == ids[0].tolist()
+    assert model.prompt.encode(Source(SOURCE)) == ids[0].tolist()
 
     def never_end(module, inputs, logits):
         logits[..., [*model._special.ends, *model._special.banned]] = -99
@@ -139,9 +139,9 @@ def test_a_beam_equals_generate_without_a_cache(request, family, prompt, expecte
 )
 def test_translate_gemma_gets_a_listed_code_and_only_the_source(translate_gemma, target, code):
     model = translator(translate_gemma, f"en-{target}")
-    ids = model._prompt.encode(Source(SOURCE, context=("An earlier line.",)))
+    ids = model.prompt.encode(Source(SOURCE, context=("An earlier line.",)))
     assert model.model.tokenizer.decode(ids).endswith(f"({code}): {SOURCE}<end_of_turn>")
-    assert model._prompt.end == SPECIAL.index("<end_of_turn>")
+    assert model.prompt.end == SPECIAL.index("<end_of_turn>")
 
 
 def test_translate_gemma_refuses_an_unlisted_language_and_a_prompt(translate_gemma):
