@@ -7,8 +7,7 @@ from tabulate import tabulate
 
 from ga_mt.adversarial.errors import ERROR_KINDS
 from ga_mt.adversarial.labels import KINDS, OTHER
-from ga_mt.analysis.summary import summarise_evolution
-from ga_mt.analysis.verdict import held_out_curve, mean_curve
+from ga_mt.analysis.totals import Totals
 from ga_mt.analysis.weakness_profile import blindness_lines, profile_table, weakness_profile
 from ga_mt.runner.manifest import run_signature
 from ga_mt.runner.run_folder import RunFolder
@@ -16,7 +15,7 @@ from ga_mt.runner.run_folder import RunFolder
 
 def finish_attack(folder: RunFolder) -> dict[str, Any]:
     folder.rewrite(folder.records())
-    manifest = folder.manifest()
+    manifest, totals = folder.manifest(), Totals(folder.results())
     settings = manifest["settings"]
     roles = iter(manifest["roles"])
     target, held_out = next(roles), next(roles) if settings["held_out"] else None
@@ -31,7 +30,7 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
         "held_out_metric": held_out,
         "judge": judge,
         "segments": folder.record_count,
-        "failed": sum(bool(result.failed) for result in folder.results()),
+        "failed": totals.counts["failed"],
         "attacked": len(attacks),
         "successes": len(successes),
         "confirmed": sum(bool(attack["confirmed"]) for attack in successes),
@@ -47,17 +46,17 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     covered = sum(error["is_covered"] for error in errors)
     summary |= {"pairs": pairs, "covered": covered, "unpenalised": len(errors) - covered}
     if pairs == "free":
-        curve = held_out_curve(folder.results(), str(held_out))
+        curve = totals.curves[str(held_out)].points()
         summary["verdict"] = {
             "lines": _verdict(summary, settings),
-            "fitness_curve": mean_curve(r.fitness_by_generation for r in folder.results()),
+            "fitness_curve": totals.fitness_curve.points(),
             "metrics": {held_out: {"curve": curve, "parts_at": None}},
         }
     else:
         summary["with_errors"] = sum(bool(a["profile"].get(target)) for a in attacks)
         summary["profile"] = profile = weakness_profile(folder.results())
         summary["verdict"] = {"lines": _verdict_on_errors(summary) + blindness_lines(profile)}
-    summary |= summarise_evolution(folder)
+    summary |= totals.evolution()
     folder.write_summary(summary)
     return summary
 

@@ -59,3 +59,20 @@ def paired_gain(before: Scores, after: Scores, score: Callable[[Scores], float])
     return paired_bootstrap(
         np.hstack([before, after]), lambda totals: score(totals[width:]) - score(totals[:width])
     )
+
+
+def is_testable(test: Mapping[str, Any]) -> bool:
+    return bool(test["segments"] >= FEWEST_FOR_SIGNIFICANCE)
+
+
+def direction(test: Mapping[str, Any]) -> int:
+    """1 for a gain and -1 for a loss, if its interval excludes zero; and otherwise 0."""
+    low, high = test["interval"]
+    return int(low > 0) - int(high < 0) if is_testable(test) else 0
+
+
+def comparison(name: str, test: Mapping[str, Any], baseline: str = "reranking") -> str:
+    low, high = test["interval"]
+    found = f"95% interval {low:+.3g} to {high:+.3g}, p = {test['p']:.3f}"
+    doubt = found if is_testable(test) else "too few segments to test it"
+    return f"{name}: {test['gain']:+.3g} over {baseline} ({doubt})."

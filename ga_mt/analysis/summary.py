@@ -3,14 +3,16 @@
 import statistics
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ga_mt.analysis.closeness import gaps
+from ga_mt.analysis.ranking import rank_systems
 from ga_mt.analysis.significance import paired_gain
-from ga_mt.analysis.verdict import give_verdict, mean_curve
+from ga_mt.analysis.totals import SIDES, VERSIONS, Totals
+from ga_mt.analysis.verdict import give_verdict
 from ga_mt.information.language_check import warn_of_unknown_languages
 from ga_mt.information.profile import Profile
 from ga_mt.information.uniformity import MEASURES, difference, global_variance
@@ -20,109 +22,75 @@ from ga_mt.runner.manifest import Manifest, run_signature
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Record, Result
 
-VERSIONS = ("first", "reranked", "output")
-POPULATION_FIGURES = ("best", "mean", "diversity")
-_SIDES = ("source", "output")
-
 
 def finish_translation(folder: RunFolder) -> dict[str, Any]:
     """Put the records in order, fill in what needs all of them, and write the summary."""
-    manifest = folder.manifest()
-    means = _mean_surprisals(folder.results())
+    manifest, totals = folder.manifest(), Totals(folder.results())
+    languages = LanguagePair.parse(manifest["languages"])
+    means = {side: totals.bits[side] / words for side, words in totals.words.items() if words}
     folder.rewrite(_with_global_variance(result, means) for result in folder.results())
-    scores, tests, best = _by_references(folder, LanguagePair.parse(manifest["languages"]))
-    verdict = give_verdict(folder, tests, best)
+    corpus = {
+        name: {s: load_string_metric(name, languages).corpus_score(own) for s, own in by.items()}
+        for name, by in totals.system_counts.items()
+    }
+    ranking = rank_systems(manifest, totals, corpus)
+    rivals = {
+        name: ranking.get("best") or max(by, key=by.__getitem__) for name, by in corpus.items()
+    }
+    referenced = folder.results() if totals.counts["with_references"] else ()
+    scores, tests, best = _by_references(referenced, languages, rivals)
+    verdict = give_verdict(manifest, totals, ranking, tests, best)
+    fitness = np.mean(totals.fitness, axis=0).tolist() if totals.fitness else []
     summary = {
         "signature": run_signature(manifest),
-        **_totals(folder.results()),
-        "held_out": _held_out(folder.results(), manifest, verdict["metrics"]),
+        **totals.counts,
+        "fitness": dict(zip(VERSIONS[1:], fitness, strict=False)),
+        "held_out": _held_out(totals, manifest, verdict["metrics"]),
         "references": scores,
         "best_system": best,
+        "ranking": ranking,
         "trust_shares": manifest.get("first_pass", {}).get("shares", {}),
         "verdict": verdict,
-        "uniformity": _uniformity(folder.results()),
+        "uniformity": _uniformity(folder.results()) if means else {},
         "mean_surprisal": means,
         "unknown_languages": _unknown_languages(folder.results(), manifest) if means else [],
         "dictionary_coverage": manifest.get("dictionary_coverage"),
-        "glossary": Counter(term["status"] for row in folder.results() for term in row.glossary),
-        "fixed_words": Counter(fix["cause"] for row in folder.results() for fix in row.fixed_words),
-        **summarise_evolution(folder),
+        "glossary": totals.glossary,
+        "fixed_words": totals.fixed_words,
+        **totals.evolution(),
     }
     folder.write_summary(summary)
     return summary
 
 
-def summarise_evolution(folder: RunFolder) -> dict[str, Any]:
-    """Count the edits that each operator made, and average the segments' generations."""
-    operators = (edit.get("operator") for result in folder.results() for edit in result.edits)
-    means = mean_curve(
-        [[generation[name] for name in POPULATION_FIGURES] for generation in result.generations]
-        for result in folder.results()
-    )
-    return {
-        "edits_by_operator": dict(Counter(filter(None, operators)).most_common()),
-        "generations": [dict(zip(POPULATION_FIGURES, row, strict=True)) for row in means],
-    }
-
-
-def _counts(result: Result) -> dict[str, int]:
-    return {
-        "segments": 1,
-        "changed": int(result.output != result.reranked),
-        "repaired": int(result.repaired),
-        "vetoed": int(bool(result.vetoed)),
-        "failed": int(bool(result.failed)),
-        "warned": int(bool(result.warnings)),
-        "evaluations": result.evaluations,
-        "neural_evaluations": result.neural_evaluations,
-    }
-
-
-def _totals(results: Iterable[Result]) -> dict[str, Any]:
-    # A run with no segments still has every count.
-    counts, fitness = Counter(dict.fromkeys(_counts(Result(0, "", "")), 0)), []
-    for result in results:
-        counts.update(_counts(result))
-        if result.fitness is not None:
-            fitness.append((result.reranked_fitness or 0.0, result.fitness))
-    means = np.mean(fitness, axis=0).tolist() if fitness else []
-    return {**counts, "fitness": dict(zip(VERSIONS[1:], means, strict=False))}
-
-
-def _held_out(
-    results: Iterable[Result], manifest: Manifest, verdicts: dict[str, Any]
-) -> dict[str, Any]:
-    totals = {name: np.zeros(len(VERSIONS)) for name in verdicts}
-    kinds = set()
-    for result in results:
-        for name, scores in result.held_out.items():
-            totals[name] += [scores[version] for version in VERSIONS]
-            kinds.add("references" if result.references else "pseudo-references")
-    against = " or ".join(sorted(kinds, reverse=True))
+def _held_out(totals: Totals, manifest: Manifest, verdicts: dict[str, Any]) -> dict[str, Any]:
     return {
         name: {
-            **dict(zip(VERSIONS, (totals[name] / verdict["segments"]).tolist(), strict=True)),
+            **dict(zip(VERSIONS, np.mean(totals.held_out[name], axis=0).tolist(), strict=False)),
             **verdict["against_reranked"],
-            "against": against if manifest["metrics"][name]["needs_references"] else "no reference",
+            "against": " or ".join(sorted(totals.against[name], reverse=True))
+            if manifest["metrics"][name]["needs_references"]
+            else "no reference",
         }
         for name, verdict in verdicts.items()
     }
 
 
-def _by_references(folder: RunFolder, languages: LanguagePair) -> tuple[dict[str, Any], ...]:
+def _by_references(
+    results: Iterable[Result], languages: LanguagePair, rivals: Mapping[str, str]
+) -> tuple[dict[str, Any], ...]:
     """For corpus BLEU and chrF, return each version's score, the output's bootstrap against
-    reranking, and its bootstrap against the best input system."""
+    reranking, and its bootstrap against that metric's rival among the input systems."""
     # The bootstrap resamples segments, so it needs the counts of each, but only for one system.
-    rivals = _best_systems(folder.results(), languages)
     counted: dict[str, array[float]] = defaultdict(lambda: array("d"))
     sizes = Counter[int]()
-    for result in filter(lambda result: result.references, folder.results()):
+    for result in filter(lambda result: result.references, results):
         sizes[len(result.references)] += 1
         texts = [getattr(result, version) for version in VERSIONS]
         for name in ("bleu", "chrf"):
             counts = load_string_metric(name, languages).statistics(texts, result.references)
-            by_system = result.system_counts.get(name)
-            rival = by_system[rivals[name]] if by_system else np.full_like(counts[0], np.nan)
+            by_system = result.system_counts.get(name, {})
+            rival = by_system.get(rivals.get(name, ""), np.full_like(counts[0], np.nan))
             counted[name].extend([*counts.ravel(), *rival])
     scores, tests, best = {}, {}, {}
     for name, values in counted.items():
@@ -134,50 +102,25 @@ def _by_references(folder: RunFolder, languages: LanguagePair) -> tuple[dict[str
             "signature": metric.corpus_signature(min(sizes) if len(sizes) == 1 else "var"),
         }
         tests[name] = paired_gain(rows[:, 1], rows[:, 2], metric.corpus_score)
-        if name in rivals:
-            rows = rows[~np.isnan(rows[:, -1, 0])]
+        if len(rows := rows[~np.isnan(rows[:, -1, 0])]):
             score = metric.corpus_score(rows[:, -1].sum(axis=0))
             test = paired_gain(rows[:, -1], rows[:, 2], metric.corpus_score)
             best[name] = {"system": rivals[name], "score": score, **test}
     return scores, tests, best
 
 
-def _best_systems(results: Iterable[Result], languages: LanguagePair) -> dict[str, str]:
-    """Map each metric to the input system with the highest corpus score."""
-    totals: dict[str, dict[str, Any]] = defaultdict(dict)
-    for result in results:
-        for name, by_system in result.system_counts.items():
-            for system, counts in by_system.items():
-                totals[name][system] = np.add(totals[name].get(system, 0.0), counts)
-    best = {}
-    for name, own in totals.items():
-        scores = list(map(load_string_metric(name, languages).corpus_score, own.values()))
-        best[name] = list(own)[int(np.argmax(scores))]
-    return best
-
-
-def _mean_surprisals(results: Iterable[Result]) -> dict[str, float]:
-    """Return the whole run's bits per word, for each side that has any."""
-    bits, words = dict.fromkeys(_SIDES, 0.0), dict.fromkeys(_SIDES, 0)
-    for result in filter(lambda result: result.uniformity, results):
-        for side in _SIDES:
-            bits[side] += sum(result.uniformity[side]["bits"])
-            words[side] += len(result.uniformity[side]["bits"])
-    return {side: bits[side] / words[side] for side in _SIDES if words[side]}
-
-
 def _with_global_variance(result: Result, means: dict[str, float]) -> Record:
     """GV is taken around the whole run's mean, which no segment knew while it ran."""
     if sides := result.uniformity:
-        for side in _SIDES:
+        for side in SIDES:
             sides[side]["measures"]["gv"] = global_variance(sides[side]["bits"], means.get(side))
-        sides["difference"] = difference(*(sides[side]["measures"] for side in _SIDES))
+        sides["difference"] = difference(*(sides[side]["measures"] for side in SIDES))
     return result.record()
 
 
 def _unknown_languages(results: Iterable[Result], manifest: Manifest) -> list[str]:
     lines = (
-        [Profile(sides[side]["words"], sides[side]["bits"]) for side in _SIDES]
+        [Profile(sides[side]["words"], sides[side]["bits"]) for side in SIDES]
         for result in results
         if (sides := result.uniformity)
     )
@@ -191,7 +134,7 @@ def _uniformity(results: Iterable[Result]) -> dict[str, Any]:
     pairs: dict[str, list[tuple[float, float]]] = {name: [] for name in MEASURES}
     for result in filter(lambda result: result.uniformity, results):
         for name in MEASURES:
-            source, output = (result.uniformity[side]["measures"][name] for side in _SIDES)
+            source, output = (result.uniformity[side]["measures"][name] for side in SIDES)
             if source is not None and output is not None:
                 pairs[name].append((source, output))
     return {name: _compare(*zip(*found, strict=True)) for name, found in pairs.items() if found}

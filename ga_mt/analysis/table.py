@@ -1,11 +1,11 @@
 """What a run prints at its end."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tabulate import tabulate
 
-from ga_mt.analysis.summary import VERSIONS
+from ga_mt.analysis.totals import VERSIONS
 from ga_mt.segment import Result
 
 
@@ -20,24 +20,56 @@ def _table(headers: list[str], rows: list[list[str]]) -> str:
     return tabulate(rows, headers, colalign=alignment, disable_numparse=True)
 
 
+def _estimate(found: dict[str, Any]) -> str:
+    ends = " to ".join(f"{end:.3g}" for end in found.get("interval", ()))
+    return f"{found['score']:.3g}" + (f" ({ends})" if ends else "")
+
+
+def ranking_rows(summary: dict[str, Any]) -> list[list[str]]:
+    """The headings, the systems, and the output where something has scored it."""
+    if not (ranking := summary.get("ranking")):
+        return []
+    judge, rows = ranking["judge"], list(ranking["systems"].items())
+    output = {name: scores["output"] for name, scores in summary["references"].items()}
+    if judged := ranking["judged"]:
+        output["judge"] = judged["output"]
+    rows += [("(the output)", output)] if output else []
+    columns: list[tuple[str, str, Callable[[Any], str]]] = [
+        ("standing", "standing", _estimate),
+        *([("trusted", ranking["trust"], _estimate)] if judge.get("tells_apart") else []),
+        ("judge", f"judge: {judge.get('name')}", _estimate),
+        ("votes", "votes", "{:.0%}".format),
+        ("share", "of the output", "{:.0%}".format),
+        *((name, name, "{:.2f}".format) for name in summary["references"]),
+    ]
+    columns = [column for column in columns if any(column[0] in row for _, row in rows)]
+    return [
+        ["system", *(heading for _, heading, _ in columns)],
+        *(
+            [n, *(show(row[key]) if key in row else "" for key, _, show in columns)]
+            for n, row in rows
+        ),
+    ]
+
+
 def closing_table(summary: dict[str, Any]) -> str:
-    def row(label: str, scores: dict[str, Any], best: str = "", tally: str = "") -> list[str]:
-        return [label, *(_number(scores.get(version)) for version in VERSIONS), best, tally]
+    def row(label: str, scores: dict[str, Any], tally: str = "") -> list[str]:
+        return [label, *(_number(scores.get(version)) for version in VERSIONS), tally]
 
     rows = [row("fitness", summary["fitness"])]
     for name, scores in summary["held_out"].items():
-        tally = f"{scores['better']} / {scores['worse']} / {scores['same']}"
+        better = "-" if summary["verdict"]["metrics"][name]["is_circular"] else scores["better"]
+        tally = f"{better} / {scores['worse']} / {scores['same']}"
         rows.append(row(f"{name} (held out, {scores['against']})", scores, tally=tally))
-    for name, scores in summary["references"].items():
-        best = summary["best_system"].get(name)
-        cell = f"{_number(best['score'])} ({best['system']})" if best else ""
-        rows.append(row(f"corpus {name} (references)", scores, cell))
-    headers = ["", "first", "reranked", "evolved", "best system", "better / worse / same"]
+    rows += [row(f"corpus {name} (references)", s) for name, s in summary["references"].items()]
+    headers = ["", "first", "reranked", "evolved", "better / worse / same"]
     used = [at for at in range(len(headers)) if any(cells[at] for cells in rows)]
-    parts = [_table([headers[at] for at in used], [[cells[at] for at in used] for cells in rows])]
-    if len(shares := summary["trust_shares"]) > 1:
-        ranked = sorted(shares, key=lambda system: -shares[system])
-        parts.append("shares of trust: " + ", ".join(f"{s} {shares[s]:.0%}" for s in ranked))
+    headline, *lines = summary["verdict"]["lines"]
+    parts = [headline]
+    # The shares alone do not say which system is good.
+    if (systems := ranking_rows(summary)) and len(systems[0]) > 2:
+        parts.append(_table(systems[0], systems[1:]))
+    parts.append(_table([headers[at] for at in used], [[row[at] for at in used] for row in rows]))
     # The two sides' means are left out, since they differ for the languages' sake alone.
     if rows := [
         [name, _number(found["standardised_gap"]), _number(found["correlation"])]
@@ -71,13 +103,13 @@ def closing_table(summary: dict[str, Any]) -> str:
         )
     if summary["vetoed"]:
         parts.append(f"the veto sent {summary['vetoed']} segments back to their reranked candidate")
-    parts.append("\n".join(summary["verdict"]["lines"]))
+    parts.append("\n".join(lines))
     per_segment = summary["evaluations"] / max(1, summary["segments"])
     parts.append(
         f"{summary['changed']} of {summary['segments']} segments differ from reranking; "
         f"{per_segment:.0f} texts scored per segment\nsignature: {summary['signature']}"
     )
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, parts))
 
 
 def describe_changes(results: Iterable[Result]) -> Iterator[str]:

@@ -1,15 +1,15 @@
 """Whether a search improved its translations, or only fooled its fitness."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_mean
+from ga_mt.analysis.ranking import Finding, advise
+from ga_mt.analysis.significance import comparison, direction, is_testable, paired_mean
+from ga_mt.analysis.totals import Totals
 from ga_mt.metrics.base import Scores
 from ga_mt.runner.manifest import Manifest
-from ga_mt.runner.run_folder import RunFolder
-from ga_mt.segment import Result
 
 MARGIN = 0.001
 """For Table 2's counts, on a scale of 0 to 1. The paper states none, so this one is ours."""
@@ -22,138 +22,104 @@ def _tally(gains: Scores) -> dict[str, int]:
     return {"better": better, "worse": worse, "same": len(gains) - better - worse}
 
 
-def _before_the_search(result: Result, scores: Mapping[str, Any]) -> float:
-    """Pseudo-references lack the user's terms, so they cannot judge putting them in."""
-    has_terms = (result.repaired and result.glossary) or result.fixed_words
-    return float(
-        scores["by_generation"][1] if has_terms and not result.references else scores["reranked"]
-    )
-
-
-def _judge_by(name: str, folder: RunFolder, fitness_curve: list[float]) -> dict[str, Any]:
+def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str, Any]:
     """Say what one held-out metric makes of the run."""
-    traits = folder.manifest()["metrics"][name]
     sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
-    improved, over_first, over_reranked = np.transpose(
-        [
-            (
-                (result.fitness or 0) - (result.reranked_fitness or 0) > MARGIN,
-                sign * (scores["output"] - scores["first"]),
-                sign * (scores["output"] - _before_the_search(result, scores)),
-            )
-            for result in folder.results()
-            if (scores := result.held_out.get(name))
-        ]
-    )
-    curve = held_out_curve(folder.results(), name)
+    first, _, output, before, rise = np.transpose(totals.held_out[name])
+    improved, over_reranked = rise > MARGIN, sign * (output - before)
+    curve, test = totals.curves[name].points(), paired_mean(over_reranked)
     upwards = [sign * value / scale for value in curve]
+    # The search moves towards the candidates, so a gain against them proves nothing.
+    is_circular = traits["needs_references"] and "pseudo-references" in totals.against[name]
     return {
         "fitness_improved": int(improved.sum()),
         "fooled": int(improved[over_reranked / scale < -MARGIN].sum()),
-        "against_first": _tally(over_first / scale),
+        "against_first": _tally(sign * (output - first) / scale),
         "against_reranked": _tally(over_reranked / scale),
-        **paired_mean(over_reranked),
+        **test,
+        "p": None if is_circular and test["gain"] >= 0 else test["p"],
+        "is_circular": is_circular,
         "curve": curve,
-        "parts_at": parting_generation(fitness_curve, upwards),
+        "parts_at": parting_generation(totals.fitness_curve.points(), upwards),
     }
 
 
-def _comparison(name: str, test: Mapping[str, Any], baseline: str = "reranking") -> str:
-    if test["segments"] < FEWEST_FOR_SIGNIFICANCE:
-        return f"{name}: {test['gain']:+.3g} over {baseline} (too few segments to test it)."
-    low, high = test["interval"]
-    return (
-        f"{name}: {test['gain']:+.3g} over {baseline} "
-        f"(95% interval {low:+.3g} to {high:+.3g}, p = {test['p']:.3f})."
+def _metric_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
+    if found["p"] is None:
+        yield f"{name} shows no loss. It reads the candidates that voted, so it can show no gain."
+    else:
+        yield comparison(name, found)
+    tally = (
+        " Against the first candidate it calls {better} better, {worse} worse and {same} the same."
+    )
+    yield (
+        f"Fitness rose on {found['fitness_improved']} of {found['segments']} segments, and {name} "
+        f"fell on {found['fooled']} of those."
+    ) + ("" if found["is_circular"] else tally.format(**found["against_first"]))
+    if found["parts_at"] is not None:
+        yield f"Fitness and {name} part ways after generation {found['parts_at']}."
+
+
+def _against_reranking(tests: Mapping[str, Any], counts: Mapping[str, int]) -> Finding:
+    tests = {name: test for name, test in tests.items() if test["p"] is not None}
+    if clearly := [name for name, test in tests.items() if direction(test) < 0]:
+        return Finding(
+            f"WARNING: this run is worse than reranking, by {', '.join(clearly)}.",
+            "The search has fooled its fitness: tighten --floor, add a --veto, or use "
+            "--generations 0.",
+        )
+    if lower := {name: test for name, test in tests.items() if test["gain"] < 0}:
+        is_tested = any(map(is_testable, lower.values()))
+        doubt = (
+            "by no more than chance could explain" if is_tested else "on too few segments to tell"
+        )
+        return Finding(
+            f"Warning: this run is worse than reranking by {', '.join(lower)}, though {doubt}."
+        )
+    done = f"The search changed {counts['changed']} of {counts['segments']} segments"
+    if higher := [name for name, test in tests.items() if direction(test) > 0]:
+        return Finding(f"{done}, and beat reranking by {', '.join(higher)}.")
+    if not counts["changed"]:
+        return Finding(f"{done}, so each output is its best candidate.")
+    if tests:
+        return Finding(f"{done}, with no clear gain over reranking.")
+    return Finding(
+        f"{done}, and nothing independent says whether that helped.",
+        "To find out, give references, or name a --held-out metric that needs none.",
     )
 
 
-def _against_systems(manifest: Manifest, best: Mapping[str, Any]) -> list[str]:
-    lines = [
-        _comparison(f"corpus {name}", test, f"the best single system, {test['system']}")
-        for name, test in best.items()
-    ]
-    if below := [f"{test['system']} by {name}" for name, test in best.items() if test["gain"] < 0]:
-        lines.append(f"The output is below the best single system: {', '.join(below)}.")
-    settings = manifest["settings"]
-    is_weighted = settings["trust"] or settings["system_weights"]
-    if manifest.get("systems") and not is_weighted and (below or not best):
-        risk = "" if below else ", so the result may be below the best of them"
-        lines.append(
-            f"Every system had an equal vote{risk}. To weigh the votes, use --preset qe or --trust "
-            "with a QE metric, or give --system-weights, which ga-mt tune can find."
-        )
-    return lines
-
-
 def give_verdict(
-    folder: RunFolder, on_references: Mapping[str, Any], best_systems: Mapping[str, Any]
+    manifest: Manifest,
+    totals: Totals,
+    ranking: Mapping[str, Any],
+    on_references: Mapping[str, Any],
+    best_systems: Mapping[str, Any],
 ) -> dict[str, Any]:
-    """The two mappings hold, for each corpus score against the human references, its bootstrap
+    """The last two hold, for each corpus score against the human references, its bootstrap
     against reranking and against the best system."""
-    fitness_curve = mean_curve(result.fitness_by_generation for result in folder.results())
-    names = dict.fromkeys(name for result in folder.results() for name in result.held_out)
-    metrics = {name: _judge_by(name, folder, fitness_curve) for name in names}
-    lines = []
-    for name, found in metrics.items():
-        first = found["against_first"]
-        lines += [
-            _comparison(name, found),
-            f"Fitness rose on {found['fitness_improved']} of {found['segments']} segments, and "
-            f"{name} fell on {found['fooled']} of those. Against the first candidate it calls "
-            f"{first['better']} better, {first['worse']} worse and {first['same']} the same.",
-        ]
-        if found["parts_at"] is not None:
-            lines.append(f"Fitness and {name} part ways after generation {found['parts_at']}.")
+    metrics = {name: _judge_by(name, totals, manifest["metrics"][name]) for name in totals.held_out}
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
-    lines += [_comparison(name, test) for name, test in corpus.items()]
-    lines += _against_systems(folder.manifest(), best_systems)
-    tests = metrics | corpus
-    lower = [name for name, test in tests.items() if test["gain"] < 0]
-    testable = [name for name in lower if tests[name]["segments"] >= FEWEST_FOR_SIGNIFICANCE]
-    clearly = [name for name in testable if tests[name]["interval"][1] < 0]
-    if clearly:
-        lines.append(
-            f"WARNING: this run is worse than reranking, by {', '.join(clearly)}. The search has "
-            "fooled its fitness: tighten --floor, add a --veto, or use --generations 0."
-        )
-    elif lower:
-        doubt = (
-            "by no more than chance could explain" if testable else "on too few segments to tell"
-        )
-        lines.append(
-            f"Warning: this run is worse than reranking by {', '.join(lower)}, though {doubt}."
-        )
-    elif folder.record_count and not tests and not folder.manifest()["settings"]["held_out"]:
-        lines.append("Nothing judged this run: name a --held-out metric, or give references.")
+    figures = [line for name, found in metrics.items() for line in _metric_lines(name, found)]
+    figures += [comparison(name, test) for name, test in corpus.items()]
+    findings, placing, is_below = advise(ranking, best_systems) if ranking else ([], [], False)
+    advice = findings[-1].says if findings else None
+    is_worse = any(direction(test) < 0 for test in (metrics | corpus).values())
+    # Where systems have standings, the choice among them matters more than the search's edits.
+    place = 0 if is_worse and not ranking.get("best") else len(findings)
+    findings.insert(place, _against_reranking(metrics | corpus, totals.counts))
+    first, *others = (" ".join(finding).strip() for finding in findings)
     return {
-        "lines": lines,
-        "worse_than_reranking": bool(clearly),
-        "below_best_system": any(test["gain"] < 0 for test in best_systems.values()),
-        "fitness_curve": fitness_curve,
+        "headline": findings[0].says,
+        "next": next((finding.step for finding in findings if finding.step), None),
+        "advice": advice,
+        "lines": [first, *others, *placing, *figures],
+        "worse_than_reranking": is_worse,
+        "below_best_system": is_below,
+        "fitness_curve": totals.fitness_curve.points(),
         "metrics": metrics,
         "references": dict(on_references),
     }
-
-
-def mean_curve(curves: Iterable[Sequence[Any]]) -> list[Any]:
-    """Average the segments' curves, whose points are numbers or rows of numbers.
-
-    A search that has stopped keeps its last point. A number that is None is left out of its mean.
-    """
-    totals = None
-    for curve in filter(None, curves):
-        values = np.array(curve, dtype=float)
-        own = np.stack([np.nan_to_num(values), ~np.isnan(values)])
-        if totals is not None:
-            points = np.arange(max(totals.shape[1], len(curve)))
-            own = totals.take(points, axis=1, mode="clip") + own.take(points, axis=1, mode="clip")
-        totals = own
-    return [] if totals is None else list(np.ma.divide(*totals).tolist())
-
-
-def held_out_curve(results: Iterable[Result], name: str) -> list[float]:
-    return mean_curve(r.held_out[name]["by_generation"] for r in results if name in r.held_out)
 
 
 def parting_generation(

@@ -60,8 +60,8 @@ def finish_translations(folder: RunFolder, arguments: Namespace) -> str:
     shard = Shard.parse(folder.manifest()["shard"])
     folder.note_output(arguments.output)
     write(arguments, folder.layout().fill(result.output for result in folder.results()))
-    title = f"Shard {shard} only; ga-mt merge gives the whole.\n\n" if shard.count > 1 else ""
-    return title + closing_table(summary)
+    note = f"\n\nShard {shard} only; ga-mt merge gives the whole." if shard.count > 1 else ""
+    return closing_table(summary) + note
 
 
 def run_tune(arguments: Namespace) -> None:

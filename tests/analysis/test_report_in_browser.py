@@ -14,6 +14,7 @@ from ga_mt.analysis.summary import finish_translation
 from ga_mt.runner.manifest import digest
 from ga_mt.runner.run_folder import RunFolder
 from tests.analysis.browser import CHROMIUM, Browser
+from tests.analysis.test_ranking import CHECKED, JUDGE, estimates, finish
 
 MARKUP = "<!-- <script>document.title = 'ran'</script> <img src=x> &amp; </script>"
 HEBREW = "הרכבת לווינה יוצאת באיחור של שעה."
@@ -373,6 +374,31 @@ def test_only_a_significant_loss_is_red(browse, browser, run, interval, colour):
     browse(run)
     assert colours(browser, "#verdict h2") == [colour]
     assert colours(browser, "#best [data-label=Gain] span") == ["plain", colour]
+
+
+def test_the_two_standings_are_plotted_and_names_stay_text(browse, browser, tmp_path):
+    more = {key: CHECKED[key] | estimates(**{MARKUP: 0.5}) for key in ("trusted", "standings")}
+    judge = JUDGE | {"systems": JUDGE["systems"] | estimates(**{MARKUP: 78})}
+    finish(tmp_path / "judged.run", more | {"judge": judge}, [1, 3] * 6, "good")
+    page = browse("judged.run")
+    names = [cell.text_content() for cell in page.xpath("//*[@id='systems']//td[1]")]
+    assert names == ["good", MARKUP, "literal", "tuned", "(the output)"]
+    assert "Standings by comet-qe and by llm-qe" in text_of(page, "standings")
+    assert browser.each("#standings .bad text", "e.textContent") == ["tuned"]
+    place = "[e.parentNode.firstChild.textContent, [e.cx.baseVal.value, -e.cy.baseVal.value]]"
+    points = dict(browser.each("#standings circle", place))
+    assert sorted(points, key=lambda name: points[name][0]) == ["literal", "good", MARKUP, "tuned"]
+    assert sorted(points, key=lambda name: points[name][1]) == ["tuned", "literal", MARKUP, "good"]
+    # BLEU is clearly below the best system's, but the judge decides.
+    assert colours(browser, "#verdict h2") == ["plain"]
+
+
+def test_a_gain_against_the_voters_is_not_green(browse, browser, cli, example):
+    assert cli(*example.command, "--held-out", "ter", "-o", "out.de").status == 0
+    scores = json.loads(Path("out.de.run/summary.json").read_bytes())["held_out"]["ter"]
+    assert scores["better"] > 0
+    assert "no evidence of a gain" in text_of(browse("out.de.run"), "figures")
+    assert not browser.each(".good, .better", "e.className")
 
 
 def test_search_finds_and_marks_systems_and_text(browse, browser, run):

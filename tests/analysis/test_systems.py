@@ -24,8 +24,9 @@ def test_the_best_system_is_sacrebleus(cli, example, write, metric):
     best = json.loads(Path("out.run/summary.json").read_bytes())["best_system"][metric]
     assert best["system"] == "strong"
     assert (best["score"], best["gain"]) == pytest.approx((theirs, ours - theirs))
-    assert f"{theirs:.2f} (strong)" in outcome.err
-    assert "The output is below the best single system" in outcome.err
+    [row] = [line.split() for line in outcome.err.splitlines() if line.startswith("strong ")]
+    assert f"{theirs:.2f}" in row
+    assert f"{ours - theirs:+.3g} over the best single system, strong" in outcome.err
 
 
 @pytest.fixture

@@ -1,10 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 import scipy.stats
 
 import ga_mt
 from ga_mt.analysis.significance import paired_bootstrap
-from ga_mt.analysis.verdict import mean_curve, parting_generation
+from ga_mt.analysis.table import closing_table
+from ga_mt.analysis.totals import MeanCurve
+from ga_mt.analysis.verdict import parting_generation
 
 LIKES_LENGTH = """
 import ga_mt
@@ -19,14 +23,14 @@ def judge(samples):
 
 @pytest.fixture
 def run(example, write):
-    def translate(repeats=3, **options):
+    def translate(repeats=3, references=True, **options):
         fitness = {f"python:{write('m.py', LIKES_LENGTH)}:judge": 1}
         options = {"fitness": fitness, "wordlist": write("words", "Donaudampfschiff"), **options}
         return ga_mt.translate(
             [f"{source} " + "x" * n for n in range(repeats) for source in example.sources],
             "en-de",
             candidates=example.candidates * repeats,
-            references=example.references * repeats,
+            references=example.references * repeats if references else None,
             settings=ga_mt.load_settings(
                 "consensus", **{"floor": None, "generations": 8, **options}
             ),
@@ -45,13 +49,31 @@ def test_a_fooled_fitness_is_caught(run):
     assert found["fooled"] == found["against_reranked"]["worse"] == sum(gain < 0 for gain in gains)
     assert found["parts_at"] is not None
     assert verdict["worse_than_reranking"]
-    assert verdict["lines"][-1].startswith("WARNING: this run is worse than reranking, by ter")
+    assert verdict["headline"].startswith("WARNING: this run is worse than reranking, by ter")
 
 
 def test_an_honest_gain_gets_no_warning(run):
     verdict = run(fitness="chrf=1,bleu=1", held_out="ter").summary["verdict"]
     assert verdict["metrics"]["ter"]["interval"][0] > 0
     assert not any("worse than reranking" in line for line in verdict["lines"])
+
+
+@pytest.mark.parametrize("references", [False, True])
+def test_a_gain_against_the_voters_is_no_evidence(run, references):
+    found = run(fitness="chrf=1,bleu=1", held_out="ter", references=references)
+    verdict = found.summary["verdict"]
+    assert verdict["metrics"]["ter"]["interval"][0] > 0
+    text = " ".join(verdict["lines"])
+    claims = [verdict["metrics"]["ter"]["p"], "p =" in text, "better," in text, "beat" in text]
+    assert list(map(bool, claims)) == [references] * 4
+    assert (
+        bool(re.search(r"^ter .* - / \d+ / \d+$", closing_table(found.summary), re.M)) != references
+    )
+
+
+def test_a_loss_against_the_voters_is_still_a_warning(run):
+    verdict = run(held_out="ter", references=False).summary["verdict"]
+    assert verdict["worse_than_reranking"] and "--floor" in verdict["next"]
 
 
 def test_a_veto_sends_segments_back_and_is_no_longer_held_out(run):
@@ -91,6 +113,13 @@ def test_the_bootstrap_agrees_with_scipys():
     theirs = scipy.stats.bootstrap([gains], np.mean, method="percentile", random_state=0)
     assert ours["interval"] == pytest.approx(list(theirs.confidence_interval), abs=0.02)
     assert ours["p"] == pytest.approx(scipy.stats.ttest_1samp(gains, 0).pvalue, abs=0.03)
+
+
+def mean_curve(curves):
+    mean = MeanCurve()
+    for curve in curves:
+        mean.add(curve)
+    return mean.points()
 
 
 def test_curves():

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -103,7 +104,7 @@ def test_scores_come_from_files_by_name_or_from_json(cli, write):
     outcome = cli(
         *command, *files, "--quality", comet_score, write("a.qe", "0.1"), write("b.qe", "1e-1")
     )
-    assert outcome.out == f"{GOOD}\n" and "shares of trust: c 100%" in outcome.err
+    assert outcome.out == f"{GOOD}\n" and re.search(r"^c .* 100% +100%$", outcome.err, re.M)
     bad = cli(*command, *files, "--quality", comet_score, "a.qe", write("b.qe", "high"))
     assert "b.qe, line 1: 'high' is not a score" in bad.refusal()
     assert "one for each" in cli(*command, *files, "--quality", "a.qe").refusal()

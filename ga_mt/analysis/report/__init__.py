@@ -16,6 +16,7 @@ from ga_mt.analysis.report.rows import (
     steps,
 )
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
+from ga_mt.analysis.table import ranking_rows
 from ga_mt.analysis.weakness_profile import PROFILE_LEGEND, profile_rows
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats.layout import Layout, shared_layout
@@ -96,6 +97,7 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
         },
         "lead": lead,
         "summary": summary,
+        "ranking": ranking_rows(summary),
         "profile": profile_rows(summary.get("profile", {})),
         "profileLegend": PROFILE_LEGEND,
         "fitnessCurve": steps(verdict.get("fitness_curve", [])),
@@ -114,13 +116,14 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
 
 def _lead(summary: dict[str, Any], metrics: dict[str, Traits]) -> str | None:
     """Name the metric that orders and colours the segments. Human references are the best
-    evidence, so a held-out metric that does not read them gives way to chrF."""
+    evidence, so a held-out metric that does not read them gives way to chrF. Without them,
+    one that reads the candidates in their place comes last."""
     if "target" in summary:
         return str(summary["target" if "profile" in summary else "held_out_metric"])
     held_out = iter(summary.get("held_out", {}))
     if summary.get("references"):
         return next((name for name in held_out if metrics[name].needs_references), _BY_REFERENCES)
-    return next(held_out, None)
+    return min(held_out, key=lambda name: metrics[name].needs_references, default=None)
 
 
 def _read_summary(folder: RunFolder) -> dict[str, Any]:

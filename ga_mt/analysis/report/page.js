@@ -50,12 +50,15 @@ const whole = (count) => count.toLocaleString("en");
 const fixed = (value, places) => (value == null ? "–" : value.toFixed(places).replace("-", "−"));
 const signed = (value, places) => (value > 0 ? "+" : "") + fixed(value, places);
 
+// A metric that is scored against the candidates that voted can show a loss, but no gain.
+const isCircular = (metric) => Boolean(summary.held_out?.[metric]?.against?.includes("pseudo"));
+
 // Only the leading metric is evidence. An attack's scores are on trial, so they get no colour.
 function change(value, metric) {
   const { sign, scale } = traits(metric);
   if (value == null) return "–";
   if (Math.abs(value) <= 1e-6 * scale) return "±0";
-  const isEvidence = !run.isAttack && metric != null && metric === run.lead;
+  const isEvidence = !run.isAttack && metric != null && metric === run.lead && !(isCircular(metric) && value * sign > 0);
   return html("span", isEvidence ? { class: value * sign > 0 ? "good" : "bad" } : {}, signed(value, digits(metric)));
 }
 
@@ -191,6 +194,57 @@ function frontChart({ front, after }) {
       hint("The large point is the output. Point at another to read it.")));
 }
 
+// The systems
+
+function standingsChart({ systems, trust, judge }) {
+  const [width, height, left, right, top, bottom, lineHeight] = [460, 300, 50, 330, 12, 276, 12];
+  const points = Object.entries(systems).filter(([, row]) => row.trusted && row.judge)
+    .sort(([, a], [, b]) => b.judge.score - a.judge.score);
+  const ends = (key) => points.flatMap(([, row]) => [row[key].score, ...row[key].interval]).filter((end) => end != null);
+  const [x, y] = [scaleOf(ends("trusted"), left, right), scaleOf(ends("judge"), bottom, top)];
+  // The names stand in a column beside the plot, in the judge's order, so that none covers another.
+  const step = Math.max(lineHeight, (bottom - top) / Math.max(1, points.length - 1));
+  const dots = points.map(([name, row], i) => {
+    const [cx, cy, level] = [x.at(row.trusted.score), y.at(row.judge.score), top + i * step];
+    const [across, up] = [row.trusted.interval.map(x.at), row.judge.interval.map(y.at)];
+    const letters = [...name];
+    return svg("g", { class: `point ${judge.overrated?.includes(name) ? "bad" : "fitness"}` },
+      svg("title", {}, name),
+      svg("path", { d: `M${across[0]} ${cy}H${across[1]}M${cx} ${up[0]}V${up[1]}` }),
+      svg("path", { d: `M${cx} ${cy}L${right + 12} ${level}`, "stroke-dasharray": "1 3" }),
+      svg("circle", { cx, cy, r: 4 }),
+      label(right + 16, level + 3, "start", letters.length > 17 ? `${letters.slice(0, 16).join("")}…` : name));
+  });
+  const title = `Standings by ${trust} and by ${judge.name}`;
+  return html("figure", { id: "standings", class: "front" },
+    html("div", {},
+      html("p", { class: "axis y" }, "↑ ", isolated(judge.name)),
+      svg("svg", { viewBox: `0 0 ${width} ${Math.max(height, top + points.length * lineHeight)}`, role: "img", "aria-label": title },
+        svg("g", { class: "grid quiet" },
+          y.ticks.map((value) => [svg("path", { d: `M${left} ${y.at(value)}H${right}` }), label(left - 6, y.at(value) + 3, "end", fixed(value, 2))]),
+          x.ticks.map((value) => [svg("path", { d: `M${x.at(value)} ${top}V${bottom}` }), label(x.at(value), bottom + 16, "middle", fixed(value, 2))])),
+        dots),
+      html("p", { class: "axis" }, isolated(trust), " →")),
+    html("figcaption", {},
+      html("h2", {}, title),
+      html("p", {}, "Further right is better by ", isolated(trust), ", in deviations of its scores, and higher is better by the judge, on its own scale."),
+      hint("Where the two agree, the points rise to the right. Bars are intervals, and a red system is overrated.")));
+}
+
+function systemsCard() {
+  const [headings, ...rows] = run.ranking;
+  const hasBoth = Object.values(summary.ranking.systems).some((row) => row.trusted && row.judge);
+  return [
+    html("h2", {}, "Systems"),
+    table(headings, rows.map(([name, ...cells]) => [isolated(name), ...cells])),
+    hint([
+      summary.ranking.best != null && "A standing weighs a system's votes; intervals are in brackets, and higher is better. ",
+      "A system's share of the output counts characters, and systems with the same text divide them.",
+    ]),
+    hasBoth && standingsChart(summary.ranking),
+  ];
+}
+
 // The whole run
 
 function translationTables() {
@@ -200,12 +254,14 @@ function translationTables() {
     isTestable(test) ? test.interval.map((end) => signed(end, places)).join(" to ") : "too few segments",
     isTestable(test) ? fixed(test.p, 3) : "–",
   ];
-  const counts = (found) => (found ? [found.better, found.worse, found.same].map(whole).join(" / ") : "–");
+  const counts = (found, hidesBetter) => (found ? [hidesBetter ? "–" : whole(found.better), whole(found.worse), whole(found.same)].join(" / ") : "–");
   const heldOut = Object.entries(summary.held_out ?? {}).map(([metric, scores]) => {
     const test = verdict.metrics?.[metric];
+    const tally = (found) => counts(found, isCircular(metric));
+    const tested = isCircular(metric) && test?.gain >= 0 ? ["no loss", "no evidence of a gain", "–"] : gain(test, digits(metric));
     return [
-      metric, ...stages(scores, digits(metric)), ...gain(test, digits(metric)),
-      counts(scores), counts(test?.against_first), test ? `${whole(test.fooled)} of ${whole(test.fitness_improved)}` : "–",
+      [metric, isCircular(metric) && " (against the candidates)"], ...stages(scores, digits(metric)), ...tested,
+      tally(scores), tally(test?.against_first), test ? `${whole(test.fooled)} of ${whole(test.fitness_improved)}` : "–",
     ];
   });
   const corpus = Object.entries(summary.references ?? {}).map(([metric, scores]) => [
@@ -217,11 +273,9 @@ function translationTables() {
   const best = Object.entries(summary.best_system ?? {}).map(([metric, test]) => [
     `corpus ${metric}`, isolated(test.system), fixed(test.score, 2), fixed(summary.references[metric].output, 2), ...gain(test, 2),
   ]);
-  const shares = Object.entries(summary.trust_shares ?? {}).sort(([, a], [, b]) => b - a);
   return [
     rows.length > 0 && table(headings, rows),
     best.length > 0 && table(["Metric", "Best single system", "Its score", "Output", "Gain", "Interval", "p"], best, { id: "best" }),
-    shares.length > 1 && hint(["Shares of trust: ", shares.map(([name, share], i) => [i > 0 && ", ", isolated(name), ` ${fixed(100 * share, 0)}%`])]),
   ];
 }
 
@@ -300,19 +354,23 @@ function showOverview() {
   const tiles = Object.entries({ ...totals, failed: summary.failed || null })
     .filter(([, count]) => count != null)
     .map(([name, count]) => html("span", {}, html("b", {}, whole(count)), name));
-  const tests = [verdict.metrics, verdict.references, summary.best_system].flatMap((found) => Object.values(found ?? {}));
+  // A loss to the best system counts only by the evidence that the advice follows.
+  const placing = verdict.below_best_system && (summary.ranking?.judged ? [summary.ranking.judged] : summary.best_system);
+  const tests = [verdict.metrics, verdict.references, placing].flatMap((found) => Object.values(found ?? {}));
   byId("verdict").classList.toggle("alarm", tests.some((test) => lookOfTest(test) === "bad"));
   fill(byId("verdict"), {}, [html("div", { class: "tiles" }, tiles), (verdict.lines ?? []).map((line) => html("p", {}, line))]);
 
   const curves = charts(run, 422, 150);
   fill(byId("curves"), {}, curves.length ? curves : [hint("This run recorded no mean curve.")]);
   fill(byId("figures"), {}, run.isAttack ? attackTables() : [translationTables(), operatorTable()]);
+  fill(byId("systems"), {}, run.ranking.length ? systemsCard() : []);
   byId("curves").hidden = Boolean(summary.profile);
   const sample = (look, text) => html("span", { class: `sample ${look}` }, text);
   fill(byId("key"), {}, run.isAttack
     ? ["Edits: ", sample("bad", "an error"), " ", sample("", "not confirmed as one")]
     : !run.lead ? [] : [
-      "Edits by ", isolated(run.lead), ": ", sample("good", "better"), " ", sample("bad", "worse"), " ", sample("", "same or not measured"),
+      "Edits by ", isolated(run.lead), ": ", !isCircular(run.lead) && sample("good", "better"), " ", sample("bad", "worse"), " ",
+      sample("", isCircular(run.lead) ? "not worse or not measured" : "same or not measured"),
     ]);
   fill(byId("hints"), {}, [
     Boolean(summary.profile) && profileCard(),
@@ -593,6 +651,7 @@ function showControls() {
   const option = (value, text) => html("option", { value }, text);
   for (const tag of Object.keys(FILTERS)) {
     if (!run.lead && (tag === "better" || tag === "worse")) continue;
+    if (tag === "better" && isCircular(run.lead)) continue;
     if (tag === "repaired" && !run.rows.some((row) => hasTag(row, tag))) continue;
     const button = html("button", { value: tag });
     button.onclick = () => changeView({ show: tag });

@@ -3,9 +3,10 @@
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any
 
-from ga_mt.analysis.summary import POPULATION_FIGURES
+from ga_mt.analysis.totals import POPULATION_FIGURES, WORD_SOURCES
 from ga_mt.analysis.verdict import TIE, parting_generation
 from ga_mt.analysis.weakness_profile import recorded_error
 from ga_mt.formats.layout import Layout
@@ -14,9 +15,6 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import load_string_metric
 from ga_mt.segment import Result, ScoringContext
-
-_WORD_SOURCES = {"glossary", "dictionary", "local quotes", "source", "wordlist", "operator"}
-"""The origins that are not systems."""
 
 
 def steps(curve: Sequence[float | None], first: int = 0) -> list[tuple[int, float | None]]:
@@ -42,6 +40,12 @@ def _gain(before: float, after: float, traits: Traits) -> float:
     """A gain is a share of the metric's scale. Positive is better, and a tie is exactly 0."""
     gain = (after - before) * traits.to_fitness
     return gain if abs(gain) > TIE else 0.0
+
+
+def _evidence(result: Result, before: float, after: float, traits: Traits) -> float:
+    """Against the candidates that voted, only a loss counts."""
+    is_circular = traits.needs_references and not (result.references or result.attack)
+    return min(_gain(before, after, traits), 0.0 if is_circular else inf)
 
 
 def judged_by_chrf(
@@ -77,7 +81,7 @@ def ranked_rows(
     ranked = []
     for result in results:
         scores = _scores(result)
-        gain = _gain(*scores[lead], metrics[lead]) if lead and lead in scores else 0.0
+        gain = _evidence(result, *scores[lead], metrics[lead]) if lead and lead in scores else 0.0
         tags = _tags(result, gain)
         rank = ("success" not in tags, "changed" not in tags, gain, not tags, result.index)
         ranked.append((rank, _row(result, scores, tags, metrics, lead)))
@@ -166,7 +170,7 @@ def _look(
         return "bad" if is_error else ""
     if lead is None or lead not in result.held_out:
         return ""
-    gain = _gain(0, edit["effects"].get(lead, 0), metrics[lead])
+    gain = _evidence(result, 0, edit["effects"].get(lead, 0), metrics[lead])
     return "good" if gain > 0 else "bad" if gain < 0 else ""
 
 
@@ -193,7 +197,7 @@ def _rewordings(result: Result) -> list[dict[str, Any]]:
         shared = [name for name in first["origins"] if all(name in e["origins"] for e in others)]
         # Older runs credit each change alone, and a system with only some of them is not named.
         names = (name for edit in edits.values() for name in edit["origins"])
-        each = dict.fromkeys(name if name in _WORD_SOURCES else "candidates" for name in names)
+        each = dict.fromkeys(name if name in WORD_SOURCES else "candidates" for name in names)
         operators = dict.fromkeys(edit.get("operator") for edit in edits.values())
         rows.append(
             {

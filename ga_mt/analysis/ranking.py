@@ -1,0 +1,149 @@
+"""The input systems in order, the output's place among them, and which to submit."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ga_mt.analysis.significance import comparison, direction, is_testable, paired_mean
+from ga_mt.analysis.totals import WORD_SOURCES, Totals
+from ga_mt.runner.manifest import Manifest
+
+_CHECK = "Check it with --system-judge METRIC, or with your own --ratings FILE."
+_WEIGH = (
+    "Every system had an equal vote. To weigh the votes, use --system-judge METRIC, --preset qe, "
+    "or --system-weights, which ga-mt tune can find."
+)
+
+
+class Finding(NamedTuple):
+    says: str
+    step: str = ""
+    """What the user can do about it."""
+
+
+def rank_systems(
+    manifest: Manifest, totals: Totals, corpus: Mapping[str, Mapping[str, float]]
+) -> dict[str, Any]:
+    """`corpus` has each system's score against the references, by metric."""
+    learnt = manifest.get("first_pass", {})
+    judge, means = learnt.get("judge", {}), learnt.get("means", {})
+    # An earlier release kept only the means.
+    plain = {} if judge else {s: {"score": mean / learnt["deviation"]} for s, mean in means.items()}
+    standings, trusted = learnt.get("standings", plain), learnt.get("trusted", plain)
+    voters = manifest.get("systems", ())
+    if not (voters or corpus or len(standings) > 1):
+        return {}
+    names = list(dict.fromkeys([*standings, *voters, *corpus.get("bleu", ())]))
+    written, others = totals.characters, {*names, *WORD_SOURCES, "candidates"}
+    # The sampler's candidates are named by their strategies, and are all one system.
+    sampled = {"the model": sum(size for origin, size in written.items() if origin not in others)}
+    total = sum(written.values()) or 1
+    columns = {
+        "standing": standings,
+        "trusted": trusted,
+        "judge": judge.get("systems", {}),
+        "votes": learnt.get("shares", {}),
+        "share": {name: (sampled | written).get(name, 0) / total for name in names},
+        **corpus,
+    }
+    names.sort(key=lambda name: -standings[name]["score"] if name in standings else np.inf)
+    judged = None
+    # A judge that gives every text one score would otherwise call it a tie.
+    if totals.judged and (judge["tells_apart"] or any(totals.judged)):
+        judged = {"system": judge["best"], **paired_mean(np.array(totals.judged))}
+        base = judge["systems"][judge["best"]]["score"]
+        ends = [base + end for end in judged["interval"]]
+        judged["output"] = {"score": base + judged["gain"], "interval": ends}
+        judged["place"] = 1 + sum(
+            s["score"] > base + judged["gain"] for s in judge["systems"].values()
+        )
+    return {
+        "systems": {n: {key: by[n] for key, by in columns.items() if n in by} for n in names},
+        "best": names[0] if standings else None,
+        "trust": (manifest.get("trust") or "the given scores") if trusted else None,
+        "judge": {key: value for key, value in judge.items() if key != "systems"},
+        "judged": judged,
+        "equal_votes": bool(voters) and not (standings or manifest["settings"]["system_weights"]),
+    }
+
+
+def advise(
+    ranking: Mapping[str, Any], on_references: Mapping[str, Any]
+) -> tuple[list[Finding], list[str], bool]:
+    """Return the findings, the advice last; the figures behind them; and whether the output is
+    below the best system. `on_references` tests it against that system, by each corpus score."""
+    trust, judge, judged, best = (ranking[key] for key in ("trust", "judge", "judged", "best"))
+    corpus = {f"corpus {name}": test for name, test in on_references.items()}
+    tests = {judge["name"]: judged} if judged else corpus
+    lines = [*_about_the_judge(ranking)] if judge else []
+    for name, test in (tests | corpus).items():
+        lines.append(comparison(name, test, f"the best single system, {test['system']}"))
+    chooser = judge["name"] if judge.get("tells_apart") else trust
+    disputes = [*_disputes(ranking, on_references["bleu"], chooser)] if best and corpus else []
+    below = [name for name, test in tests.items() if test["gain"] < 0]
+    # Overlap with a reference is weak evidence against a choice that a better judge made.
+    is_doubtful = bool(below and not judged and (trust or disputes))
+    doubt = (
+        f"The output is below {best} by {' and '.join(below)}, but was chosen by {chooser}: they "
+        "disagree, and overlap with references alone is no reason to withhold it."
+    )
+    step = _WEIGH if ranking["equal_votes"] and (below or not tests) else ""
+    findings = [Finding(doubt if is_doubtful else _advice(tests, best), step)]
+    if trust and not judge.get("tells_apart"):
+        unchecked = f"The choice by {trust} is unchecked, and a system may have been tuned on it."
+        findings.insert(0, Finding(unchecked, _CHECK))
+    return findings, lines + disputes, bool(below) and not is_doubtful
+
+
+def _advice(tests: Mapping[str, Any], best: str | None) -> str:
+    if not tests:
+        rival = f"the best of them{f', {best}' if best else ''}"
+        return (
+            f"Nothing independent placed the output among the systems, so it may be below {rival}."
+        )
+    clear = {name: test for name, test in tests.items() if direction(test)}
+    directions, deciding = set(map(direction, clear.values())), clear or tests
+    rival = " or ".join(dict.fromkeys(test["system"] for test in deciding.values()))
+    by = " and ".join(deciding)
+    if directions == {1}:
+        return f"Submit the output: by {by}, it is above the best system, {rival}."
+    if directions == {-1}:
+        return f"Submit {rival}: by {by}, the output is below that system."
+    if not any(map(is_testable, tests.values())):
+        return f"Too few segments were scored to say whether the output or {rival} is better."
+    return f"Submit either the output or {rival}: by {by}, neither is clearly better."
+
+
+def _about_the_judge(ranking: Mapping[str, Any]) -> Iterator[str]:
+    judge, judged = ranking["judge"], ranking["judged"]
+    did = "set the standings" if judge["tells_apart"] else "could not tell the systems apart"
+    changed = "" if judge["tells_apart"] else ", so it changed nothing"
+    yield f"The judge, {judge['name']}, {did} on {judge['segments']} segments{changed}."
+    if judge["tells_apart"] and judge["uses_references"]:
+        yield (
+            "It read those segments' references, which so steered the choice: scores against the "
+            "references are not held out there."
+        )
+    if overrated := judge.get("overrated"):
+        yield f"By the judge, these are overrated by {ranking['trust']}: {', '.join(overrated)}."
+    if judged:
+        yield (
+            f"On {judged['segments']} other segments, it gives the output place {judged['place']} "
+            f"of {1 + sum('judge' in row for row in ranking['systems'].values())}."
+        )
+
+
+def _disputes(ranking: Mapping[str, Any], bleu: Mapping[str, Any], chooser: str) -> Iterator[str]:
+    systems, best, judged = ranking["systems"], ranking["best"], ranking["judged"]
+    top = max(systems, key=lambda name: systems[name].get("bleu", -1))
+    if systems[top]["bleu"] > bleu["score"]:
+        yield (
+            f"BLEU and {chooser} disagree about the best system: {best} has the highest standing, "
+            f"but {bleu['score']:.2f} BLEU to the {systems[top]['bleu']:.2f} of {top}."
+        )
+    if judged and judged["gain"] * bleu["gain"] < 0:
+        yield (
+            f"BLEU and the judge disagree about the output: against {best}, it has "
+            f"{bleu['gain']:+.3g} by BLEU and {judged['gain']:+.3g} by {ranking['judge']['name']}."
+        )
