@@ -48,24 +48,24 @@ def rank_systems(
         **corpus,
     }
     names.sort(key=lambda name: -standings[name]["score"] if name in standings else np.inf)
-    judged = None
-    # A judge that gives every text one score would otherwise call it a tie.
-    if totals.judged and (judge["tells_apart"] or any(totals.judged)):
-        judged = {"system": judge["best"], **paired_mean(np.array(totals.judged))}
-        base = judge["systems"][judge["best"]]["score"]
-        ends = [base + end for end in judged["interval"]]
-        judged["output"] = {"score": base + judged["gain"], "interval": ends}
-        judged["place"] = 1 + sum(
-            s["score"] > base + judged["gain"] for s in judge["systems"].values()
-        )
     return {
         "systems": {n: {key: by[n] for key, by in columns.items() if n in by} for n in names},
         "best": names[0] if standings else None,
         "trust": (manifest.get("trust") or "the given scores") if trusted else None,
-        "judge": {key: value for key, value in judge.items() if key != "systems"},
-        "judged": judged,
+        "judge": {key: value for key, value in judge.items() if key not in ("systems", "checked")},
+        "judged": _place(judge, totals.judged),
         "equal_votes": bool(voters) and not (standings or manifest["settings"]["system_weights"]),
     }
+
+
+def _place(judge: Mapping[str, Any], leads: list[float]) -> dict[str, Any] | None:
+    """The output's score is the best system's, plus its lead on segments that chose nothing."""
+    if not (leads and judge["tells_apart"] and judge["best"] in judge["systems"]):
+        return None
+    test, base = paired_mean(np.array(leads)), judge["systems"][judge["best"]]["score"]
+    output = {"score": base + test["gain"], "interval": [base + end for end in test["interval"]]}
+    place = 1 + sum(own["score"] > output["score"] for own in judge["systems"].values())
+    return {"system": judge["best"], **test, "output": output, "place": place}
 
 
 def advise(
@@ -128,10 +128,8 @@ def _about_the_judge(ranking: Mapping[str, Any]) -> Iterator[str]:
     if overrated := judge.get("overrated"):
         yield f"By the judge, these are overrated by {ranking['trust']}: {', '.join(overrated)}."
     if judged:
-        yield (
-            f"On {judged['segments']} other segments, it gives the output place {judged['place']} "
-            f"of {1 + sum('judge' in row for row in ranking['systems'].values())}."
-        )
+        count = 1 + sum("judge" in row for row in ranking["systems"].values())
+        yield f"By the judge, the output comes in place {judged['place']} of {count}."
 
 
 def _disputes(ranking: Mapping[str, Any], bleu: Mapping[str, Any], chooser: str) -> Iterator[str]:

@@ -21,8 +21,9 @@ def _table(headers: list[str], rows: list[list[str]]) -> str:
 
 
 def _estimate(found: dict[str, Any]) -> str:
-    ends = " to ".join(f"{end:.3g}" for end in found.get("interval", ()))
-    return f"{found['score']:.3g}" + (f" ({ends})" if ends else "")
+    places = 1 if abs(found["score"]) >= 10 else 3
+    ends = " to ".join(f"{end:.{places}f}" for end in found.get("interval", ()))
+    return f"{found['score']:.{places}f}" + (f" ({ends})" if ends else "")
 
 
 def ranking_rows(summary: dict[str, Any]) -> list[list[str]]:

@@ -46,7 +46,7 @@ def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str,
 
 def _metric_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
     if found["p"] is None:
-        yield f"{name} shows no loss. It reads the candidates that voted, so it can show no gain."
+        yield f"{name} did not fall. It reads the candidates that voted, so a rise is no evidence."
     else:
         yield comparison(name, found)
     tally = (
