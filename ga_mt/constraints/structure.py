@@ -59,7 +59,7 @@ class Structure:
         if "& " in text:
             found.update(("broken entity", entity) for entity in _BROKEN_ENTITY.findall(text))
         if "{" in text:
-            found.update(("message syntax", choice) for choice in icu.syntax_of(text).choices)
+            found.update(("message syntax", choice) for choice in icu.outlines(text))
         if self._outline is not None:
             outline = json_outline(text)
             found[JSON_SYNTAX], found[_JSON_KEYS] = outline is not None, outline == self._outline

@@ -1,72 +1,50 @@
 """The syntax of ICU messages, such as `{n, plural, one {# file} other {# files}}`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 import regex
 
-_HEAD = regex.compile(r"\{\s*(\w+)\s*,\s*(plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?")
-_SELECTOR = regex.compile(r"\s*(=\d+|[\w-]+)\s*\{").match
-_END = regex.compile(r"\s*\}").match
-_IN_BRANCH = regex.compile(r"''|'[{}][^']*'|[{}#]").search
+_HEAD = r"\{\s*\w+\s*,\s*(?:plural|selectordinal|select)\s*,(?:\s*offset:\s*\d+)?"
+_CHOICE = regex.compile(
+    r"""(?x)
+    (?<syntax> (?<head> HEAD ) )
+    (?:
+        (?<syntax> \s* (?<selector> =\d+ | [\w-]+ ) \s* \{ )
+        (?: '' | '[{}][^']*'                                    # These are quoted characters.
+          | (?R)                                                # A branch may hold a choice.
+          | (?!HEAD) (?<argument> \{ (?: [^{}] | (?&argument) )*+ \} )
+          | (?<syntax> (?<count> \# ) )
+          | [^{}]
+        )*+
+        (?<syntax> \} )
+    )++
+    (?<syntax> \s* \} )""".replace("HEAD", _HEAD)
+)
 _PLURAL_FORMS = frozenset({"zero", "one", "two", "few", "many"})
-_DEEPEST = 10
 
-has_choice = _HEAD.search
+has_choice = regex.compile(_HEAD).search
 
 
-@dataclass
-class Syntax:
-    choices: list[str] = field(default_factory=list)
-    """What a translation must keep of each choice; not the plural forms, which go by language."""
-    places: list[tuple[int, int]] = field(default_factory=list)
+def _choices(text: str) -> Iterator["regex.Match[str]"]:
+    """The outermost choices, up to the first that is malformed."""
+    at = 0
+    while (head := has_choice(text, at)) and (found := _CHOICE.match(text, head.start())):
+        if found.captures("selector").count("other") < len(found.captures("head")):
+            return
+        yield found
+        at = found.end()
+
+
+def syntax_spans(text: str) -> list[tuple[int, int]]:
     """All that is syntax, and so not to be translated."""
+    return [span for found in _choices(text) for span in found.spans("syntax")]
 
 
-def syntax_of(text: str) -> Syntax:
-    """Of the choices that are well formed."""
-    syntax, at = Syntax(), 0
-    while head := _HEAD.search(text, at):
-        own = Syntax()
-        if (end := _choice(text, head, own, 0)) is None:
-            break
-        syntax.choices += own.choices
-        syntax.places += own.places
-        at = end
-    return syntax
-
-
-def _choice(text: str, head: "regex.Match[str]", syntax: Syntax, depth: int) -> int | None:
-    """Where the choice ends, or None if it is malformed."""
-    syntax.places.append(head.span())
-    at, selectors, first = head.end(), set(), len(syntax.places)
-    while selector := _SELECTOR(text, at):
-        selectors.add(selector[1])
-        syntax.places.append(selector.span())
-        if (end := _branch(text, selector.end(), syntax, depth)) is None:
-            return None
-        at = end
-    if "other" not in selectors or not (close := _END(text, at)):
-        return None
-    if head[2] != "select":
-        selectors -= _PLURAL_FORMS
-        selectors.update("#" for start, _ in syntax.places[first:] if text[start] == "#")
-    syntax.places.append(close.span())
-    syntax.choices.append(" ".join(["".join(head[0].split()), *sorted(selectors)]) + "}")
-    return close.end()
-
-
-def _branch(text: str, at: int, syntax: Syntax, depth: int) -> int | None:
-    open_arguments = 0
-    while depth < _DEEPEST and (mark := _IN_BRANCH(text, at)):
-        at = mark.end()
-        if head := _HEAD.match(text, mark.start()):
-            if (end := _choice(text, head, syntax, depth + 1)) is None:
-                return None
-            at = end
-        elif mark[0] in "}#" and not open_arguments:
-            syntax.places.append(mark.span())
-            if mark[0] == "}":
-                return at
-        else:
-            open_arguments += (mark[0] == "{") - (mark[0] == "}")
-    return None
+def outlines(text: str) -> Iterator[str]:
+    """What a translation must keep of each choice. Its plural forms go by language."""
+    for found in _choices(text):
+        heads = sorted({"".join(head.split()) for head in found.captures("head")})
+        kept = set(found.captures("selector"))
+        if not all(head.endswith(",select,") for head in heads):
+            kept = kept.union(found.captures("count")) - _PLURAL_FORMS
+        yield " ".join([*heads, *sorted(kept)]) + "}"

@@ -76,7 +76,7 @@ def _matches(text: str) -> Iterator["regex.Match[str]"]:
 
 def _without_syntax(text: str) -> str:
     """Blank out an ICU message's syntax, or a branch would pass for a placeholder."""
-    if "{" not in text or not (places := icu.syntax_of(text).places):
+    if "{" not in text or not (places := icu.syntax_spans(text)):
         return text
     characters = list(text)
     for start, end in places:
