@@ -1,16 +1,13 @@
 """Small damage that metrics overlook: doubled and glued words, stray spaces, lone brackets."""
 
 from collections import Counter
-from itertools import compress, count, pairwise
-from operator import eq
+from itertools import pairwise
 
 import regex
 
-from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.protected import without_spans
 
 _CJK = r"[\p{Han}\p{Hiragana}\p{Katakana}，。、！？：；]"
-_HAS_CJK = regex.compile(_CJK).search
 _DOUBLED = regex.compile(rf"(?i)(?<!\w)(\w+(?:\s\w+){{0,2}}),?\s+\1(?!\w)|({_CJK}{{1,4}})\2")
 # A pattern that starts with a character is much faster than one that starts by looking behind.
 _BLEMISHES = {
@@ -26,21 +23,7 @@ _MARKS = regex.compile(r"""[()\[\]{}"„“”«»‚‘‹›「」『』（）
 _PAIRS = frozenset(
     "() [] {} \"\" '' „“ „” “” ”” «» »« ‚‘ ‘’ ‹› ›‹ 「」 『』 （） 《》 【】".split()  # noqa: SIM905
 )
-_WORDS = ChunkCache(regex.compile(r"\w+").findall)
-
-
-def _words(text: str) -> list[str]:
-    return _WORDS.found_in(text.split())
-
-
-def _may_be_doubled(text: str) -> bool:
-    """`_DOUBLED` is slow, and few texts have one to three words twice running."""
-    words = _words(text.casefold())
-    return bool(_HAS_CJK(text)) or any(
-        words[at : at + size] == words[at + size : at + 2 * size]
-        for size in (1, 2, 3)
-        for at in compress(count(), map(eq, words, words[size:]))
-    )
+_WORDS = regex.compile(r"\w+").findall
 
 
 def _unpaired(text: str) -> list[str]:
@@ -60,8 +43,7 @@ def _blemishes(text: str) -> Counter[tuple[str, str]]:
         for kind, pattern in _BLEMISHES.items()
         for match in pattern.finditer(bare)
     )
-    if _may_be_doubled(text):
-        found.update(("doubled", match[0].casefold()) for match in _DOUBLED.finditer(text))
+    found.update(("doubled", match[0].casefold()) for match in _DOUBLED.finditer(text))
     found.update(("unpaired", mark) for mark in _unpaired(bare))
     return found
 
@@ -71,8 +53,8 @@ class BlemishTest:
 
     def __init__(self, baseline: str) -> None:
         self._known = _blemishes(baseline)
-        words = _words(baseline)
+        words = _WORDS(baseline)
         self._glued = {left + right for left, right in pairwise(words)} - set(words)
 
     def __call__(self, text: str) -> bool:
-        return not (_blemishes(text) <= self._known and self._glued.isdisjoint(_words(text)))
+        return not (_blemishes(text) <= self._known and self._glued.isdisjoint(_WORDS(text)))

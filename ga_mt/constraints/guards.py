@@ -7,13 +7,13 @@ wording never counts against a majority: it stops an edit, or breaks a near tie.
 import operator
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, reduce
 
 from ga_mt.constraints.blemishes import BlemishTest
 from ga_mt.constraints.counterparts import outliers, padded
 from ga_mt.constraints.degenerate import Degeneracy
 from ga_mt.constraints.numbers import SourceNumbers
-from ga_mt.constraints.register import Registers
+from ga_mt.constraints.register import register_guard
 from ga_mt.constraints.repair import Repairer
 from ga_mt.constraints.structure import JSON_SYNTAX, Structure, with_links_closed
 from ga_mt.languages import LanguagePair
@@ -152,12 +152,8 @@ class Guards(CandidateFilter):
         fewest = min(faults)
         return [text for text, count in zip(texts, faults, strict=True) if count == fewest]
 
-    @cached_property
-    def _registers(self) -> Registers:
-        return Registers(self.voters, self._target)
-
     def register_of(self, paragraph: str) -> Guard:
-        return self._registers.of(paragraph)
+        return register_guard(paragraph, self._target)
 
     def guard_from(self, baseline: str) -> Guard:
         """A new text may lose nothing that the baseline keeps, and raise no doubt of its own."""
@@ -206,15 +202,3 @@ class Guards(CandidateFilter):
         found += [f"the output lacks the source's {kind} ({key})" for kind, key in lost]
         found += [f"the output has a span that the source lacks ({key})" for _, key in invented]
         return found
-
-
-def candidate_filter(
-    segment: Segment,
-    candidates: Sequence[str],
-    languages: LanguagePair,
-    has_guards: bool,
-    weights: Sequence[float] = (),
-) -> CandidateFilter:
-    if has_guards:
-        return Guards(segment, candidates, languages, weights)
-    return CandidateFilter(segment, candidates)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from ga_mt.candidates.pseudo_references import Vote, pseudo_references
 from ga_mt.constraints.consistency import Consistency
-from ga_mt.constraints.guards import CandidateFilter, Guard, candidate_filter
+from ga_mt.constraints.guards import CandidateFilter, Guard, Guards
 from ga_mt.constraints.terminology import Terminology
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, DictionaryMatch, ScoringContext, Segment, Step
@@ -90,7 +90,7 @@ class Constraints:
         settings, texts = self.settings, [candidate.text for candidate in self.candidates]
         pairs = zip(self.candidates, self._factors, strict=True)
         weights = [factor * settings.system_weights.get(c.origin, 1.0) for c, factor in pairs]
-        found = candidate_filter(self.segment, texts, self.languages, settings.guards, weights)
+        found = self._screened(texts, weights)
         return self._pool(found, {text: text for text in found.voters})
 
     async def with_terms(
@@ -104,8 +104,8 @@ class Constraints:
         ranked, written = await rank(pool), []
         if write and terms.lacks_any(ranked[0]):
             # The guards judge them beside the others, which show what a translation must keep.
-            both = [*ranked, *(written := await write())]
-            fit = candidate_filter(self.segment, both, self.languages, self.settings.guards).starts
+            written = await write()
+            fit = self._screened([*ranked, *written]).starts
             written = [text for text in written if text in fit]
         texts = await terms.starts(ranked, written, pool.guards.candidates, pool.guard_from)
         votes = await terms.as_pseudo_references(pool.guards.voters, texts)
@@ -122,6 +122,11 @@ class Constraints:
             self._pool(pool.guards, votes), as_given=pool.as_given, donors=pool.donors
         )
         return replace(changed, starts=starts, terms=terms)
+
+    def _screened(self, texts: Sequence[str], weights: Sequence[float] = ()) -> CandidateFilter:
+        if self.settings.guards:
+            return Guards(self.segment, texts, self.languages, weights)
+        return CandidateFilter(self.segment, texts)
 
     def _pool(self, found: CandidateFilter, votes: Mapping[str, str]) -> Pool:
         """`votes` maps each candidate that may vote to its pseudo-reference."""

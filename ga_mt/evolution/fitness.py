@@ -1,7 +1,7 @@
 """A weighted sum of metrics, with the floor and the guards in front of the costly ones."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress
 
 import numpy as np
@@ -82,7 +82,7 @@ class Fitness:
         self._neural = {s: abs(weight) for s, weight in weights.items() if not s.is_string}
         self.has_models = bool(self._neural)
         self._floor = floor if self._neural else None
-        self._parts: dict[str, tuple[Mapping[str, Scores], int]] = {}
+        self.objectives = cache(self._objectives)
 
     async def evaluate(
         self,
@@ -128,21 +128,19 @@ class Fitness:
 
     def scores_of(self, text: str) -> dict[str, float]:
         """Each metric's score on its own scale; 0 where a text was rejected before it got one."""
-        if text not in self._parts:
-            return {s.name: self.scorer.scores[s.name].get(text, 0.0) for s in self._weights}
         return {name: score or 0.0 for name, score in self.known_scores(text).items()}
 
     def known_scores(self, text: str) -> dict[str, float | None]:
         """This asks no model, so a text below the floor has None for a neural metric."""
-        cheap, at = self._parts.get(text) or (self._string_scores(self._cheap, [text]), 0)
+        cheap = self._string_scores(self._cheap, [text])
         return {
-            spec.name: float(cheap[spec.family][at])
+            spec.name: float(cheap[spec.family][0])
             if spec.is_string
             else self.scorer.scores[spec.name].get(text)
             for spec in self._weights
         }
 
-    def objectives(self, text: str) -> tuple[float, ...]:
+    def _objectives(self, text: str) -> tuple[float, ...]:
         """The terms of the weighted sum, for each of which more is better."""
         scores = self.scores_of(text)
         lost = self.unit * self.penalty(text) / len(scores) if self.penalty else 0.0
@@ -154,7 +152,6 @@ class Fitness:
 
     def _cheap_sum(self, texts: list[str]) -> Scores:
         scores = self._string_scores(self._cheap, texts)
-        self._parts.update((text, (scores, at)) for at, text in enumerate(texts))
         lost = np.array(list(map(self.penalty, texts))) if self.penalty else 0
         return _weighted_sum(self._cheap, scores, len(texts)) - self.unit * lost
 

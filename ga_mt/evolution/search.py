@@ -1,14 +1,12 @@
 """One segment's search: collect genes for the best candidate, admit some, and evolve their sets."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from functools import cache, partial
 from itertools import cycle, islice
 
 from rapidfuzz.distance import Indel
 
-from ga_mt.constraints.guards import Guard
 from ga_mt.constraints.pool import Pool
-from ga_mt.evolution.context import Context
 from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache
 from ga_mt.evolution.genome import Gene, Genome
 from ga_mt.evolution.linkage import Linkage
@@ -68,43 +66,30 @@ class SegmentSearch(Reranker):
         if is_whole or len(passages) == 1 or (share is not None and share < 2):
             whole = passages[0].through(passages[-1])
             budget = budget and budget - outcome.evaluations + len(outcome.scores.known)
-            parts = [
-                self._part(pool, whole, base.text, self._context(pool), outcome.fitness, budget)
-            ]
+            parts = [self._part(pool, base.text, whole, budget, outcome.fitness)]
             # A candidate that is fitter than the base has lost a near tie, and may not win later.
             for text, score in outcome.scores.known.items():
                 parts[0].scores.known[text] = score + REJECTED * (score > base.fitness)
         else:
-            words, parts = split_words(base.text), []
-            # A part cannot show the register of the whole text, so that is tested beside it.
-            keeps_register = cache(partial(pool.guards.register_of, base.text))
-            for passage in passages:
-                text = "".join(words[passage.start : passage.end]).lstrip()
-                context = self._context(pool, passage)
-                fitness = self._fitness(pool, context.models.scorer.context, [text])
-                parts.append(
-                    self._part(pool, passage, text, context, fitness, share, keeps_register)
-                )
+            parts = [self._part(pool, base.text, passage, share, None) for passage in passages]
         linkage = Linkage(base.text, sentences, pool, self.languages.target)
         return Genome(base.text, parts, linkage, self.operators)
 
     def _part(
-        self,
-        pool: Pool,
-        passage: Passage,
-        text: str,
-        context: Context,
-        fitness: Fitness,
-        budget: int | None,
-        *more_guards: Callable[[], Guard],
+        self, pool: Pool, base: str, passage: Passage, budget: int | None, whole: Fitness | None
     ) -> Part:
-        # Most segments have no text that could win, and so never need their guards.
-        guards: list[Callable[[], Guard]] = [cache(partial(pool.guard_from, text)), *more_guards]
+        """`whole` is the segment's own fitness if the passage is the whole text, and else None."""
+        text = base if whole else "".join(split_words(base)[passage.start : passage.end]).lstrip()
+        context = self._context(pool, None if whole else passage)
+        fitness = whole or self._fitness(pool, context.models.scorer.context, [text])
+        # Most segments have no text that could win, and so never need their guards. A part cannot
+        # show the register of the whole text, so that has a guard of its own.
+        guards = cache(lambda: (pool.guard_from(text), pool.guards.register_of(base)))
         stand_ins: dict[str, str] = {}
         evaluate = partial(
             fitness.evaluate,
             edited=text,
-            guard=lambda new: all(guard()(new) for guard in guards),
+            guard=lambda new: all(admits(new) for admits in guards()),
             guards_all=self.operators.is_multi_objective,
             stand_ins=stand_ins,
         )

@@ -1,13 +1,15 @@
 import pytest
 
-from ga_mt.constraints.guards import candidate_filter
+from ga_mt.constraints.guards import Guards
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
+from tests.evolution.test_sentences import estimator, run
+
+SOURCE = "Take the key with you. Then you can lock your door."
 
 
-def guards(target, candidates, is_on=True):
-    segment = Segment(0, "Take the key with you. Then you can lock your door.")
-    return candidate_filter(segment, candidates, LanguagePair.parse(f"en-{target}"), is_on)
+def guards(target, candidates):
+    return Guards(Segment(0, SOURCE), candidates, LanguagePair.parse(f"en-{target}"))
 
 
 @pytest.mark.parametrize(
@@ -35,7 +37,6 @@ def guards(target, candidates, is_on=True):
 def test_a_sentence_must_agree_with_its_paragraph(target, paragraph, fitting, conflicting):
     agrees = guards(target, [paragraph]).register_of(paragraph)
     assert agrees(paragraph) and agrees(fitting) and not agrees(conflicting)
-    assert guards(target, [paragraph], is_on=False).register_of(paragraph)(conflicting)
 
 
 def test_a_neutral_paragraph_may_take_either_form_but_not_both():
@@ -60,9 +61,9 @@ def test_the_candidates_show_the_forms_of_address_of_a_language_without_facts():
         "Anda bawa kunci itu. Kemudian Anda bisa mengunci pintu.",
         "Anda ambil kunci itu. Lalu Anda dapat mengunci pintu.",
     ]
-    agrees = guards("id", candidates).register_of(candidates[0])
-    assert agrees("Kemudian kamu dapat mengunci pintu.")
-    assert not agrees("Lalu Anda bisa mengunci pintu.")
+    trust = estimator(lambda text: ("Kamu bawa" in text) + ("Anda dapat" in text))
+    output = run(SOURCE, candidates, "en-id", trust=trust).output
+    assert ("kamu" in output.lower()) != ("Anda" in output)
 
 
 def test_the_candidates_show_which_endings_go_together():
@@ -72,5 +73,6 @@ def test_the_candidates_show_which_endings_go_together():
         "Jučer sam radio dugo. Zatim sam spavao.",
         "Jučer sam radio dokasna. Onda sam spavao.",
     ]
-    agrees = guards("hr", candidates).register_of(candidates[0])
-    assert agrees("Zatim sam spavala.") and not agrees("Onda sam spavao.")
+    trust = estimator(lambda text: ("radila dugo" in text) + ("Onda sam spavao" in text))
+    output = run("I worked late yesterday. Then I slept.", candidates, "en-hr", trust=trust).output
+    assert ("radila" in output) == ("spavala" in output)
