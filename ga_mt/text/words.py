@@ -6,14 +6,13 @@ a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 import regex
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
 from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.protected import GROUPED_NUMBER, NUMBER_MARKS, VERBATIM
@@ -35,7 +34,8 @@ _IS_LETTER = regex.compile(LETTER, regex.V1).match
 _IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
 _DENSE = regex.compile(r"[\p{Han}\p{Hangul}]").findall
 _MAY_BE_DENSE = re.compile("[\u1100-\u11ff\u2e80-\U0003ffff]").search
-_LONGEST_ALIGNED = 4000
+_LONGEST_BY_SUBSEQUENCE = 4000
+"""In words. The longest common subsequence takes quadratic memory, and Levenshtein's does not."""
 _CLOSING = frozenset(".,;:!?)]}%…")
 _OPENING = frozenset("([{„‚¿¡")
 
@@ -97,34 +97,18 @@ def size(text: str) -> int:
 
 
 def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
-    """The spans that differ, in order, between the longest common subsequence's words."""
-    if len(words) > _LONGEST_ALIGNED and (anchor := _anchor(words, other)):
-        at, to = anchor
-        tail = differences(words[at:], other[to:])
-        return differences(words[:at], other[:to]) + [
-            Difference(a + at, b + at, c + to, d + to) for a, b, c, d in tail
-        ]
+    """The spans that differ, in order, between the words that the texts share."""
+    if len(words) > _LONGEST_BY_SUBSEQUENCE:
+        edits = Levenshtein.editops(words, other, score_hint=len(words) // 100)
+    else:
+        edits = Indel.editops(words, other)
     found = []
     start = other_start = 0
-    for a, b, length in Indel.editops(words, other).as_matching_blocks():
+    for a, b, length in edits.as_matching_blocks():
         if a != start or b != other_start:
             found.append(Difference(start, a, other_start, b))
         start, other_start = a + length, b + length
     return found
-
-
-def _anchor(words: Sequence[str], other: Sequence[str]) -> tuple[int, int] | None:
-    """The middle of a run of words that both texts have near their own middles. Alignment is
-    quadratic, so a very long text is aligned in halves."""
-
-    def runs(text: Sequence[str]) -> dict[tuple[str, ...], int]:
-        near = range(max(0, len(text) // 2 - 500), len(text) // 2 + 500)
-        found = [(tuple(text[at : at + 10]), at + 5) for at in near]
-        counts = Counter(run for run, _ in found)
-        return {run: at for run, at in found if counts[run] == 1}
-
-    theirs = runs(other)
-    return next(((at, theirs[run]) for run, at in runs(words).items() if run in theirs), None)
 
 
 def carried_over(cuts: Sequence[int], words: Sequence[str], other: Sequence[str]) -> list[int]:

@@ -66,3 +66,9 @@ def test_an_edit_is_spaced_as_a_writer_would(text, start, end, phrase, edited):
 
 def test_words_from_anywhere_do_not_fuse():
     assert join_words([" er", "", "Ano", ","]) == "er Ano,"
+
+
+def test_a_very_long_text_differs_only_where_it_was_changed():
+    words = [f" w{at % 997}" for at in range(20_000)]
+    other = [*words[:50], " new", *words[50:15_000], *words[15_002:]]
+    assert differences(words, other) == [(50, 50, 50, 51), (15_000, 15_002, 15_001, 15_001)]
