@@ -4,10 +4,8 @@ import errno
 import hashlib
 import logging
 import re
-import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,14 +17,12 @@ from ga_mt.redaction import redacted
 SERVED_REVISION = "served"
 """A server does not say which weights it runs."""
 
-_LOG = logging.getLogger("ga_mt")
 _SMALL_FILES = ("*.json", "*.model", "*.spm", "*.txt", "*.jinja", "*.yaml")
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*", "original/*", "runs/*"]
 WEIGHTS_BY_PREFERENCE = ("model*.safetensors", "pytorch_model*.bin")
 COMET_WEIGHTS = "checkpoints/model.ckpt"
 _MINILM_TOKENIZER = "xlm-roberta-base"
 _METRICX_TOKENIZER = "google/mt5-xl"
-_REPORT_SECONDS = 10.0
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
@@ -125,31 +121,6 @@ def _redact_record(record: logging.LogRecord) -> bool:
     return True
 
 
-def blobs_of(name: str) -> Path:
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    return Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs")
-
-
-@contextmanager
-def _reporting_download(name: str) -> Iterator[None]:
-    """The hub's bars show only in a terminal, so a log file gets a line now and then."""
-    blobs, ended = blobs_of(name), threading.Event()
-
-    def report() -> None:
-        while not (ended.wait(_REPORT_SECONDS) or sys.stderr.isatty()):
-            with suppress(OSError):  # A file is renamed when it is whole.
-                if any(blobs.glob("*.incomplete")):
-                    size = sum(path.stat().st_size for path in blobs.iterdir())
-                    _LOG.info("downloading %s: %.0f MB so far", name, size / 1e6)
-
-    threading.Thread(target=report, daemon=True).start()
-    try:
-        yield
-    finally:
-        ended.set()
-
-
 @cache
 def _download(name: str, weights: tuple[str, ...]) -> Path:
     import huggingface_hub
@@ -165,13 +136,12 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
         handler.addFilter(_redact_record)
     for pattern in weights:
         try:
-            with _reporting_download(name):
-                found = huggingface_hub.snapshot_download(
-                    name,
-                    allow_patterns=[*_SMALL_FILES, pattern],
-                    ignore_patterns=_OTHER_RUNTIMES,
-                    tqdm_class=NoFileCount,
-                )
+            found = huggingface_hub.snapshot_download(
+                name,
+                allow_patterns=[*_SMALL_FILES, pattern],
+                ignore_patterns=_OTHER_RUNTIMES,
+                tqdm_class=NoFileCount,
+            )
         except Exception as error:
             # The hub's errors quote its address and the proxy's, passwords and all.
             raise _explain(name, error) from None

@@ -1,6 +1,7 @@
 """How large a model is, told from its files or, before they are downloaded, by the hub."""
 
 import json
+import logging
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ga_mt.errors import GaMtError
-from ga_mt.models.hub import COMET_WEIGHTS, WEIGHTS_BY_PREFERENCE, blobs_of
+from ga_mt.models.hub import COMET_WEIGHTS, WEIGHTS_BY_PREFERENCE
 
 
 class Size(NamedTuple):
@@ -36,9 +37,15 @@ def size_of(name: str) -> Size:
             if isinstance(cached, str) and (size := _in_folder(Path(cached).parent)).stored:
                 return size
         size = _on_hub(name)
-        begun = sum(path.stat().st_size for path in blobs_of(name).glob("*.incomplete"))
+        begun = sum(path.stat().st_size for path in _blobs_of(name).glob("*.incomplete"))
         return size._replace(to_download=max(0, size.stored - begun))
     return Size()
+
+
+def _blobs_of(name: str) -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs")
 
 
 def _weights_among(files: list[str]) -> list[str]:
@@ -73,10 +80,12 @@ def _on_hub(name: str) -> Size:
 
 def check_disk(names: Iterable[str]) -> None:
     if needs := {name: size for name in names if (size := size_of(name).to_download)}:
-        cache = next(filter(Path.exists, blobs_of(min(needs)).parents))
+        cache = next(filter(Path.exists, _blobs_of(min(needs)).parents))
+        listed = ", ".join(f"{name} {size / 1e9:.1f} GB" for name, size in needs.items())
         if sum(needs.values()) > (free := shutil.disk_usage(cache).free):
-            listed = ", ".join(f"{name} {size / 1e9:.1f} GB" for name, size in needs.items())
             raise GaMtError(
                 f"the downloads do not fit: {listed}, in the {free / 1e9:.1f} GB that are free "
                 f"in {cache}; free some space or move HF_HOME"
             )
+        # The hub's bars show only in a terminal, and a log file would say nothing for minutes.
+        logging.getLogger("ga_mt").info("to download: %s", listed)

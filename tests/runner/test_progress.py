@@ -2,11 +2,10 @@ import logging
 import time
 from types import SimpleNamespace
 
-import huggingface_hub
 import pytest
 
 import ga_mt
-from ga_mt.models import hub
+from ga_mt.models import sizes
 from ga_mt.runner import progress
 from ga_mt.runner.job import Job
 from ga_mt.runner.run import RunOptions, run_job
@@ -62,17 +61,7 @@ def test_a_slow_metric_gets_its_own_time_and_results_stay_equal():
     assert sum(stages) <= total
 
 
-def test_a_download_shows_in_a_log(monkeypatch, tmp_path, said):
-    def download(name, **_):
-        (blobs := tmp_path / "models--some--model" / "blobs").mkdir(parents=True)
-        (blobs / "a.incomplete").write_bytes(bytes(3_000_000))
-        for _ in range(500):
-            time.sleep(0 if "downloading some/model: 3 MB so far" in said() else 0.01)
-        (tmp_path / "model.bin").touch()
-        return tmp_path
-
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", tmp_path)
-    monkeypatch.setattr(hub, "_REPORT_SECONDS", 0.01)
-    hub._download("some/model", ("*.bin",))
-    assert "downloading some/model: 3 MB so far" in said()
+def test_a_download_shows_in_a_log(monkeypatch, said):
+    monkeypatch.setattr(sizes, "size_of", lambda name: sizes.Size(to_download=10**8))
+    sizes.check_disk(["some/model"])
+    assert "to download: some/model 0.1 GB" in said()
