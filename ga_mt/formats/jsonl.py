@@ -5,14 +5,13 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
 from ga_mt.formats.layout import Layout, json_line
-from ga_mt.formats.limits import MAX_NESTING, check_candidate_count, within_length
+from ga_mt.formats.limits import check_candidate_count, within_length
 from ga_mt.segment import Candidate
 
 Record = dict[str, Any]
@@ -36,7 +35,6 @@ _KNOWN_KEYS = (
     "sentence_id",
 )
 _KNOWN_KEY = re.compile(rf'"(?:{"|".join(_KNOWN_KEYS)})"\s*:')
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|([\[\]{}])')
 _WHOLE_DOCUMENT = re.compile(rf"\s*(?:\[\s*\{{|\{{[ \t]*\n)\s*{_KEY}")
 
 
@@ -177,17 +175,10 @@ def _logprob(value: Any, place: str) -> float | None:
     raise InputError(f'{place}: "logprob" must be a number, not {json.dumps(value)[:40]}')
 
 
-def _depth(line: str) -> int:
-    steps = ((mark in "[{") - (mark in "]}") for mark in _STRING_OR_BRACKET.findall(line) if mark)
-    return max(accumulate(steps), default=0)
-
-
 def parse_record(line: str, place: str) -> Record:
     if not line.lstrip().startswith("{") or line.strip() == "{":
         raise InputError(f"{place}: JSON Lines has one whole object a line; convert with jq -c")
     try:
-        if line.count("[") + line.count("{") > MAX_NESTING and _depth(line) > MAX_NESTING:
-            raise InputError(f"{place}: nested deeper than the limit of {MAX_NESTING}")
         record: Record = json.loads(line, strict=False)
         # Half of a surrogate pair would otherwise fail only when the output is written.
         json_line(record).encode()

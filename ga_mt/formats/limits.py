@@ -5,7 +5,6 @@ from ga_mt.errors import InputError
 # Far above real use. `text.decoding` limits the size of the file itself.
 MAX_SEGMENT_CHARACTERS = 100_000
 MAX_CANDIDATES = 20_000
-MAX_NESTING = 100
 
 
 def within_length(text: str, place: str) -> str:

@@ -11,7 +11,7 @@ from lxml import etree  # type: ignore[import-untyped, unused-ignore]
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.limits import MAX_NESTING, check_candidate_count, within_length
+from ga_mt.formats.limits import check_candidate_count, within_length
 from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 
@@ -53,9 +53,6 @@ def _parse(text: str, context: ReadContext) -> etree._Element:
     except etree.XMLSyntaxError as error:
         cause = " ".join(re.sub(r", line \d+, column \d+$", "", error.msg).split())
         raise InputError(f"{context.at(error.lineno or 1)}: not valid XML: {cause}") from error
-    for element in root.xpath(f"({'/*' * (MAX_NESTING + 1)})[1]"):
-        place = context.at(element.sourceline)
-        raise InputError(f"{place}: nested deeper than the limit of {MAX_NESTING}")
     # Its text would be missing from the segment.
     for entity in root.iter(etree.Entity):
         place = context.at(entity.getparent().sourceline)

@@ -85,8 +85,8 @@ def test_a_wmt25_system_that_repeats_the_source_is_joined_by_id(cli, write):
     assert outcome.out.splitlines() == ["Eins.", "Zwei.", "Drei."]
 
 
-@pytest.mark.parametrize(("depth", "status"), [(99, 0), (100, 2)])
-def test_the_nesting_limit_holds_as_stated(cli, write, depth, status):
+@pytest.mark.parametrize(("depth", "status"), [(200, 0), (100_000, 2)])
+def test_endless_nesting_is_refused(cli, write, depth, status):
     record = f'{{"source": "a [", "candidates": ["b"], "x": {"[" * depth}{"]" * depth}}}'
     assert cli(*TRANSLATE, "-s", write("j", record)).status == status
     texts = '<src lang="en"><seg id="1">a</seg></src><hyp system="x"><seg id="1">b</seg></hyp>'

@@ -57,7 +57,7 @@ def test_candidates_for_another_source_draw_a_warning(translate, path, write):
         ('{"mt": "a"}', 'no "source"'),
         ('{"source": "a", "candidates": [{"logprob": 0}]}', 'has no "text"'),
         ('{"source": "a", "mt": {"text": "b", "logprob": []}}', "must be a number"),
-        pytest.param('{"source": ' + "[" * 100_000, "nested deeper", id="deep"),
+        pytest.param('{"source": ' + "[" * 100_000, "not usable JSON", id="deep"),
     ],
 )
 def test_a_bad_record_is_named(read, write, line, message):
