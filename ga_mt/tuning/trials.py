@@ -36,8 +36,6 @@ _ROUNDS = 4
 _LEAST_ROUND = 50
 _RANDOM_TRIALS = 8
 _RECORD_START = b'{"op_code"'
-_SPACE_VERSION = "space-3-"
-"""Each search's name starts with this. Change it when a release tunes or names otherwise."""
 
 
 class SearchSpace:
@@ -125,7 +123,7 @@ class Trials:
         try:
             self._study = optuna.create_study(
                 storage=_storage(journal) if journal else None,
-                study_name=_SPACE_VERSION + name,
+                study_name=name,
                 direction="maximize",
                 pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
                 load_if_exists=True,
@@ -181,10 +179,4 @@ def _storage(journal: Path) -> JournalStorage:
             raise ValueError("it does not start with a record")
         # Optuna would append the next record to a torn one.
         os.truncate(journal, b"".join(line for _, line in read_journal(journal)).rfind(b"\n") + 1)
-    storage = JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))
-    if not all(name.startswith(_SPACE_VERSION) for name in optuna.get_all_study_names(storage)):
-        raise InputError(
-            f"{journal}: its trials are from another release; finish with "
-            "that release, or move or delete the file to start afresh"
-        )
-    return storage
+    return JournalStorage(_Journal(str(journal), JournalFileOpenLock(str(journal))))

@@ -156,12 +156,12 @@ def test_half_a_record_in_the_journal_costs_one_trial(cli, dev):
     assert load_settings(config="tuned.toml").n is None
 
 
-def test_a_journal_of_another_search_space_is_refused_untouched(cli, dev):
+def test_a_journal_of_another_search_space_is_kept_but_not_used(cli, dev):
     journal = Path("tuned.toml.trials")
     storage = JournalStorage(JournalFileBackend(str(journal)))
     study = optuna.create_study(storage=storage, study_name="5e" * 32, direction="maximize")
     study.optimize(lambda trial: trial.suggest_int("tournament", 2, 5), n_trials=2)
     before = journal.read_bytes()
     outcome = cli("tune", *dev, "-r", "ref.de", "--trials", 3, "-o", "tuned.toml")
-    assert "trials are from another release" in outcome.refusal(after_warnings=True)
-    assert journal.read_bytes() == before
+    assert outcome.status == 0 and "already holds" not in outcome.err
+    assert journal.read_bytes().startswith(before)
