@@ -4,12 +4,12 @@ import contextlib
 import hashlib
 import importlib.util
 import inspect
-import queue
 import re
 import sys
 import threading
 import traceback
 from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent import futures
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -228,23 +228,18 @@ def guarded(name: str, doing: str, seconds: float, work: Callable[[], Plugin]) -
 
 def within(seconds: float, name: str, work: Callable[[], Plugin]) -> Plugin:
     """Wait only so long. A thread cannot be stopped, so one that hangs is left behind."""
-    outcome: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+    outcome = futures.Future[Plugin]()
 
     def run() -> None:
         try:
-            outcome.put((work(), None))
+            outcome.set_result(work())
         except BaseException as error:
-            outcome.put((None, error))
+            outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    try:
-        answer: Plugin
-        answer, error = outcome.get(timeout=seconds)
-    except queue.Empty:
-        raise timeout_of(name, seconds) from None
-    if error is not None:
-        raise error
-    return answer
+    if not futures.wait([outcome], seconds).done:
+        raise timeout_of(name, seconds)
+    return outcome.result()
 
 
 def crash_of(name: str, doing: str, error: BaseException) -> PluginError:

@@ -86,6 +86,10 @@ class DictionaryMatch:
     targets: tuple[tuple[str, ...], ...]
     """Each translation, best first, as its forms, the listed form first."""
 
+    def span_in(self, source: str) -> Span:
+        start = round((self.position or 0) * len(source) - len(self.source) / 2)
+        return start, start + len(self.source)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Alignment:

@@ -12,7 +12,6 @@ from ga_mt.dictionaries.phrases import (
     index_entries,
     longest_spans,
     tokens_of,
-    words_of,
 )
 from ga_mt.dictionaries.reading import FORMATS, PerSentence, read_dictionary
 from ga_mt.dictionaries.wordlists import MOST_FORMS, Inflector, read_wordlist
@@ -94,15 +93,9 @@ class Lexicon:
 
         In a script without spaces, each character counts as a word.
         """
-        tokens = tokens_of(source)
-        texts = tuple(token.text for token in tokens)
-        phrases = {tuple(words_of(match.source)) for match in matches}
-        covered: set[int] = set()
-        for length in set(map(len, phrases)):
-            for start in range(len(texts)):
-                if texts[start : start + length] in phrases:
-                    covered.update(range(start, min(start + length, len(texts))))
-        return sum(tokens[at].is_word for at in covered), sum(token.is_word for token in tokens)
+        covered = {at for match in matches for at in range(*match.span_in(source))}
+        words = [token for token in tokens_of(source) if token.is_word]
+        return sum(word.start in covered for word in words), len(words)
 
     def _inflected(
         self, source: str, tokens: Sequence[Token], span: HeadwordSpan, forms: int

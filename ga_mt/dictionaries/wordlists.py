@@ -5,18 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ga_mt.dictionaries.cells import read_plain_text, tidy
+from ga_mt.dictionaries.hunspell import Hunspell
 from ga_mt.dictionaries.index import Index, cached_index
 from ga_mt.errors import InputError
 from ga_mt.languages import rules_for
 from ga_mt.text.casing import capitalised, lower
 from ga_mt.text.morphology import commonness, known_lemmas, lemmatiser
-
-# spylls is slow to import, so it is loaded only to parse a file.
-if TYPE_CHECKING:
-    from ga_mt.dictionaries.hunspell import Hunspell
 
 _MORE_THAN_WORDS = re.compile(r'[^\S\n]|[;,"#]')
 _COUNT_COLUMN = re.compile(r"(?<=\S)[\t;,] *\d+(?:[.,]\d+)?$")
@@ -30,7 +27,7 @@ _LONGEST_UNKNOWN_ENDING = 3
 class Wordlist(NamedTuple):
     files: tuple[Path, ...]
     words: list[str]
-    load_hunspell: Callable[[], "Hunspell"] | None = None
+    load_hunspell: Callable[[], Hunspell] | None = None
     """This is set if there are rules to make forms with. Parsing them is slow, so it is put off."""
 
 
@@ -38,7 +35,7 @@ def read_wordlist(path: str) -> Wordlist:
     stem = re.sub(r"\.(?:dic|aff)$", "", path)
     dic, aff = Path(f"{stem}.dic"), Path(f"{stem}.aff")
     if aff.is_file() and (stem != path or not Path(path).is_file()):
-        load = cache(lambda: _read_hunspell(dic, aff))
+        load = cache(lambda: Hunspell.read(dic, aff))
         index = cached_index((dic, aff), "words", lambda: Index.of({"words": load().words()}))
         wordlist = Wordlist((dic, aff), index.get("words"), load)
     else:
@@ -48,17 +45,9 @@ def read_wordlist(path: str) -> Wordlist:
     return wordlist
 
 
-def _read_hunspell(dic: Path, aff: Path) -> "Hunspell":
-    from ga_mt.dictionaries.hunspell import Hunspell
-
-    return Hunspell.read(dic, aff)
-
-
 def _words(path: str, text: str) -> list[str]:
     lines = text.split("\n")
     if lines[0].strip().isdecimal() and (path.endswith(".dic") or "/" in text):
-        from ga_mt.dictionaries.hunspell import Hunspell
-
         return Hunspell.without_rules(Path(path), lines).words()
     if not _MORE_THAN_WORDS.search(text):
         return text.split()

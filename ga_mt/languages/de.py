@@ -4,7 +4,6 @@ Word by word, a language model leaves phrases such as `eine neuer Bedarf`. So it
 the genders, and to choose among the cases that the old phrase could have had.
 """
 
-from collections.abc import Callable
 from functools import partial
 
 import regex
@@ -167,14 +166,7 @@ class German(Rules):
         return old
 
     async def with_agreement(
-        self,
-        options: Options,
-        phrase: str,
-        old: Phrase,
-        cased: Callable[[Phrase, str], Phrase],
-        bits: Bits,
-        *,
-        is_plural: bool,
+        self, options: Options, phrase: str, old: Phrase, new: Phrase, bits: Bits, is_plural: bool
     ) -> Options:
         """Only a singular noun changes the words around it, since a plural has no gender."""
         head = phrase.split()[-1]
@@ -185,7 +177,7 @@ class German(Rules):
             if is_noun and not _is_plural(head, default=False):
                 options = await _in_their_case(options, head, old, bits)
             return [(cost, _with_plural_adjectives(option)) for cost, option in options]
-        declined = await _declined(cased(old, phrase), old, bits, "n" if is_nominalised else "")
+        declined = await _declined(new, old, bits, "n" if is_nominalised else "")
         return [(0, each) for each in declined] or options
 
 

@@ -134,17 +134,10 @@ class Rules:
         return None
 
     async def with_agreement(
-        self,
-        options: Options,
-        phrase: str,
-        old: Phrase,
-        cased: Callable[[Phrase, str], Phrase],
-        bits: Bits,
-        *,
-        is_plural: bool,
+        self, options: Options, phrase: str, old: Phrase, new: Phrase, bits: Bits, is_plural: bool
     ) -> Options | None:
         """Make the words around a phrase agree with it, or return None to let a language model
-        choose them one by one. `cased` writes a phrase into a place, in the case that it needs."""
+        choose them one by one. `new` is the listed `phrase`, written in the old words' place."""
         return None
 
 

@@ -66,7 +66,7 @@ class Writer:
         if self._model is None:
             return options[0][1]
         by_rule = await self._rules.with_agreement(
-            options, forms[0], old, self._cased, self._model.bits, is_plural=is_plural
+            options, forms[0], old, self._cased(old, forms[0]), self._model.bits, is_plural
         )
         if by_rule:
             options, agreed = by_rule, [option for _, option in by_rule]

@@ -12,7 +12,6 @@ from ga_mt.constraints.terms.sites import (
     is_function_word,
     known_sites,
     overlap,
-    source_span,
     word_spans,
 )
 from ga_mt.languages import LanguagePair
@@ -54,7 +53,7 @@ async def aligned_near(
 ) -> tuple[WordAlignment, Span, int]:
     """Align the text near a match. Also return the match's span there, and that part's offset."""
     (first, last), (start, end) = (_around(t, match.position or 0) for t in (source, text))
-    (left, right), source, text = source_span(match, source), source[first:last], text[start:end]
+    (left, right), source, text = match.span_in(source), source[first:last], text[start:end]
     # An encoder pairs the words of a bare title by their capitals and their places, the first with
     # the first. So it reads each text between marks, and the source without needless capitals.
     small = lower(source, languages.source.code)

@@ -37,11 +37,6 @@ def overlap(a: Span, b: Span) -> bool:
     return a[0] < b[1] and b[0] < a[1]
 
 
-def source_span(match: DictionaryMatch, source: str) -> Span:
-    start = round((match.position or 0) * len(source) - len(match.source) / 2)
-    return start, start + len(match.source)
-
-
 def is_function_word(word: str, words: Morphology) -> bool:
     return words.zipf(word) >= _COMMON_ZIPF and not (len(word) > 3 and word[0].isupper())
 

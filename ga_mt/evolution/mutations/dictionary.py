@@ -15,7 +15,7 @@ from rapidfuzz.distance import Postfix
 from ga_mt.constraints.terms.agreement import WordModel, Writer
 from ga_mt.constraints.terms.placing import aligned_near, is_plural
 from ga_mt.constraints.terms.presence import TermFinder
-from ga_mt.constraints.terms.sites import known_sites, source_span, word_spans
+from ga_mt.constraints.terms.sites import known_sites, word_spans
 from ga_mt.evolution.context import Context
 from ga_mt.evolution.mutations.wordlist import random_edits
 from ga_mt.languages import LanguagePair
@@ -144,7 +144,7 @@ class _Evidence:
             return False
         if word.islower() or self._languages.source.rules.capitalises_nouns:
             return True
-        start, end = source_span(match, self._source)
+        start, end = match.span_in(self._source)
         before = split_words(self._source[:start])
         is_alone = not self._source[end:].lstrip()[:1].isupper()
         lemma = self._source_words.lemma(word.lower()) or word
