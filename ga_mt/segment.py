@@ -214,3 +214,8 @@ def seed_for(seed: int, source: str) -> int:
     """From the content, not the position, so that a segment's neighbours do not matter."""
     digest = hashlib.sha256(f"{seed} {source}".encode(errors="surrogatepass")).digest()
     return int.from_bytes(digest[:8])
+
+
+def source_key(source: str, seed: int = 0) -> str:
+    """It orders and names segments in a first pass, which a part of the test set may take over."""
+    return f"{seed_for(seed, source):016x}"

@@ -15,6 +15,7 @@ from ga_mt.candidates.pseudo_references import check_probabilities, check_system
 from ga_mt.formats.contents import Locate
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.score_checks import check_direction, check_given_scores
+from ga_mt.jobs.roles import judge_for
 from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
@@ -23,7 +24,7 @@ from ga_mt.runner.manifest import Manifest, digest
 from ga_mt.runner.run import RunOptions, fetch_for, run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Generation, Record, Result, Segment
-from ga_mt.settings import Settings
+from ga_mt.settings import GIVEN_TRUST, Settings
 from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
@@ -133,9 +134,11 @@ def prepare_translation(
     check_system_weights(segments, settings, samples=bool(job.sampler))
     job = _with_systems(job, segments, given.locate, options or RunOptions())
     if job.trust and any(segment.pseudo_references for segment in segments):
-        _LOG.warning("ignored --trust, since the candidates are not the pseudo-references")
+        flag = "--trust" if settings.trust else "the system judge"
+        _LOG.warning("ignored %s, since the candidates are not the pseudo-references", flag)
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
-    if job.trust and not job.trust.metrics:
+    job.judge = job.trust and judge_for(settings, job.trust, pair, segments)
+    if job.trust and settings.trust in GIVEN_TRUST:
         check_given_scores(segments, job.trust.sign, given.locate)
         if settings.health_check:
             check_direction(segments, job.trust.sign)
@@ -210,6 +213,7 @@ def fetch(
     """
     pair, settings = LanguagePair.parse(languages), checked_settings(settings)
     job = TranslationJob.from_settings(pair, settings, has_candidates=True)
-    more = parse_metrics(checked_names("metrics", metrics), settings, pair)
+    judge = [settings.system_judge] if settings.system_judge not in (None, "auto") else []
+    more = parse_metrics([*checked_names("metrics", metrics), *judge], settings, pair)
     # The input may bring terms of its own, for which the checker is needed.
     return fetch_for(dataclasses.replace(job, places_words=True), more)

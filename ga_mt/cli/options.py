@@ -17,9 +17,9 @@ RUN_FOLDER = "resuming and job arrays"
 FORMATS = "file formats"
 _HEADINGS = (FILES, COMMON, "tuning", *TOPICS[1:-1], RUN_FOLDER, TOPICS[-1], FORMATS)
 _METAVARS = {
-    "METRIC": ("held_out", "veto", "trust", "target", "judge", "compare"),
+    "METRIC": ("held_out", "veto", "trust", "system_judge", "target", "judge", "compare"),
     "MODEL": ("model", "checker", "llm", "lm", "source_lm"),
-    "FILE": ("dictionary", "wordlist", "glossary", "replies"),
+    "FILE": ("dictionary", "wordlist", "glossary", "replies", "ratings"),
     "URL": ("server", "llm_server"),
     "JSON": ("extra_body",),
     "ADDRESS": ("ray",),

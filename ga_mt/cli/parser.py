@@ -368,7 +368,8 @@ def fetch(parser: CommandParser) -> None:
     """Download the models of a preset, for a run on a node with no network."""
     parser.add_languages()
     parser.add_config()
-    parser.add_settings(("model", "fitness", "held_out", "trust", "veto", "checker", "lm"), COMMON)
+    named = ("model", "fitness", "held_out", "trust", "system_judge", "veto", "checker", "lm")
+    parser.add_settings(named, COMMON)
     parser.add_settings(("source_lm", "llm", "crossover", "mutations", "replace_model"), COMMON)
     parser.add_metrics(COMMON, required=False)
     parser.set_example("-l en-de --preset light --model google-t5/t5-small")

@@ -30,6 +30,7 @@ _SHARE_FOR_SEARCHING = 0.9
 
 _ONLY_FOR_TRANSLATING = (
     *("preset", "fitness", "floor", "veto", "operators", "least_gain", "local_quotes"),
+    *("system_judge", "system_judge_calls", "ratings"),
     *("trust", "trust_sharpness", "trust_system_factor", "system_weights", "health_check"),
     *("probability_weights", "max_references", "aggregate_references"),
     *("glossary", "dictionary_allowance", "entropy_samples", "context_segments"),

@@ -3,10 +3,21 @@
 import logging
 from collections.abc import Sequence
 
+from ga_mt.candidates.system_judge import CALLS_FOR_A_SYSTEM, SystemJudge
+from ga_mt.candidates.trust import Trust
 from ga_mt.errors import InputError
 from ga_mt.evolution.operators import CROSSOVERS, Operators
+from ga_mt.formats.ratings import read_ratings
 from ga_mt.inference.stages import ModelSpec, llm_spec
-from ga_mt.metrics.registry import MetricSpec, check_names_differ, model_identity
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import (
+    MetricSpec,
+    check_names_differ,
+    model_identity,
+    parse_metric,
+    parse_metrics,
+)
+from ga_mt.segment import Segment
 from ga_mt.settings import Settings, plugin_texts
 
 _LOG = logging.getLogger("ga_mt")
@@ -32,6 +43,44 @@ def check_roles(
             )
 
 
+def judge_for(
+    settings: Settings, trust: Trust, languages: LanguagePair, segments: Sequence[Segment]
+) -> SystemJudge | None:
+    """Return the system judge that is named, or else the one that the user has."""
+    systems = {trust.system(c) for segment in segments for c in segment.candidates}
+    count = len(systems) + bool(trust.strategies)
+    is_named = settings.system_judge not in (None, "auto")
+    if settings.names_a_judge and count < 2:
+        raise InputError("a system judge ranks systems, so it needs the candidates of two or more")
+    if settings.ratings and is_named:
+        raise InputError("--ratings is a system judge, so it cannot go with --system-judge")
+    if settings.ratings:
+        return SystemJudge(ratings=read_ratings(settings.ratings, segments))
+    referenced = {any(map(str.strip, s.references)) for s in segments if s.source.strip()}
+    name = settings.system_judge
+    if name == "auto":
+        # References for a whole test set are there to evaluate it, so they never steer it unasked.
+        name = "chrf" if referenced == {True, False} else None
+        if settings.llm_server:
+            named = (text.partition(":") for text in plugin_texts(vars(settings)))
+            name = "llm-qe" + next((f":{m}" for n, _, m in named if m and n.startswith("llm")), "")
+    if name is None or count < 2:
+        return None
+    metric = parse_metric(name, settings, languages)
+    needs_references = metric.known_needs[1]
+    if metric in trust.metrics or (
+        metric in parse_metrics(settings.fitness, settings, languages) and not needs_references
+    ):
+        if not is_named:
+            return None
+        raise InputError(f"{metric.name} chooses the output, so it cannot be the system judge too")
+    if needs_references and True not in referenced:
+        raise InputError(f"the system judge {metric.name} needs references; give some with -r")
+    calls = settings.system_judge_calls or CALLS_FOR_A_SYSTEM * count
+    is_rough = metric.is_string and not is_named
+    return SystemJudge(metric, calls=calls, samples=bool(trust.strategies), is_rough=is_rough)
+
+
 def checker_for(settings: Settings, held_out: Sequence[MetricSpec]) -> str | None:
     # The published method has no checker, but a user's own operators get one.
     is_published = settings.operators == "paper" and not (
@@ -53,7 +102,8 @@ def llm_for(settings: Settings, operators: Operators) -> ModelSpec | None:
     if not (settings.generations and (settings.llm or operators.with_llm)):
         return None
     if not (operators.with_llm or operators.of_the_user):
-        if {"llm", "llm-qe"} & {*plugin_texts(vars(settings))}:
+        is_automatic = settings.trust and settings.llm_server and settings.system_judge == "auto"
+        if is_automatic or {"llm", "llm-qe"} & {*plugin_texts(vars(settings))}:
             return None  # It names the judge's model.
         raise InputError("no operator calls --llm; add --crossover fusion or --mutations post-edit")
     if operators.with_llm and operators.is_multi_objective:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
-from ga_mt.candidates.trust import Trust, TrustPass, check_reference_free, summed
+from ga_mt.candidates.system_judge import SystemJudge
+from ga_mt.candidates.trust import Trust, check_reference_free, summed
+from ga_mt.candidates.trust_pass import TrustPass
 from ga_mt.constraints.consistency import Consistency
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
@@ -43,6 +45,7 @@ class TranslationJob(SearchJob):
 
     veto: MetricSpec | None = None
     trust: Trust | None = None
+    judge: SystemJudge | None = None
     checker: str | None = None
     llm: ModelSpec | None = None
     language_model: str | None = None
@@ -132,29 +135,37 @@ class TranslationJob(SearchJob):
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
-        others = [*filter(None, [self.veto]), *(self.trust.metrics if self.trust else ())]
-        return tuple({spec.name: spec for spec in (*super().metrics, *others)}.values())
+        others = [
+            self.veto,
+            self.judge and self.judge.metric,
+            *(self.trust.metrics if self.trust else ()),
+        ]
+        return tuple({s.name: s for s in (*super().metrics, *others) if s}.values())
 
     def check_metrics(self, traits: Mapping[str, Traits]) -> None:
         self._check_quality_term(traits)
         for metric in self.trust.metrics if self.trust else ():
             check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
-    def first_pass(self) -> FirstPass[Segment] | None:
-        return (
-            TrustPass(self.trust, self.languages, self.settings, self.candidates)
-            if self.trust
-            else None
+    @property
+    def _trust_pass(self) -> TrustPass | None:
+        return self.trust and TrustPass(
+            self.trust, self.judge, self.languages, self.settings, self.candidates
         )
+
+    def first_pass(self) -> FirstPass[Segment] | None:
+        return self._trust_pass and self._trust_pass.learn
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         searches = self.settings.generations and self.settings.operators == "aligned"
         described = super().describe(segments)
         ids = ((s.index, s.document) for s in segments if s.document)
         described["inputs"]["document ids"] = digest(ids)
-        if self.trust and not self.trust.metrics:
+        if self.trust and self.trust.sign and not self.trust.metrics:
             scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
             described["inputs"]["quality"] = digest(scores)
+        if self.judge and self.judge.ratings:
+            described["inputs"]["ratings"] = digest(sorted(self.judge.ratings.items()))
         return described | {
             "trust": ",".join(spec.name for spec in self.trust.metrics) or None
             if self.trust
@@ -163,14 +174,17 @@ class TranslationJob(SearchJob):
             "systems": [] if any(s.pseudo_references for s in segments) else list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],
             "health_checked": self.health_checked,
-            "options": {"left out": [f.system for f in self.findings if f.left_out != ()]},
+            "options": {
+                "left out": [f.system for f in self.findings if f.left_out != ()],
+                "system judge": self.judge and self.judge.name,
+            },
             "dictionary_coverage": self.dictionary_coverage,
             "operators": {str(own): own.revision for own in self.user_operators.values()},
             "search_version": SEARCH_VERSION if searches else None,
         }
 
     def prepare(self, waiting: Sequence[Segment], segments: Sequence[Segment]) -> Sequence[Segment]:
-        shares = self.first_pass_result["shares"] if self.trust else None
+        shares = self.first_pass_result.get("shares") if self.trust else None
         return with_choices(waiting, segments, self.findings, self.languages, self.settings, shares)
 
     async def candidates(
@@ -207,7 +221,10 @@ class TranslationJob(SearchJob):
             outcome = await search.run(pool, self.listed)
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
-            result = dataclasses.replace(result, nbest=nbest(outcome, pool.starts, trust))
+            judged = await self._check(segment, result.output, models)
+            result = dataclasses.replace(
+                result, nbest=nbest(outcome, pool.starts, trust), judged=judged
+            )
 
         warnings += (
             result.warnings + glossary_warnings(result.glossary) + (llm.warnings if llm else [])
@@ -219,6 +236,12 @@ class TranslationJob(SearchJob):
             "document": segment.document,
             "choices": self._consistency(segment).record(result.output),
         }
+
+    async def _check(self, segment: Segment, output: str, models: ModelClient) -> dict[str, float]:
+        if not (self.judge and (found := self._trust_pass)):
+            return {}
+        learnt = self.first_pass_result["judge"]
+        return await self.judge.check(segment, output, learnt, found.system_texts, models)
 
     def _consistency(self, segment: Segment) -> Consistency:
         return Consistency(segment.choices, self.languages.target)
@@ -244,8 +267,12 @@ class TranslationJob(SearchJob):
     ) -> Record:
         """Do without the judges and the user's operators, which must not cost a translation. Then
         rerank by consensus, with the sampler and then without."""
-        job = dataclasses.replace(self, held_out=(), language_model=None)
-        if level == 0 and (self.held_out or self.language_model) and not self.user_operators:
+        job = dataclasses.replace(self, held_out=(), language_model=None, judge=None)
+        if (
+            level == 0
+            and (self.held_out or self.language_model or self.judge)
+            and not self.user_operators
+        ):
             record = await job.run(segment, models)
             record["warnings"].append(f"was translated, but could not be judged ({reason})")
             return record | {"failed": reason}
@@ -269,9 +296,11 @@ class TranslationJob(SearchJob):
         models, settings = search.models, self.settings
         trust, learnt = self.trust, self.first_pass_result
         factors, paragraph, trusted = [[1.0] * len(candidates)], None, dict[str, float]()
-        if trust:
+        if trust and "standings" in learnt:
             paragraph = trust.paragraph(segment.source, candidates, self.languages, settings)
-            rows = await trust.scores(segment.source, candidates, paragraph, models)
+            rows = await trust.scores(
+                segment.source, candidates, paragraph, models, learnt, settings
+            )
             factors, trusted = trust.weigh(candidates, rows, learnt, settings)
         constraints = Constraints(
             segment,

@@ -2,9 +2,9 @@
 
 import json
 import logging
-import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,9 @@ from ga_mt.formats.output import naming_write_errors
 from ga_mt.inference.client import ReplyCache
 from ga_mt.journal import append_record, records_with
 from ga_mt.runner.executors import Executor
-from ga_mt.runner.job import Job
+from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.manifest import Manifest, changes, shares_first_pass
-from ga_mt.runner.progress import Forecast, WarningLog, with_progress
+from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import JOURNAL, RunFolder, runs_beside
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
@@ -37,27 +37,35 @@ def run_first_pass(
     Records that the journals hold are not made again, and new ones go into the first journal."""
     if (first_pass := job.first_pass()) is None:
         return None
-    job.check_metrics({spec.name: executor.loaded.traits(spec) for spec in job.metrics})
-    chosen = first_pass.choose(segments)
-    records: dict[int, Record] = {}
+    traits = {spec.name: executor.loaded.traits(spec) for spec in job.metrics}
+    job.check_metrics(traits)
+    saved: dict[tuple[int, int], Record] = {}
     for journal in journals:
         with suppress(OSError):  # Another shard's folder may be closed to this one.
-            records |= {record["index"]: record for record in records_with("index", journal)}
-    waiting = [segment for segment in chosen if segment.index not in records]
-    for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
-        caches.setdefault(segment.index, ReplyCache())
-    forecast = Forecast("the first pass", job, waiting, time.perf_counter())
-    found = forecast.following(executor.run(first_pass, forecast.segments(), caches))
-    done, warnings = len(chosen) - len(waiting), WarningLog()
-    for record in with_progress(found, len(chosen), done, progress, job.unit, "first pass"):
-        # It is read back, so that a fresh record and a saved one are alike.
-        records[record["index"]] = json.loads(json.dumps(record))
-        warnings.add(record["index"], record.get("warnings", ()))
-        if journals and not record.get("warnings"):
-            with naming_write_errors(journals[0]):
-                append_record(journals[0], record)
+            saved |= {(r["round"], r["index"]): r for r in records_with("round", journal)}
+    rounds, warnings = count(), WarningLog()
+
+    def ask(work: SegmentWork[Any], chosen: Sequence[Any]) -> list[Record]:
+        number = next(rounds)
+        waiting = [segment for segment in chosen if (number, segment.index) not in saved]
+        waiting.sort(key=lambda segment: segment.index)
+        for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
+            caches.setdefault(segment.index, ReplyCache())
+        for record in executor.run(work, waiting, caches) if waiting else ():
+            # It is read back, so that a fresh record and a saved one are alike.
+            record = json.loads(json.dumps(record | {"round": number}))
+            saved[number, record["index"]] = record
+            warnings.add(record["index"], record.get("warnings", ()))
+            if journals and not record.get("warnings"):
+                with naming_write_errors(journals[0]):
+                    append_record(journals[0], record)
+            bar.update()
+        return [saved.pop((number, segment.index)) for segment in chosen]
+
+    with with_progress(None, None, len(saved), progress, job.unit, "first pass") as bar:
+        learnt = first_pass(segments, ask, traits)
     warnings.close()
-    return first_pass.combine([records[index] for index in sorted({s.index for s in chosen})])
+    return learnt
 
 
 def save_first_pass(
@@ -101,7 +109,7 @@ def borrowed_first_pass(path: Path, manifest: Manifest, *, is_needed: bool) -> M
     """Return the manifest's entries for taking the first pass of the run in `path`. Its segments
     may be others, but its systems and what scored them must be the same."""
     other = RunFolder(path).manifest()
-    scoring = {n: value for n, value in manifest["settings"].items() if n in ("trust", "model")}
+    scoring = {n: manifest["settings"][n] for n in ("trust", "system_judge", "model")}
     compared = {key: manifest[key] for key in ("command", "languages", "models")}
     ours = compared | {"shard": other["shard"], "inputs": {}, "settings": scoring}
     different = changes(other, ours)

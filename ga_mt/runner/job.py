@@ -1,7 +1,7 @@
 """What the runner needs to know about a job."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -40,15 +40,11 @@ class SegmentWork(ABC, Generic[AnySegment]):
         raise GaMtError(reason)
 
 
-class FirstPass(SegmentWork[AnySegment]):
-    """A look at the whole test set before any segment is done. All shards share its result."""
-
-    def choose(self, segments: Sequence[AnySegment]) -> Sequence[AnySegment]:
-        return segments
-
-    @abstractmethod
-    def combine(self, records: Sequence[Record]) -> Any:
-        """From the chosen segments' records, in order, to a value that JSON can hold."""
+Ask = Callable[[SegmentWork[Any], Sequence[Any]], list[Record]]
+"""Does one round of a first pass, and returns the segments' records in their order."""
+FirstPass = Callable[[Sequence[AnySegment], Ask, Mapping[str, Traits]], Any]
+"""A look at the whole test set before any segment is done, given the metrics' traits. It returns a
+value that JSON can hold, which all shards share."""
 
 
 @dataclass(kw_only=True)

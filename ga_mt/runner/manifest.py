@@ -20,7 +20,7 @@ FORMAT_VERSION = 4
 Manifest = dict[str, Any]
 
 # Files count by their content, under "inputs".
-_FREE_SETTINGS = MACHINE_SETTINGS | {"preset", "dictionary", "wordlist", "glossary"}
+_FREE_SETTINGS = MACHINE_SETTINGS | {"preset", "dictionary", "wordlist", "glossary", "ratings"}
 _NOISE, _ROUNDING = 0.02, 0.1
 """As shares of the largest number beside it: how far noise may move a number of a first pass, and
 how far it may move one by tipping its last digit."""
@@ -179,6 +179,7 @@ def _translation_fields(manifest: Manifest) -> dict[str, object]:
     own: dict[str, Any] = _UNSET_SETTINGS | (settings if settings["generations"] else {})
     return {
         "trust": manifest.get("trust") or settings["trust"] or "",
+        "judge": manifest.get("options", {}).get("system judge") or "",
         "floor": str(settings["floor"]).lower() if has_floor else "",
         "ops": settings["operators"] if settings["generations"] else "",
         "mut": ",".join(
@@ -197,7 +198,8 @@ def run_signature(manifest: Manifest) -> str:
     covers the inputs' contents, dictionaries included, and `hash` the other settings."""
     settings = manifest["settings"]
     inputs = dict(manifest["inputs"])
-    if manifest["command"] == "translate":
+    is_steered = manifest.get("first_pass", {}).get("judge", {}).get("uses_references")
+    if manifest["command"] == "translate" and not is_steered:
         del inputs["references"]  # They only judge.
     fields = {
         "ga-mt": manifest["ga_mt_version"],

@@ -23,7 +23,7 @@ _LEAST_LENGTH = 20
 
 
 def with_progress(
-    items: Any, total: int, done: int, shown: bool, unit: str = "segment", name: str = ""
+    items: Any, total: int | None, done: int, shown: bool, unit: str = "segment", name: str = ""
 ) -> "tqdm[Any]":
     # A log file gets a line now and then, not ten a second.
     interval = 0.1 if sys.stderr.isatty() else 30

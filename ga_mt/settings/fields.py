@@ -30,7 +30,16 @@ RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_ti
 SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
 JUDGE_SETTINGS = ("llm_server", "llm_prompt", "llm_qe_prompt")
 ADDRESS_SETTINGS = ("server", "llm_server", "ray")
-_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "target", "judge", "compare")
+_METRIC_SETTINGS = (
+    "fitness",
+    "held_out",
+    "veto",
+    "trust",
+    "system_judge",
+    "target",
+    "judge",
+    "compare",
+)
 MACHINE_SETTINGS = frozenset(
     {*RAY_SETTINGS, *SERVER_SETTINGS, "llm_server", "device", "batch_tokens", "plugin_timeout"}
     | {"in_flight", "merge_requests"}
@@ -202,6 +211,15 @@ class Settings(BaseModel):
     trust: PluginName | tuple[PluginName, ...] | None = _common(
         None, "reference-free metrics whose scores weigh the votes; or given, or given:lower"
     )
+    system_judge: PluginName | None = _common(
+        "auto", "a metric that ranks whole systems on a sample, in case they were tuned on --trust"
+    )
+    system_judge_calls: int | None = _voting(
+        None, "most texts that --system-judge scores (default: 60 for each system)", ge=1
+    )
+    ratings: str | None = _voting(
+        None, "your own scores as the system judge: a filled-in sheet, or segment, system and score"
+    )
     trust_sharpness: float = _voting(2.0, "how much more a trusted vote weighs", ge=0, le=100)
     trust_system_factor: float = _voting(
         4.0, "how much a system's mean score counts beside a candidate's own", ge=0, le=100
@@ -293,6 +311,10 @@ class Settings(BaseModel):
     def sampled_origins(self) -> tuple[str, ...]:
         """What the model's candidates are called."""
         return (SERVED_ORIGIN,) if self.server else tuple(self.strategy.split("+"))
+
+    @property
+    def names_a_judge(self) -> bool:
+        return bool(self.ratings) or self.system_judge not in (None, "auto")
 
     @property
     def checks_every_edit(self) -> bool:
@@ -424,7 +446,7 @@ class Settings(BaseModel):
             raise ValueError("write local, off, auto or HOST:PORT")
         return address
 
-    @field_validator("replies", mode="before")
+    @field_validator("replies", "ratings", mode="before")
     @classmethod
     def _read_path(cls, value: Any) -> Any:
         return str(value) if isinstance(value, Path) else value

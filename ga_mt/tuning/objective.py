@@ -43,7 +43,7 @@ class TuningObjective:
         # The caches outlive a trial, so that a model answers each request only once.
         self._caches = {segment.index: ReplyCache(by_reference=True) for segment in segments}
         learnt = run_first_pass(job, segments, executor, self._caches, progress=False)
-        self._job = dataclasses.replace(job, first_pass_result=learnt)
+        self._job = dataclasses.replace(job, first_pass_result=learnt, judge=None)
         self._counted = {
             spec: load_string_metric(spec.family, job.languages)
             for spec in job.held_out

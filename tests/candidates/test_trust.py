@@ -30,7 +30,8 @@ def systems(good, poor):
 
 
 def test_the_weights_by_hand():
-    learnt = {"deviation": 0.1, "means": {"a": 0.05, "b": -0.05}}
+    learnt = {"deviation": 0.1, "means": {"a": 0.05, "b": -0.05}, "range": [0, 1]}
+    learnt["standings"] = {"a": {"score": 0.5}, "b": {"score": -0.5}}
     candidates = [ga_mt.Candidate(name, name) for name in "ab"]
     [(a, b)], _ = Trust(()).weigh(candidates, [[[0.5], [0.7]]], learnt, ga_mt.Settings())
     assert a / b == pytest.approx(math.exp(2 * (0.5 + 0.2) / 0.1) / math.exp(2 * (0.7 - 0.2) / 0.1))

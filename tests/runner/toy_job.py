@@ -6,25 +6,22 @@ from pathlib import Path
 
 from ga_mt import load_settings
 from ga_mt.languages import LanguagePair
-from ga_mt.runner.job import FirstPass, Job
+from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.segment import Segment
 
 
-class CountLetters(FirstPass):
+class CountLetters(SegmentWork):
     async def run(self, segment, models):
         Path(f"counted.{segment.index}").touch()
         return {"letters": len(segment.source)}
-
-    def combine(self, records):
-        return sum(record["letters"] for record in records)
 
 
 class ShareOfLetters(Job):
     command = "share"
 
     def first_pass(self):
-        return CountLetters()
+        return lambda segments, ask, _: sum(r["letters"] for r in ask(CountLetters(), segments))
 
     async def run(self, segment, models):
         while segment.index >= 3 and Path("hold").exists():

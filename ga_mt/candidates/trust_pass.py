@@ -1,0 +1,162 @@
+"""The first pass of a translation, which finds how far each system is to be trusted."""
+
+import dataclasses
+import math
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, pstdev
+from typing import Any
+
+from ga_mt.candidates.standings import Means
+from ga_mt.candidates.system_judge import Judgement, SystemJudge
+from ga_mt.candidates.trust import Round, Trust, standings, summed, system_standings, vote_factors
+from ga_mt.formats.score_checks import WORST_ERROR_SCORE
+from ga_mt.inference.client import ModelClient
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
+from ga_mt.runner.job import Ask, SegmentWork
+from ga_mt.segment import Candidate, Record, Segment, source_key
+from ga_mt.settings import Settings
+
+_SAMPLE = 300
+_SAMPLE_FROM_A_MODEL = 100
+_ROUND = 50
+"""Only the first round has every candidate scored."""
+
+
+@dataclass(frozen=True)
+class TrustPass(SegmentWork[Segment]):
+    trust: Trust
+    judge: SystemJudge | None
+    languages: LanguagePair
+    settings: Settings
+    candidates: Callable[[Segment, ModelClient], Awaitable[tuple[list[Candidate], list[str]]]]
+    learnt: Mapping[str, Any] | None = None
+    """What the earlier rounds have shown."""
+
+    def learn(
+        self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]
+    ) -> dict[str, Any]:
+        """Score all systems on a few segments, let the judge see them, and go on with the best."""
+        filled = [segment for segment in segments if segment.source.strip()]
+        by_key = {source_key(segment.source, self.settings.seed): segment for segment in filled}
+        keys = sorted(by_key)
+        is_given = self.trust.sign and not self.trust.metrics
+        records, judged = (
+            ask(self, filled if is_given else [by_key[k] for k in keys[:_ROUND]]),
+            None,
+        )
+        if judge := self.judge:
+            needs_references = bool(judge.metric and traits[judge.name].needs_references)
+            repeated = {
+                s.source
+                for s in filled
+                if s is not by_key[source_key(s.source, self.settings.seed)]
+            }
+            judged = judge.race(
+                [by_key[k] for k in keys], repeated, self.system_texts, ask, needs_references
+            )
+        learnt = self._combine(records, judged)
+        if not (self.trust.metrics and keys):
+            return learnt
+        rounds: list[Round] = [(keys[:_ROUND][-1], {})]
+        size = min(len(keys), _SAMPLE_FROM_A_MODEL if self.trust.strategies else _SAMPLE)
+        for start in range(_ROUND, size, _ROUND):
+            own = keys[start : start + _ROUND]
+            rounds.append((own[-1], system_standings(learnt)))
+            pruned = dataclasses.replace(self, learnt=learnt | {"rounds": rounds})
+            records += ask(pruned, [by_key[key] for key in own])
+            learnt = self._combine(records, judged)
+        return learnt | {"rounds": rounds}
+
+    async def system_texts(self, segment: Segment, models: ModelClient) -> dict[str, str]:
+        """Each system's first candidate."""
+        texts: dict[str, str] = {}
+        for candidate in (await self.candidates(segment, models))[0]:
+            texts.setdefault(self.trust.system(candidate), candidate.text)
+        return texts
+
+    async def run(self, segment: Segment, models: ModelClient) -> Record:
+        (candidates, _), source = await self.candidates(segment, models), segment.source
+        paragraph = self.trust.paragraph(source, candidates, self.languages, self.settings)
+        return {
+            "systems": list(map(self.trust.system, candidates)),
+            "weights": [self.settings.system_weights.get(c.origin, 1.0) for c in candidates],
+            "scores": candidates
+            and await self.trust.scores(
+                source, candidates, paragraph, models, self.learnt, self.settings
+            ),
+        }
+
+    async def rescue(
+        self, segment: Segment, models: ModelClient, reason: str, level: int
+    ) -> Record:
+        return {"scores": [], "warnings": [f"could not be scored for trust ({reason})"]}
+
+    def _combine(self, records: Sequence[Record], judged: Judgement | None) -> dict[str, Any]:
+        sentences = [record | {"scores": row} for record in records for row in record["scores"]]
+        learnt: dict[str, Any] = {"segments": sum(bool(r["scores"]) for r in records)}
+        if (count := len(self.trust.metrics)) > 1:
+            columns = (
+                [
+                    s | {"scores": [own[at] if own else None for own in s["scores"]]}
+                    for s in sentences
+                ]
+                for at in range(count)
+            )
+            learnt["scales"] = [_measure(column)[0]["deviation"] for column in columns]
+        sentences = [s | {"scores": summed(s["scores"], learnt)} for s in sentences]
+        measured, trusted = _measure(sentences)
+        learnt |= measured
+        if self.trust.sign:
+            learnt |= {"trusted": trusted.record(), "standings": trusted.record()}
+        if judged:
+            found = judged.correct(trusted)
+            learnt["judge"] = judged.describe(trusted, found)
+            learnt |= {"standings": found.record()} if found is not trusted else {}
+        return learnt | (
+            {"shares": self._shares(sentences, learnt)} if "standings" in learnt else {}
+        )
+
+    def _shares(self, records: Sequence[Record], learnt: Mapping[str, Any]) -> dict[str, float]:
+        shares: defaultdict[str, float] = defaultdict(float)
+        for record in records:
+            found = standings(record["systems"], record["scores"], learnt, self.settings)
+            trusted = vote_factors(found, self.settings)
+            weights = [a * b for a, b in zip(trusted, record["weights"], strict=True)]
+            total = sum(weights) * len(records) or 1.0
+            for system, weight in zip(record["systems"], weights, strict=True):
+                shares[system] += weight / total
+        return {system: round(share, 2) for system, share in shares.items()}
+
+
+def _plausible_range(scores: Sequence[float]) -> list[float]:
+    """Outside this range, a number such as -999 stands for a missing score. It reaches further
+    down than up, since a real translation can be far worse than most, but not far better."""
+    ordered = sorted(scores) or [0.0]
+    skipped = min(math.ceil(len(ordered) / 5), (len(ordered) - 1) // 2)
+    size = max(1, abs(ordered[skipped]), abs(ordered[-1 - skipped]))
+    return [float(f"{limit:.2g}") for limit in (-(WORST_ERROR_SCORE + 5) * size, 5 * size)]
+
+
+def _measure(sentences: Sequence[Record]) -> tuple[dict[str, Any], Means]:
+    """Find how far the scores spread within a sentence, and each system's lead in such spreads."""
+    low, high = _plausible_range([x for s in sentences for x in s["scores"] if x is not None])
+    rows, whole = [], []
+    for sentence in sentences:
+        pairs = zip(sentence["systems"], sentence["scores"], strict=True)
+        if row := [(system, x) for system, x in pairs if x is not None and low <= x <= high]:
+            rows.append((row, width := pstdev(score for _, score in row)))
+            whole += [width] * (None not in sentence["scores"])
+    # The few segments whose scores spread most count at most twice as much as the next.
+    widest = sorted(filter(None, whole), reverse=True) or [1.0]
+    limit = 2 * widest[min(math.ceil(len(widest) / 50), len(widest) - 1)]
+    means = Means.fit([[(s, x * limit / max(limit, width)) for s, x in row] for row, width in rows])
+    spread = fmean([min(limit, width) for width in whole] or [0]) or 1.0
+    # Rounding keeps a score's last bits, which vary by machine, from setting shards apart.
+    places = 2 - math.floor(math.log10(spread))
+    deviation = round(spread, places)
+    leads = {system: round(lead, places) + 0.0 for system, lead in means.leads.items()}
+    found = {"range": [low, high], "deviation": deviation, "means": leads}
+    return found, dataclasses.replace(means, leads=leads).scaled(1 / deviation)
