@@ -1,6 +1,5 @@
 """The `ga-mt` command."""
 
-import argparse
 import gc
 import logging
 import os
@@ -63,20 +62,13 @@ class _BesideProgressBar(logging.Handler):
         tqdm.write(f"ga-mt: {label}{record.getMessage()}", file=sys.stderr)
 
 
-def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    # This import is slow enough for a Ctrl-C to land in it, so it waits for the signal handlers.
+def _run(argv: Sequence[str] | None) -> None:
+    # These imports are slow enough for a Ctrl-C to land in them, so they wait for the handlers.
     from ga_mt.cli.parser import build_parser
 
-    parser = build_parser()
-    arguments, unknown = parser.parse_known_args(argv)
-    if unknown:
-        # What follows a flag that we do not know, such as --api-key, may be a secret.
-        flags = [word.partition("=")[0] for word in unknown if word.startswith("-")]
-        parser.error(f"unrecognized arguments: {', '.join(flags) or ' '.join(unknown)}")
-    return arguments
-
-
-def _run(arguments: argparse.Namespace) -> None:
+    arguments = build_parser().parse_args(argv)
+    if argv is None:
+        reserve_standard_output()
     from ga_mt.cli.outputs import check_outputs
 
     check_outputs(arguments, arguments.command)
@@ -94,10 +86,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     stopping = Stopping()
     try:
         with stopping.installed():
-            arguments = _parse(argv)
-            if argv is None:
-                reserve_standard_output()
-            _run(arguments)
+            _run(argv)
         return 0
     except GaMtError as error:
         print(f"ga-mt: error: {error}", file=sys.stderr)

@@ -1,6 +1,10 @@
 """Flags that several commands share, and the layout of their help."""
 
 import argparse
+import difflib
+import os
+import re
+import textwrap
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, get_origin
@@ -31,14 +35,42 @@ class CommandParser(argparse.ArgumentParser):
     """Has a group of flags for every heading, in order. The help leaves the empty ones out."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+        # A new flag would break the scripts that used an abbreviation.
+        super().__init__(**options, allow_abbrev=False)
         self.groups = {title: self.add_argument_group(title) for title in _HEADINGS}
+        self.piped: str | None = None
+        """The argument that standard input stands in for."""
 
     def error(self, message: str) -> Any:
+        if found := re.search(r"(.*invalid choice: '(.*)') \(choose from (.*)\)", message):
+            guess = _did_you_mean(found[2], found[3].replace("'", "").split(", "))
+            message = found[1] + guess if guess else message
         self.exit(2, f"ga-mt: error: {redacted(message)}; see {self.prog} --help\n")
 
-    def set_example(self, example: str) -> None:
-        self.epilog = f"example:\n  {self.prog} {example}"
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        flags = self._option_string_actions
+        # Only the flag is named, since what follows one such as --api-key may be a secret.
+        for word in args if self.usage and "--" not in args else ():
+            flag = word.partition("=")[0]
+            if re.fullmatch(r"-[-a-zA-Z]\S*", flag) and not {flag, flag[:2]} & flags.keys():
+                self.error(f"there is no flag {flag}{_did_you_mean(flag, flags)}")
+        found, others = super().parse_known_args(args, namespace)
+        if self.piped and all(vars(found).get(name) is None for name in (self.piped, "test_set")):
+            if os.isatty(0):
+                self.error(f"no text was piped in, and no {self.piped} was named")
+            setattr(found, self.piped, "-")
+        return found, others
+
+    def short_help(self, flags: Collection[str]) -> str:
+        """List what is required and these flags, in one screen."""
+        lines = [self.format_usage(), self.description, ""]
+        for action in self._actions:
+            if action.required or {*action.option_strings, action.metavar} & {*flags}:
+                value = f"{action.metavar or ''}{'...' * (action.nargs == '+')}"
+                name = f"  {', '.join(action.option_strings)} {value}".replace("   ", "  ")
+                text = f"{name:<27} {action.help}"
+                lines.append(textwrap.fill(text, 80, subsequent_indent=" " * 28))
+        return "\n".join([*map(str, lines), "", f"{self.epilog}\n\n--help-all lists every flag."])
 
     def add(self, names: str, metavar: Any, help: Any, under: str = FILES, **options: Any) -> None:
         """`names` is a flag's spellings, such as "-o --output", and `under` is its heading."""
@@ -58,31 +90,28 @@ class CommandParser(argparse.ArgumentParser):
         self.add(names, metavar, help, under, default=default, type=type(values[0]), nargs=nargs)
 
     def add_languages(self) -> None:
-        self.add("-l --languages", "en-de", "language pair (required)", required=True)
+        self.add("-l --languages", "en-de", "the language pair", required=True)
 
     def add_source(self, help: str, *, required: bool = True) -> None:
-        either = self.groups[FILES].add_mutually_exclusive_group(required=required)
-        help += "; - is standard input" + " (required, unless there is a --test-set)" * required
+        either = self.groups[FILES].add_mutually_exclusive_group()
+        self.piped = "source" if required else None
+        help += " (default: standard input)" * required
         either.add_argument("-s", "--source", metavar="FILE", help=help)
-        help = "source and references from sacrebleu, such as wmt22"
-        either.add_argument("--test-set", metavar="NAME", help=help)
+        either.add_argument("--test-set", metavar="NAME", help="one of sacrebleu's, such as wmt22")
         self.add_languages()
 
     def add_documents(self, under: str = FILES) -> None:
-        help = (
-            "a document id for each line, or none (default: the source's own ids); with this "
-            "flag, a chat model also sees the earlier sources"
-        )
+        help = "an id a line, or none (default: the source's); a chat model then sees the context"
         self.add("--documents", "FILE", help, under, nargs="?", const="")
 
     def add_output(self, help: str, metavar: str = "FILE") -> None:
         self.add("-o --output", metavar, f"{help} (default: standard output)", type=Path)
 
     def add_overwrite(self) -> None:
-        self.add_switch("--overwrite", "replace the output even if ga-mt did not write it")
+        self.add_switch("--overwrite", "replace an output that ga-mt did not write")
 
     def add_metrics(self, under: str = FILES, *, required: bool = True) -> None:
-        help = "each as NAME or NAME:MODEL" + " (required)" * required
+        help = "such as bleu, chrf, bertscore or comet:MODEL"
         self.add_list("-m --metrics", help, "METRIC", under=under, required=required)
 
     def add_formats(self, *roles: str) -> None:
@@ -91,16 +120,16 @@ class CommandParser(argparse.ArgumentParser):
             self.add(f"--{role}-format", "FORMAT", help, FORMATS, choices=FORMAT_NAMES)
 
     def add_run_folder(self, shards_of: str | None = "segments") -> None:
-        help = "where the run is kept (default: OUTPUT.run)"
-        self.add("--run-dir", "DIR", help, RUN_FOLDER, type=Path)
-        help = "discard what the run folder holds, and any edits to the output"
-        self.add_switch("--overwrite", help, RUN_FOLDER)
+        self.add("--run-dir", "DIR", "keeps the run (default: OUTPUT.run)", RUN_FOLDER, type=Path)
+        self.add_switch("--overwrite", "discard the run folder and edits to the output", RUN_FOLDER)
+        self.add_switch("--verbose", "print every table, notice and stage's time")
         if shards_of:
             self.add("--shard", "I/N", f"do an Nth of the {shards_of}, for ga-mt merge", RUN_FOLDER)
 
     def add_config(self, *, with_preset: bool = True) -> None:
         if with_preset:
-            self.add("--preset", None, f"{', '.join(PRESETS)} (default: {DEFAULT_PRESET})", COMMON)
+            names = ", ".join(PRESETS).replace(DEFAULT_PRESET, f"{DEFAULT_PRESET} (default)")
+            self.add("--preset", "NAME", f"{names}; consensus needs no download", COMMON)
         self.add("--config", "FILE.toml", "settings, which flags override", COMMON)
 
     def add_settings(self, names: Collection[str], under: str | None = None) -> None:
@@ -124,6 +153,12 @@ class CommandParser(argparse.ArgumentParser):
 class _AddPairs(argparse.Action):
     def __call__(self, parser: Any, found: Any, text: Any, flag: Any = None) -> None:
         vars(found).setdefault(self.dest, Repeated()).append(text)
+
+
+def _did_you_mean(word: str, known: Collection[str]) -> str:
+    close = [name for name in known if name.startswith(word)][:3]
+    close = close or difflib.get_close_matches(word, known, 1, 0.7)
+    return f" (did you mean {' or '.join(close)}?)" if close else ""
 
 
 def _metavar(setting: str) -> str:

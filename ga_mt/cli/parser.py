@@ -1,9 +1,11 @@
 """Every command's flags. Its work is in another module, so that `--help` need not import it."""
 
 import argparse
+import inspect
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from ga_mt import api
 from ga_mt.cli.options import COMMON, FILES, FORMATS, RUN_FOLDER, CommandParser
@@ -21,74 +23,75 @@ _MODEL_SETTINGS = (
 )
 _RUNNER_SETTINGS = (*RAY_SETTINGS, "in_flight", "merge_requests")
 _SAMPLER_SETTINGS = ("prompt", "system_prompt", "seed", *_DEVICE_SETTINGS, *_RUNNER_SETTINGS)
-_SOURCE = "(-s FILE | --test-set NAME) -l en-de"
-_SYSTEMS = "-t [NAME=]FILE [[NAME=]FILE ...] -l en-de -m METRIC [METRIC ...]"
-_NEEDS_REFERENCES = "human translations (required, unless the source has them)"
+_SOURCE = "[-s FILE] -l en-de"
+_SYSTEMS = "-t [NAME=]FILE... -l en-de -m METRIC..."
+_NEEDS_REFERENCES = "human translations (required, if -s has none)"
 
 AddFlags = Callable[[CommandParser], None]
+COMMANDS: dict[str, tuple[str, str, str, AddFlags]] = {}
 
 
-class Command(NamedTuple):
-    name: str
-    module: str
-    """The module of `ga_mt.cli` whose function `run_NAME` does the work."""
-    required: str
-    """What the usage line shows before `[options]`."""
-    add_flags: AddFlags
-    """Its docstring is the command's summary."""
+def _command(module: str, usage: str, flags: str) -> Callable[[AddFlags], None]:
+    """`run_NAME` in that module does the work. `--help` shows the docstring, which is a summary and
+    two examples, with the required flags and these. All others are left to `--help-all`."""
+    return lambda add: COMMANDS.update({add.__name__: (module, usage, flags, add)})
 
 
-COMMANDS: list[Command] = []
-
-
-def _command(module: str, required: str) -> Callable[[AddFlags], None]:
-    return lambda add: COMMANDS.append(Command(add.__name__, module, required, add))
+class _ShortHelp(argparse.Action):
+    def __call__(self, parser: Any, *_: Any) -> None:
+        print(parser.short_help(self.const.split()))
+        parser.exit()
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = CommandParser(
         prog="ga-mt",
         description="A genetic-algorithm decoder for machine translation.",
-        epilog="ga-mt COMMAND --help lists a command's flags, and ends with an example.",
+        epilog="ga-mt COMMAND --help gives a command's main flags, and two examples.",
     )
     parser.add_argument("--version", action="version", version=f"ga-mt {VERSION}")
-    commands = parser.add_subparsers(
-        dest="command", required=True, metavar="COMMAND", parser_class=CommandParser
-    )
-    for name, module, required, add_flags in COMMANDS:
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (module, usage, flags, add_flags) in COMMANDS.items():
+        summary, examples = str(inspect.getdoc(add_flags)).split("\n\n")
         own = commands.add_parser(
             name,
-            help=add_flags.__doc__,
-            description=add_flags.__doc__,
-            usage=f"%(prog)s {required} [options]",
+            help=summary,
+            description=summary,
+            usage=f"%(prog)s {usage} [options]",
+            epilog=f"examples:\n{textwrap.indent(examples, '  ')}",
             formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,  # A new flag would break the scripts that used an abbreviation.
+            add_help=False,
         )
+        own.add_argument("-h", "--help", action=_ShortHelp, nargs=0, const=flags, help="main flags")
+        own.add_argument("--help-all", action="help", help="every flag")
         add_flags(own)
         own.set_defaults(work=f"ga_mt.cli.{module}:run_{name}")
     return parser
 
 
-@_command("translate", _SOURCE)
+@_command(
+    "translate",
+    _SOURCE,
+    "-s --candidates -r -o --verbose --preset --model --trust --system-judge --ratings --glossary",
+)
 def translate(parser: CommandParser) -> None:
-    """Evolve a translation of each segment of a source file."""
-    _add_translation_input(parser, "human translations; they only judge")
+    """Translate with a model, or combine several systems' translations.
+
+    echo Hello | ga-mt translate -l en-de --model google-t5/t5-small
+    ga-mt translate -s source.en -l en-de --candidates systems/*.de -o out.de"""
+    _add_translation_input(parser, "human translations, which only judge")
     parser.add_output("the translations")
     parser.add_run_folder("documents or segments")
-    help = "use that run's trust and health check"
-    parser.add("--first-pass", "RUN", help, RUN_FOLDER, type=Path)
+    parser.add("--first-pass", "RUN", "take that run's trust and checks", RUN_FOLDER, type=Path)
     parser.add_switch("--show-changes", "print each segment that the search changed")
     _add_plain_output(parser)
     help = "the output's name in XML (default: %(default)s)"
     parser.add("--system-name", "NAME", help, FORMATS, type=_printable, default=DEFAULT_SYSTEM_NAME)
-    parser.set_example(
-        "-s source.en -l en-de --candidates systems/*.de --preset consensus -o out.de"
-    )
 
 
 def _add_translation_input(parser: CommandParser, references_help: str) -> None:
-    parser.add_source("text to translate")
-    parser.add_list("--candidates", "a file per system, -n lines per source, n-best lists and more")
+    parser.add_source("the text")
+    parser.add_list("--candidates", "a file for each system, or n-best lists")
     parser.add_list("-r --references", references_help)
     help = "what the fitness compares with (default: the candidates)"
     parser.add_list("--pseudo-references", help, under="pseudo-references")
@@ -110,22 +113,26 @@ def _printable(text: str) -> str:
     return text
 
 
-@_command("score", _SYSTEMS)
+@_command("score", _SYSTEMS, "-s -r -o --json")
 def score(parser: CommandParser) -> None:
-    """Score translations with any of the metrics."""
-    _add_systems(parser, "files or run folders to score; later ones are tested against the first")
+    """Score translations with any of the metrics.
+
+    ga-mt score -t out.de -l en-de -r reference.de -m bleu chrf
+    ga-mt score -t base.de out.de -s source.en -l en-de -m comet-qe"""
+    _add_systems(parser, "files or runs; each is tested against the first")
     parser.add("--system-name", "NAME", "which of a file's systems to score")
     parser.add_output("the scores")
     parser.add_overwrite()
     parser.add_switch("--json", "print JSON, with segment scores")
-    formats = "text", "markdown", "latex", "json"
-    parser.add("--format", None, "of the scores (default: text)", choices=formats)
-    parser.set_example("-t baseline.de out.de -l en-de -r reference.de -m bleu chrf")
+    parser.add("--format", None, "(default: text)", choices=("text", "markdown", "latex", "json"))
 
 
-@_command("table", _SYSTEMS)
+@_command("table", _SYSTEMS, "-s -r -o --baseline --domains --sets")
 def table(parser: CommandParser) -> None:
-    """Make a paper's table of systems, with significance marks, in Markdown or LaTeX."""
+    """Make a paper's table of systems, in Markdown or LaTeX.
+
+    ga-mt table -t systems/*.de -l en-de -r reference.de -m bleu chrf
+    ga-mt table -t Base=a.de Ours=b.de -l en-de -r ref.de -m chrf -o table.tex"""
     _add_systems(parser, "a row for each file or run folder; NAME=FILE names it, or picks a system")
     parser.add("--baseline", "NAME", "the row to test against (default: first)")
     help = "columns for each domain: WMT's .docs, or a domain a line (default: the XML's own)"
@@ -136,13 +143,10 @@ def table(parser: CommandParser) -> None:
     parser.add_overwrite()
     help = "json has the p-values (default: by the ending of -o, or else markdown)"
     parser.add("--format", None, help, choices=("markdown", "latex", "json"))
-    parser.set_example(
-        "-t Baseline=base.de Ours=out.de -l en-de -r reference.de -m bleu chrf -o table.tex"
-    )
 
 
 def _add_systems(parser: CommandParser, help: str) -> None:
-    parser.add_list("-t --translations", f"{help} (required)", required=True)
+    parser.add_list("-t --translations", help, required=True)
     parser.add_metrics()
     parser.add_source("for the metrics that read it", required=False)
     parser.add_list("-r --references", "for the metrics that read them")
@@ -150,19 +154,23 @@ def _add_systems(parser: CommandParser, help: str) -> None:
     parser.add_settings(_MODEL_SETTINGS)
 
 
-@_command("runs", "RUN")
+@_command("runs", "RUN", "-o --overwrite")
 def report(parser: CommandParser) -> None:
-    """Write one HTML page about a finished translation or attack."""
+    """Write one HTML page about a translation or an attack.
+
+    ga-mt report out.de
+    ga-mt report out.de.run -o report.html"""
     parser.add("run", "RUN", "the run's folder or its output", type=Path)
-    help = "where to write the page, or - for standard output (default: RUN/report.html)"
-    parser.add("-o --output", "PAGE.html", help, type=Path)
+    parser.add("-o --output", "PAGE.html", "a file or - (default: RUN/report.html)", type=Path)
     parser.add_overwrite()
-    parser.set_example("out.de.run -o report.html")
 
 
-@_command("export", "RUN --as KIND")
+@_command("export", "RUN --as KIND", "-o --keep --by --min-score --unique --messages")
 def export(parser: CommandParser) -> None:
-    """Write a finished run as training data, lists of its best texts, or a sheet to rate."""
+    """Write a run as training data, n-best lists or a sheet to rate.
+
+    ga-mt export out.de --as completions -o train.jsonl
+    ga-mt export out.de --as preferences -o pairs.jsonl"""
     parser.add("run", "RUN", "a run's folder or output, or a reviewed set", type=Path)
     parser.add("--as", "KIND", ", ".join(KINDS), dest="kind", required=True, choices=KINDS)
     parser.add_output("JSONL; CSV for ranking, TSV for an attack's pairs, and either for a sheet")
@@ -172,30 +180,34 @@ def export(parser: CommandParser) -> None:
     parser.add("--margin", "X", "multiplies the gap that a pair needs", type=float)
     parser.add("-l --languages", "en-de", "of a reviewed set")
     parser.add("-n", "N", "most texts of a segment in nbest, or segments in a sheet", type=int)
-    parser.set_example("out.de.run --as preferences -o pairs.jsonl")
 
 
-@_command("translate", f"{_SOURCE} -r FILE")
+@_command(
+    "translate",
+    f"{_SOURCE} -r FILE",
+    "-s --candidates -r -o --trials --objective --preset --fitness",
+)
 def tune(parser: CommandParser) -> None:
-    """Find the settings that do best on a development set, for --config."""
+    """Find the settings that do best on a development set.
+
+    ga-mt tune -s dev.en -l en-de -r dev.de --candidates dev/*.de -o tuned.toml
+    ga-mt tune --test-set wmt21 -l en-de --candidates dev/*.de --trials 20"""
     _add_translation_input(parser, _NEEDS_REFERENCES)
     parser.add_output("the best settings", "FILE.toml")
     parser.add_overwrite()
     note = "A flag fixes its setting, but --fitness names the metrics to weigh."
     parser.groups["tuning"].description = note
     parser.add_value("--trials", "N", "settings to try", "tuning", api.DEFAULT_TRIALS)
-    help = "the part of the set that only measures the gain"
-    parser.add_value("--hold-out", "SHARE", help, "tuning", api.DEFAULT_HOLD_OUT)
-    help = "what to raise, against the references"
-    parser.add_value("--objective", "METRIC", help, "tuning", api.DEFAULT_OBJECTIVE)
-    parser.set_example(
-        "-s dev.en -l en-de -r dev.de --candidates dev/*.de --preset consensus -o tuned.toml"
-    )
+    parser.add_value("--hold-out", "SHARE", "kept to test the gain", "tuning", api.DEFAULT_HOLD_OUT)
+    parser.add_value("--objective", "METRIC", "what to raise", "tuning", api.DEFAULT_OBJECTIVE)
 
 
-@_command("runs", "RUN [RUN ...]")
+@_command("runs", "RUN...", "-o --overwrite --verbose")
 def merge(parser: CommandParser) -> None:
-    """Join the shards of a job array into one output and one run folder."""
+    """Join the shards of a job array into one output and run folder.
+
+    ga-mt merge part.1.run part.2.run -o out.de
+    ga-mt merge part.*.run --plain-output -o out.txt"""
     parser.add("shards", "RUN", "each shard's run folder or output", nargs="+", type=Path)
     parser.add_output("what one whole run would have written")
     parser.add_run_folder(shards_of=None)
@@ -203,42 +215,47 @@ def merge(parser: CommandParser) -> None:
     _add_sample_output(parser, FORMATS)
     _add_aces_labels(parser, FORMATS)
     _add_summary(parser, FORMATS)
-    parser.set_example("part.1.run part.2.run -o out.de")
 
 
-@_command("attack", f"{_SOURCE} -r FILE --target METRIC")
+@_command(
+    "attack",
+    f"{_SOURCE} -r FILE --target METRIC",
+    "-s --candidates -r -o --verbose --target --held-out --pairs",
+)
 def attack(parser: CommandParser) -> None:
-    """Evolve translations that fool a metric, and write them as a challenge set."""
-    parser.add_source("the source text")
-    help = "translations to start from (required, unless there is a --model)"
-    parser.add_list("--candidates", help)
+    """Evolve translations that fool a metric, as a challenge set.
+
+    ga-mt attack -s source.en -l en-de -r ref.de --candidates systems/*.de \\
+        --target bleu --held-out chrf -o set.tsv
+    ga-mt attack -s source.en -l en-de -r ref.de --candidates systems/*.de \\
+        --target chrf --pairs minimal -o set.tsv"""
+    parser.add_source("the source")
+    parser.add_list("--candidates", "translations to start from, unless a --model")
     parser.add_list("-r --references", _NEEDS_REFERENCES)
     parser.add_output("the challenge set", "SET.tsv")
     parser.add_formats("source", "candidates", "references")
     parser.add_run_folder()
     _add_aces_labels(parser)
-    help = "the metric to fool (required, here or in --config)"
-    parser.add("--target", "METRIC", help, COMMON, default=argparse.SUPPRESS)
-    help = "the metric that must fall (required for --pairs free)"
+    parser.add_settings(["target"], COMMON)
+    help = "the metric that must fall, for --pairs free"
     parser.add("--held-out", "METRIC", help, COMMON, default=argparse.SUPPRESS)
     parser.add_config(with_preset=False)
     parser.add_settings(("pairs", "compare", "checker", "dictionary", "dictionary_format", "judge"))
     parser.add_settings(("kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"))
     parser.add_settings(("model", "n", "population", "generations", "patience", "budget", "seed"))
     parser.add_settings((*_MODEL_SETTINGS, *_RUNNER_SETTINGS))
-    parser.set_example(
-        "-s source.en -l en-de -r reference.de --candidates systems/*.de \\\n"
-        "    --target bleu --held-out chrf -o set.tsv"
-    )
 
 
 def _add_aces_labels(parser: CommandParser, under: str = FILES) -> None:
     parser.add_switch("--aces-labels", "give a set of free pairs ACES's own labels", under)
 
 
-@_command("attack", "SET.tsv -l en-de -m METRIC [METRIC ...]")
+@_command("attack", "SET.tsv -l en-de -m METRIC...", "-o --json")
 def challenge(parser: CommandParser) -> None:
-    """Score an ACES-style challenge set with any metrics, by kind of error."""
+    """Score a challenge set with any metrics, by kind of error.
+
+    ga-mt challenge set.tsv -l en-de -m chrf bertscore
+    ga-mt challenge set.tsv -l en-de -m comet -o scored.tsv"""
     parser.add("set", "SET.tsv", "from ga-mt attack, or ACES itself")
     parser.add_languages()
     parser.add_metrics()
@@ -246,24 +263,28 @@ def challenge(parser: CommandParser) -> None:
     parser.add_overwrite()
     parser.add_switch("--json", "print JSON, with ACES's tau too")
     parser.add_settings(_MODEL_SETTINGS)
-    parser.set_example("set.tsv -l en-de -m chrf bertscore")
 
 
-@_command("attack", "SET.tsv SHEET.csv [SHEET.csv ...]")
+@_command("attack", "SET.tsv SHEET.csv...", "-o --json")
 def review(parser: CommandParser) -> None:
-    """Read an attack's filled-in sheets, and keep the pairs that they confirm."""
+    """Keep the pairs of an attack that filled-in sheets confirm.
+
+    ga-mt review set.tsv set.sheet.csv
+    ga-mt review set.tsv first.csv second.csv -o confirmed.tsv"""
     parser.add("set", "SET.tsv", "from ga-mt attack, with SET.jsonl beside it")
     parser.add("sheets", "SHEET.csv", "one for each reader", nargs="+")
     parser.add("-o --output", "FILE", "the confirmed pairs", type=Path)
     parser.add_overwrite()
     parser.add_switch("--json", "print the figures as JSON")
-    parser.set_example("set.tsv first.csv second.csv -o confirmed.tsv")
 
 
-@_command("sample", _SOURCE)
+@_command("sample", _SOURCE, "-s -o --model -n --strategy --server")
 def sample(parser: CommandParser) -> None:
-    """Write a model's candidates and their log-probabilities."""
-    parser.add_source("text to translate")
+    """Write a model's candidates and their log-probabilities.
+
+    echo Hello | ga-mt sample -l en-de --model google-t5/t5-small -n 5
+    ga-mt sample -s source.en -l en-de -n 20 -o samples.jsonl"""
+    parser.add_source("the text")
     parser.add_output("the candidates")
     _add_sample_output(parser)
     parser.add_formats("source")
@@ -273,7 +294,6 @@ def sample(parser: CommandParser) -> None:
     parser.add_documents("sampling from a model")
     parser.add_settings(("temperature", "min_p", "context_segments"))
     parser.add_settings((*SERVER_SETTINGS, "max_tokens", "extra_body"))
-    parser.set_example("-s source.en -l en-de --model google-t5/t5-small -n 20 -o samples.jsonl")
 
 
 def _add_sample_output(parser: CommandParser, under: str = FILES) -> None:
@@ -282,10 +302,14 @@ def _add_sample_output(parser: CommandParser, under: str = FILES) -> None:
     parser.add("--logprobs", "FILE", "a log-probability for each plain sample", under, type=Path)
 
 
-@_command("information", "FILE")
+@_command("information", "[FILE]", "FILE -l -o --summary --lm --context")
 def surprisal(parser: CommandParser) -> None:
-    """Give each word its surprisal, and measure how evenly that is spread."""
-    parser.add("file", "FILE", "the text; - is standard input")
+    """Measure each word's surprisal, and how evenly that is spread.
+
+    echo The dog sleeps | ga-mt surprisal
+    ga-mt surprisal reference.de -l de -o surprisal.jsonl"""
+    parser.add("file", "FILE", "the text (default: standard input)", nargs="?")
+    parser.piped = "file"
     parser.add_value("-l --language", "en", "for SLOR's frequencies", FILES, api.DEFAULT_LANGUAGE)
     parser.add_output("a record for each line", "OUT.jsonl")
     _add_summary(parser)
@@ -294,17 +318,19 @@ def surprisal(parser: CommandParser) -> None:
     parser.add_formats("source")
     parser.add_run_folder("passages (64 lines, or a document)")
     parser.add_settings(_RUNNER_SETTINGS)
-    parser.set_example("reference.de -l de -o surprisal.jsonl")
 
 
 def _add_summary(parser: CommandParser, under: str = FILES) -> None:
     parser.add("--summary", "FILE.json", "surprisal's means, and each document's", under, type=Path)
 
 
-@_command("information", _SOURCE)
+@_command("information", _SOURCE, "-s -r -t --plots --json --lm")
 def compare(parser: CommandParser) -> None:
-    """Compare a source's uniformity of surprisal with its translations'."""
-    parser.add_source("the source text")
+    """Compare a source's uniformity with its translations'.
+
+    ga-mt compare -s source.en -l en-de -t out.de
+    ga-mt compare -s source.en -l en-de -r ref.de -t systems/*.de --plots plots"""
+    parser.add_source("the source")
     parser.add_list("-r --references", "human translations")
     parser.add_list("-t --translations", "machine translations")
     parser.add("--quality", "METRIC", "for the quality-threshold curves")
@@ -315,61 +341,64 @@ def compare(parser: CommandParser) -> None:
     _add_reading(parser)
     parser.add_settings(["source_lm"], COMMON)
     parser.add_formats("source", "references", "translations")
-    parser.set_example("-s source.en -l en-de -r reference.de -t systems/*.de --plots plots")
 
 
 def _add_reading(parser: CommandParser) -> None:
     parser.add("--documents", "FILE", "a document id for each line (default: the file's own)")
     parser.add_settings(["lm"], COMMON)
-    help = "what a word is read after"
-    parser.add_value("--context", "{line,document}", help, COMMON, api.DEFAULT_CONTEXT)
+    parser.add_value("--context", "UNIT", "line or document", COMMON, api.DEFAULT_CONTEXT)
     parser.add_value("--exponent", "K", "k of SL and SLOR", COMMON, DEFAULT_EXPONENT)
     parser.add_settings(_DEVICE_SETTINGS)
 
 
-@_command("sample", _SOURCE)
+@_command("sample", _SOURCE, "-s -t -o --model --entropy-samples")
 def entropy(parser: CommandParser) -> None:
-    """Estimate a translation model's entropy, and place translations against it."""
-    parser.add_source("the source text")
+    """Estimate a model's entropy, and place translations against it.
+
+    echo Hello | ga-mt entropy -l en-de --model google-t5/t5-small
+    ga-mt entropy -s source.en -l en-de -t reference.de -o entropy.jsonl"""
+    parser.add_source("the source")
     parser.add_list("-t --translations", "texts to place against H")
     parser.add_output("a record for each source", "OUT.jsonl")
     parser.add_formats("source", "translations")
     parser.add_run_folder()
     parser.add_settings(("model", "entropy_samples"), COMMON)
     parser.add_settings(_SAMPLER_SETTINGS)
-    parser.set_example(
-        "-s source.en -l en-de -t reference.de --model google-t5/t5-small -o entropy.jsonl"
-    )
 
 
-@_command("train", "--model MODEL --data DIR -l en-de --steps N -o DIR")
+@_command(
+    "train",
+    "--model MODEL --data DIR -l en-de --steps N -o DIR",
+    "--weight --batch-size --learning-rate",
+)
 def train(parser: CommandParser) -> None:
-    """Fine-tune a translation model with contrastive predictive coding."""
-    help = "an encoder-decoder: a hub name or a folder (required)"
-    parser.add("--model", None, help, required=True)
-    parser.add("--data", "DIR", "holds train.en and train.de (required)", required=True)
+    """Fine-tune a model with contrastive predictive coding.
+
+    ga-mt train --model google-t5/t5-small --data data -l en-de --steps 3000 -o cpc
+    ga-mt train --model t5 --data data -l en-de --steps 3000 --weight 0 -o plain"""
+    parser.add("--model", "MODEL", "an encoder-decoder: a hub name or a folder", required=True)
+    parser.add("--data", "DIR", "holds train.en and train.de", required=True)
     parser.add_languages()
-    parser.add("-o --out", "DIR", "for the trained model (required)", required=True)
+    parser.add("-o --out", "DIR", "for the trained model", required=True)
     metavars = {"weight": "X", "learning_rate": "X", "prompt": "TEXT", "device": "NAME"}
     for name, field in TrainingOptions.model_fields.items():
         flag, metavar = f"--{name.replace('_', '-')}", metavars.get(name, "N")
-        if field.is_required():
-            parser.add(flag, metavar, f"{field.description} (required)", COMMON, required=True)
-        elif field.default is None:
-            parser.add(flag, metavar, field.description, COMMON)
+        if field.is_required() or field.default is None:
+            parser.add(flag, metavar, field.description, COMMON, required=field.is_required())
         else:  # Values stay text, for `TrainingOptions` to check.
             default = tuple(map(str, field.default)) if name == "offsets" else str(field.default)
             parser.add_value(flag, metavar, str(field.description), COMMON, default)
-    parser.set_example("--model google-t5/t5-small --data multi30k -l en-de --steps 3000 -o t5-cpc")
 
 
-@_command("translate", "-l en-de")
+@_command("translate", "-l en-de", "--preset --config --model -m")
 def fetch(parser: CommandParser) -> None:
-    """Download the models of a preset, for a run on a node with no network."""
+    """Download a preset's models, for a node with no network.
+
+    ga-mt fetch -l en-de --preset qe
+    ga-mt fetch -l en-de --model google-t5/t5-small"""
     parser.add_languages()
     parser.add_config()
     named = ("model", "fitness", "held_out", "trust", "system_judge", "veto", "checker", "lm")
     parser.add_settings(named, COMMON)
     parser.add_settings(("source_lm", "llm", "crossover", "mutations", "replace_model"), COMMON)
     parser.add_metrics(COMMON, required=False)
-    parser.set_example("-l en-de --preset light --model google-t5/t5-small")

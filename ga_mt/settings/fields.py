@@ -89,7 +89,7 @@ TOPICS = (
     "models and devices",
     "Ray and clusters",
 )
-"""The headings of `--help`, in order."""
+"""The headings of `--help-all`, in order."""
 
 
 def _setting(topic: str, default: Any, description: str, **limits: Any) -> Any:
@@ -209,10 +209,12 @@ class Settings(BaseModel):
         {}, "each system's weight as a pseudo-reference (default: 1): NAME=2,NAME=0.5"
     )
     trust: PluginName | tuple[PluginName, ...] | None = _common(
-        None, "reference-free metrics whose scores weigh the votes; or given, or given:lower"
+        None,
+        "metrics, such as metricx-qe, that weigh votes with no reference; or given, given:lower",
     )
     system_judge: PluginName | None = _common(
-        "auto", "a metric that ranks whole systems on a sample, in case they were tuned on --trust"
+        "auto",
+        "a metric, such as llm-qe, that ranks the systems on a sample, as a check of --trust",
     )
     system_judge_calls: int | None = _voting(
         None, "most texts that --system-judge scores (default: 60 for each system)", ge=1

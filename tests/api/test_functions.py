@@ -26,7 +26,7 @@ def length(samples):
     return [len(sample["translation"]) for sample in samples]
 
 
-@pytest.mark.parametrize("name", [*(c.name for c in COMMANDS), "load_settings", "metric"])
+@pytest.mark.parametrize("name", [*COMMANDS, "load_settings", "metric"])
 def test_every_command_has_a_function_that_explains_its_arguments(name):
     function = getattr(ga_mt, name)
     assert name in ga_mt.__all__

@@ -83,7 +83,7 @@ def test_blank_sources_and_candidates(cli, write):
         (["--fitness", "chrff=1"], "unknown metric 'chrff'; did you mean chrf"),
         (["--fitness", "chrf=high"], "setting fitness"),
         (["--population", "many"], "setting population cannot be 'many'"),
-        (["--colour"], "unrecognized arguments: --colour"),
+        (["--colour"], "there is no flag --colour"),
         (["--held-out", "CHRF"], "both in the fitness and held out"),
         (
             ["--fitness", "fluency", "--held-out", "fluency:HuggingFaceTB/SmolLM2-135M"],
