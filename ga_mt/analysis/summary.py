@@ -28,7 +28,8 @@ def finish_translation(folder: RunFolder) -> dict[str, Any]:
     manifest, totals = folder.manifest(), Totals(folder.results())
     languages = LanguagePair.parse(manifest["languages"])
     means = {side: totals.bits[side] / words for side, words in totals.words.items() if words}
-    folder.rewrite(_with_global_variance(result, means) for result in folder.results())
+    if means or not folder.is_in_order:
+        folder.rewrite(_with_global_variance(result, means) for result in folder.results())
     corpus = {
         name: {s: load_string_metric(name, languages).corpus_score(own) for s, own in by.items()}
         for name, by in totals.system_counts.items()

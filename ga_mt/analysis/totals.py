@@ -27,7 +27,7 @@ class MeanCurve:
         if not curve:
             return
         values, totals = np.array(curve, dtype=float), self._totals
-        own = np.stack([np.nan_to_num(values), ~np.isnan(values)])
+        own = np.array([np.where(known := ~np.isnan(values), values, 0), known])
         if totals is not None:
             points = np.arange(max(totals.shape[1], len(curve)))
             own = totals.take(points, axis=1, mode="clip") + own.take(points, axis=1, mode="clip")

@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-import ftfy
 import regex
-from ftfy.badness import is_bad
 
 from ga_mt.candidates.slips import Lines, SlipSearch
 from ga_mt.errors import InputError
@@ -200,7 +198,11 @@ class HealthCheck:
 
 
 def _is_mojibake(text: str) -> bool:
-    return bool(_MAY_BE_MOJIBAKE(text)) and is_bad(text) and ftfy.fix_encoding(text) != text
+    if not _MAY_BE_MOJIBAKE(text):
+        return False
+    import ftfy.badness
+
+    return ftfy.badness.is_bad(text) and ftfy.fix_encoding(text) != text
 
 
 def _other_language(lines: Lines, expected: Language) -> tuple[str, int] | None:

@@ -100,7 +100,9 @@ class Consistency:
         """A text pays for a rival. If most pseudo-references have either variant, it pays as much
         for lacking the winner, so that it gains nothing by leaving the word out. One that lacks a
         clear majority's variant or name pays for every choice, so that none can make it win."""
-        names = _names(references.source, self._language) if self._choices else ()
+        if not self._choices:
+            return None
+        names = _names(references.source, self._language)
         variants = [*chain(*self._choices), *(Variant(name, frozenset([name])) for name in names)]
         count = partial(_counts, variants, self._language)
         rows = np.array(list(map(count, references.references)))

@@ -32,7 +32,8 @@ class Judges:
     async def judge(self, pool: Pool, outcome: Outcome, blank: Result) -> Result:
         leaders, first = [best.text for best in outcome.history], self.candidates[0].text
         reranked, output = leaders[0], leaders[-1]
-        operators, scorer = edits_of(reranked, outcome.layers), outcome.fitness.scorer
+        operators = edits_of(reranked, outcome.layers) if any(outcome.layers) else {}
+        scorer = outcome.fitness.scorer
         edits = list(operators)
         groups = list(dict.fromkeys(edit.group for edit in edits))[:_MOST_MEASURED_EDITS]
         without = {group: undone(output, edits, group) for group in groups}

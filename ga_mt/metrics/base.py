@@ -55,14 +55,15 @@ class Metric(ABC):
         return [False] * len(texts)
 
     def bind(self, context: ScoringContext) -> Scorer:
-        prepared = self.prepare(context)
+        prepared, known = self.prepare(context), dict[str, float]()
 
         def scorer(texts: Sequence[str]) -> Scores:
+            new = [text for text in texts if text not in known]
             # A few at a time, since each text takes a row of counts for every reference.
-            chunks = (
-                texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE)
-            )
-            return np.concatenate([self.score([(prepared, c)])[0] for c in chunks] or [np.empty(0)])
+            while few := new[:_TEXTS_AT_ONCE]:
+                known.update(zip(few, self.score([(prepared, few)])[0].tolist(), strict=True))
+                del new[:_TEXTS_AT_ONCE]
+            return np.array([known[text] for text in texts])
 
         return scorer
 

@@ -2,9 +2,9 @@
 
 import string
 from collections.abc import Sequence
+from importlib.metadata import version
 
 import numpy as np
-import sacrebleu
 
 from ga_mt.compiling import compiled
 from ga_mt.languages import Language
@@ -29,16 +29,13 @@ def _words(text: str) -> list[str]:
     return words
 
 
-def _ngram_totals(texts: Packed, order: int) -> Ints:
-    return np.maximum(texts.lengths[:, None] - np.arange(order), 0)
-
-
 class _References:
     def __init__(self, context: ScoringContext, word_order: int) -> None:
         self.weights = np.array(context.weights) if context.weights else None
         self._vocabulary = Vocabulary()
         self._orders = [_CHARACTER_ORDER, word_order] if word_order else [_CHARACTER_ORDER]
-        units, self.totals = self._units(context.references)
+        self._texts, self._own = context.references, self._units(context.references)
+        units, self.totals = self._own
         self._tries = list(map(NgramTrie, units, self._orders))
 
     def _units(self, texts: Sequence[str]) -> tuple[list[Packed], Ints]:
@@ -46,10 +43,12 @@ class _References:
         units = [pack_characters(["".join(text.split()) for text in texts])]
         if len(self._orders) > 1:
             units.append(self._vocabulary.pack([_words(text) for text in texts]))
-        return units, np.concatenate(list(map(_ngram_totals, units, self._orders)), axis=1)
+        pairs = zip(units, self._orders, strict=True)
+        totals = [packed.lengths[:, None] - np.arange(order) for packed, order in pairs]
+        return units, np.maximum(np.concatenate(totals, axis=1), 0)
 
     def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints]:
-        units, totals = self._units(texts)
+        units, totals = self._own if tuple(texts) == self._texts else self._units(texts)
         matches = [trie.matches(packed) for trie, packed in zip(self._tries, units, strict=True)]
         return np.concatenate(matches, axis=1), totals
 
@@ -86,7 +85,7 @@ class Chrf(CorpusMetric):
     def corpus_signature(self, reference_count: int | str) -> str:
         return (
             f"nrefs:{reference_count}|case:mixed|eff:yes|nc:{_CHARACTER_ORDER}"
-            f"|nw:{self._word_order}|space:no|version:{sacrebleu.__version__}"
+            f"|nw:{self._word_order}|space:no|version:{version('sacrebleu')}"
         )
 
 

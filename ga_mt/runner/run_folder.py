@@ -77,6 +77,8 @@ class RunFolder:
         self._offsets: dict[int, int] = {}
         self._failed: set[int] = set()
         self._end = 0
+        self.is_in_order = True
+        """Whether the file has each segment once, and in the source's order."""
         self._id: str | None = None
 
     @classmethod
@@ -196,6 +198,7 @@ class RunFolder:
 
     def _note(self, record: Record, size: int) -> None:
         """A later record of a segment replaces an earlier one."""
+        self.is_in_order &= record["index"] > next(reversed(self._offsets), -1)
         self._offsets[record["index"]] = self._end
         self._end += size
         (self._failed.add if record.get("failed") else self._failed.discard)(record["index"])
@@ -237,7 +240,7 @@ class RunFolder:
 
     def rewrite(self, records: Iterable[Record]) -> None:
         write_whole(self._records, (f"{json_line(stamped(r, self._id))}\n" for r in records))
-        self._offsets, self._end = {}, 0
+        self._offsets, self._end, self.is_in_order = {}, 0, True
         self._scan()
 
     def raise_if_failed(self) -> None:

@@ -3,6 +3,7 @@
 What looks like a wrapper is taken off only if the source has no counterpart to it.
 """
 
+import re
 from functools import lru_cache
 from itertools import accumulate
 
@@ -41,12 +42,12 @@ _FENCED = regex.compile(r"(?s)(```)(?:[\w-]*[^\S\n]*\n)?(.*?)(?:```|\Z)")
 _TAGGED = regex.compile(
     r"(?is)(?=<\w*(?:translat|answer|output)|^\s*<.*>\s*\Z)\s*<([\w:-]+)>(.*)</\1>"
 )
-_TRANSLATION = regex.compile(
-    r"(?i)translation|übersetzung|tradu(?:ction|cci|cere|ção|zion)|p[řr]eklad|vertaling|tłumaczeni"
-    r"|översättning|oversættelse|käännös|fordítás|çeviri|þýðing|перевод(?!чик|ит)|переклад(?!ач)"
-    r"|翻译|翻譯|译文|翻訳|번역|ترجم[ةه]|अनुवाद|[nt]erjemah|bản dịch"
+_TRANSLATION = re.compile(
+    r"translation|übersetzung|tradu(?:ction|cci|cere|ção|zion)|překlad|preklad|tłumaczeni"
+    r"|översättning|oversættelse|käännös|fordítás|çevi\u0307?ri|перевод(?!чик|ит)|переклад(?!ач)"
+    r"|翻译|翻譯|译文|翻訳|번역|ترجم[ةه]|अनुवाद|nerjemah|terjemah|bản dịch|þýðing|vertaling"
 )
-_TRANSLATED = regex.compile(r"(?i)translat|übersetzt|tradu(?:it|cid|zid)|tradott")
+_MENTIONS = re.compile(_TRANSLATION.pattern + "|translat|übersetzt|tradu(?:it|cid|zid)|tradott")
 _ASSENT = regex.compile(
     r"(?i)\W*(?:okay\W+)?(?:sure|certainly|of course|here(?: is| are|['’]s| you go))\b"
 )
@@ -64,7 +65,7 @@ _NOTE_IN_BRACKETS = regex.compile(r"\s[(\[]\*?Note:[^\n]*[)\]]\s*\Z")
 _BOLD = regex.compile(r"\*\*([^*]+)\*\*").fullmatch
 _QUOTED = regex.compile(r"""["„“«「]([^"„“”«»「」]+)["“”»」]""").fullmatch
 _OPENS_SPEECH = regex.compile(r"""^\s*[\p{Pd}*'‘‚]|["„“”«»「『《]""").search
-_MAY_BE_WRAPPED = regex.compile(r"""[\n:：<`\[◁]|^\s*["„“«「*]|assistantfinal""").search
+_MAY_BE_WRAPPED = re.compile(r"""[\n:：<`\[◁]""").search
 _ANSWER_KEY = regex.compile(r"(?i)translat|target|tgt|output|answer|result|response").search
 _WORDS = regex.compile(r"\w+").findall
 _LINES = regex.compile(r"\S.*").findall
@@ -74,11 +75,12 @@ _LONGEST_UNSPACED_LABEL = 12
 
 
 def unwrapped(reply: str, source: str, target: Language) -> str:
-    if not _MAY_BE_WRAPPED(reply):
+    if not (_MAY_BE_WRAPPED(reply) or reply.lstrip()[:1] in '"„“«「*' or "assistantfinal" in reply):
         return reply
-    text = reply
+    text, folded = reply, reply.casefold()
     for opening, closing in (row for row in _REASONING if row[1] not in source):
-        text = regex.split(f"(?i){regex.escape(closing)}", text)[-1]
+        if closing.casefold() in folded:
+            text = regex.split(f"(?i){regex.escape(closing)}", text)[-1]
         if opening and text.lstrip().startswith(opening) and opening not in source:
             return ""  # The reasoning was cut off before any answer.
     for pattern in (_FENCED, _TAGGED, _TAGGED):
@@ -187,7 +189,7 @@ def speaks_of_translating(text: str, source: str) -> bool:
 
 @lru_cache(256)
 def _mentions(text: str) -> int:
-    return len(_TRANSLATION.findall(text) + _TRANSLATED.findall(_TRANSLATION.sub("", text)))
+    return len(_MENTIONS.findall(text.casefold()))
 
 
 def _without_notes(text: str, source: str, target: Language) -> str:

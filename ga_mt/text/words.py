@@ -91,6 +91,7 @@ def bare_words(text: str) -> Words:
     return tuple(map(str.strip, split_words(text)))
 
 
+@lru_cache(256)
 def size(text: str) -> int:
     """A length that is comparable between scripts: a Chinese character says about three letters."""
     return len(text) + (2 * len(_DENSE(text)) if not text.isascii() and _MAY_BE_DENSE(text) else 0)
