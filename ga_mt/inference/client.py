@@ -61,7 +61,7 @@ class ModelClient:
         self._loaded = loaded
         self._transport = transport
         self._cache = cache
-        self._string_scorers: dict[tuple[str, ScoringContext], Scorer] = {}
+        self.string_scorers: dict[tuple[str, ScoringContext], Scorer] = {}
 
     def traits(self, spec: MetricSpec) -> Traits:
         return self._loaded.traits(spec)
@@ -88,10 +88,10 @@ class ModelClient:
     def string_scorer(self, family: str, context: ScoringContext) -> Scorer:
         """A string metric needs no model, and is computed on the spot."""
         key = family, context
-        if key not in self._string_scorers:
+        if key not in self.string_scorers:
             metric = load_string_metric(family, self._loaded.languages)
-            self._string_scorers[key] = metric.bind(context)
-        return self._string_scorers[key]
+            self.string_scorers[key] = metric.bind(context)
+        return self.string_scorers[key]
 
     async def score(
         self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]
