@@ -114,7 +114,9 @@ def _anchors(text: str) -> set[str]:
 def _repeats(lines: Lines, at: int) -> bool:
     """One copy of the line before is no repetition, since a slip often starts or ends so."""
     text = lines[at]
-    loops = len({text[start : start + 8] for start in range(len(text))}) < 0.6 * len(text)
+    starts = range(len(text))
+    may_loop = any(text.find(text[s : s + 8]) < s for s in starts[: -8 : len(text) // 8 + 1])
+    loops = may_loop and len({text[s : s + 8] for s in starts}) < 0.6 * len(text)
     return loops or text == lines.get(at - 1) == lines.get(at - 2)
 
 

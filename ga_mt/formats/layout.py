@@ -14,12 +14,11 @@ _FILE_NAME = "layout.json"
 _LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 _NOT_IN_XML = re.compile("[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]")
 _XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-_RAW_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
 def json_line(value: object) -> str:
     line = json.dumps(value, ensure_ascii=False)
-    return _RAW_LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+    return line.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
 
 def inside_json_string(text: str) -> str:

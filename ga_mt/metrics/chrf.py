@@ -43,9 +43,7 @@ class _References:
         units = [pack_characters(["".join(text.split()) for text in texts])]
         if len(self._orders) > 1:
             units.append(self._vocabulary.pack([_words(text) for text in texts]))
-        pairs = zip(units, self._orders, strict=True)
-        totals = [packed.lengths[:, None] - np.arange(order) for packed, order in pairs]
-        return units, np.maximum(np.concatenate(totals, axis=1), 0)
+        return units, _ngram_totals(units[0].bounds, units[-1].bounds, sum(self._orders))
 
     def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints]:
         units, totals = self._own if tuple(texts) == self._texts else self._units(texts)
@@ -87,6 +85,15 @@ class Chrf(CorpusMetric):
             f"nrefs:{reference_count}|case:mixed|eff:yes|nc:{_CHARACTER_ORDER}"
             f"|nw:{self._word_order}|space:no|version:{version('sacrebleu')}"
         )
+
+
+@compiled
+def _ngram_totals(character_bounds: Ints, word_bounds: Ints, orders: int) -> Ints:
+    totals = np.zeros((len(character_bounds) - 1, orders), np.int64)
+    for text, order in np.ndindex(totals.shape):
+        bounds = character_bounds if order < _CHARACTER_ORDER else word_bounds
+        totals[text, order] = max(0, bounds[text + 1] - bounds[text] - order % _CHARACTER_ORDER)
+    return totals
 
 
 @compiled
