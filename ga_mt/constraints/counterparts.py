@@ -5,8 +5,8 @@ source shows where a text may have too much or too little, and the other candida
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, combinations
 
 import regex
@@ -31,77 +31,81 @@ _HAN = regex.compile(r"\p{Han}").findall
 
 
 def outliers(shares: Mapping[str, float], source: str, languages: LanguagePair) -> set[str]:
-    """`shares` maps each distinct candidate to its part of the vote. No majority is returned."""
+    """`shares` maps each distinct candidate to its part of the vote. Each test needs a majority
+    against the text."""
     if not 1 < len(shares) <= _MOST_COMPARED:
         return set()
-    target = languages.target
-    ngrams, count = cache(lambda text: ngrams_of(text, target)), len(statements(source))
+    return {
+        *_unrelated(shares, languages.target),
+        *_foreign(shares, source, languages),
+        *_of_another_size(shares, source),
+        *_of_other_clauses(shares, source, languages.target),
+    }
 
-    def by_most(test: Callable[[str], object]) -> bool:
-        return sum(share for other, share in shares.items() if test(other)) > _HALF
 
-    def is_confirmed(text: str, side: int) -> bool:
-        """Whether most have more clauses than a text (or fewer, for -1), mostly for that reason."""
-        pairs = {other: (other, text)[::side] for other in shares}
-        pairs = {other: pair for other, pair in pairs.items() if has_more_clauses(*pair)}
-        return by_most(pairs.__contains__) and (
-            sum(shares[other] * (1 if adds_to(*pair) else -1) for other, pair in pairs.items()) > 0
-        )
+def _share_of(texts: Iterable[str], shares: Mapping[str, float]) -> float:
+    return sum(map(shares.__getitem__, texts))
 
-    def exceeds(text: str, other: str) -> bool:
-        return size(text) > max(_LARGEST_RATIO * size(other), size(other) + _SLACK)
 
-    @cache
-    def own_ngrams(text: str) -> list[tuple[str, set[str]]]:
-        """Each clause with the n-grams that no other has, which another text has by no chance."""
-        found = {clause: ngrams_of(clause, target) for clause in clauses(text)}
-        counts = Counter(chain.from_iterable(found.values()))
-        return [(clause, {n for n in own if counts[n] == 1}) for clause, own in found.items()]
+def _foreign(shares: Mapping[str, float], source: str, languages: LanguagePair) -> list[str]:
+    """The texts that speak of translating, stray into another script, or echo the source."""
+    found = [
+        text
+        for text in shares
+        if speaks_of_translating(text, source)
+        or stray_words(text, source, languages)
+        or any(s in source and other_language(s, languages.target) for s in statements(text))
+    ]
+    return found if 1 - _share_of(found, shares) > _HALF else []
 
-    def unmatched(text: str, other: str) -> dict[str, float]:
-        """The clauses of a text that are like nothing in another, with their places from 0 to 1."""
-        return {
-            clause: text.find(clause) / len(text)
-            for clause, own in own_ngrams(text)
-            if len(own & ngrams(other)) < _COVERED * len(own)
-        }
 
-    def adds_to(text: str, other: str) -> bool:
-        """Whether a text has a clause for which another has nothing, not even in other words."""
-        surplus, rivals = size(text) - size(other), unmatched(other, text).values()
-        # A count of sentences is a surer sign than a length, if the source has just as many.
-        counted = statements(text) if len(statements(text)) == count else ()
-        least = _LEAST_PART * size(text)
-        return any(
-            size(clause) > least
-            and (size(clause) < 1.5 * surplus or clause in counted)
-            and all(abs(place - rival) > _SAME_PLACE for rival in rivals)
-            for clause, place in unmatched(text, other).items()
-        )
+def _of_another_size(shares: Mapping[str, float], source: str) -> Iterator[str]:
+    """The texts that are far longer or shorter than most, on their side of the source's size."""
+    for text in shares:
+        step = 1 if size(text) > size(source) else -1
+        sizes = {other: (size(text), size(other))[::step] for other in shares}
+        far = (o for o, (a, b) in sizes.items() if a > max(_LARGEST_RATIO * b, b + _SLACK))
+        if _share_of(far, shares) > _HALF:
+            yield text
 
-    @cache
-    def is_foreign(text: str) -> bool:
-        """Whether it speaks of translating, strays into another script, or echoes the source."""
-        return bool(
-            speaks_of_translating(text, source)
-            or stray_words(text, source, languages)
-            or any(part in source and other_language(part, target) for part in statements(text))
-        )
 
-    def is_apart(text: str) -> bool:
-        is_longer = size(text) > size(source)
-        return (is_foreign(text) and by_most(lambda other: not is_foreign(other))) or by_most(
-            lambda other: exceeds(text, other) if is_longer else exceeds(other, text)
-        )
-
-    apart = {*_unrelated(shares, target), *filter(is_apart, shares)}
-    for side in (1, -1):
-        suspects = [text for text in shares if side * (count - len(statements(text))) > 0]
+def _of_other_clauses(shares: Mapping[str, float], source: str, target: Language) -> Iterator[str]:
+    """The texts that leave out a sentence which most have, or add one which most lack."""
+    count = len(statements(source))
+    for step in (1, -1):
+        suspects = [text for text in shares if step * (count - len(statements(text))) > 0]
+        confirmed = []
         # This test is the least sure, and with few votes such texts do not win anyway.
-        if sum(map(shares.__getitem__, suspects)) >= _ENOUGH_TO_WIN:
-            suspects = [text for text in suspects if is_confirmed(text, side)]
-            apart.update(suspects * (sum(map(shares.__getitem__, suspects)) >= _ENOUGH_TO_WIN))
-    return apart
+        for text in suspects if _share_of(suspects, shares) >= _ENOUGH_TO_WIN else ():
+            pairs = {other: (other, text)[::step] for other in shares}
+            rivals = [other for other in shares if has_more_clauses(*pairs[other])]
+            agreeing = (other for other in rivals if _adds_to(*pairs[other], count, target))
+            if _HALF < _share_of(rivals, shares) < 2 * _share_of(agreeing, shares):
+                confirmed.append(text)
+        yield from confirmed if _share_of(confirmed, shares) >= _ENOUGH_TO_WIN else ()
+
+
+def _adds_to(text: str, other: str, source_statements: int, language: Language) -> bool:
+    """Whether a text has a clause for which another has nothing, not even in other words."""
+    surplus, rivals = size(text) - size(other), _unmatched(other, text, language).values()
+    # A count of sentences is a surer sign than a length, if the source has just as many.
+    counted = statements(text) if len(statements(text)) == source_statements else ()
+    return any(
+        size(clause) > _LEAST_PART * size(text)
+        and (size(clause) < 1.5 * surplus or clause in counted)
+        and all(abs(place - rival) > _SAME_PLACE for rival in rivals)
+        for clause, place in _unmatched(text, other, language).items()
+    )
+
+
+def _unmatched(text: str, other: str, language: Language) -> dict[str, float]:
+    """The clauses of a text that are like nothing in another, with their places from 0 to 1."""
+    found = {clause: ngrams_of(clause, language) for clause in clauses(text)}
+    counts, theirs = Counter(chain.from_iterable(found.values())), ngrams_of(other, language)
+    # An n-gram that several clauses have would be in the other text even without this clause.
+    own = {clause: {n for n in ngrams if counts[n] == 1} for clause, ngrams in found.items()}
+    lacking = (c for c, ngrams in own.items() if len(ngrams & theirs) < _COVERED * len(ngrams))
+    return {clause: text.find(clause) / len(text) for clause in lacking}
 
 
 def padded(candidates: Sequence[str]) -> set[str]:
@@ -116,6 +120,7 @@ def padded(candidates: Sequence[str]) -> set[str]:
     return {text for text, own in shared.items() if own != words[text] and own in words.values()}
 
 
+@lru_cache(256)
 def ngrams_of(text: str, language: Language) -> set[str]:
     """A Chinese character has a meaning of its own, so it counts beside the n-grams."""
     text, order = text.casefold(), 4 if language.uses_spaces else 2
@@ -141,6 +146,6 @@ def _unrelated(shares: Mapping[str, float], language: Language) -> list[str]:
             break
         joined = clusters[a] | clusters[b]
         clusters.update(dict.fromkeys(joined, joined))
-        if majority is None and sum(map(shares.__getitem__, joined)) > _HALF:
+        if majority is None and _share_of(joined, shares) > _HALF:
             majority, weakest = a, min(_UNRELATED, 0.6 * likeness)
     return [text for text in shares if majority and text not in clusters[majority]]

@@ -29,12 +29,7 @@ def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
 
 
 class Terminology:
-    def __init__(
-        self,
-        segment: Segment,
-        languages: LanguagePair,
-        model: WordModel | None,
-    ) -> None:
+    def __init__(self, segment: Segment, languages: LanguagePair, model: WordModel | None) -> None:
         self._segment = segment
         self._model = model
         self._placer = TermPlacer(segment.source, segment.terms, segment.matches, languages)
