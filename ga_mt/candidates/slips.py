@@ -57,7 +57,7 @@ class _Fit:
         self._lengths = {at: _log_length(text) for at, text in sources.items()}
         steps = [abs(a - b) for a, b in pairwise(self._lengths.values())]
         self._chance_noise = math.hypot(_LENGTH_NOISE, fmean(steps or [0]))
-        # A slip upsets the first estimate, odd lines the second, and few lines the third.
+        # The length ratio is the median of three estimates, since each fails on some inputs.
         ours = [self._lengths[at] for at in sample] or [0.0]
         theirs = list(map(_log_length, sample.values())) or [0.0]
         gaps = [b - a for a, b in zip(ours, theirs, strict=True)]

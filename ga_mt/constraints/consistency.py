@@ -48,7 +48,7 @@ def choices_of(
             for n, own in enumerate((rows, rows[:, ::-1])):
                 loss = _loss(own, references)
                 fitness[at, n] = scores - cost * np.array([loss(*r) if loss else 0 for r in own])
-                # A segment that stays free pays in full, or the winner would bind nobody.
+                # A segment that keeps the rival pays in full, or a rare variant would win for free.
                 totals[n] += fitness[at, n].max() - cost * (not loss and shares[1 - n] > 0)
         # Rounding keeps the last bits, which vary by machine, from deciding a tie.
         n = int(is_name.argmax() if is_name.sum() == 1 else totals.round(6).argmax())
@@ -80,9 +80,10 @@ def _shares(rows: Scores, references: ScoringContext) -> Scores:
 
 
 def _loss(rows: Scores, references: ScoringContext) -> Callable[[int, int], float] | None:
-    """How many penalties a text pays for its counts, or None if the passage is left alone."""
+    """Return a function from a text's counts of the winner and of its rival to the penalties that
+    it pays, or None if the vote is too one-sided for the choice to hold here."""
     (share, against), users = _shares(rows, references), rows[rows[:, 0] > 0, 0]
-    # A lone text needs more of the vote, or it would win whatever else is wrong with it.
+    # If only one text has the winner, it needs twice the share, or it would win despite any fault.
     if share < _LEAST_SHARE * (2 if len(users) == 1 else 1) or not 0 < against < _CLEAR_MAJORITY:
         return None
     wanted, most = users.min() if share + against > 0.5 else 0, rows[:, 1].max()

@@ -123,9 +123,8 @@ class Guards(CandidateFilter):
         """Broken JSON comes first, since nothing else in such a text can be used."""
         lost = self._wanted - self._structure.kept(text)
         wrong = self._structure.invented(text).total()
-        return lost[JSON_SYNTAX], lost.total() + wrong + len(
-            self._numbers.in_text(text).contradicted
-        )
+        wrong += len(self._numbers.in_text(text).contradicted)
+        return lost[JSON_SYNTAX], lost.total() + wrong
 
     def _lone_omissions(self) -> set[str]:
         """The candidates that simply drop a number which three quarters have, however trusted."""

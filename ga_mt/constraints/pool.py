@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import fmean
 
 from ga_mt.candidates.pseudo_references import Vote, pseudo_references
@@ -15,7 +16,7 @@ from ga_mt.settings import Settings
 from ga_mt.text.quotes import requoter
 from ga_mt.text.sentence_alignment import Paragraph
 
-# Each candidate meets each pseudo-reference, and each donor's edits meet the other donors'.
+# These limits bound the time, which grows with the square of the number of candidates.
 _MOST_PSEUDO_REFERENCES = 1024
 _MOST_DONORS = 256
 
@@ -114,14 +115,11 @@ class Constraints:
         # The published population is all the candidates, not copies of the best one.
         for old, new in votes.items() if self.settings.operators == "paper" else ():
             if old in pool.starts and not terms.lacks_any(new) and pool.guard_from(old)(new):
-                starts.setdefault(
-                    new, (*pool.starts[old], Step("glossary", new))[: 1 + (new != old)]
-                )
+                added = [Step("glossary", new)] if new != old else []
+                starts.setdefault(new, (*pool.starts[old], *added))
         # Words that were put in without the checker only vote, and are never copied.
-        changed = replace(
-            self._pool(pool.guards, votes), as_given=pool.as_given, donors=pool.donors
-        )
-        return replace(changed, starts=starts, terms=terms)
+        changed = replace(self._pool(pool.guards, votes), starts=starts, terms=terms)
+        return replace(changed, as_given=pool.as_given, donors=pool.donors)
 
     def _screened(self, texts: Sequence[str], weights: Sequence[float] = ()) -> CandidateFilter:
         if self.settings.guards:
@@ -131,22 +129,15 @@ class Constraints:
     def _pool(self, found: CandidateFilter, votes: Mapping[str, str]) -> Pool:
         """`votes` maps each candidate that may vote to its pseudo-reference."""
         source, settings = self.segment.source, self.settings
-        pairs = [
-            pair
-            for pair in zip(self.candidates, self._factors, strict=True)
-            if pair[0].text in votes
-        ]
-        voters = [Candidate(votes[c.text], c.origin, c.logprob) for c, _ in pairs]
-        factors = [factor for _, factor in pairs]
+        is_voter = [candidate.text in votes for candidate in self.candidates]
+        voters = [replace(c, text=votes[c.text]) for c in compress(self.candidates, is_voter)]
+        factors = list(compress(self._factors, is_voter))
         references = pseudo_references(source, found.given_references, voters, settings, factors)
         contexts = [references.sampled(_MOST_PSEUDO_REFERENCES)]
         donors = [votes[text] for text in found.donors or found.voters]
         donors = donors[:: math.ceil(len(donors) / _MOST_DONORS)]
         if self.paragraph and not found.given_references:
-            rows = (
-                [f for c, f in zip(self.candidates, row, strict=True) if c.text in votes]
-                for row in self.trust
-            )
+            rows = (list(compress(row, is_voter)) for row in self.trust)
             contexts = [pseudo_references(source, (), voters, settings, row) for row in rows]
         vote = Vote(contexts, lambda: self.paragraph or Paragraph(source, donors, self.languages))
         starts = {

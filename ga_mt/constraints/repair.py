@@ -36,7 +36,7 @@ class Repairer:
         invented = self._structure.invented(text)
         missing = list((self._structure.in_source - self._structure.kept(text)).elements())
         if any(kind == "message syntax" for kind, _ in missing):
-            return text  # Its branches would pass for mangled placeholders.
+            return text  # The branches of a broken ICU message look like placeholders.
         for span in reversed(protected_spans(text)):
             same_kind = [
                 (kind, key)
@@ -52,15 +52,9 @@ class Repairer:
 
     def _gaps(self, words: Words, item: Item, has: int) -> list[tuple[Difference, Words]]:
         """Where other candidates have the item, and what they have there; smallest first."""
-        gaps = [
-            (span, given)
-            for donor, kept in self._donors
-            if kept[item] > has
-            for span in differences(words, donor)
-            if self._structure.kept("".join(given := donor[span.other_start : span.other_end]))[
-                item
-            ]
-        ]
+        donors = (donor for donor, kept in self._donors if kept[item] > has)
+        gaps = [(s, d[s.other_start : s.other_end]) for d in donors for s in differences(words, d)]
+        gaps = [(span, given) for span, given in gaps if self._structure.kept("".join(given))[item]]
         return sorted(gaps, key=lambda gap: max(len(gap[1]), gap[0].end - gap[0].start))
 
     def _span_repairs(self, words: Words, item: Item, has: int) -> list[Words]:

@@ -97,7 +97,7 @@ def _rivals(own: Mapping[str, Sequence[str]]) -> set[tuple[str, str]]:
 
 def _learnt_registers(words: Texts, language: Language) -> Iterator[Choices]:
     """A function word or an ending shows a register if it divides the systems alike in most
-    segments that have it. That division also holds wherever no other one has more such forms."""
+    segments that have it. It then also counts in any segment where most forms divide them so."""
     seen, divides, main = Counter[str](), defaultdict(list), defaultdict(list)
     hosts = defaultdict(set)  # A form that goes with only one word is a matter of that word.
     for at, own in enumerate(words):

@@ -24,11 +24,6 @@ class Gene(NamedTuple):
     part: int = 0
 
 
-def genes_between(before: str, after: str, operator: str) -> list[Gene]:
-    """One gene for each group of linked differences."""
-    return [Gene(changes, operator) for changes in Rewordings(before).groups_to(after)]
-
-
 class Genome:
     def __init__(
         self, base: str, parts: Sequence[Part], linkage: Linkage, operators: Operators

@@ -37,10 +37,8 @@ class Linkage:
         self, base: str, sentences: Sequence[Passage], pool: Pool, language: Language
     ) -> None:
         self.sentences, self._base, self.language = sentences, base, language
-        self._vote, self._texts = (
-            pool.vote,
-            [*dict.fromkeys([base, *pool.donors])][:_MOST_CANDIDATES],
-        )
+        self._vote = pool.vote
+        self._texts = list(dict.fromkeys([base, *pool.donors]))[:_MOST_CANDIDATES]
         self._users, self._rivals = cache(self._find_users), cache(self._find_rivals)
 
     def holders(self, passage: Passage, old: str, new: str) -> dict[str, float]:

@@ -10,11 +10,12 @@ from typing import Any
 from ga_mt.constraints.pool import Pool
 from ga_mt.evolution.context import Context, Models
 from ga_mt.evolution.fitness import Fitness, ScoreCache, quality_terms
-from ga_mt.evolution.genome import Gene, genes_between
+from ga_mt.evolution.genome import Gene
 from ga_mt.evolution.loop import Scored, statistics
 from ga_mt.evolution.mutations.dictionary import Fix, corrected, find_fixes
 from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.parts import Passage
+from ga_mt.evolution.rewordings import Rewordings
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.llm import LlmClient
@@ -145,4 +146,8 @@ async def _ranked(pool: Pool, scores: ScoreCache, unit: float) -> list[str]:
 
 
 def layers_of(steps: Sequence[Step]) -> list[Sequence[Gene]]:
-    return [genes_between(old.text, new.text, new.operator) for old, new in pairwise(steps)]
+    """For each step, one gene for each group of linked differences."""
+    return [
+        [Gene(changes, new.operator) for changes in Rewordings(old.text).groups_to(new.text)]
+        for old, new in pairwise(steps)
+    ]

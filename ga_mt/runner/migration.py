@@ -33,7 +33,7 @@ def migrate_manifest(manifest: Manifest) -> Manifest:
         "migrated_from": manifest["format_version"],
         "settings": with_hashes(settings),
         "models": {targets.get(name, name): code for name, code in manifest["models"].items()},
-        # A length and a hash find a command in the records, and may be written to a new folder.
+        # A command may hold a key, so it is found in the records by its length and hash.
         "former_names": [
             [len(spelling), hashed(spelling), plugins[text]]
             for text in sorted(plugins, key=len, reverse=True)

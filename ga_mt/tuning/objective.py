@@ -24,7 +24,7 @@ _GREATEST_STRENGTH = 3
 
 @dataclass(frozen=True)
 class _Trial(SegmentWork[Segment]):
-    """A translation with no rescue: a fallback's score would be credited to the settings."""
+    """A failed segment gets no fallback here, since its score would count for the settings."""
 
     job: TranslationJob
 

@@ -207,7 +207,7 @@ class Writer:
             options = [_spaced(text[:left], word, text[right:]) for word in variants]
             if len(options) == 1 or self._model is None:
                 continue
-            # A later clause still agrees with the old word, and would speak for its article.
+            # The model sees no later clause, since that still agrees with the old word.
             later = len("".join(text[max(end, right) :].partition(",")[1:]))
             shown = [each._replace(after=each.after[: -later or None]) for each in options]
             bits = await self._model.bits(shown)

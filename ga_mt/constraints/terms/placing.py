@@ -172,8 +172,8 @@ class TermPlacer:
         return self._source.strip(" .:!?") == term.source != ""
 
     def _can_replace(self, old: Phrase, term: DictionaryMatch) -> bool:
-        """Not inside a name that is copied from the source, nor in one half of `from day to day`,
-        nor where grammar allows no form."""
+        """A term may not go inside a name that is copied from the source, into one half of `from
+        day to day`, or where the grammar allows no form of it."""
         if old.phrase in (*old.before.split()[-2:-1], *old.after.split()[1:2]):
             return False
         neighbours = (*old.before.split(" ")[-2:-1], *old.after.split(" ")[1:2])

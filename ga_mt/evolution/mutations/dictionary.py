@@ -132,9 +132,7 @@ class _Evidence:
     ) -> None:
         self._source, self._languages = context.source, context.languages
         self._candidates, self._model, self._wordlist = candidates, model, wordlist
-        self._source_words, self._words = (
-            morphology(side.code) for side in context.languages.sides
-        )
+        self._source_words, self._words = (morphology(side.code) for side in self._languages.sides)
         self._matches = [match for match in context.matches if self._is_common_word(match)]
 
     def _is_common_word(self, match: DictionaryMatch) -> bool:

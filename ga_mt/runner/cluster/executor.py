@@ -36,8 +36,8 @@ from ga_mt.segment import Record
 from ga_mt.settings import Settings
 
 _LOG = logging.getLogger("ga_mt")
-# An actor would hold a whole CPU for life. With no CPU at all, it could land on a head node that
-# was given no CPUs in order to keep work away.
+# By default an actor holds a whole CPU for life. If it asked for none, it could land on a head
+# node that was given no CPUs in order to keep work away.
 _CPU_SHARE = 0.01
 _POLL_SECONDS = 0.5
 _FAILED_STARTS = 3
