@@ -205,6 +205,8 @@ class Result:
     judged: dict[str, float] = field(default_factory=dict)
     """The system judge's scores of the `output` and of the `best` system, on a few segments that
     played no part in the standings. Higher is better."""
+    quality: dict[str, float] = field(default_factory=dict)
+    """Each trusted metric's own score of the reranked candidate."""
 
     def record(self) -> Record:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -1,6 +1,7 @@
 """Check what a program passes in. Any iterable stands for a list, and is read once."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ from ga_mt.formats.inputs import Input
 from ga_mt.formats.jsonl import checked_terms
 from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run import RunOptions
+from ga_mt.runner.run_folder import folder_of
 from ga_mt.segment import Candidate, Segment
 from ga_mt.settings import Settings, load_settings
 
@@ -62,6 +64,12 @@ def run_options(
     run_dir: str | Path | None, overwrite: bool, shard: str | None, progress: bool
 ) -> RunOptions:
     return RunOptions(Path(run_dir) if run_dir else None, overwrite, progress, Shard.parse(shard))
+
+
+def named_folder(run: object) -> Path:
+    if not isinstance(run, str | PathLike):
+        raise InputError("run must be a run's folder, or what translate or attack returned")
+    return folder_of(Path(run))
 
 
 def per_segment(

@@ -1,21 +1,22 @@
-"""Turn a finished run into training data or a sheet for rating, without a model."""
+"""Turn a run into training data or a sheet for rating, without a model."""
 
 import logging
 import math
-import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ga_mt.analysis.best_rows import best_indices, score_signs, scores_of
 from ga_mt.analysis.tried_pairs import tried_pairs
+from ga_mt.api.arguments import named_folder
 from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, CONFIRMED_BY, read_aces
 from ga_mt.formats.edits import edits_in
 from ga_mt.formats.output import checksums_of, format_named
 from ga_mt.formats.ratings import SHEET_SEGMENTS, sheet_rows
-from ga_mt.formats.training_data import KINDS, RANKING_COLUMNS, Pair, Row
+from ga_mt.formats.training_data import KINDS, OPTIONS, RANKING_COLUMNS, Row
 from ga_mt.judging.nbest import KEPT, clearly_worse, entries_of
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.manifest import Manifest, digest
@@ -53,14 +54,16 @@ class _Prompting:
         gap = self.template[len(template) :] or ("" if prompt.endswith("\n") else " ")
         return {"prompt": prompt, **{key: gap + a.lstrip() for key, a in answers.items()}}
 
-    def preferences(self, pairs: Iterable[Pair]) -> Iterator[Row]:
-        return (self.row(p.source, p.context, chosen=p.chosen, rejected=p.rejected) for p in pairs)
-
 
 def export(
     run: str | Path | FinishedRun,
-    kind: str,
+    kind: str = "parallel",
     *,
+    keep: float | None = None,
+    min_score: float | None = None,
+    by: str | None = None,
+    unique: bool = False,
+    scores: bool = False,
     prompt: str | None = None,
     messages: bool = False,
     margin: float = 1.0,
@@ -72,7 +75,13 @@ def export(
     Args:
         run: What `translate` or `attack` returned, a run's folder, the output file beside it, or
             the `.tsv` file that `ga-mt review` wrote.
-        kind: "preferences", "completions", "ranking", "nbest", "sheet" or an attack's "pairs".
+        kind: "parallel", "preferences", "completions", "ranking", "nbest", "sheet" or an attack's
+            "pairs".
+        keep: The share of the rows to keep, the best by `by`, in the source's order.
+        min_score: Keep only the rows that score at least as well as this.
+        by: The score that ranks the rows; by default the trusted metric's, or else "fitness".
+        unique: Keep only the best row of each source.
+        scores: Add the segment's `index` and its output's `scores` to each row.
         prompt: A template with {source}; by default the run's own, or a request to translate.
         messages: Give prompts and answers as lists of turns, to train a chat model.
         margin: Multiplies the gap that a pair needs. A larger one gives fewer and surer pairs.
@@ -87,14 +96,32 @@ def export(
         raise InputError("n must be a whole number, 1 or more")
     if kind != "sheet" and n and n > KEPT:
         raise InputError(f"n must be from 1 to {KEPT}, since a run keeps its {KEPT} best texts")
+    if not (keep is None or (isinstance(keep, int | float) and 0 < keep <= 1)):
+        raise InputError("keep must be a share above 0 and at most 1, such as 0.5")
+    if not (min_score is None or (isinstance(min_score, int | float) and math.isfinite(min_score))):
+        raise InputError("min_score must be a number")
+    filters = keep is not None or min_score is not None or unique
+    if by and not filters:
+        raise InputError("--by only names the score for --keep, --min-score or --unique")
     if prompt is not None:
         load_settings(prompt=prompt)  # This checks its placeholders.
     file = Path(run) if isinstance(run, str | Path) and Path(run).is_file() else None
-    if file and format_named(folder_of(file)) == "tsv":
+    is_reviewed = file and format_named(folder_of(file)) == "tsv"
+    if (filters or scores) and (is_reviewed or kind not in OPTIONS["keep"]):
+        raise InputError("only a translation's training data has scores to add or to filter by")
+    if is_reviewed:
         return _reviewed(str(run), kind, prompt or CHAT_PROMPT, languages, messages)
     if languages:
         raise InputError("-l is for a reviewed set; a run knows its languages")
-    manifest, results, folder = _opened(run)
+    if isinstance(run, FinishedRun):
+        manifest, results, folder = run._manifest, run.results.__iter__, None
+    else:
+        folder, unfinished = RunFolder.read_so_far(named_folder(run))
+        manifest, results, folder = (
+            folder.manifest(),
+            folder.results,
+            None if unfinished else folder,
+        )
     if (manifest["command"] == "attack") != (kind == "pairs"):
         raise InputError(
             f"a run of {manifest['command']} cannot be exported as {kind}. Only an attack has "
@@ -122,21 +149,40 @@ def export(
         file = file or folder.output()
         if edits := edits_in(file, folder.layout(), (result.output for result in results())):
             _LOG.info("%d translation(s) are exported as edited in %s", len(edits), file)
-    usable = _usable(results(), edits, manifest, needs_nbest=kind != "completions")
-    if kind == "completions":
-        return (prompting.row(r.source, context, completion=text) for r, text, context in usable)
-    if kind == "nbest":
-        return (
-            {"index": r.index, "source": r.source, "candidates": _entries(r, text)[: n or KEPT]}
-            for r, text, _ in usable
-        )
-    weight = sum(map(abs, manifest["fitness"].values()))
-    pairs = (
-        Pair(r.source, text, worse, next(iter(r.references), ""), context)
-        for r, text, context in usable
-        if (worse := clearly_worse(r, weight, margin) if text == r.output else r.output)
+    _warn_of_gaps(results(), edits, manifest, needs_nbest=kind not in ("completions", "parallel"))
+    weight, signs = sum(map(abs, manifest["fitness"].values())), score_signs(manifest)
+    sides = [side.code for side in prompting.languages.sides]
+    sides = sides if len(set(sides)) == 2 else ["source", "target"]
+
+    def row(r: Result, text: str, context: tuple[str, ...]) -> Row | None:
+        if kind == "parallel":
+            return {"translation": dict(zip(sides, (r.source, text), strict=True))}
+        if kind == "completions":
+            return prompting.row(r.source, context, completion=text)
+        if kind == "nbest":
+            best = _entries(r, text)[: n or KEPT]
+            return {"index": r.index, "source": r.source, "candidates": best}
+        if not (worse := clearly_worse(r, weight, margin) if text == r.output else r.output):
+            return None
+        if kind == "ranking":
+            return _ranking_row(r.source, text, worse, next(iter(r.references), ""))
+        return prompting.row(r.source, context, chosen=text, rejected=worse)
+
+    def rows() -> Iterator[tuple[Result, str, Row]]:
+        usable = _usable(results(), edits, manifest)
+        return ((r, text, own) for r, text, context in usable if (own := row(r, text, context)))
+
+    def scored(result: Result, text: str) -> Row:
+        known = scores_of(result) if text == result.output else {}
+        return {"index": result.index, "scores": {name: known.get(name) for name in signs}}
+
+    outputs = (found[:2] for found in rows())
+    kept = best_indices(outputs, signs, by, keep or 1, min_score, unique) if filters else None
+    return (
+        own | scored(result, text) if scores else own
+        for result, text, own in rows()
+        if kept is None or result.index in kept
     )
-    return ranking_rows(pairs) if kind == "ranking" else prompting.preferences(pairs)
 
 
 def _entries(result: Result, text: str) -> list[Row]:
@@ -156,53 +202,44 @@ def _reviewed(
         )
     confirmed = (row for row in rows if row[CONFIRMED_BY].strip() not in ("", "0"))
     texts = ([row[column] for column in COLUMNS] for row in confirmed)
-    pairs = (Pair(source, good, bad, reference) for source, good, bad, reference, _ in texts)
     if kind == "ranking":
-        return ranking_rows(pairs)
+        return filter(None, (_ranking_row(*own[:4]) for own in texts))
     if kind != "preferences":
         raise InputError(f"a reviewed set can be exported as preferences or ranking, not as {kind}")
     if not languages:
         raise InputError(f"{path} does not name its languages, which a prompt needs; give -l")
-    return _Prompting(LanguagePair.parse(languages), template, messages).preferences(pairs)
+    prompting = _Prompting(LanguagePair.parse(languages), template, messages)
+    return (prompting.row(source, (), chosen=good, rejected=bad) for source, good, bad, *_ in texts)
 
 
-def ranking_rows(pairs: Iterable[Pair]) -> Iterator[Row]:
-    """A pair without a reference gives no row."""
-    return (dict(zip(RANKING_COLUMNS, p[:4], strict=True)) for p in pairs if p.reference.strip())
-
-
-def _opened(
-    run: str | Path | FinishedRun,
-) -> tuple[Manifest, Callable[[], Iterable[Result]], RunFolder | None]:
-    if isinstance(run, FinishedRun):
-        return run._manifest, lambda: run.results, None
-    if not isinstance(run, str | os.PathLike):
-        raise InputError("run must be a run's folder, or what translate returned")
-    folder = RunFolder.read(folder_of(run))
-    folder.check_whole()
-    return folder.manifest(), folder.results, folder
+def _ranking_row(*texts: str) -> Row | None:
+    """A pair without a reference, which comes last, gives no row."""
+    return dict(zip(RANKING_COLUMNS, texts, strict=True)) if texts[-1].strip() else None
 
 
 def _usable(
-    results: Iterable[Result], edits: dict[int, str], manifest: Manifest, *, needs_nbest: bool
+    results: Iterable[Result], edits: dict[int, str], manifest: Manifest
 ) -> Iterator[tuple[Result, str, tuple[str, ...]]]:
     """Yield each segment that is neither failed nor blank, its text, and the sources before it."""
     earlier: deque[str] = deque(maxlen=manifest["settings"].get("context_segments"))
-    document, failed, lacking = None, 0, 0
+    last = None
     for at, result in enumerate(results):
-        if not result.document or result.document != document:
+        if not result.document or (result.document, result.index - 1) != last:
             earlier.clear()
-        document = result.document
-        failed += bool(result.failed) and at not in edits
+        last = result.document, result.index
         text = edits.get(at, "" if result.failed else result.output)
         if result.source.strip():
             if text.strip():
-                lacking += needs_nbest and not result.nbest
                 yield result, text, tuple(earlier)
             earlier.append(result.source)
-    if failed:
+
+
+def _warn_of_gaps(
+    results: Iterable[Result], edits: dict[int, str], manifest: Manifest, *, needs_nbest: bool
+) -> None:
+    if failed := sum(bool(r.failed) and at not in edits for at, r in enumerate(results)):
         _LOG.warning("left out %d failed segment(s); the run's command tries them again", failed)
-    if lacking:
+    if needs_nbest and manifest.get("migrated_from", 3) < 3:
         _LOG.warning(
             "this run of ga-mt %s lacks the other candidates, their scores and their trust, so "
             "only each output and its best candidate count; translate again to export the rest",

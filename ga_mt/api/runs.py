@@ -1,14 +1,14 @@
-"""Work on finished run folders: join a job array's, or write a report."""
+"""Work on run folders: join a job array's, or write a report."""
 
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from ga_mt.analysis.report import render_page, report_contents
-from ga_mt.api.arguments import listed
+from ga_mt.api.arguments import listed, named_folder
 from ga_mt.api.attacks import read_attack
 from ga_mt.api.information import read_surprisal
 from ga_mt.api.sampling import read_entropy, read_samples
@@ -32,41 +32,34 @@ _READERS: dict[str, Callable[[RunFolder], Any]] = {
 def report(
     run: str | Path | FinishedRun, output: str | Path | None = None, *, overwrite: bool = False
 ) -> Path:
-    """Write one HTML page about a finished translation or attack, and return its path.
+    """Write one HTML page about a translation or attack, and return its path.
 
     Args:
         run: What `translate` or `attack` returned, a run's folder, or the output file beside it.
         output: Where to write the page. By default it is `report.html` in the run's folder or,
-            if the run has none, a new file in the current folder.
+            if the run has none or is unfinished, a new file in the current folder.
         overwrite: Replace the page even if it has content that ga-mt did not write.
     """
-    if isinstance(run, FinishedRun):
-        home = Path(run._folder)
-        with run._as_folder() as folder:
-            return _write_report(folder, home if home.is_dir() else None, output, overwrite)
-    if not isinstance(run, str | os.PathLike):
-        raise InputError("run must be a run's folder, or what translate or attack returned")
-    folder = RunFolder.read(folder_of(run))
-    return _write_report(folder, folder.path, output, overwrite)
+    with ExitStack() as stack:
+        if isinstance(run, FinishedRun):
+            home, done, folder = Path(run._folder), "", stack.enter_context(run._as_folder())
+        else:
+            folder, done = RunFolder.read_so_far(home := named_folder(run))
+        page = Path(output or (home / "report.html" if home.is_dir() and not done else _new_page()))
+        check_destination(page, RunFolder(home).own_files())
+        check_ending(page, "html")
+        check_replaceable(page if output else None, overwrite=overwrite)
+        manifest = folder.manifest()
+        name = home.resolve().name.removesuffix(".run") if home.is_dir() else manifest["languages"]
+        if done:
+            name += f" (unfinished: {done})"
+            _READERS[manifest["command"]](folder)  # This writes the copy's summary.
+        return write_output(page, [render_page(report_contents(folder, name))], overwrite=overwrite)
 
 
 def _new_page() -> Path:
-    names = (
-        f"report-{number}.html" if number > 1 else "report.html" for number in itertools.count(1)
-    )
+    names = (f"report-{n}.html" if n > 1 else "report.html" for n in itertools.count(1))
     return next(Path(name) for name in names if not os.path.lexists(name))
-
-
-def _write_report(
-    folder: RunFolder, home: Path | None, output: str | Path | None, overwrite: bool
-) -> Path:
-    """`home` is the folder by which the user knows the run."""
-    page = Path(output or (home / "report.html" if home else _new_page()))
-    check_destination(page, RunFolder(home).own_files() if home else [])
-    check_ending(page, "html")
-    check_replaceable(page if output else None, overwrite=overwrite)
-    name = home.resolve().name.removesuffix(".run") if home else folder.manifest()["languages"]
-    return write_output(page, [render_page(report_contents(folder, name))], overwrite=overwrite)
 
 
 def run_as_input(path: str) -> Contents:

@@ -143,6 +143,19 @@ class Trust:
         means = {text: round(fmean(own), 3) + 0.0 for text, own in by_text.items()}
         return [vote_factors(row, settings) for row in found], means
 
+    async def own_scores(
+        self, source: str, text: str, paragraph: Paragraph | None, models: ModelClient
+    ) -> dict[str, float]:
+        """On each metric's own scale. A paragraph gets the mean of its sentences, whose scores
+        the client nearly always has already."""
+        found = defaultdict(list)
+        for start, end in paragraph.stretches(text) if paragraph else [(0, 1)]:
+            context = ScoringContext(paragraph.source_of(start, end) if paragraph else source)
+            piece = paragraph.piece(text, start, end).strip() if paragraph else text
+            for name, [score] in (await models.score(self.metrics, context, [piece])).items():
+                found[name] += [score.value] * (end - start)
+        return {name: fmean(own) for name, own in found.items()}
+
     async def estimates(
         self, source: str, texts: Sequence[str], models: ModelClient
     ) -> list[list[float]]:

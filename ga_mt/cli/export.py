@@ -1,37 +1,35 @@
 """`ga-mt export`."""
 
+import json
 import logging
+import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from ga_mt.api.exporting import export
 from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
-from ga_mt.formats.output import check_destination, check_ending, format_named
+from ga_mt.formats import output
+from ga_mt.formats.layout import Layout
 from ga_mt.formats.ratings import SHEET_COLUMNS
 from ga_mt.formats.sheets import sheet_lines
-from ga_mt.formats.training_data import Row, lines
+from ga_mt.formats.training_data import OPTIONS, Row, lines
 from ga_mt.runner.run_folder import RunFolder, folder_of
 
-_KINDS_OF_FLAG = {
-    "prompt": ("preferences", "completions"),
-    "messages": ("preferences", "completions"),
-    "margin": ("preferences", "ranking"),
-    "n": ("nbest", "sheet"),
-    "languages": ("preferences", "ranking"),
-}
 _FORMATS = {"ranking": ["csv"], "pairs": ["tsv"], "sheet": ["csv", "tsv"]}
 
 
 def run_export(arguments: Namespace) -> None:
-    run, kind = arguments.run, arguments.kind
-    given = {flag: v for flag in _KINDS_OF_FLAG if (v := getattr(arguments, flag)) is not None}
+    run, kind, path = arguments.run, arguments.kind, arguments.output
+    given = {flag: v for flag in OPTIONS if (v := getattr(arguments, flag)) is not None}
     for flag in given:
-        if kind not in _KINDS_OF_FLAG[flag]:
-            name = "-n" if flag == "n" else f"--{flag}"
-            raise InputError(f"{name} is for {' and '.join(_KINDS_OF_FLAG[flag])}, not for {kind}")
-    check_destination(arguments.output, [run, *RunFolder(folder_of(run)).own_files()])
-    check_ending(arguments.output, *_FORMATS.get(kind, ["jsonl"]))
+        if kind not in OPTIONS[flag]:
+            name = "-n" if flag == "n" else f"--{flag.replace('_', '-')}"
+            raise InputError(f"{name} is for {', '.join(OPTIONS[flag])}, not for {kind}")
+    inputs = [run, *RunFolder(folder_of(run)).own_files()]
+    output.check_destination(path, inputs)
+    output.check_ending(path, *_FORMATS.get(kind, ["jsonl"]))
     rows, count = export(run, kind, **given), 0
 
     def counted() -> Iterator[Row]:
@@ -43,10 +41,38 @@ def run_export(arguments: Namespace) -> None:
     pieces, hint = lines(kind, counted()), ""
     if kind == "sheet":
         table = [SHEET_COLUMNS, *(row.values() for row in counted())]
-        pieces = sheet_lines(table, tabs=format_named(arguments.output) == "tsv")
+        pieces = sheet_lines(table, tabs=output.format_named(path) == "tsv")
         hint = "; score them from the top, as far as you like, and translate with --ratings FILE"
-    write(arguments, pieces)
+    if kind == "parallel" and not (output.is_stream(path) or output.format_named(path)):
+        hint = _write_plain_sides(arguments, pieces, inputs)
+    else:
+        write(arguments, pieces)
     level = logging.INFO if count else logging.WARNING
-    if not count and kind in _KINDS_OF_FLAG["margin"]:
+    if not count and kind in OPTIONS["margin"]:
         hint = "; a translation gives more pairs if it had --trust, or with a lower --margin"
     logging.getLogger("ga_mt").log(level, "exported %d row(s) of %s%s", count, kind, hint)
+
+
+def _write_plain_sides(arguments: Namespace, rows: Iterable[str], inputs: list[Path]) -> str:
+    """`corpus` or `corpus.de` becomes `corpus.en` and `corpus.de`, and `corpus.scores.jsonl`."""
+    with tempfile.TemporaryFile() as saved:
+        saved.writelines(row.encode() for row in rows)
+
+        def read() -> Iterator[Row]:
+            saved.seek(0)
+            yield from map(json.loads, saved)
+
+        sides, path = next(read(), {}).get("translation", {}), arguments.output
+        packing = path.suffix if path.suffix.lower() in output.COMPRESSIONS else ""
+        stem = Path(str(path).removesuffix(packing))
+        stem = stem.with_suffix("") if stem.suffix[1:] in sides else stem
+        files = {side: Path(f"{stem}.{side}{packing}") for side in sides}
+        files |= {"": Path(f"{stem}.scores.jsonl{packing}")} if sides and arguments.scores else {}
+        for file in files.values():
+            output.check_destination(file, inputs)
+            output.check_replaceable(file, overwrite=arguments.overwrite)
+        for side, file in files.items():
+            texts = Layout().fill(row["translation"][side] for row in read())
+            scores = ({key: row[key] for key in ("index", "scores")} for row in read())
+            write(arguments, texts if side else lines("scores", scores), file)
+    return f" to {', '.join(map(str, files.values()))}" if files else ""

@@ -165,15 +165,20 @@ def report(parser: CommandParser) -> None:
     parser.add_overwrite()
 
 
-@_command("export", "RUN --as KIND", "-o --keep --by --min-score --unique --messages")
+@_command("export", "RUN", "--as -o --keep --by --min-score --unique --scores --messages")
 def export(parser: CommandParser) -> None:
     """Write a run as training data, n-best lists or a sheet to rate.
 
-    ga-mt export out.de --as completions -o train.jsonl
+    ga-mt export out.de --keep 0.5 -o best.parquet
     ga-mt export out.de --as preferences -o pairs.jsonl"""
     parser.add("run", "RUN", "a run's folder or output, or a reviewed set", type=Path)
-    parser.add("--as", "KIND", ", ".join(KINDS), dest="kind", required=True, choices=KINDS)
-    parser.add_output("JSONL; CSV for ranking, TSV for an attack's pairs, and either for a sheet")
+    parser.add("--as", "KIND", ", ".join(KINDS), dest="kind", default=KINDS[0], choices=KINDS)
+    parser.add_output("a .jsonl or .parquet file; in parallel, NAME gives NAME.en and NAME.de")
+    parser.add("--keep", "SHARE", "only the best rows: 0.5 keeps half", type=float)
+    parser.add("--min-score", "X", "only the rows that score at least as well", type=float)
+    parser.add("--by", "METRIC", "the score for these (default: the trusted one, or fitness)")
+    parser.add_switch("--unique", "only the best row of each source", default=None)
+    parser.add_switch("--scores", "add each row's index and scores", default=None)
     parser.add_overwrite()
     parser.add("--prompt", "TEXT", "a template with {source} (default: the run's, if any)")
     parser.add_switch("--messages", "as turns, to train a chat model", default=None)

@@ -56,18 +56,20 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     entries: list[SegmentEntry] = []
     frame = [""]
     for place, record in records(lines, context):
-        source = text_in(record, SOURCE_KEYS, place)
+        source, sides = text_in(record, SOURCE_KEYS, place), record
         candidate_keys, reference_keys = list(CANDIDATE_KEYS), list(REFERENCE_KEYS)
         if source is None and not any(key in record for key in (*candidate_keys, *reference_keys)):
-            source, reference_keys = text_in(record, source_code, place), target_code
+            if isinstance(record.get("translation"), dict):
+                sides = record["translation"]  # Hugging Face's datasets keep them here.
+            source, reference_keys = text_in(sides, source_code, place), target_code
         candidates = translations_in(record, [_OUTPUT_KEY], DEFAULT_SYSTEM_NAME, place)
         candidates += translations_in(record, candidate_keys, context.origin, place)
-        references = [c.text for c in translations_in(record, reference_keys, "", place)]
-        is_known = any(key in record for key in (_OUTPUT_KEY, *candidate_keys, *reference_keys))
+        references = [c.text for c in translations_in(sides, reference_keys, "", place)]
+        is_known = any(key in sides for key in (_OUTPUT_KEY, *candidate_keys, *reference_keys))
         if source is None and not is_known:
             raise InputError(
                 f'{place}: no "source", "candidates" or "references" among the keys '
-                f"{list(record)[:8]}"
+                f"{list(sides)[:8]}"
             )
         if source is None and entries and entries[0].source is not None:
             raise InputError(f'{place}: no "source", though the first record has one')

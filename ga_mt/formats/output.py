@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ga_mt.errors import GaMtError, InputError
+from ga_mt.text.parquet import write_parquet
 
 RUN_FILES = ("run.json", "segments.jsonl", "summary.json", "layout.json", ".lock")
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
-_COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst")
 _FORMATS = {".md": "markdown", ".tex": "latex", ".htm": "html", ".ndjson": "jsonl"} | {
     f".{name}": name
     for names in (
         "csv html json jsonl toml tsv xml",
-        # ga-mt writes none of these, so they are always refused.
+        # JSON Lines can be written as Parquet. The others are always refused.
         "7z arrow docx feather npy odt parquet pdf pkl png svg tar tgz tmx xlf xliff xls xlsx zip",
     )
     for name in names.split()
@@ -66,10 +67,12 @@ def format_named(path: Path | None) -> str | None:
     if path is None:
         return None
     name = Path(path.name.lower())
-    return _FORMATS.get((Path(name.stem) if name.suffix in _COMPRESSIONS else name).suffix)
+    return _FORMATS.get((Path(name.stem) if name.suffix in COMPRESSIONS else name).suffix)
 
 
 def check_ending(path: Path | None, format: str, *alike: str) -> None:
+    if format == "jsonl" and path and path.suffix.lower() == ".parquet":
+        return
     if (named := format_named(path)) not in (None, format, *alike):
         ending = next((ending for ending, own in _FORMATS.items() if own == format), ".txt")
         raise InputError(f"{path}: this output is {format}, not {named}; end its name in {ending}")
@@ -125,11 +128,13 @@ def _drafted(path: Path, pieces: Iterable[str]) -> Iterator[Path]:
     draft = target.with_name(f".{target.name}.partial")
     try:
         with draft.open("wb") as file:
-            if (ending := path.suffix.lower()) in _COMPRESSIONS:
+            if (ending := path.suffix.lower()) in COMPRESSIONS:
                 from xopen import xopen  # It is slow to import.
 
                 with xopen(file, "wb", threads=0, format=ending[1:]) as packed:
                     packed.writelines(piece.encode() for piece in pieces)
+            elif ending == ".parquet":
+                write_parquet(file, (piece.encode() for piece in pieces))
             else:
                 file.writelines(piece.encode() for piece in pieces)
             file.flush()

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
@@ -35,6 +36,7 @@ from ga_mt.runner.job import FirstPass
 from ga_mt.runner.manifest import digest
 from ga_mt.segment import Candidate, Record, Result, Segment
 from ga_mt.settings import Settings
+from ga_mt.text.sentence_alignment import Paragraph
 
 _MOST_COMPARED_SYSTEMS = 100
 
@@ -217,13 +219,19 @@ class TranslationJob(SearchJob):
 
         candidates, warnings = await self.candidates(segment, models)
         if candidates:
-            pool, trust = await self._constrain(segment, candidates, search)
+            pool, trust, paragraph = await self._constrain(segment, candidates, search)
             outcome = await search.run(pool, self.listed)
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
             judged = await self._check(segment, result.output, models)
+            quality, best = {}, result.reranked
+            if self.trust and self.trust.metrics:
+                quality = await self.trust.own_scores(segment.source, best, paragraph, models)
+            elif self.trust and self.trust.sign:
+                given = [c.quality or 0.0 for c in candidates if c.text == best]
+                quality = {"given": fmean(given)} if given else {}
             result = dataclasses.replace(
-                result, nbest=nbest(outcome, pool.starts, trust), judged=judged
+                result, nbest=nbest(outcome, pool.starts, trust), judged=judged, quality=quality
             )
 
         warnings += (
@@ -291,8 +299,8 @@ class TranslationJob(SearchJob):
 
     async def _constrain(
         self, segment: Segment, candidates: Sequence[Candidate], search: SegmentSearch
-    ) -> tuple[Pool, dict[str, float]]:
-        """Return also each text's mean standing in trust, over its systems and sentences."""
+    ) -> tuple[Pool, dict[str, float], Paragraph | None]:
+        """Return also each text's mean standing in trust, and the sentences that were scored."""
         models, settings = search.models, self.settings
         trust, learnt = self.trust, self.first_pass_result
         factors, paragraph, trusted = [[1.0] * len(candidates)], None, dict[str, float]()
@@ -326,11 +334,12 @@ class TranslationJob(SearchJob):
 
         # A model can judge its own samples, but not the outputs of systems that may be better.
         is_sampled = self.sampler and not (settings.server or segment.candidates)
-        return dataclasses.replace(
+        pool = dataclasses.replace(
             pool,
             estimate=estimate if trust and trust.metrics else None,
             likelihood=likelihood if is_sampled else None,
-        ), trusted
+        )
+        return pool, trusted, paragraph
 
     async def _with_terms(
         self, pool: Pool, constraints: Constraints, search: SegmentSearch

@@ -4,7 +4,9 @@ import dataclasses
 import json
 import logging
 import os
+import shutil
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -87,6 +89,26 @@ class RunFolder:
         folder._id = folder.manifest().get("id")
         folder._scan()
         return folder
+
+    @classmethod
+    def read_so_far(cls, path: Path) -> tuple["RunFolder", str]:
+        """Return also how much is done, if that is not all. The folder is then a temporary copy,
+        since the run may go on and rewrite its own."""
+        count = len(own_indices(manifest := cls(path).manifest()))
+        if (path / "summary.json").exists() or manifest["command"] not in RESULT_COMMANDS:
+            (folder := cls.read(path)).check_whole()
+            return folder, ""
+        if not cls(path).has_records():
+            raise InputError(f"{path}: this run has not finished any segment yet")
+        folder = cls(Path(tempfile.mkdtemp(prefix="ga-mt-")))
+        weakref.finalize(folder, shutil.rmtree, folder.path)
+        for name in ("run.json", "segments.jsonl"):
+            shutil.copyfile(path / name, folder.path / name)
+        folder._id = manifest.get("id")
+        folder._scan(path / "segments.jsonl")
+        done = f"{folder.record_count:,} of {count:,} segments are done"
+        _LOG.warning("%s is unfinished: %s", path, done)
+        return folder, done
 
     @classmethod
     @contextmanager
@@ -185,13 +207,13 @@ class RunFolder:
             raise InputError(f"{path} has format {version}, which needs a newer ga-mt")
         return manifest
 
-    def _scan(self) -> None:
+    def _scan(self, shown: Path | None = None) -> None:
         """Find the whole records. A torn last one is passed over, and its segment redone."""
         manifest = self.manifest()
         indices = set(own_indices(manifest))
         for number, (record, line) in enumerate(read_journal(self._records), 1):
             if fault := fault_of(record, manifest, indices):
-                place = f"{self._records}, line {number}"
+                place = f"{shown or self._records}, line {number}"
                 raise InputError(f"{place}: {fault}; delete the line to redo it")
             if line.endswith(b"\n"):
                 self._note(record, len(line))

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ga_mt.errors import InputError, first_line
+from ga_mt.text import parquet
 
 MAX_FILE_BYTES = 2**30
 """After decompression."""
@@ -24,6 +25,8 @@ def read_bytes(path: str | Path) -> bytes:
     try:
         with xopen(str(path), "rb", threads=0) as file:
             data = file.read(MAX_FILE_BYTES + 1)
+        if data.startswith(parquet.MAGIC):
+            data = b"".join(parquet.as_json_lines(data))
     except Exception as error:  # Each decompressor has error types of its own.
         cause = getattr(error, "strerror", None) or f"cannot be read ({first_line(error)})"
         raise InputError(f"{name}: {cause}") from error

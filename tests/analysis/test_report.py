@@ -40,10 +40,16 @@ def test_a_folder_that_is_no_run_is_refused(cli):
     assert "is not a run folder" in cli("report", ".").refusal()
 
 
-def test_an_unfinished_run_is_refused(cli, run):
+def test_an_unfinished_run_is_reported_as_far_as_it_goes(cli, run):
     (run / "summary.json").unlink()
-    assert "has not finished" in cli("report", run).refusal()
-    assert not (run / "report.html").exists()
+    first, second, third, *rest = (run / "segments.jsonl").read_bytes().splitlines(keepends=True)
+    (run / "segments.jsonl").write_bytes(third + first + second[:40])
+    before = {path: path.read_bytes() for path in run.iterdir()}
+    done = f"2 of {3 + len(rest)} segments are done"
+    assert done in cli("report", run).err and done in Path("report.html").read_text("utf-8")
+    assert {path: path.read_bytes() for path in run.iterdir()} == before
+    (run / "segments.jsonl").write_bytes(b"")
+    assert "not finished any segment" in cli("report", run).refusal()
 
 
 def test_a_damaged_summary_is_refused(cli, run):

@@ -5,8 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import sacrebleu
+from pyarrow import parquet
 
 import ga_mt
 
@@ -214,6 +216,92 @@ def test_an_earlier_release_exports_what_it_has(cli, release):
     outcome = cli("export", run, "--as", "nbest")
     assert len(outcome.out.splitlines()) == len(outputs)
     assert "lacks the other candidates" in outcome.err
+
+
+@ga_mt.metric(higher_is_better=False, scale=25, needs=["source"])
+def errors(samples):
+    return [float(len(sample["translation"])) for sample in samples]
+
+
+def indices(run, **options):
+    return [row["index"] for row in ga_mt.export(run, scores=True, **options)]
+
+
+def test_the_trusted_metrics_own_score_filters_and_lower_may_be_better(caplog):
+    texts = [POOR, GOOD, NEAR, "Der Nachtzug fährt heute später."]
+    sources = [SOURCE, f"{SOURCE[:-1]}!", SOURCE.lower(), f" {SOURCE}"]
+    run = translated([[text] for text in texts], sources, {"trust": errors, "guards": False})
+    rows = list(ga_mt.export(run, scores=True))
+    assert [row["scores"]["errors"] for row in rows] == list(map(len, texts))
+    assert rows[1]["translation"] == {"en": sources[1], "de": GOOD}
+    with caplog.at_level("INFO", "ga_mt"):
+        assert indices(run, keep=0.5) == indices(run, min_score=len(GOOD)) == [1, 3]
+    assert "2 of 4 rows by errors" in caplog.text and "lower is better" in caplog.text
+    assert indices(run, unique=True) == [1, 2, 3]
+    assert indices(run, unique=True, keep=0.3, kind="completions") == [3]
+    assert indices(run, keep=0.5, by="chrF") == [0, 1]
+    for bad in ({"keep": 50}, {"keep": 0}, {"by": "chrf"}, {"keep": 1, "by": "ter"}):
+        with pytest.raises(ga_mt.InputError):
+            ga_mt.export(run, **bad)
+
+
+def test_a_paragraph_has_the_mean_of_its_sentences_scores():
+    settings = {"trust": errors, "generations": 1}
+    run = translated([[f"{GOOD} Es gibt Tee."] * 2], [" ".join(SEGMENTS)], settings)
+    assert run.results[0].quality == {"errors": (len(GOOD) + len("Es gibt Tee.")) / 2}
+
+
+@pytest.mark.parametrize(("trust", "best"), [("given", 0), ("given:lower", 1), (None, 2)])
+def test_without_a_trusted_metric_given_scores_or_the_fitness_decide(trust, best):
+    pairs = (POOR, 0.9), (NEAR, 0.1), (GOOD, 0.5)
+    pools = [[ga_mt.Candidate(text, quality=q) for text in (GOOD, other)] for other, q in pairs]
+    assert indices(translated(pools, settings={"trust": trust}), keep=0.3) == [best]
+
+
+def test_a_parallel_corpus_is_two_files_that_stay_in_line(cli):
+    translated([[GOOD], [""], ["Es gibt\nTee."]], [SOURCE, "No.", "Tea\u2028now."], run_dir="run")
+    for name in ("corpus", "corpus.de"):
+        assert cli("export", "run", "--scores", "-o", name).status == 0
+        assert Path("corpus.en").read_text("utf-8") == f"{SOURCE}\nTea now.\n"
+        assert Path("corpus.de").read_text("utf-8") == f"{GOOD}\nEs gibt Tee.\n"
+    assert [
+        json.loads(r)["index"] for r in Path("corpus.scores.jsonl").read_bytes().splitlines()
+    ] == [0, 2]
+    Path("mine.de.gz").write_text("mine")
+    assert "--overwrite" in cli("export", "run", "-o", "mine.gz").refusal()
+    assert not Path("mine.en.gz").exists()
+
+
+def test_parquet_goes_in_and_out(cli):
+    rows = [{"translation": {"de": NEAR, "en": SOURCE}, "id": 7}] * 2
+    parquet.write_table(pa.Table.from_pylist(rows), "in.parquet")
+    parquet.write_table(pa.table({"candidates": [[GOOD, GOOD, GOOD, POOR]] * 2}), "c.parquet")
+    inputs = "-s", "in.parquet", "--candidates", "c.parquet", "-l", "en-de", "--no-guards"
+    assert cli("translate", *inputs, "--preset", "consensus", "-o", "out.parquet").status == 0
+    assert parquet.read_table("out.parquet").to_pylist() == [row | {"output": GOOD} for row in rows]
+    for kind in ("parallel", "preferences", "nbest"):
+        assert cli("export", "out.parquet", "--as", kind, "--scores", "-o", "e.parquet").status == 0
+        expected = list(ga_mt.export("out.parquet", kind, scores=True))
+        assert len(expected) == 2 and parquet.read_table("e.parquet").to_pylist() == expected
+    table = cli("export", "out.parquet", "--as", "ranking", "--scores").out.splitlines()
+    *_, row = csv.DictReader(table)
+    assert (row["ref"], row["index"]) == (NEAR, "1") and 1 < float(row["chrf"]) < 100
+    Path("in.parquet").write_bytes(Path("in.parquet").read_bytes()[:-9])
+    assert "in.parquet: cannot be read" in cli("translate", *inputs).refusal()
+
+
+def test_a_run_is_exported_while_it_goes_on(cli, caplog):
+    early = []
+
+    def look(generation):
+        if generation.index == 1 and not early:
+            early.append(ga_mt.export("run", "completions"))
+
+    translated(
+        [[GOOD, NEAR, POOR]] * 3, None, {"generations": 1}, run_dir="run", on_generation=look
+    )
+    assert list(early[0]) == list(ga_mt.export("run", "completions"))[:2]
+    assert "2 of 3 segments are done" in caplog.text
 
 
 def test_no_model_library_is_imported():

@@ -22,7 +22,7 @@ from ga_mt.errors import InputError, first_line
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
-from ga_mt.runner.manifest import digest, run_signature
+from ga_mt.runner.manifest import digest, own_indices, run_signature
 from ga_mt.runner.migration import with_short_names
 from ga_mt.runner.records import RESULT_COMMANDS
 from ga_mt.runner.run_folder import RunFolder
@@ -74,7 +74,6 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     summary = with_short_names(_read_summary(folder), manifest)
     if manifest.get("former_names"):
         summary["signature"] = run_signature(manifest)
-    folder.check_whole()
     verdict = summary.get("verdict", {})
     metrics = {name: Traits(**traits) for name, traits in manifest.get("metrics", {}).items()}
     lead, results = _lead(summary, metrics), folder.results()
@@ -83,7 +82,8 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
         results = judged_by_chrf(results, lead, LanguagePair.parse(manifest["languages"]))
     is_whole = folder.record_count == manifest["segments"]
     layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
-    file = file_pieces(folder.results(), layout) if command == "translate" else None
+    has_file = command == "translate" and folder.record_count == len(own_indices(manifest))
+    file = file_pieces(folder.results(), layout) if has_file else None
     return {
         # A reader's rejections are kept under this, so they never reach another run's edits.
         "id": digest([manifest.get("id"), file])[:16],
@@ -130,10 +130,6 @@ def _read_summary(folder: RunFolder) -> dict[str, Any]:
     path = folder.path / "summary.json"
     try:
         return dict(json.loads(path.read_bytes()))
-    except FileNotFoundError:
-        raise InputError(
-            f"{folder.path}: this run has not finished; repeat its command to finish it"
-        ) from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, TypeError) as error:
