@@ -5,6 +5,7 @@ from experiments.reporting import parser_for, run_parts
 PARTS = [
     "benchmark",
     "ratings",
+    "system_judge",
     "sentence_crossover",
     "documents",
     "light_preset",

@@ -1,6 +1,7 @@
 """Systems' mean scores and their errors, where not every system is scored on every segment."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -32,17 +33,23 @@ class Means:
 
         names = list(dict.fromkeys(name for row in rows for name, _ in row))
         place = {name: at for at, name in enumerate(names)}
-        normal, totals, squares = np.zeros((len(names),) * 2), np.zeros(len(names)), 0.0
+        normal, totals, squares = np.zeros((len(names),) * 2), dict.fromkeys(names, 0.0), 0.0
         for row in filter(None, rows):
-            places = [place[name] for name, _ in row]
-            scores = np.array([s - row[0][1] for _, s in row])  # Equal scores must cancel exactly.
-            own, counts = np.unique(places, return_counts=True)
-            normal[own[:, None], own] += np.diag(counts) - np.outer(counts, counts) / len(row)
-            totals += np.bincount(places, scores - scores.mean(), len(names))
-            squares += scores.var() * len(row)
+            # The first score is taken off, so that equal scores cancel exactly.
+            mean = sum(score - row[0][1] for _, score in row) / len(row)
+            for name, score in row:
+                totals[name] += (lead := score - row[0][1] - mean)
+                squares += lead**2
+        for own, count in Counter(tuple(name for name, _ in row) for row in rows if row).items():
+            places, times = np.unique([place[name] for name in own], return_counts=True)
+            block = np.diag(times) - np.outer(times, times) / len(own)
+            normal[np.ix_(places, places)] += count * block
         inverse = np.linalg.pinv(normal, 1e-9, hermitian=True)
-        leads, between = inverse @ totals, round(np.trace(inverse @ normal))
-        explained, within = leads @ totals, sum(len(row) - 1 for row in rows if row) - between
+        leads, between = inverse @ [*totals.values()], round(np.trace(inverse @ normal))
+        explained, within = (
+            leads @ [*totals.values()],
+            sum(len(row) - 1 for row in rows if row) - between,
+        )
         variance = max(squares - explained, 1e-9 * squares) / max(within, 1)
         is_testable = squares > 0 and between > 0 and within > 0
         chance = fdtrc(between, within, explained / between / variance) if is_testable else 1

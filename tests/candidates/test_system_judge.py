@@ -12,6 +12,7 @@ from scipy import stats
 import ga_mt
 from ga_mt import Candidate, InputError
 from ga_mt.candidates.standings import Means
+from tests.mock_server import completion, prompt_of
 
 QUALITY = {"good": 3.0, "fair": 2.0, "tuned": 0.5, "poor": 0.0, "bad": -1.0, "worst": -2.0}
 ESTIMATE = QUALITY | {"tuned": 6.0}
@@ -198,3 +199,15 @@ def test_means_are_those_of_least_squares(seed):
     test = stats.ttest_rel(scores[:, 0], scores[:, 4])
     assert pair.leads["a"] / pair.errors["a"] == pytest.approx(test.statistic)
     assert pair.tells_apart == (test.pvalue < 0.002)
+
+
+def test_a_server_is_the_judge_unasked(run, server):
+    def rate(body):
+        system = next(name for name in QUALITY if f'"{name} ' in prompt_of(body))
+        return completion(
+            f"Score: {50 + 10 * QUALITY[system] + len(prompt_of(body)) % 2 * len(system):.0f}"
+        )
+
+    server.answer = rate
+    found, learnt = run(trust=estimate, llm_server=server.url, llm="small")
+    assert winner(found) == "good" and learnt["judge"]["name"] == "llm-qe"
