@@ -2,7 +2,15 @@
 
 from experiments.reporting import parser_for, run_parts
 
-PARTS = ["peers", "chrf_speed", "paper_speed", "comet_speed", "comet_shortcuts", "sampling_speed"]
+PARTS = [
+    "peers",
+    "mbr_speed",
+    "chrf_speed",
+    "paper_speed",
+    "comet_speed",
+    "comet_shortcuts",
+    "sampling_speed",
+]
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
