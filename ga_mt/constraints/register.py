@@ -29,7 +29,7 @@ def _patterns(code: str) -> dict[str, regex.Pattern[str]]:
     for name in _NAMES:
         if own := getattr(rules, name.replace(" ", "_")):
             is_word = rules.uses_spaces and not name.endswith("style")
-            found[name] = regex.compile(rf"(?ix)\b(?:{own})\b" if is_word else f"(?x){own}")
+            found[name] = regex.compile(rf"(?ix)\m(?:{own})\b" if is_word else f"(?x){own}")
     return found
 
 

@@ -7,7 +7,7 @@ than a regular expression.
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-_MOST_CHUNKS = 2**14
+_MOST_CHUNKS = 2**15
 _LONGEST_CHUNK = 30
 
 

@@ -4,7 +4,7 @@ import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -38,6 +38,7 @@ def _by_chunk(language: Language) -> ChunkCache:
     return ChunkCache(find)
 
 
+@lru_cache(2**14)
 def is_content(word: str, language: Language) -> bool:
     """Whether a word is neither very short nor very common."""
     shortest = 2 if _IS_DENSE(word) or word[0].isupper() else 4

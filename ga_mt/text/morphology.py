@@ -19,6 +19,7 @@ LINKS = ("", "s", "n", "en", "es", "e")
 """What may stand between the parts of a compound."""
 
 
+@lru_cache(2**15)
 def stem(word: str, letters: int | None = 5) -> str:
     """Return a word's first letters, or all of them, without case and accents, in any language."""
     if not word.isascii():

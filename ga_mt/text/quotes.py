@@ -43,7 +43,7 @@ def requoter(
     after_comma = {word for text in with_commas for word in _COMMA_AFTER(text)}
 
     def requote(text: str) -> str:
-        text = text if _has_code(text) else _with_marks(text, marks)
+        text = text if _MARKS.isdisjoint(text) or _has_code(text) else _with_marks(text, marks)
         if has_inner:
             text = _QUOTATION.sub(lambda quotation: _INNER.sub(r"‚\1‘", quotation[0]), text)
         return _COMMA_MISPLACED.sub(lambda m: f"“, {m[1]}" if m[1] in after_comma else m[0], text)
@@ -59,8 +59,6 @@ def _has_code(text: str) -> bool:
 def _with_marks(text: str, marks: str) -> str:
     """Leave the text alone unless its marks plainly open and close in turn: a lone one may mean
     inches. A mark inside a tag or inline code is part of that word, and so never changes."""
-    if _MARKS.isdisjoint(text):
-        return text
     words = list(split_words(text))
     places = [at for at, word in enumerate(words) if word.strip() in _MARKS]
     if len(places) % 2:
