@@ -27,9 +27,12 @@ def records_with(key: str, path: Path) -> Iterator[dict[str, Any]]:
     return (r for r, _ in read_journal(path) if isinstance(r, dict) and key in r)
 
 
-def append_record(path: Path, record: Mapping[str, Any]) -> None:
-    """Several processes may share the file, so a torn line is ended and not cut off."""
+def append_record(path: Path, record: Mapping[str, Any]) -> int:
+    """Several processes may share the file, so a torn line is ended and not cut off.
+    Return where the record starts."""
     with path.open("a+b") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
         start = "" if file.read(1) in (b"", b"\n") else "\n"
-        file.write(f"{start}{json.dumps(record)}\n".encode())
+        size = file.write(f"{start}{json.dumps(record)}\n".encode()) - len(start)
+        file.flush()
+        return file.tell() - size

@@ -144,7 +144,8 @@ class Segment:
 
     index: int
     source: str
-    candidates: tuple[Candidate, ...] = ()
+    candidates: Sequence[Candidate] = ()
+    """Those of a large set are read from disk at each use, so a pass over all is slow."""
     pseudo_references: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     """Human translations. They judge the result and never reach the search."""

@@ -12,7 +12,6 @@ from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_names, checked_settings, input_from, run_options
 from ga_mt.candidates.health import HealthCheck, fingerprints, looks_reversed, saved_findings
 from ga_mt.candidates.pseudo_references import check_probabilities, check_system_weights
-from ga_mt.formats.contents import Locate
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.score_checks import check_direction, check_given_scores
 from ga_mt.jobs.roles import judge_for
@@ -25,6 +24,7 @@ from ga_mt.runner.run import RunOptions, fetch_for, run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Generation, Record, Result, Segment
 from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.text.sequences import to_check
 from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
@@ -131,8 +131,8 @@ def prepare_translation(
     job = TranslationJob.from_settings(pair, settings, has_candidates=given.has_candidates)
     segments = with_context(given.segments, given.documents, job.sampler, settings)
     check_probabilities(segments, settings)
-    check_system_weights(segments, settings, samples=bool(job.sampler))
-    job = _with_systems(job, segments, given.locate, options or RunOptions())
+    check_system_weights(given.systems, segments, settings, samples=bool(job.sampler))
+    job = _with_systems(job, given, options or RunOptions())
     if job.trust and any(segment.pseudo_references for segment in segments):
         flag = "--trust" if settings.trust else "the system judge"
         _LOG.warning("ignored %s, since the candidates are not the pseudo-references", flag)
@@ -164,17 +164,19 @@ def prepare_translation(
     return job, segments
 
 
-def _with_systems(
-    job: TranslationJob, segments: Sequence[Segment], locate: Locate, options: RunOptions
-) -> TranslationJob:
+def _with_systems(job: TranslationJob, given: Input, options: RunOptions) -> TranslationJob:
     """Name the systems, and check their health, unless an earlier run has done so."""
-    names = list(dict.fromkeys(c.origin for s in segments for c in s.candidates if c.origin))
-    job = dataclasses.replace(job, systems=names if len(names) + bool(job.sampler) > 1 else ())
+    names, segments, locate = given.systems, given.segments, given.locate
+    systems = names if len(names) + bool(job.sampler) > 1 else ()
+    job = dataclasses.replace(job, systems=systems, checksums=given.checksums)
     if not job.settings.health_check:
         return job
     languages = job.languages
     basis = [VERSION, str(languages), job.settings.guards, digest(s.references for s in segments)]
-    checked = {"basis": digest(basis)[:12], "segments": fingerprints(segments)}
+    sample = [
+        segments[at] for at in to_check(len(segments), len(segments and segments[0].candidates))
+    ]
+    checked = {"basis": digest(basis)[:12], "segments": fingerprints(sample, len(segments))}
     for at, run in enumerate(options.earlier_runs()):
         is_named = at == 0 and bool(options.first_pass)
         if (saved := saved_findings(run, checked, in_part=is_named)) is not None:
@@ -189,9 +191,11 @@ def _with_systems(
             return job
         bare = [
             dataclasses.replace(s, candidates=tuple(job.without_wrappers(s.candidates, s.source)))
-            for s in segments
+            for s in sample
         ]
-        job.findings = HealthCheck(bare, languages).findings(locate)
+        job.findings = HealthCheck(bare, languages, is_sample=len(bare) < len(segments)).findings(
+            locate
+        )
     job.health_checked = checked
     for found in job.findings:
         _LOG.warning(

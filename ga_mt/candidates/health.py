@@ -54,10 +54,10 @@ class Finding:
         return f"; {len(self.left_out)} of its segments are left out" if self.left_out else ""
 
 
-def fingerprints(segments: Sequence[Segment]) -> str:
+def fingerprints(checked: Sequence[Segment], count: int) -> str:
     """A short hash of each segment, by which a later run knows what has been checked."""
-    rows = ([s.source, *((c.origin, c.text) for c in s.candidates)] for s in segments)
-    return " ".join(digest([row])[:12] for row in rows)
+    rows = {s.index: [s.source, *((c.origin, c.text) for c in s.candidates)] for s in checked}
+    return " ".join(digest([rows[at]])[:12] if at in rows else "-" for at in range(count))
 
 
 def saved_findings(
@@ -115,8 +115,11 @@ def looks_reversed(segments: Sequence[Segment], languages: LanguagePair) -> bool
 
 
 class HealthCheck:
-    def __init__(self, segments: Sequence[Segment], languages: LanguagePair) -> None:
-        self._segments = segments
+    def __init__(
+        self, segments: Sequence[Segment], languages: LanguagePair, *, is_sample: bool = False
+    ) -> None:
+        self._segments = {segment.index: segment for segment in segments}
+        self._is_sample = is_sample
         self._languages = languages
         self._sources = {s.index: s.source for s in segments if s.source.strip()}
 
@@ -193,7 +196,8 @@ class HealthCheck:
         covered = {at for name in sound for at in systems[name].keys() - wrong[name]}
         for name, first in slips.starts.items():
             is_needed = name in sound or not systems[name].keys() <= covered
-            left_out = tuple(sorted(wrong[name])) if is_needed else None
+            # A sample cannot show on which lines a slip starts and ends.
+            left_out = tuple(sorted(wrong[name])) if is_needed and not self._is_sample else None
             yield Finding(name, "it has slipped out of line with the source", first, left_out)
 
 

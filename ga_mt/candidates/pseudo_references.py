@@ -31,17 +31,16 @@ def can_weigh_systems(segments: Sequence[Segment], settings: Settings) -> bool:
     )
 
 
-def check_system_weights(segments: Sequence[Segment], settings: Settings, *, samples: bool) -> None:
+def check_system_weights(
+    names: Sequence[str], segments: Sequence[Segment], settings: Settings, *, samples: bool
+) -> None:
     if not settings.system_weights:
         return
     if not can_weigh_systems(segments, settings):
         raise InputError(
             "system weights need the candidates as pseudo-references, without probability weights"
         )
-    systems = dict.fromkeys(
-        c.origin for segment in segments for c in segment.candidates if c.origin
-    )
-    systems |= dict.fromkeys(settings.sampled_origins if samples else ())
+    systems = dict.fromkeys([*names, *(settings.sampled_origins if samples else ())])
     if not any(settings.system_weights.get(name, 1) for name in systems or [""]):
         raise InputError("give at least one system a weight other than 0")
     # No error: weights that were tuned on one set may well meet only some of its systems again.

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Notices, SegmentEntry
+from ga_mt.formats.contents import Contents, Notices, Rows, SegmentEntry
 from ga_mt.formats.plain import refuse_stacked_systems
 from ga_mt.formats.wmt25 import fit_paragraphs
-from ga_mt.segment import Candidate
+from ga_mt.text.sequences import Lazy
 
 Entries = Sequence[SegmentEntry]
 
@@ -41,13 +41,13 @@ class Aligner:
         if not self.count:
             raise InputError(f"{lead.name} is empty")
 
-    def candidates(
-        self, file: Contents, grouping: Grouping | None = None
-    ) -> list[tuple[Candidate, ...]]:
+    def candidates(self, file: Contents, grouping: Grouping | None = None) -> Rows:
         """A tuple for each entry of the lead."""
         if file.entries and not file.has_candidates:
             raise InputError(f"{file.name} holds no translations by a system")
-        return [tuple(c for e in row for c in e.candidates) for row in self._rows(file, grouping)]
+        rows = self._rows(file, grouping)
+        found = Lazy(len(rows), lambda at: tuple(c for e in rows[at] for c in e.candidates))
+        return found if isinstance(file.entries, Lazy) else found[:]
 
     def references(self, file: Contents) -> list[tuple[str, ...]]:
         """The file's references or, if it has none, its other translations."""
@@ -57,8 +57,8 @@ class Aligner:
             return [tuple(c.text for c in row) for row in self.candidates(file)]
         return [tuple(text for e in row for text in e.references) for row in self._rows(file)]
 
-    def _rows(self, file: Contents, grouping: Grouping | None = None) -> list[Entries]:
-        rows: list[Entries]
+    def _rows(self, file: Contents, grouping: Grouping | None = None) -> Sequence[Entries]:
+        rows: Sequence[Entries]
         if file is self._lead:
             return [[entry] for entry in file.entries]
         if file.format == self._lead.format and file.format in ("xml", "wmt25"):
@@ -66,7 +66,10 @@ class Aligner:
         else:
             size = self._lines_per_segment(file, grouping)
             used = max(self._least, math.ceil(file.filled / size))
-            rows = [file.entries[at * size : (at + 1) * size] for at in range(used)]
+            rows = Lazy(
+                len(self._lead.entries),
+                lambda at: file.entries[at * size : (at + 1) * size] if at < used else (),
+            )
             if used > self._least:
                 self.count = max(self.count, used)
                 self._notices.warn(
@@ -76,7 +79,7 @@ class Aligner:
                 )
         if self._knows_source and file.format not in ("plain", "fairseq"):
             self._compare_sources(file, rows)
-        return rows + [()] * (len(self._lead.entries) - len(rows))
+        return rows
 
     def _lines_per_segment(self, file: Contents, grouping: Grouping | None) -> int:
         filled, total, most = file.filled, len(file.entries), len(self._lead.entries)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ _LOG = logging.getLogger("ga_mt")
 _SHOWN_FOR_A_FILE = 5
 
 
-Rows = list[tuple[Candidate, ...]]
+Rows = Sequence[tuple[Candidate, ...]]
 """The candidates of each segment."""
 Locate = Callable[[str | None, int | None], str]
 """Names a place for a message. It takes a system (None for the source) and a segment's index (None
@@ -126,10 +126,12 @@ class SegmentEntry:
 class Contents:
     name: str
     format: str
-    entries: list[SegmentEntry]
+    entries: Sequence[SegmentEntry]
     layout: Layout = field(default_factory=Layout)
     whole: Mapping[str, bool] = field(default_factory=dict)
     """For each of WMT's JSON documents, whether it is a single segment and not paragraphs."""
+    checksum: str = ""
+    """Of the file's lines, if it was read lazily."""
 
     @property
     def has_sources(self) -> bool:

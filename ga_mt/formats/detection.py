@@ -3,14 +3,14 @@
 import difflib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from logging.handlers import BufferingHandler
 
 from ga_mt.errors import GaMtError, InputError, first_line
 from ga_mt.formats import fairseq, jsonl, nbest, openai, plain, sockeye, wmt25, wmt_xml
 from ga_mt.formats.contents import Contents, Notices, OneLanguage, ReadContext
 from ga_mt.languages import LanguagePair
-from ga_mt.text.decoding import display_name, read_lines
+from ga_mt.text.decoding import StoredLines, check_size, display_name, read_lines
 
 _READERS = {
     "plain": plain.read,
@@ -43,7 +43,9 @@ class InputFile:
         *,
         keeps_spaces: bool = False,
         beside: Contents | None = None,
+        is_lazy: bool = False,
     ) -> Contents:
+        """With `is_lazy`, plain lines stay on disk until they are needed."""
         context = ReadContext(
             display_name(self.path),
             languages,
@@ -53,15 +55,18 @@ class InputFile:
             keeps_spaces,
             beside.whole if beside else {},
         )
-        lines = read_lines(self.path)
+        lines = StoredLines(self.path) if is_lazy else read_lines(self.path)
         head = [line for line in lines[:_HEAD_LINES] if line.strip()]
         format = self.format or detect(head, beside.format if beside else None)
+        if isinstance(lines, StoredLines) and format != "plain":
+            check_size(self.path, lines.size)
         try:
-            return _READERS[format](lines, context)
+            contents = _READERS[format](lines, context)
         except InputError as error:
             if self.format or format == "plain":
                 raise
             raise InputError(f"{error} (read as {format}; {self.flag} overrides)") from error
+        return replace(contents, checksum=getattr(lines, "checksum", ""))
 
 
 def detect(head: Sequence[str], source_format: str | None = None) -> str:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product, zip_longest
+from functools import lru_cache
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,8 +20,12 @@ from ga_mt.formats.plain import refuse_wrapped_lines, without_score_columns
 from ga_mt.formats.quality import ScoreFiles
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Candidate, Segment
+from ga_mt.text.sequences import Lazy, LazyRow, to_check
 
 Item = TypeVar("Item")
+
+_MOST_SEGMENTS_HELD = 5000
+"""The plain candidates of a larger set stay on disk."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,13 @@ class Input:
     files: Mapping[str | None, tuple[str, int | None]] = field(default_factory=dict)
     """Maps each system to its file and, for plain text, its lines for each segment. The key None
     stands for the source."""
+    checksums: Sequence[str] = ()
+    """Those of the candidates' files, if the set is too large to read again for a hash."""
+
+    @property
+    def systems(self) -> list[str]:
+        names = self.files or (c.origin for s in self.segments for c in s.candidates)
+        return list(dict.fromkeys(filter(None, names)))
 
     def in_documents(self, ids: Sequence[object]) -> "Input":
         """With these ids in place of the file's own. A blank one is in no document."""
@@ -85,8 +97,11 @@ def read_input(
         None: (lead.name, 1 if lead.format == "plain" else None)
     }
 
-    def read(files: Sequence[InputFile]) -> Iterable[Contents]:
-        return (file.read(languages, notices, beside=lead) for file in files)
+    is_large = bool(candidates) and len(sources) > _MOST_SEGMENTS_HELD and quality is None
+    checksums = []
+
+    def read(files: Sequence[InputFile], *, is_lazy: bool = False) -> Iterable[Contents]:
+        return (file.read(languages, notices, beside=lead, is_lazy=is_lazy) for file in files)
 
     def column(file: Contents, among: int) -> Rows:
         rows = aligner.candidates(file, Grouping(n, has_model, may_infer=among == 1))
@@ -99,12 +114,15 @@ def read_input(
         rows = column(file, len(candidates))
         rows = rows if quality is None else scores.completed(file, sources, rows)
         lines = len(rows[0]) if file.format == "plain" else None
-        files.update((c.origin, (file.name, lines)) for row in rows for c in row)
+        named = rows[:1] if lines else rows  # A plain file holds one system.
+        files.update((c.origin, (file.name, lines)) for row in named for c in row)
+        checksums.extend([file.checksum] * is_large)
         return rows
 
     if uses_own:
         notices.tell(f"using the candidates in {lead.name}")
-    given = [lead] if uses_own else map(scores.by_position, read(_named(candidates)), holders)
+    named = read(_named(candidates), is_lazy=is_large)
+    given = [lead] if uses_own else map(scores.by_position, named, holders)
     systems = _joined(map(systems_in, given), len(sources))
     columns = (column(file, len(pseudo_references)) for file in read(pseudo_references))
     pseudo = _joined(columns, len(sources))
@@ -113,27 +131,28 @@ def read_input(
         human = aligner.references(lead)
     else:
         human = _joined(map(aligner.references, read(references)), len(sources))
-    segments = []
-    for at in range(aligner.count):
+    for at in to_check(aligner.count, len(systems[0])):
         place = f"{lead.name}, {lead.describe(at)}"
         check_candidate_count(max(len(systems[at]), len(pseudo[at])), place)
+    segments = []
+    for at, entry in enumerate(lead.entries[: aligner.count]):
         if lead.format == "wmt25" and candidates and not has_model and not systems[at]:
             raise InputError(
-                f"{place}: no candidates file has this document with the source's number of "
-                "paragraphs; add a system that does, or --model"
+                f"{lead.name}, {lead.describe(at)}: no candidates file has this document with the "
+                "source's number of paragraphs; add a system that does, or --model"
             )
-        terms = lead.entries[at].terms
+        row = LazyRow(systems, at) if is_large else systems[at]
         segments.append(
             Segment(
-                *(at, sources[at], systems[at], tuple(c.text for c in pseudo[at]), human[at]),
-                own_terms=checked_terms(*terms) if terms and with_terms else (),
-                document=lead.entries[at].document or None,
-                instructions=lead.entries[at].instructions,
+                *(at, sources[at], row, tuple(c.text for c in pseudo[at]), human[at]),
+                own_terms=checked_terms(*entry.terms) if entry.terms and with_terms else (),
+                document=entry.document or None,
+                instructions=entry.instructions,
             )
         )
     notices.log()
     layout = Layout() if system_name is None else lead.layout
-    return Input(segments, uses_own or bool(candidates), None, layout, files)
+    return Input(segments, uses_own or bool(candidates), None, layout, files, checksums)
 
 
 def _named(files: Sequence[InputFile]) -> list[InputFile]:
@@ -151,12 +170,10 @@ def _named(files: Sequence[InputFile]) -> list[InputFile]:
     return [replace(file, distinct_name=name(p)) for file, p in zip(files, paths, strict=True)]
 
 
-def _joined(columns: Iterable[list[tuple[Item, ...]]], count: int) -> list[tuple[Item, ...]]:
-    """Join the files' rows segment by segment, holding only one file at a time."""
-    rows: list[tuple[Item, ...]] = [()] * count
-    for column in columns:
-        rows = [row + more for row, more in zip(rows, column, strict=True)]
-    return rows
+def _joined(columns: Iterable[Sequence[tuple[Item, ...]]], count: int) -> Lazy[tuple[Item, ...]]:
+    """Join the files' rows segment by segment. A run asks for a row several times in turn."""
+    held = list(columns)
+    return Lazy(count, lru_cache(1)(lambda at: tuple(chain(*(column[at] for column in held)))))
 
 
 @dataclass(frozen=True)

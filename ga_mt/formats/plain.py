@@ -6,8 +6,9 @@ or line numbers that a decoder prints beside each translation are dropped.
 
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from rapidfuzz.distance import Indel
 
@@ -15,6 +16,10 @@ from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, Notices, ReadContext, Rows, SegmentEntry
 from ga_mt.formats.limits import within_length
 from ga_mt.segment import Candidate
+from ga_mt.text.decoding import StoredLines
+from ga_mt.text.sequences import Lazy, to_check
+
+Row = tuple[Candidate, ...]
 
 _LINES_LOOKED_AT = 200
 _CLEAR_LEAD = 0.2
@@ -37,25 +42,27 @@ _ONLY_A_NUMBER = re.compile(_NUMBER, re.IGNORECASE).fullmatch
 _NOT_DIGITS = re.compile(r"\D+")
 
 
-def read(lines: Iterable[str], context: ReadContext) -> Contents:
+def read(lines: Sequence[str], context: ReadContext) -> Contents:
     """A line does not say what it is, so it counts as both a source and a candidate."""
-    texts = [line if context.keeps_spaces else line.strip(" \t") for line in lines]
-    origin = context.origin
-    blank = SegmentEntry("", (Candidate("", origin),))
-    entries = [
-        SegmentEntry(within_length(line, context.at(number)), (Candidate(line, origin),))
-        if line
-        else blank
-        for number, line in enumerate(texts, 1)
-    ]
-    return Contents(context.name, "plain", entries)
+
+    def entry(at: int) -> SegmentEntry:
+        text = lines[at] if context.keeps_spaces else lines[at].strip(" \t")
+        return SegmentEntry(
+            within_length(text, context.at(at + 1)), (Candidate(text, context.origin),)
+        )
+
+    entries = Lazy(len(lines), entry)
+    if isinstance(lines, StoredLines) and lines:
+        entry(lines.longest[1])  # A line that is too long is refused now, and not during the run.
+        return Contents(context.name, "plain", entries)
+    return Contents(context.name, "plain", entries[:])
 
 
 def refuse_stacked_systems(file: Contents, per_source: int, sources: int) -> None:
     """In `cat *.de`, a line resembles the one a whole system further on, not its neighbour."""
     if per_source < 2 or sources < 2:
         return
-    texts = [entry.candidates[0].text for entry in file.entries]
+    texts = Lazy(len(file.entries), lambda at: file.entries[at].candidates[0].text)
     starts = range(0, min(len(texts) - sources, _LINES_LOOKED_AT * per_source), per_source)
 
     def likeness(step: int) -> float:
@@ -71,8 +78,8 @@ def refuse_stacked_systems(file: Contents, per_source: int, sources: int) -> Non
 
 def refuse_wrapped_lines(name: str, sources: Sequence[str], rows: Rows) -> None:
     """Refuse a file whose every line holds its translation inside something else."""
-    lines = [(s, c.text) for s, row in zip(sources, rows, strict=True) for c in row if c.text and s]
-    lines = lines[:_LINES_LOOKED_AT]
+    pairs = ((s, c.text) for s, row in zip(sources, rows, strict=True) for c in row if c.text and s)
+    lines = list(islice(pairs, _LINES_LOOKED_AT))
     if lines and all(text.startswith(f"{source}\t") for source, text in lines):
         raise InputError(f"{name}: each line starts with its source; drop it with cut -f2")
     if lines and all(text[:2] + text[-2:] == '[""]' and s[0] != "[" for s, text in lines):
@@ -80,21 +87,29 @@ def refuse_wrapped_lines(name: str, sources: Sequence[str], rows: Rows) -> None:
 
 
 def without_score_columns(name: str, sources: Sequence[str], rows: Rows, notices: Notices) -> Rows:
-    given = rows
+    is_lazy = isinstance(given := rows, Lazy)
+    # Even a file for one system may be one of many, so only a few of its lines are searched.
+    places = to_check(len(rows), _LINES_LOOKED_AT) if is_lazy else range(len(rows))
+    seen = [(sources[at], rows[at]) for at in places]
     for column, is_separate in _COLUMNS:
         for _ in range(_MOST_COLUMNS):
-            before, rows = rows, _without(column, sources, rows, is_separate=is_separate)
-            if rows is before:
+            if not (bare := _remover(column, seen, is_separate=is_separate)):
                 break
+            seen = [(source, bare(source, row)) for source, row in seen]
+            rows = _applied(bare, sources, rows) if is_lazy else [row for _, row in seen]
     if rows is not given:
         notices.tell(f"{name}: ignoring the column of numbers beside the translations")
     return rows
 
 
-def _without(
-    column: re.Pattern[str], sources: Sequence[str], rows: Rows, *, is_separate: bool
-) -> Rows:
-    """Drop the column, or return the very same list if there is no such column."""
+def _applied(bare: Callable[[str, Row], Row], sources: Sequence[str], rows: Rows) -> Rows:
+    return Lazy(len(rows), lambda at: bare(sources[at], rows[at]))
+
+
+def _remover(
+    column: re.Pattern[str], pairs: Sequence[tuple[str, Row]], *, is_separate: bool
+) -> Callable[[str, Row], Row] | None:
+    """Return what drops the column from a source's row, or None if there is no such column."""
 
     def is_added(source: str, text: str) -> bool:
         """A number that the source accounts for is text, as in the row of a table."""
@@ -109,14 +124,13 @@ def _without(
         digits = _NOT_DIGITS.sub("", found[1])
         return not digits or digits not in (_NOT_DIGITS.sub("", word) for word in source.split())
 
-    pairs = list(zip(sources, rows, strict=True))
     added = sum(is_added(source, c.text) for source, row in pairs for c in row)
     if not added:
-        return rows
-    filled = sum(bool(c.text) and not _ONLY_A_NUMBER(c.text) for row in rows for c in row)
+        return None
+    filled = sum(bool(c.text) and not _ONLY_A_NUMBER(c.text) for _, row in pairs for c in row)
     is_throughout = 2 * added > filled and (is_separate or added > 1)
     if not (is_throughout or is_separate):
-        return rows
+        return None
 
     def bare(source: str, text: str) -> str:
         if is_throughout and _ONLY_A_NUMBER(text):
@@ -125,5 +139,7 @@ def _without(
         is_score = is_throughout or (is_added(source, text) and re.search(r"\d\.\d", text))
         return column.sub("", text).strip(" \t") if is_score else text
 
-    found = [tuple(replace(c, text=bare(source, c.text)) for c in row) for source, row in pairs]
-    return rows if found == rows else found
+    def bare_row(source: str, row: Row) -> Row:
+        return tuple(replace(c, text=bare(source, c.text)) for c in row)
+
+    return bare_row if any(bare_row(source, row) != row for source, row in pairs) else None

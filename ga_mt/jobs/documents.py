@@ -1,8 +1,9 @@
-"""Make each document's choices before its segments are translated."""
+"""Make each document's choices when its first segment is due."""
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy
 from ga_mt.constraints.consistency import choices_of
@@ -14,13 +15,13 @@ from ga_mt.settings import Settings
 
 
 def with_choices(
-    waiting: Sequence[Segment],
+    waiting: Iterable[Segment],
     segments: Sequence[Segment],
     findings: Sequence[Finding],
     languages: LanguagePair,
     settings: Settings,
     trusted_shares: Mapping[str, float] | None,
-) -> list[Segment]:
+) -> Iterator[Segment]:
     """A waiting segment's choices come from the whole of its document."""
 
     def vote(candidates: Sequence[Candidate]) -> tuple[ScoringContext, Scores]:
@@ -32,14 +33,16 @@ def with_choices(
         chrf = load_string_metric("chrf", languages)
         return context, chrf.traits.to_fitness * chrf.bind(context)(context.references)
 
-    cost, found = settings.consistency, {segment.index: segment for segment in waiting}
-    wanted, documents = {s.document for s in waiting if s.document and cost}, defaultdict(list)
-    for segment in (segment for segment in segments if segment.document in wanted):
-        if own := tuple(c for c in healthy(segment, findings) if c.text.strip()):
-            documents[segment.document].append(dataclasses.replace(segment, candidates=own))
-    for document in (document for document in documents.values() if len(document) > 1):
-        choices = choices_of(document, languages, vote, cost)
-        for at, chosen in zip((s.index for s in document), choices, strict=True):
-            if at in found:
-                found[at] = dataclasses.replace(found[at], choices=chosen)
-    return list(found.values())
+    documents, chosen = defaultdict[str | None, list[Segment]](list), dict[int, Any]()
+    for segment in (s for s in segments if s.document and settings.consistency):
+        documents[segment.document].append(segment)
+    for segment in waiting:
+        document = [
+            dataclasses.replace(s, candidates=own)
+            for s in documents.pop(segment.document, ())
+            if (own := tuple(c for c in healthy(s, findings) if c.text.strip()))
+        ]
+        if len(document) > 1:
+            choices = choices_of(document, languages, vote, settings.consistency)
+            chosen.update(zip((s.index for s in document), choices, strict=True))
+        yield dataclasses.replace(segment, choices=chosen.pop(segment.index, ()))

@@ -19,6 +19,7 @@ from ga_mt.metrics.registry import (
 )
 from ga_mt.segment import Segment
 from ga_mt.settings import Settings, plugin_texts
+from ga_mt.text.sequences import to_check
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -47,7 +48,9 @@ def judge_for(
     settings: Settings, trust: Trust, languages: LanguagePair, segments: Sequence[Segment]
 ) -> SystemJudge | None:
     """Return the system judge that is named, or else the one that the user has."""
-    systems = {trust.system(c) for segment in segments for c in segment.candidates}
+    systems = {
+        trust.system(c) for at in to_check(len(segments), 100) for c in segments[at].candidates
+    }
     count = len(systems) + bool(trust.strategies)
     is_named = settings.system_judge not in (None, "auto")
     if settings.names_a_judge and count < 2:

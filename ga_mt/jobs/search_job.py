@@ -21,6 +21,8 @@ class SearchJob(Job[Segment]):
     held_out: tuple[MetricSpec, ...] = ()
     sampler: str | None = None
     wordlist: Sequence[str] = ()
+    checksums: Sequence[str] = ()
+    """Those of the candidates' files, which stand for a large set's candidates."""
 
     @property
     def models(self) -> Sequence[ModelSpec]:
@@ -41,13 +43,17 @@ class SearchJob(Job[Segment]):
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         weights = self.settings.system_weights
+        weighed = segments[:1] if self.checksums else segments
         return {
             "fitness": {spec.name: weight for spec, weight in self.fitness.items()},
             "inputs": {
                 "source": digest(s.source for s in segments),
-                "candidates": digest([(c.text, c.logprob) for c in s.candidates] for s in segments),
+                "candidates": digest(
+                    self.checksums
+                    or ([(c.text, c.logprob) for c in s.candidates] for s in segments)
+                ),
                 "system weights": digest(
-                    [weights.get(c.origin, 1) for c in s.candidates] for s in segments if weights
+                    [weights.get(c.origin, 1) for c in s.candidates] for s in weighed if weights
                 ),
                 "pseudo-references": digest(s.pseudo_references for s in segments),
                 "references": digest(s.references for s in segments),

@@ -1,7 +1,7 @@
 """One segment of a translation, from its source to its result."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -185,7 +185,7 @@ class TranslationJob(SearchJob):
             "search_version": SEARCH_VERSION if searches else None,
         }
 
-    def prepare(self, waiting: Sequence[Segment], segments: Sequence[Segment]) -> Sequence[Segment]:
+    def prepare(self, waiting: Iterable[Segment], segments: Sequence[Segment]) -> Iterable[Segment]:
         shares = self.first_pass_result.get("shares") if self.trust else None
         return with_choices(waiting, segments, self.findings, self.languages, self.settings, shares)
 

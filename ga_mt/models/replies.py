@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ga_mt.journal import append_record, records_with
+from ga_mt.journal import append_record, read_journal
 from ga_mt.redaction import without_keys
 
 # Servers have a few words for a reply that ended by itself, and many for one that did not.
@@ -64,23 +64,33 @@ def _cleaned(text: str) -> str:
     return without_keys(whole.replace("\0", ""))
 
 
+def _replies_in(record: Mapping[str, Any]) -> list[Reply]:
+    return [Reply(*reply) for reply in record["replies"]]
+
+
 class ReplyLog:
-    """Replies by a hash of their request, each written to the file as it arrives."""
+    """Replies by a hash of their request. With a file, only their places in it are held."""
 
     def __init__(self, path: str | None) -> None:
         self._path = Path(path).expanduser() if path else None
-        self._replies: dict[str, list[Reply]] = defaultdict(list)
+        self._records: dict[str, list[Any]] = defaultdict(list)
         self.locks: dict[str, threading.Lock] = {}
-        for record in records_with("key", self._path) if self._path else ():
+        place = 0
+        for record, line in read_journal(self._path) if self._path else ():
             with suppress(KeyError, TypeError):
-                self._replies[record["key"]] += [Reply(*reply) for reply in record["replies"]]
+                _replies_in(record)
+                self._records[record["key"]].append(place)
+            place += len(line)
 
     def __getitem__(self, key: str) -> list[Reply]:
-        return list(self._replies[key])
+        if (records := self._records.get(key, [])) and self._path:
+            with self._path.open("rb") as file:
+                records = [json.loads(file.readline()) for _ in map(file.seek, records)]
+        return [reply for record in records for reply in _replies_in(record)]
 
     def add(self, key: str, replies: Sequence[Reply]) -> None:
-        self._replies[key] += replies
-        self.write({"key": key, "replies": [reply[:3] for reply in replies]})
+        record = {"key": key, "replies": [reply[:3] for reply in replies]}
+        self._records[key].append(append_record(self._path, record) if self._path else record)
 
     def write(self, record: Mapping[str, Any]) -> None:
         if self._path:

@@ -1,7 +1,7 @@
 """What the runner needs to know about a job."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
@@ -81,8 +81,8 @@ class Job(SegmentWork[AnySegment]):
         return None
 
     def prepare(
-        self, waiting: Sequence[AnySegment], segments: Sequence[AnySegment]
-    ) -> Sequence[AnySegment]:
+        self, waiting: Iterable[AnySegment], segments: Sequence[AnySegment]
+    ) -> Iterable[AnySegment]:
         """Add to the waiting segments what they need to know of the others, after the first pass.
         That must not depend on which are waiting."""
         return waiting

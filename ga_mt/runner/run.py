@@ -143,8 +143,9 @@ def run_job(
                     caches = {s.index: caches[s.index] for s in waiting if s.index in caches}
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
-                forecast = Forecast("the run", job, job.prepare(waiting, segments), start)
-                records = forecast.following(executor.run(job, forecast.segments(), caches))
+                forecast = Forecast("the run", job, waiting, start)
+                prepared = job.prepare(forecast.segments(), segments)
+                records = forecast.following(executor.run(job, prepared, caches))
                 warnings = WarningLog()
                 for record in with_progress(records, len(mine), done, options.progress, job.unit):
                     folder.append(record)

@@ -66,7 +66,7 @@ class TuningObjective:
             fitness=dict(zip(specs, settings.fitness.values(), strict=True)),
             held_out=tuple(spec for spec in self._job.held_out if spec not in self._counted),
         )
-        segments = job.prepare(segments, segments)
+        segments = list(job.prepare(segments, segments))
         rows = {
             record["index"]: np.hstack([self._row(spec, record) for spec in self._job.held_out])
             for record in self._executor.run(_Trial(job), segments, self._caches)
