@@ -97,8 +97,8 @@ class Fitness:
         fitness = rank = self._cheap_sum(texts)
         passed, is_edit = np.ones(len(texts), dtype=bool), np.array([t != edited for t in texts])
         if self._floor is not None:
-            rank = self._consensus(texts)
-            other = self._consensus([stand_ins.get(t, t) for t in texts]) if stand_ins else rank
+            rank = self._sum(_CONSENSUS, texts)
+            other = self._sum(_CONSENSUS, [(stand_ins or {}).get(t, t) for t in texts])
             passed = np.maximum(rank, other) >= self._best_consensus - self._floor
         if guard and edited is not None:
             # Guards cost more than string metrics, so they see only the texts that could win.
@@ -132,9 +132,8 @@ class Fitness:
 
     def known_scores(self, text: str) -> dict[str, float | None]:
         """This asks no model, so a text below the floor has None for a neural metric."""
-        cheap = self._string_scores(self._cheap, [text])
         return {
-            spec.name: float(cheap[spec.family][0])
+            spec.name: float(self._string_scores(spec.family, [text])[0])
             if spec.is_string
             else self.scorer.scores[spec.name].get(text)
             for spec in self._weights
@@ -146,22 +145,17 @@ class Fitness:
         lost = self.unit * self.penalty(text) / len(scores) if self.penalty else 0.0
         return tuple(weight * scores[spec.name] - lost for spec, weight in self._weights.items())
 
-    def _string_scores(self, families: Mapping[str, float], texts: list[str]) -> dict[str, Scores]:
-        models, context = self.scorer.models, self.scorer.context
-        return {family: models.string_scorer(family, context)(texts) for family in families}
+    def _string_scores(self, family: str, texts: list[str]) -> Scores:
+        return self.scorer.models.string_scorer(family, self.scorer.context)(texts)
+
+    def _sum(self, weights: Mapping[str, float], texts: list[str]) -> Scores:
+        terms = (weight * self._string_scores(name, texts) for name, weight in weights.items())
+        return sum(terms, np.zeros(len(texts)))
 
     def _cheap_sum(self, texts: list[str]) -> Scores:
-        scores = self._string_scores(self._cheap, texts)
         lost = np.array(list(map(self.penalty, texts))) if self.penalty else 0
-        return _weighted_sum(self._cheap, scores, len(texts)) - self.unit * lost
-
-    def _consensus(self, texts: list[str]) -> Scores:
-        return _weighted_sum(_CONSENSUS, self._string_scores(_CONSENSUS, texts), len(texts))
+        return self._sum(self._cheap, texts) - self.unit * lost
 
     @cached_property
     def _best_consensus(self) -> float:
-        return float(self._consensus(list(self._starts)).max())
-
-
-def _weighted_sum(weights: Mapping[str, float], scores: Mapping[str, Scores], size: int) -> Scores:
-    return sum((weight * scores[name] for name, weight in weights.items()), np.zeros(size))
+        return float(self._sum(_CONSENSUS, list(self._starts)).max())

@@ -1,5 +1,6 @@
 """The one way from a segment's code to the models, wherever they run."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 from ga_mt.errors import Failure
 from ga_mt.inference.requests import AnyRequest, Request, ScoreRequest, TextScore
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Scorer, Traits
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
 from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.settings import Settings
@@ -61,7 +62,10 @@ class ModelClient:
         self._loaded = loaded
         self._transport = transport
         self._cache = cache
-        self.string_scorers: dict[tuple[str, ScoringContext], Scorer] = {}
+        self.string_scorer = functools.cache(
+            lambda family, context: load_string_metric(family, loaded.languages).bind(context)
+        )
+        """A string metric needs no model, and is computed on the spot."""
 
     def traits(self, spec: MetricSpec) -> Traits:
         return self._loaded.traits(spec)
@@ -84,14 +88,6 @@ class ModelClient:
             if isinstance(reply, Failure):
                 raise reply.as_error()
         return replies
-
-    def string_scorer(self, family: str, context: ScoringContext) -> Scorer:
-        """A string metric needs no model, and is computed on the spot."""
-        key = family, context
-        if key not in self.string_scorers:
-            metric = load_string_metric(family, self._loaded.languages)
-            self.string_scorers[key] = metric.bind(context)
-        return self.string_scorers[key]
 
     async def score(
         self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]

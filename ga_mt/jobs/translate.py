@@ -193,9 +193,8 @@ class TranslationJob(SearchJob):
         self, segment: Segment, models: ModelClient
     ) -> tuple[list[Candidate], list[str]]:
         if self.findings:
-            segment = dataclasses.replace(
-                segment, candidates=tuple(healthy(segment, self.findings))
-            )
+            kept = tuple(healthy(segment, self.findings))
+            segment = dataclasses.replace(segment, candidates=kept)
         candidates, warnings = await super().candidates(segment, models)
         return in_one_form(candidates) if self.settings.health_check else candidates, warnings
 
@@ -223,7 +222,10 @@ class TranslationJob(SearchJob):
             outcome = await search.run(pool, self.listed)
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
-            judged = await self._check(segment, result.output, models)
+            judged = {}
+            if self.judge and self._trust_pass:
+                learnt, texts = self.first_pass_result["judge"], self._trust_pass.system_texts
+                judged = await self.judge.check(segment, result.output, learnt, texts, models)
             quality, best = {}, result.reranked
             if self.trust and self.trust.metrics:
                 quality = await self.trust.own_scores(segment.source, best, paragraph, models)
@@ -239,36 +241,24 @@ class TranslationJob(SearchJob):
         )
         return result.record() | {
             "warnings": list(dict.fromkeys(warnings)),
-            "systems": (texts := self._system_texts(segment)),
-            "system_counts": self._system_counts(texts, references),
+            **self._by_system(segment, references),
             "document": segment.document,
             "choices": self._consistency(segment).record(result.output),
         }
 
-    async def _check(self, segment: Segment, output: str, models: ModelClient) -> dict[str, float]:
-        if not (self.judge and (found := self._trust_pass)):
-            return {}
-        learnt = self.first_pass_result["judge"]
-        return await self.judge.check(segment, output, learnt, found.system_texts, models)
-
     def _consistency(self, segment: Segment) -> Consistency:
         return Consistency(segment.choices, self.languages.target)
 
-    def _system_texts(self, segment: Segment) -> dict[str, str]:
+    def _by_system(self, segment: Segment, references: Sequence[str]) -> Record:
+        """Each system's text and what that adds to its corpus scores, to compare with the best."""
         first = {c.origin: c.text for c in reversed(segment.candidates)}
         names = self.systems if len(self.systems) <= _MOST_COMPARED_SYSTEMS else ()
-        return {name: first[name] for name in names if name in first}
-
-    def _system_counts(self, texts: Mapping[str, str], references: Sequence[str]) -> Record:
-        """What each system adds to its corpus scores, for the comparison with the best of them."""
-        if not (references and 0 < len(self.systems) <= _MOST_COMPARED_SYSTEMS):
-            return {}
         counts = {}
-        for name in ("bleu", "chrf"):
+        for name in ("bleu", "chrf") if references and names else ():
             metric = load_string_metric(name, self.languages)
-            rows = metric.statistics([texts.get(s, "") for s in self.systems], references)
-            counts[name] = dict(zip(self.systems, rows.astype(int).tolist(), strict=True))
-        return counts
+            rows = metric.statistics([first.get(s, "") for s in names], references)
+            counts[name] = dict(zip(names, rows.astype(int).tolist(), strict=True))
+        return {"systems": {s: first[s] for s in names if s in first}, "system_counts": counts}
 
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int

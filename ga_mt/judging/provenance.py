@@ -36,14 +36,8 @@ def edits_between(before: str, output: str) -> list[Edit]:
     old, new = split_words(before), split_words(output)
     offsets = word_offsets(new)
     return [
-        Edit(
-            offsets[span.other_start],
-            offsets[span.other_end],
-            "".join(old[span.start : span.end]),
-            "".join(new[span.other_start : span.other_end]),
-            group,
-        )
-        for group, span in enumerate(differences(old, new))
+        Edit(offsets[c], offsets[d], "".join(old[a:b]), "".join(new[c:d]), group)
+        for group, (a, b, c, d) in enumerate(differences(old, new))
     ]
 
 

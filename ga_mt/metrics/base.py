@@ -99,6 +99,9 @@ class SampleMetric(Metric):
 class CorpusMetric(Metric):
     """A string metric, whose corpus score comes from summed counts instead of a mean."""
 
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+        return [references.score(texts) for references, texts in batches]
+
     @abstractmethod
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
         """A row of counts for each text, against all the references at once."""

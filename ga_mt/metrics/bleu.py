@@ -9,7 +9,7 @@ import sacrebleu
 
 from ga_mt.compiling import compiled
 from ga_mt.languages import Language
-from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
+from ga_mt.metrics.base import CorpusMetric, Scores, Traits
 from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Vocabulary
 from ga_mt.segment import ScoringContext
 from ga_mt.text.chunks import ChunkCache
@@ -24,20 +24,19 @@ class _References:
         self._tokenise = tokenise
         self._vocabulary = Vocabulary()
         self._weights = np.array(context.weights) if context.weights else None
-        tokens = [tokenise(reference) for reference in context.references]
-        self._trie = NgramTrie(self._vocabulary.pack(tokens), _ORDER)
-        if self._weights is None:
-            self._trie.merge_references()
+        packed = self._vocabulary.pack([tokenise(reference) for reference in context.references])
+        self._lengths = packed.lengths
+        self._trie = NgramTrie(packed, _ORDER, merged=self._weights is None)
 
     def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints, Ints]:
         """The matches, the texts' lengths, and the lengths that each text is held to."""
         packed = self._vocabulary.pack([self._tokenise(text) for text in texts])
         lengths = packed.lengths
         if self._weights is None:
-            ascending = np.sort(self._trie.lengths)
+            ascending = np.sort(self._lengths)
             wanted = ascending[np.abs(ascending - lengths[:, None]).argmin(axis=1)][:, None]
         else:
-            wanted = self._trie.lengths[None].repeat(len(texts), axis=0)
+            wanted = self._lengths[None].repeat(len(texts), axis=0)
         return self._trie.matches(packed), lengths, wanted
 
     def score(self, texts: Sequence[str]) -> Scores:
@@ -88,13 +87,9 @@ class Bleu(CorpusMetric):
     def prepare(self, context: ScoringContext) -> _References:
         return _References(context, self._tokenise)
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        return [references.score(texts) for references, texts in batches]
-
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
-        matches, lengths, wanted = self.prepare(ScoringContext("", tuple(references))).compare(
-            texts
-        )
+        prepared = self.prepare(ScoringContext("", tuple(references)))
+        matches, lengths, wanted = prepared.compare(texts)
         totals = np.maximum(lengths[:, None] - np.arange(_ORDER), 0)
         return np.hstack([matches[:, :, 0], totals, wanted]).astype(np.float64)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ga_mt.compiling import compiled
 from ga_mt.languages import Language
-from ga_mt.metrics.base import CorpusMetric, PreparedTexts, Scores, Traits
+from ga_mt.metrics.base import CorpusMetric, Scores, Traits
 from ga_mt.metrics.ngrams import Counts, Ints, NgramTrie, Packed, Vocabulary, pack_characters
 from ga_mt.segment import ScoringContext
 
@@ -64,9 +64,6 @@ class Chrf(CorpusMetric):
 
     def prepare(self, context: ScoringContext) -> _References:
         return _References(context, self._word_order)
-
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        return [references.score(texts) for references, texts in batches]
 
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
         prepared = self.prepare(ScoringContext("", tuple(references)))

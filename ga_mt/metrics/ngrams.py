@@ -47,14 +47,11 @@ class Vocabulary(dict[str, int]):
 class NgramTrie:
     """The references' n-grams, each with a count per reference."""
 
-    def __init__(self, references: Packed, order: int) -> None:
+    def __init__(self, references: Packed, order: int, *, merged: bool = False) -> None:
+        """`merged` keeps each n-gram's highest count, which is how multi-reference BLEU clips."""
         self.order = order
-        self.lengths = references.lengths
-        self._edges, self._children, self._counts = _build(*references, order)
-
-    def merge_references(self) -> None:
-        """Keep each n-gram's highest count, which is how multi-reference BLEU clips."""
-        self._counts = np.ascontiguousarray(self._counts.max(axis=1, keepdims=True))
+        self._edges, self._children, counts = _build(*references, order)
+        self._counts = counts.max(axis=1, keepdims=True) if merged else counts
 
     def matches(self, texts: Packed) -> Counts:
         """Clipped matches, indexed by text, n-gram order and reference."""
@@ -122,10 +119,8 @@ def _match(
     seen_in = np.full(len(counts), -1, np.int32)
     run = 0
     for text in range(len(bounds) - 1):
-        old, new = (
-            symbols[bounds[max(0, text - 1)] : bounds[text]],
-            symbols[bounds[text] : bounds[text + 1]],
-        )
+        old = symbols[bounds[max(0, text - 1)] : bounds[text]]
+        new = symbols[bounds[text] : bounds[text + 1]]
         head, tail = _shared_ends(old, new)
         head = max(0, head - order + 1)  # The n-grams that start before this are the same in both.
         if 2 * (head + tail) > len(old):

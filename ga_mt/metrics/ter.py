@@ -23,9 +23,7 @@ class Ter(CorpusMetric):
         self.traits = Traits("TER", needs_references=True, higher_is_better=False, scale=100)
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        return [
-            np.array([self._score(context, text) for text in texts]) for context, texts in batches
-        ]
+        return [np.array([self._score(context, t) for t in texts]) for context, texts in batches]
 
     def _score(self, context: ScoringContext, text: str) -> float:
         if not self._has_warned and (len(text) if self._asian else len(text.split())) > _LONG:

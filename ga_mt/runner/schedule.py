@@ -83,7 +83,7 @@ class Attempt:
         except Exception as error:
             return Failure.of(error)
         finally:
-            models.string_scorers.clear()  # They are large, and cycles would keep them a while.
+            models.string_scorer.cache_clear()  # Cycles would keep the large tries for a while.
             seconds.add({"search": time.perf_counter() - resumed})
         return Success({"index": self.segment.index, **record}, self.cache)
 
