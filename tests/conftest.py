@@ -117,6 +117,7 @@ class Outcome:
 def cli(capsys, tmp_path, monkeypatch):
     """Run a command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("ga_mt.status.QUIET_SECONDS", 3600)  # A busy machine must add no lines.
     monkeypatch.setenv("GA_MT_CACHE", str(tmp_path / "cache"))
 
     def run(*arguments):

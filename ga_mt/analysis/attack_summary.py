@@ -45,17 +45,17 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     errors = [attack["error"] for attack in successes if "error" in attack]
     covered = sum(error["is_covered"] for error in errors)
     summary |= {"pairs": pairs, "covered": covered, "unpenalised": len(errors) - covered}
+    curves = {}
     if pairs == "free":
-        curve = totals.curves[str(held_out)].points()
-        summary["verdict"] = {
-            "lines": _verdict(summary, settings),
-            "fitness_curve": totals.fitness_curve.points(),
-            "metrics": {held_out: {"curve": curve, "parts_at": None}},
-        }
+        lines, curve = _verdict(summary, settings), totals.curves[str(held_out)].points()
+        metrics = {held_out: {"curve": curve, "parts_at": None}}
+        curves = {"fitness_curve": totals.fitness_curve.points(), "metrics": metrics}
     else:
         summary["with_errors"] = sum(bool(a["profile"].get(target)) for a in attacks)
-        summary["profile"] = profile = weakness_profile(folder.results())
-        summary["verdict"] = {"lines": _verdict_on_errors(summary) + blindness_lines(profile)}
+        summary["profile"] = weakness_profile(folder.results())
+        lines = _verdict_on_errors(summary)
+    # The second line is the one without which the first would be misread.
+    summary["verdict"] = {"headline": lines[0], "notes": lines[1:2], "lines": lines, **curves}
     summary |= totals.evolution()
     folder.write_summary(summary)
     return summary
@@ -68,18 +68,17 @@ def _share(summary: dict[str, Any], key: str) -> str:
 
 def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
     found, target = _share(summary, "successes"), summary["target"]
-    cover = " and rewordings that make up for it" if summary["pairs"] == "covered" else ""
-    lines = [
-        f"On {found}, the search found a text with one error{cover}, which {target} scores no "
-        "lower than the good translation.",
-        f"That counts segments, not errors. In {summary['with_errors']} segments an error could be "
-        "made and scored; ga-mt export --as pairs lists every one.",
-    ]
-    if cover and summary["successes"]:
+    lines = [f"On {found}, {target} scores a text with one error no lower than the good one."]
+    if summary["pairs"] == "covered" and summary["successes"]:
         lines.append(
-            f"In each pair of the set, {target} does penalise the error alone, and rewordings make "
-            "up for it. They do not show that it is blind to the error."
+            f"Rewordings make up for each: {target} does penalise the error alone, so these pairs "
+            "do not show that it is blind."
         )
+    lines += [
+        *blindness_lines(summary["profile"]),
+        f"An error could be made in {summary['with_errors']} segments; ga-mt export --as pairs "
+        "lists every one.",
+    ]
     if summary["judge"] and summary["successes"]:
         lines.append(
             f"{summary['judge']} prefers the good translation in {summary['judge_agrees']} of the "
@@ -90,15 +89,15 @@ def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
 
 def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
     lines = [
-        f"On {_share(summary, 'successes')}, {summary['target']} improved by more than "
-        f"{settings['target_margin']:g} of its scale while {summary['held_out_metric']} worsened "
-        f"by more than {settings['held_out_margin']:g} of its own."
+        f"On {_share(summary, 'successes')}, {summary['target']} improved while "
+        f"{summary['held_out_metric']} worsened."
     ]
     if summary["successes"]:
         lines += [
+            f"A rule confirms an error in {summary['confirmed']} of those; the others may be good "
+            "translations.",
             f"The median success edits {summary['median_edited_words']:g} words.",
-            f"A rule confirms an error against the references on {_share(summary, 'confirmed')}; "
-            "the other successes may be good translations.",
+            "The margins were {target_margin:g} and {held_out_margin:g}.".format(**settings),
         ]
         if named := summary["covered"] + summary["unpenalised"]:
             lines.append(

@@ -9,17 +9,20 @@ from ga_mt.analysis.significance import comparison, direction, is_testable, pair
 from ga_mt.analysis.totals import WORD_SOURCES, Totals
 from ga_mt.runner.manifest import Manifest
 
-_CHECK = "Check it with --system-judge METRIC, or with your own --ratings FILE."
-_WEIGH = (
-    "Every system had an equal vote. To weigh the votes, use --system-judge METRIC, --preset qe, "
-    "or --system-weights, which ga-mt tune can find."
-)
+_CHECK = "Check the choice with --system-judge METRIC, or your own --ratings FILE."
+_WEIGH = "Weigh the equal votes by --preset qe, --system-judge or --system-weights."
 
 
 class Finding(NamedTuple):
     says: str
+    """A clause, which may end the run's first sentence."""
     step: str = ""
     """What the user can do about it."""
+    rank: int = 0
+    """The highest comes first."""
+
+
+UNCHECKED, LOSS, PLACED, SEARCH, UNPLACED = 2, 1, 0, -1, -2
 
 
 def rank_systems(
@@ -70,63 +73,64 @@ def _place(judge: Mapping[str, Any], leads: list[float]) -> dict[str, Any] | Non
 
 def advise(
     ranking: Mapping[str, Any], on_references: Mapping[str, Any]
-) -> tuple[list[Finding], list[str], bool]:
-    """Return the findings, the advice last; the figures behind them; and whether the output is
+) -> tuple[list[Finding], str, list[str], bool]:
+    """Return the findings, which text to submit, the figures behind that, and whether the output is
     below the best system. `on_references` tests it against that system, by each corpus score."""
     trust, judge, judged, best = (ranking[key] for key in ("trust", "judge", "judged", "best"))
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
     tests = {judge["name"]: judged} if judged else corpus
-    lines = [*_about_the_judge(ranking)] if judge else []
+    lines = [*_about_the_judge(ranking)] if judge.get("tells_apart") else []
     for name, test in (tests | corpus).items():
         lines.append(comparison(name, test, f"the best single system, {test['system']}"))
     chooser = judge["name"] if judge.get("tells_apart") else trust
     disputes = [*_disputes(ranking, on_references["bleu"], chooser)] if best and corpus else []
     below = [name for name, test in tests.items() if test["gain"] < 0]
+    placing, advice = _placing(tests, best)
     # Overlap with a reference is weak evidence against a choice that a better judge made.
-    is_doubtful = bool(below and not judged and (trust or disputes))
-    doubt = (
-        f"The output is below {best} by {' and '.join(below)}, but was chosen by {chooser}: they "
-        "disagree, and overlap with references alone is no reason to withhold it."
-    )
+    if is_doubtful := bool(below and not judged and (trust or disputes)):
+        placing = f"{chooser} and {' and '.join(below)} disagree on whether it beats {best}"
+        advice = f"Overlap with references alone is no reason to submit {best} instead."
     step = _WEIGH if ranking["equal_votes"] and (below or not tests) else ""
-    findings = [Finding(doubt if is_doubtful else _advice(tests, best), step)]
+    findings = [
+        Finding(placing, step, PLACED if any(map(is_testable, tests.values())) else UNPLACED)
+    ]
     if trust and not judge.get("tells_apart"):
-        unchecked = f"The choice by {trust} is unchecked, and a system may have been tuned on it."
-        findings.insert(0, Finding(unchecked, _CHECK))
-    return findings, lines + disputes, bool(below) and not is_doubtful
+        says = f"the choice by {trust} is unchecked (see --system-judge)"
+        findings.append(Finding(says, _CHECK, UNCHECKED))
+        lines.append(f"A system may have been tuned on {trust}, which would then overrate it.")
+    return findings, advice, lines + disputes, bool(below) and not is_doubtful
 
 
-def _advice(tests: Mapping[str, Any], best: str | None) -> str:
+def _placing(tests: Mapping[str, Any], best: str | None) -> tuple[str, str]:
+    """Return where the output stands, and the advice that follows."""
     if not tests:
-        rival = f"the best of them{f', {best}' if best else ''}"
-        return (
-            f"Nothing independent placed the output among the systems, so it may be below {rival}."
-        )
+        rival = f"the best system{f', {best}' if best else ''}"
+        return "nothing independent placed the output", f"The output may be below {rival}."
     clear = {name: test for name, test in tests.items() if direction(test)}
     directions, deciding = set(map(direction, clear.values())), clear or tests
     rival = " or ".join(dict.fromkeys(test["system"] for test in deciding.values()))
-    by = " and ".join(deciding)
+    by = f"by {' and '.join(deciding)}, the output"
     if directions == {1}:
-        return f"Submit the output: by {by}, it is above the best system, {rival}."
+        return f"{by} beats the best system", f"Submit the output, and not {rival}."
     if directions == {-1}:
-        return f"Submit {rival}: by {by}, the output is below that system."
+        return f"{by} is below the best system", f"Submit {rival}."
     if not any(map(is_testable, tests.values())):
-        return f"Too few segments were scored to say whether the output or {rival} is better."
-    return f"Submit either the output or {rival}: by {by}, neither is clearly better."
+        return f"{by} is untested", f"Too few segments were scored to choose it or {rival}."
+    return f"{by} is level with the best system", f"Submit either the output or {rival}."
+
+
+def judge_warnings(ranking: Mapping[str, Any]) -> Iterator[str]:
+    if (judge := ranking.get("judge", {})) and not judge["tells_apart"]:
+        yield f"The judge, {judge['name']}, told no systems apart, so it changed nothing."
+    if overrated := judge.get("overrated"):
+        yield f"By the judge, {ranking['trust']} overrates {', '.join(overrated)}."
 
 
 def _about_the_judge(ranking: Mapping[str, Any]) -> Iterator[str]:
     judge, judged = ranking["judge"], ranking["judged"]
-    did = "set the standings" if judge["tells_apart"] else "could not tell the systems apart"
-    changed = "" if judge["tells_apart"] else ", so it changed nothing"
-    yield f"The judge, {judge['name']}, {did} on {judge['segments']} segments{changed}."
-    if judge["tells_apart"] and judge["uses_references"]:
-        yield (
-            "It read those segments' references, which so steered the choice: scores against the "
-            "references are not held out there."
-        )
-    if overrated := judge.get("overrated"):
-        yield f"By the judge, these are overrated by {ranking['trust']}: {', '.join(overrated)}."
+    yield f"The judge, {judge['name']}, set the standings on {judge['segments']} segments."
+    if judge["uses_references"]:
+        yield "Their references so steered the choice, and scores against them are not held out."
     if judged:
         count = 1 + sum("judge" in row for row in ranking["systems"].values())
         yield f"By the judge, the output comes in place {judged['place']} of {count}."

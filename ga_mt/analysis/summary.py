@@ -13,7 +13,7 @@ from ga_mt.analysis.ranking import rank_systems
 from ga_mt.analysis.significance import paired_gain
 from ga_mt.analysis.totals import SIDES, VERSIONS, Totals
 from ga_mt.analysis.verdict import give_verdict
-from ga_mt.information.language_check import warn_of_unknown_languages
+from ga_mt.information.language_check import unknown_languages
 from ga_mt.information.profile import Profile
 from ga_mt.information.uniformity import MEASURES, difference, global_variance
 from ga_mt.languages import LanguagePair
@@ -127,7 +127,7 @@ def _unknown_languages(results: Iterable[Result], manifest: Manifest) -> list[st
     )
     settings, pair = manifest["settings"], LanguagePair.parse(manifest["languages"])
     one_model = settings.get("source_lm") in (None, settings.get("lm"))
-    return warn_of_unknown_languages(pair.sides, lines, one_model=one_model)
+    return unknown_languages(pair.sides, lines, one_model=one_model)
 
 
 def _uniformity(results: Iterable[Result]) -> dict[str, Any]:

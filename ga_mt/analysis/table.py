@@ -6,6 +6,7 @@ from typing import Any
 from tabulate import tabulate
 
 from ga_mt.analysis.totals import VERSIONS
+from ga_mt.languages import Language
 from ga_mt.segment import Result
 
 
@@ -53,6 +54,28 @@ def ranking_rows(summary: dict[str, Any]) -> list[list[str]]:
     ]
 
 
+def closing_lines(summary: dict[str, Any], otherwise: str) -> str:
+    """`otherwise` is the thing to do next, if the verdict has none."""
+    verdict = summary["verdict"]
+    lines = [
+        verdict["headline"],
+        " ".join(filter(None, [*verdict["notes"], verdict.get("advice")])),
+        _uniformity_line(summary),
+        f"Next: {verdict.get('next') or otherwise}",
+        f"signature: {summary['signature']}",
+    ]
+    return "\n".join(filter(None, lines))
+
+
+def _uniformity_line(summary: dict[str, Any]) -> str:
+    if not (cv := summary.get("uniformity", {}).get("cv")):
+        return "Uniformity: too few words to measure it." if summary.get("mean_surprisal") else ""
+    line = f"Uniformity (CV): source {cv['source']:.2f}, output {cv['output']:.2f}"
+    line += "" if cv["correlation"] is None else f", r = {cv['correlation']:.2f}"
+    rough = " and ".join(Language.parse(code).name for code in summary["unknown_languages"])
+    return f"{line}; rough in {rough} (see --lm)." if rough else f"{line}."
+
+
 def closing_table(summary: dict[str, Any]) -> str:
     def row(label: str, scores: dict[str, Any], tally: str = "") -> list[str]:
         return [label, *(_number(scores.get(version)) for version in VERSIONS), tally]
@@ -83,13 +106,12 @@ def closing_table(summary: dict[str, Any]) -> str:
             "each side on its own language's scale. They describe the text, and do not judge it."
         )
     if coverage := summary["dictionary_coverage"]:
-        covered, words = coverage["covered"], coverage["words"]
-        share = covered / max(1, words)
-        fixed = summary["fixed_words"]
+        covered, words, fixed = coverage["covered"], coverage["words"], summary["fixed_words"]
         causes = ", ".join(f"{count} {cause}" for cause, count in fixed.items())
         parts.append(
-            f"the dictionary covers {covered} of {words} source words ({share:.0%}), and fixed "
-            f"{sum(fixed.values())} words{f' ({causes})' if causes else ''}"
+            f"the dictionary covers {covered} of {words} source words "
+            f"({covered / (words or 1):.0%}), and fixed {sum(fixed.values())} words"
+            + (f" ({causes})" if causes else "")
         )
     if terms := summary["glossary"]:
         parts.append(
@@ -98,13 +120,10 @@ def closing_table(summary: dict[str, Any]) -> str:
             f"{terms.get('missing', 0)} could not be placed"
         )
     if repaired := summary["repaired"]:
-        parts.append(
-            f"{repaired} segments were repaired to keep a required span or term, "
-            "which may lower their fitness"
-        )
+        parts.append(f"{repaired} segments were repaired to keep a span or term, at any fitness")
     if summary["vetoed"]:
         parts.append(f"the veto sent {summary['vetoed']} segments back to their reranked candidate")
-    parts.append("\n".join(lines))
+    parts += [_uniformity_line(summary), "\n".join(lines)]
     per_segment = summary["evaluations"] / max(1, summary["segments"])
     parts.append(
         f"{summary['changed']} of {summary['segments']} segments differ from reranking; "

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ga_mt.analysis.ranking import Finding, advise
+from ga_mt.analysis.ranking import LOSS, SEARCH, Finding, advise, judge_warnings
 from ga_mt.analysis.significance import comparison, direction, is_testable, paired_mean
 from ga_mt.analysis.totals import Totals
 from ga_mt.metrics.base import Scores
@@ -63,30 +63,24 @@ def _metric_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
 def _against_reranking(tests: Mapping[str, Any], counts: Mapping[str, int]) -> Finding:
     tests = {name: test for name, test in tests.items() if test["p"] is not None}
     if clearly := [name for name, test in tests.items() if direction(test) < 0]:
-        return Finding(
-            f"WARNING: this run is worse than reranking, by {', '.join(clearly)}.",
-            "The search has fooled its fitness: tighten --floor, add a --veto, or use "
-            "--generations 0.",
-        )
+        step = "Tighten --floor, add a --veto, or use --generations 0."
+        return Finding(f"the search did WORSE than reranking, by {', '.join(clearly)}", step, LOSS)
+    done, step = f"the search edited {counts['changed']}", ""
     if lower := {name: test for name, test in tests.items() if test["gain"] < 0}:
-        is_tested = any(map(is_testable, lower.values()))
-        doubt = (
-            "by no more than chance could explain" if is_tested else "on too few segments to tell"
-        )
-        return Finding(
-            f"Warning: this run is worse than reranking by {', '.join(lower)}, though {doubt}."
-        )
-    done = f"The search changed {counts['changed']} of {counts['segments']} segments"
-    if higher := [name for name, test in tests.items() if direction(test) > 0]:
-        return Finding(f"{done}, and beat reranking by {', '.join(higher)}.")
-    if not counts["changed"]:
-        return Finding(f"{done}, so each output is its best candidate.")
-    if tests:
-        return Finding(f"{done}, with no clear gain over reranking.")
-    return Finding(
-        f"{done}, and nothing independent says whether that helped.",
-        "To find out, give references, or name a --held-out metric that needs none.",
-    )
+        doubt = "maybe by chance" if any(map(is_testable, lower.values())) else "on few segments"
+        found = f"{done} and did worse than reranking by {', '.join(lower)}, though {doubt}"
+    elif higher := [name for name, test in tests.items() if direction(test) > 0]:
+        found = f"{done} and beat reranking by {', '.join(higher)}"
+    elif not counts["changed"]:
+        found = "the best candidates stand unedited"
+    elif any(map(is_testable, tests.values())):
+        found = f"{done}, with no clear gain over reranking"
+    elif tests:
+        found = f"{done}, on too few segments to tell if that helped"
+    else:
+        found = f"{done}, and nothing independent says if that helped"
+        step = "Give references with -r, or a --held-out metric that needs none."
+    return Finding(found, step, SEARCH)
 
 
 def give_verdict(
@@ -102,19 +96,25 @@ def give_verdict(
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
     figures = [line for name, found in metrics.items() for line in _metric_lines(name, found)]
     figures += [comparison(name, test) for name, test in corpus.items()]
-    findings, placing, is_below = advise(ranking, best_systems) if ranking else ([], [], False)
-    advice = findings[-1].says if findings else None
-    is_worse = any(direction(test) < 0 for test in (metrics | corpus).values())
-    # Where systems have standings, the choice among them matters more than the search's edits.
-    place = 0 if is_worse and not ranking.get("best") else len(findings)
-    findings.insert(place, _against_reranking(metrics | corpus, totals.counts))
-    first, *others = (" ".join(finding).strip() for finding in findings)
+    findings, advice, placing, is_below = (
+        advise(ranking, best_systems) if ranking else ([], "", [], False)
+    )
+    search = _against_reranking(metrics | corpus, totals.counts)
+    first, *others = findings = sorted([search, *findings], key=lambda finding: -finding.rank)
+    count, systems = totals.counts["segments"], len(ranking.get("systems", ()))
+    done = f"Combined {systems} systems on" if systems > 1 else "Translated"
+    headline = f"{done} {count} segment{'s' * (count != 1)}; {first.says}."
+    sentences = {other: f"{other.says[0].upper()}{other.says[1:]}." for other in others}
+    notes = [*(sentences.pop(f) for f in others if f.rank == LOSS), *judge_warnings(ranking)]
+    steps = [finding.step for finding in findings if finding.step]
+    rest = [*notes, *sentences.values(), advice, *steps, *placing, *figures]
     return {
-        "headline": findings[0].says,
-        "next": next((finding.step for finding in findings if finding.step), None),
-        "advice": advice,
-        "lines": [first, *others, *placing, *figures],
-        "worse_than_reranking": is_worse,
+        "headline": headline,
+        "notes": notes,
+        "advice": advice or None,
+        "next": next(iter(steps), None),
+        "lines": [headline, *filter(None, rest)],
+        "worse_than_reranking": search.rank == LOSS,
         "below_best_system": is_below,
         "fitness_curve": totals.fitness_curve.points(),
         "metrics": metrics,

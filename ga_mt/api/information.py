@@ -24,7 +24,7 @@ from ga_mt.api.scoring import score
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_replaceable, note_as_ours
 from ga_mt.information import DEFAULT_EXPONENT
-from ga_mt.information.language_check import warn_of_unknown_languages
+from ga_mt.information.language_check import unknown_languages, warn_of
 from ga_mt.jobs.surprisal import Passage, SurprisalJob
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL
@@ -108,7 +108,7 @@ def read_surprisal(folder: RunFolder) -> Surprisal:
         for profile, measures in zip(text.profiles, text.measures, strict=True)
     ]
     language = LanguagePair.parse(folder.manifest()["languages"]).source
-    unknown = warn_of_unknown_languages([language], zip(text.profiles))
+    unknown = warn_of(unknown_languages([language], zip(text.profiles)))
     summary = text.summary() | {"unknown_languages": unknown}
     folder.write_summary(summary)
     return Surprisal(records, summary)
@@ -180,7 +180,7 @@ def compare(
     one_model = for_source.lm == settings.lm
     found: dict[str, Any] = {
         "translations": compare_texts(source, texts),
-        "unknown_languages": warn_of_unknown_languages(pair.sides, lines, one_model=one_model),
+        "unknown_languages": warn_of(unknown_languages(pair.sides, lines, one_model=one_model)),
     }
     if machine and human:
         found["machines_against_people"] = compare_translators(

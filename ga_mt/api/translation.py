@@ -24,6 +24,7 @@ from ga_mt.runner.run import RunOptions, fetch_for, run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Generation, Record, Result, Segment
 from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.status import status
 from ga_mt.text.sequences import to_check
 from ga_mt.version import VERSION
 
@@ -132,6 +133,7 @@ def prepare_translation(
     segments = with_context(given.segments, given.documents, job.sampler, settings)
     check_probabilities(segments, settings)
     check_system_weights(given.systems, segments, settings, samples=bool(job.sampler))
+    status.begin("checking the input")
     job = _with_systems(job, given, options or RunOptions())
     if job.trust and any(segment.pseudo_references for segment in segments):
         flag = "--trust" if settings.trust else "the system judge"

@@ -35,6 +35,10 @@ class TrustPass(SegmentWork[Segment]):
     learnt: Mapping[str, Any] | None = None
     """What the earlier rounds have shown."""
 
+    @property
+    def planned(self) -> int:
+        return _SAMPLE_FROM_A_MODEL if self.trust.strategies else _SAMPLE
+
     def learn(
         self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]
     ) -> dict[str, Any]:
@@ -61,8 +65,7 @@ class TrustPass(SegmentWork[Segment]):
         if not (self.trust.metrics and keys):
             return learnt
         rounds: list[Round] = [(keys[:_ROUND][-1], {})]
-        size = min(len(keys), _SAMPLE_FROM_A_MODEL if self.trust.strategies else _SAMPLE)
-        for start in range(_ROUND, size, _ROUND):
+        for start in range(_ROUND, min(len(keys), self.planned), _ROUND):
             own = keys[start : start + _ROUND]
             rounds.append((own[-1], system_standings(learnt)))
             pruned = dataclasses.replace(self, learnt=learnt | {"rounds": rounds})

@@ -1,6 +1,7 @@
 """`ga-mt attack`, which writes a challenge set, and `ga-mt challenge`, which scores one."""
 
 import json
+import logging
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from tabulate import tabulate
 
 from ga_mt.analysis.attack_summary import attack_table, finish_attack
 from ga_mt.analysis.challenge_set import challenge_set, companions
+from ga_mt.analysis.table import closing_lines
 from ga_mt.api.attacks import challenge, prepare_attack
 from ga_mt.api.reviewing import review
 from ga_mt.cli.inputs import check_paths, read_segments
@@ -17,6 +19,8 @@ from ga_mt.formats.aces import CONFIRMED_BY, aces_lines, read_aces
 from ga_mt.formats.output import write_whole
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.settings import AttackSettings, Settings, load_attack_settings
+
+_LOG = logging.getLogger("ga_mt")
 
 
 def run_attack(arguments: Namespace) -> None:
@@ -28,17 +32,15 @@ def run_attack(arguments: Namespace) -> None:
 
 
 def finish_set(folder: RunFolder, arguments: Namespace) -> str:
-    summary = finish_attack(folder)
-    closing, made = attack_table(summary), challenge_set(folder, aces_labels=arguments.aces_labels)
+    summary, made = finish_attack(folder), challenge_set(folder, aces_labels=arguments.aces_labels)
     if unnamed := summary["successes"] - len(made.records):
-        closing += (
-            f"\nThe set lacks {unnamed} pairs of the kind other, for which ACES has no label."
-        )
+        _LOG.warning("the set lacks %d pairs of the kind other, which has no ACES label", unnamed)
     write(arguments, made.pairs)
     beside = zip(companions(arguments.output), (made.records, made.sheet), strict=False)
+    step = "Add -o SET.tsv, which also gives a sheet for readers."
     if places := [write_companion(folder, path, pieces) for path, pieces in beside]:
-        closing += f"\nThe records are in {places[0]}, and a sheet for readers in {places[1]}."
-    return closing
+        step = f"Have readers fill in {places[1]}, for ga-mt review."
+    return attack_table(summary) if arguments.verbose else closing_lines(summary, step)
 
 
 def run_challenge(arguments: Namespace) -> None:

@@ -1,7 +1,6 @@
 """`ga-mt surprisal` and `ga-mt compare`, which read texts with a language model."""
 
 import json
-import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -33,8 +32,7 @@ def run_surprisal(arguments: Namespace) -> None:
     prepared = prepare_surprisal(
         given.texts, language, ids, arguments.context, arguments.exponent, settings
     )
-    progress = sys.stderr.isatty()
-    run_and_write(arguments, prepared, finish_surprisal, only_to_resume=True, progress=progress)
+    run_and_write(arguments, prepared, finish_surprisal, only_to_resume=True)
 
 
 def finish_surprisal(folder: RunFolder, arguments: Namespace) -> str:
@@ -73,7 +71,6 @@ def run_compare(arguments: Namespace) -> None:
         overwrite=arguments.overwrite,
         profile=arguments.profile,
         settings=settings,
-        progress=sys.stderr.isatty(),
     )
     write_whole(None, [json.dumps(found) if arguments.json else _tables(found), "\n"])
 

@@ -22,6 +22,7 @@ from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import local_files
 from ga_mt.settings import GIVEN_TRUST, Settings, plugin_texts
+from ga_mt.status import status
 from ga_mt.text.decoding import check_read_once, read_lines
 
 _TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
@@ -138,6 +139,7 @@ def check_paths(
     lists = [*settings.dictionary, *settings.wordlist, *settings.glossary]
     read = [*inputs, *lists, *filter(None, [getattr(arguments, "config", None)])]
     check_read_once(read)
+    status.begin("reading the input")
     stems = [Path(path.removesuffix(".dz")) for path in lists]
     read += [f"{stem.parent / stem.stem}{suffix}" for stem in stems for suffix in _COMPANIONS]
     read += _model_and_metric_files(arguments, settings)
@@ -151,7 +153,7 @@ def check_paths(
         if path.resolve() in written:
             raise InputError(f"{path}: two outputs would be written to this one file")
         written.add(path.resolve())
-    if "run_dir" in arguments and (folder := run_dir_of(arguments)):
+    if folder := run_dir_of(arguments):
         for own in (folder / name for name in RUN_FILES):
             if any(own.resolve() == Path(path).resolve() for path in (*read, *files)):
                 raise InputError(f"{own}: the run folder would overwrite this; choose a --run-dir")

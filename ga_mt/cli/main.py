@@ -13,7 +13,9 @@ from typing import Any, NoReturn
 
 from ga_mt.errors import GaMtError, first_line
 from ga_mt.formats.output import reserve_standard_output
+from ga_mt.status import status
 
+_LOG = logging.getLogger("ga_mt")
 _RETRY_SECONDS = 0.05
 
 
@@ -54,12 +56,10 @@ class Stopping:
             sys.unraisablehook = hook
 
 
-class _BesideProgressBar(logging.Handler):
+class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
         label = "warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(f"ga-mt: {label}{record.getMessage()}", file=sys.stderr)
+        sys.stderr.write(f"ga-mt: {label}{record.getMessage()}\n")
 
 
 def _run(argv: Sequence[str] | None) -> None:
@@ -67,6 +67,7 @@ def _run(argv: Sequence[str] | None) -> None:
     from ga_mt.cli.parser import build_parser
 
     arguments = build_parser().parse_args(argv)
+    _LOG.setLevel(logging.DEBUG if vars(arguments).get("verbose") else logging.INFO)
     if argv is None:
         reserve_standard_output()
     from ga_mt.cli.outputs import check_outputs
@@ -78,24 +79,19 @@ def _run(argv: Sequence[str] | None) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and no garbage, so frequent collection only slows the start.
     gc.set_threshold(100_000)
-    log = logging.getLogger("ga_mt")
-    handler, propagates = _BesideProgressBar(), log.propagate
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    handler, propagates = _Messages(), _LOG.propagate
+    _LOG.addHandler(handler)
+    _LOG.propagate = False
     stopping = Stopping()
     try:
-        with stopping.installed():
+        with stopping.installed(), status.shown():
             _run(argv)
         return 0
     except GaMtError as error:
         print(f"ga-mt: error: {error}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
-        print(
-            "ga-mt: stopped; a command with a run folder or a journal goes on when repeated",
-            file=sys.stderr,
-        )
+        print("ga-mt: stopped; with a run folder or a journal, repeat it to go on", file=sys.stderr)
         return 128 + stopping.signal
     except BrokenPipeError:
         return 1
@@ -103,7 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"ga-mt: error: {first_line(error)}", file=sys.stderr)
         return 1
     finally:
-        log.removeHandler(handler)
-        log.propagate = propagates
+        _LOG.removeHandler(handler)
+        _LOG.propagate = propagates
         if argv is None:  # The process ends next, and need not search its models for garbage first.
             gc.freeze()

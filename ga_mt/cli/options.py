@@ -177,5 +177,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 
 def run_dir_of(arguments: argparse.Namespace) -> Path | None:
+    if "run_dir" not in arguments:
+        return None
     beside = None if is_stream(arguments.output) else Path(f"{arguments.output}.run")
     return arguments.run_dir or beside

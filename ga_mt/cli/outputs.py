@@ -33,7 +33,7 @@ _FORMATS = {
 }
 
 Finish = Callable[[RunFolder, Namespace], str]
-"""Writes a finished run's files, and returns its closing table, if it has one."""
+"""Writes a finished run's files, and returns its closing lines, if it has any."""
 
 
 def check_outputs(arguments: Namespace, command: str) -> None:
@@ -46,33 +46,34 @@ def check_outputs(arguments: Namespace, command: str) -> None:
     output.check_ending(getattr(arguments, "summary", None), "json")
     output.check_ending(getattr(arguments, "logprobs", None), "plain")
     for path in named_outputs(arguments):
-        output.check_replaceable(path, overwrite=arguments.overwrite)
+        output.check_replaceable(path, run_dir_of(arguments), overwrite=arguments.overwrite)
 
 
 def write(arguments: Namespace, pieces: Iterable[str], path: Path | None = None) -> None:
     """Write the output, or another file that `check_outputs` has passed. An edit that was made
     since then is kept."""
     path = path or arguments.output or Path("-")
-    place = output.write_output(path, pieces, overwrite=arguments.overwrite)
+    place = output.write_output(path, pieces, run_dir_of(arguments), overwrite=arguments.overwrite)
     if place != path:
         raise GaMtError(f"{path} was edited meanwhile, so it is kept; the output is in {place}")
 
 
 def write_companion(folder: RunFolder, path: Path, pieces: Iterable[str]) -> Path:
     """The user did not name this file, so not even --overwrite replaces an edited one."""
-    place = output.write_output(path, pieces, otherwise=folder.path / path.name)
+    place = output.write_output(path, pieces, folder.path)
     if place != path:
-        _LOG.warning("%s was edited, or is another file, so it is kept", path)
+        _LOG.warning("%s was edited, or is another file, so it is kept; see %s", path, place)
     return place
 
 
 def write_finished(arguments: Namespace, folder: RunFolder, finish: Finish) -> None:
     folder.note_inputs(arguments.inputs)
-    if closing := finish(folder, arguments):
-        if folder.seconds:
-            times = tabulate(folder.seconds.items(), ["stage", "seconds"], floatfmt=".1f")
-            print(f"\n{times}", file=sys.stderr)
-        print(f"\n{closing}", file=sys.stderr)
+    closing = finish(folder, arguments)
+    if arguments.verbose and folder.seconds:
+        times = tabulate(folder.seconds.items(), ["stage", "seconds"], floatfmt=".1f")
+        print(f"\n{times}\n", file=sys.stderr)
+    if closing:
+        print(closing, file=sys.stderr)
     folder.raise_if_failed()
 
 
@@ -82,12 +83,11 @@ def run_and_write(
     finish: Finish,
     *,
     only_to_resume: bool = False,
-    progress: bool = True,
 ) -> None:
     """Run the job that the API has prepared, and write its outputs. A run folder that exists
     `only_to_resume` gives way to the next run, as its output does, unless the user asked for it."""
     replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
-    options = replace(run_options_of(arguments), progress=progress, replaceable=replaceable)
+    options = replace(run_options_of(arguments), replaceable=replaceable)
     with run_job(*prepared, options) as folder:
         write_finished(arguments, folder, finish)
 

@@ -373,14 +373,14 @@ def entropy(parser: CommandParser) -> None:
 
 @_command(
     "train",
-    "--model MODEL --data DIR -l en-de --steps N -o DIR",
+    "--model NAME --data DIR -l en-de --steps N -o DIR",
     "--weight --batch-size --learning-rate",
 )
 def train(parser: CommandParser) -> None:
     """Fine-tune a model with contrastive predictive coding.
 
-    ga-mt train --model google-t5/t5-small --data data -l en-de --steps 3000 -o cpc
-    ga-mt train --model t5 --data data -l en-de --steps 3000 --weight 0 -o plain"""
+    ga-mt train --model google-t5/t5-small --data data -l en-de --steps 300 -o cpc
+    ga-mt train --model t5 --data data -l en-de --steps 300 --weight 0 -o plain"""
     parser.add("--model", "MODEL", "an encoder-decoder: a hub name or a folder", required=True)
     parser.add("--data", "DIR", "holds train.en and train.de", required=True)
     parser.add_languages()

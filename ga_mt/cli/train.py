@@ -10,4 +10,4 @@ from ga_mt.training import TrainingOptions
 def run_train(arguments: Namespace) -> None:
     names = ("data", "languages", "model", "out", *TrainingOptions.model_fields)
     given = {name: value for name, value in vars(arguments).items() if name in names}
-    print(f"ga-mt: the trained model is in {train(**given, progress=True)}", file=sys.stderr)
+    print(f"ga-mt: the trained model is in {train(**given)}", file=sys.stderr)

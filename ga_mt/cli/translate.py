@@ -5,14 +5,14 @@ from argparse import Namespace
 from pathlib import Path
 
 from ga_mt.analysis.summary import finish_translation
-from ga_mt.analysis.table import closing_table, describe_changes
+from ga_mt.analysis.table import closing_lines, closing_table, describe_changes
 from ga_mt.api.translation import fetch, prepare_translation
 from ga_mt.cli.inputs import read_segments
-from ga_mt.cli.options import settings_from
+from ga_mt.cli.options import run_dir_of, settings_from
 from ga_mt.cli.outputs import run_and_write, run_options_of, write
 from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
-from ga_mt.formats.output import check_ending, is_stream
+from ga_mt.formats.output import check_ending, is_stream, write_whole
 from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.settings import GIVEN_TRUST, Settings
@@ -37,9 +37,8 @@ def _read(
 
 def run_translate(arguments: Namespace) -> None:
     def finish(folder: RunFolder, arguments: Namespace) -> str:
-        if arguments.show_changes:
-            for change in describe_changes(folder.results()):
-                print(f"\n{change}", file=sys.stderr)
+        for change in describe_changes(folder.results() if arguments.show_changes else ()):
+            print(f"{change}\n", file=sys.stderr)
         given.layout.save(folder.path)
         return finish_translations(folder, arguments)
 
@@ -60,8 +59,10 @@ def finish_translations(folder: RunFolder, arguments: Namespace) -> str:
     shard = Shard.parse(folder.manifest()["shard"])
     folder.note_output(arguments.output)
     write(arguments, folder.layout().fill(result.output for result in folder.results()))
-    note = f"\n\nShard {shard} only; ga-mt merge gives the whole." if shard.count > 1 else ""
-    return closing_table(summary) + note
+    kept = run_dir_of(arguments)
+    step = f"See it with ga-mt report {kept}" if kept else "Add -o FILE to keep it for a report."
+    closing = closing_table(summary) if arguments.verbose else closing_lines(summary, step)
+    return f"Shard {shard} only; ga-mt merge gives the whole.\n" * (shard.count > 1) + closing
 
 
 def run_tune(arguments: Namespace) -> None:
@@ -80,7 +81,6 @@ def run_tune(arguments: Namespace) -> None:
 def run_fetch(arguments: Namespace) -> None:
     settings = settings_from(arguments)
     revisions = fetch(arguments.languages, settings=settings, metrics=arguments.metrics)
-    for name, revision in revisions.items():
-        print(f"{name}\t{revision}")
+    write_whole(None, (f"{name}\t{revision}\n" for name, revision in revisions.items()))
     if not settings.model:
         print("ga-mt: a run that samples also needs its --model fetched", file=sys.stderr)

@@ -18,6 +18,7 @@ from ga_mt.evolution.selection import (
     pareto_front,
 )
 from ga_mt.settings import Settings
+from ga_mt.status import status
 
 # Sums of the same scores can differ in the last bits, which is no reason to change a text.
 LEAST_VISIBLE_GAIN = 1e-9
@@ -88,6 +89,7 @@ async def evolve(
     for generation in range(1, settings.generations + 1):
         if until() or scores.is_spent:
             break
+        status.search = f"generation {generation}, best fitness {best.fitness:.4f}"
         offspring = await own_random.lend_to(_breed(population, recipe, settings, evolution))
         await _score(offspring, recipe, scores)
         if leader := await _accepted_leader(offspring, best.fitness, recipe, scores):

@@ -12,9 +12,9 @@ from ga_mt.formats.output import is_replaceable
 from ga_mt.text.decoding import read_text
 
 
-def edits_in(path: Path, layout: Layout, outputs: Iterable[str]) -> dict[int, str]:
+def edits_in(path: Path, run: Path, layout: Layout, outputs: Iterable[str]) -> dict[int, str]:
     """Return each translation that differs from the one that was written, by its position."""
-    if is_replaceable(path):
+    if is_replaceable(path, run):
         return {}
     text, written = read_text(path), list(layout.fill(outputs))
     head, start, edits = written.pop(0) if layout.frame else "", 0, {}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ga_mt.errors import GaMtError, InputError
+from ga_mt.status import status
 from ga_mt.text.parquet import write_parquet
 
 RUN_FILES = ("run.json", "segments.jsonl", "summary.json", "layout.json", ".lock")
@@ -78,8 +79,8 @@ def check_ending(path: Path | None, format: str, *alike: str) -> None:
         raise InputError(f"{path}: this output is {format}, not {named}; end its name in {ending}")
 
 
-def check_replaceable(path: Path | None, *, overwrite: bool) -> None:
-    if path and not (overwrite or is_stream(path) or is_replaceable(path)):
+def check_replaceable(path: Path | None, run: Path | None = None, *, overwrite: bool) -> None:
+    if path and not (overwrite or is_stream(path) or is_replaceable(path, run)):
         raise InputError(
             f"{path} was edited or is not from ga-mt, and the output would overwrite it. "
             "Move it away, choose another name, or discard it with --overwrite"
@@ -107,6 +108,7 @@ def reserve_standard_output() -> None:
 def write_whole(path: Path | None, pieces: Iterable[str]) -> None:
     if path is None or str(path) in _STANDARD_OUTPUT:
         with naming_write_errors(Path("standard output")):
+            status.begin("")
             sys.stdout.flush()
             results = _results or sys.stdout.buffer
             results.writelines(piece.encode() for piece in pieces)
@@ -145,17 +147,17 @@ def _drafted(path: Path, pieces: Iterable[str]) -> Iterator[Path]:
 
 
 def write_output(
-    path: Path, pieces: Iterable[str], *, overwrite: bool = False, otherwise: Path | None = None
+    path: Path, pieces: Iterable[str], run: Path | None = None, *, overwrite: bool = False
 ) -> Path:
     """Write to `path` or, if that would lose content, to a new name. Return where the text went."""
     if is_stream(path):
         write_whole(path, pieces)
         return path
     with naming_write_errors(path), _drafted(path, pieces) as draft:
-        while not (overwrite or is_replaceable(path) or _digest(path) == _digest(draft)):
-            path, otherwise = otherwise or path.with_stem(f"{path.stem}.new"), None
+        while not (overwrite or is_replaceable(path, run) or _digest(path) == _digest(draft)):
+            path = path.with_stem(f"{path.stem}.new")
         # The file is not in place yet, so no crash can leave it without its checksum.
-        note_as_ours(path, draft)
+        note_as_ours(path, draft, run)
         shutil.move(draft, path.resolve())
     return path
 
@@ -165,25 +167,23 @@ def _digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").hexdigest().encode()
 
 
-def checksums_of(path: Path) -> Path:
-    """Checksums lie beside the file, so that they hold with any run folder, or with none."""
+def checksums_of(path: Path, run: Path | None = None) -> list[Path]:
+    """Where a file's checksums may be, the best place first: in the folder of the `run` that writes
+    it, in the folder that is named after it, or beside it."""
     real = path.resolve()
-    return real.with_name(f".{real.name}.sha256")
+    runs = [folder for folder in (run, Path(f"{path}.run")) if folder and folder.is_dir()]
+    return [folder / f".{real.name}.sha256" for folder in (*runs, real.parent)]
 
 
-def _is_noted(path: Path, content: Path) -> bool:
-    return checksums_of(path).exists() and _digest(content) in checksums_of(path).read_bytes()
-
-
-def note_as_ours(path: Path, draft: Path | None = None) -> None:
-    if not _is_noted(path, draft or path):
-        with checksums_of(path).open("ab") as file:
-            file.write(_digest(draft or path) + b"\n")
+def note_as_ours(path: Path, draft: Path | None = None, run: Path | None = None) -> None:
+    with checksums_of(path, run)[0].open("ab") as file:
+        file.write(_digest(draft or path) + b"\n")
 
 
 def has_content(path: Path) -> bool:
     return path.is_file() and path.stat().st_size > 0
 
 
-def is_replaceable(path: Path) -> bool:
-    return not has_content(path) or _is_noted(path, path)
+def is_replaceable(path: Path, run: Path | None = None) -> bool:
+    noted = b"".join(own.read_bytes() for own in checksums_of(path, run) if own.exists())
+    return not has_content(path) or _digest(path) in noted

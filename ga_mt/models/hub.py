@@ -13,6 +13,7 @@ from typing import Any
 
 from ga_mt.errors import GaMtError, ModelError, first_line
 from ga_mt.redaction import redacted
+from ga_mt.status import status
 
 SERVED_REVISION = "served"
 """A server does not say which weights it runs."""
@@ -132,6 +133,7 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **{**options, "disable": True})
 
+    status.begin(f"fetching {name}")
     for handler in logging.getLogger("huggingface_hub").handlers:
         handler.addFilter(_redact_record)
     for pattern in weights:

@@ -20,6 +20,7 @@ from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
+from ga_mt.status import status
 
 
 class Executor(ABC):
@@ -46,6 +47,7 @@ class Executor(ABC):
 @contextmanager
 def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Executor]:
     """Load the job's models, for any number of passes."""
+    status.begin("loading")
     stages, address = group_into_stages(job.models, job.metrics), choose_ray(job)
     check_fit(job, stages)
     if address == "off":

@@ -43,7 +43,7 @@ def run_first_pass(
     for journal in journals:
         with suppress(OSError):  # Another shard's folder may be closed to this one.
             saved |= {(r["round"], r["index"]): r for r in records_with("round", journal)}
-    rounds, warnings = count(), WarningLog()
+    rounds, warnings, resumed = count(), WarningLog(), len(saved)
 
     def ask(work: SegmentWork[Any], chosen: Sequence[Any]) -> list[Record]:
         number = next(rounds)
@@ -51,6 +51,10 @@ def run_first_pass(
         waiting.sort(key=lambda segment: segment.index)
         for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
             caches.setdefault(segment.index, ReplyCache())
+        # A judge's rounds cannot be foreseen, so they come on top.
+        bar.total += 0 if work.planned else len(waiting)
+        bar.total = max(bar.total, min(len(segments), work.planned) - resumed, bar.n + len(waiting))
+        bar.refresh()
         for record in executor.run(work, waiting, caches) if waiting else ():
             # It is read back, so that a fresh record and a saved one are alike.
             record = json.loads(json.dumps(record | {"round": number}))
@@ -62,7 +66,7 @@ def run_first_pass(
             bar.update()
         return [saved.pop((number, segment.index)) for segment in chosen]
 
-    with with_progress(None, None, len(saved), progress, job.unit, "first pass") as bar:
+    with with_progress(None, 0, 0, progress, job.unit, "first pass") as bar:
         learnt = first_pass(segments, ask, traits)
     warnings.close()
     return learnt

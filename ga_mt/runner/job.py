@@ -28,6 +28,11 @@ AnySegment = TypeVar("AnySegment", bound=Indexed)
 class SegmentWork(ABC, Generic[AnySegment]):
     """What happens to one segment. It is pickled for Ray, so it must hold no loaded model."""
 
+    @property
+    def planned(self) -> int:
+        """The most segments that a first pass gives it in all rounds, if that is known."""
+        return 0
+
     @abstractmethod
     async def run(self, segment: AnySegment, models: ModelClient) -> Record:
         """The segment's record. Its "warnings" reach the user."""

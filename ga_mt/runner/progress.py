@@ -1,4 +1,4 @@
-"""A progress bar, a forecast of a run's time, and the segments' warnings, on standard error."""
+"""A count of the work done, a forecast of a run's time, and the segments' warnings."""
 
 import logging
 import sys
@@ -12,9 +12,12 @@ from tqdm import tqdm
 
 from ga_mt.runner.job import Job
 from ga_mt.segment import Record
+from ga_mt.status import status
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_OF_A_KIND = 10
+_ROUTINE = regex.compile("dropped .*blank|took .* wrapper off|a sentence was too long")
+"""These segments' warnings tell of nothing that was lost."""
 _FIRST_FORECAST_SECONDS = 20
 _LONG_SECONDS = 120
 _FORECAST_ERROR = 1.5
@@ -22,14 +25,24 @@ _FORECAST_ERROR = 1.5
 _LEAST_LENGTH = 20
 
 
+class _Count:
+    """A file for tqdm, whose text goes into the status line."""
+
+    def write(self, text: str) -> None:
+        if text.strip():
+            status.count, status.search = text.strip().removesuffix(", ? left"), ""
+
+
 def with_progress(
     items: Any, total: int | None, done: int, shown: bool, unit: str = "segment", name: str = ""
 ) -> "tqdm[Any]":
-    # A log file gets a line now and then, not ten a second.
-    interval = 0.1 if sys.stderr.isatty() else 30
-    return tqdm(
-        items, name, total, initial=done, unit=unit, mininterval=interval, disable=not shown
-    )
+    """A command counts in its status line, and a program that asks gets a bar."""
+    how: dict[str, Any] = {"mininterval": 0.1 if sys.stderr.isatty() else 30, "disable": not shown}
+    if status.is_shown:
+        status.begin(name or "working")
+        text = "{n}/{total} {unit}s, {remaining} left"
+        how = {"file": _Count(), "bar_format": text, "position": 0}
+    return tqdm(items, name, total, initial=done, unit=unit, smoothing=0, **how)
 
 
 class Forecast:
@@ -77,7 +90,7 @@ def _roughly(seconds: float) -> str:
 
 
 class WarningLog:
-    """Names the first few segments with each kind of warning, and counts the rest."""
+    """Names the first few segments with each kind of warning. It only counts routine ones."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -86,10 +99,15 @@ class WarningLog:
         for warning in warnings:
             kind = regex.sub(r" \(.*\)$| \d+\b", "", warning)
             self._counts[kind] += 1
-            if self._counts[kind] <= _SHOWN_OF_A_KIND:
+            if _ROUTINE.match(kind):
+                _LOG.debug("segment %d: %s", index + 1, warning)
+            elif self._counts[kind] <= _SHOWN_OF_A_KIND:
                 _LOG.warning("segment %d: %s", index + 1, warning)
 
     def close(self) -> None:
-        for kind, count in self._counts.items():
+        routine = Counter({kind: n for kind, n in self._counts.items() if _ROUTINE.match(kind)})
+        for kind, count in (self._counts - routine).items():
             if count > _SHOWN_OF_A_KIND:
                 _LOG.warning("%d more segments: %s", count - _SHOWN_OF_A_KIND, kind)
+        for kind, _ in routine.most_common(1):
+            _LOG.info('%d routine notice(s), such as "%s"; see --verbose', routine.total(), kind)

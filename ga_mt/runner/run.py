@@ -23,6 +23,7 @@ from ga_mt.runner.run_folder import RunFolder, folder_of, runs_beside
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
 from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.status import status
 from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
@@ -109,6 +110,7 @@ def run_job(
 ) -> Iterator[RunFolder]:
     """Do the segments that the folder lacks, and hold it while the caller reads the records.
     No model is loaded if it lacks none."""
+    status.begin("preparing")
     start = time.perf_counter()
     manifest: Manifest = describe_run(job, segments) | {"shard": str(options.shard)}
     manifest["ranges"] = options.shard.ranges(segments)
@@ -157,4 +159,5 @@ def run_job(
                 folder.seconds.add(executor.seconds)
             _record_refused_fields(folder, job.settings)
             folder.seconds["total"] = time.perf_counter() - start
+        status.begin("summing up")
         yield folder

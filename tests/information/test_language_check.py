@@ -1,6 +1,6 @@
 import pytest
 
-from ga_mt.information.language_check import warn_of_unknown_languages
+from ga_mt.information.language_check import unknown_languages, warn_of
 from ga_mt.information.profile import Profile
 from ga_mt.languages import Language
 
@@ -21,6 +21,6 @@ TEXTS = {"en": "we stay at home", "de": "wir bleiben zu Hause", "sw": "sisi tuna
 def test_one_warning_names_the_unknown_languages(caplog, bits, lines, one_model, unknown):
     line = [Profile(TEXTS[code].split(), [value] * 4) for code, value in bits.items()]
     languages = [Language.parse(code) for code in bits]
-    assert warn_of_unknown_languages(languages, [line] * lines, one_model=one_model) == unknown
+    assert warn_of(unknown_languages(languages, [line] * lines, one_model=one_model)) == unknown
     assert len(caplog.records) == bool(unknown)
     assert all(Language.parse(code).name in caplog.text for code in unknown)

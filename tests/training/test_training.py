@@ -77,7 +77,7 @@ def test_translate_reads_the_trained_folder(train, cli, tiny, example, tmp_path,
 def test_the_function_trains_as_the_command_does_but_quietly(train, tiny, data, capsys):
     outcome = train("command")
     assert outcome.out == ""
-    assert "6/6" in outcome.err and "step 4: validation loss" in outcome.err
+    assert "step 4: validation loss" in outcome.err
     options = {"steps": 6, "batch_size": 2, "save_every": 2, "device": "cpu"}
     folder = ga_mt.train(data, "en-de", model=tiny("t5"), out="function", **options)
     assert_same_weights(folder, "command")
@@ -95,7 +95,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(train, steps, stop_at, saved):
     torn.mkdir()
     (torn / "trainer_state.json").write_text('{"global_')
     resumed = train("broken", "--save-every", 1)
-    assert resumed.status == 0 and f"{saved}/6" in resumed.err
+    assert resumed.status == 0
     assert "already trained" in train("broken", "--save-every", 1).err
     assert steps.taken == stop_at + 6 - saved
     assert_same_weights("broken", "whole")

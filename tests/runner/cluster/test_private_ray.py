@@ -73,8 +73,10 @@ def test_a_ray_that_dies_is_one_line(cli, job, launch, name):
     family = running.process.children(recursive=True)
     next(process for process in family if process.name() == name).kill()
     assert running.finish() == 1
-    *_, progress, last = running.err.splitlines()
-    assert "segment" in progress and last.startswith("ga-mt: error: Ray died"), running.err
+    *steps, last = running.err.splitlines()
+    assert "Traceback" not in "".join(steps) and last.startswith("ga-mt: error: Ray died"), (
+        running.err
+    )
     wait_until(lambda: not any(map(is_running, family)), 60)
     Path("hold").unlink()
     assert cli(*job(), "-o", "out").status == 0
