@@ -147,9 +147,7 @@ def export(
     # Without checksums, a file that the user did not name may be anything, even the source.
     if folder and (file or any(map(Path.exists, checksums_of(folder.output(), folder.path)))):
         file = file or folder.output()
-        if edits := edits_in(
-            file, folder.path, folder.layout(), (result.output for result in results())
-        ):
+        if edits := edits_in(file, folder.path, folder.layout(), (r.output for r in results())):
             _LOG.info("%d translation(s) are exported as edited in %s", len(edits), file)
     _warn_of_gaps(results(), edits, manifest, needs_nbest=kind not in ("completions", "parallel"))
     weight, signs = sum(map(abs, manifest["fitness"].values())), score_signs(manifest)

@@ -20,6 +20,7 @@ from ga_mt.languages import Language
 from ga_mt.runner.run_folder import RunFolder
 
 _SHOWN_MEASURES = ("lv", "cv", "gv")
+_COMPARE_FLAGS = ("quality", "context", "exponent", "plots", "overwrite", "profile")
 
 
 def run_surprisal(arguments: Namespace) -> None:
@@ -63,14 +64,9 @@ def run_compare(arguments: Namespace) -> None:
         arguments.languages,
         translations={names[path]: texts for path, texts in given.translations.items()},
         references={names[path]: texts for path, texts in given.references.items()},
-        quality=arguments.quality,
         documents=given.documents,
-        context=arguments.context,
-        exponent=arguments.exponent,
-        plots=arguments.plots,
-        overwrite=arguments.overwrite,
-        profile=arguments.profile,
         settings=settings,
+        **{flag: getattr(arguments, flag) for flag in _COMPARE_FLAGS},
     )
     write_whole(None, [json.dumps(found) if arguments.json else _tables(found), "\n"])
 

@@ -22,12 +22,11 @@ _RETRY_SECONDS = 0.05
 class Stopping:
     """Makes Ctrl-C and SIGTERM stop a command in the same way, and without fail."""
 
-    def __init__(self) -> None:
-        self.signal: int = signal.SIGINT
-        self._was_asked = False
+    number: int = signal.SIGINT
+    _was_asked = False
 
     def _stop(self, number: int, frame: object) -> NoReturn:
-        self.signal, self._was_asked = number, True
+        self.number, self._was_asked = number, True
         raise KeyboardInterrupt
 
     @contextmanager
@@ -35,7 +34,7 @@ class Stopping:
         def when_unraisable(event: Any) -> None:
             # Python drops an exception that lands in a destructor, so send the signal again.
             if event.exc_type is KeyboardInterrupt:
-                threading.Timer(_RETRY_SECONDS, os.kill, (os.getpid(), self.signal)).start()
+                threading.Timer(_RETRY_SECONDS, os.kill, (os.getpid(), self.number)).start()
             else:
                 hook(event)
 
@@ -92,7 +91,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return error.exit_status
     except KeyboardInterrupt:
         print("ga-mt: stopped; with a run folder or a journal, repeat it to go on", file=sys.stderr)
-        return 128 + stopping.signal
+        return 128 + stopping.number
     except BrokenPipeError:
         return 1
     except (OSError, MemoryError) as error:

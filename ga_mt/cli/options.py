@@ -20,6 +20,9 @@ COMMON = TOPICS[0]
 RUN_FOLDER = "resuming and job arrays"
 FORMATS = "file formats"
 _HEADINGS = (FILES, COMMON, "tuning", *TOPICS[1:-1], RUN_FOLDER, TOPICS[-1], FORMATS)
+_MAIN_FLAGS = """file -s -r -t -o -m --candidates --model --preset --trust --system-judge --ratings
+--glossary --verbose --json --keep --by --min-score --unique --baseline --trials --summary"""
+"""`--help` has these, the required ones and those of its examples. All are in `--help-all`."""
 _METAVARS = {
     "METRIC": ("held_out", "veto", "trust", "system_judge", "target", "judge", "compare"),
     "MODEL": ("model", "checker", "llm", "lm", "source_lm"),
@@ -61,11 +64,11 @@ class CommandParser(argparse.ArgumentParser):
             setattr(found, self.piped, "-")
         return found, others
 
-    def short_help(self, flags: Collection[str]) -> str:
-        """List what is required and these flags, in one screen."""
+    def short_help(self) -> str:
+        flags = set(f"{_MAIN_FLAGS} {self.epilog}".split())
         lines = [self.format_usage(), self.description, ""]
         for action in self._actions:
-            if action.required or {*action.option_strings, action.metavar} & {*flags}:
+            if action.required or flags & {*(action.option_strings or [action.dest])}:
                 value = f"{action.metavar or ''}{'...' * (action.nargs == '+')}"
                 name = f"  {', '.join(action.option_strings)} {value}".replace("   ", "  ")
                 text = f"{name:<27} {action.help}"
@@ -92,10 +95,10 @@ class CommandParser(argparse.ArgumentParser):
     def add_languages(self) -> None:
         self.add("-l --languages", "en-de", "the language pair", required=True)
 
-    def add_source(self, help: str, *, required: bool = True) -> None:
+    def add_source(self, *, required: bool = True) -> None:
         either = self.groups[FILES].add_mutually_exclusive_group()
         self.piped = "source" if required else None
-        help += " (default: standard input)" * required
+        help = "the source (default: standard input)" if required else "for metrics that read it"
         either.add_argument("-s", "--source", metavar="FILE", help=help)
         either.add_argument("--test-set", metavar="NAME", help="one of sacrebleu's, such as wmt22")
         self.add_languages()
@@ -107,17 +110,19 @@ class CommandParser(argparse.ArgumentParser):
     def add_output(self, help: str, metavar: str = "FILE") -> None:
         self.add("-o --output", metavar, f"{help} (default: standard output)", type=Path)
 
-    def add_overwrite(self) -> None:
-        self.add_switch("--overwrite", "replace an output that ga-mt did not write")
-
     def add_metrics(self, under: str = FILES, *, required: bool = True) -> None:
         help = "such as bleu, chrf, bertscore or comet:MODEL"
         self.add_list("-m --metrics", help, "METRIC", under=under, required=required)
 
-    def add_formats(self, *roles: str) -> None:
+    def add_shared(self) -> None:
+        """Add the flags that follow from a command's own: for its outputs and its inputs."""
+        own = {action.dest for action in self._actions}
+        if own & {"output", "plots"} and "overwrite" not in own:
+            self.add_switch("--overwrite", "replace an output that ga-mt did not write")
         help = f"{', '.join(FORMAT_NAMES)} (default: detected)"
-        for role in roles:
-            self.add(f"--{role}-format", "FORMAT", help, FORMATS, choices=FORMAT_NAMES)
+        for role in ("source", "candidates", "references", "translations"):
+            if role in own or (role == "source" and self.piped):
+                self.add(f"--{role}-format", "FORMAT", help, FORMATS, choices=FORMAT_NAMES)
 
     def add_run_folder(self, shards_of: str | None = "segments") -> None:
         self.add("--run-dir", "DIR", "keeps the run (default: OUTPUT.run)", RUN_FOLDER, type=Path)

@@ -60,7 +60,8 @@ def write(arguments: Namespace, pieces: Iterable[str], path: Path | None = None)
 
 def write_companion(folder: RunFolder, path: Path, pieces: Iterable[str]) -> Path:
     """The user did not name this file, so not even --overwrite replaces an edited one."""
-    place = output.write_output(path, pieces, folder.path)
+    place = path if output.is_replaceable(path, folder.path) else folder.path / path.name
+    place = output.write_output(place, pieces, folder.path)
     if place != path:
         _LOG.warning("%s was edited, or is another file, so it is kept; see %s", path, place)
     return place

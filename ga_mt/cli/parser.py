@@ -10,6 +10,7 @@ from typing import Any
 from ga_mt import api
 from ga_mt.cli.options import COMMON, FILES, FORMATS, RUN_FOLDER, CommandParser
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
+from ga_mt.formats.output import write_whole
 from ga_mt.formats.training_data import KINDS
 from ga_mt.information import DEFAULT_EXPONENT
 from ga_mt.settings import JUDGE_SETTINGS, RAY_SETTINGS, SERVER_SETTINGS, Settings
@@ -28,18 +29,17 @@ _SYSTEMS = "-t [NAME=]FILE... -l en-de -m METRIC..."
 _NEEDS_REFERENCES = "human translations (required, if -s has none)"
 
 AddFlags = Callable[[CommandParser], None]
-COMMANDS: dict[str, tuple[str, str, str, AddFlags]] = {}
+COMMANDS: dict[str, tuple[str, str, AddFlags]] = {}
 
 
-def _command(module: str, usage: str, flags: str) -> Callable[[AddFlags], None]:
-    """`run_NAME` in that module does the work. `--help` shows the docstring, which is a summary and
-    two examples, with the required flags and these. All others are left to `--help-all`."""
-    return lambda add: COMMANDS.update({add.__name__: (module, usage, flags, add)})
+def _command(module: str, usage: str) -> Callable[[AddFlags], None]:
+    """`run_NAME` in that module does the work. The docstring is a summary and two examples."""
+    return lambda add: COMMANDS.update({add.__name__: (module, usage, add)})
 
 
 class _ShortHelp(argparse.Action):
     def __call__(self, parser: Any, *_: Any) -> None:
-        print(parser.short_help(self.const.split()))
+        write_whole(None, [parser.short_help(), "\n"])
         parser.exit()
 
 
@@ -51,7 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"ga-mt {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (module, usage, flags, add_flags) in COMMANDS.items():
+    for name, (module, usage, add_flags) in COMMANDS.items():
         summary, examples = str(inspect.getdoc(add_flags)).split("\n\n")
         own = commands.add_parser(
             name,
@@ -62,18 +62,15 @@ def build_parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             add_help=False,
         )
-        own.add_argument("-h", "--help", action=_ShortHelp, nargs=0, const=flags, help="main flags")
+        own.add_argument("-h", "--help", action=_ShortHelp, nargs=0, help="main flags")
         own.add_argument("--help-all", action="help", help="every flag")
         add_flags(own)
+        own.add_shared()
         own.set_defaults(work=f"ga_mt.cli.{module}:run_{name}")
     return parser
 
 
-@_command(
-    "translate",
-    _SOURCE,
-    "-s --candidates -r -o --verbose --preset --model --trust --system-judge --ratings --glossary",
-)
+@_command("translate", _SOURCE)
 def translate(parser: CommandParser) -> None:
     """Translate with a model, or combine several systems' translations.
 
@@ -90,7 +87,7 @@ def translate(parser: CommandParser) -> None:
 
 
 def _add_translation_input(parser: CommandParser, references_help: str) -> None:
-    parser.add_source("the text")
+    parser.add_source()
     parser.add_list("--candidates", "a file for each system, or n-best lists")
     parser.add_list("-r --references", references_help)
     help = "what the fitness compares with (default: the candidates)"
@@ -98,7 +95,6 @@ def _add_translation_input(parser: CommandParser, references_help: str) -> None:
     help = "for --trust given: a file of scores for each file of candidates"
     parser.add_list("--quality", help, under="pseudo-references", dest="quality_files")
     parser.add_documents()
-    parser.add_formats("source", "candidates", "references")
     parser.add_config()
     parser.add_settings([name for name in Settings.model_fields if name != "preset"])
 
@@ -113,7 +109,7 @@ def _printable(text: str) -> str:
     return text
 
 
-@_command("score", _SYSTEMS, "-s -r -o --json")
+@_command("score", _SYSTEMS)
 def score(parser: CommandParser) -> None:
     """Score translations with any of the metrics.
 
@@ -122,12 +118,11 @@ def score(parser: CommandParser) -> None:
     _add_systems(parser, "files or runs; each is tested against the first")
     parser.add("--system-name", "NAME", "which of a file's systems to score")
     parser.add_output("the scores")
-    parser.add_overwrite()
     parser.add_switch("--json", "print JSON, with segment scores")
     parser.add("--format", None, "(default: text)", choices=("text", "markdown", "latex", "json"))
 
 
-@_command("table", _SYSTEMS, "-s -r -o --baseline --domains --sets")
+@_command("table", _SYSTEMS)
 def table(parser: CommandParser) -> None:
     """Make a paper's table of systems, in Markdown or LaTeX.
 
@@ -140,7 +135,6 @@ def table(parser: CommandParser) -> None:
     help = "columns for each test set, whose name stands for {set} in the files and in -l"
     parser.add_list("--sets", help, "NAME")
     parser.add_output("the table")
-    parser.add_overwrite()
     help = "json has the p-values (default: by the ending of -o, or else markdown)"
     parser.add("--format", None, help, choices=("markdown", "latex", "json"))
 
@@ -148,13 +142,12 @@ def table(parser: CommandParser) -> None:
 def _add_systems(parser: CommandParser, help: str) -> None:
     parser.add_list("-t --translations", help, required=True)
     parser.add_metrics()
-    parser.add_source("for the metrics that read it", required=False)
+    parser.add_source(required=False)
     parser.add_list("-r --references", "for the metrics that read them")
-    parser.add_formats("translations", "source", "references")
     parser.add_settings(_MODEL_SETTINGS)
 
 
-@_command("runs", "RUN", "-o --overwrite")
+@_command("runs", "RUN")
 def report(parser: CommandParser) -> None:
     """Write one HTML page about a translation or an attack.
 
@@ -162,10 +155,9 @@ def report(parser: CommandParser) -> None:
     ga-mt report out.de.run -o report.html"""
     parser.add("run", "RUN", "the run's folder or its output", type=Path)
     parser.add("-o --output", "PAGE.html", "a file or - (default: RUN/report.html)", type=Path)
-    parser.add_overwrite()
 
 
-@_command("export", "RUN", "--as -o --keep --by --min-score --unique --scores --messages")
+@_command("export", "RUN")
 def export(parser: CommandParser) -> None:
     """Write a run as training data, n-best lists or a sheet to rate.
 
@@ -179,7 +171,6 @@ def export(parser: CommandParser) -> None:
     parser.add("--by", "METRIC", "the score for these (default: the trusted one, or fitness)")
     parser.add_switch("--unique", "only the best row of each source", default=None)
     parser.add_switch("--scores", "add each row's index and scores", default=None)
-    parser.add_overwrite()
     parser.add("--prompt", "TEXT", "a template with {source} (default: the run's, if any)")
     parser.add_switch("--messages", "as turns, to train a chat model", default=None)
     parser.add("--margin", "X", "multiplies the gap that a pair needs", type=float)
@@ -187,11 +178,7 @@ def export(parser: CommandParser) -> None:
     parser.add("-n", "N", "most texts of a segment in nbest, or segments in a sheet", type=int)
 
 
-@_command(
-    "translate",
-    f"{_SOURCE} -r FILE",
-    "-s --candidates -r -o --trials --objective --preset --fitness",
-)
+@_command("translate", f"{_SOURCE} -r FILE")
 def tune(parser: CommandParser) -> None:
     """Find the settings that do best on a development set.
 
@@ -199,7 +186,6 @@ def tune(parser: CommandParser) -> None:
     ga-mt tune --test-set wmt21 -l en-de --candidates dev/*.de --trials 20"""
     _add_translation_input(parser, _NEEDS_REFERENCES)
     parser.add_output("the best settings", "FILE.toml")
-    parser.add_overwrite()
     note = "A flag fixes its setting, but --fitness names the metrics to weigh."
     parser.groups["tuning"].description = note
     parser.add_value("--trials", "N", "settings to try", "tuning", api.DEFAULT_TRIALS)
@@ -207,7 +193,7 @@ def tune(parser: CommandParser) -> None:
     parser.add_value("--objective", "METRIC", "what to raise", "tuning", api.DEFAULT_OBJECTIVE)
 
 
-@_command("runs", "RUN...", "-o --overwrite --verbose")
+@_command("runs", "RUN...")
 def merge(parser: CommandParser) -> None:
     """Join the shards of a job array into one output and run folder.
 
@@ -222,11 +208,7 @@ def merge(parser: CommandParser) -> None:
     _add_summary(parser, FORMATS)
 
 
-@_command(
-    "attack",
-    f"{_SOURCE} -r FILE --target METRIC",
-    "-s --candidates -r -o --verbose --target --held-out --pairs",
-)
+@_command("attack", f"{_SOURCE} -r FILE --target METRIC")
 def attack(parser: CommandParser) -> None:
     """Evolve translations that fool a metric, as a challenge set.
 
@@ -234,11 +216,10 @@ def attack(parser: CommandParser) -> None:
         --target bleu --held-out chrf -o set.tsv
     ga-mt attack -s source.en -l en-de -r ref.de --candidates systems/*.de \\
         --target chrf --pairs minimal -o set.tsv"""
-    parser.add_source("the source")
+    parser.add_source()
     parser.add_list("--candidates", "translations to start from, unless a --model")
     parser.add_list("-r --references", _NEEDS_REFERENCES)
     parser.add_output("the challenge set", "SET.tsv")
-    parser.add_formats("source", "candidates", "references")
     parser.add_run_folder()
     _add_aces_labels(parser)
     parser.add_settings(["target"], COMMON)
@@ -255,7 +236,7 @@ def _add_aces_labels(parser: CommandParser, under: str = FILES) -> None:
     parser.add_switch("--aces-labels", "give a set of free pairs ACES's own labels", under)
 
 
-@_command("attack", "SET.tsv -l en-de -m METRIC...", "-o --json")
+@_command("attack", "SET.tsv -l en-de -m METRIC...")
 def challenge(parser: CommandParser) -> None:
     """Score a challenge set with any metrics, by kind of error.
 
@@ -265,12 +246,11 @@ def challenge(parser: CommandParser) -> None:
     parser.add_languages()
     parser.add_metrics()
     parser.add("-o --output", "FILE", "also write the set with the new scores", type=Path)
-    parser.add_overwrite()
     parser.add_switch("--json", "print JSON, with ACES's tau too")
     parser.add_settings(_MODEL_SETTINGS)
 
 
-@_command("attack", "SET.tsv SHEET.csv...", "-o --json")
+@_command("attack", "SET.tsv SHEET.csv...")
 def review(parser: CommandParser) -> None:
     """Keep the pairs of an attack that filled-in sheets confirm.
 
@@ -279,20 +259,18 @@ def review(parser: CommandParser) -> None:
     parser.add("set", "SET.tsv", "from ga-mt attack, with SET.jsonl beside it")
     parser.add("sheets", "SHEET.csv", "one for each reader", nargs="+")
     parser.add("-o --output", "FILE", "the confirmed pairs", type=Path)
-    parser.add_overwrite()
     parser.add_switch("--json", "print the figures as JSON")
 
 
-@_command("sample", _SOURCE, "-s -o --model -n --strategy --server")
+@_command("sample", _SOURCE)
 def sample(parser: CommandParser) -> None:
     """Write a model's candidates and their log-probabilities.
 
     echo Hello | ga-mt sample -l en-de --model google-t5/t5-small -n 5
     ga-mt sample -s source.en -l en-de -n 20 -o samples.jsonl"""
-    parser.add_source("the text")
+    parser.add_source()
     parser.add_output("the candidates")
     _add_sample_output(parser)
-    parser.add_formats("source")
     parser.add_run_folder()
     parser.add_settings(("model", "n", "strategy", "beam_size", "epsilon", "top_k", "top_p"))
     parser.add_settings(("diversity", "regulariser", *_SAMPLER_SETTINGS))
@@ -307,7 +285,7 @@ def _add_sample_output(parser: CommandParser, under: str = FILES) -> None:
     parser.add("--logprobs", "FILE", "a log-probability for each plain sample", under, type=Path)
 
 
-@_command("information", "[FILE]", "FILE -l -o --summary --lm --context")
+@_command("information", "[FILE]")
 def surprisal(parser: CommandParser) -> None:
     """Measure each word's surprisal, and how evenly that is spread.
 
@@ -320,7 +298,6 @@ def surprisal(parser: CommandParser) -> None:
     _add_summary(parser)
     parser.add("--system-name", "NAME", "read this system's translations, not the sources")
     _add_reading(parser)
-    parser.add_formats("source")
     parser.add_run_folder("passages (64 lines, or a document)")
     parser.add_settings(_RUNNER_SETTINGS)
 
@@ -329,23 +306,21 @@ def _add_summary(parser: CommandParser, under: str = FILES) -> None:
     parser.add("--summary", "FILE.json", "surprisal's means, and each document's", under, type=Path)
 
 
-@_command("information", _SOURCE, "-s -r -t --plots --json --lm")
+@_command("information", _SOURCE)
 def compare(parser: CommandParser) -> None:
     """Compare a source's uniformity with its translations'.
 
     ga-mt compare -s source.en -l en-de -t out.de
     ga-mt compare -s source.en -l en-de -r ref.de -t systems/*.de --plots plots"""
-    parser.add_source("the source")
+    parser.add_source()
     parser.add_list("-r --references", "human translations")
     parser.add_list("-t --translations", "machine translations")
     parser.add("--quality", "METRIC", "for the quality-threshold curves")
     parser.add("--plots", "DIR", "where to put pictures", type=Path)
-    parser.add_overwrite()
     parser.add_value("--profile", "LINE", "lines to plot", FILES, api.DEFAULT_PROFILE)
     parser.add_switch("--json", "print JSON, with every measure")
     _add_reading(parser)
     parser.add_settings(["source_lm"], COMMON)
-    parser.add_formats("source", "references", "translations")
 
 
 def _add_reading(parser: CommandParser) -> None:
@@ -356,26 +331,21 @@ def _add_reading(parser: CommandParser) -> None:
     parser.add_settings(_DEVICE_SETTINGS)
 
 
-@_command("sample", _SOURCE, "-s -t -o --model --entropy-samples")
+@_command("sample", _SOURCE)
 def entropy(parser: CommandParser) -> None:
     """Estimate a model's entropy, and place translations against it.
 
     echo Hello | ga-mt entropy -l en-de --model google-t5/t5-small
     ga-mt entropy -s source.en -l en-de -t reference.de -o entropy.jsonl"""
-    parser.add_source("the source")
+    parser.add_source()
     parser.add_list("-t --translations", "texts to place against H")
     parser.add_output("a record for each source", "OUT.jsonl")
-    parser.add_formats("source", "translations")
     parser.add_run_folder()
     parser.add_settings(("model", "entropy_samples"), COMMON)
     parser.add_settings(_SAMPLER_SETTINGS)
 
 
-@_command(
-    "train",
-    "--model NAME --data DIR -l en-de --steps N -o DIR",
-    "--weight --batch-size --learning-rate",
-)
+@_command("train", "--model NAME --data DIR -l en-de --steps N -o DIR")
 def train(parser: CommandParser) -> None:
     """Fine-tune a model with contrastive predictive coding.
 
@@ -395,7 +365,7 @@ def train(parser: CommandParser) -> None:
             parser.add_value(flag, metavar, str(field.description), COMMON, default)
 
 
-@_command("translate", "-l en-de", "--preset --config --model -m")
+@_command("translate", "-l en-de")
 def fetch(parser: CommandParser) -> None:
     """Download a preset's models, for a node with no network.
 

@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import regex
@@ -25,12 +26,9 @@ _FORECAST_ERROR = 1.5
 _LEAST_LENGTH = 20
 
 
-class _Count:
-    """A file for tqdm, whose text goes into the status line."""
-
-    def write(self, text: str) -> None:
-        if text.strip():
-            status.count, status.search = text.strip().removesuffix(", ? left"), ""
+def _count(text: str) -> None:
+    if text.strip():
+        status.count, status.search = text.strip().removesuffix(", ? left"), ""
 
 
 def with_progress(
@@ -41,7 +39,7 @@ def with_progress(
     if status.is_shown:
         status.begin(name or "working")
         text = "{n}/{total} {unit}s, {remaining} left"
-        how = {"file": _Count(), "bar_format": text, "position": 0}
+        how = {"file": SimpleNamespace(write=_count), "bar_format": text, "position": 0}
     return tqdm(items, name, total, initial=done, unit=unit, smoothing=0, **how)
 
 

@@ -5,7 +5,7 @@ import sacrebleu
 
 import ga_mt
 from ga_mt.analysis.summary import finish_translation
-from ga_mt.analysis.table import closing_table
+from ga_mt.analysis.table import closing_lines
 from ga_mt.runner.run_folder import RunFolder
 
 TEXTS = {
@@ -57,6 +57,10 @@ def path(tmp_path):
     return tmp_path / "out.run"
 
 
+def wrapped(text):
+    return sum(-(-len(line) // 80) for line in text.splitlines())
+
+
 def said(summary):
     return " ".join(summary["verdict"]["lines"])
 
@@ -64,8 +68,8 @@ def said(summary):
 @pytest.mark.parametrize(
     ("leads", "place", "advice"),
     [
-        ([1, 3] * 6, 1, "Submit the output: by llm-qe"),
-        ([-6, -8] * 6, 3, "Submit good: by llm-qe"),
+        ([1, 3] * 6, 1, "Submit the output"),
+        ([-6, -8] * 6, 3, "Submit good."),
         ([-9, 8] * 6, 2, "Submit either the output or good"),
         ([2] * 4, 1, "Too few segments"),
     ],
@@ -77,8 +81,11 @@ def test_the_judge_places_the_output(path, leads, place, advice):
     assert judged["output"]["score"] == pytest.approx(80 + sum(leads) / len(leads))
     assert 80 + min(leads) <= judged["output"]["interval"][0] <= judged["output"]["score"]
     assert judged["place"] == place
-    assert verdict["headline"] == verdict["advice"] and verdict["advice"].startswith(advice)
-    assert "overrated by comet-qe: tuned." in said(summary)
+    assert verdict["advice"].startswith(advice)
+    closing = closing_lines(summary, "Read it.")
+    assert ("by llm-qe, the output" in verdict["headline"]) == (len(leads) > 9)
+    assert verdict["advice"] in closing and wrapped(closing) <= 8
+    assert "comet-qe overrates tuned." in closing
     assert "unchecked" not in said(summary) and "steered" not in said(summary)
 
 
@@ -86,10 +93,11 @@ def test_the_judge_places_the_output(path, leads, place, advice):
 def test_unchecked_trust_is_the_first_line(path, has_judge):
     blind = {"judge": JUDGE | {"tells_apart": False, "overrated": [], "best": "tuned"}}
     summary = finish(path, UNCHECKED | (blind if has_judge else {}), [0] * 12 * has_judge)
-    first = closing_table(summary).splitlines()[0]
-    assert all(word in first for word in ("comet-qe is unchecked", "--system-judge", "--ratings"))
-    assert summary["verdict"]["advice"].startswith("Nothing independent placed the output")
-    assert ("so it changed nothing" in said(summary)) == has_judge
+    closing = closing_lines(summary, "Read it.")
+    first, *_, step, _ = closing.splitlines()
+    assert "comet-qe is unchecked" in first and "--system-judge" in first and "--ratings" in step
+    assert "may be below the best system, tuned" in closing and wrapped(closing) <= 8
+    assert ("so it changed nothing" in closing) == has_judge
 
 
 def test_one_system_has_no_ranking():
@@ -119,7 +127,9 @@ def test_bleu_alone_does_not_advise_against_a_judged_choice(path, leads):
 def test_references_decide_where_nothing_disputes_them(path):
     rated = {"standings": CHECKED["standings"], "judge": JUDGE | {"overrated": []}}
     verdict = finish(path, rated, [], "good")["verdict"]
-    assert verdict["advice"].startswith("Submit good: by corpus bleu and corpus chrf")
+    assert (
+        verdict["advice"] == "Submit good." and "corpus bleu and corpus chrf" in verdict["headline"]
+    )
     assert verdict["below_best_system"]
 
 

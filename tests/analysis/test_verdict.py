@@ -49,7 +49,7 @@ def test_a_fooled_fitness_is_caught(run):
     assert found["fooled"] == found["against_reranked"]["worse"] == sum(gain < 0 for gain in gains)
     assert found["parts_at"] is not None
     assert verdict["worse_than_reranking"]
-    assert verdict["headline"].startswith("WARNING: this run is worse than reranking, by ter")
+    assert "did WORSE than reranking, by ter" in verdict["headline"]
 
 
 def test_an_honest_gain_gets_no_warning(run):

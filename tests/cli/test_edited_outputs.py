@@ -179,3 +179,10 @@ def test_the_sheet_in_the_run_folder_is_kept_too(cli, command_for):
         sheet.write_text("mine")
     assert "out.run/out.sheet.new.csv" in cli(*command_for("attack"), "--overwrite").err
     assert [sheet.read_text() for sheet in sheets] == ["mine", "mine"]
+
+
+@pytest.mark.parametrize(("flags", "folder"), [([], "out.run"), (["--run-dir", "kept"], "kept")])
+@pytest.mark.parametrize("name", ["translate", "attack"])
+def test_checksums_lie_in_the_run_folder(cli, command_for, name, flags, folder):
+    assert [cli(*command_for(name), *flags).status for _ in range(2)] == [0, 0]
+    assert {path.parent.name for path in Path().rglob("*.sha256")} == {folder}
