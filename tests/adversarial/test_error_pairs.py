@@ -109,7 +109,7 @@ def command(write):
 def written(cli, command, write, tiny):
     code = "import ga_mt", "@ga_mt.metric(higher_is_better=True, scale=1, needs=[])"
     plugin = write("m.py", *code, "def blind(samples): return [1.0] * len(samples)")
-    options = ["--pairs", "minimal", "--checker", tiny("masked")]
+    options = ["--pairs", "minimal", "--checker", tiny("masked"), "--verbose"]
     outcome = cli(*command, "--target", f"python:{plugin}:blind", *options)
     assert outcome.status == 0, outcome.err
     return outcome
@@ -126,7 +126,7 @@ def test_the_set_has_aces_labels_and_the_report_the_profile(cli, written):
 
 def test_free_pairs_tell_a_covered_error_and_can_have_aces_labels(cli, command):
     options = ["--target", "chrf", "--held-out", "bleu", "--kind", "negation", "--aces-labels"]
-    outcome = cli(*command, *options)
+    outcome = cli(*command, *options, "--verbose")
     assert "does penalise the error alone" in outcome.err
     assert all(row["phenomena"].startswith("xnli-") for row in read_aces("set.tsv"))
 

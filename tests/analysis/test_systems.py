@@ -18,7 +18,7 @@ def test_the_best_system_is_sacrebleus(cli, example, write, metric):
     references = lines(example.reference)
     strong = write("strong.de", *(line.replace("e ", "é ", 1) for line in references))
     judged = ["--candidates", strong, "-r", example.reference, "--system-weights", "strong=0"]
-    outcome = cli(*example.command, *judged, "-o", "out")
+    outcome = cli(*example.command, *judged, "-o", "out", "--verbose")
     score = getattr(sacrebleu, f"corpus_{metric}")
     theirs, ours = (score(lines(path), [references]).score for path in (strong, "out"))
     best = json.loads(Path("out.run/summary.json").read_bytes())["best_system"][metric]

@@ -102,9 +102,8 @@ def test_scores_come_from_files_by_name_or_from_json(cli, write):
         write("c.de", GOOD),
     ]
     comet_score = write("c.qe", "c.de\tSegment 0\tscore: 0.9", "c.de\tscore: 0.9")
-    outcome = cli(
-        *command, *files, "--quality", comet_score, write("a.qe", "0.1"), write("b.qe", "1e-1")
-    )
+    scores = comet_score, write("a.qe", "0.1"), write("b.qe", "1e-1")
+    outcome = cli(*command, *files, "--quality", *scores, "--verbose")
     assert outcome.out == f"{GOOD}\n" and re.search(r"^c .* 100% +100%$", outcome.err, re.M)
     bad = cli(*command, *files, "--quality", comet_score, "a.qe", write("b.qe", "high"))
     assert "b.qe, line 1: 'high' is not a score" in bad.refusal()

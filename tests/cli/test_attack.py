@@ -45,7 +45,7 @@ def test_every_success_has_both_margins_by_sacrebleu(cli, command):
         assert float(row["ter-bad"]) == pytest.approx(-ter[1])
         assert record["judge_agrees"] == (ter[1] > ter[0])
         assert record["edits"] and row["phenomena"] == record["labels"][0]
-    assert "A rule confirms an error" in outcome.err
+    assert "A rule confirms an error" in outcome.err and len(outcome.err.splitlines()) <= 8
 
 
 def test_the_judge_does_not_steer_and_a_repeat_resumes(cli, command):

@@ -67,7 +67,8 @@ def test_pseudo_surprisal_by_hand(cli, tiny, write):
 def test_source_and_output_can_have_their_own_models(cli, example, tiny, records):
     models = ["--lm", tiny("masked"), "--source-lm", tiny("gpt2")]
     outcome = cli(*example.command, *models, "-o", "out")
-    assert outcome.status == 0 and outcome.err.count("knows little") == 1
+    assert outcome.status == 0 and "warning" not in outcome.err
+    assert "rough in English and German (see --lm)" in outcome.err
     cv = [
         [row["uniformity"][side]["measures"]["cv"] for row in records("out.run")]
         for side in ("source", "output")
@@ -75,7 +76,8 @@ def test_source_and_output_can_have_their_own_models(cli, example, tiny, records
     gap = np.abs(np.subtract(*zscore(cv, axis=1))).mean()
     summary = json.loads(Path("out.run/summary.json").read_text("utf-8"))
     assert summary["uniformity"]["cv"]["standardised_gap"] == pytest.approx(gap)
-    assert f"{gap:.4f}" in outcome.err
+    assert f"source {np.mean(cv[0]):.2f}, output {np.mean(cv[1]):.2f}" in outcome.err
+    assert f"{gap:.4f}" in cli(*example.command, *models, "-o", "out", "--verbose").err
     for side, path, model in [("source", example.source, "gpt2"), ("output", "out", "masked")]:
         alone = lines_of(cli("surprisal", path, "--lm", tiny(model)).out)
         for row, expected in zip(records("out.run"), alone, strict=True):

@@ -24,7 +24,12 @@ def test_systems_are_combined_into_better_text(cli, example, records):
     bleu = sacrebleu.corpus_bleu(lines, [[row[0] for row in example.references]]).score
     assert summary["references"]["bleu"]["output"] == pytest.approx(bleu)
     assert bleu > summary["references"]["bleu"]["reranked"]
-    assert all(word in outcome.err for word in ("first", "reranked", "evolved", "signature:"))
+    first, *_, step, signature = closing = outcome.err.splitlines()
+    assert first.startswith(
+        f"Combined 3 systems on 5 segments; the search edited {summary['changed']}"
+    )
+    assert step.startswith("Next: ") and signature == f"signature: {summary['signature']}"
+    assert sum(-(-len(line) // 80) for line in closing) <= 8
 
 
 def test_no_generations_is_sacrebleus_mbr(cli, example):
@@ -65,13 +70,15 @@ def test_a_dictionary_word_can_win(cli, write):
 
 
 def test_blank_sources_and_candidates(cli, write):
-    outcome = cli(
+    command = (
         *["translate", "-l", "en-de", "--preset", "consensus"],
         *["-s", write("s", "Good night.", " ", "Lost.", "Yes."), "--candidates"],
         *[write("a", "", "Rauschen", "", "Ja."), write("b", "Gute Nacht.", "", " ", "Ja.")],
     )
+    outcome = cli(*command)
     assert (outcome.status, outcome.out) == (0, "Gute Nacht.\n\n\nJa.\n")
-    assert "segment 1: dropped 1 blank candidate(s) (a)" in outcome.err
+    assert "1 routine notice" in outcome.err and "segment 1:" not in outcome.err
+    assert "segment 1: dropped 1 blank candidate(s) (a)" in cli(*command, "--verbose").err
     assert "segment 3: every candidate is blank" in outcome.err
 
 
@@ -110,7 +117,19 @@ def test_a_model_and_files_together_with_every_stage(cli, example, tiny, records
     held_out = f"bertscore:{tiny('bert')}"
     outcome = cli(
         *example.command,
-        *["--model", tiny("marian"), "-n", 3, "--beam-size", 1, "--lm", tiny("gpt2"), "-o", "out"],
+        *[
+            "--model",
+            tiny("marian"),
+            "-n",
+            3,
+            "--beam-size",
+            1,
+            "--lm",
+            tiny("gpt2"),
+            "-o",
+            "out",
+            "--verbose",
+        ],
         *["--fitness", f"chrf=0.8,logprob=0.01,embedding-source:{tiny('xlmr')}=0.1"],
         *["--held-out", held_out, "-r", example.reference, "--dtype", "float32"],
     )
