@@ -64,7 +64,7 @@ def test_only_overwrite_replaces_a_foreign_or_edited_output(cli, command_for, na
     before = set(Path().iterdir())
     assert "--overwrite" in cli(*command).refusal()
     assert output.read_text() == "my paper" and set(Path().iterdir()) == before
-    assert "not parquet" in cli(*command[:-1], "out.parquet").refusal()
+    assert "not xlsx" in cli(*command[:-1], "out.xlsx").refusal()
     output.write_text("")
     for _ in range(2):
         outcome = cli(*command)
