@@ -6,6 +6,7 @@ PARTS = [
     "benchmark",
     "ratings",
     "system_judge",
+    "real_judge",
     "sentence_crossover",
     "documents",
     "light_preset",
