@@ -77,7 +77,7 @@ def _of_other_clauses(shares: Mapping[str, float], source: str, target: Language
         confirmed = []
         # This test is the least sure, and with few votes such texts do not win anyway.
         for text in suspects if _share_of(suspects, shares) >= _ENOUGH_TO_WIN else ():
-            pairs = {other: (other, text)[::step] for other in shares}
+            pairs = {other: (other, text) if step > 0 else (text, other) for other in shares}
             rivals = [other for other in shares if has_more_clauses(*pairs[other])]
             agreeing = (other for other in rivals if _adds_to(*pairs[other], count, target))
             if _HALF < _share_of(rivals, shares) < 2 * _share_of(agreeing, shares):
