@@ -109,7 +109,7 @@ def test_scaling_the_weights_changes_no_output(seed, evidence):
     [
         {},
         {"evidence": False},
-        {"veto": "ter"},
+        {"veto": "chrf++"},
         {"operators": "paper", "population": 20, "generations": 9},
     ],
 )
