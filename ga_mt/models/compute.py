@@ -131,17 +131,12 @@ class Compute:
                 # A CPU is already busy with a small batch, and pays in full for padding.
                 alike = sum(lengths[position] >= _LEAST_CPU_FILL * longest for position in batch)
                 batch = batch[: max(alike, _BUSY_CPU_TOKENS // longest)]
-            try:
-                with torch.inference_mode():
-                    rows.update(zip(batch, list(run(batch)), strict=True))
-                continue
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-            # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-            if len(batch) == 1:
+            if (found := unless_out_of_memory(run, batch)) is not None:
+                rows.update(zip(batch, found, strict=True))
+            elif len(batch) > 1:
+                self.shrink(len(batch) // 2 * longest)
+            else:
                 raise GaMtError(f"out of memory on {self.device} for one text of {longest} tokens")
-            self.shrink(len(batch) // 2 * longest)
         return [rows[position] for position in range(len(lengths))]
 
     def _tokens_that_fit(self, config: Any, length: int, predicted: float) -> int:
@@ -166,6 +161,17 @@ def hold_to_share(share: float, overhead: float) -> None:
     if torch.cuda.is_available():
         total = torch.cuda.get_device_properties(0).total_memory
         torch.cuda.set_per_process_memory_fraction(max(0.0, share - overhead / total))
+
+
+def unless_out_of_memory(run: Callable[..., Iterable[Row]], *arguments: Any) -> list[Row] | None:
+    """The error ends here, since its traceback would keep the failed batch's tensors alive."""
+    try:
+        with torch.inference_mode():
+            return list(run(*arguments))
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        return None
 
 
 def is_out_of_memory(error: BaseException) -> bool:

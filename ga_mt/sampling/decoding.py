@@ -5,7 +5,6 @@ hypotheses go to waiting sentences.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -16,18 +15,16 @@ from ga_mt.sampling.strategies import Hypothesis, Sentence, Step, Strategy
 
 # New sentences join in groups, since starting them takes a pass of its own.
 _REFILL_BELOW = 0.75
-_BLOCK = 16
 
 
-@dataclass(frozen=True)
-class SpecialTokens:
+class SpecialTokens(NamedTuple):
     ends: frozenset[int]
     banned: tuple[int, ...] = ()
     unknown: int | None = None
 
 
 class Decoded(NamedTuple):
-    by_strategy: list[list[Hypothesis]]
+    by_strategy: Sequence[list[Hypothesis]]
     wanted_unknown: bool
     """Whether the unknown token was the likeliest at some step."""
 
@@ -37,93 +34,62 @@ def tokens_held(sentence: Sentence) -> int:
     return 16 + 2 * len(sentence.prompt)
 
 
-def _likeliest(log_probs: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """As `topk`, but faster: the likeliest tokens lie in the blocks with the highest maxima."""
-    rows, size = log_probs.shape
-    if not 0 < 4 * count * _BLOCK < size:
-        return log_probs.topk(count)
-    whole = size - size % _BLOCK
-    # A block's tokens are spread evenly, so that the maxima are taken side by side.
-    blocks = log_probs[:, :whole].unflatten(1, (_BLOCK, -1)).amax(1).topk(count).indices
-    ids = torch.arange(size, device=log_probs.device)
-    members = (blocks[:, None] + ids[: whole : whole // _BLOCK, None]).flatten(1)
-    tokens = torch.cat([members, ids[whole:].expand(rows, -1)], dim=1)
-    values, places = log_probs.gather(1, tokens).topk(count)
-    return values, tokens.gather(1, places)
-
-
 class Decoder:
     def __init__(
         self,
+        sentences: Sequence[Sentence],
         stepper: Stepper,
         strategies: Sequence[Strategy],
         special: SpecialTokens,
         device: torch.device,
     ) -> None:
-        self._stepper = stepper
-        self._strategies = strategies
-        self._special = special
+        self._order = sorted(range(len(sentences)), key=lambda at: -len(sentences[at].prompt))
+        self._sentences = [sentences[at] for at in self._order]
+        self._stepper, self._strategies, self._special = stepper, strategies, special
         self._model_device = device
         # The strategies add in double precision, which a Mac's GPU lacks.
         self._device = torch.device("cpu") if device.type == "mps" else device
         self._admitted = 0
         self._at = self._tensor([])
+        """The sentences that are running."""
+        self._limits = self._tensor([sentence.limit for sentence in self._sentences])
+        self._held = self._tensor([tokens_held(sentence) for sentence in self._sentences])
+        self._lengths = torch.zeros_like(self._limits)
+        self._wanted_unknown = torch.zeros_like(self._limits, dtype=torch.bool)
+        self._banned, self._ends = self._tensor(special.banned), self._tensor([*special.ends])
+        for strategy in strategies:
+            strategy.start(self._sentences, self._device)
 
-    def decode(self, sentences: Sequence[Sentence], budget: int) -> list[Decoded]:
-        """With a budget of 0, the sentences go one at a time. A decoder serves one call."""
-        self._order = sorted(range(len(sentences)), key=lambda at: -len(sentences[at].prompt))
-        self._start([sentences[at] for at in self._order])
-        while self._admit(budget):
+    def decode(self, budget: int) -> list[Decoded]:
+        """With a budget of 0, the sentences go one at a time."""
+        while len(self._at) or self._admitted < len(self._sentences):
+            self._admit(budget)
             self._advance()
             self._step_model()
-        finished = self.finished()
-        return [finished[at] for at in range(len(sentences))]
-
-    def finished(self) -> dict[int, Decoded]:
-        """The sentences that are done, by their place. They outlast an error in `decode`."""
-        self._stepper.clear()
-        running = {*self._at.tolist()}
-        done = [at for at in range(self._admitted) if at not in running]
-        if not done:
-            return {}
         results = zip(*(strategy.results() for strategy in self._strategies), strict=True)
-        decoded = [*map(Decoded, map(list, results), self._wanted_unknown.tolist())]
-        return {self._order[at]: decoded[at] for at in done}
+        decoded = map(Decoded, results, self._wanted_unknown.tolist())
+        return [own for _, own in sorted(zip(self._order, decoded, strict=True))]
 
     def _tensor(self, values: Sequence[int]) -> Tensor:
         return torch.tensor(values, dtype=torch.long, device=self._device)
-
-    def _start(self, sentences: Sequence[Sentence]) -> None:
-        self._sentences = sentences
-        self._limits = self._tensor([sentence.limit for sentence in sentences])
-        self._held = self._tensor([tokens_held(sentence) for sentence in sentences])
-        self._lengths = torch.zeros_like(self._limits)
-        self._wanted_unknown = torch.zeros_like(self._limits, dtype=torch.bool)
-        self._banned = self._tensor(self._special.banned)
-        self._is_end: Tensor | None = None
-        for strategy in self._strategies:
-            strategy.start(sentences, self._device)
 
     def _of_all(self, field: str) -> Tensor:
         """A field of the running sentences' hypotheses, over all strategies."""
         return torch.cat([getattr(s, field)[self._at] for s in self._strategies], dim=1)
 
-    def _admit(self, budget: int) -> bool:
-        """Start the sentences that there is room for. Return whether any is running."""
+    def _admit(self, budget: int) -> None:
+        """Start the sentences that there is room for."""
         first = last = self._admitted
         if first == len(self._sentences):
-            return len(self._at) > 0
+            return
         load = int((self._of_all("live").sum(1) * self._held[self._at]).sum())
-        if load > _REFILL_BELOW * budget:
-            return True
         size = sum(strategy.size for strategy in self._strategies)
-        for sentence in self._sentences[first:]:
+        for sentence in self._sentences[first:] if load <= _REFILL_BELOW * budget else ():
             if load and load + size * tokens_held(sentence) > budget:
                 break
             load += size * tokens_held(sentence)
             last += 1
-        if last > first:
-            prompts = [sentence.prompt for sentence in self._sentences[first:last]]
+        if prompts := [sentence.prompt for sentence in self._sentences[first:last]]:
             log_probs = self._stepper.add(prompts).to(self._device)
             if len(self._at):
                 log_probs = torch.cat([self._log_probs, log_probs])
@@ -133,21 +99,16 @@ class Decoder:
                 strategy.rows[first:last] = rows[:, None]
             self._at = torch.cat([self._at, self._tensor(range(first, last))])
             self._admitted = last
-        return True
 
     def _advance(self) -> None:
         at, log_probs = self._at, self._log_probs
-        vocabulary = log_probs.shape[1]
-        if self._is_end is None:
-            everything = torch.arange(vocabulary, device=self._device)
-            self._is_end = torch.isin(everything, self._tensor([*self._special.ends]))
         if self._special.unknown is not None:
             leads = self._of_all("rows").gather(1, self._of_all("live").byte().argmax(1)[:, None])
             lead = log_probs[leads[:, 0]]
             self._wanted_unknown[at] |= lead[:, self._special.unknown] == lead.amax(1)
         log_probs.index_fill_(1, self._banned, -torch.inf)
-        width = min(vocabulary, max(strategy.width for strategy in self._strategies))
-        step = Step(at, self._lengths[at], log_probs, *_likeliest(log_probs, width), self._is_end)
+        width = min(log_probs.shape[1], max(strategy.width for strategy in self._strategies))
+        step = Step(at, self._lengths[at], log_probs, *log_probs.topk(width), self._ends)
         for strategy in self._strategies:
             strategy.advance(step)
         self._lengths[at] += 1

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import langcodes
@@ -29,16 +30,8 @@ _CONTEXT = (
     "These lines come before the text in its document. They are context only; do not translate "
     "them.\n<context>\n{context}\n</context>\n\n"
 )
-# People name these varieties by a region, and models by a code of their own.
-_VARIETIES = {
-    ("ar", "EG"): "arz",
-    ("ar", "IQ"): "acm",
-    ("ar", "JO"): "ajp",
-    ("ar", "LB"): "apc",
-    ("ar", "MA"): "ary",
-    ("ar", "SY"): "apc",
-    ("ar", "TN"): "aeb",
-}
+# People name a variety of Arabic by its region, and models by a code of its own.
+_ARABIC = {"arz-EG", "acm-IQ", "ajp-JO", "apc-LB", "ary-MA", "apc-SY", "aeb-TN"}
 _SAME_SCRIPT = {"Hang": "Kore"}
 # The ways in which vocabularies spell a line break.
 _LINE_BREAK = re.compile("\n|Ċ|<0x0A>")
@@ -66,11 +59,8 @@ class Source:
 
 def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> str:
     """Fill in a template. `str.format` would fail on other braces in a prompt or a source."""
-    known = {
-        "source_language": languages.source.full_name,
-        "target_language": languages.target.full_name,
-        **values,
-    }
+    source, target = (side.full_name for side in languages.sides)
+    known = {"source_language": source, "target_language": target, **values}
     return re.sub(r"\{(\w+)\}", lambda found: known.get(found[1], found[0]), template)
 
 
@@ -155,11 +145,8 @@ class _Speller:
 
 def tag_for(language: Language, tags: Iterable[str]) -> str | None:
     """Choose the closest of a model's tags, such as `deu_Latn`, `de_DE`, `>>deu<<` or `<2de>`."""
-    ranked = [
-        (distance, tag)
-        for tag in tags
-        if (distance := _distance(language, tag.strip("<>_").removeprefix("2"))) is not None
-    ]
+    distances = {tag: _distance(language, tag.strip("<>_").removeprefix("2")) for tag in tags}
+    ranked = [(distance, tag) for tag, distance in distances.items() if distance]
     return min(ranked)[1] if ranked else None
 
 
@@ -172,7 +159,7 @@ def _distance(wanted: Language, tag: str) -> tuple[int, int] | None:
         return None
     if len({_SAME_SCRIPT.get(script, script) for script in (wanted.script, offered.script)}) > 1:
         return None
-    if offered.code == _VARIETIES.get((wanted.code, wanted.region)):
+    if wanted.code == "ar" and f"{offered.code}-{wanted.region}" in _ARABIC:
         return 1, 0
     if offered.code == wanted.code:
         return 2, 0 if offered.region == wanted.region else 2 if offered.region else 1
@@ -219,13 +206,9 @@ def build_prompt(
             f"model {model.files.name}: not a Marian, NLLB, M2M100, mBART-50, T5 or chat model; "
             "say what its input looks like with --prompt"
         )
-
     speller = _Speller(tokenizer)
-
-    def encode(source: Source) -> list[int]:
-        return speller.ids(request_for(template, languages, source, speller.escape))
-
-    return Prompt(encode, tokenizer.eos_token_id, forced)
+    request = partial(request_for, template, languages, escape=speller.escape)
+    return Prompt(lambda source: speller.ids(request(source)), tokenizer.eos_token_id, forced)
 
 
 def _tag_for(model: Pretrained, language: Language, tags: Iterable[str]) -> str:

@@ -39,9 +39,7 @@ class Stepper:
     """One prompt at a time, on the library's own cache, which any architecture supports."""
 
     def __init__(self, network: Any, start: Sequence[int], compute: Compute) -> None:
-        self._network = network
-        self._start = start
-        self._compute = compute
+        self._network, self._start, self._compute = network, start, compute
         self._is_chat = not network.config.is_encoder_decoder
         # transformers 5 has renamed it, in a network's arguments and in its output.
         self._cache_name = "cache" if _takes(network, "cache") else "past_key_values"
@@ -123,15 +121,10 @@ class BatchStepper(Stepper):
         self.clear()
 
     def clear(self) -> None:
-        self._own, self._source = _KeysAndValues(), _KeysAndValues()
+        self.own, self._source = _KeysAndValues(), _KeysAndValues()
         self._prompts = 0
         self._prompt_of = torch.zeros(0, dtype=torch.long, device=self._compute.device)
         """The number of each row's prompt."""
-
-    @property
-    def token_bytes(self) -> int:
-        """The size of one token's keys and values. There must be a row to measure."""
-        return self._own.token_bytes
 
     def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         # One prompt has enough tokens to keep a CPU busy, and alone it needs no padding.
@@ -147,7 +140,7 @@ class BatchStepper(Stepper):
                 position_ids=(mask.cumsum(1) - 1).clamp(min=0),
                 **self._using(DynamicCache()),
             )
-            self._own.add_rows(output[self._cache_name], mask)
+            self.own.add_rows(output[self._cache_name], mask)
             return self._log_probs(output)
         ids, mask = self._compute.pad(prompts, 0)
         start = ids.new_tensor([self._start]).repeat(len(ids), 1)
@@ -158,7 +151,7 @@ class BatchStepper(Stepper):
         numbers = torch.arange(self._prompts, self._prompts + len(ids), device=ids.device)
         self._prompts += len(ids)
         self._prompt_of = torch.cat([self._prompt_of, numbers])
-        self._own.add_rows(output[self._cache_name].self_attention_cache, torch.ones_like(start))
+        self.own.add_rows(output[self._cache_name].self_attention_cache, torch.ones_like(start))
         self._source.add_rows(output[self._cache_name].cross_attention_cache, mask)
         return self._log_probs(output)
 
@@ -170,37 +163,30 @@ class BatchStepper(Stepper):
         free, moved = (~is_taken[:count]).nonzero()[:, 0], (~stays).nonzero()[:, 0]
         rows = parents.index_copy(0, moved, free)
         ids = torch.empty_like(tokens).index_copy_(0, rows, tokens)[:, None]
-        self._own.copy_rows(parents[moved], free, count)
-        own_cache, mask = self._own.with_new_column()
+        self.own.copy_rows(parents[moved], free, count)
+        self.own.add_column()
+        own_cache, mask = self.own.cache(is_growing=True)
         positions = mask.sum(1, keepdim=True) - 1
-        own = self._own.views(), torch.arange(count), mask
-        if self._is_chat:
-            with Rowwise(own) if self._rowwise else nullcontext():
-                output = self._network(
-                    input_ids=ids,
-                    attention_mask=mask,
-                    position_ids=positions,
-                    **self._using(own_cache),
-                )
-            return self._log_probs(output), rows
-        attending: AbstractContextManager[Any] = nullcontext()
-        if self._rowwise:
-            self._share_sources(torch.empty_like(parents).index_copy_(0, rows, parents))
-            source_cache, source_mask = self._source.as_is()
-            source_mask = source_mask[self._prompt_of]
-            attending = Rowwise(own, (self._source.views(), self._prompt_of, source_mask))
-        else:
-            self._move_sources(parents[moved], free, count)
-            source_cache, source_mask = self._source.as_is()
-        with self._at_positions(positions), attending:
-            output = self._network(
-                decoder_input_ids=ids,
-                decoder_attention_mask=mask,
-                attention_mask=source_mask,
+        attended = [(self.own.views(), torch.arange(count), mask)]
+        inputs: Any = {"input_ids": ids, "attention_mask": mask, "position_ids": positions}
+        if not self._is_chat:
+            if self._rowwise:
+                self._share_sources(torch.empty_like(parents).index_copy_(0, rows, parents))
+            else:
+                self._move_sources(parents[moved], free, count)
+            source_cache, source_mask = self._source.cache(is_growing=False)
+            source_mask = source_mask[self._prompt_of] if self._rowwise else source_mask
+            attended.append((self._source.views(), self._prompt_of, source_mask))
+            own_cache = EncoderDecoderCache(own_cache, source_cache)
+            inputs = {
+                "decoder_input_ids": ids,
+                "decoder_attention_mask": mask,
+                "attention_mask": source_mask,
                 # Only its shape is read, since its keys and values are in the cache.
-                encoder_outputs=(self._encoded.expand(*source_mask.shape, -1),),
-                **self._using(EncoderDecoderCache(own_cache, source_cache)),
-            )
+                "encoder_outputs": (self._encoded.expand(*source_mask.shape, -1),),
+            }
+        with self._at_positions(positions), Rowwise(*attended) if self._rowwise else nullcontext():
+            output = self._network(**inputs, **self._using(own_cache))
         return self._log_probs(output), rows
 
     def _share_sources(self, origins: Tensor) -> None:
@@ -218,7 +204,7 @@ class BatchStepper(Stepper):
 
     def _at_positions(self, positions: Tensor) -> AbstractContextManager[Any]:
         """These decoders take one position for the whole batch."""
-        if self._network.config.model_type not in _ABSOLUTE_POSITIONS:
+        if self._is_chat or self._network.config.model_type not in _ABSOLUTE_POSITIONS:
             return nullcontext()
         layer = self._network.get_decoder().embed_positions
         table = layer.weight if hasattr(layer, "weight") else layer.weights
@@ -237,10 +223,6 @@ class _KeysAndValues:
     def __init__(self) -> None:
         self._tensors: list[Tensor] = []
         self._rows = self._start = self._end = 0
-
-    @property
-    def token_bytes(self) -> int:
-        return sum(tensor[0, :, 0].nbytes for tensor in self._tensors)
 
     def add_rows(self, cache: Any, mask: Tensor) -> None:
         parts = [mask[:, None, :, None]]
@@ -273,18 +255,16 @@ class _KeysAndValues:
         self._rows = count
         self._start += int(self.views()[0].amax(0).argmax())
 
-    def as_is(self) -> tuple[Cache, Tensor]:
-        mask, *parts = self.views()
-        layers = map(_Layer, parts[::2], parts[1::2])
-        return Cache(layers=list(layers)), mask[:, 0, :, 0]
-
-    def with_new_column(self) -> tuple[Cache, Tensor]:
+    def add_column(self) -> None:
         self._reserve(self._rows, ahead=1)
         self._tensors[0][:, :, self._end] = 1
         self._end += 1
+
+    def cache(self, *, is_growing: bool) -> tuple[Cache, Tensor]:
+        """Return it as the library's cache, and its mask."""
         mask, *parts = self.views()
-        layers = map(_GrowingLayer, parts[::2], parts[1::2])
-        return Cache(layers=list(layers)), mask[:, 0, :, 0]
+        layers = [_Layer(parts[at], parts[at + 1], is_growing) for at in range(0, len(parts), 2)]
+        return Cache(layers=layers), mask[:, 0, :, 0]
 
     def views(self) -> list[Tensor]:
         return [tensor[: self._rows, :, self._start : self._end] for tensor in self._tensors]
@@ -304,17 +284,12 @@ class _KeysAndValues:
 
 
 class _Layer(DynamicLayer):  # type: ignore[misc]
-    def __init__(self, keys: Tensor, values: Tensor) -> None:
+    """If it `is_growing`, its last column waits for the step's keys and values."""
+
+    def __init__(self, keys: Tensor, values: Tensor, is_growing: bool) -> None:
         super().__init__()
-        self.keys, self.values, self.is_initialized = keys, values, True
-
-
-class _GrowingLayer(_Layer):
-    """Its last column waits for the step's keys and values."""
-
-    def __init__(self, keys: Tensor, values: Tensor) -> None:
-        super().__init__(keys[:, :, :-1], values[:, :, :-1])
-        self._whole = keys, values
+        self._whole, end = (keys, values), -1 if is_growing else None
+        self.keys, self.values, self.is_initialized = keys[:, :, :end], values[:, :, :end], True
 
     def update(
         self, key_states: Tensor, value_states: Tensor, *_: Any, **__: Any

@@ -6,7 +6,6 @@ dimensions are the sentence and the hypothesis. So a step runs no Python for eac
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -39,8 +38,7 @@ class Hypothesis(NamedTuple):
     """Whether it reached the limit before it ended."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """What the model expects next, for the sentences `at`."""
 
     at: Tensor
@@ -51,15 +49,13 @@ class Step:
     top_log_probs: Tensor
     top_tokens: Tensor
     """Each row's likeliest tokens, as many as the strategies' `width` asks for."""
-    is_end: Tensor
-    """Whether each token of the vocabulary ends a text."""
+    ends: Tensor
+    """The tokens that end a text."""
 
 
 class Strategy:
     def __init__(self, name: str, size: int, width: int) -> None:
-        self.name = name
-        self.size = size
-        self.width = width
+        self.name, self.size, self.width = name, size, width
 
     def start(self, sentences: Sequence[Sentence], device: torch.device) -> None:
         shape = len(sentences), self.size
@@ -83,7 +79,7 @@ class Strategy:
         live = self.live[step.at]
         self.tokens[step.at, :, step.lengths] = tokens.where(live, -1).int()
         self._logprobs[step.at] += log_probs.where(live, 0)
-        self.live[step.at] = live & ~step.is_end[tokens]
+        self.live[step.at] = live & ~torch.isin(tokens, step.ends)
 
 
 def _hypotheses(tokens: Tensor, logprobs: Tensor, is_cut: Tensor) -> list[list[Hypothesis]]:
@@ -126,8 +122,8 @@ class Beam(Strategy):
         squares = (self._squares[at, :, None] + values**2).flatten(1)
         exists = (self.live[at, :, None] & values.isfinite()).flatten(1)
         scores = (logprobs - self._regulariser * squares).where(exists, -torch.inf)
-        ends, sentence = step.is_end[tokens], torch.arange(len(at), device=at.device)[:, None]
-        lengths = step.lengths[:, None]
+        ends, lengths = torch.isin(tokens, step.ends), step.lengths[:, None]
+        sentence = torch.arange(len(at), device=at.device)[:, None]
 
         def best(values: Tensor) -> Tensor:
             return values.argsort(dim=1, descending=True, stable=True)[:, :size]
@@ -189,22 +185,13 @@ class DiverseBeam(Strategy):
 class Sampling(Strategy):
     """Draw each token, from all of them (ancestral) or from those that a cut-off leaves."""
 
-    def __init__(
-        self,
-        name: str,
-        size: int,
-        *,
-        temperature: float = 1.0,
-        epsilon: float = 0.0,
-        min_p: float = 0.0,
-        top_k: int = 0,
-        top_p: float = 1.0,
-    ) -> None:
-        super().__init__(name, size, width=int(1 / epsilon) if epsilon else top_k)
-        self._temperature = max(temperature, 1e-6)
-        self._epsilon = epsilon
-        self._min_p = min_p
-        self._top_p = top_p
+    def __init__(self, name: str, size: int, settings: Settings) -> None:
+        """The `name` says which of the settings' cut-offs applies."""
+        self._temperature, self._min_p = max(settings.temperature, 1e-6), settings.min_p
+        self._epsilon = settings.epsilon if name == "epsilon" else 0.0
+        self._top_p = settings.top_p if name == "nucleus" else 1.0
+        top_k = settings.top_k if name == "top-k" else 0
+        super().__init__(name, size, width=int(1 / self._epsilon) if self._epsilon else top_k)
 
     def start(self, sentences: Sequence[Sentence], device: torch.device) -> None:
         """Each sentence's random numbers are drawn now, so that its neighbours cannot move them."""
@@ -337,25 +324,13 @@ class ConstrainedBeam(Strategy):
 def strategies_for(settings: Settings, ends: int) -> list[Strategy]:
     """`ends` is the number of tokens that end a text."""
     name, count = settings.strategy, settings.candidate_count
-
-    def sampling(name: str, size: int, epsilon: float = 0.0) -> Sampling:
-        return Sampling(
-            name,
-            size,
-            temperature=settings.temperature,
-            epsilon=epsilon,
-            min_p=settings.min_p,
-            top_k=settings.top_k if name == "top-k" else 0,
-            top_p=settings.top_p if name == "nucleus" else 1.0,
-        )
-
     match name:
         case "beam" | "uniform-beam":
             return [Beam(name, count, ends, settings.regulariser if name == "uniform-beam" else 0)]
         case "greedy" | "diverse-beam":
             return [DiverseBeam(name, count, settings.diversity)]
         case "ancestral" | "top-k" | "nucleus":
-            return [sampling(name, count)]
+            return [Sampling(name, count, settings)]
     beam_size = 0 if name == "epsilon" else min(settings.beam_size, count)
-    both = Beam("beam", beam_size, ends), sampling("epsilon", count - beam_size, settings.epsilon)
+    both = Beam("beam", beam_size, ends), Sampling("epsilon", count - beam_size, settings)
     return [strategy for strategy in both if strategy.size]

@@ -5,26 +5,19 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from ga_mt.errors import GaMtError, ModelError
 from ga_mt.languages import LanguagePair
-from ga_mt.models.compute import Compute, is_out_of_memory
+from ga_mt.models.compute import Compute, unless_out_of_memory
 from ga_mt.models.loading import has_chat_template, load_placed, read_config
 from ga_mt.sampling.decoding import Decoded, Decoder, SpecialTokens, tokens_held
 from ga_mt.sampling.paragraphs import Paragraph, Sampled
 from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, Source, build_prompt, special_tokens
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
-from ga_mt.sampling.strategies import (
-    ConstrainedBeam,
-    DiverseBeam,
-    Hypothesis,
-    Sampling,
-    Sentence,
-    Strategy,
-    strategies_for,
-)
+from ga_mt.sampling.strategies import ConstrainedBeam, Sentence, Strategy, strategies_for
 from ga_mt.segment import Candidate, DictionaryMatch, TextLogprob
 from ga_mt.settings import Settings
 from ga_mt.text.casing import capitalised
@@ -54,16 +47,14 @@ class Translator:
             raise ModelError(f"model {name} has no chat template, so it takes no --system-prompt")
         kind = AutoModelForCausalLM if self._is_chat else AutoModelForSeq2SeqLM
         self.model = load_placed(name, kind, compute)
-        self._compute = compute
-        self._languages = languages
-        self._network = self.model.network
-        self._tokenizer = self.model.tokenizer
+        self._compute, self._languages = compute, languages
+        self._network, self._tokenizer = self.model.network, self.model.tokenizer
         self.prompt = build_prompt(self.model, languages, prompt, system)
         defaults = self._network.generation_config
         self._start = [] if self._is_chat else [defaults.decoder_start_token_id]
         self._start += self.prompt.forced
-        ends = {*_as_list(defaults.eos_token_id), self._tokenizer.eos_token_id, self.prompt.end}
-        ends |= self.prompt.line_ends
+        ends = {self._tokenizer.eos_token_id, self.prompt.end, *self.prompt.line_ends}
+        ends.update(np.ravel(defaults.eos_token_id).tolist())
         # Special tokens vanish from decoded text, and would take part of a word with them.
         banned = {*special_tokens(self._tokenizer).values(), *(defaults.suppress_tokens or ())}
         size = self._network.get_output_embeddings().out_features
@@ -135,8 +126,8 @@ class Translator:
             Sentence(prompt, self._limit(prompt, len(prompt)), source.seed)
             for prompt, source in zip(prompts, sources, strict=True)
         ]
-        special = SpecialTokens(self._special.ends)
-        drawn = self._decode(sentences, [Sampling("ancestral", count)], special, merged)
+        ancestral = strategies_for(Settings(strategy="ancestral", n=count), 0)
+        drawn = self._decode(sentences, ancestral, SpecialTokens(self._special.ends), merged)
         return [
             ([(s.logprob, len(s.tokens)) for s in samples], sum(s.is_cut for s in samples))
             for [samples], _ in drawn
@@ -148,8 +139,8 @@ class Translator:
         limit = min(self.model.token_limit - len(prompt), most_tokens or len(prompt))
         if limit < 1:
             return "", True
-        greedy = DiverseBeam("greedy", 1, 0.0)
-        [([[best]], _)] = self._decode([Sentence(prompt, limit, 0)], [greedy], self._special)
+        greedy = strategies_for(Settings(strategy="greedy"), 0)
+        [([[best]], _)] = self._decode([Sentence(prompt, limit)], greedy, self._special)
         return self._text(best.tokens[:-1]), best.is_cut
 
     def _sentence(self, source: Source) -> Sentence:
@@ -188,34 +179,27 @@ class Translator:
         special: SpecialTokens,
         merged: bool = False,
     ) -> list[Decoded]:
-        """If memory runs out, go on with the unfinished sentences in batches of half the size."""
-        compute, size = self._compute, sum(strategy.size for strategy in strategies)
-        done: dict[int, Decoded] = {}
-        while waiting := {at: s for at, s in enumerate(sentences) if at not in done}:
-            held = [tokens_held(sentence) for sentence in waiting.values()]
-            stepper, budget = Stepper(self._network, self._start, compute), 0
-            if mixes_prompts(self._network):
+        """If memory runs out, start again in batches of half the size."""
+        compute, mixes = self._compute, mixes_prompts(self._network)
+        size = sum(strategy.size for strategy in strategies)
+        held = [tokens_held(sentence) for sentence in sentences]
+
+        def decode(budget: int) -> list[Decoded]:
+            stepper = Stepper(self._network, self._start, compute)
+            if mixes:
                 rowwise = merged and compute.device.type == "cpu"
                 stepper = BatchStepper(self._network, self._start, compute, rowwise=rowwise)
-                if merged and len(held) > 1:
-                    budget = min(size * sum(held), self._budget(min(held)))
-            decoder = Decoder(stepper, strategies, special, compute.device)
-            with torch.inference_mode():
-                try:
-                    decoded = decoder.decode([*waiting.values()], budget)
-                    done.update(zip(waiting, decoded, strict=True))
-                    continue
-                except (RuntimeError, MemoryError) as error:
-                    if not is_out_of_memory(error):
-                        raise
-                # Outside the handler, whose traceback would keep the failed step's tensors alive.
-                finished = decoder.finished()
-            done |= {at: finished[place] for place, at in enumerate(waiting) if place in finished}
+            return Decoder(sentences, stepper, strategies, special, compute.device).decode(budget)
+
+        while sentences:
+            is_batched = mixes and merged and len(sentences) > 1
+            budget = min(size * sum(held), self._budget(min(held))) if is_batched else 0
+            if decoded := unless_out_of_memory(decode, budget):
+                return decoded
             if budget <= size * min(held):
                 raise GaMtError("out of memory while sampling; ask for fewer samples")
-            del decoder, stepper
             compute.shrink(budget // _HELD_PER_BATCH_TOKEN // 2)
-        return [done[at] for at in range(len(sentences))]
+        return []
 
     def _budget(self, shortest: int) -> int:
         """How many tokens a batch may hold, if each of its rows holds at least `shortest`."""
@@ -230,7 +214,7 @@ class Translator:
         stepper = BatchStepper(self._network, self._start, self._compute)
         with torch.inference_mode():
             stepper.add([[self.prompt.end]])
-            return stepper.token_bytes
+            return sum(tensor[0, :, 0].nbytes for tensor in stepper.own.views())
 
     def _read(self, sentence: Sentence, decoded: Decoded, used: Sequence[Strategy]) -> Sampled:
         warnings = []
@@ -241,14 +225,13 @@ class Translator:
         ended = [pair for pair in found if not pair[0].is_cut]
         if not ended:
             warnings.append("every translation was cut at the length limit, before it ended")
-        return [self._candidate(*pair) for pair in ended or found], warnings
-
-    def _candidate(self, hypothesis: Hypothesis, origin: str) -> Candidate:
-        # A token that ends a line may hold the full stop too.
-        is_text = hypothesis.is_cut or hypothesis.tokens[-1] in self.prompt.line_ends
-        tokens = hypothesis.tokens if is_text else hypothesis.tokens[:-1]
-        text = " ".join(self._text(tokens).strip().splitlines())
-        return Candidate(text, origin, hypothesis.logprob)
+        candidates = []
+        for (tokens, logprob, is_cut), origin in ended or found:
+            # A token that ends a line may hold the full stop too.
+            is_text = is_cut or tokens[-1] in self.prompt.line_ends
+            lines = self._text(tokens if is_text else tokens[:-1]).strip().splitlines()
+            candidates.append(Candidate(" ".join(lines), origin, logprob))
+        return candidates, warnings
 
     def _text(self, tokens: Sequence[int]) -> str:
         options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
@@ -324,7 +307,3 @@ class Sampler:
 
     def fits(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
         return [self.translator.fits(source, text) for source, text in pairs]
-
-
-def _as_list(tokens: int | list[int] | None) -> list[int]:
-    return [tokens] if isinstance(tokens, int) else list(tokens or ())

@@ -7,7 +7,6 @@ import ga_mt
 from ga_mt import GaMtError, Settings, free_models
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
-from ga_mt.sampling.decoding import _likeliest
 from ga_mt.sampling.prompts import Source
 from ga_mt.sampling.steppers import BatchStepper
 from ga_mt.sampling.translator import Translator
@@ -104,13 +103,6 @@ def test_the_stepper_of_a_gpu_decodes_the_same(tiny, family, monkeypatch):
     assert_same(model.sample(SOURCES, SETTINGS, merged=True), expected)
 
 
-@pytest.mark.parametrize("size", [4000, 4007])
-def test_the_likeliest_tokens_are_those_of_a_full_search(size):
-    values = torch.randn(9, size, generator=torch.Generator().manual_seed(0))
-    values[0, -1] = 9
-    assert all(map(torch.equal, _likeliest(values, 20), values.topk(20)))
-
-
 def test_a_run_merges_by_default_and_a_part_of_it_gives_the_same_bits(tiny, monkeypatch):
     sizes, sample = [], Translator.sample
 
@@ -158,7 +150,7 @@ def test_the_batch_follows_the_free_memory(tiny, monkeypatch):
     assert widest[1] < 1000 / 2 / 16 < widest[0]
 
 
-def test_a_retry_keeps_the_finished_sentences(tiny, monkeypatch):
+def test_memory_that_runs_out_late_changes_no_result(tiny, monkeypatch):
     model, started, add = translator(tiny("marian"), 20), [], BatchStepper.add
     expected = model.sample(SOURCES, SETTINGS, merged=True)
 
@@ -170,7 +162,7 @@ def test_a_retry_keeps_the_finished_sentences(tiny, monkeypatch):
 
     monkeypatch.setattr(BatchStepper, "add", run_out_once)
     assert model.sample(SOURCES, SETTINGS, merged=True) == expected
-    assert len(SOURCES) < len(started) < 2 * len(SOURCES)
+    assert len(started) == 2 * len(SOURCES)
 
 
 def test_the_batch_is_halved_when_memory_runs_out(tiny, caplog):

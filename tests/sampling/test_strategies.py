@@ -36,8 +36,10 @@ def strategy(name, **options):
 
 
 def run(chosen, table):
-    decoder = Decoder(TableModel(table), chosen, SpecialTokens({0}), torch.device("cpu"))
-    [([found], _)] = decoder.decode([Sentence([1], limit=5)], budget=0)
+    sentences, cpu = [Sentence([1], limit=5)], torch.device("cpu")
+    [([found], _)] = Decoder(sentences, TableModel(table), chosen, SpecialTokens({0}), cpu).decode(
+        0
+    )
     return [tuple(hypothesis.tokens[:-1]) for hypothesis in found]
 
 
