@@ -13,7 +13,7 @@ from ga_mt.formats import FORMAT_NAMES
 from ga_mt.formats.output import is_stream
 from ga_mt.redaction import redacted
 from ga_mt.settings import DEFAULT_PRESET, PRESETS, TOPICS, AttackSettings, Settings, load_settings
-from ga_mt.settings.pairs import Repeated
+from ga_mt.settings.values import Repeated
 
 FILES = "input and output"
 COMMON = TOPICS[0]

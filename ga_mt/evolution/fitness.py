@@ -23,7 +23,7 @@ def quality_terms(
     has. A plug-in or a COMET model counts for as long as its traits are unknown."""
 
     def estimates(spec: MetricSpec) -> bool:
-        if not (spec.is_plugin or spec.is_comet):
+        if not (spec.is_plugin or spec.network == "comet"):
             return spec.family in ("metricx-qe", "embedding-source", "llm-qe")
         own = traits.get(spec.name)
         return not own or (own.needs_source and not own.needs_references)

@@ -4,9 +4,9 @@ import difflib
 import pkgutil
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,7 @@ from ga_mt.redaction import refuse_secrets
 from ga_mt.settings import Settings, plugin_texts
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_BERT = "google-bert/bert-base-multilingual-cased"
 _METRICX = "google/metricx-24-hybrid-large-v2p6"
 
 
@@ -55,11 +56,11 @@ class Family:
     needs: str = ""
     """"source", "references" or both words, if that is known before the model is read."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    options_as_judge: Mapping[str, Any] = field(default_factory=dict)
-    """More of them, for a metric that only judges a translation and never steers it."""
+    as_judge: Mapping[str, Any] = field(default_factory=dict)
+    """More options, for a metric that only judges a translation and never steers it."""
 
     def construct(self, *arguments: Any, only_judges: bool = False) -> Any:
-        options = {**self.options, **(self.options_as_judge if only_judges else {})}
+        options = {**self.options, **(self.as_judge if only_judges else {})}
         return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **options)
 
 
@@ -79,11 +80,7 @@ FAMILIES = {
         "embedding:Embedding", "encoder", _MINILM, "source", {"to_source": True}
     ),
     "bertscore": Family(
-        "bertscore:BertScore",
-        "bertscore",
-        "google-bert/bert-base-multilingual-cased",
-        "references",
-        options_as_judge={"kernel": "bfloat16"},
+        "bertscore:BertScore", "bertscore", _BERT, "references", as_judge={"kernel": "bfloat16"}
     ),
     "fluency": Family("information:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
     "uniformity": Family(
@@ -115,17 +112,13 @@ class MetricSpec:
         return self.family not in FAMILIES
 
     @property
+    def network(self) -> str:
+        return "plug-in" if self.is_plugin else FAMILIES[self.family].network
+
+    @property
     def is_string(self) -> bool:
         """String metrics run beside the search, and stand before the floor."""
-        return not self.is_plugin and not FAMILIES[self.family].network
-
-    @property
-    def is_comet(self) -> bool:
-        return not self.is_plugin and FAMILIES[self.family].network == "comet"
-
-    @property
-    def is_metricx(self) -> bool:
-        return not self.is_plugin and FAMILIES[self.family].network == "metricx"
+        return not self.network
 
     @property
     def known_needs(self) -> tuple[bool, bool]:
@@ -159,11 +152,10 @@ def _parse(
     if family not in FAMILIES:
         return MetricSpec(name, family, model, model)
     network = FAMILIES[family].network
+    if not network and model:
+        raise InputError(f"metric {name}: {family} takes no model")
     if not network:
-        if model:
-            raise InputError(f"metric {name}: {family} takes no model")
         return MetricSpec(name, family)
-
     if network == "judge":
         model = model or settings.llm or (settings.server and settings.model) or ""
         if url := settings.llm_server or settings.server:
@@ -173,11 +165,9 @@ def _parse(
             raise InputError(f"metric {name}: write {family}:MODEL, or give an --llm-server")
     if network == "translator" and settings.server and model in ("", settings.model):
         raise InputError(f"metric {name} needs a local model's probabilities; write {family}:MODEL")
-    of_the_run = {
-        "translator": translation_model(settings, languages),
-        "language model": settings.lm,
-    }
-    model = model or of_the_run.get(network) or FAMILIES[family].default_model
+    if network == "translator":
+        model = model or translation_model(settings, languages)
+    model = model or (network == "language model" and settings.lm) or FAMILIES[family].default_model
     if settings.substitute(model) != model:
         model = settings.substitute(model)
         name = f"{family}:{model}"  # Tables must not credit a model that did not run.
@@ -232,10 +222,10 @@ def check_names_differ(specs: Iterable[MetricSpec]) -> None:
 
 def revision_of(spec: MetricSpec) -> str:
     """Fetch a metric's files, without loading them."""
-    if spec.is_comet:
+    if spec.network == "comet":
         find_comet_encoder(spec.model, spec.replacements)
         return find_comet(spec.model)[0].revision
-    if spec.is_metricx:
+    if spec.network == "metricx":
         return find_metricx(spec.model, spec.replacements)[0].revision
     if spec.is_served:
         return SERVED_REVISION
@@ -265,10 +255,9 @@ def network_of(spec: MetricSpec) -> tuple[str, str]:
     """Metrics with the same key run on one loaded network, and so must live in one process."""
     if spec.is_plugin:
         return spec.family, spec.identity
-    network = FAMILIES[spec.family].network
-    if network == "judge" and not spec.is_served:
-        network = "translator"  # One chat model may also sample, or be the --llm.
-    return network, spec.identity if spec.is_comet else spec.model
+    if spec.network == "judge" and not spec.is_served:
+        return "translator", spec.model  # One chat model may also sample, or be the --llm.
+    return spec.network, spec.identity if spec.network == "comet" else spec.model
 
 
 @cache
@@ -284,12 +273,10 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
         family = FAMILIES[spec.family]
         loaded: Metric = family.construct(spec.model, loader, only_judges=spec.only_judges)
         return loaded
-
     timeout = loader.settings.plugin_timeout
-
-    def load_plugin() -> Metric:
-        if spec.family == "command":
-            return load_command_plugin(spec.name, spec.identity, timeout)
-        return load_python_plugin(spec.name, spec.family, spec.identity, timeout)
-
-    return load_once((spec, spec.name, revision_of(spec), Path.cwd(), timeout), load_plugin)
+    load: Callable[[], Metric]
+    if spec.family == "command":
+        load = partial(load_command_plugin, spec.name, spec.identity, timeout)
+    else:
+        load = partial(load_python_plugin, spec.name, spec.family, spec.identity, timeout)
+    return load_once((spec, spec.name, revision_of(spec), Path.cwd(), timeout), load)

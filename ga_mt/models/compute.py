@@ -40,6 +40,8 @@ class Compute:
         self._sizes_batches = batch_tokens is None
         self._may_round = dtype == "auto"
         self.dtype = "float32" if dtype == "auto" else dtype
+        self.stored_dtype: torch.dtype = getattr(torch, self.dtype.replace("int8", "float32"))
+        """What to load weights as. Quantisation starts from full precision."""
         self.kernel: Kernel = "int8" if dtype == "int8" else "float32"
         if dtype == "int8" and self.device.type != "cpu":
             raise InputError("dtype int8 runs on the CPU only; on a GPU use bfloat16")
@@ -55,12 +57,6 @@ class Compute:
     def key(self) -> tuple[object, ...]:
         """All that decides what `place` makes of a network."""
         return self.device, self.stored_dtype, self.kernel if self.device.type == "cpu" else None
-
-    @property
-    def stored_dtype(self) -> torch.dtype:
-        """What to load weights as. Quantisation starts from full precision."""
-        dtype: torch.dtype = getattr(torch, "float32" if self.dtype == "int8" else self.dtype)
-        return dtype
 
     def place(self, network: Any) -> Any:
         """Move a transformer to the device, in the chosen precision. Heads do not come here."""

@@ -1,14 +1,12 @@
 """Every setting, with its type, default and description."""
 
-import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 from urllib.parse import urlsplit
 
-import tomli_w
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -21,25 +19,17 @@ from pydantic import (
     model_validator,
 )
 
-from ga_mt.plugins import Reference, metric_name, recorded, short_name
+from ga_mt.plugins import metric_name, recorded, short_name
 from ga_mt.redaction import HASHED, SERVER_KEY_VARIABLES, hashed, map_texts, refuse_secrets
-from ga_mt.settings.pairs import Repeated, read_pairs
 from ga_mt.settings.presets import preset_values, with_preset
+from ga_mt.settings.values import read_list, read_pairs, read_trust
 
 RAY_SETTINGS = ("ray", "workers", "replicas", "gpu_share", "gpu_memory", "ray_timeout")
 SERVER_SETTINGS = ("server", "server_requests", "server_timeout", "server_retries", "replies")
 JUDGE_SETTINGS = ("llm_server", "llm_prompt", "llm_qe_prompt")
 ADDRESS_SETTINGS = ("server", "llm_server", "ray")
-_METRIC_SETTINGS = (
-    "fitness",
-    "held_out",
-    "veto",
-    "trust",
-    "system_judge",
-    "target",
-    "judge",
-    "compare",
-)
+_ATTACK_METRICS = ("target", "judge", "compare")
+_METRIC_SETTINGS = ("fitness", "held_out", "veto", "trust", "system_judge", *_ATTACK_METRICS)
 MACHINE_SETTINGS = frozenset(
     {*RAY_SETTINGS, *SERVER_SETTINGS, "llm_server", "device", "batch_tokens", "plugin_timeout"}
     | {"in_flight", "merge_requests"}
@@ -76,39 +66,28 @@ _PLACEHOLDERS = {
 _PLACEHOLDER = re.compile(r"(?<!\{)\{\s*[^\W\d][\w -]*\}(?!\})")
 _RAY_ADDRESS = re.compile(r"local|off|auto|(?:[\w.-]+|\[?[\da-fA-F:]+]?):(?P<port>[0-9]+)")
 
-TOPICS = (
-    "common settings",
-    "attack",
-    "sampling from a model",
-    "served models",
-    "pseudo-references",
-    "fitness and judges",
-    "search",
-    "dictionaries",
-    "surprisal",
-    "models and devices",
-    "Ray and clusters",
-)
+TOPICS: list[str] = []
 """The headings of `--help-all`, in order."""
 
 
-def _setting(topic: str, default: Any, description: str, **limits: Any) -> Any:
-    return Field(default, description=description, json_schema_extra={"topic": topic}, **limits)
+def _topic(heading: str) -> Callable[..., Any]:
+    """Return a function that makes a setting under this heading."""
+    TOPICS.append(heading)
+    field = partial(Field, json_schema_extra={"topic": heading})
+    return lambda default, help, **limits: field(default, description=help, **limits)
 
 
-(
-    _common,
-    attack_setting,
-    _sampling,
-    _served,
-    _voting,
-    _judging,
-    _search,
-    _lexical,
-    _surprisal,
-    _devices,
-    _cluster,
-) = (partial(_setting, topic) for topic in TOPICS)
+_common = _topic("common settings")
+attack_setting = _topic("attack")
+_sampling = _topic("sampling from a model")
+_served = _topic("served models")
+_voting = _topic("pseudo-references")
+_judging = _topic("fitness and judges")
+_search = _topic("search")
+_lexical = _topic("dictionaries")
+_surprisal = _topic("surprisal")
+_devices = _topic("models and devices")
+_cluster = _topic("Ray and clusters")
 
 
 def plugin_texts(settings: Mapping[str, Any]) -> list[str]:
@@ -197,7 +176,6 @@ class Settings(BaseModel):
         None, "a language model that refuses edits which make a text less likely, or none"
     )
     lm: str | None = _surprisal(None, "language model for surprisal, or none")
-
     source_lm: str | None = _surprisal(None, "language model for the source (default: the same)")
     uniformity_norms: dict[str, tuple[float, Annotated[float, Field(gt=0)]]] = _surprisal(
         {}, "each language's mean and deviation of CV: en=0.7:0.15,de=0.6:0.1"
@@ -342,59 +320,30 @@ class Settings(BaseModel):
 
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return with_preset(given.get("preset", cls.model_fields["preset"].default), given)
+        return with_preset({"preset": cls.model_fields["preset"].default, **given})
 
     @model_serializer(mode="wrap", when_used="json")
     def _record(self, dump: Any) -> dict[str, Any]:
         return with_hashes(dump(self))
 
-    @field_validator("trust", mode="wrap")
-    @classmethod
-    def _read_trust(cls, value: Any, check: Any) -> Any:
-        """One metric stays a plain name, and several become a tuple."""
-        names: list[Any] = []
-        for name in value if isinstance(value, list | tuple) else filter(None, [value]):
-            is_list = type(name) is str and Reference.parse(name).kind != "command"
-            names += map(str.strip, name.split(",")) if is_list else [name]
-        names = [metric_name(name) for name in names if name != "none"]
-        return tuple(names) if len(names) > 1 else check(names[0]) if names else None
-
     @field_validator("*", mode="before")
     @classmethod
-    def _read_none(cls, value: Any, info: ValidationInfo) -> Any:
-        """TOML and command lines have no null."""
-        if not isinstance(value, str) or value.lower() != "none":
-            return value
-        return "off" if info.field_name == "ray" else None
-
-    @field_validator(
-        "held_out",
-        "dictionary",
-        "wordlist",
-        "glossary",
-        "compare",
-        mode="before",
-        check_fields=False,
-    )
-    @classmethod
-    def _read_list(cls, value: Any) -> Any:
-        items = [value] if isinstance(value, str | Path) or callable(value) else value or []
-        if not isinstance(items, Iterable) or isinstance(items, dict | bytes):
-            return value
-        kept = (item if isinstance(item, str) or callable(item) else str(item) for item in items)
-        return tuple(dict.fromkeys(item for item in kept if item != "none"))
-
-    @field_validator("fitness", "mutations", mode="before")
-    @classmethod
-    def _read_functions(cls, value: Any) -> Any:
-        weights = [value] if callable(value) else value
-        if isinstance(weights, list | tuple) and all(
-            isinstance(n, str) or callable(n) for n in weights
-        ):
-            weights = dict.fromkeys(weights, 1)
-        if isinstance(weights, dict) and len(set(map(metric_name, weights))) < len(weights):
-            raise ValueError("two different functions have one name; rename the function")
-        return weights
+    def _read(cls, value: Any, info: ValidationInfo) -> Any:
+        name = str(info.field_name)
+        # Secrets are refused first, before any other message could quote the value.
+        if name in (*_METRIC_SETTINGS, "extra_body", "replicas", "gpu_share"):
+            if HASHED.search(str(value)):
+                raise ValueError(
+                    "it holds only a hash; write the command or the value in its place"
+                )
+        elif name not in (*ADDRESS_SETTINGS, *_PLACEHOLDERS):
+            refuse_secrets(str(value))
+        if (kind := get_origin(cls.model_fields[name].annotation)) in (dict, tuple):
+            return read_pairs(name, value) if kind is dict else read_list(value)
+        if isinstance(value, str) and value.lower() == "none":  # TOML and flags have no null.
+            return "off" if name == "ray" else None
+        value = str(value) if isinstance(value, Path) else value
+        return read_trust(value) if name == "trust" else value
 
     @field_validator("fitness", "mutations")
     @classmethod
@@ -432,18 +381,6 @@ class Settings(BaseModel):
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         return f"{parts.scheme}://{parts.netloc}{path or '/v1'}"
 
-    @field_validator("extra_body", mode="before")
-    @classmethod
-    def _read_fields(cls, value: Any) -> Any:
-        try:
-            fields = json.loads(json.dumps(value))
-            tomli_w.dumps(fields)  # `tune` writes the settings as TOML.
-        except (ValueError, TypeError, AttributeError) as error:
-            raise ValueError('write a JSON object with no null, such as {"top_k": 0}') from error
-        if ours := fields.keys() & {"model", "messages", "n", "seed"}:
-            raise ValueError(f"{min(ours)} is sent already, and comes from the other settings")
-        return fields
-
     @field_validator("ray")
     @classmethod
     def _check_ray(cls, address: str | None) -> str | None:
@@ -451,30 +388,3 @@ class Settings(BaseModel):
         if not found or int(found["port"] or 0) > 65535:
             raise ValueError("write local, off, auto or HOST:PORT")
         return address
-
-    @field_validator("replies", "ratings", mode="before")
-    @classmethod
-    def _read_path(cls, value: Any) -> Any:
-        return str(value) if isinstance(value, Path) else value
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _read_pairs(cls, value: Any, info: ValidationInfo) -> Any:
-        name = str(info.field_name)
-        is_pairs = get_origin(cls.model_fields[name].annotation) is dict
-        if not (is_pairs and isinstance(value, str | Repeated | None)):
-            return value
-        return read_pairs(name, [value] if isinstance(value, str) else value or [])
-
-    # The last one defined runs first, before any other could quote the value.
-    @field_validator("*", mode="before")
-    @classmethod
-    def _refuse_secrets(cls, value: Any, info: ValidationInfo) -> Any:
-        if info.field_name in (*_METRIC_SETTINGS, "extra_body", "replicas", "gpu_share"):
-            if HASHED.search(str(value)):
-                raise ValueError(
-                    "it holds only a hash; write the command or the value in its place"
-                )
-        elif info.field_name not in (*ADDRESS_SETTINGS, *_PLACEHOLDERS):
-            refuse_secrets(str(value))
-        return value

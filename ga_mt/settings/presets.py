@@ -23,18 +23,10 @@ _PAPER_SEARCH = {
 _TUNED_WITH_FITNESS = ("local_quotes", "least_gain", "checker")
 
 
-def preset_name(typed: object) -> str:
-    name = str(typed).lower()
-    if name not in PRESETS:
-        raise ValueError(f"unknown preset {redacted(name)!r}; choose from {', '.join(PRESETS)}")
-    return name
-
-
 @cache
 def preset_values(preset: str) -> Mapping[str, Any]:
-    return tomllib.loads(
-        (resources.files("ga_mt") / "presets" / f"{preset}.toml").read_text("utf-8")
-    )
+    path = resources.files("ga_mt") / "presets" / f"{preset}.toml"
+    return tomllib.loads(path.read_text("utf-8"))
 
 
 def _leaves_room_for(checker: str, given: dict[str, Any]) -> bool:
@@ -44,8 +36,9 @@ def _leaves_room_for(checker: str, given: dict[str, Any]) -> bool:
     return not is_held_out and (not replaced or checker in str(replaced))
 
 
-def with_preset(typed: object, given: dict[str, Any]) -> dict[str, Any]:
-    preset = preset_name(typed)
+def with_preset(given: dict[str, Any]) -> dict[str, Any]:
+    if (preset := str(given["preset"]).lower()) not in PRESETS:
+        raise ValueError(f"unknown preset {redacted(preset)!r}; choose from {', '.join(PRESETS)}")
     values = dict(preset_values(preset))
     if "fitness" in given:
         if values.get("trust") in list(values["fitness"]):

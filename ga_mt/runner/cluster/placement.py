@@ -36,7 +36,7 @@ _MOST_ACTORS_PER_CPU = 16
 def _bytes_per_text(spec: MetricSpec, references: int) -> float:
     if spec.is_plugin:
         return _PLUGIN_BYTES
-    if not spec.is_comet:
+    if spec.network != "comet":
         passes = references if spec.family == "metricx" else 1
         return size_of(spec.model).stored * passes
     options = comet_options(spec.model)
@@ -63,7 +63,7 @@ def estimate_memory(stage: Stage, settings: Settings, *, on_gpu: bool = True) ->
     """Estimate the bytes of the stage's one network. A plug-in's or a server's count as 0."""
     sizes = [size_of(name) for name in network_names(stage.models, stage.metrics)]
     dtype = settings.dtype
-    if dtype == "auto" and on_gpu and any(spec.is_metricx for spec in stage.metrics):
+    if dtype == "auto" and on_gpu and any(spec.network == "metricx" for spec in stage.metrics):
         dtype = "bfloat16" if sizes[0].dtype == "bfloat16" else dtype
     parameters = max((size.parameters for size in sizes), default=0)
     return parameters * (2 if "16" in dtype else 4) * _HEADROOM
