@@ -4,21 +4,16 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ga_mt.errors import InputError
 from ga_mt.formats.sheets import Words, could_be, read_sheet, whole_number, words_of
 
 _TEXT_COLUMNS = ("source", "reference", "a", "b")
-_NUMBER_OR_DATE = re.compile(r"(?=.*\d).{1,12}")
-"""A spreadsheet writes these in its own way: 1.5 may become `01. Mai`."""
-_ANSWERS = ("a", "b", "same")
 _OTHER_SIDE = {"a": "b", "b": "a", "same": "same"}
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(NamedTuple):
     """A pair as the attack's sheet shows it."""
 
     row: int
@@ -35,36 +30,21 @@ class Pair:
         return cls(record["sheet"]["row"], tuple(map(words_of, texts)), side)
 
 
-@dataclass(frozen=True)
-class _Row:
-    place: str
-    number: int | None
-    texts: tuple[Words, ...]
-    answer: str
+def _was_number(cell: Words, text: Words) -> bool:
+    """A spreadsheet writes numbers and dates in its own way: 1.5 may become `01. Mai`."""
+    has_letters = any(map(str.isalpha, "".join(text)))
+    return not has_letters and bool(re.fullmatch(r"(?=.*\d).{1,12}", "".join(cell)))
 
 
 def read_answers(path: str, pairs: Sequence[Pair]) -> dict[int, str]:
     """By a pair's row in the attack's own sheet: `a`, `b` or `same`, as that sheet has them."""
     table, is_lossy = read_sheet(path, "worse", ("row", "a"))
-    rows = [
-        _Row(
-            place,
-            whole_number(cells.get("row", "")),
-            tuple(words_of(cells.get(name, "")) for name in _TEXT_COLUMNS),
-            cells.get("worse", "").strip(),
-        )
-        for place, cells in table
-    ]
+    numbers = [whole_number(cells.get("row", "")) for _, cells in table]
+    shown = [tuple(words_of(cells.get(name, "")) for name in _TEXT_COLUMNS) for _, cells in table]
 
-    def fits(row: _Row, texts: Sequence[Words]) -> bool:
-        return all(
-            not cell
-            or could_be(cell, own, is_lossy)
-            or (
-                not any(map(str.isalpha, "".join(own))) and _NUMBER_OR_DATE.fullmatch("".join(cell))
-            )
-            for cell, own in zip(row.texts, texts, strict=True)
-        )
+    def fits(cells: Sequence[Words], texts: Sequence[Words]) -> bool:
+        both = zip(cells, texts, strict=True)
+        return all(not c or could_be(c, own, is_lossy) or _was_number(c, own) for c, own in both)
 
     by_number = {pair.row: pair for pair in pairs}
     by_texts = defaultdict[tuple[Words, ...], list[tuple[Pair, bool]]](list)
@@ -74,38 +54,40 @@ def read_answers(path: str, pairs: Sequence[Pair]) -> dict[int, str]:
         by_texts[source, reference, b, a].append((pair, True))
     # One number that belies its texts shows that the sheet is numbered in another way.
     numbers_hold = all(
-        row.number in by_number and fits(row, by_number[row.number].texts)
-        for row in rows
-        if row.number is not None and any(row.texts)
+        number in by_number and fits(cells, by_number[number].texts)
+        for number, cells in zip(numbers, shown, strict=True)
+        if number is not None and any(cells)
     )
 
-    def pairs_for(row: _Row) -> list[tuple[Pair, bool]]:
+    def pairs_for(number: int, cells: tuple[Words, ...], place: str) -> list[tuple[Pair, bool]]:
         """Copies of one pair, each with whether this row has A and B the other way round."""
-        own = by_number.get(row.number or 0) if numbers_hold else None
-        if row.texts in by_texts and not (own and own.texts == row.texts):
-            return by_texts[row.texts]
-        if own:
+        own = by_number.get(number) if numbers_hold else None
+        if own and (own.texts == cells or cells not in by_texts):
             return [(own, False)]
-        found = [same for texts, same in by_texts.items() if any(row.texts) and fits(row, texts)]
+        if cells in by_texts:
+            return by_texts[cells]
+        found = [same for texts, same in by_texts.items() if any(cells) and fits(cells, texts)]
         if not found:
             raise InputError(
-                f"{row.place}: this row is not this set's; was a text changed, or is the sheet of "
+                f"{place}: this row is not this set's; was a text changed, or is the sheet of "
                 "another set?"
             )
         if len(found) > 1:
             raise InputError(
-                f"{row.place}: neither the row's number nor what is left of its texts shows what "
+                f"{place}: neither the row's number nor what is left of its texts shows what "
                 "the answer is for; enter it in a copy of the set's own sheet"
             )
         return found[0]
 
     answers: dict[int, str] = {}
-    for row in (row for row in rows if row.answer):
-        if (answer := unicodedata.normalize("NFKC", row.answer).casefold()) not in _ANSWERS:
-            raise InputError(f"{row.place}: the answer is {row.answer!r}; write A, B or same")
-        unanswered = [found for found in pairs_for(row) if found[0].row not in answers]
+    for (place, row), number, cells in zip(table, numbers, shown, strict=True):
+        if not (typed := row.get("worse", "").strip()):
+            continue
+        if (answer := unicodedata.normalize("NFKC", typed).casefold()) not in _OTHER_SIDE:
+            raise InputError(f"{place}: the answer is {typed!r}; write A, B or same")
+        unanswered = [p for p in pairs_for(number or 0, cells, place) if p[0].row not in answers]
         if not unanswered:
-            raise InputError(f"{row.place}: this pair is there twice")
+            raise InputError(f"{place}: this pair is there twice")
         pair, is_swapped = unanswered[0]
         answers[pair.row] = _OTHER_SIDE[answer] if is_swapped else answer
     if not answers:

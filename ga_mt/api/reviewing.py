@@ -35,9 +35,8 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
     """
     if isinstance(sheets, str | Path) or not sheets:
         raise InputError("sheets must be a list of files")
-    rows, records = read_aces(str(pairs)), _read_records(Path(pairs))
-    key = _pairs_of(rows, records, pairs)
-    shown = [pair for _, pair in records]
+    rows = read_aces(str(pairs))
+    key, shown = _pairs_of(rows, pairs)
     answers = {}
     for sheet in map(str, sheets):
         found = read_answers(sheet, shown)
@@ -70,31 +69,20 @@ def _identity(texts: Iterable[str]) -> tuple[str, ...]:
     return tuple(" ".join(unicodedata.normalize("NFC", text).split()) for text in texts)
 
 
-def _read_records(pairs: Path) -> list[tuple[tuple[str, ...], Pair]]:
-    records = []
-    for path in companions(pairs)[:1]:
-        for number, line in enumerate(read_lines(path), 1):
+def _pairs_of(rows: Sequence[dict[str, str]], path: str | Path) -> tuple[list[Pair], list[Pair]]:
+    """Return each row's pair, and all that the attack showed. A row's record is found by its
+    texts, since the set may have been sorted or cut down."""
+    found, shown, unused = [], [], defaultdict[tuple[str, ...], list[Pair]](list)
+    for records in companions(Path(path))[:1]:
+        for at, line in enumerate(read_lines(records), 1):
             if not line.strip():
                 continue
             try:
-                own = json.loads(line)
+                shown.append(Pair.of(own := json.loads(line)))
                 texts = own["source"], own["good"], own["incorrect"], own["references"][0]
-                records.append((_identity(texts), Pair.of(own)))
+                unused[_identity(texts)].append(shown[-1])
             except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise InputError(f"{path}, line {number}: not a record of ga-mt attack") from error
-    return records
-
-
-def _pairs_of(
-    rows: Sequence[dict[str, str]],
-    records: Sequence[tuple[tuple[str, ...], Pair]],
-    path: str | Path,
-) -> list[Pair]:
-    """Find each row's record by its texts, since the set may have been sorted or cut down."""
-    unused = defaultdict[tuple[str, ...], list[Pair]](list)
-    for identity, pair in records:
-        unused[identity].append(pair)
-    found = []
+                raise InputError(f"{records}, line {at}: not a record of ga-mt attack") from error
     for number, row in enumerate(rows, 1):
         if not (same := unused[_identity(row[name] for name in COLUMNS[:4])]):
             raise InputError(
@@ -102,7 +90,7 @@ def _pairs_of(
                 "was it edited or repeated?"
             )
         found.append(same.pop(0))
-    return found
+    return found, shown
 
 
 def _agreement(sheets: Sequence[Mapping[int, str]]) -> dict[str, float | None]:

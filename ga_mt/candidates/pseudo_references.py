@@ -64,9 +64,8 @@ def pseudo_references(
         # Each distinct text counts once, or a likely one would be weighted twice over.
         logs = {c.text: (c.logprob or 0.0) + math.log(factor) for c, factor in reversed(trusted)}
         best = max(logs.values())
-        return ScoringContext.pseudo(
-            source, list(logs), [math.exp(v - best) for v in logs.values()]
-        )
+        weights = [math.exp(log - best) for log in logs.values()]
+        return ScoringContext.pseudo(source, list(logs), weights)
     votes = [(c.text, settings.system_weights.get(c.origin, 1.0) * t) for c, t in trusted]
     # A segment that only unweighted systems have translated still needs pseudo-references.
     votes = [vote for vote in votes if vote[1]] or [(c.text, factor) for c, factor in trusted]

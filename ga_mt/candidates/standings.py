@@ -45,11 +45,9 @@ class Means:
             block = np.diag(times) - np.outer(times, times) / len(own)
             normal[np.ix_(places, places)] += count * block
         inverse = np.linalg.pinv(normal, 1e-9, hermitian=True)
-        leads, between = inverse @ [*totals.values()], round(np.trace(inverse @ normal))
-        explained, within = (
-            leads @ [*totals.values()],
-            sum(len(row) - 1 for row in rows if row) - between,
-        )
+        sums, between = [*totals.values()], round(np.trace(inverse @ normal))
+        leads, within = inverse @ sums, sum(len(row) - 1 for row in rows if row) - between
+        explained = leads @ sums
         variance = max(squares - explained, 1e-9 * squares) / max(within, 1)
         is_testable = squares > 0 and between > 0 and within > 0
         chance = fdtrc(between, within, explained / between / variance) if is_testable else 1

@@ -9,6 +9,7 @@ from typing import Any
 
 from ga_mt.candidates.standings import Means, corrected
 from ga_mt.inference.client import ModelClient
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.job import Ask, SegmentWork
 from ga_mt.segment import Record, ScoringContext, Segment, source_key
@@ -40,24 +41,15 @@ class Judgement:
     def correct(self, trusted: Means) -> Means:
         """Return the systems' standings, which are `trusted` itself if the judge changes none."""
         is_confirmed = self.is_rough and self.means.agreement(trusted) > _LEAST_AGREEMENT
-        return (
-            corrected(trusted, self.means)
-            if self.means.tells_apart and not is_confirmed
-            else trusted
-        )
+        changes = self.means.tells_apart and not is_confirmed
+        return corrected(trusted, self.means) if changes else trusted
 
     def describe(self, trusted: Means, standings: Means) -> dict[str, Any]:
         """For `run.json`. An overrated system is trusted above one that is clearly better."""
-        own, overrated = self.means, []
-        if standings is not trusted:
-            bar = trusted.leads.get(own.best, math.inf)
-            overrated = [
-                s for s in own.leads if own.is_clearly_behind(s) and trusted.leads.get(s, 0) > bar
-            ]
-        return self.record | {
-            "overrated": overrated,
-            "best": standings.best if standings.leads else None,
-        }
+        own, best = self.means, standings.best if standings.leads else None
+        bar = math.inf if standings is trusted else trusted.leads.get(own.best, math.inf)
+        above = (system for system in own.leads if trusted.leads.get(system, 0) > bar)
+        return self.record | {"overrated": [*filter(own.is_clearly_behind, above)], "best": best}
 
 
 @dataclass(frozen=True)
@@ -68,9 +60,10 @@ class _Round(SegmentWork[Segment]):
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         texts = {s: t for s, t in (await self.texts(segment, models)).items() if s not in self.out}
-        asked = list(dict.fromkeys(texts.values())) if len(texts) > 1 else []
-        scores = dict(zip(asked, await _score(self.metric, segment, asked, models), strict=True))
-        return {"scores": {s: scores[t] for s, t in texts.items() if asked}, "calls": len(asked)}
+        if len(texts) < 2:
+            return {"scores": {}, "calls": 0}
+        scores = await _score(self.metric, segment, texts, models)
+        return {"scores": scores, "calls": len({*texts.values()})}
 
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
@@ -79,14 +72,14 @@ class _Round(SegmentWork[Segment]):
 
 
 async def _score(
-    metric: MetricSpec, segment: Segment, texts: Sequence[str], models: ModelClient
-) -> list[float]:
-    if not texts:
-        return []
-    traits = models.traits(metric)
+    metric: MetricSpec, segment: Segment, texts: Mapping[str, str], models: ModelClient
+) -> dict[str, float]:
+    """Each named text's score. Higher is better."""
+    traits, asked = models.traits(metric), list(dict.fromkeys(texts.values()))
     context = ScoringContext(segment.source, _references(segment) * traits.needs_references)
-    found = (await models.score([metric], context, texts))[metric.name]
-    return [score.value if traits.higher_is_better else -score.value for score in found]
+    found = (await models.score([metric], context, asked))[metric.name]
+    sign = 1 if traits.higher_is_better else -1
+    return {name: sign * found[asked.index(text)].value for name, text in texts.items()}
 
 
 @dataclass(frozen=True)
@@ -110,13 +103,15 @@ class SystemJudge:
         repeated: Collection[str],
         texts: SystemTexts,
         ask: Ask,
-        needs_references: bool,
+        traits: Mapping[str, Traits],
     ) -> Judgement:
         """Score the segments in their order, and in each round only the systems that may be best.
         Some segments and calls are kept back, to check the output on."""
+        needs_references = bool(self.metric and traits[self.name].needs_references)
         unseen = [s for s in segments if self.metric and (_references(s) or not needs_references)]
         kept = min(_MOST_CHECKED, len(unseen) // 5)
-        rows, spent, out = list(self.ratings.values()), 0, set[str]()
+        # One rating alone on a segment compares no systems.
+        rows, spent, out = [row for row in self.ratings.values() if len(row) > 1], 0, set[str]()
 
         def cost(segment: Segment) -> int:
             systems = {candidate.origin for candidate in segment.candidates} - out
@@ -163,9 +158,6 @@ class SystemJudge:
         best = (await texts(segment, models)).get(learnt["best"])
         if best is None or (learnt["uses_references"] and not _references(segment)):
             return {}
-        scores = (
-            (0.0, 0.0)
-            if best == output
-            else await _score(self.metric, segment, [output, best], models)
-        )
-        return dict(zip(("output", "best"), scores, strict=True))
+        if best == output:
+            return {"output": 0.0, "best": 0.0}
+        return await _score(self.metric, segment, {"output": output, "best": best}, models)

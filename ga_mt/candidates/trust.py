@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -24,8 +25,10 @@ _FEWEST_SCORED = 3
 """So many texts are always scored, since only a comparison shows that the best system failed."""
 _MODEL = "the model"
 
-Round = tuple[str, dict[str, float]]
-"""The last `source_key` of a round of the first pass, and the systems' standings before it."""
+Learnt = Mapping[str, Any]
+"""What the first pass found, as `run.json` holds it."""
+Rows = list[list[list[float]]]
+"""Scores by sentence, then by candidate, then by metric. Higher is better."""
 
 
 @dataclass(frozen=True)
@@ -60,34 +63,23 @@ class Trust:
         return _MODEL if candidate.origin in self.strategies else candidate.origin
 
     def paragraph(
-        self,
-        source: str,
-        candidates: Sequence[Candidate],
-        languages: LanguagePair,
-        settings: Settings,
+        self, source: str, candidates: Sequence[Candidate], pair: LanguagePair, settings: Settings
     ) -> Paragraph | None:
         """Return the sentences to score one by one, if there are several and a metric to do it."""
         if not (self.metrics and settings.crosses_sentences):
             return None
-        paragraph = Paragraph(source, [candidate.text for candidate in candidates], languages)
+        paragraph = Paragraph(source, [candidate.text for candidate in candidates], pair)
         return paragraph if len(paragraph) > 1 else None
 
     def _contenders(
-        self,
-        source: str,
-        candidates: Sequence[Candidate],
-        learnt: Mapping[str, Any],
-        settings: Settings,
+        self, key: str, candidates: Sequence[Candidate], learnt: Learnt, settings: Settings
     ) -> set[str]:
         """Return the texts whose vote may still count, given their systems' standings."""
-        key, reach = (
-            source_key(source, settings.seed),
-            (1 + settings.trust_system_factor) * settings.trust_sharpness,
-        )
         # A segment of the first pass keeps its batch, and so the last bits of its scores.
         rounds = (known for last, known in learnt["rounds"] if key <= last)
         known = next(rounds, system_standings(learnt))
         own = {candidate: known.get(self.system(candidate), 0.0) for candidate in candidates}
+        reach = (1 + settings.trust_system_factor) * settings.trust_sharpness
         best, texts = max(own.values()), set[str]()
         for candidate in sorted(own, key=own.__getitem__, reverse=True):
             if len(texts) < _FEWEST_SCORED or reach * (best - own[candidate]) < _LEAST_LOG_WEIGHT:
@@ -100,44 +92,32 @@ class Trust:
         candidates: Sequence[Candidate],
         paragraph: Paragraph | None,
         models: ModelClient,
-        learnt: Mapping[str, Any] | None,
+        learnt: Learnt | None,
         settings: Settings,
-    ) -> list[list[list[float]]]:
-        """Each metric's score, by sentence and then by candidate. Higher is better. Once something
-        has been `learnt` about the systems, a candidate that can have no say gets no scores."""
-        texts = [candidate.text for candidate in candidates]
+    ) -> Rows:
+        """Once something has been `learnt`, a candidate that can have no say gets no scores."""
         if not self.metrics:
             return [[[self.sign * (candidate.quality or 0.0)] for candidate in candidates]]
-        wanted = self._contenders(source, candidates, learnt, settings) if learnt else set(texts)
-        # Where a candidate cannot be cut, its sentences are scored together and share that score.
-        by_stretch = defaultdict(list)
-        for at, text in enumerate(texts):
-            for stretch in paragraph.stretches(text) if paragraph else [(0, 1)]:
-                by_stretch[stretch] += [at] * (text in wanted)
-        rows: list[list[list[float]]] = [
-            [[]] * len(texts) for _ in range(len(paragraph) if paragraph else 1)
-        ]
-        for (start, end), places in by_stretch.items():
-            part, pieces = source, [texts[at] for at in places]
-            if paragraph:
-                part = paragraph.source_of(start, end)
-                pieces = [paragraph.piece(text, start, end).strip() for text in pieces]
-            found = await self.estimates(part, pieces, models) if pieces else []
-            for row in rows[start:end]:
-                for at, own in zip(places, found, strict=True):
-                    row[at] = own
+        key = source_key(source, settings.seed)
+        wanted = self._contenders(key, candidates, learnt, settings) if learnt else None
+        asked = defaultdict[tuple[range, str], dict[int, str]](dict)
+        for at, candidate in enumerate(candidates):
+            if wanted is None or candidate.text in wanted:
+                for sentences, part, piece in _stretches(source, candidate.text, paragraph):
+                    asked[sentences, part][at] = piece
+        rows = [[list[float]()] * len(candidates) for _ in range(len(paragraph or [source]))]
+        for (sentences, part), pieces in asked.items():
+            found = await self.estimates(part, [*pieces.values()], models)
+            for sentence, (at, own) in product(sentences, zip(pieces, found, strict=True)):
+                rows[sentence][at] = own
         return rows
 
     def weigh(
-        self,
-        candidates: Sequence[Candidate],
-        rows: Sequence[Sequence[Sequence[float]]],
-        learnt: Mapping[str, Any],
-        settings: Settings,
+        self, candidates: Sequence[Candidate], rows: Rows, learnt: Learnt, settings: Settings
     ) -> tuple[list[list[float]], dict[str, float]]:
         """Return each vote's factor in each sentence, and each text's mean standing."""
         systems, by_text = list(map(self.system, candidates)), defaultdict[str, list[float]](list)
-        found = [standings(systems, summed(row, learnt), learnt, settings) for row in rows]
+        found = [standings(systems, row, learnt, settings) for row in rows]
         for candidate, own in zip(candidates, zip(*found, strict=True), strict=True):
             by_text[candidate.text] += own
         means = {text: round(fmean(own), 3) + 0.0 for text, own in by_text.items()}
@@ -149,11 +129,10 @@ class Trust:
         """On each metric's own scale. A paragraph gets the mean of its sentences, whose scores
         the client nearly always has already."""
         found = defaultdict(list)
-        for start, end in paragraph.stretches(text) if paragraph else [(0, 1)]:
-            context = ScoringContext(paragraph.source_of(start, end) if paragraph else source)
-            piece = paragraph.piece(text, start, end).strip() if paragraph else text
-            for name, [score] in (await models.score(self.metrics, context, [piece])).items():
-                found[name] += [score.value] * (end - start)
+        for sentences, part, piece in _stretches(source, text, paragraph):
+            scores = await models.score(self.metrics, ScoringContext(part), [piece])
+            for name, [score] in scores.items():
+                found[name] += [score.value] * len(sentences)
         return {name: fmean(own) for name, own in found.items()}
 
     async def estimates(
@@ -167,7 +146,17 @@ class Trust:
         ]
 
 
-def summed(scores: Sequence[Sequence[float]], learnt: Mapping[str, Any]) -> list[Any]:
+def _stretches(source: str, text: str, paragraph: Paragraph | None) -> list[tuple[range, str, str]]:
+    """Where a text cannot be cut, its sentences are scored together and share that score."""
+    if not paragraph:
+        return [(range(1), source, text)]
+    return [
+        (range(*ends), paragraph.source_of(*ends), paragraph.piece(text, *ends).strip())
+        for ends in paragraph.stretches(text)
+    ]
+
+
+def summed(scores: Sequence[Sequence[float]], learnt: Learnt) -> list[Any]:
     """Sum each text's scores by several metrics, each divided by that metric's deviation.
     A text without scores gets None."""
     scales = learnt.get("scales", [1.0])
@@ -186,19 +175,14 @@ def check_reference_free(metric: MetricSpec, *, needs_references: bool) -> None:
 
 
 def standings(
-    systems: Sequence[str],
-    scores: Sequence[float | None],
-    learnt: Mapping[str, Any],
-    settings: Settings,
+    systems: Sequence[str], scores: Sequence[Sequence[float]], learnt: Learnt, settings: Settings
 ) -> list[float]:
     """A candidate's standing is how far its score is above its system's usual one, in deviations,
     plus (1 + factor) times its system's standing. The best of them is taken from all."""
-    (low, high), known = learnt["range"], system_standings(learnt)
+    (low, high), known, means = learnt["range"], system_standings(learnt), learnt["means"]
     leads = [
-        score - learnt["means"].get(system, 0.0)
-        if score is not None and low <= score <= high
-        else None
-        for system, score in zip(systems, scores, strict=True)
+        score - means.get(system, 0.0) if score is not None and low <= score <= high else None
+        for system, score in zip(systems, summed(scores, learnt), strict=True)
     ]
     # A candidate without a score is taken to be as good as its system usually is.
     level = fmean([lead for lead in leads if lead is not None] or [0])
@@ -211,7 +195,7 @@ def standings(
     return [standing - best for standing in found]
 
 
-def system_standings(learnt: Mapping[str, Any]) -> dict[str, float]:
+def system_standings(learnt: Learnt) -> dict[str, float]:
     return {system: found["score"] for system, found in learnt["standings"].items()}
 
 

@@ -2,15 +2,16 @@
 
 import dataclasses
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from statistics import fmean, pstdev
 from typing import Any
 
 from ga_mt.candidates.standings import Means
 from ga_mt.candidates.system_judge import Judgement, SystemJudge
-from ga_mt.candidates.trust import Round, Trust, standings, summed, system_standings, vote_factors
+from ga_mt.candidates.trust import Learnt, Trust, standings, summed, system_standings, vote_factors
 from ga_mt.formats.score_checks import WORST_ERROR_SCORE
 from ga_mt.inference.client import ModelClient
 from ga_mt.languages import LanguagePair
@@ -32,7 +33,7 @@ class TrustPass(SegmentWork[Segment]):
     languages: LanguagePair
     settings: Settings
     candidates: Callable[[Segment, ModelClient], Awaitable[tuple[list[Candidate], list[str]]]]
-    learnt: Mapping[str, Any] | None = None
+    learnt: Learnt | None = None
     """What the earlier rounds have shown."""
 
     @property
@@ -45,26 +46,18 @@ class TrustPass(SegmentWork[Segment]):
         """Score all systems on a few segments, let the judge see them, and go on with the best."""
         filled = [segment for segment in segments if segment.source.strip()]
         by_key = {source_key(segment.source, self.settings.seed): segment for segment in filled}
-        keys = sorted(by_key)
+        keys, judged = sorted(by_key), None
         is_given = self.trust.sign and not self.trust.metrics
-        records, judged = (
-            ask(self, filled if is_given else [by_key[k] for k in keys[:_ROUND]]),
-            None,
-        )
-        if judge := self.judge:
-            needs_references = bool(judge.metric and traits[judge.name].needs_references)
-            repeated = {
-                s.source
-                for s in filled
-                if s is not by_key[source_key(s.source, self.settings.seed)]
-            }
-            judged = judge.race(
-                [by_key[k] for k in keys], repeated, self.system_texts, ask, needs_references
-            )
+        records = ask(self, filled if is_given else [by_key[key] for key in keys[:_ROUND]])
+        if self.judge:
+            repeated = {text for text, n in Counter(s.source for s in filled).items() if n > 1}
+            distinct = [by_key[key] for key in keys]
+            judged = self.judge.race(distinct, repeated, self.system_texts, ask, traits)
         learnt = self._combine(records, judged)
         if not (self.trust.metrics and keys):
             return learnt
-        rounds: list[Round] = [(keys[:_ROUND][-1], {})]
+        # Each round's last key, and the systems' standings before it.
+        rounds = [(keys[:_ROUND][-1], dict[str, float]())]
         for start in range(_ROUND, min(len(keys), self.planned), _ROUND):
             own = keys[start : start + _ROUND]
             rounds.append((own[-1], system_standings(learnt)))
@@ -83,14 +76,12 @@ class TrustPass(SegmentWork[Segment]):
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         (candidates, _), source = await self.candidates(segment, models), segment.source
         paragraph = self.trust.paragraph(source, candidates, self.languages, self.settings)
-        return {
-            "systems": list(map(self.trust.system, candidates)),
-            "weights": [self.settings.system_weights.get(c.origin, 1.0) for c in candidates],
-            "scores": candidates
-            and await self.trust.scores(
-                source, candidates, paragraph, models, self.learnt, self.settings
-            ),
-        }
+        scores = candidates and await self.trust.scores(
+            source, candidates, paragraph, models, self.learnt, self.settings
+        )
+        weights = [self.settings.system_weights.get(c.origin, 1.0) for c in candidates]
+        systems = list(map(self.trust.system, candidates))
+        return {"systems": systems, "weights": weights, "scores": scores}
 
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
@@ -101,16 +92,9 @@ class TrustPass(SegmentWork[Segment]):
         sentences = [record | {"scores": row} for record in records for row in record["scores"]]
         learnt: dict[str, Any] = {"segments": sum(bool(r["scores"]) for r in records)}
         if (count := len(self.trust.metrics)) > 1:
-            columns = (
-                [
-                    s | {"scores": [own[at] if own else None for own in s["scores"]]}
-                    for s in sentences
-                ]
-                for at in range(count)
-            )
-            learnt["scales"] = [_measure(column)[0]["deviation"] for column in columns]
-        sentences = [s | {"scores": summed(s["scores"], learnt)} for s in sentences]
-        measured, trusted = _measure(sentences)
+            columns = (_measure(sentences, itemgetter(at)) for at in range(count))
+            learnt["scales"] = [measured["deviation"] for measured, _ in columns]
+        measured, trusted = _measure(sentences, lambda own: summed([own], learnt)[0])
         learnt |= measured
         if self.trust.sign:
             learnt |= {"trusted": trusted.record(), "standings": trusted.record()}
@@ -118,11 +102,11 @@ class TrustPass(SegmentWork[Segment]):
             found = judged.correct(trusted)
             learnt["judge"] = judged.describe(trusted, found)
             learnt |= {"standings": found.record()} if found is not trusted else {}
-        return learnt | (
-            {"shares": self._shares(sentences, learnt)} if "standings" in learnt else {}
-        )
+        if "standings" in learnt:
+            learnt["shares"] = self._shares(sentences, learnt)
+        return learnt
 
-    def _shares(self, records: Sequence[Record], learnt: Mapping[str, Any]) -> dict[str, float]:
+    def _shares(self, records: Sequence[Record], learnt: Learnt) -> dict[str, float]:
         shares: defaultdict[str, float] = defaultdict(float)
         for record in records:
             found = standings(record["systems"], record["scores"], learnt, self.settings)
@@ -143,15 +127,15 @@ def _plausible_range(scores: Sequence[float]) -> list[float]:
     return [float(f"{limit:.2g}") for limit in (-(WORST_ERROR_SCORE + 5) * size, 5 * size)]
 
 
-def _measure(sentences: Sequence[Record]) -> tuple[dict[str, Any], Means]:
+def _measure(sentences: Sequence[Record], score: Callable[..., float]) -> tuple[Record, Means]:
     """Find how far the scores spread within a sentence, and each system's lead in such spreads."""
-    low, high = _plausible_range([x for s in sentences for x in s["scores"] if x is not None])
+    low, high = _plausible_range([score(own) for s in sentences for own in s["scores"] if own])
     rows, whole = [], []
     for sentence in sentences:
         pairs = zip(sentence["systems"], sentence["scores"], strict=True)
-        if row := [(system, x) for system, x in pairs if x is not None and low <= x <= high]:
-            rows.append((row, width := pstdev(score for _, score in row)))
-            whole += [width] * (None not in sentence["scores"])
+        if row := [(name, score(own)) for name, own in pairs if own and low <= score(own) <= high]:
+            rows.append((row, width := pstdev(x for _, x in row)))
+            whole += [width] * all(sentence["scores"])
     # The few segments whose scores spread most count at most twice as much as the next.
     widest = sorted(filter(None, whole), reverse=True) or [1.0]
     limit = 2 * widest[min(math.ceil(len(widest) / 50), len(widest) - 1)]

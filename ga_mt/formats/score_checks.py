@@ -20,14 +20,13 @@ _MOST_SEGMENTS, _MOST_COMPARED = 500, 20
 def check_given_scores(segments: Sequence[Segment], sign: int, locate: Locate) -> None:
     scores = defaultdict(list)
     for segment in segments:
-        for candidate in segment.candidates:
-            if candidate.text.strip() and not _is_number(candidate.quality):
+        for candidate in (c for c in segment.candidates if c.text.strip()):
+            if not (isinstance(own := candidate.quality, int | float) and math.isfinite(own)):
                 raise InputError(
                     f"segment {segment.index + 1}: --trust given needs a number as each "
                     "candidate's quality"
                 )
-            if candidate.text.strip():
-                scores[candidate.origin].append(candidate.quality or 0.0)
+            scores[candidate.origin].append(own)
     pairs = sorted({*_far_apart(scores, sign), *_unequal_for_one_text(segments)})
     if pairs:
         counts = Counter(name for pair in pairs for name in pair)
@@ -71,10 +70,6 @@ def _unequal_for_one_text(segments: Sequence[Segment]) -> Iterator[tuple[str, st
                 is_far = abs(a - b) > max(1, abs(a) / 2, abs(b) / 2)
                 gaps[first, second].append(math.copysign(is_far, a - b))
     return (pair for pair, own in gaps.items() if len(own) >= 5 and abs(fmean(own)) >= 0.7)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def check_direction(segments: Sequence[Segment], sign: int) -> None:

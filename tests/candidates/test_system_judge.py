@@ -153,6 +153,16 @@ def test_ratings_are_a_judge(run):
     assert winner(found) == "good" and learnt["judge"]["overrated"] == ["tuned"]
 
 
+def test_a_rating_that_is_alone_on_its_segment_changes_nothing(run):
+    rows = [f"{at},good,{5 + at % 3}\n{at},poor,{at % 2}" for at in range(1, 13)]
+    Path("pairs.csv").write_text("\n".join(rows))
+    Path("more.csv").write_text("\n".join([*rows, "20,tuned,9"]))
+    pairs, more = (
+        run(name, trust=estimate, ratings=f"{name}.csv")[1] for name in ("pairs", "more")
+    )
+    assert pairs["judge"]["tells_apart"] and more == pairs
+
+
 def references_like(*systems, count=40):
     return [[" ".join(text(s, at) for s in systems)] * (at < count) for at in range(len(SOURCES))]
 
