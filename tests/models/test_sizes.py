@@ -59,8 +59,9 @@ def test_the_qe_presets_metric_fits_a_gpu_of_16_gb(
     card = SimpleNamespace(total_memory=memory * GB)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
-    line = cli(*example.command, *ONLY_TRUST).refusal()
-    assert (hub, "8.8 GB, on" in line) == ([METRICX] * fits, not fits)
+    said = cli(*example.command, *ONLY_TRUST).err
+    assert (hub, "8.8 GB, on" in said) == ([METRICX] * fits, not fits)
+    assert (f"to download: {METRICX} 8.0 GB" in said) == fits
 
 
 def test_models_that_the_disk_cannot_hold_are_not_downloaded(cli, hub, monkeypatch):

@@ -5,7 +5,6 @@ from types import SimpleNamespace
 import pytest
 
 import ga_mt
-from ga_mt.models import sizes
 from ga_mt.runner import progress
 from ga_mt.runner.job import Job
 from ga_mt.runner.run import RunOptions, run_job
@@ -59,9 +58,3 @@ def test_a_slow_metric_gets_its_own_time_and_results_stay_equal():
     *stages, total = one.seconds.values()
     assert one.seconds["slow"] >= 0.05 and {"loading", "search"} < set(one.seconds)
     assert sum(stages) <= total
-
-
-def test_a_download_shows_in_a_log(monkeypatch, said):
-    monkeypatch.setattr(sizes, "size_of", lambda name: sizes.Size(to_download=10**8))
-    sizes.check_disk(["some/model"])
-    assert "to download: some/model 0.1 GB" in said()
