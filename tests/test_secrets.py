@@ -212,6 +212,7 @@ def test_a_key_in_a_reply(cli, example, server, monkeypatch):
 @pytest.mark.parametrize("proxy", [None, "http://me:{secret}@{host}", "http://me:{secret}/@{host}"])
 def test_the_hubs_address_and_proxy(server, tmp_path, proxy):
     """The mock answers a GET with an error, which the hub's client quotes with the address."""
+    server.listing = 501, {}, ""
     host = f"127.0.0.1:{server.server_port}"
     kept = {k: v for k, v in os.environ.items() if not ("proxy" in k.lower() or "HF_" in k)}
     hub = {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"http://me:{SECRET}@{host}"}
