@@ -198,7 +198,7 @@ class Result:
     """The `text`, `fitness` and `scores` of each point of the Pareto front, the output first."""
     document: str | None = None
     choices: list[dict[str, list[str]]] = field(default_factory=list)
-    """Each recurring choice's `variants`, the document's first, and those `used` in the output."""
+    """Each recurring choice's `variants`, the document's first, their `forms`, and those `used`."""
     nbest: list[dict[str, Any]] = field(default_factory=list)
     """The `text`, `fitness`, `scores` and `trust` of the best texts, the output first."""
     systems: dict[str, str] = field(default_factory=dict)

@@ -1,6 +1,5 @@
 """How closely translations follow their source's uniformity, and whether machines do so more."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,16 +13,11 @@ _FEWEST_DOCUMENTS = 5
 _MOST_GROUPS = 50
 
 
-def _standardised(values: Scores) -> Scores:
-    """Standardise each row by its own mean and deviation. A constant row becomes NaN."""
-    deviation = np.where(np.ptp(values, axis=1) > 0, values.std(axis=1), np.nan)
-    scores: Scores = (values - values.mean(axis=1)[:, None]) / deviation[:, None]
-    return scores
-
-
 def closeness(values: Scores) -> dict[str, Scores]:
     """The first row is a source's measure by segment. Give the figures of each other row."""
-    scores = _standardised(values)
+    # Each row is standardised by its own mean and deviation. A constant row becomes NaN.
+    deviation = np.where(np.ptp(values, axis=1) > 0, values.std(axis=1), np.nan)
+    scores = (values - values.mean(axis=1)[:, None]) / deviation[:, None]
     return {
         "correlation": (scores[1:] * scores[0]).mean(axis=1),
         "gap": np.abs(values[1:] - values[0]).mean(axis=1),
@@ -35,11 +29,9 @@ def gaps(source: Sequence[float] | Scores, other: Sequence[float] | Scores) -> d
     """The mean distance between two texts' values, before and after each is standardised."""
     values = np.array([source, other], dtype=float)
     values = values[:, ~np.isnan(values).any(axis=0)]
-    found = closeness(values) if values.size else {}
-    return {
-        name: float(found[name][0]) if found and np.isfinite(found[name][0]) else None
-        for name in ("gap", "standardised_gap")
-    }
+    found = closeness(values).items() if values.size else ()
+    known = {name: float(figure) for name, [figure] in found if np.isfinite(figure)}
+    return {name: known.get(name) for name in ("gap", "standardised_gap")}
 
 
 def machines_against_people(
@@ -69,38 +61,28 @@ def _test(values: Scores, machines: int, units: Any) -> dict[str, Any] | None:
     # Neighbours are grouped, so that the time grows only linearly with the text.
     count = min(len(distinct), _MOST_GROUPS)
     groups = groups * count // len(distinct)
-    whole = closeness(values)
     parts = [closeness(values[:, groups != group]) for group in range(count)]
-
-    def means(figures: Scores) -> tuple[float, float]:
-        return float(figures[:machines].mean()), float(figures[machines:].mean())
-
     tests = {
-        name: _jackknife(*means(figures), [np.subtract(*means(part[name])) for part in parts])
-        for name, figures in whole.items()
+        name: _jackknife(np.array([figures, *(part[name] for part in parts)]), machines)
+        for name, figures in closeness(values).items()
     }
     return {"n": len(units), "groups": count, **tests}
 
 
-def _jackknife(machines: float, people: float, left_out: Sequence[float]) -> dict[str, Any] | None:
-    """`left_out` has the difference without each group. With as few groups as a test set has
+def _jackknife(figures: Scores, machines: int) -> dict[str, Any] | None:
+    """The rows after the first each leave out a group. With as few groups as a test set has
     documents, Student's t on these keeps its level, which the percentile bootstrap does not."""
     from scipy.stats import t
 
-    difference, freedom = machines - people, len(left_out) - 1
-    error = math.sqrt(freedom * np.var(left_out))
-    if math.isnan(error):
+    ours, theirs = (side.mean(axis=1) for side in np.hsplit(figures, [machines]))
+    (difference, *left_out), freedom = (ours - theirs).tolist(), len(figures) - 2
+    if np.isnan(error := np.sqrt(freedom * np.var(left_out))):
         return None
-    margin = float(t.ppf(0.975, freedom)) * error
+    interval = (difference + t.ppf([0.025, 0.975], freedom) * error).tolist()
     # The floor keeps rounding from passing for a difference between texts that measure alike.
     p = 2 * float(t.sf(abs(difference) / max(error, 1e-9), freedom))
-    return {
-        "machines": machines,
-        "people": people,
-        "difference": difference,
-        "interval": [difference - margin, difference + margin],
-        "p": p,
-    }
+    means = {"machines": float(ours[0]), "people": float(theirs[0])}
+    return means | {"difference": difference, "interval": interval, "p": p}
 
 
 TEST_HEADERS = ("measure", "figure", "machines", "people", "difference, 95% interval", "p")

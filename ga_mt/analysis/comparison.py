@@ -14,8 +14,6 @@ from ga_mt.information.uniformity import MEASURES, Measures, measure, unigram_su
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.runner.run_folder import RunFolder
 
-_KEPT_SHARES = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2)
-
 
 def measure_all(profiles: Sequence[Profile], language: Language, exponent: float) -> list[Measures]:
     """GV is taken around the mean of these profiles."""
@@ -26,14 +24,8 @@ def measure_all(profiles: Sequence[Profile], language: Language, exponent: float
     ]
 
 
-def whole_documents(profiles: Sequence[Profile], documents: Sequence[range]) -> list[Profile]:
-    return [
-        Profile(
-            [word for at in lines for word in profiles[at].words],
-            [bits for at in lines for bits in profiles[at].bits],
-        )
-        for lines in documents
-    ]
+def _joined(profiles: Sequence[Profile]) -> Profile:
+    return Profile([w for p in profiles for w in p.words], [b for p in profiles for b in p.bits])
 
 
 @dataclass(frozen=True)
@@ -51,11 +43,9 @@ class ProfiledText:
         lines = [line for record in folder.complete_records() for line in record["lines"]]
         profiles = [Profile(line["words"], line["bits"]) for line in lines]
         documents = documents_of([line["document"] for line in lines])
-        by_line, by_document = (
-            measure_all(units, language, manifest["options"]["exponent"])
-            for units in (profiles, whole_documents(profiles, documents))
-        )
-        return cls(lines, profiles, documents, by_line, by_document)
+        units = profiles, [_joined(profiles[own.start : own.stop]) for own in documents]
+        measures = (measure_all(own, language, manifest["options"]["exponent"]) for own in units)
+        return cls(lines, profiles, documents, *measures)
 
     def diversity(self, lines: range | None = None) -> dict[str, float | None]:
         tokens = lexical_tokens(self.lines[at]["text"] for at in lines or range(len(self.lines)))
@@ -63,7 +53,6 @@ class ProfiledText:
 
     def summary(self) -> dict[str, Any]:
         columns = {m: [v for row in self.measures if (v := row[m]) is not None] for m in MEASURES}
-        wholes = whole_documents(self.profiles, self.documents)
         return {
             "measures": {
                 name: {"mean": statistics.fmean(values), "deviation": statistics.pstdev(values)}
@@ -76,11 +65,9 @@ class ProfiledText:
                     "first_line": self.lines[lines.start]["line"],
                     "measures": measures,
                     **self.diversity(lines),
-                    "rhythm": rhythm(whole.bits),
+                    "rhythm": rhythm(_joined(self.profiles[lines.start : lines.stop]).bits),
                 }
-                for lines, whole, measures in zip(
-                    self.documents, wholes, self.by_document, strict=True
-                )
+                for lines, measures in zip(self.documents, self.by_document, strict=True)
             ],
         }
 
@@ -99,19 +86,14 @@ def compare_texts(source: ProfiledText, translations: Mapping[str, ProfiledText]
 def compare_translators(
     source: ProfiledText, machines: Sequence[ProfiledText], people: Sequence[ProfiledText]
 ) -> dict[str, Any]:
+    def test(unit: str, documents: Sequence[range]) -> dict[str, Any]:
+        first, second = ([getattr(text, unit) for text in side] for side in (machines, people))
+        return machines_against_people(getattr(source, unit), first, second, documents)
+
+    each = [range(at, at + 1) for at in range(len(source.documents))]
     return {
-        "by_segment": machines_against_people(
-            source.measures,
-            [text.measures for text in machines],
-            [text.measures for text in people],
-            source.documents,
-        ),
-        "by_document": machines_against_people(
-            source.by_document,
-            [text.by_document for text in machines],
-            [text.by_document for text in people],
-            [range(at, at + 1) for at in range(len(source.documents))],
-        ),
+        "by_segment": test("measures", source.documents),
+        "by_document": test("by_document", each),
     }
 
 
@@ -152,11 +134,9 @@ def compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> d
 def threshold_curves(
     translations: Mapping[str, Sequence[Measures]], quality: Sequence[float]
 ) -> list[dict[str, Any]]:
-    """Mean LV over the segments whose quality reaches each threshold, the same ones for all."""
+    """Mean LV over the segments whose quality reaches each decile, the same ones for all."""
     points = []
-    for threshold in dict.fromkeys(
-        np.quantile(quality, [1 - kept for kept in _KEPT_SHARES]).tolist()
-    ):
+    for threshold in np.unique(np.quantile(quality, np.arange(9) / 10)).tolist():
         kept = np.array(quality) >= threshold
         means = {name: _mean(_column(rows, "lv")[kept]) for name, rows in translations.items()}
         points.append({"threshold": threshold, "segments": int(kept.sum()), "lv": means})

@@ -1,5 +1,6 @@
 """One table for a paper, in Markdown and LaTeX: systems by test sets, domains and metrics."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,7 +9,6 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, RESAMPLES, SACREBLEU_SEED
-from ga_mt.analysis.systems import markdown_text
 from ga_mt.errors import InputError
 
 _LEVEL = 0.05
@@ -42,7 +42,7 @@ class Column:
     segments: int
     signature: str
     higher_is_better: bool
-    scores: dict[str, float]
+    scores: dict[str, float | None]
     p: dict[str, float]
     """For each row that was tested against the baseline."""
 
@@ -128,13 +128,15 @@ class Table:
         rows = {name: [text(name)] for name in self.columns[0].scores}
         for column in self.columns:
             own = (s for c in self.columns if c.metric == column.metric for s in c.scores.values())
-            digits = 2 if max(map(abs, own)) >= 10 else 4
+            digits = 2 if any(abs(score or 0) >= 10 for score in own) else 4
             sign = 1 if column.higher_is_better else -1
-            gains = {name: sign * score for name, score in column.scores.items()}
+            gains = {name: sign * s for name, s in column.scores.items() if s is not None}
             for name, cells in rows.items():
-                cell = f"{column.scores[name]:.{digits}f}"
+                cell = f"{column.scores[name]:.{digits}f}" if name in gains else "n/a"
                 # Figures that look the same are all bold.
-                if round(gains[name], digits) == round(max(gains.values()), digits):
+                if name in gains and round(gains[name], digits) == round(
+                    max(gains.values()), digits
+                ):
                     cell = bold(cell)
                 if column.p.get(name, 1) < _LEVEL:
                     cell += mark("†" if gains[name] > gains[self.baseline] else "‡")
@@ -148,9 +150,9 @@ class Table:
                 f" † is better and ‡ worse than {self.baseline} (p < {_LEVEL}, paired bootstrap, "
                 f"{RESAMPLES} resamples, seed {SACREBLEU_SEED})."
             )
-        sizes = {column.group: column.segments for column in self.columns}
+        sizes = {group: max(c.segments for c in own) for group, own in self._groups().items()}
         counts = "Segments: " + ", ".join(f"{group} {size}" for group, size in sizes.items()) + "."
-        if min(sizes.values()) < FEWEST_FOR_SIGNIFICANCE:
+        if min(column.segments for column in self.columns) < FEWEST_FOR_SIGNIFICANCE:
             counts += f" Fewer than {FEWEST_FOR_SIGNIFICANCE} are not tested."
         signed = defaultdict(list)
         for column in self.columns:
@@ -162,6 +164,10 @@ class Table:
             for (metric, signature), groups in signed.items()
         ]
         return [legend, " ".join([counts, *self.notes]), *signatures]
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.splitlines()))
 
 
 def _latex_text(text: str) -> str:

@@ -1,17 +1,18 @@
-"""Tables of systems by metrics, each tested against the first system."""
+"""What a metric, or a file of scores, makes of several systems."""
 
-import dataclasses
-import json
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
 
-from tabulate import tabulate
+import numpy as np
 
-from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
-
-TABLE_FORMATS = {"text": "simple", "markdown": "github", "latex": "latex_booktabs"}
-_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&~$]")
+from ga_mt.analysis.paper_table import Column
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain, sacrebleu_p_values
+from ga_mt.errors import InputError
+from ga_mt.formats.ratings import read_ratings
+from ga_mt.metrics.base import Scores
+from ga_mt.segment import Candidate, Segment
 
 
 @dataclass(frozen=True)
@@ -33,42 +34,60 @@ class ComparedScore(Score):
     p: float | None = None
 
 
-def markdown_text(text: str) -> str:
-    return _MARKDOWN_MARKS.sub(r"\\\g<0>", " ".join(text.splitlines()))
+@dataclass
+class Measured:
+    signature: str
+    higher_is_better: bool
+    total: Callable[[Scores], float] = lambda sums: float(sums[0] / sums[1])
+    rows: dict[str, Scores] = field(default_factory=dict)
+    """For each system, a row for each segment. `total` makes a score of their column sums."""
+    segments: dict[str, list[float]] = field(default_factory=dict)
+    unrated: Container[int] = ()
+
+    def score(self, system: str) -> Score:
+        total = self.total(self.rows[system].sum(axis=0))
+        return Score(total, self.signature, self.segments[system], self.higher_is_better)
+
+    def compared(self, system: str) -> ComparedScore:
+        first, own, test = next(iter(self.rows.values())), self.rows[system], []
+        if own is not first:
+            paired = paired_gain(first, own, self.total)
+            keys = ("gain", "interval", "p") if len(own) >= FEWEST_FOR_SIGNIFICANCE else ("gain",)
+            test = [paired[key] for key in keys]
+        return ComparedScore(*vars(self.score(system)).values(), *test)
+
+    def column(self, group: str, name: str, members: Sequence[int], baseline: str) -> Column:
+        """A system that lacks a score for one of these segments gets no figure."""
+        members = [at for at in members if at not in self.unrated]
+        part = {row: own[members] for row, own in self.rows.items()}
+        part = {row: own for row, own in part.items() if members and np.isfinite(own).all()}
+        scores = {row: self.total(own.sum(axis=0)) for row, own in part.items()}
+        is_tested = len(members) >= FEWEST_FOR_SIGNIFICANCE and baseline in part
+        p = sacrebleu_p_values(part, baseline, self.total) if is_tested else {}
+        traits = self.signature, self.higher_is_better
+        return Column(group, name, len(members), *traits, dict.fromkeys(self.rows) | scores, p)
 
 
-def systems_table(systems: Mapping[str, Mapping[str, ComparedScore]], format: str) -> str:
-    if format == "json":
-        plain = {
-            n: {m: dataclasses.asdict(s) for m, s in row.items()} for n, row in systems.items()
-        }
-        return json.dumps(plain)
-
-    def literal(text: str) -> str:
-        """tabulate escapes for LaTeX, but not for Markdown."""
-        return markdown_text(text) if format == "markdown" else " ".join(text.splitlines())
-
-    first = next(iter(systems.values()))
-    digits = {metric: 2 if abs(found.score) >= 10 else 4 for metric, found in first.items()}
-    rows = [
-        [literal(name), *(_cell(found, digits[metric]) for metric, found in scores.items())]
-        for name, scores in systems.items()
-    ]
-    headers = ["system", *map(literal, first)]
-    table = tabulate(rows, headers, TABLE_FORMATS[format], disable_numparse=True)
-    notes = [f"{metric}: {found.signature}" for metric, found in first.items()]
-    if len(systems) > 1:
-        is_tested = len(next(iter(first.values())).segments) >= FEWEST_FOR_SIGNIFICANCE
-        test = (
-            "its 95% interval and p (paired bootstrap)" if is_tested else "too few segments to test"
-        )
-        notes.insert(0, f"In brackets: the difference from the first system; {test}.")
-    bullet = {"text": "", "markdown": "- ", "latex": "% "}[format]
-    return "\n".join([table, "", *(bullet + literal(note) for note in notes)])
-
-
-def _cell(found: ComparedScore, digits: int) -> str:
-    parts = [] if found.difference is None else [f"{found.difference:+.{digits}f}"]
-    if found.interval:
-        parts += [" to ".join(f"{end:+.{digits}f}" for end in found.interval), f"p = {found.p:.3f}"]
-    return f"{found.score:.{digits}f}" + (f" ({'; '.join(parts)})" if parts else "")
+def stored_scores(
+    name: str, path: str | Path, systems: Mapping[str, list[str]], sources: list[str] | None
+) -> tuple[str, Measured]:
+    """Take the segments in which every system that the file names has a score. A score belongs to
+    a text, so a system without its own takes that of the same text, or has none."""
+    pools = enumerate(
+        tuple(map(Candidate, own, systems)) for own in zip(*systems.values(), strict=True)
+    )
+    segments = [Segment(at, sources[at] if sources else "", pool) for at, pool in pools]
+    ratings = read_ratings(path, segments)
+    rows = {system: np.full((len(segments), 2), [np.nan, 1]) for system in systems}
+    for (at, given), (system, texts) in product(ratings.items(), systems.items()):
+        alike = [score for other, score in given.items() if systems[other][at] == texts[at]]
+        rows[system][at, 0] = given.get(system, np.mean(alike or np.nan))
+    named = sorted(set[str]().union(*ratings.values()))
+    if not (rated := np.isfinite([rows[system][:, 0] for system in named]).all(axis=0)).any():
+        raise InputError(f"{path}: no segment has a score for all of {', '.join(named)}")
+    signature = f"the mean of {Path(path).name} on {rated.sum()} segments"
+    for system, own in rows.items():
+        if lacking := np.isnan(own[rated]).sum():
+            signature += f"; {system} has no score for {lacking} of its texts there"
+    label, unrated = name.removesuffix(":lower"), set(np.flatnonzero(~rated))
+    return label, Measured(signature, label == name, rows=rows, unrated=unrated)

@@ -73,7 +73,7 @@ class Totals:
             self.judged.append(result.judged["output"] - result.judged["best"])
         rise = (result.fitness or 0) - (result.reranked_fitness or 0)
         for name, scores in result.held_out.items():
-            before = _before_the_search(result, scores)
+            before = before_the_search(result, scores)
             self.held_out[name].append((*(scores[version] for version in VERSIONS), before, rise))
             self.against[name].add("references" if result.references else "pseudo-references")
             self.curves[name].add(scores["by_generation"])
@@ -113,7 +113,7 @@ def _counts(result: Result) -> dict[str, int]:
     }
 
 
-def _before_the_search(result: Result, scores: dict[str, Any]) -> float:
+def before_the_search(result: Result, scores: dict[str, Any]) -> float:
     """Pseudo-references lack the user's terms, so they cannot judge putting them in."""
     has_terms = (result.repaired and result.glossary) or result.fixed_words
     return float(

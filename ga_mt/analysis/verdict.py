@@ -54,7 +54,7 @@ def _metric_lines(name: str, found: Mapping[str, Any]) -> Iterator[str]:
     )
     yield (
         f"Fitness rose on {found['fitness_improved']} of {found['segments']} segments, and {name} "
-        f"fell on {found['fooled']} of those."
+        f"got worse on {found['fooled']} of those."
     ) + ("" if found["is_circular"] else tally.format(**found["against_first"]))
     if found["parts_at"] is not None:
         yield f"Fitness and {name} part ways after generation {found['parts_at']}."

@@ -1,7 +1,9 @@
 """Work on run folders: join a job array's, or write a report."""
 
 import itertools
+import logging
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,6 +22,8 @@ from ga_mt.runner.manifest import Shard, changes, own_indices
 from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.segment import Candidate
 
+_LOG = logging.getLogger("ga_mt")
+_STAGES = {"first": "first", "reranked": "reranked", "evolved": "output"}
 _READERS: dict[str, Callable[[RunFolder], Any]] = {
     "translate": read_translation,
     "attack": read_attack,
@@ -62,19 +66,27 @@ def _new_page() -> Path:
     return next(Path(name) for name in names if not os.path.lexists(name))
 
 
-def run_as_input(path: str) -> Contents:
-    """Read a finished translation's outputs, with its sources and references."""
+def run_as_input(path: str, *, every_row: bool = False) -> dict[str, Contents]:
+    """Read a finished translation's outputs, with its sources and references. `every_row` puts its
+    systems, or else its first candidates, and the reranked texts before them."""
     folder = RunFolder.read(Path(path))
     manifest = folder.manifest()
     if manifest["command"] != "translate":
         raise InputError(f"{path}: a run of {manifest['command']} holds no translations to score")
     if folder.record_count != manifest["segments"]:
         raise InputError(f"{path}: this is a shard or an unfinished run; merge or finish it first")
-    entries = [
-        SegmentEntry(result.source, (Candidate(result.output),), tuple(result.references))
-        for result in folder.results()
-    ]
-    return Contents(path, "jsonl", entries)
+    systems = dict.fromkeys(s for r in folder.results() for s in r.systems) if every_row else {}
+    lost = manifest["options"]["left out"] if systems else manifest.get("systems", [])
+    if every_row and lost:
+        _LOG.warning("%s has no sound copy of %s; give -t their files", path, ", ".join(lost))
+    names = {s: f"{s} (input)" if s in _STAGES else s for s in systems if s not in lost}
+    stages = list(_STAGES)[bool(names) if every_row else -1 :]
+    rows = defaultdict(list)
+    for result in folder.results():
+        texts = {name: result.systems.get(system, "") for system, name in names.items()}
+        for row, text in (texts | {s: getattr(result, _STAGES[s]) for s in stages}).items():
+            rows[row].append(SegmentEntry(result.source, (Candidate(text),), (*result.references,)))
+    return {row: Contents(path, "jsonl", entries) for row, entries in rows.items()}
 
 
 def merge(

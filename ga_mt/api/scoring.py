@@ -2,14 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
-from ga_mt.analysis.paper_table import Column, Table
-from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain, sacrebleu_p_values
-from ga_mt.analysis.systems import ComparedScore, Score
+from ga_mt.analysis.paper_table import Table
+from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
+from ga_mt.analysis.systems import ComparedScore, Measured, Score, stored_scores
 from ga_mt.api.arguments import (
     checked_columns,
     checked_names,
@@ -22,7 +23,7 @@ from ga_mt.errors import InputError
 from ga_mt.inference.scorer import overflow_warning
 from ga_mt.inference.stages import fetch_models
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import CorpusMetric, Metric, Scores, require_finite
+from ga_mt.metrics.base import CorpusMetric, Metric, require_finite
 from ga_mt.metrics.registry import FAMILIES, load_metric, parse_metrics
 from ga_mt.model_loader import ModelLoader
 from ga_mt.plugins import NameOrFunction
@@ -55,10 +56,9 @@ def score(
         settings: Only those that say how models run are read.
         progress: Show a progress bar.
     """
-    translations = checked_texts("translations", translations)
-    loaded, contexts = _load(translations, languages, metrics, sources, references, settings)
-    values = _segment_scores(loaded, contexts, translations, progress)
-    return {name: _total(loaded[name], contexts, translations, values[name])[0] for name in loaded}
+    texts = {"": checked_texts("translations", translations)}
+    found = _measure(texts, languages, metrics, sources, references, settings, progress)
+    return {name: own.score("") for name, own in found.items()}
 
 
 def score_systems(
@@ -83,22 +83,9 @@ def score_systems(
         settings: Only those that say how models run are read.
         progress: Show a progress bar.
     """
-    columns = checked_columns("systems", systems, None)
-    first = next(iter(columns.values()), [])
-    loaded, contexts = _load(first, languages, metrics, sources, references, settings)
-    baselines: dict[str, Scores] = {}
-    table: dict[str, dict[str, ComparedScore]] = {system: {} for system in columns}
-    for system, texts in columns.items():
-        for name, values in _segment_scores(loaded, contexts, texts, progress).items():
-            found, rows = _total(loaded[name], contexts, texts, values)
-            test = {}
-            if baselines.setdefault(name, rows) is not rows:
-                paired = paired_gain(baselines[name], rows, _from_totals(loaded[name]))
-                test["difference"] = paired["gain"]
-                if len(rows) >= FEWEST_FOR_SIGNIFICANCE:
-                    test |= {"interval": paired["interval"], "p": paired["p"]}
-            table[system][name] = ComparedScore(**vars(found), **test)
-    return table
+    texts = checked_columns("systems", systems, None)
+    found = _measure(texts, languages, metrics, sources, references, settings, progress)
+    return {row: {name: own.compared(row) for name, own in found.items()} for row in texts}
 
 
 def table(
@@ -108,6 +95,7 @@ def table(
     *,
     sources: Iterable[str] | None = None,
     references: Iterable[Iterable[str]] | None = None,
+    scores: Mapping[str, str | Path] | None = None,
     baseline: str | None = None,
     domains: Iterable[str] | None = None,
     name: str | None = None,
@@ -122,6 +110,7 @@ def table(
         metrics: Names, or functions marked with `@ga_mt.metric`.
         sources: A source for each segment, for the metrics that read it.
         references: For each segment, its references, for the metrics that read them.
+        scores: By a column's name, or NAME:lower, a file of segment, system and score.
         baseline: The row that the others are tested against. By default it is the first.
         domains: Each segment's domain. A domain of 10 segments or more gets its own columns.
         name: The test set's name, for a table that is to stand `beside` another.
@@ -136,25 +125,12 @@ def table(
     sources = None if sources is None else checked_texts("sources", sources)
     human = per_segment("references", references, len(first))
     _refuse_slips(texts, sources or ["".join(row[:1]) for row in human], languages)
-    loaded, contexts = _load(first, languages, metrics, sources, human, settings)
-    if not loaded:
-        raise InputError("a table needs at least one metric")
-    baseline = baseline or next(iter(texts))
-    averaged = {key: m for key, m in loaded.items() if not isinstance(m, CorpusMetric)}
-    rows: dict[str, dict[str, Scores]] = {key: {} for key in loaded}
-    totals = {}
-    for row, own in texts.items():
-        values = _segment_scores(averaged, contexts, own, progress and bool(averaged))
-        for key, metric in loaded.items():
-            totals[key], rows[key][row] = _total(metric, contexts, own, values.get(key, []))
-    columns = []
-    for (group, members), (key, metric) in product(groups.items(), loaded.items()):
-        part, total = {row: own[members] for row, own in rows[key].items()}, _from_totals(metric)
-        scores = {row: total(own.sum(axis=0)) for row, own in part.items()}
-        is_tested = len(members) >= FEWEST_FOR_SIGNIFICANCE
-        p = sacrebleu_p_values(part, baseline, total) if is_tested else {}
-        traits = totals[key].signature, totals[key].higher_is_better
-        columns.append(Column(group, key, len(members), *traits, scores, p))
+    found = dict(stored_scores(*pair, texts, sources) for pair in dict(scores or {}).items())
+    live = _measure(texts, languages, metrics, sources, human, settings, progress, is_total=True)
+    if not (found or live) or found.keys() & live.keys():
+        raise InputError("a table needs at least one metric or file of scores, each named once")
+    baseline, cells = baseline or next(iter(texts)), product(groups.items(), (live | found).items())
+    columns = [own.column(group, key, members, baseline) for (group, members), (key, own) in cells]
     return Table(columns, baseline, notes)
 
 
@@ -194,14 +170,18 @@ def _groups(
     return groups | {whole: list(range(count))}, notes
 
 
-def _load(
-    translations: Sequence[str],
+def _measure(
+    systems: Mapping[str, list[str]],
     languages: str,
     metrics: Iterable[NameOrFunction],
     sources: Iterable[str] | None,
     references: Iterable[Iterable[str]] | None,
     settings: Settings | None,
-) -> tuple[dict[str, Metric], list[ScoringContext]]:
+    progress: bool,
+    is_total: bool = False,
+) -> dict[str, Measured]:
+    """With `is_total`, a metric that has a corpus score gives no segment's own."""
+    translations = next(iter(systems.values()), [])
     metrics = checked_names("metrics", metrics)
     sources = None if sources is None else checked_texts("sources", sources)
     if not translations:
@@ -226,9 +206,28 @@ def _load(
     fetch_models((), specs)
     loader = ModelLoader(pair, settings)
     loaded = {str(spec.name): load_metric(spec, loader) for spec in specs}
+    count, found = len(rows[0]) if len(set(map(len, rows))) == 1 else "var", {}
     for name, metric in loaded.items():
-        require(name, metric.traits.needs_source, metric.traits.needs_references)
-    return loaded, contexts
+        traits = metric.traits
+        require(name, traits.needs_source, traits.needs_references)
+        used, upwards = count if traits.needs_references else 0, traits.higher_is_better
+        found[name] = (
+            Measured(metric.corpus_signature(count), upwards, metric.corpus_score)
+            if isinstance(metric, CorpusMetric)
+            else Measured(f"{traits.signature}|nrefs:{used}|ga-mt:{VERSION}", upwards)
+        )
+    asked = {n: m for n, m in loaded.items() if not (is_total and isinstance(m, CorpusMetric))}
+    for system, texts in systems.items():
+        values = _segment_scores(asked, contexts, texts, progress and bool(asked))
+        for name, metric in loaded.items():
+            if isinstance(metric, CorpusMetric):
+                own = np.vstack([*map(metric.statistics, zip(texts), rows)])
+                if remark := metric.remark(own.sum(axis=0)):
+                    logging.getLogger("ga_mt").warning("%s", remark)
+            else:
+                own = np.column_stack([values[name], np.ones(len(texts))])
+            found[name].rows[system], found[name].segments[system] = own, values.get(name, [])
+    return found
 
 
 def _segment_scores(
@@ -245,8 +244,7 @@ def _segment_scores(
         batch = range(start, min(start + _SEGMENTS_AT_ONCE, len(texts)))
         # Prepared for all metrics first, so that those with one encoder share its passes.
         jobs = {
-            name: [(metric.prepare(contexts[at]), [texts[at]]) for at in batch]
-            for name, metric in metrics.items()
+            n: [(m.prepare(contexts[i]), [texts[i]]) for i in batch] for n, m in metrics.items()
         }
         for name, metric in metrics.items():
             values[name] += [float(scores[0]) for scores in metric.score(jobs[name])]
@@ -256,29 +254,3 @@ def _segment_scores(
                     warnings.add(at, [overflow_warning(name)])
     warnings.close()
     return values
-
-
-def _total(
-    metric: Metric, contexts: Sequence[ScoringContext], texts: Sequence[str], values: list[float]
-) -> tuple[Score, Scores]:
-    """Also a row for each segment, whose column sums give the score."""
-    counts = {len(context.references) for context in contexts}
-    count = min(counts) if len(counts) == 1 else "var"
-    upwards = metric.traits.higher_is_better
-    if isinstance(metric, CorpusMetric):
-        pairs = zip(texts, contexts, strict=True)
-        rows = np.vstack([metric.statistics([t], s.references) for t, s in pairs])
-        total = metric.corpus_score(rows.sum(axis=0))
-        if remark := metric.remark(rows.sum(axis=0)):
-            logging.getLogger("ga_mt").warning("%s", remark)
-        return Score(total, metric.corpus_signature(count), values, upwards), rows
-    used = count if metric.traits.needs_references else 0
-    signature = f"{metric.traits.signature}|nrefs:{used}|ga-mt:{VERSION}"
-    rows = np.column_stack([values, np.ones(len(values))])
-    return Score(float(np.mean(values)), signature, values, upwards), rows
-
-
-def _from_totals(metric: Metric) -> Callable[[Scores], float]:
-    if isinstance(metric, CorpusMetric):
-        return metric.corpus_score
-    return lambda totals: float(totals[0] / totals[1])

@@ -9,6 +9,7 @@ from typing import Any
 from ga_mt.cli.options import run_dir_of
 from ga_mt.cli.outputs import named_outputs
 from ga_mt.errors import InputError
+from ga_mt.formats.contents import Contents
 from ga_mt.formats.detection import InputFile, fetch_test_set
 from ga_mt.formats.inputs import (
     Input,
@@ -70,6 +71,7 @@ def read_systems(
     arguments: Namespace,
     settings: Settings,
     rows: Sequence[tuple[str, str]],
+    every_row: bool = False,
     **options: Any,
 ) -> dict[str, Submission]:
     """Read the translations to score. Each of the `rows` is a name, and a file or run folder."""
@@ -77,7 +79,11 @@ def read_systems(
 
     names, arguments.translations = zip(*rows, strict=True)
     languages, files = text_files(arguments, settings)
-    systems = [run_as_input(f.path) if Path(f.path).is_dir() else f for f in files["translations"]]
+    systems: list[InputFile | Contents] = []
+    for file in files["translations"]:
+        run = run_as_input(file.path, every_row=every_row) if Path(file.path).is_dir() else {}
+        systems += run.values() or [file]
+    names = tuple(run) if every_row and run else names
     source = next(iter(files["source"]), None)
     return read_submissions(systems, languages, source, files["references"], names=names, **options)
 

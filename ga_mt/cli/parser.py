@@ -128,7 +128,8 @@ def table(parser: CommandParser) -> None:
 
     ga-mt table -t systems/*.de -l en-de -r reference.de -m bleu chrf
     ga-mt table -t Base=a.de Ours=b.de -l en-de -r ref.de -m chrf -o table.tex"""
-    _add_systems(parser, "a row for each file or run folder; NAME=FILE names it, or picks a system")
+    _add_systems(parser, "a row for each [NAME=]FILE; a run alone gives all its systems", False)
+    parser.add_list("--scores", "a column for each [NAME=]FILE of segment, system and score")
     parser.add("--baseline", "NAME", "the row to test against (default: first)")
     help = "columns for each domain: WMT's .docs, or a domain a line (default: the XML's own)"
     parser.add("--domains", "FILE", help, nargs="?", const="")
@@ -139,9 +140,9 @@ def table(parser: CommandParser) -> None:
     parser.add("--format", None, help, choices=("markdown", "latex", "json"))
 
 
-def _add_systems(parser: CommandParser, help: str) -> None:
+def _add_systems(parser: CommandParser, help: str, needs_metrics: bool = True) -> None:
     parser.add_list("-t --translations", help, required=True)
-    parser.add_metrics()
+    parser.add_metrics(required=needs_metrics)
     parser.add_source(required=False)
     parser.add_list("-r --references", "for the metrics that read them")
     parser.add_settings(_MODEL_SETTINGS)

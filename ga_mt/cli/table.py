@@ -1,6 +1,5 @@
 """`ga-mt table`."""
 
-import dataclasses
 import json
 import sys
 from argparse import Namespace
@@ -10,7 +9,7 @@ from typing import Any
 
 from ga_mt.analysis.paper_table import Table
 from ga_mt.api.scoring import table
-from ga_mt.cli.inputs import lines_for, name_and_path, read_systems
+from ga_mt.cli.inputs import check_paths, lines_for, name_and_path, read_systems
 from ga_mt.cli.options import settings_from
 from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
@@ -34,8 +33,11 @@ def _read_set(arguments: Namespace, settings: Settings, name: str) -> dict[str, 
         setattr(own, flag, (value := getattr(own, flag)) and value.replace(_SET, name))
     own.references = [path.replace(_SET, name) for path in own.references]
     own.documents = own.domains
-    given = read_systems(own, settings, rows, is_strict=True)
-    first, domains = given[rows[0][0]], None
+    scores = dict(_row(given, name) for given in own.scores)
+    check_paths(own, settings, list(scores.values()), own.output)
+    is_alone = [path.replace(_SET, name) for path in own.translations] == [rows[0][1]]
+    given = read_systems(own, settings, rows, every_row=is_alone, is_strict=True)
+    first, domains = next(iter(given.values())), None
     if own.domains:
         lines = lines_for(own.domains, len(first.translations), rows[0][1])
         domains = [line.partition("\t")[0] for line in lines]
@@ -46,6 +48,7 @@ def _read_set(arguments: Namespace, settings: Settings, name: str) -> dict[str, 
         "languages": own.languages,
         "sources": first.sources,
         "references": first.references,
+        "scores": scores,
         "domains": domains,
         "name": name or None,
     }
@@ -59,6 +62,6 @@ def run_table(arguments: Namespace) -> None:
     how = {"metrics": arguments.metrics, "baseline": arguments.baseline, "settings": settings}
     made = reduce(Table.beside, (table(**own, **how, progress=sys.stderr.isatty()) for own in sets))
     if arguments.format == "json":
-        write(arguments, [json.dumps(dataclasses.asdict(made)), "\n"])
+        write(arguments, [json.dumps(made, default=vars), "\n"])
     else:
         write(arguments, [made.latex() if arguments.format == "latex" else made.markdown()])

@@ -4,13 +4,13 @@ The choices are made before the search and attached to the segments, which thus 
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, compress
 
 import numpy as np
 
-from ga_mt.constraints.register import REGISTERS, register_marks
+from ga_mt.constraints.register import REGISTERS, register_marks, register_words
 from ga_mt.constraints.variants import recurring_choices
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.metrics.base import Scores
@@ -122,6 +122,9 @@ class Consistency:
 
         return penalty if losses else None
 
-    def record(self, output: str) -> list[dict[str, list[str]]]:
-        pairs = (([v.name for v in c], _counts(c, self._language, output)) for c in self._choices)
-        return [{"variants": names, "used": [*compress(names, counts)]} for names, counts in pairs]
+    def record(self, output: str) -> Iterator[dict[str, list[str]]]:
+        for choice in self._choices:
+            names = [variant.name for variant in choice]
+            used = compress(names, _counts(choice, self._language, output))
+            words = (v.forms or register_words(output, self._language, v.name) for v in choice)
+            yield {"variants": names, "used": list(used), "forms": sorted({*chain(*words)})}

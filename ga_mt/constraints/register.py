@@ -40,6 +40,11 @@ def register_marks(text: str, language: Language, names: tuple[str, ...] = _NAME
     return +Counter({name: len(patterns[name].findall(bare)) for name in names if name in patterns})
 
 
+def register_words(text: str, language: Language, name: str) -> list[str]:
+    pattern = _patterns(language.code).get(name)
+    return [found[0] for found in pattern.finditer(text)] if pattern else []
+
+
 def _sides(text: str, language: Language) -> list[tuple[int, int]]:
     marks = register_marks(text, language)
     # German `Sie` that opens a sentence may mean `she`, so the text must pass in both readings.

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise, product
+from operator import and_
 from typing import TypeVar
 
 from ga_mt.constraints.register import OPPOSITES, REGISTERS, register_marks
@@ -62,7 +63,9 @@ def _terms(sources: Sequence[str], words: Texts, languages: LanguagePair) -> Ite
     stems = stems_of(chain(*terms))
     in_source = _places((at, map(stems.__getitem__, own)) for at, own in enumerate(terms))
     in_target = _places((at, chain(*own.values())) for at, own in enumerate(texts))
-    rivalries = _places(enumerate(map(_rivals, texts))).items()
+    # Rivals must also be in one place when the function words stand between them, as blanks.
+    spaced = ({s: [lemmas.get(w, "") for w in t] for s, t in own.items()} for own in words)
+    rivalries = _places(enumerate(map(and_, map(_rivals, texts), map(_rivals, spaced)))).items()
     for pair, places in sorted(item for item in rivalries if len(item[1]) > 1):
         used = in_target[pair[0]] | in_target[pair[1]]
         shared = Counter(own for at in places for own in {stems[term] for term in terms[at]})
@@ -85,7 +88,7 @@ def _rivals(own: Mapping[str, Sequence[str]]) -> set[tuple[str, str]]:
             for a, b, c, d in differences(text, other):
                 if b - a == d - c <= 2:
                     found.update(zip(text[a:b], other[c:d], strict=True))
-                elif (b - a) * (d - c) == 2:
+                elif (b - a) * (d - c) == 2 and all(text[a:b] + other[c:d]):
                     found.update(product(text[a:b], other[c:d]))
     return {
         (min(one, other), max(one, other))

@@ -243,7 +243,7 @@ class TranslationJob(SearchJob):
             "warnings": list(dict.fromkeys(warnings)),
             **self._by_system(segment, references),
             "document": segment.document,
-            "choices": self._consistency(segment).record(result.output),
+            "choices": list(self._consistency(segment).record(result.output)),
         }
 
     def _consistency(self, segment: Segment) -> Consistency:

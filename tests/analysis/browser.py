@@ -99,6 +99,11 @@ class Browser:
         self.send("Input.dispatchKeyEvent", type="keyDown", text="\r", **key)
         self.send("Input.dispatchKeyEvent", type="keyUp", **key)
 
+    def press_shift_tab(self):
+        key = {"key": "Tab", "windowsVirtualKeyCode": 9, "modifiers": 8}
+        for kind in ("keyDown", "keyUp"):
+            self.send("Input.dispatchKeyEvent", type=kind, **key)
+
     def page(self):
         """Return the document as it is now. It has had no error, and has asked for nothing."""
         self.evaluate("new Promise(r => requestAnimationFrame(() => setTimeout(r)))")

@@ -139,3 +139,37 @@ def test_an_edit_is_credited_only_to_systems_that_have_all_of_it():
     origins = Origins(output, texts.items(), [], "operator")
     assert [origins.of(edit, edits) for edit in edits] == [["all"]] * 3
     assert origins.of(verb) == ["all", "verb"]
+
+
+def method(path):
+    return report_contents(RunFolder.read(Path(path)), "")["method"]
+
+
+def test_the_method_says_only_what_the_run_did(cli, example, write, tiny):
+    table = [
+        f"{n}\t{s}\t{x + n % 2}"
+        for n in range(1, 6)
+        for s, x in zip("abc", (10, 90, 50), strict=True)
+    ]
+    judged = ["--ratings", write("ratings.tsv", *table), "--held-out", "ter", "--population", 7]
+    assert cli(*example.command, *judged, "-o", "judged").status == 0
+    text = method("judged.run")
+    assert text.startswith("We translated 5 segments (en-de) with ga-mt ")
+    assert "The candidates were the outputs of a, b, c." in text
+    assert "The system judge, ratings, scored 5 segments" in text
+    assert "a fitness of 0.5 chrf + 0.5 bleu. Its metrics read the candidates" in text
+    assert "population of 7 " in text and "by ter (with pseudo-references)." in text
+    plain = ["--preset", "consensus", "--model", tiny("t5"), "-n", 2, "--generations", 0]
+    assert cli("translate", "-s", example.source, "-l", "en-de", *plain, "-o", "own").status == 0
+    text = method("own.run").partition("The signature")[0]
+    assert f"were 2 a segment from {tiny('t5')}, by beam+epsilon" in text
+    assert not re.search(
+        "genetic|judge|trust|evaluated|document|attack", text.replace(str(tiny("t5")), "")
+    )
+
+
+@pytest.mark.parametrize("release", [1, 2, 3])
+def test_an_earlier_releases_method(release):
+    released = Path(__file__).parents[1] / "released" / f"format{release}"
+    assert "We evaluated by chrf++ (with references)" in method(released / "translate")
+    assert method(released / "attack").startswith("We attacked ")

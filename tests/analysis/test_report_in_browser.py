@@ -117,9 +117,8 @@ def test_five_thousand_segments_are_searched_and_drawn_a_page_at_a_time(browse, 
         )
 
     sources = digest(segment(index).source for index in range(5000))
-    folder.add_to_manifest(
-        segments=5000, ranges=[[0, 5000, 1]], inputs={"source": sources, "references": ""}
-    )
+    inputs = folder.manifest()["inputs"] | {"source": sources, "references": ""}
+    folder.add_to_manifest(segments=5000, ranges=[[0, 5000, 1]], inputs=inputs)
     folder.rewrite(segment(index).record() for index in range(5000))
     page = browse(run, "page=2")
     assert numbers(page) == list(range(4950, 4900, -2))
@@ -164,7 +163,7 @@ def test_a_rejected_edit_is_undone_on_the_page(browse, run, records):
     page = browse(run, "rejected=1.1")
     assert line(page, 1, "Output").text_content() == records(run)[0]["reranked"]
     assert page.xpath("//button[@aria-pressed='true']/@data-edit") == ["1.1"]
-    assert text_of(page, "download") == "Download without 1 rejected"
+    assert text_of(page, "download") == "Download without 1 edit"
 
 
 def edit(start, old, new, group, **more):
@@ -216,7 +215,7 @@ def test_edits_are_credited_and_counted_by_operator(browse, evolved):
     assert summary["edits_by_operator"] == {"rewording": 2, MARKUP: 1}
     page = browse(evolved)
     counts = page.xpath("//*[@id='operators']//td")
-    assert [cell.text_content() for cell in counts] == ["rewording", "2", MARKUP, "1"]
+    assert [cell.text_content() for cell in counts] == ["rewording", "1", MARKUP, "1"]
     credited = page.xpath("//article[@data-segment=1]//*[@class='operator']")
     assert [cell.text_content() for cell in credited] == ["rewording", MARKUP]
     assert page.xpath("//article[@data-segment=3]//th/text()") == ["Edit", "From"]
@@ -254,25 +253,152 @@ def test_the_front_is_drawn_on_the_chosen_axes(browse, evolved, fragment, axes, 
         [output] = figure.xpath(".//circle[contains(@class, 'output')]")
         assert output.text_content() == figure.findtext(".//p[@dir]") == "Der Zug fuhr ab"
     names = [[p.text_content() for p in figure.find_class("axis")] for figure in (two, one)]
-    assert names == [["↑ ter (lower is better)", "chrf →"], ["↑ fitness", "chrf →"]]
+    assert names == [["↑ ter", "chrf →"], ["↑ fitness", "chrf →"]]
+    assert "Up is ter against the references (lower is better)." in two.text_content()
     assert "NaN" not in lxml.html.tostring(page.get_element_by_id("rows"), encoding=str)
 
 
-def test_each_document_shows_its_choices(cli, browse, browser):
-    rows = [
-        ("The ferry left.", ["Die Fähre fuhr ab."] * 2 + ["Das Boot fuhr ab."]),
-        ("The ferry sank.", ["Die Fähre sank."] * 2 + ["Das Boot sank."]),
-    ]
-    lines = (json.dumps({"source": s, "candidates": own, "doc": "log"}) for s, own in rows)
-    Path("in.jsonl").write_text("\n".join(lines))
+@pytest.fixture
+def documents(cli):
+    """Two documents of 15 segments, in the first of which Fähre wins. All have an edit."""
+    rows = []
+    for at in range(30):
+        noun, forms = ("ferry", ("Fähre", "Schaluppe")) if at < 2 else ("day", ("Woche",) * 2)
+        texts = [f"Die {form}{'n' * (at == 1)} am Fährenhaus {at}." for form in (forms[0], *forms)]
+        row = {"source": f"The {noun} {at}.", "candidates": texts}
+        rows.append(json.dumps(row | {"doc": "log" if at < 15 else MARKUP}))
+    Path("in.jsonl").write_text("\n".join(rows))
     command = ["translate", "--preset", "consensus", "-l", "en-de", "-s", "in.jsonl"]
     assert cli(*command, "-o", "out.jsonl").status == 0
-    browse("out.jsonl.run")
-    browser.each("#documents > summary", "e.click()")
-    browser.page()  # The card's only document opens in turn.
-    card = browser.page().get_element_by_id("documents")
-    assert card.xpath("details/summary/bdi/text()") == ["log"]
-    assert [cell.text_content() for cell in card.xpath(".//td")] == ["Fähre", "Boot", "2", ""]
+    folder, own = RunFolder.read(Path("out.jsonl.run")), {"edits": [edit(0, "Eine", "Die", 0)]}
+    folder.rewrite([r | own | {"reranked": "Eine" + r["output"][3:]} for r in folder.records()])
+    return folder.path
+
+
+def press(browser, selector):
+    browser.evaluate(f"document.querySelector({json.dumps(selector)}).focus()")
+    browser.press_enter()
+    return browser.page()
+
+
+def back(browser):
+    browser.evaluate(
+        "new Promise(r => (addEventListener('popstate', r), history.back())).then(_=>0)"
+    )
+    return browser.page()
+
+
+def is_in_sight(browser, selector):
+    """Whether the first such element begins on the screen, and not under the bar."""
+    [bar] = browser.each("#controls", "e.getBoundingClientRect().bottom")
+    return max(0, bar) <= browser.each(selector, "e.getBoundingClientRect().top")[0] < 880
+
+
+def test_a_choice_leads_to_its_marked_segments_and_back(browse, browser, documents):
+    page = browse(documents)
+    assert page.xpath("//article//*[contains(@class, 'document')]/bdi/text()")[14:16] == [
+        "log",
+        MARKUP,
+    ]
+    press(browser, "#documents > summary")
+    card = browser.page().get_element_by_id("documents")  # Its only document opens in turn.
+    assert [td.text_content() for td in card.xpath(".//td")] == [
+        "Fähre",
+        "Schaluppe",
+        "2",
+        "#1 #2 ",
+        "",
+    ]
+    page = press(browser, "#documents .link")
+    assert numbers(page) == [1, 2] and is_in_sight(browser, "article:focus")
+    assert browser.each(".after mark", "e.textContent") == ["Fähre", "Fähren"]
+    assert text_of(page, "scope") == "Fähre in log ✕"
+    assert numbers(press(browser, "article .document")) == list(range(1, 16))
+    assert numbers(back(browser)) == [1, 2]
+    assert numbers(back(browser)) == list(range(1, 26))
+    assert browser.evaluate("document.activeElement != document.body")
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_the_focus_and_the_first_result_stay_in_sight(browse, browser, documents, width):
+    browse(documents, "show=changed", width=width)
+    assert browser.evaluate("scrollY") > 0 and is_in_sight(browser, "article")
+    for button, first in (("#next", "26"), ("#previous", "1")):
+        press(browser, button)
+        assert browser.each(":focus", "e.dataset.segment") == [first]
+        assert is_in_sight(browser, ":focus")
+    browser.each("[data-edit='9.1']", "(e.focus(), e.scrollIntoView({block: 'center'}))")
+    for _ in range(10):
+        browser.press_shift_tab()
+        assert is_in_sight(browser, ":focus")
+    browser.evaluate("scrollTo(0, 2000)")
+    browser.each("#filters [value=all]", "e.click()")
+    assert is_in_sight(browser, "article")
+    back(browser)
+    assert browser.evaluate("scrollY") == 2000
+    browser.each("#search", "e.focus()")
+    for letters in ("haus 2", "9"):
+        browser.send("Input.insertText", text=letters)
+    assert numbers(browser.page()) == [30] and is_in_sight(browser, "article")
+    assert len(numbers(back(browser))) == 25 and browser.each("#search", "e.value") == [""]
+
+
+@pytest.mark.parametrize("has_storage", [True, False])
+def test_rejections_are_listed_and_cleared(browse, browser, documents, has_storage):
+    browse(documents, before="" if has_storage else REFUSE_STORAGE)
+    assert browser.each("#clear, [value=rejected]", "e.hidden") == [True, True]
+    press(browser, "[value=changed]")
+    browser.each("[data-edit='2.1'], [data-edit='7.1']", "e.click()")
+    assert rejected(back(browser)) == ["2.1", "7.1"]
+    page = press(browser, "[value=rejected]")
+    assert (numbers(page), text_of(page, "download")) == ([2, 7], "Download without 2 edits")
+    assert browser.each(":focus", "e.textContent") == ["With rejections 2"]
+    page = press(browser, "#clear")
+    assert (numbers(page), text_of(page, "download")) == ([], "Download")
+    assert rejected(press(browser, ":focus")) == ["2.1", "7.1"]
+
+
+def test_plots_are_explained_and_an_axis_keeps_the_focus(browse, browser, evolved):
+    words = {"words": ["one"], "bits": [5.0]}
+    rewrite(evolved, {"uniformity": {"source": words, "output": words}})
+    page = browse(evolved, "sort=input")
+    titles = {figure.findtext(".//h4") for figure in page.xpath("//figure")}
+    assert {
+        "Fitness and ter",
+        "Population",
+        "Pareto front: 3 texts",
+        "Surprisal of each word",
+    } < titles
+    for figure in page.xpath("//figure"):
+        [axes] = figure.find_class("axes")
+        assert figure.findtext(".//h4") and axes.text_content().startswith("Across ")
+        assert ". Up is " in axes.text_content()
+    browser.each("#axis-x-1", "e.focus()")
+    place = browser.evaluate("scrollY")
+    browser.each(":focus", "(e.value = 'ter', e.onchange())")
+    assert browser.each(":focus", "[e.id, e.value, scrollY]") == [["axis-x-1", "ter", place]]
+
+
+def test_scores_name_their_basis_and_agree_in_sign_and_count(browse, browser, run, records):
+    page = browse(run, "sort=input")
+    assert text_of(page, "method").endswith(f"The signature is {text_of(page, 'signature')}.")
+    names = set(browser.each(".scores bdi", "e.textContent"))
+    assert names == {"fitness against the candidates", "ter against the references"}
+    headings = set(page.xpath("//table[@class='edits']//th/text()"))
+    assert {"Gain in chrf against the candidates", "Gain in ter against the references"} < headings
+    # TER falls where a segment improves, which is a positive gain everywhere.
+    falls = [(ter := r["held_out"]["ter"])["reranked"] - ter["output"] for r in records(run)]
+    shown = browser.each(".scores > :last-child", "e.lastChild.textContent.replace('±', '')")
+    assert list(map(float, shown)) == pytest.approx(falls, abs=0.01) and max(falls) > 0
+    row = {
+        td.get("data-label"): td.text_content()
+        for td in page.xpath("//*[@id='figures']//tr[2]/td")[:10]
+    }
+    assert row["Metric"] == "ter against the references (lower is better)"
+    assert float(row["Gain"]) == pytest.approx(sum(falls) / len(falls), abs=0.01)
+    better, worse, _ = row["Better / worse / same"].split(" / ")
+    counts = browser.each("[value=better], [value=worse]", "e.textContent")
+    assert counts == [f"Better {better}", f"Worse {worse}"]
 
 
 REFUSE_STORAGE = "Object.defineProperty(window, 'localStorage', {get() { throw Error('no') }})"
@@ -362,7 +488,7 @@ def test_an_edits_colour_follows_the_best_evidence(browse, browser, run, judges,
     folder.write_summary(summary | {"best_system": {}})
     browse(run, "q=%231")
     assert colours(browser, "dd ins") == colours(browser, ".edits ins") == expected
-    assert colours(browser, "[data-label=chrf] span") == ["plain", "plain"]
+    assert colours(browser, "[data-label^='Gain in chrf '] span") == ["plain", "plain"]
 
 
 @pytest.mark.parametrize(("interval", "colour"), [([-2, 1], "plain"), ([-2, -0.1], "red")])
@@ -494,6 +620,7 @@ def test_the_profile_is_sorted_and_leads_to_pairs_whose_errors_are_red(browse, b
 def test_an_earlier_releases_folder_opens(browse, records, name, command):
     folder = shutil.copytree(Path(__file__).parents[1] / "released" / name / command, "old")
     page = browse(folder)
+    assert f"(en-de) with ga-mt 0.{name[-1]}.0." in text_of(page, "method")
     for record in records(folder):
         [output] = page.xpath(f"//article[@data-segment={record['index'] + 1}]//*[@class='after']")
         assert output.text_content() == record["output"]

@@ -150,3 +150,58 @@ def test_a_system_is_taken_by_name_from_json_lines(cli, write, command):
     pairs = zip(SYSTEMS["best"], SYSTEMS["base"], strict=True)
     write("best.jsonl", *(json.dumps({"output": a, "candidates": [b]}) for a, b in pairs))
     assert scored("best=best.jsonl", "base=base").out == apart.out
+
+
+def test_a_run_alone_gives_every_system_and_only_its_scored_texts_have_figures(
+    cli, example, write, records
+):
+    assert cli(*example.command, "-r", example.reference, "-o", "out").status == 0
+    rated = [(at + 1, s, 10 * at + n) for at in range(5) for n, s in enumerate("abc")]
+    lines = ["segment,system,score", *(",".join(map(str, row)) for row in rated)]
+    command = [
+        "table",
+        "-t",
+        "out.run",
+        "-l",
+        "en-de",
+        "--scores",
+        f"MQM:lower={write('mqm', *lines)}",
+    ]
+    chrf, human = json.loads(cli(*command, "-m", "chrf", "--format", "json").out)["columns"]
+    assert list(chrf["scores"]) == ["a", "b", "c", "reranked", "evolved"]
+    references = [Path(example.reference).read_text("utf-8").splitlines()]
+    for row, path in (("b", example.systems[1]), ("evolved", "out")):
+        expected = sacrebleu.corpus_chrf(Path(path).read_text("utf-8").splitlines(), references)
+        assert chrf["scores"][row] == pytest.approx(expected.score)
+    done = records("out.run")
+    picked = [[n for n, s in enumerate("abc") if r["systems"][s] == r["reranked"]] for r in done]
+    reranked = pytest.approx(20 + sum(sum(own) / len(own) for own in picked) / 5)
+    assert human["scores"] == {"a": 20, "b": 21, "c": 22, "reranked": reranked, "evolved": None}
+    edited = [r["index"] + 1 for r in done if r["output"] not in r["systems"].values()]
+    text = cli(*command).out
+    assert "**20.00**" in text and "n/a" in text
+    assert f"evolved has no score for {len(edited)} of its texts" in text
+    write("mqm", *lines, *(f"{number},evolved,0" for number in edited))
+    assert "n/a" not in cli(*command).out
+    assert "would overwrite" in cli(*command, "-o", "mqm", "--overwrite").refusal()
+    named = cli("table", "-t", "Ours=out.run", "-l", "en-de", "-m", "chrf", "--format", "json")
+    assert list(json.loads(named.out)["columns"][0]["scores"]) == ["Ours"]
+
+
+def test_stored_scores_are_compared_on_the_segments_that_all_have(write):
+    lines = [f"{n} base {n}" for n in range(1, 25)] + [f"{n} best {n + 5}" for n in range(2, 25, 2)]
+    scores = {"ESA": write("esa.txt", *lines)}
+    made = table({"base": SYSTEMS["poor"], "best": REFERENCES}, [], scores=scores, domains=DOMAINS)
+    news, speech, whole = made.columns
+    assert (whole.segments, whole.scores) == (12, {"base": 13, "best": 18})
+    assert news.p["best"] < 0.05 and speech.scores == {"base": None, "best": None}
+    assert "n/a" in made.latex()
+    with pytest.raises(InputError, match="no segment has a score for all of base, best"):
+        table(SYSTEMS, scores={"ESA": write("apart.txt", "1 base 1", "2 best 1")})
+
+
+def test_an_earlier_releases_run_has_no_systems_to_list(cli):
+    run = Path(__file__).parents[1] / "released" / "format2" / "translate"
+    outcome = cli("table", "-t", run, "-l", "en-de", "-m", "chrf", "--format", "json")
+    assert list(json.loads(outcome.out)["columns"][0]["scores"]) == ["first", "reranked", "evolved"]
+    assert "has no sound copy of a, b, c" in outcome.err

@@ -1,7 +1,6 @@
 import pytest
 
 import ga_mt
-from ga_mt.analysis.report.rows import document_choices
 from ga_mt.constraints.consistency import Consistency
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
@@ -69,12 +68,17 @@ def test_weights_and_trust_decide_the_variant():
         assert run.results[0].choices[0]["variants"] == ["Fährschiff", "Fähre"]
 
 
-def test_the_report_lists_the_choices_of_each_document():
-    results = translate().results
-    expected = {"document": "log", "variants": ["Fähre", "Fährschiff"]}
-    assert document_choices(results) == [expected | {"kept": [1, 2, 3], "switched": []}]
-    results[1].choices[0]["used"] = ["Fährschiff"]
-    assert document_choices(results) == [expected | {"kept": [1, 3], "switched": [2]}]
+def test_a_record_has_its_choices():
+    both = ["Fähre", "Fährschiff"]
+    assert translate().results[2].choices == [{"variants": both, "used": ["Fähre"], "forms": both}]
+
+
+def test_a_piece_of_a_phrase_is_no_variant_of_a_word():
+    sources = ["Damn, the train left.", "Damn, the rain came."]
+    ends = ["vlak odjel.", "přišel liják."]
+    for other, expected in (("Do háje", []), ("Kruci", [{"Sakra", "Kruci"}])):
+        pools = [[f"Sakra, {end}"] * 2 + [f"{other}, {end}"] for end in ends]
+        assert variants("en-cs", sources, pools) == [expected] * 2
 
 
 def test_leaving_a_word_out_costs_as_much_as_its_rival():

@@ -1,20 +1,14 @@
 """A finished run as one HTML file, with its styles, script and contents."""
 
-import base64
-import hashlib
 import json
+from base64 import b64encode
+from hashlib import sha256
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-from ga_mt.analysis.report.rows import (
-    document_choices,
-    file_pieces,
-    judged_by_chrf,
-    population_curves,
-    ranked_rows,
-    steps,
-)
+from ga_mt.analysis.report.method import has_input, method_paragraph
+from ga_mt.analysis.report.rows import curves, file_pieces, judged_by_chrf, ranked_rows
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
 from ga_mt.analysis.table import ranking_rows
 from ga_mt.analysis.weakness_profile import PROFILE_LEGEND, profile_rows
@@ -27,33 +21,24 @@ from ga_mt.runner.migration import with_short_names
 from ga_mt.runner.records import RESULT_COMMANDS
 from ga_mt.runner.run_folder import RunFolder
 
-_BY_REFERENCES = "chrF against references"
+_BY_REFERENCES = "sentence chrF"
 
 
 def render_page(contents: dict[str, Any]) -> str:
-    style, script = _asset("page.css"), _asset("page.js")
+    page, style, script = (
+        files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
+        for kind in ("html", "css", "js")
+    )
+    hashes = (b64encode(sha256(text.encode()).digest()).decode() for text in (style, script))
     policy = (
-        f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}; "
+        "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
-    )
-    return Template(_asset("page.html")).substitute(
-        policy=policy, style=style, script=script, contents=_embeddable(contents)
-    )
-
-
-def _asset(name: str) -> str:
-    return files("ga_mt.analysis.report").joinpath(name).read_text("utf-8")
-
-
-def _hash_source(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
-
-
-def _embeddable(contents: dict[str, Any]) -> str:
+    ).format(*hashes)
     text = json.dumps(_compact(contents), ensure_ascii=False, separators=(",", ":"))
     # With no "<" left, no text can close the element or open a comment. A folder's name may
     # hold bytes that are not UTF-8, and their backslash form is a JSON escape.
-    return text.replace("<", "\\u003c").encode(errors="backslashreplace").decode()
+    text = text.replace("<", "\\u003c").encode(errors="backslashreplace").decode()
+    return Template(page).substitute(policy=policy, style=style, script=script, contents=text)
 
 
 def _compact(value: Any) -> Any:
@@ -78,12 +63,14 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     metrics = {name: Traits(**traits) for name, traits in manifest.get("metrics", {}).items()}
     lead, results = _lead(summary, metrics), folder.results()
     if lead == _BY_REFERENCES:
-        metrics[lead] = Traits("chrf", scale=100)
+        metrics[lead] = Traits("chrf", needs_references=True, scale=100)
         results = judged_by_chrf(results, lead, LanguagePair.parse(manifest["languages"]))
     is_whole = folder.record_count == manifest["segments"]
     layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
     has_file = command == "translate" and folder.record_count == len(own_indices(manifest))
     file = file_pieces(folder.results(), layout) if has_file else None
+    voters = "pseudo-references" if has_input(manifest, "pseudo-references") else "candidates"
+    held = {name: (s["curve"], s["parts_at"]) for name, s in verdict.get("metrics", {}).items()}
     return {
         # A reader's rejections are kept under this, so they never reach another run's edits.
         "id": digest([manifest.get("id"), file])[:16],
@@ -91,24 +78,16 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
         "isAttack": command == "attack",
         "languages": manifest["languages"],
         "weights": manifest.get("fitness", {}),
-        "metrics": {
-            name: {"sign": 1 if traits.higher_is_better else -1, "scale": traits.scale}
-            for name, traits in metrics.items()
-        },
+        "metrics": {name: vars(traits) for name, traits in metrics.items()},
+        "voters": voters,
+        "method": method_paragraph(manifest, summary, voters),
         "lead": lead,
         "summary": summary,
         "ranking": ranking_rows(summary),
         "profile": profile_rows(summary.get("profile", {})),
         "profileLegend": PROFILE_LEGEND,
-        "fitnessCurve": steps(verdict.get("fitness_curve", [])),
-        "curves": {
-            name: {"steps": steps(found["curve"]), "partsAt": found["parts_at"]}
-            for name, found in verdict.get("metrics", {}).items()
-            if found["curve"]
-        },
-        "population": population_curves(summary.get("generations", [])),
+        **curves(verdict.get("fitness_curve", []), held, summary.get("generations", [])),
         "rows": ranked_rows(results, metrics, lead),
-        "choices": document_choices(folder.results()),
         "fewestForSignificance": FEWEST_FOR_SIGNIFICANCE,
         "file": file,
     }

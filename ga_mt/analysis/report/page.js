@@ -8,8 +8,8 @@ const BEFORE = run.isAttack ? "Original" : "Reranked";
 const AFTER = run.isAttack ? "Attack" : "Output";
 const FILTERS = run.isAttack
   ? { all: "All", success: "Success", confirmed: "Confirmed", warned: "Warned or failed" }
-  : { all: "All", changed: "Changed", better: "Better", worse: "Worse", repaired: "Repaired", warned: "Warned or failed", vetoed: "Vetoed" };
-const DEFAULT_VIEW = { q: "", show: "all", kind: "", sort: "worst", page: "1", rejected: "", run: "", x: "", y: "" };
+  : { all: "All", changed: "Changed", better: "Better", worse: "Worse", repaired: "Repaired", warned: "Warned or failed", vetoed: "Vetoed", rejected: "With rejections" };
+const DEFAULT_VIEW = { q: "", show: "all", kind: "", doc: "", choice: "", sort: "worst", page: "1", rejected: "", run: "", x: "", y: "" };
 
 // Elements. Strings only ever become text nodes, so no input is read as markup.
 
@@ -27,7 +27,15 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const isolated = (text) => html("bdi", {}, text);
 const names = (list) => list.map((name, i) => [i > 0 && ", ", isolated(name)]);
-const hint = (text) => html("p", { class: "hint" }, text);
+const hint = (...text) => html("p", { class: "hint" }, text);
+const caption = (title, ...axes) => [html("h4", {}, title), html("p", { class: "axes" }, axes)];
+
+// It shows these segments, whatever was searched for or filtered before.
+function link(text, view, look = "") {
+  const button = html("button", { class: `link ${look}` }, text);
+  button.onclick = () => changeView({ q: "", show: "all", kind: "", doc: "", choice: "", ...view }, { movesFocus: true });
+  return button;
+}
 
 function table(headings, rows, attributes = {}) {
   // A narrow screen stacks the cells, and shows each one's label beside it.
@@ -44,22 +52,37 @@ function disclosure(attributes, title, contents) {
 
 // Numbers
 
-const traits = (metric) => run.metrics[metric] ?? { sign: 1, scale: 1 };
+const traits = (metric) => run.metrics[metric] ?? { higher_is_better: true, scale: 1 };
+const isUpward = (metric) => traits(metric).higher_is_better;
 const digits = (metric) => (traits(metric).scale >= 10 ? 2 : 4);
 const whole = (count) => count.toLocaleString("en");
-const fixed = (value, places) => (value == null ? "–" : value.toFixed(places).replace("-", "−"));
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const fixed = (value, places) => (value == null ? "–" : value.toFixed(places));
 const signed = (value, places) => (value > 0 ? "+" : "") + fixed(value, places);
 
 // A metric that is scored against the candidates that voted can show a loss, but no gain.
 const isCircular = (metric) => Boolean(summary.held_out?.[metric]?.against?.includes("pseudo"));
 
+// What a score was measured against, in one segment or else in the whole run. A null metric is the fitness.
+function basis(metric, row) {
+  if (!(metric ? [metric] : Object.keys(run.weights)).some((name) => traits(name).needs_references)) return "without references";
+  if (run.isAttack) return "against the references";
+  if (!metric || Object.hasOwn(run.weights, metric)) return `against the ${run.voters}`;
+  const [some, all] = row ? [row.references, row.references] : [summary.with_references, !isCircular(metric)];
+  return `against the ${all ? "references" : some ? `references or the ${run.voters}` : run.voters}`;
+}
+
+const scoreName = (metric, row) => `${metric ?? "fitness"} ${basis(metric, row)}`;
+const directed = (metric, row) => [isolated(scoreName(metric, row)), !isUpward(metric) && " (lower is better)"];
+
+// As in the verdict, a positive gain is better, whichever way its metric points.
 // Only the leading metric is evidence. An attack's scores are on trial, so they get no colour.
-function change(value, metric) {
-  const { sign, scale } = traits(metric);
-  if (value == null) return "–";
-  if (Math.abs(value) <= 1e-6 * scale) return "±0";
-  const isEvidence = !run.isAttack && metric != null && metric === run.lead && !(isCircular(metric) && value * sign > 0);
-  return html("span", isEvidence ? { class: value * sign > 0 ? "good" : "bad" } : {}, signed(value, digits(metric)));
+function gainOf(change, metric) {
+  if (change == null) return "–";
+  const gain = isUpward(metric) ? change : -change;
+  if (Math.abs(gain) <= 1e-6 * traits(metric).scale) return "±0";
+  const isEvidence = !run.isAttack && metric != null && metric === run.lead && !(isCircular(metric) && gain > 0);
+  return html("span", isEvidence ? { class: gain > 0 ? "good" : "bad" } : {}, signed(gain, digits(metric)));
 }
 
 const isTestable = (test) => Boolean(test?.interval) && (test.segments ?? summary.segments) >= run.fewestForSignificance;
@@ -68,7 +91,6 @@ const lookOfTest = (test) => (!isTestable(test) ? "" : test.interval[0] > 0 ? "g
 // Curves
 
 const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
-const directed = (metric) => [isolated(metric), traits(metric).sign < 0 && " (lower is better)"];
 
 // Maps the values' range onto the pixels `from` to `to`, and lists the values to label.
 function scaleOf(values, from, to) {
@@ -80,7 +102,7 @@ function scaleOf(values, from, to) {
 }
 
 // Each of the one or two `axes` has `curves` that share its scale. A curve's `look` is its CSS class.
-function chart(description, axes, width, height, partsAt) {
+function chart(title, upwards, axes, width, height, partsAt) {
   const [left, right, top, bottom] = [50, width - (axes.length > 1 ? 50 : 10), 16, height - 20];
   const curves = axes.flatMap((axis) => axis.curves);
   const first = curves[0].steps[0][0];
@@ -106,8 +128,8 @@ function chart(description, axes, width, height, partsAt) {
   }
 
   return html("figure", {},
-    html("figcaption", {}, curves.map(({ look, name }) => html("span", { class: look }, name))),
-    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${description} against generation` },
+    html("figcaption", {}, caption(title, "Across is the generation. Up is ", upwards, ".")),
+    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
       svg("g", { class: "grid quiet" },
         [top, (top + bottom) / 2, bottom].map((y) => svg("path", { d: `M${left} ${y}H${right}` })),
         label(left, height - 4, "start", first),
@@ -119,26 +141,27 @@ function chart(description, axes, width, height, partsAt) {
         label(x(partsAt), top - 7, ["start", "middle", "end"][Math.round((2 * partsAt) / last)], `part after generation ${partsAt}`))));
 }
 
-function charts({ fitnessCurve = [], curves = {}, population }, width, height) {
-  const fitness = { places: 4, curves: [{ look: "fitness", name: "fitness", steps: fitnessCurve }] };
-  const judged = Object.entries(curves).map(([metric, { steps, partsAt }]) => {
-    const held = { places: digits(metric), curves: [{ look: "held", name: directed(metric), steps }] };
-    return fitnessCurve.length > 0 && chart(`Fitness and ${metric}`, [fitness, held], width, height, partsAt);
-  });
-  const figure = (name) => ({ look: name, name, steps: population[name] });
+function charts({ fitnessCurve = [], curves = {}, population }, width, height, row) {
+  const named = (look, text) => html("span", { class: look }, text);
+  const fitness = { places: 4, curves: [{ look: "fitness", steps: fitnessCurve }] };
+  const upwards = named("fitness", directed(null, row));
+  const judged = Object.entries(curves).map(([metric, { steps, partsAt }]) => fitnessCurve.length > 0 && chart(
+    `Fitness and ${metric}`, [upwards, " on the left, and ", named("held", directed(metric, row)), " on the right"],
+    [fitness, { places: digits(metric), curves: [{ look: "held", steps }] }], width, height, partsAt));
+  const figure = (name) => ({ look: name, steps: population[name] });
   return present([
     judged,
-    !judged.length && fitnessCurve.length > 0 && chart("Fitness", [fitness], width, height),
-    population && chart("The population's best and mean fitness and its diversity", [
-      { places: 4, curves: [figure("best"), figure("mean")] },
-      { places: 1, curves: [figure("diversity")], range: [0, 1] },
-    ], width, height),
+    !judged.length && fitnessCurve.length > 0 && chart("Best fitness", upwards, [fitness], width, height),
+    population && chart("Population", [
+      named("best", "best"), " and ", named("mean", "mean"), " ", directed(null, row), " on the left, and ",
+      named("diversity", "diversity"), " on the right, where 1 means no two texts alike",
+    ], [{ places: 4, curves: [figure("best"), figure("mean")] }, { places: 1, curves: [figure("diversity")], range: [0, 1] }], width, height),
   ]);
 }
 
 // The Pareto front
 
-function frontChart({ front, after }) {
+function frontChart({ front, after, number }) {
   const [width, height, left, right, top, bottom] = [320, 160, 58, 296, 10, 138];
   const metrics = Object.keys(front[0].scores);
   const view = currentView();
@@ -167,11 +190,11 @@ function frontChart({ front, after }) {
   dots[0]?.onclick();
 
   function axisName(axis, name) {
-    if (metrics.length <= 2) return name == null ? "fitness" : directed(name);
-    const select = html("select", { "aria-label": `Metric on the ${axis} axis` }, metrics.map((metric) =>
+    if (metrics.length <= 2) return isolated(name ?? "fitness");
+    const select = html("select", { id: `axis-${axis}-${number}`, "aria-label": `Metric on the ${axis} axis` }, metrics.map((metric) =>
       html("option", metric === name ? { value: metric, selected: "" } : { value: metric }, metric)));
-    select.onchange = () => changeView({ page: view.page, x: xName, y: yName, [axis]: select.value });
-    return [select, traits(name).sign < 0 && " (lower is better)"];
+    select.onchange = () => changeView({ page: view.page, x: xName, y: yName, [axis]: select.value }, { stays: true });
+    return select;
   }
 
   return html("figure", { class: "front" },
@@ -189,7 +212,7 @@ function frontChart({ front, after }) {
         [...dots].reverse()),
       html("p", { class: "axis x" }, axisName("x", xName), " →")),
     html("figcaption", {},
-      html("h2", {}, `Pareto front: ${whole(front.length)} ${front.length === 1 ? "text" : "texts"}`),
+      caption(`Pareto front: ${counted(front.length, "text")}`, "Across is ", directed(xName), ". Up is ", directed(yName), "."),
       detail,
       hint("The large point is the output. Point at another to read it.")));
 }
@@ -226,8 +249,8 @@ function standingsChart({ systems, trust, judge }) {
         dots),
       html("p", { class: "axis" }, isolated(trust), " →")),
     html("figcaption", {},
-      html("h2", {}, title),
-      html("p", {}, "Further right is better by ", isolated(trust), ", in deviations of its scores, and higher is better by the judge, on its own scale."),
+      caption(title, "Across is ", isolated(trust), " without references, in deviations of its scores. Up is the judge's score ",
+        judge.uses_references ? "against the references." : "without references."),
       hint("Where the two agree, the points rise to the right. Bars are intervals, and a red system is overrated.")));
 }
 
@@ -237,10 +260,10 @@ function systemsCard() {
   return [
     html("h2", {}, "Systems"),
     table(headings, rows.map(([name, ...cells]) => [isolated(name), ...cells])),
-    hint([
+    hint(
+      Object.keys(summary.references).length > 0 && "BLEU and chrF are against the references. ",
       summary.ranking.best != null && "A standing weighs a system's votes; intervals are in brackets, and higher is better. ",
-      "A system's share of the output counts characters, and systems with the same text divide them.",
-    ]),
+      "A system's share of the output counts characters, and systems with the same text divide them."),
     hasBoth && standingsChart(summary.ranking),
   ];
 }
@@ -260,18 +283,18 @@ function translationTables() {
     const tally = (found) => counts(found, isCircular(metric));
     const tested = isCircular(metric) && test?.gain >= 0 ? ["no loss", "no evidence of a gain", "–"] : gain(test, digits(metric));
     return [
-      [metric, isCircular(metric) && " (against the candidates)"], ...stages(scores, digits(metric)), ...tested,
+      directed(metric), ...stages(scores, digits(metric)), ...tested,
       tally(scores), tally(test?.against_first), test ? `${whole(test.fooled)} of ${whole(test.fitness_improved)}` : "–",
     ];
   });
   const corpus = Object.entries(summary.references ?? {}).map(([metric, scores]) => [
-    `corpus ${metric}`, ...stages(scores, 2), ...gain(verdict.references?.[metric], 2), "", "", "",
+    `corpus ${metric} against the references`, ...stages(scores, 2), ...gain(verdict.references?.[metric], 2), "", "", "",
   ]);
   const headings = ["Metric", "First", "Reranked", "Output", "Gain", "Interval", "p"];
   if (heldOut.length) headings.push("Better / worse / same", "… against first", "Fooled");
   const rows = [...heldOut, ...corpus].map((cells) => cells.slice(0, headings.length));
   const best = Object.entries(summary.best_system ?? {}).map(([metric, test]) => [
-    `corpus ${metric}`, isolated(test.system), fixed(test.score, 2), fixed(summary.references[metric].output, 2), ...gain(test, 2),
+    `corpus ${metric} against the references`, isolated(test.system), fixed(test.score, 2), fixed(summary.references[metric].output, 2), ...gain(test, 2),
   ]);
   return [
     rows.length > 0 && table(headings, rows),
@@ -279,15 +302,7 @@ function translationTables() {
   ];
 }
 
-function kindButton(kind) {
-  const button = html("button", { class: "kind", title: "Show its pairs" }, kind);
-  button.onclick = () => {
-    changeView({ kind, q: "", show: "all" });
-    byId("kind").focus({ preventScroll: true });
-    scrollToRows();
-  };
-  return button;
-}
+const kindButton = (kind) => link(kind, { kind }, "kind");
 
 function attackTables() {
   const rows = Object.entries(summary.by_kind ?? {}).map(([kind, found]) => [
@@ -297,8 +312,9 @@ function attackTables() {
 }
 
 function operatorTable() {
-  const counts = Object.entries(summary.edits_by_operator ?? {}).sort(([, a], [, b]) => b - a);
-  const rows = counts.map(([operator, count]) => [isolated(operator), whole(count)]);
+  // Linked changes count as one edit, as they do in a segment's table and among the rejections.
+  const operators = Map.groupBy(run.rows.flatMap((row) => row.edits ?? []).flatMap((edit) => edit.operators), (name) => name);
+  const rows = [...operators].sort(([, a], [, b]) => b.length - a.length).map(([name, own]) => [isolated(name), whole(own.length)]);
   return rows.length > 0 && table(["Operator", "Edits"], rows, { id: "operators" });
 }
 
@@ -318,20 +334,28 @@ function profileCard() {
     table(["Error", "Segment", "Change", "Penalty"], examples));
 }
 
+// Each document's choices, by the variant that won. One that concerns a single segment is no choice.
+function documentChoices(rows) {
+  const uses = rows.flatMap((row) => (row.choices ?? []).map((choice) => ({ ...choice, number: row.number })));
+  return [...Map.groupBy(uses, ({ variants }) => variants[0])].map(([winner, own]) => {
+    const numbers = (list) => [...new Set(list.map(({ number }) => number))].sort((a, b) => a - b);
+    const switched = numbers(own.filter(({ used }) => used.some((name) => name !== winner)));
+    const kept = numbers(own.filter(({ used, number }) => used.length && !switched.includes(number)));
+    return { winner, rivals: [...new Set(own.flatMap(({ variants }) => variants.slice(1)))], all: numbers(own), kept, switched };
+  }).filter(({ all }) => all.length > 1);
+}
+
 function documentsCard() {
-  const documents = new Map();
-  for (const choice of run.choices) documents.set(choice.document, []);
-  for (const choice of run.choices) documents.get(choice.document).push(choice);
-  const links = (numbers) => numbers.map((number) => {
-    const button = html("button", {}, `#${number}`);
-    button.onclick = () => changeView({ q: `#${number}`, show: "all" });
-    return [button, " "];
-  });
+  const documents = [...Map.groupBy(run.rows.toSorted((a, b) => a.number - b.number), (row) => row.document)]
+    .map(([doc, rows]) => [doc, documentChoices(rows)]).filter(([, choices]) => choices.length);
   const count = (choices) => `recurring choices: ${whole(choices.length)}, with a switch: ${whole(choices.filter(({ switched }) => switched.length).length)}`;
-  return disclosure({ id: "documents", class: "card" }, `Documents · ${count(run.choices)}`, () =>
-    [...documents].map(([name, choices]) => disclosure(documents.size === 1 ? { open: "" } : {}, [isolated(name), ` · ${count(choices)}`], () =>
-      table(["Choice", "Instead of", "Segments that keep it", "Segments that switch"], choices.map(({ variants, kept, switched }) =>
-        [isolated(variants[0]), names(variants.slice(1)), whole(kept.length), links(switched)])))));
+  return documents.length > 0 && disclosure({ id: "documents", class: "card" }, `Documents · ${count(documents.flatMap(([, own]) => own))}`, () =>
+    documents.map(([doc, choices]) => disclosure(documents.length === 1 ? { open: "" } : {}, [isolated(doc), ` · ${count(choices)}`], () =>
+      table(["Choice", "Instead of", "Segments", "Keep it", "Switch"], choices.map(({ winner, rivals, all, kept, switched }) => {
+        const view = { doc, choice: winner };
+        const links = (numbers) => numbers.map((number) => [link(`#${number}`, { ...view, q: `#${number}` }), " "]);
+        return [link(isolated(winner), view), names(rivals), whole(all.length), links(kept), links(switched)];
+      })))));
 }
 
 function showOverview() {
@@ -343,6 +367,7 @@ function showOverview() {
     : { fitness: weights.join(", "), "held out": Object.keys(summary.held_out ?? {}).join(", ") };
   const facts = Object.entries(roles).filter(([, names]) => names).map(([role, names]) => `${role}: ${names}`);
   byId("facts").append([run.languages, ...facts].join(" · "));
+  byId("method").append(html("p", {}, run.method));
   byId("signature").append(summary.signature ?? "");
 
   const totals = run.isAttack
@@ -367,14 +392,15 @@ function showOverview() {
   byId("curves").hidden = Boolean(summary.profile);
   const sample = (look, text) => html("span", { class: `sample ${look}` }, text);
   fill(byId("key"), {}, run.isAttack
-    ? ["Edits: ", sample("bad", "an error"), " ", sample("", "not confirmed as one")]
+    ? ["Edits: ", sample("bad", "an error"), " ", sample("", "not confirmed as one"), "."]
     : !run.lead ? [] : [
-      "Edits by ", isolated(run.lead), ": ", !isCircular(run.lead) && sample("good", "better"), " ", sample("bad", "worse"), " ",
-      sample("", isCircular(run.lead) ? "not worse or not measured" : "same or not measured"),
+      "Edits by ", isolated(scoreName(run.lead)), ": ", !isCircular(run.lead) && sample("good", "better"), " ", sample("bad", "worse"), " ",
+      sample("", isCircular(run.lead) ? "not worse or not measured" : "same or not measured"), ".",
     ]);
+  byId("key").append(" A gain above 0 is better, whichever way its metric points.");
   fill(byId("hints"), {}, [
     Boolean(summary.profile) && profileCard(),
-    run.choices?.length > 0 && documentsCard(),
+    documentsCard(),
     !run.lead && hint("No held-out metric: translate with --held-out METRIC or -r REFERENCES to see which changes hurt."),
     !run.isAttack && !run.rows.some((row) => row.surprisal) && hint("No surprisal profiles: translate with --lm MODEL to add them."),
   ]);
@@ -412,10 +438,10 @@ function editTable(row, rejected) {
     ]),
     ...(hasOperators ? [html("span", { class: "operator" }, operators.length ? names(operators) : "–")] : []),
     html("span", { class: "origin" }, origins.length ? names(origins) : "–"),
-    ...metrics.map((metric) => change(effects[metric], metric)),
+    ...metrics.map((metric) => gainOf(effects[metric], metric)),
     run.file && rejectButton(row, key, rejected.has(key)),
   ]);
-  return table(["Edit", ...(hasOperators ? ["Operator"] : []), "From", ...metrics, ""], rows, { class: "edits" });
+  return table(["Edit", ...(hasOperators ? ["Operator"] : []), "From", ...metrics.map((metric) => `Gain in ${scoreName(metric, row)}`), ""], rows, { class: "edits" });
 }
 
 function surprisalPlot(surprisal) {
@@ -424,7 +450,7 @@ function surprisalPlot(surprisal) {
   const top = 10 * Math.ceil(tallest / 10);
   const sides = Object.entries(surprisal);
   return html("figure", { class: "surprisal" },
-    html("figcaption", {}, "Surprisal of each word",
+    html("figcaption", {}, caption("Surprisal of each word", "Across are the words. Up is how much each surprises the language model, in bits."),
       sides.map(([side]) => html("span", { class: `legend ${side}` }, side === "source" ? "Source" : AFTER))),
     sides.map(([side, { words, bits }]) => html("div", { class: `plot ${side}` },
       html("span", { class: "axis y" }, "bits"),
@@ -452,16 +478,17 @@ function badges({ tags = [], attack = {}, failed }) {
 
 function segment(row, rejected) {
   const line = (name, ...text) => [html("dt", {}, name), html("dd", { dir: "auto" }, text)];
-  const score = (name, [before, after], metric) =>
-    html("span", {}, `${name} ${fixed(after, digits(metric))} `, before != null && after != null && change(after - before, metric));
-  return html("article", { class: "card", "data-segment": row.number },
+  const score = (metric, [before, after]) => html("span", {}, isolated(scoreName(metric, row)), ` ${fixed(after, digits(metric))}`,
+    before != null && after != null && [", gain\u00a0", gainOf(after - before, metric)]);
+  return html("article", { class: "card", "data-segment": row.number, tabindex: -1 },
     html("div", { class: "heading" },
       html("h3", {}, `#${row.number}`),
       badges(row),
+      row.document && link(["in ", isolated(row.document)], { doc: row.document, sort: "input" }, "document"),
       html("span", { class: "scores" },
         row.penalty != null && html("span", {}, isolated(summary.target), ` penalty ${fixed(row.penalty, 2)}`),
-        row.fitness && score("fitness", row.fitness, null),
-        Object.entries(row.scores ?? {}).map(([metric, pair]) => score(metric, pair, metric)))),
+        row.fitness && score(null, row.fitness),
+        Object.entries(row.scores ?? {}).map(([metric, pair]) => score(metric, pair)))),
     html("div", { class: "texts" },
       html("dl", {},
         line("Source", row.source),
@@ -475,7 +502,7 @@ function segment(row, rejected) {
         (row.warnings ?? []).map((warning) => line("Warning", warning))),
       row.edits && editTable(row, rejected),
       row.front && frontChart(row)),
-    html("div", {}, charts(row, 320, 112)),
+    html("div", {}, charts(row, 320, 112, row)),
     row.surprisal && surprisalPlot(row.surprisal));
 }
 
@@ -483,6 +510,8 @@ function segment(row, rejected) {
 
 const STORAGE_KEY = `ga-mt rejected ${run.id}`;
 const editKeys = new Set(run.file?.edits.map(([key]) => key));
+let cleared = new Set();
+let inAddress = {};
 
 function rejectedEdits() {
   const view = currentView();
@@ -501,15 +530,34 @@ function saveRejected(rejected) {
     // If the storage is full, it must not keep an older list.
     localStorage.removeItem(STORAGE_KEY);
     localStorage.setItem(STORAGE_KEY, list);
-    writeAddress({ rejected: "", run: "" });
+    inAddress = { rejected: "", run: "" };
   } catch {
-    writeAddress({ rejected: list, run: run.id });
+    inAddress = { rejected: list, run: run.id };
   }
+  history.replaceState(history.state, "", address(inAddress));
 }
 
-function showRejectedCount(rejected) {
-  byId("download").textContent = rejected.size ? `Download without ${whole(rejected.size)} rejected` : "Download";
-  byId("unsaved").hidden = currentView().run !== run.id;
+function showCounts() {
+  const [view, rejected] = [currentView(), rejectedEdits()];
+  const found = rowsIn(view);
+  for (const button of byId("filters").children) {
+    const count = found.filter((row) => hasTag(row, button.value, rejected)).length;
+    button.textContent = `${FILTERS[button.value]} ${whole(count)}`;
+    button.setAttribute("aria-pressed", button.value === view.show);
+    button.hidden = button.value === "rejected" && !rejected.size && view.show !== "rejected";
+  }
+  byId("download").textContent = rejected.size ? `Download without ${counted(rejected.size, "edit")}` : "Download";
+  byId("clear").textContent = rejected.size ? "Clear rejections" : "Undo clearing";
+  byId("clear").hidden = !rejected.size && !cleared.size;
+  byId("unsaved").hidden = view.run !== run.id;
+}
+
+// A second press brings them back.
+function clearRejected() {
+  const rejected = rejectedEdits();
+  saveRejected(rejected.size ? [] : cleared);
+  cleared = rejected;
+  showRows();
 }
 
 function rejectButton(row, key, isRejected) {
@@ -526,9 +574,9 @@ function rejectButton(row, key, isRejected) {
     saveRejected(rejected);
     const line = button.closest("article").querySelector(".after");
     line.replaceChildren(...present(outputText(row, rejected)));
-    markMatches(line, queryOf(currentView()));
+    markMatches(line, row);
     show(rejected.has(key));
-    showRejectedCount(rejected);
+    showCounts();
     scrollBy(0, button.getBoundingClientRect().top - top);
   };
   return button;
@@ -545,7 +593,11 @@ function download() {
 
 const folded = (text) => text.normalize("NFKC").toLowerCase().replaceAll("ς", "σ");
 const queryOf = (view) => folded(view.q.trim());
-const hasTag = (row, tag) => tag === "all" || Boolean(row.tags?.includes(tag));
+const hasTag = (row, tag, rejected) =>
+  tag === "rejected" ? row.edits?.some(({ key }) => rejected.has(key)) : tag === "all" || row.tags?.includes(tag);
+const choicesIn = (row, view) => (row.choices ?? []).filter(({ variants }) => variants[0] === view.choice);
+const rowsIn = (view) => (view.kind ? rowsOfKind(view.kind) : run.rows).filter((row) =>
+  (!view.doc || row.document === view.doc) && (!view.choice || choicesIn(row, view).length) && (!view.q || matches(row, queryOf(view))));
 
 function matches(row, query) {
   if (/^#\d+$/.test(query)) return row.number === Number(query.slice(1));
@@ -556,16 +608,21 @@ function matches(row, query) {
   return row.searchable.includes(query);
 }
 
+// Marks the search's text, and whole words of the view's choice. An earlier release recorded only their commonest forms.
 // A match may run across the border of an edit, and folding may change a character's length.
-function markMatches(element, query) {
-  if (!query || !folded(element.textContent).includes(query)) return;
+function markMatches(element, row) {
+  const view = currentView();
+  const literal = (text) => folded(text).replace(/[$()*+./?[\\\]^{|}]/g, "\\$&");
+  const forms = choicesIn(row, view).flatMap(({ forms, variants }) => forms ?? variants).sort((a, b) => b.length - a.length);
+  const words = forms.map((form) => (/\p{LC}/u.test(form) ? `(?<!\\p{LC})${literal(form)}(?!\\p{LC})` : literal(form)));
+  const pattern = [literal(queryOf(view)), ...words].filter(Boolean).join("|");
+  if (!pattern) return;
   const letters = [...new Intl.Segmenter().segment(element.textContent)];
   const owners = letters.flatMap((letter) => Array(folded(letter.segment).length).fill(letter));
-  const text = letters.map((letter) => folded(letter.segment)).join("");
   const spans = [];
-  for (let at = text.indexOf(query); at >= 0; at = text.indexOf(query, at + query.length)) {
-    const last = owners[at + query.length - 1];
-    spans.push([Math.max(owners[at].index, spans.at(-1)?.[1] ?? 0), last.index + last.segment.length]);
+  for (const { index, 0: found } of letters.map((letter) => folded(letter.segment)).join("").matchAll(new RegExp(pattern, "gu"))) {
+    const last = owners[index + found.length - 1];
+    spans.push([Math.max(owners[index].index, spans.at(-1)?.[1] ?? 0), last.index + last.segment.length]);
   }
   const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
   const nodes = [];
@@ -600,24 +657,35 @@ function currentView() {
   return Object.hasOwn(FILTERS, view.show) ? view : { ...view, show: "all" };
 }
 
-function writeAddress(changes) {
+function address(changes) {
   const view = Object.entries({ ...currentView(), ...changes });
-  history.replaceState(null, "", `#${new URLSearchParams(view.filter(([key, value]) => String(value) !== DEFAULT_VIEW[key]))}`);
+  return `#${new URLSearchParams(view.filter(([key, value]) => String(value) !== DEFAULT_VIEW[key]))}`;
 }
 
-function changeView(changes) {
-  writeAddress({ page: "1", ...changes });
+// Each change is a step for Back, but the letters of one search are a single step.
+function changeView(changes, { stays, movesFocus, isTyped } = {}) {
+  const next = address({ page: "1", ...changes });
+  const isSameStep = (isTyped && history.state?.isTyped) || next === (location.hash || "#");
+  history[isSameStep ? "replaceState" : "pushState"]({ isTyped }, "", next);
   showRows();
+  if (!stays) scrollToRows();
+  if (movesFocus) focusRows();
 }
 
 const scrollToRows = () => byId("segments").scrollIntoView();
+const focusRows = () => (byId("rows").firstChild ?? byId("search")).focus({ preventScroll: true });
+
+// The browser restores the place of a view that was seen before. A new address leads to its results.
+function showAddress() {
+  history.replaceState(history.state, "", address(inAddress));
+  showRows();
+  if (!history.state && address({ rejected: "", run: "" }) !== "#") scrollToRows();
+  history.replaceState({}, "");
+}
 
 function showRows() {
-  const view = currentView();
-  const rejected = rejectedEdits();
-  const query = queryOf(view);
-  const found = (view.kind ? rowsOfKind(view.kind) : run.rows).filter((row) => !query || matches(row, query));
-  const rows = found.filter((row) => hasTag(row, view.show));
+  const [view, rejected, focused] = [currentView(), rejectedEdits(), document.activeElement];
+  const rows = rowsIn(view).filter((row) => hasTag(row, view.show, rejected));
   if (view.sort === "input") rows.sort((a, b) => a.number - b.number);
   const pages = Math.max(1, Math.ceil(rows.length / ROWS_PER_PAGE));
   const page = Math.min(pages, Math.max(1, parseInt(view.page, 10) || 1));
@@ -625,26 +693,26 @@ function showRows() {
   const shown = rows.slice(start, start + ROWS_PER_PAGE);
 
   byId("rows").replaceChildren(...shown.map((row) => segment(row, rejected)));
-  for (const element of byId("rows").querySelectorAll("dd, .origin")) markMatches(element, query);
-  showRejectedCount(rejected);
+  shown.forEach((row, i) => byId("rows").children[i].querySelectorAll("dd, .origin").forEach((text) => markMatches(text, row)));
+  showCounts();
   byId("count").textContent = rows.length
     ? `${whole(start + 1)}–${whole(start + shown.length)} of ${whole(rows.length)}`
     : "No segment matches";
   for (const [id, target] of [["previous", page - 1], ["next", page + 1]]) {
     byId(id).disabled = target < 1 || target > pages;
-    byId(id).onclick = () => {
-      changeView({ page: target });
-      scrollToRows();
-    };
+    byId(id).onclick = () => changeView({ page: target }, { movesFocus: true });
   }
-  for (const button of byId("filters").children) {
-    button.textContent = `${FILTERS[button.value]} ${whole(found.filter((row) => hasTag(row, button.value)).length)}`;
-    button.setAttribute("aria-pressed", button.value === view.show);
-  }
+  byId("scope").replaceChildren(`${[view.choice, view.doc].filter(Boolean).join(" in ")} ✕`);
+  byId("scope").hidden = !view.doc && !view.choice;
   // Setting it while it is typed in would move the caret and break an input method.
-  if (document.activeElement !== byId("search")) byId("search").value = view.q;
+  if (byId("search").value !== view.q) byId("search").value = view.q;
   byId("kind").value = view.kind;
   byId("sort").value = view.sort === "input" ? "input" : "worst";
+  // The focus was on something that is now gone, or drawn anew.
+  if (!focused.checkVisibility() || focused.disabled) {
+    if (byId(focused.id)?.matches("select")) byId(focused.id).focus({ preventScroll: true });
+    else focusRows();
+  }
 }
 
 function showControls() {
@@ -662,16 +730,23 @@ function showControls() {
   byId("kind").hidden = !kinds.length;
   const ranking = run.isAttack ? "Successes first" : run.lead ? "Worst first" : "Changed first";
   byId("sort").append(option("worst", ranking), option("input", "Input order"));
-  byId("search").oninput = (event) => changeView({ q: event.target.value });
+  byId("search").oninput = (event) => changeView({ q: event.target.value }, { isTyped: true });
   byId("kind").onchange = (event) => changeView({ kind: event.target.value });
   byId("sort").onchange = (event) => changeView({ sort: event.target.value });
   byId("download").hidden = !run.file;
   byId("download").onclick = download;
-  window.onhashchange = showRows;
+  byId("clear").onclick = clearRejected;
+  byId("scope").onclick = () => changeView({ doc: "", choice: "" });
+  // The browser does not scroll to what only the bar covers.
+  byId("rows").addEventListener("focusin", ({ target }) => {
+    const covered = byId("controls").getBoundingClientRect().bottom + 8 - target.getBoundingClientRect().top;
+    if (covered > 0 && target.matches(":focus-visible:not(article)")) scrollBy(0, -covered);
+  });
+  window.onpopstate = showAddress;
   // The report may be open in another tab too.
   window.onstorage = ({ key }) => key === STORAGE_KEY && showRows();
 }
 
 showOverview();
 showControls();
-showRows();
+showAddress();
