@@ -172,12 +172,15 @@ def checksums_of(path: Path, run: Path | None = None) -> list[Path]:
     it, in the folder that is named after it, or beside it."""
     real = path.resolve()
     runs = [folder for folder in (run, Path(f"{path}.run")) if folder and folder.is_dir()]
-    return [folder / f".{real.name}.sha256" for folder in (*runs, real.parent)]
+    return [*(folder / ".sha256" for folder in runs), real.with_name(f".{real.name}.sha256")]
 
 
 def note_as_ours(path: Path, draft: Path | None = None, run: Path | None = None) -> None:
-    with checksums_of(path, run)[0].open("ab") as file:
-        file.write(_digest(draft or path) + b"\n")
+    line = _digest(draft or path) + b"\n"
+    with checksums_of(path, run)[0].open("a+b") as file:
+        file.seek(0)
+        if line not in file.read():
+            file.write(line)
 
 
 def has_content(path: Path) -> bool:

@@ -169,7 +169,7 @@ def test_a_filled_in_sheet_is_never_replaced(cli, command):
     Path("set.sheet.csv").write_text("my notes")
     message = cli(*command, *BLEU, "--seed", 1).err
     assert "set.sheet.csv was edited" in message
-    assert "sheet for readers in set.tsv.run/set.sheet.csv" in message
+    assert "fill in set.tsv.run/set.sheet.csv" in message
     assert Path("set.sheet.csv").read_text() == "my notes"
 
 
