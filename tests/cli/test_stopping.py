@@ -15,4 +15,4 @@ def test_a_signal_that_lands_in_a_destructor_still_stops_the_command():
     with pytest.raises(KeyboardInterrupt), stopping.installed():
         Unlucky()
         time.sleep(10)
-    assert stopping.signal == signal.SIGTERM
+    assert stopping.number == signal.SIGTERM
