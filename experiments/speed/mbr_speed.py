@@ -1,7 +1,7 @@
 """Plain MBR by chrF beside fastchrf and mbrs, and `consensus` beside a plain sacrebleu loop.
 
 The sets are WMT22 en-de (sentences) and WMT24 en-cs (paragraphs) with 9 systems each, and 100
-segments of WMT21 en-de with 256 candidates, which are random crosses of its systems. A time is that
+segments of WMT22 en-de with 256 candidates, which are random crosses of its systems. A time is that
 of a whole process, from its start to its exit. A quick one is the best of up to three runs.
 
 ga-mt runs `--preset consensus --fitness chrf --generations 0`, and writes its run folder and its
@@ -38,7 +38,7 @@ _PEERS = {
     "fastchrf": "experiments.speed.fastchrf_rerank",
     "mbrs": "experiments.quality.peers.mbrs_rerank",
 }
-_SECONDS_FOR_REPEATS = 7
+_SECONDS_FOR_REPEATS = 6
 _STEP = 10
 _LINES_IN_A_DOCUMENT = 15
 
@@ -70,7 +70,7 @@ def _plain_mbr(command: Sequence[object], systems: Sequence[Path], work: Path) -
 
 def _many_candidates(data: Path, work: Path) -> list[object]:
     """ga-mt reads one file with 256 lines for each source, and the peers read its columns."""
-    corpus, generator = Corpus.open(data, "wmt21-en-de", 100), random.Random(0)
+    corpus, generator = Corpus.open(data, "wmt22-en-de", 100), random.Random(0)
     pools = [crosses(pool, 256, generator) for pool in corpus.candidates]
     columns = [_written(work / f"column{n}", c) for n, c in enumerate(zip(*pools, strict=True))]
     lines = _written(work / "candidates", (text for pool in pools for text in pool))
