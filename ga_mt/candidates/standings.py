@@ -47,7 +47,7 @@ class Means:
         inverse = np.linalg.pinv(normal, 1e-9, hermitian=True)
         sums, between = [*totals.values()], round(np.trace(inverse @ normal))
         leads, within = inverse @ sums, sum(len(row) - 1 for row in rows if row) - between
-        explained = leads @ sums
+        explained = float(leads @ sums)
         variance = max(squares - explained, 1e-9 * squares) / max(within, 1)
         is_testable = squares > 0 and between > 0 and within > 0
         chance = fdtrc(between, within, explained / between / variance) if is_testable else 1

@@ -128,7 +128,7 @@ class Trust:
     ) -> dict[str, float]:
         """On each metric's own scale. A paragraph gets the mean of its sentences, whose scores
         the client nearly always has already."""
-        found = defaultdict(list)
+        found = defaultdict[str, list[float]](list)
         for sentences, part, piece in _stretches(source, text, paragraph):
             scores = await models.score(self.metrics, ScoringContext(part), [piece])
             for name, [score] in scores.items():

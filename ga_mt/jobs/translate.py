@@ -149,14 +149,11 @@ class TranslationJob(SearchJob):
         for metric in self.trust.metrics if self.trust else ():
             check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
-    @property
-    def _trust_pass(self) -> TrustPass | None:
-        return self.trust and TrustPass(
-            self.trust, self.judge, self.languages, self.settings, self.candidates
-        )
+    def _trust_pass(self, trust: Trust) -> TrustPass:
+        return TrustPass(trust, self.judge, self.languages, self.settings, self.candidates)
 
     def first_pass(self) -> FirstPass[Segment] | None:
-        return self._trust_pass and self._trust_pass.learn
+        return self._trust_pass(self.trust).learn if self.trust else None
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         searches = self.settings.generations and self.settings.operators == "aligned"

@@ -52,8 +52,8 @@ def run_first_pass(
         for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
             caches.setdefault(segment.index, ReplyCache())
         # A judge's rounds cannot be foreseen, so they come on top.
-        bar.total += 0 if work.planned else len(waiting)
-        bar.total = max(bar.total, min(len(segments), work.planned) - resumed, bar.n + len(waiting))
+        total = (bar.total or 0) + (0 if work.planned else len(waiting))
+        bar.total = max(total, min(len(segments), work.planned) - resumed, bar.n + len(waiting))
         bar.refresh()
         for record in executor.run(work, waiting, caches) if waiting else ():
             # It is read back, so that a fresh record and a saved one are alike.
