@@ -4,7 +4,7 @@ The sources of WMT22 en-de that have at most 60 characters are repeated, each ti
 number. Each has 25 candidates, which are its 9 systems' translations in turn. They come from one
 file, from 25 files, or from a mock server on loopback. The command is `ga-mt translate --preset
 consensus --generations 0`. A run of 20,000 segments from one file goes to its end; the others are
-stopped after 45 s of CPU time, so their peak is the peak so far. Times are CPU seconds since
+stopped after 30 s of CPU time, so their peak is the peak so far. Times are CPU seconds since
 the process started, since the machine had other work.
 """
 
@@ -89,7 +89,7 @@ def measure(arguments: Namespace) -> None:
     served = ["--server", f"http://127.0.0.1:{server.server_port}/v1", "--model", "mock"]
     served += ["--prompt", "{source}"]
     for name, files in (("one file", 1), ("25 files", CANDIDATES), ("server", 0)):
-        for count in (20_000, 200_000):
+        for count in (200_000,) if files > 1 else (20_000, 200_000):
             (work := arguments.work / "long-run" / f"{files}-{count}").mkdir(
                 parents=True, exist_ok=True
             )
@@ -99,7 +99,7 @@ def measure(arguments: Namespace) -> None:
             paths = write_candidates(work, pools, count, files)
             flags = [*(["--candidates", *paths] if paths else served), "-n", CANDIDATES]
             size = round(sum(path.stat().st_size for path in paths) / 1e6)
-            limit = float("inf") if (files, count) == (1, 20_000) else 45
+            limit = float("inf") if (files, count) == (1, 20_000) else 30
             rows.append((name, count, size or "", *watch(work, flags, limit)))
     server.shutdown()
     columns = [

@@ -90,16 +90,16 @@ def export(
     """
     if kind not in KINDS:
         raise InputError(f"kind {kind!r}: there are {', '.join(KINDS)}")
-    if not (isinstance(margin, int | float) and 0 <= margin < math.inf):
-        raise InputError("margin must be a number, 0 or more")
-    if not (n is None or (isinstance(n, int) and n >= 1)):
-        raise InputError("n must be a whole number, 1 or more")
+    for name, value, holds, wanted in (
+        ("margin", margin, lambda x: 0 <= x < math.inf, "a number, 0 or more"),
+        ("n", n, lambda x: isinstance(x, int) and x >= 1, "a whole number, 1 or more"),
+        ("keep", keep, lambda x: 0 < x <= 1, "a share above 0 and at most 1, such as 0.5"),
+        ("min_score", min_score, math.isfinite, "a number"),
+    ):
+        if value is not None and not (isinstance(value, int | float) and holds(value)):
+            raise InputError(f"{name} must be {wanted}")
     if kind != "sheet" and n and n > KEPT:
         raise InputError(f"n must be from 1 to {KEPT}, since a run keeps its {KEPT} best texts")
-    if not (keep is None or (isinstance(keep, int | float) and 0 < keep <= 1)):
-        raise InputError("keep must be a share above 0 and at most 1, such as 0.5")
-    if not (min_score is None or (isinstance(min_score, int | float) and math.isfinite(min_score))):
-        raise InputError("min_score must be a number")
     filters = keep is not None or min_score is not None or unique
     if by and not filters:
         raise InputError("--by only names the score for --keep, --min-score or --unique")
@@ -117,11 +117,8 @@ def export(
         manifest, results, folder = run._manifest, run.results.__iter__, None
     else:
         folder, unfinished = RunFolder.read_so_far(named_folder(run))
-        manifest, results, folder = (
-            folder.manifest(),
-            folder.results,
-            None if unfinished else folder,
-        )
+        manifest, results = folder.manifest(), folder.results
+        folder = None if unfinished else folder  # Its output is not written yet.
     if (manifest["command"] == "attack") != (kind == "pairs"):
         raise InputError(
             f"a run of {manifest['command']} cannot be exported as {kind}. Only an attack has "

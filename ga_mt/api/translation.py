@@ -19,14 +19,13 @@ from ga_mt.jobs.sample import with_context
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import parse_metrics
-from ga_mt.runner.manifest import Manifest, digest
-from ga_mt.runner.run import RunOptions, fetch_for, run_job
-from ga_mt.runner.run_folder import RunFolder
+from ga_mt.runner.manifest import Manifest
+from ga_mt.runner.run import fetch_for, run_job
+from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.segment import Candidate, Generation, Record, Result, Segment
 from ga_mt.settings import GIVEN_TRUST, Settings
 from ga_mt.status import status
 from ga_mt.text.sequences import to_check
-from ga_mt.version import VERSION
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -114,7 +113,7 @@ def translate(
     options = run_options(run_dir, overwrite, shard, progress)
     options = dataclasses.replace(options, on_record=watch, first_pass=first_pass)
     given = input_from(sources, candidates, pseudo_references, references, terms, documents)
-    job, segments = prepare_translation(given, languages, checked_settings(settings), options)
+    job, segments = prepare_translation(given, languages, checked_settings(settings), first_pass)
     with run_job(job, segments, options) as folder:
         return read_translation(folder)
 
@@ -124,7 +123,7 @@ def read_translation(folder: RunFolder) -> Translation:
 
 
 def prepare_translation(
-    given: Input, languages: str, settings: Settings, options: RunOptions | None = None
+    given: Input, languages: str, settings: Settings, first_pass: str | Path | None = None
 ) -> tuple[TranslationJob, Sequence[Segment]]:
     """Check the settings and the segments, and look the segments up in the dictionaries, so that
     no actor needs a file. No model is loaded."""
@@ -132,9 +131,12 @@ def prepare_translation(
     job = TranslationJob.from_settings(pair, settings, has_candidates=given.has_candidates)
     segments = with_context(given.segments, given.documents, job.sampler, settings)
     check_probabilities(segments, settings)
-    check_system_weights(given.systems, segments, settings, samples=bool(job.sampler))
+    names, job.checksums = given.systems, given.checksums
+    check_system_weights(names, segments, settings, samples=bool(job.sampler))
+    job.systems = names if len(names) + bool(job.sampler) > 1 else ()
     status.begin("checking the input")
-    job = _with_systems(job, given, options or RunOptions())
+    if settings.health_check and segments:
+        _check_health(job, given, first_pass)
     if job.trust and any(segment.pseudo_references for segment in segments):
         flag = "--trust" if settings.trust else "the system judge"
         _LOG.warning("ignored %s, since the candidates are not the pseudo-references", flag)
@@ -166,44 +168,28 @@ def prepare_translation(
     return job, segments
 
 
-def _with_systems(job: TranslationJob, given: Input, options: RunOptions) -> TranslationJob:
-    """Name the systems, and check their health, unless an earlier run has done so."""
-    names, segments, locate = given.systems, given.segments, given.locate
-    systems = names if len(names) + bool(job.sampler) > 1 else ()
-    job = dataclasses.replace(job, systems=systems, checksums=given.checksums)
-    if not job.settings.health_check:
-        return job
-    languages = job.languages
-    basis = [VERSION, str(languages), job.settings.guards, digest(s.references for s in segments)]
-    sample = [
-        segments[at] for at in to_check(len(segments), len(segments and segments[0].candidates))
-    ]
-    checked = {"basis": digest(basis)[:12], "segments": fingerprints(sample, len(segments))}
-    for at, run in enumerate(options.earlier_runs()):
-        is_named = at == 0 and bool(options.first_pass)
-        if (saved := saved_findings(run, checked, in_part=is_named)) is not None:
-            job.findings = saved
-            break
-    else:
+def _check_health(job: TranslationJob, given: Input, first_pass: str | Path | None) -> None:
+    """Give the job its findings, which the run of the `first_pass` may have made already."""
+    segments, languages = given.segments, job.languages
+    sample = [segments[at] for at in to_check(len(segments), len(segments[0].candidates))]
+    checked = fingerprints(sample, len(segments))
+    lender = RunFolder(folder_of(first_pass)).manifest() if first_pass else {}
+    if (findings := saved_findings(lender, checked)) is None:
         if looks_reversed(segments, languages):
             _LOG.warning(
                 "the source looks like %s, not %s; is -l %s the wrong way round?",
                 *(languages.target.name, languages.source.name, languages),
             )
-            return job
+            return
         bare = [
-            dataclasses.replace(s, candidates=tuple(job.without_wrappers(s.candidates, s.source)))
+            dataclasses.replace(s, candidates=job.without_wrappers(s.candidates, s.source))
             for s in sample
         ]
-        job.findings = HealthCheck(bare, languages, is_sample=len(bare) < len(segments)).findings(
-            locate
-        )
-    job.health_checked = checked
-    for found in job.findings:
-        _LOG.warning(
-            "%s: %s%s", locate(found.system, found.first), found.problem, found.consequence
-        )
-    return job
+        findings = HealthCheck(bare, languages).findings(given.locate)
+    job.findings, job.health_checked = findings, checked
+    for found in findings:
+        place = given.locate(found.system, found.first)
+        _LOG.warning("%s: %s%s", place, found.problem, found.consequence)
 
 
 def fetch(

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -60,20 +60,15 @@ def fingerprints(checked: Sequence[Segment], count: int) -> str:
     return " ".join(digest([rows[at]])[:12] if at in rows else "-" for at in range(count))
 
 
-def saved_findings(
-    run: Manifest, checked: Mapping[str, str], *, in_part: bool
-) -> list[Finding] | None:
-    """Return an earlier run's findings if it checked the same input. With `in_part`, that may also
-    have had other segments."""
-    if not (theirs := run.get("health_checked")) or not (theirs == checked or in_part):
+def saved_findings(run: Manifest, checked: str) -> list[Finding] | None:
+    """Return another run's findings if it checked these segments, and maybe others."""
+    whole, part = (run.get("health_checked") or "").split(), checked.split()
+    if not set(part) <= set(whole):
         return None
     saved = (Finding(**fields) for fields in run["health"])
     findings = [f if f.left_out is None else replace(f, left_out=tuple(f.left_out)) for f in saved]
-    if theirs["segments"] == checked["segments"]:
+    if whole == part:
         return findings
-    whole, part = theirs["segments"].split(), checked["segments"].split()
-    if not set(part) <= set(whole):
-        return None
     kept = [replace(finding, first=None) for finding in findings if finding.left_out is None]
     for finding in findings:
         bad = {whole[index] for index in finding.left_out or ()}
@@ -115,11 +110,9 @@ def looks_reversed(segments: Sequence[Segment], languages: LanguagePair) -> bool
 
 
 class HealthCheck:
-    def __init__(
-        self, segments: Sequence[Segment], languages: LanguagePair, *, is_sample: bool = False
-    ) -> None:
+    def __init__(self, segments: Sequence[Segment], languages: LanguagePair) -> None:
         self._segments = {segment.index: segment for segment in segments}
-        self._is_sample = is_sample
+        self._is_sample = len(segments) <= max(self._segments, default=-1)
         self._languages = languages
         self._sources = {s.index: s.source for s in segments if s.source.strip()}
 

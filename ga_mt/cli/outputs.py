@@ -4,7 +4,6 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -88,14 +87,11 @@ def run_and_write(
     """Run the job that the API has prepared, and write its outputs. A run folder that exists
     `only_to_resume` gives way to the next run, as its output does, unless the user asked for it."""
     replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
-    options = replace(run_options_of(arguments), replaceable=replaceable)
+    shard, lender = Shard.parse(arguments.shard), getattr(arguments, "first_pass", None)
+    place, overwrite = run_dir_of(arguments), arguments.overwrite
+    options = RunOptions(place, overwrite, shard=shard, replaceable=replaceable, first_pass=lender)
     with run_job(*prepared, options) as folder:
         write_finished(arguments, folder, finish)
-
-
-def run_options_of(arguments: Namespace) -> RunOptions:
-    shard, lender = Shard.parse(arguments.shard), getattr(arguments, "first_pass", None)
-    return RunOptions(run_dir_of(arguments), arguments.overwrite, shard=shard, first_pass=lender)
 
 
 def named_outputs(arguments: Namespace) -> list[Path]:

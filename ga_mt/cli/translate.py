@@ -9,7 +9,7 @@ from ga_mt.analysis.table import closing_lines, closing_table, describe_changes
 from ga_mt.api.translation import fetch, prepare_translation
 from ga_mt.cli.inputs import read_segments
 from ga_mt.cli.options import run_dir_of, settings_from
-from ga_mt.cli.outputs import run_and_write, run_options_of, write
+from ga_mt.cli.outputs import run_and_write, write
 from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.output import check_ending, is_stream, write_whole
@@ -44,7 +44,7 @@ def run_translate(arguments: Namespace) -> None:
 
     given, settings = _read(arguments, None if arguments.plain_output else arguments.system_name)
     check_layout(arguments.output, given.layout.format)
-    prepared = prepare_translation(given, arguments.languages, settings, run_options_of(arguments))
+    prepared = prepare_translation(given, arguments.languages, settings, arguments.first_pass)
     run_and_write(arguments, prepared, finish)
 
 

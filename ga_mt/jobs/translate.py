@@ -57,7 +57,7 @@ class TranslationJob(SearchJob):
     systems: Sequence[str] = ()
     """The named systems among the given candidates, if there is anything to combine."""
     findings: Sequence[Finding] = ()
-    health_checked: Mapping[str, str] | None = None
+    health_checked: str | None = None
     """Hashes of the input that the findings are about."""
     user_operators: Mapping[tuple[str, str], UserFunction] = dataclasses.field(default_factory=dict)
 

@@ -4,11 +4,10 @@ import copy
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ga_mt.errors import InputError
 from ga_mt.inference.stages import fetch_models, network_names
 from ga_mt.journal import records_with
 from ga_mt.metrics.registry import MetricSpec, parse_metric
@@ -19,7 +18,7 @@ from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
 from ga_mt.runner.progress import Forecast, WarningLog, with_progress
-from ga_mt.runner.run_folder import RunFolder, folder_of, runs_beside
+from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
 from ga_mt.settings import GIVEN_TRUST, Settings
@@ -42,18 +41,6 @@ class RunOptions:
     """It is called in this process with each new record, once that is saved."""
     first_pass: str | Path | None = None
     """Another run, whose first pass this one takes."""
-
-    def earlier_runs(self) -> Iterator[Manifest]:
-        """Yield the runs whose checks of the input may spare this one its own."""
-        if self.first_pass:
-            yield RunFolder(folder_of(self.first_pass)).manifest()
-        if self.run_dir and not self.overwrite:
-            with suppress(InputError):
-                own = (folder := RunFolder(self.run_dir)).manifest()
-                if folder.has_records() or "first_pass_from" not in own:
-                    yield own
-        if self.run_dir and self.shard.count > 1:
-            yield from (run for _, run in runs_beside(self.run_dir) if "first_pass_from" not in run)
 
 
 def fetch_for(job: Job[AnySegment], more: Sequence[MetricSpec] = ()) -> dict[str, str]:

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ga_mt import load_settings
+from ga_mt.api.arguments import input_from
+from ga_mt.api.translation import prepare_translation
 from ga_mt.errors import InputError
 from ga_mt.formats import inputs
 from ga_mt.formats.detection import InputFile
@@ -108,3 +111,15 @@ def test_a_sample_reaches_both_ends_and_repeats_nothing(count):
         count - 1,
         4000,
     )
+
+
+def test_a_slip_that_a_sample_shows_leaves_the_system_out(monkeypatch, data):
+    monkeypatch.setattr(sequences, "_CHECKED_TEXTS", 1)
+    monkeypatch.setattr(sequences, "_FEWEST_CHECKED", 150)
+    sources = decoding.read_lines(data / "wmt22-en-de" / "source.en")[:1000]
+    paths = sorted((data / "wmt22-en-de" / "systems").iterdir())[:3]
+    *sound, slipped = (decoding.read_lines(path)[:1001] for path in paths)
+    del slipped[900]
+    given = input_from(sources, zip(*sound, slipped, strict=False))
+    job, _ = prepare_translation(given, "en-de", load_settings("consensus"))
+    assert [(found.system, found.left_out) for found in job.findings] == [("#3", None)]

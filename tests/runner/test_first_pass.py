@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 import ga_mt
-from ga_mt.candidates.health import HealthCheck
 from ga_mt.inference.client import ReplyCache
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import parse_metric
@@ -92,7 +91,7 @@ def test_one_process_ray_shards_and_a_killed_run_give_the_same_bytes(cli, comman
     assert files("killed") == files("whole")
 
 
-def test_a_run_killed_in_the_first_pass_goes_on_from_there(cli, command, launch, monkeypatch):
+def test_a_run_killed_in_the_first_pass_goes_on_from_there(cli, command, launch):
     cli(*command(), "-o", "whole")
     Path("hold.9").touch()
     running = launch(*command(), "-o", "out")
@@ -104,7 +103,6 @@ def test_a_run_killed_in_the_first_pass_goes_on_from_there(cli, command, launch,
     Path("hold.9").unlink()
     Path("judged").unlink()
 
-    monkeypatch.delattr(HealthCheck, "findings")
     assert "subword marks" in cli(*command(), "-o", "out").err
     assert Path("judged").read_text().split()[0] == "8"
     assert files("out") == files("whole")
@@ -137,12 +135,10 @@ def test_shards_that_start_together_make_one_first_pass(command, launch):
     assert sum("took the first pass from" in shard.err for shard in shards) == 1
 
 
-def test_a_later_shard_sees_only_its_own_segments(cli, command, records, monkeypatch):
+def test_a_later_shard_sees_only_its_own_segments(cli, command, records):
     cli(*command(), "--shard", "1/2", "-o", "part1")
     judged()
-    with monkeypatch.context() as patch:
-        patch.delattr(HealthCheck, "findings")
-        assert cli(*command(), "--shard", "2/2", "-o", "part2").status == 0
+    assert cli(*command(), "--shard", "2/2", "-o", "part2").status == 0
     assert judged() == {record["index"] + 1 for record in records("part2.run")}
     assert "took the" not in cli(*command(), "--shard", "2/2", "--seed", 1, "-o", "other").err
 
