@@ -126,11 +126,9 @@ def read_input(
     systems = _joined(map(systems_in, given), len(sources))
     columns = (column(file, len(pseudo_references)) for file in read(pseudo_references))
     pseudo = _joined(columns, len(sources))
-    if lead.has_references and not references:
+    if has_own := lead.has_references and not references:
         notices.tell(f"using the references in {lead.name}")
-        human = aligner.references(lead)
-    else:
-        human = _joined(map(aligner.references, read(references)), len(sources))
+    human = _joined(map(aligner.references, [lead] if has_own else read(references)), len(sources))
     for at in to_check(aligner.count, len(systems[0])):
         place = f"{lead.name}, {lead.describe(at)}"
         check_candidate_count(max(len(systems[at]), len(pseudo[at])), place)
