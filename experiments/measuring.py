@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-RELEASE = "4078d88"
+RELEASE = "43ffe26"
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,6 @@ class InputError(GaMtError):
     exit_status = 2
 
 
-class ModelError(InputError):
-    """A model that is missing, gated, corrupt or unfit for its job."""
-
-
 class PluginError(GaMtError):
     """A user's metric that crashed or gave an unusable answer."""
 
@@ -40,6 +36,10 @@ class PluginTimeoutError(PluginError):
 
 class FatalError(GaMtError):
     """A fault that no retry can mend, so the run stops at once."""
+
+
+class ModelError(InputError, FatalError):
+    """A model that is missing, gated, corrupt or unfit for its job."""
 
 
 class NonFiniteError(FatalError):

@@ -1,8 +1,7 @@
 """Set up a run's models, for its languages and settings. `models.cache` keeps their weights."""
 
-from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 
 from ga_mt.errors import InputError, ModelError
 from ga_mt.languages import LanguagePair
@@ -11,15 +10,12 @@ from ga_mt.settings import Settings
 if TYPE_CHECKING:
     from ga_mt.information.checker import Checker
     from ga_mt.information.profile import SurprisalModel
-    from ga_mt.information.surprisal import LanguageModel
     from ga_mt.models.compute import Compute
     from ga_mt.models.linear import Kernel
     from ga_mt.models.served import ServedModel
     from ga_mt.sampling.llm import LocalLlm, ServedLlm
     from ga_mt.sampling.served import ServedSampler
     from ga_mt.sampling.translator import Sampler, Translator
-
-Loaded = TypeVar("Loaded")
 
 DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 OPUS_MT = "Helsinki-NLP/opus-mt-"
@@ -37,7 +33,7 @@ class ModelLoader:
     def __init__(self, languages: LanguagePair, settings: Settings) -> None:
         self.languages = languages
         self.settings = settings
-        self._loaded: dict[Hashable, Any] = {}
+        self._served: dict[tuple[str, str], ServedModel] = {}
 
     @cached_property
     def compute(self) -> "Compute":
@@ -45,21 +41,13 @@ class ModelLoader:
 
         return Compute(self.settings.device, self.settings.batch_tokens, self.settings.dtype)
 
-    def shared(self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
-        if key not in self._loaded:
-            self._loaded[key] = load()
-        loaded: Loaded = self._loaded[key]
-        return loaded
-
     def translator(self, name: str) -> "Translator":
         from ga_mt.sampling.translator import Translator
 
         # A metric may name another model than the one that the system prompt was written for.
         is_own = not self.settings.model or name == translation_model(self.settings, self.languages)
         prompts = self.settings.prompt, self.settings.system_prompt if is_own else None
-        return self.shared(
-            ("translator", name), lambda: Translator(name, self.languages, self.compute, *prompts)
-        )
+        return Translator(name, self.languages, self.compute, *prompts)
 
     def sampler(self, name: str) -> "Sampler":
         from ga_mt.sampling.translator import Sampler
@@ -71,22 +59,20 @@ class ModelLoader:
 
         if not url:  # The client would fall back to its maker's host.
             raise InputError(f"model {name} needs a --server")
-        return self.shared(("served", url, name), lambda: ServedModel(url, name, self.settings))
+        if (url, name) not in self._served:  # All its roles share one limit on requests.
+            self._served[url, name] = ServedModel(url, name, self.settings)
+        return self._served[url, name]
 
     def served_sampler(self, name: str) -> "ServedSampler":
         from ga_mt.sampling.served import ServedSampler
 
         return ServedSampler(self.served(self.settings.server, name), self.languages, self.settings)
 
-    def served_llm(self, name: str) -> "ServedLlm":
-        from ga_mt.sampling.llm import ServedLlm
+    def llm(self, name: str) -> "ServedLlm | LocalLlm":
+        from ga_mt.sampling.llm import LocalLlm, ServedLlm
 
-        url = self.settings.llm_server or self.settings.server
-        return ServedLlm(self.served(url, name), self.settings)
-
-    def local_llm(self, name: str) -> "LocalLlm":
-        from ga_mt.sampling.llm import LocalLlm
-
+        if url := self.settings.llm_server or self.settings.server:
+            return ServedLlm(self.served(url, name), self.settings)
         return LocalLlm(self.chat(name, "the --llm"), self.settings)
 
     def chat(self, name: str, role: str) -> "Translator":
@@ -97,20 +83,16 @@ class ModelLoader:
             raise ModelError(f"model {name} is no chat model, so it cannot be {role}")
         return Translator(name, self.languages, self.compute, "{source}")
 
-    def language_model(self, name: str) -> "LanguageModel":
-        from ga_mt.information.surprisal import LanguageModel
-
-        return self.shared(("language model", name), lambda: LanguageModel(name, self.compute))
-
     def surprisal_model(self, name: str, kernel: "Kernel" = "float32") -> "SurprisalModel":
-        """`kernel` is for a masked model."""
+        """A causal model takes only the kernel that is made for it."""
         from ga_mt.information.masked import MaskedLanguageModel
+        from ga_mt.information.surprisal import LanguageModel
         from ga_mt.models.loading import is_masked, read_config
 
-        if not is_masked(read_config(name)):
-            return self.language_model(name)
         compute = self.compute.with_kernel(kernel)
-        return self.shared((name, compute.key), lambda: MaskedLanguageModel(name, compute))
+        if is_masked(read_config(name)):
+            return MaskedLanguageModel(name, compute)
+        return LanguageModel(name, compute if kernel == "causal int8" else self.compute)
 
     def checker(self, name: str, kernel: "Kernel" = "int8") -> "Checker":
         from ga_mt.information.checker import Checker

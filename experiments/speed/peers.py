@@ -1,89 +1,81 @@
-"""The default preset, `consensus`, sampling, the attack and the glossary, each beside a peer.
+"""The default preset beside the last release, and sampling beside other libraries.
 
-Each line is one run of ours and one of the peer, one after the other on an idle machine. The lines
-against the last release time the whole command, from its start to its exit, with the models on
-disk. "Once loaded" leaves out the time that each release takes for the first segment alone. The
-attack makes minimal pairs against chrF on WMT22 en-de. The glossary's run is `light` on the WMT25
-terminology task, with no search and no judges.
+Each line is one run of ours and one of the peer, one after the other on an idle machine. The ratios
+depend on the CPU, and a repeated run moves a time by up to a fifth.
 
-The ratios depend on the CPU, and a repeated run moves a time by up to a fifth. With AVX2 alone, the
-judges and the checker that inflects terms multiply in float32, which takes most of the time. On an
-EPYC with bfloat16 instructions, the ratios once loaded were 2.2 and 4.1 for `light` and 2.8 for the
-glossary, and sampling in int8 was 1.4 times as fast as CTranslate2.
-
-For `consensus`, our time is that of the whole command on the whole set with 9 systems, with its
-start-up and with documents; in WMT22, every 15 lines count as one. A peer reranks every tenth
-segment, and its time is scaled to the whole set, with no start-up. The plain loop calls sacrebleu's
-chrF and BLEU for each pair, and mbrs runs its compiled chrF alone. Neither of them searches.
+`light` combines 9 systems, with no references. Its time is that of the whole command, from its
+start to its exit, with the models on disk. The download is the size of the files of the run's
+models. The last release reads surprisal in float32, so its CV shows what int8 changes. That is
+compared for every source, and for every output that the two releases share.
 
 For sampling, t5-small translates sentences of WMT22 en-de. ga-mt and `generate()` use epsilon
 sampling, and CTranslate2, which has none, draws from the top 5 tokens. Each peer has the better of
-two batch sizes. It needs `pip install mbrs ctranslate2`.
+two batch sizes. It needs `pip install ctranslate2`.
 """
 
+import json
 from argparse import Namespace
-from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from experiments.corpora import Corpus
 from experiments.measuring import RELEASE, Cost, last_release, run_module
 from experiments.reporting import table, write_results
-from experiments.speed import consensus_speed, sampling_speed
-from ga_mt.text.decoding import read_lines
+from experiments.speed import sampling_speed
+from ga_mt.models.hub import find_transformer
+from ga_mt.runner.run_folder import RunFolder
 
-Command = Callable[[int], Sequence[object]]
-"""Gives the arguments of a run on so many segments."""
-
-
-def light(arguments: Namespace, name: str, segments: int) -> list[object]:
-    corpus = Corpus.open(arguments.data, name, segments)
-    return [*corpus.translate_command(arguments.work / "peers"), "--preset", "light"]
+SETS = {"sentences": ("wmt22-en-de", 120), "paragraphs": ("wmt24-en-cs", 50)}
 
 
-def attack(arguments: Namespace, segments: int) -> list[object]:
-    corpus, work = Corpus.open(arguments.data, "wmt22-en-de", segments), arguments.work / "peers"
-    inputs = corpus.translate_command(work)[1:-4]
-    reference = work / "reference"
-    reference.write_text("".join(f"{texts[0]}\n" for texts in corpus.references), "utf-8")
-    options = ["--pairs", "minimal", "--target", "chrf", "-o", work / "pairs.tsv"]
-    return ["attack", *inputs, "-r", reference, *options]
+def light(corpus: Corpus, folder: Path, package: Path | None) -> Cost:
+    options = ["--preset", "light", "--run-dir", folder / "run", "--overwrite"]
+    return run_module("ga_mt", *corpus.translate_command(folder), *options, package=package)
 
 
-def glossary(arguments: Namespace, segments: int) -> list[object]:
-    lines = read_lines(arguments.data / "terminology" / "wmt25-en-de.jsonl")[:segments]
-    (source := arguments.work / "peers" / "terms.jsonl").write_text("\n".join(lines), "utf-8")
-    options = ["--generations", 1, "--budget", 1, "--held-out", "none", "--lm", "none"]
-    return ["translate", "-s", source, "-l", "en-de", *options, "-o", source.with_stem("placed")]
+def download_gigabytes(run: Path) -> float:
+    names = json.loads((run / "run.json").read_bytes())["models"]
+    files = (path for name in names for path in find_transformer(name).folder.rglob("*"))
+    return sum(path.stat().st_size for path in files if path.is_file()) / 1e9
 
 
-def both_releases(command: Command, segments: int, old: Path) -> list[Cost]:
-    arguments = [*command(segments), "--overwrite"]
-    return [run_module("ga_mt", *arguments, package=package) for package in (old, None)]
+def rounding(exact: Path, rounded: Path) -> list[object]:
+    """The number of texts; the exact CV's deviation; the mean and largest change; and r."""
+    pairs = []
+    for results in zip(RunFolder(exact).results(), RunFolder(rounded).results(), strict=True):
+        for side in ("source", "output"):
+            old, new = (result.uniformity.get(side) for result in results)
+            if old and new and old["words"] == new["words"] and old["measures"]["cv"]:
+                pairs.append((old["measures"]["cv"], new["measures"]["cv"]))
+    before, after = np.transpose(pairs)
+    change = abs(after - before)
+    return [len(pairs), before.std(), change.mean(), change.max(), np.corrcoef(before, after)[0, 1]]
 
 
-def against_the_release(arguments: Namespace) -> str:
-    cases: dict[str, tuple[Command, int]] = {
-        "`light`, WMT22 en-de sentences": (partial(light, arguments, "wmt22-en-de"), 60),
-        "`light`, WMT24 en-cs paragraphs": (partial(light, arguments, "wmt24-en-cs"), 30),
-        "a minimal-pair attack": (partial(attack, arguments), 15),
-        "a glossary": (partial(glossary, arguments), 150),
-    }
-    old, rows = last_release(arguments.work), []
-    both_releases(partial(light, arguments, "wmt22-en-de"), 1, old)  # This fills the caches.
-    for name, (command, segments) in cases.items():
-        starts, (theirs, ours) = (both_releases(command, n, old) for n in (1, segments))
-        loaded = (theirs.seconds - starts[0].seconds) / (ours.seconds - starts[1].seconds)
-        memory = (cost.peak_megabytes / 1000 for cost in (theirs, ours))
-        ratio = theirs.seconds / ours.seconds
-        rows.append([name, segments, theirs.seconds, ours.seconds, ratio, loaded, *memory])
-    headers = ["", "segments", f"{RELEASE}, s", "now, s", "times as fast", "once loaded"]
-    return table([*headers, f"{RELEASE}, peak GB", "now, peak GB"], rows, 1)
+def against_the_release(arguments: Namespace) -> list[str]:
+    packages = {RELEASE: last_release(arguments.work), "now": None}
+    folders = {release: arguments.work / "peers" / release for release in packages}
+    for release, package in packages.items():  # This downloads the models and fills the caches.
+        light(Corpus.open(arguments.data, "wmt22-en-de", 2), folders[release], package)
+    costs, changes = [], []
+    for kind, (name, segments) in SETS.items():
+        corpus, label = Corpus.open(arguments.data, name, segments), f"{segments} {kind} of {name}"
+        found = {release: light(corpus, folders[release], own) for release, own in packages.items()}
+        for release, cost in found.items():
+            ratio = found[RELEASE].seconds / cost.seconds
+            sizes = cost.peak_megabytes / 1000, download_gigabytes(folders[release] / "run")
+            costs.append([label, release, cost.seconds, ratio, *sizes])
+        changes.append([label, *rounding(*(folder / "run" for folder in folders.values()))])
+    return [
+        table(["`light`", "release", "s", "times as fast", "peak GB", "download, GB"], costs, 1),
+        table(["CV", "texts", "deviation", "mean change", "largest change", "r"], changes, 3),
+    ]
 
 
 def measure(arguments: Namespace) -> None:
-    print(released := against_the_release(arguments), flush=True)
-    rows = [*consensus_speed.rows(arguments.data), *sampling_speed.benchmark_rows(arguments.data)]
+    print(*(released := against_the_release(arguments)), sep="\n\n", flush=True)
+    rows = sampling_speed.benchmark_rows(arguments.data)
     headers = ["", "peer", "the peer, s", "ga-mt, s", "times as fast"]
-    others = table(headers, [[*row, row[2] / row[3]] for row in rows], 1)
-    write_results(__file__, __doc__, released, others)
+    sampling = table(headers, [[*row, row[2] / row[3]] for row in rows], 1)
+    write_results(__file__, __doc__, *released, sampling)

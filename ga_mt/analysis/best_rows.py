@@ -50,6 +50,8 @@ def best_indices(
     cut = f", as far as {-sign * kept[-1][0]:.4g}" if kept and math.isfinite(kept[-1][0]) else ""
     note = "higher is better" if sign > 0 else "lower is better"
     note += "; with --trust, a quality estimate would decide" * (name == "fitness" and not by)
+    if lacking := sum(row[0] == math.inf for row in ranked):
+        note += f"; {lacking} rows have no such score, and come last"
     logging.getLogger("ga_mt").info(
         "kept the best %d of %d rows by %s%s (%s)", len(kept), len(ranked), name, cut, note
     )

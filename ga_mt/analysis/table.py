@@ -84,7 +84,8 @@ def closing_table(summary: dict[str, Any]) -> str:
     for name, scores in summary["held_out"].items():
         better = "-" if summary["verdict"]["metrics"][name]["is_circular"] else scores["better"]
         tally = f"{better} / {scores['worse']} / {scores['same']}"
-        rows.append(row(f"{name} (held out, {scores['against']})", scores, tally=tally))
+        scope = "; means of edited segments" if scores.get("not_scored") else ""
+        rows.append(row(f"{name} (held out, {scores['against']}{scope})", scores, tally=tally))
     rows += [row(f"corpus {name} (references)", s) for name, s in summary["references"].items()]
     headers = ["", "first", "reranked", "evolved", "better / worse / same"]
     used = [at for at in range(len(headers)) if any(cells[at] for cells in rows)]

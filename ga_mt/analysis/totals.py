@@ -51,6 +51,8 @@ class Totals:
         """The output's leads over the best system, by the system judge."""
         self.held_out = defaultdict[str, list[tuple[float, ...]]](list)
         """Each segment's scores: of the `VERSIONS`, before the search, and the fitness's gain."""
+        self.unedited = Counter[frozenset[str]]()
+        """The segments that kept their reranked text, by the held-out metrics that scored them."""
         self.against = defaultdict[str, set[str]](set)
         self.curves = defaultdict[str, MeanCurve](MeanCurve)
         self.fitness_curve, self._generations = MeanCurve(), MeanCurve()
@@ -71,6 +73,8 @@ class Totals:
             self.fitness.append((result.reranked_fitness or 0.0, result.fitness))
         if result.judged:
             self.judged.append(result.judged["output"] - result.judged["best"])
+        if result.fitness is not None and result.output == result.reranked and not result.failed:
+            self.unedited[frozenset(result.held_out)] += 1
         rise = (result.fitness or 0) - (result.reranked_fitness or 0)
         for name, scores in result.held_out.items():
             before = before_the_search(result, scores)
@@ -89,6 +93,10 @@ class Totals:
         for size, origins in [*pieces, (kept, result.reranked_from)]:
             for origin in origins or ["candidates"]:
                 self.characters[origin] += size / max(1, len(origins))
+
+    def spared(self, metric: str) -> int:
+        """How many segments a held-out metric did not score, since they have no edit."""
+        return sum(count for names, count in self.unedited.items() if metric not in names)
 
     def evolution(self) -> dict[str, Any]:
         """The edits that each operator made, and the mean of the segments' generations."""

@@ -25,7 +25,8 @@ def _tally(gains: Scores) -> dict[str, int]:
 def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str, Any]:
     """Say what one held-out metric makes of the run."""
     sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
-    first, _, output, before, rise = np.transpose(totals.held_out[name])
+    rows = np.pad(totals.held_out[name], [(0, spared := totals.spared(name)), (0, 0)])
+    first, _, output, before, rise = rows.T  # A segment with no edit neither gains nor loses.
     improved, over_reranked = rise > MARGIN, sign * (output - before)
     curve, test = totals.curves[name].points(), paired_mean(over_reranked)
     upwards = [sign * value / scale for value in curve]
@@ -34,7 +35,7 @@ def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str,
     return {
         "fitness_improved": int(improved.sum()),
         "fooled": int(improved[over_reranked / scale < -MARGIN].sum()),
-        "against_first": _tally(sign * (output - first) / scale),
+        "against_first": None if spared else _tally(sign * (output - first) / scale),
         "against_reranked": _tally(over_reranked / scale),
         **test,
         "p": None if is_circular and test["gain"] >= 0 else test["p"],

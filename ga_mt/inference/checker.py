@@ -23,7 +23,7 @@ class CheckerClient:
 
     async def is_masked(self) -> bool:
         """Whether the model is a masked one, which the methods below need."""
-        return all(await self._ask("offers", "align", "phrase_bits", "fillers"))
+        return all(await self._ask("is_masked", None))
 
     async def align(self, source: str, text: str) -> Alignment:
         alignments: list[Alignment] = await self._ask("masked.align", (source, text))

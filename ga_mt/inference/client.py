@@ -30,8 +30,8 @@ class LoadedModels:
     settings: Settings
     stage_of: Mapping[str, str] = field(default_factory=dict)
     """Maps each role to the name of the stage that holds it."""
-    declared: Mapping[str, Traits] = field(default_factory=dict)
-    """Maps the name of each metric that a stage holds to its traits."""
+    declared: dict[str, Traits] = field(default_factory=dict)
+    """The traits of each metric that a stage holds, by name. It fills as the stages load."""
 
     def traits(self, spec: MetricSpec) -> Traits:
         if spec.is_string:
@@ -71,14 +71,10 @@ class ModelClient:
         return self._loaded.traits(spec)
 
     async def ask(self, request: Request) -> list[Any]:
-        return (await self.ask_all([request]))[0]
-
-    async def ask_all(self, requests: Sequence[Request]) -> list[list[Any]]:
-        """Use this, not `asyncio.gather`: outside Ray there is no event loop."""
-        known = self._cache.replies
-        missing = [request for request in dict.fromkeys(requests) if request not in known]
-        known.update(zip(missing, await self._send(missing), strict=True))
-        return [known[request] for request in requests]
+        """Never pass it to `asyncio.gather`: outside Ray there is no event loop."""
+        if request not in self._cache.replies:
+            [self._cache.replies[request]] = await self._send([request])
+        return self._cache.replies[request]
 
     async def _send(self, requests: Sequence[AnyRequest]) -> list[Any]:
         if not requests:
@@ -93,13 +89,8 @@ class ModelClient:
         self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]
     ) -> dict[str, list[TextScore]]:
         """Map each metric's name to the texts' scores, on the metric's own scale."""
-        found = {
-            spec.name: list(
-                map(TextScore, self.string_scorer(spec.family, context)(texts).tolist())
-            )
-            for spec in specs
-            if spec.is_string
-        }
+        strings = {s.name: self.string_scorer(s.family, context) for s in specs if s.is_string}
+        found = {name: list(map(TextScore, own(texts).tolist())) for name, own in strings.items()}
         if parts := {s.name: self._parts(s, context) for s in specs if not s.is_string}:
             await self._fill_cache(parts, texts)
             found |= {name: self._weighted(name, own, texts) for name, own in parts.items()}

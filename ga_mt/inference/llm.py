@@ -19,14 +19,10 @@ class LlmClient:
     warnings: list[str] = field(default_factory=list)
     _replies: dict[str, str | None] = field(default_factory=dict)
 
-    @property
-    def is_spent(self) -> bool:
-        return len(self._replies) >= self.calls
-
     async def ask(self, template: str, texts: Mapping[str, object]) -> str | None:
         """Fill in the texts as JSON. There is no reply if the call fails or the budget is spent."""
         prompt = fill(template, self.languages, {name: quoted(t) for name, t in texts.items()})
-        if prompt not in self._replies and not self.is_spent:
+        if prompt not in self._replies and len(self._replies) < self.calls:
             self._replies[prompt] = None
             try:
                 [self._replies[prompt]] = await self.models.ask(Request("llm", "reply", (prompt,)))

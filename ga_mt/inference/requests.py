@@ -14,7 +14,7 @@ from ga_mt.errors import Failure, FatalError
 from ga_mt.inference.stages import Stage
 from ga_mt.inference.timing import Seconds
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Traits, require_finite
+from ga_mt.metrics.base import require_finite
 from ga_mt.metrics.registry import load_metric
 from ga_mt.model_loader import ModelLoader
 from ga_mt.segment import ScoringContext
@@ -77,11 +77,10 @@ class ModelServer:
         loader = ModelLoader(languages, settings)
         self._models = {model.role: model.load(loader, model.name) for model in stage.models}
         self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
+        self.traits = {name: metric.traits for name, metric in self.metrics.items()}
         # A replica that lacks a segment prepares it again, to the same numbers.
-        self._prepare = {
-            name: lru_cache(2 * segments_in_flight)(metric.prepare)
-            for name, metric in self.metrics.items()
-        }
+        remember = lru_cache(2 * segments_in_flight)
+        self._prepare = {name: remember(metric.prepare) for name, metric in self.metrics.items()}
 
     def merges(self, request: AnyRequest) -> bool:
         """Whether the request may share a batch with other segments' requests.
@@ -91,20 +90,14 @@ class ModelServer:
         samples = isinstance(request, Request) and request.method in ("sample", "draw")
         return self._merges_all or (samples and self._merges_sampling)
 
-    def traits(self) -> dict[str, Traits]:
-        return {name: metric.traits for name, metric in self.metrics.items()}
-
     def answer(self, requests: Sequence[AnyRequest]) -> list[Any]:
         """Reply to each request. One that fails gets a `Failure`, and spares the others."""
+        keys = [(r.role, r.method) if isinstance(r, Request) else "scores" for r in requests]
         batches = defaultdict(list)
-        for at, request in enumerate(requests):
-            key = (request.role, request.method) if isinstance(request, Request) else "scores"
-            batches[key].append(at)
-        replies: dict[int, Any] = {}
-        for places in batches.values():
-            found = self._answer_together([requests[at] for at in places])
-            replies.update(zip(places, found, strict=True))
-        return [replies[at] for at in range(len(requests))]
+        for key, request in zip(keys, requests, strict=True):
+            batches[key].append(request)
+        replies = {key: iter(self._answer_together(batch)) for key, batch in batches.items()}
+        return [next(replies[key]) for key in keys]
 
     def _answer_together(self, batch: Sequence[Any]) -> list[Any]:
         try:

@@ -18,8 +18,7 @@ class SegmentScorer:
         self.overflows: dict[str, set[str]] = {name: set() for name in self.scores}
 
     def unscored(self, specs: Sequence[MetricSpec], texts: Sequence[str]) -> list[str]:
-        distinct = dict.fromkeys(texts)
-        return [t for t in distinct if any(t not in self.scores[spec.name] for spec in specs)]
+        return [t for t in dict.fromkeys(texts) if any(t not in self.scores[s.name] for s in specs)]
 
     async def score(self, specs: Sequence[MetricSpec], texts: Sequence[str]) -> None:
         if not (new := self.unscored(specs, texts)):

@@ -1,14 +1,15 @@
 """A run's models in stages. A stage is one loaded network, with all the work that it does."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from ga_mt.errors import GaMtError
 from ga_mt.metrics.registry import MetricSpec, network_of, revision_of
-from ga_mt.model_loader import OPUS_MT, ModelLoader
+from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, OPUS_MT, ModelLoader
 from ga_mt.models.hub import SERVED_REVISION, find_transformer
 from ga_mt.models.sizes import check_disk
 
@@ -58,12 +59,15 @@ def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSp
 
 def llm_spec(name: str, calls: int, *, is_served: bool) -> ModelSpec:
     if is_served:
-        return ModelSpec("llm", name, "served translator", ModelLoader.served_llm)
-    return ModelSpec("llm", name, "translator", ModelLoader.local_llm, calls * _DECODING_SLOWDOWN)
+        return ModelSpec("llm", name, "served translator", ModelLoader.llm)
+    return ModelSpec("llm", name, "translator", ModelLoader.llm, calls * _DECODING_SLOWDOWN)
 
 
-def surprisal_spec(name: str, role: str = "surprisal") -> ModelSpec:
-    return ModelSpec(role, name, "language model", ModelLoader.surprisal_model, 2)
+def surprisal_spec(name: str, role: str = "surprisal", *, may_round: bool = False) -> ModelSpec:
+    """Only the default model is rounded, since what that does to its scores is measured."""
+    is_rounded = may_round and name == DEFAULT_LANGUAGE_MODEL
+    load = partial(ModelLoader.surprisal_model, kernel="causal int8" if is_rounded else "float32")
+    return ModelSpec(role, name, "language model", load, 2)
 
 
 def checker_spec(name: str, *, inflects: bool = False) -> ModelSpec:
@@ -74,8 +78,8 @@ def checker_spec(name: str, *, inflects: bool = False) -> ModelSpec:
 
 @dataclass(frozen=True)
 class Stage:
-    models: tuple[ModelSpec, ...] = ()
-    metrics: tuple[MetricSpec, ...] = ()
+    models: list[ModelSpec] = field(default_factory=list)
+    metrics: list[MetricSpec] = field(default_factory=list)
 
     @property
     def roles(self) -> list[str]:
@@ -121,7 +125,7 @@ def fetch_models(
             revision = SERVED_REVISION if model.is_served else find_transformer(model.name).revision
         revisions[model.name] = revision
     for spec in (spec for spec in metrics if not spec.is_string):
-        role = "held_out" if spec.only_judges else (roles or {}).get(spec, spec.name)
+        role = (roles or {}).get(spec, spec.name)
         name = spec.model or (spec.name if spec.family == "function" else spec.family)
         with nullcontext() if spec.is_plugin else needed_as(role, name):
             revisions[name] = revision_of(spec)
@@ -129,12 +133,9 @@ def fetch_models(
 
 
 def group_into_stages(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> list[Stage]:
-    model_keys = {model: (model.network, model.name) for model in models}
-    metric_keys = {spec: network_of(spec) for spec in metrics if not spec.is_string}
-    return [
-        Stage(
-            tuple(model for model, own in model_keys.items() if own == key),
-            tuple(spec for spec, own in metric_keys.items() if own == key),
-        )
-        for key in dict.fromkeys([*model_keys.values(), *metric_keys.values()])
-    ]
+    stages: dict[tuple[str, str], Stage] = defaultdict(Stage)
+    for model in models:
+        stages[model.network, model.name].models.append(model)
+    for spec in dict.fromkeys(spec for spec in metrics if not spec.is_string):
+        stages[network_of(spec)].metrics.append(spec)
+    return list(stages.values())

@@ -28,8 +28,8 @@ class Checker:
         self.masked = model if isinstance(model, MaskedLanguageModel) else None
         """Only a masked model aligns words and fills gaps."""
 
-    def offers(self, methods: Sequence[str]) -> list[bool]:
-        return [hasattr(self._model, method) for method in methods]
+    def is_masked(self, questions: Sequence[None]) -> list[bool]:
+        return [self.masked is not None] * len(questions)
 
     def accepts(self, edits: Sequence[tuple[str, str]]) -> list[bool]:
         """Judge each edit, which is given as the text before it and the text after it."""
@@ -68,11 +68,10 @@ def _widened(spans: Sequence[Difference]) -> list[Difference]:
     places: list[Difference] = []
     for start, end, other_start, other_end in spans:
         start, other_start = start - _CONTEXT_WORDS, other_start - _CONTEXT_WORDS
+        end, other_end = end + _CONTEXT_WORDS, other_end + _CONTEXT_WORDS
         if places and start < places[-1].end:
             start, _, other_start, _ = places.pop()
-        places.append(
-            Difference(start, end + _CONTEXT_WORDS, other_start, other_end + _CONTEXT_WORDS)
-        )
+        places.append(Difference(start, end, other_start, other_end))
     return places
 
 

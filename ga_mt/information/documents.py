@@ -53,9 +53,7 @@ def rhythm(bits: Sequence[float]) -> dict[str, Any] | None:
     power = np.abs(np.fft.rfft(values))[2:] ** 2
     share = power.max() / power.sum() if power.sum() else 0.0
     return {
-        "autocorrelation": [
-            float(values[:-lag] @ values[lag:] / (values @ values)) for lag in lags
-        ],
+        "autocorrelation": [float(values[:-k] @ values[k:] / (values @ values)) for k in lags],
         "period": len(values) / (2 + int(power.argmax())),
         "p": float(min(1.0, len(power) * (1 - share) ** (len(power) - 1))),
     }

@@ -29,18 +29,14 @@ class Band:
 
     def place(self, bits: float) -> dict[str, float | str]:
         z = self.z(bits)
-        return {
-            "bits": bits,
-            "z": z,
-            "falls": "below" if z < -1 else "above" if z > 1 else "within",
-        }
+        falls = "below" if z < -1 else "above" if z > 1 else "within"
+        return {"bits": bits, "z": z, "falls": falls}
 
 
 def estimate_bands(samples: Sequence[TextLogprob]) -> dict[str, Band]:
     """The Monte Carlo estimate, in total and per token. The samples must be ancestral."""
     rows = [information(sample) for sample in samples]
-    columns = {unit: [row[unit] for row in rows] for unit in rows[0]}
-    return {unit: _band(values) for unit, values in columns.items()}
+    return {unit: _band([row[unit] for row in rows]) for unit in rows[0]}
 
 
 def _band(values: Sequence[float]) -> Band:

@@ -7,7 +7,7 @@ for each token, so it costs far more than a causal model, and each word sees its
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
 import torch
@@ -18,7 +18,7 @@ from ga_mt.errors import ModelError
 from ga_mt.information.profile import Profile, words_and_tokens
 from ga_mt.models.compute import Compute
 from ga_mt.models.loading import load_placed
-from ga_mt.segment import Alignment, Filler, Span
+from ga_mt.segment import Alignment, Filler
 
 _LONGEST_WINDOW = 128
 _PHRASE_WINDOW = 24
@@ -42,7 +42,7 @@ Question = tuple[Gaps, Sequence[int]]
 class MaskedLanguageModel:
     def __init__(self, name: str, compute: Compute) -> None:
         self.model = load_placed(name, transformers.AutoModelForMaskedLM, compute)
-        self._tokenizer = self.model.tokenizer
+        self._tokenizer, self.encode = self.model.tokenizer, self.model.encode
         if not self._tokenizer.is_fast or self._tokenizer.mask_token_id is None:
             raise ModelError(f"model {name}: it needs a fast tokeniser with a mask token")
         self._network = self.model.network
@@ -70,20 +70,14 @@ class MaskedLanguageModel:
             wanted.setdefault(gaps, []).extend(enumerate(tokens))
         passes = list(wanted)
 
-        def run(batch: list[int]) -> list[dict[tuple[int, int], float]]:
+        def run(batch: list[int]) -> Iterator[dict[tuple[int, int], float]]:
             own = [passes[at] for at in batch]
-            starts = accumulate((len(gaps.places) for gaps in own), initial=0)
-            pairs = [
-                (start + at, token)
-                for start, gaps in zip(starts, own, strict=False)
-                for at, token in wanted[gaps]
-            ]
-            nats = self._log_probs(own)[tuple(map(list, zip(*pairs, strict=True)))]
-            bits = iter((nats / -math.log(2)).tolist())
-            return [{pair: next(bits) for pair in wanted[gaps]} for gaps in own]
+            parts = self._log_probs(own).split([len(gaps.places) for gaps in own])
+            for gaps, rows in zip(own, parts, strict=True):
+                bits = rows[tuple(zip(*wanted[gaps], strict=True))] / -math.log(2)
+                yield dict(zip(wanted[gaps], bits.tolist(), strict=True))
 
-        found = self._in_batches(passes, run)
-        bits_in = dict(zip(passes, found, strict=True))
+        bits_in = dict(zip(passes, self._in_batches(passes, run), strict=True))
         return [
             [bits_in[gaps][pair] for gaps, tokens in own for pair in enumerate(tokens)]
             for own in asked
@@ -118,17 +112,10 @@ class MaskedLanguageModel:
         with self._network.base_model.register_forward_hook(only_the_masked):
             logits = self._network(*self._compute.pad(rows, self._tokenizer.pad_token_id)).logits
         self._compute.require_finite(logits.float().sum(), f"model {self.model.files.name}")
-        log_probs: torch.Tensor = logits[0].float().log_softmax(dim=-1)
-        return log_probs
+        return torch.log_softmax(logits[0].float(), dim=-1)
 
     def _framed(self, ids: Sequence[int]) -> list[int]:
         return [self._frame[0], *ids, *self._frame[1:]]
-
-    def encode(self, text: str) -> tuple[list[int], list[Span]]:
-        encoded = self._tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
-        )
-        return encoded.input_ids, encoded.offset_mapping
 
     def phrase_bits(self, phrases: Sequence[tuple[str, str, str]]) -> list[float]:
         """The surprisal of each middle part, between the two others."""
@@ -168,8 +155,7 @@ class MaskedLanguageModel:
 
     @cached_property
     def _mean_embedding(self) -> torch.Tensor:
-        mean: torch.Tensor = self._network.get_input_embeddings().weight.mean(0).float()
-        return mean
+        return torch.mean(self._network.get_input_embeddings().weight, dim=0).float()
 
     def _whole_word(self, token: int) -> str:
         """Empty for a token that only continues a word."""
@@ -192,9 +178,5 @@ class MaskedLanguageModel:
 
         found = self._compute.in_batches(list(map(len, rows)), run, self._network)
         states = dict(zip(encoded, found, strict=True))
-        return [
-            Alignment(
-                encoded[a][1][:limit], encoded[b][1][:limit], (states[a] @ states[b].T).numpy()
-            )
-            for a, b in pairs
-        ]
+        spans = {text: own[:limit] for text, (_, own) in encoded.items()}
+        return [Alignment(spans[a], spans[b], (states[a] @ states[b].T).numpy()) for a, b in pairs]

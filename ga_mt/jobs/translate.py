@@ -77,7 +77,7 @@ class TranslationJob(SearchJob):
             languages=languages,
             settings=settings,
             fitness=dict(zip(fitness, settings.fitness.values(), strict=True)),
-            held_out=tuple(dataclasses.replace(s, only_judges=True) for s in held_out if s != veto),
+            held_out=tuple(spec for spec in held_out if spec != veto),
             sampler=sampler_for(settings, languages) if samples else None,
             language_model=settings.lm and settings.substitute(settings.lm),
             veto=veto if settings.generations else None,
@@ -120,9 +120,7 @@ class TranslationJob(SearchJob):
 
     @property
     def models(self) -> Sequence[ModelSpec]:
-        surprisal = [
-            surprisal_spec(name, role) for role, name in reversed(self._language_models.items())
-        ]
+        readers = reversed(self._language_models.items())
         return [
             *super().models,
             # Quantising the checker takes much memory for a moment, so it loads early.
@@ -131,7 +129,7 @@ class TranslationJob(SearchJob):
                 if self._asks_checker and self.checker
                 else []
             ),
-            *surprisal,
+            *(surprisal_spec(name, role, may_round=True) for role, name in readers),
             *filter(None, [self.llm]),
         ]
 

@@ -42,7 +42,7 @@ class Judges:
         human = ScoringContext(blank.source, tuple(blank.references))
         context = human if self.segment.references else pool.as_given
         judges = SegmentScorer(self.search.models, context, self.held_out)
-        held_out = self.held_out if context.references else ()
+        held_out = [s for s in self.held_out if context.references and self._is_needed(s, leaders)]
         await judges.score(held_out, [first, *leaders, *without.values()])
         effects = {
             group: scorer.effects(output, text) | judges.effects(output, text)
@@ -50,7 +50,7 @@ class Judges:
         }
         warnings = scorer.warnings([*pool.starts, *leaders]) + pool.guards.warnings(output)
         warnings += judges.warnings([first, *leaders])
-        if self.held_out and not held_out:
+        if self.held_out and not context.references:
             warnings.append("every reference is blank, so nothing judged this segment")
         origins = self._origins(output) if edits else None
         names = (name for name, text in named_texts(self.candidates) if text == reranked)
@@ -81,6 +81,12 @@ class Judges:
             warnings=warnings,
         )
 
+    def _is_needed(self, spec: MetricSpec, leaders: Sequence[str]) -> bool:
+        """Against the voters a metric can only show an edit's loss, so a built-in model, which is
+        slow, skips a segment with no edit."""
+        is_fair = self.segment.references or not self.search.models.traits(spec).needs_references
+        return bool(is_fair) or spec.is_string or spec.is_plugin or leaders[0] != leaders[-1]
+
     async def _measure(self, outcome: Outcome, texts: Sequence[str]) -> int:
         """Score texts by every metric of the fitness, as far as the budget goes, and return how
         many of them a neural metric had not seen."""
@@ -100,9 +106,8 @@ class Judges:
             [(name, " ".join(form for m in matches for forms in m.targets for form in forms))]
             for name, matches in (("glossary", segment.terms), ("dictionary", segment.matches))
         ]
-        quotes = (
-            [("local quotes", LOCAL_MARKS)] if self.search.operators.settings.local_quotes else []
-        )
+        has_quotes = self.search.operators.settings.local_quotes
+        quotes = [("local quotes", LOCAL_MARKS)] if has_quotes else []
         # Candidates that have an edit's words only in another place are not credited with it.
         elsewhere = [("candidates", " ".join(text for _, text in named))]
         tiers = [*listed, quotes, elsewhere, [("source", segment.source)]]
@@ -113,9 +118,9 @@ class Judges:
         if not roles:
             return {}
         groups = [texts] if len(roles) == 1 else [(text,) for text in texts]
-        requests = [Request(role, "profiles", own) for role, own in zip(roles, groups, strict=True)]
-        replies = await self.search.models.ask_all(requests)
-        profiles = [profile for reply in replies for profile in reply]
+        profiles = []
+        for role, own in zip(roles, groups, strict=True):
+            profiles += await self.search.models.ask(Request(role, "profiles", own))
         sides: dict[str, dict[str, Any]] = {}
         languages = self.search.languages.sides
         for side, profile, language in zip(("source", "output"), profiles, languages, strict=True):

@@ -1,16 +1,17 @@
 """BERTScore F1, without idf weights or baseline rescaling."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import torch
 import transformers
+from torch import Tensor
 from torch.nn.functional import normalize
 
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
-from ga_mt.metrics.embedding import overflows
+from ga_mt.metrics.embedding import SentenceEncoder, Vectors
 from ga_mt.model_loader import ModelLoader
-from ga_mt.models.linear import Kernel
+from ga_mt.models.hub import find_transformer
 from ga_mt.models.loading import load_placed, read_config
 from ga_mt.segment import ScoringContext
 
@@ -27,68 +28,49 @@ _TUNED_LAYERS = {
     "xlm-roberta-large": 17,
 }
 
-
-@dataclass(frozen=True)
-class _Tokens:
-    vectors: torch.Tensor
-    shares: torch.Tensor
-    """Each token's part in the mean. Start and end tokens can be matched, but have none."""
+Tokens = tuple[Tensor, Tensor]
+"""Each token's vector, and its part in the mean. Start and end tokens can match, but have none."""
 
 
 class BertScore(Metric):
-    def __init__(self, name: str, loader: ModelLoader, kernel: Kernel = "float32") -> None:
-        compute = loader.compute.with_kernel(kernel)
+    def __init__(self, name: str, loader: ModelLoader) -> None:
         layers = _TUNED_LAYERS.get(name.rpartition("/")[2]) or read_config(name).num_hidden_layers
-        self._model = load_placed(name, transformers.AutoModel, compute, num_hidden_layers=layers)
-        self._network = self._model.network
-        self._tokenizer = self._model.tokenizer
-        self._compute = compute
-        self.traits = Traits(f"bertscore:{self._model.files}/L{layers}", needs_references=True)
+        self._name, self._layers, self._compute = name, layers, loader.compute
+        self.traits = Traits(f"bertscore:{find_transformer(name)}/L{layers}", needs_references=True)
 
-    def prepare(self, context: ScoringContext) -> tuple[ScoringContext, dict[str, _Tokens]]:
-        return context, self._encode(context.references)
+    @cached_property
+    def _encoder(self) -> SentenceEncoder:
+        """It loads when it is first needed: a run with no edit has nothing for a judge to score."""
+        depth, compute = self._layers, self._compute
+        model = load_placed(self._name, transformers.AutoModel, compute, num_hidden_layers=depth)
+        tokenizer = model.tokenizer
+
+        def read(layers: Sequence[Tensor], ids: Tensor, mask: Tensor) -> Iterator[Tokens]:
+            counted = mask * (ids != tokenizer.cls_token_id) * (ids != tokenizer.sep_token_id)
+            shares = counted / counted.sum(dim=1, keepdim=True).clamp(min=1)
+            for row, length in enumerate(mask.sum(dim=1).tolist()):
+                yield normalize(layers[-1][row, :length], dim=-1), shares[row, :length]
+
+        return SentenceEncoder(model.network, tokenizer, model.token_limit, compute, read)
+
+    def prepare(self, context: ScoringContext) -> tuple[ScoringContext, Vectors]:
+        return context, self._encoder.encode([text.strip() for text in context.references])
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        new = [text for (_, known), texts in batches for text in texts if text not in known]
-        fresh = self._encode(new)
+        stripped = [(known, [text.strip() for text in texts]) for (_, known), texts in batches]
         scores = []
-        for (context, known), texts in batches:
-            for text in texts:
-                tokens = known.get(text) or fresh[text]
-                pairs = torch.stack([_f1(tokens, known[other]) for other in context.references])
-                weights = context.weights
+        for ((context, known), _), own in zip(batches, self._encoder.embed(stripped), strict=True):
+            references, weights = [known[t.strip()] for t in context.references], context.weights
+            for tokens in own:
+                pairs = torch.stack([_f1(tokens, reference) for reference in references])
                 scores.append(pairs @ pairs.new_tensor(weights) if weights else pairs.max())
         return split_by_batch(torch.stack(scores).cpu().double().numpy(), batches)
 
     def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        return overflows(self._tokenizer, self._model.token_limit, texts, context.references)
-
-    def _encode(self, texts: Sequence[str]) -> dict[str, _Tokens]:
-        distinct = list(dict.fromkeys(texts))
-        if not distinct:
-            return {}
-        tokenizer = self._tokenizer
-        stripped = [text.strip() for text in distinct]
-        rows = tokenizer(stripped, truncation=True, max_length=self._model.token_limit).input_ids
-
-        def run(batch: list[int]) -> list[_Tokens]:
-            ids, mask = self._compute.pad([rows[at] for at in batch], tokenizer.pad_token_id)
-            states = self._network(input_ids=ids, attention_mask=mask).last_hidden_state
-            states = normalize(states.float(), dim=-1)
-            self._compute.require_finite(states.sum(), f"model {self._model.files.name}")
-            counted = mask * (ids != tokenizer.cls_token_id) * (ids != tokenizer.sep_token_id)
-            shares = counted / counted.sum(dim=1, keepdim=True).clamp(min=1)
-            return [
-                _Tokens(states[row, : len(rows[at])], shares[row, : len(rows[at])])
-                for row, at in enumerate(batch)
-            ]
-
-        found = self._compute.in_batches(list(map(len, rows)), run, self._network)
-        return dict(zip(distinct, found, strict=True))
+        return self._encoder.overflows(texts, context.references)
 
 
-def _f1(text: _Tokens, reference: _Tokens) -> torch.Tensor:
-    similarity = text.vectors @ reference.vectors.T
-    precision = similarity.amax(dim=1) @ text.shares
-    recall = similarity.amax(dim=0) @ reference.shares
+def _f1(text: Tokens, reference: Tokens) -> Tensor:
+    similarity = text[0] @ reference[0].T
+    precision, recall = similarity.amax(dim=1) @ text[1], similarity.amax(dim=0) @ reference[1]
     return (2 * precision * recall / (precision + recall)).nan_to_num(0.0)

@@ -26,7 +26,7 @@ from ga_mt.metrics.base import (
     Traits,
     split_by_batch,
 )
-from ga_mt.metrics.embedding import Readout, SentenceEncoder, Vectors, stacked
+from ga_mt.metrics.embedding import Readout, SentenceEncoder, Vectors
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
@@ -117,17 +117,17 @@ class RegressionComet(Metric):
 
     def prepare(self, context: ScoringContext) -> _Prepared:
         known = self._encoder.encode(self._beside(context))
-        source = stacked(known, [context.source])
+        source = known[context.source][None]
         others, shares = source, source.new_ones(1)
         if self.traits.needs_references:
-            others = stacked(known, context.references)
+            others = torch.stack([known[text] for text in context.references])
             shares = source.new_tensor(context.shares)
             if self._aggregate and context.weights:
                 others, shares = (shares @ others)[None], source.new_ones(1)
         return _Prepared(known, source, others, self._head.other_terms(others), shares)
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        vectors = self._encoder.embed([(p.known, texts) for p, texts in batches])
+        vectors = map(torch.stack, self._encoder.embed([(p.known, texts) for p, texts in batches]))
         scores = [self._estimate(p, rows) for (p, _), rows in zip(batches, vectors, strict=True)]
         return split_by_batch(torch.cat(scores).cpu().double().numpy(), batches)
 

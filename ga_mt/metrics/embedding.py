@@ -1,8 +1,8 @@
 """Sentence embeddings: their encoder, and the metric of cosine similarity."""
 
 import json
-from collections import ChainMap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -17,63 +17,45 @@ from ga_mt.models.hub import ModelFiles, find_transformer
 from ga_mt.models.loading import load_placed
 from ga_mt.segment import ScoringContext
 
-Readout = Callable[[Sequence[torch.Tensor], torch.Tensor, torch.Tensor], torch.Tensor]
-"""A readout pools all layers' states, given the token ids and the mask, into a vector per text."""
-Vectors = dict[str, torch.Tensor]
+Readout = Callable[[Sequence[torch.Tensor], torch.Tensor, torch.Tensor], Iterable[Any]]
+"""From all layers' states, the token ids and the mask, it makes what is kept of each text."""
+Vectors = dict[str, Any]
 
 
+@dataclass(frozen=True)
 class SentenceEncoder:
-    def __init__(
-        self, network: Any, tokenizer: Any, token_limit: int, compute: Compute, readout: Readout
-    ) -> None:
-        self._network = network
-        self._tokenizer = tokenizer
-        self._token_limit = token_limit
-        self._compute = compute
-        self._readout = readout
+    network: Any
+    tokenizer: Any
+    token_limit: int
+    compute: Compute
+    readout: Readout
 
-    def embed(self, batches: Sequence[tuple[Vectors, Sequence[str]]]) -> list[torch.Tensor]:
-        """Return the vectors of each batch's texts. A batch starts with those already known."""
-        new = [text for known, texts in batches for text in texts if text not in known]
-        fresh = self.encode(new)
-        return [stacked(ChainMap(known, fresh), texts) for known, texts in batches]
-
-    def overflows(self, texts: Sequence[str], others: Sequence[str]) -> list[bool]:
-        return overflows(self._tokenizer, self._token_limit, texts, others)
+    def embed(self, batches: Sequence[tuple[Vectors, Sequence[str]]]) -> list[list[Any]]:
+        """Return the readouts of each batch's texts. A batch starts with those already known."""
+        fresh = self.encode([t for known, texts in batches for t in texts if t not in known])
+        return [[(known if t in known else fresh)[t] for t in texts] for known, texts in batches]
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         distinct = list(dict.fromkeys(texts))
         if not distinct:
             return {}
-        rows = self._tokenizer(distinct, truncation=True, max_length=self._token_limit).input_ids
+        rows = self.tokenizer(distinct, truncation=True, max_length=self.token_limit).input_ids
 
-        def run(batch: list[int]) -> torch.Tensor:
-            ids, mask = self._compute.pad([rows[at] for at in batch], self._tokenizer.pad_token_id)
-            output = self._network(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        def run(batch: list[int]) -> Iterable[Any]:
+            ids, mask = self.compute.pad([rows[at] for at in batch], self.tokenizer.pad_token_id)
+            output = self.network(input_ids=ids, attention_mask=mask, output_hidden_states=True)
             layers = [layer.float() for layer in output.hidden_states]
-            vectors = self._readout(layers, ids, mask)
-            self._compute.require_finite(vectors, "a metric's encoder")
-            return vectors
+            self.compute.require_finite(layers[-1].sum(), "a metric's encoder")
+            return self.readout(layers, ids, mask)
 
-        found = self._compute.in_batches(list(map(len, rows)), run, self._network)
+        found = self.compute.in_batches(list(map(len, rows)), run, self.network)
         return dict(zip(distinct, found, strict=True))
 
-
-def stacked(vectors: Mapping[str, torch.Tensor], texts: Sequence[str]) -> torch.Tensor:
-    return torch.stack([vectors[text] for text in texts])
-
-
-def overflows(
-    tokenizer: Any, limit: int, texts: Sequence[str], others: Sequence[str]
-) -> list[bool]:
-    """Whether each text, or any of the context that it is scored with, is past the limit."""
-
-    def too_long(text: str) -> bool:
-        return len(tokenizer(text, verbose=False).input_ids) > limit
-
-    if any(map(too_long, others)):
-        return [True] * len(texts)
-    return [too_long(text) for text in texts]
+    def overflows(self, texts: Sequence[str], others: Sequence[str]) -> list[bool]:
+        """Whether each text, or any of the context that it is scored with, is past the limit."""
+        rows = self.tokenizer([*texts, *others], verbose=False).input_ids
+        cut = [len(row) > self.token_limit for row in rows]
+        return [own or any(cut[len(texts) :]) for own in cut[: len(texts)]]
 
 
 def _mean(layers: Sequence[torch.Tensor], ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
@@ -107,27 +89,25 @@ class Embedding(Metric):
         self._encoder = SentenceEncoder(
             model.network, model.tokenizer, model.token_limit, loader.compute, readout
         )
-        self._to_source = to_source
-        self.traits = Traits(
-            f"embedding{'-source' if to_source else ''}:{files}",
-            needs_source=to_source,
-            needs_references=not to_source,
-        )
+        signature = f"embedding{'-source' if to_source else ''}:{files}"
+        self.traits = Traits(signature, needs_source=to_source, needs_references=not to_source)
+
+    def _beside(self, context: ScoringContext) -> Sequence[str]:
+        return [context.source] if self.traits.needs_source else context.references
 
     def prepare(self, context: ScoringContext) -> tuple[Vectors, torch.Tensor]:
-        if self._to_source:
-            known = self._encoder.encode([context.source])
-            return known, known[context.source]
-        known = self._encoder.encode(context.references)
-        references = stacked(known, context.references)
+        known = self._encoder.encode(self._beside(context))
+        others = torch.stack([known[text] for text in self._beside(context)])
         # The mean of dot products is the dot product with the mean.
-        return known, references.new_tensor(context.shares) @ references
+        return known, others.new_tensor(
+            [1] if self.traits.needs_source else context.shares
+        ) @ others
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        vectors = self._encoder.embed([(bound[0], texts) for bound, texts in batches])
-        similarities = [rows @ bound[1] for rows, (bound, _) in zip(vectors, batches, strict=True)]
-        return split_by_batch(torch.cat(similarities).cpu().double().numpy(), batches)
+        vectors = self._encoder.embed([(known, texts) for (known, _), texts in batches])
+        pairs = zip(vectors, batches, strict=True)
+        found = [torch.stack(rows) @ mean for rows, ((_, mean), _) in pairs]
+        return split_by_batch(torch.cat(found).cpu().double().numpy(), batches)
 
     def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        others = [context.source] if self._to_source else context.references
-        return self._encoder.overflows(texts, others)
+        return self._encoder.overflows(texts, self._beside(context))

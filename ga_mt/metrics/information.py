@@ -6,9 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ga_mt.information.entropy import Band, estimate_bands, information
-from ga_mt.information.profile import Profile
+from ga_mt.information.surprisal import LanguageModel
 from ga_mt.information.uniformity import measure
-from ga_mt.languages import Language
 from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.hub import find_transformer
@@ -33,42 +32,39 @@ class Uniformity(Metric):
         settings, languages = loader.settings, loader.languages
         source_name = settings.substitute(settings.source_lm or name)
         self._models = loader.surprisal_model(source_name), loader.surprisal_model(name)
-
-        def norm(model: str, language: Language) -> tuple[float, float] | None:
-            given = settings.uniformity_norms.get(language.code)
-            return given or _MEASURED_NORMS.get((model, language.code))
-
-        source_norm, target_norm = norm(source_name, languages.source), norm(name, languages.target)
-        if not source_norm or not target_norm:
+        norms = [
+            settings.uniformity_norms.get(side.code) or _MEASURED_NORMS.get((model, side.code))
+            for model, side in zip((source_name, name), languages.sides, strict=True)
+        ]
+        if not all(norms):
             _LOG.warning(
                 "uniformity has no norms for %s under %s, so it compares raw CV; "
                 "ga-mt surprisal prints the values for --uniformity-norms",
                 *(languages, name),
             )
-            source_norm = target_norm = _COMMON_NORM
-        self._norms = source_norm, target_norm
+        self._norms = tuple(norm if norm and all(norms) else _COMMON_NORM for norm in norms)
         models = dict.fromkeys(str(find_transformer(n)) for n in (source_name, name))
         self.traits = Traits(f"uniformity:{','.join(models)}/{self._norms}", needs_source=True)
 
     def prepare(self, context: ScoringContext) -> float:
-        return _standardised(self._models[0].profiles([context.source])[0], self._norms[0])
+        return float(self._standardised(0, [context.source])[0])
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        profiles = self._models[1].profiles([text for _, texts in batches for text in texts])
+        found = self._standardised(1, [text for _, texts in batches for text in texts])
         wanted = [source for source, texts in batches for _ in texts]
-        found = np.array([_standardised(profile, self._norms[1]) for profile in profiles])
         return split_by_batch(-np.abs(found - wanted), batches)
 
-
-def _standardised(profile: Profile, norm: tuple[float, float]) -> float:
-    return ((measure(profile.bits)["cv"] or 0.0) - norm[0]) / norm[1]
+    def _standardised(self, side: int, texts: Sequence[str]) -> Scores:
+        mean, deviation = self._norms[side]
+        found = [measure(own.bits)["cv"] or 0.0 for own in self._models[side].profiles(texts)]
+        return (np.array(found) - mean) / deviation
 
 
 class Fluency(Metric):
     """The text's log-probability, in nats per token."""
 
     def __init__(self, name: str, loader: ModelLoader) -> None:
-        self._model = loader.language_model(name)
+        self._model = LanguageModel(name, loader.compute)
         self.traits = Traits(f"fluency:{self._model.model.files}")
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
@@ -101,15 +97,13 @@ class Typicality(LogProbability):
         self.traits = Traits(signature, needs_source=True)
 
     def prepare(self, context: ScoringContext) -> tuple[str, Band]:
-        seed = seed_for(self._settings.seed, context.source)
-        source = Source(context.source, seed)
+        source = Source(context.source, seed_for(self._settings.seed, context.source))
         [(samples, _)] = self._translator.draw([source], self._settings.entropy_samples)
         return context.source, estimate_bands(samples)["total"]
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        scores = []
         found = self._translator.logprobs([(source, texts) for (source, _), texts in batches])
-        for ((_, band), _), rows in zip(batches, found, strict=True):
-            bits = [information(row)["total"] for row in rows]
-            scores.append(-np.abs([band.z(value) for value in bits]))
-        return scores
+        return [
+            -np.abs([band.z(information(row)["total"]) for row in rows])
+            for ((_, band), _), rows in zip(batches, found, strict=True)
+        ]

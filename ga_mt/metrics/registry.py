@@ -56,12 +56,9 @@ class Family:
     needs: str = ""
     """"source", "references" or both words, if that is known before the model is read."""
     options: Mapping[str, Any] = field(default_factory=dict)
-    as_judge: Mapping[str, Any] = field(default_factory=dict)
-    """More options, for a metric that only judges a translation and never steers it."""
 
-    def construct(self, *arguments: Any, only_judges: bool = False) -> Any:
-        options = {**self.options, **(self.as_judge if only_judges else {})}
-        return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **options)
+    def construct(self, *arguments: Any) -> Any:
+        return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **self.options)
 
 
 FAMILIES = {
@@ -79,9 +76,7 @@ FAMILIES = {
     "embedding-source": Family(
         "embedding:Embedding", "encoder", _MINILM, "source", {"to_source": True}
     ),
-    "bertscore": Family(
-        "bertscore:BertScore", "bertscore", _BERT, "references", as_judge={"kernel": "bfloat16"}
-    ),
+    "bertscore": Family("bertscore:BertScore", "bertscore", _BERT, "references"),
     "fluency": Family("information:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
     "uniformity": Family(
         "information:Uniformity", "language model", DEFAULT_LANGUAGE_MODEL, "source"
@@ -104,7 +99,6 @@ class MetricSpec:
     """A model's folder, or a plug-in's target. A command may hold a key, so it is never shown."""
     replacements: Mapping[str, str] = field(default_factory=dict, compare=False)
     """`replace_model`, for the models that a COMET or MetricX checkpoint takes files from."""
-    only_judges: bool = field(default=False, compare=False)
     is_served: bool = False
 
     @property
@@ -270,8 +264,7 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
     if spec.is_string:
         return load_string_metric(spec.family, loader.languages)
     if not spec.is_plugin:
-        family = FAMILIES[spec.family]
-        loaded: Metric = family.construct(spec.model, loader, only_judges=spec.only_judges)
+        loaded: Metric = FAMILIES[spec.family].construct(spec.model, loader)
         return loaded
     timeout = loader.settings.plugin_timeout
     load: Callable[[], Metric]

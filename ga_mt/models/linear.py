@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_forward_hook
 from torch.utils._pytree import tree_map_only
 
-Kernel = Literal["float32", "bfloat16", "int8"]
+Kernel = Literal["float32", "bfloat16", "int8", "causal int8"]
 """The precision in which a network's linear layers multiply."""
 
 _USUAL_ROWS = 256
@@ -27,11 +28,12 @@ def use_kernel(network: Any, kernel: Kernel) -> None:
         return
     int8 = _Int8Linear if torch.cpu._is_vnni_supported() else _Int8Convolution
     vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)()
+    starts = _start_outputs(network) if kernel == "causal int8" else {}
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         old = network.get_submodule(name)
         # The vocabulary's layer is the largest, and no later layer magnifies its rounding.
-        if kernel == "int8" or (kernel == "bfloat16" and old is vocabulary_layer):
-            network.set_submodule(name, int8(old))
+        if kernel.endswith("int8") or (kernel == "bfloat16" and old is vocabulary_layer):
+            network.set_submodule(name, int8(old, starts.pop(old, None)))
         elif kernel == "float32" or torch.cpu._is_avx512_bf16_supported():
             network.set_submodule(name, _PackedLinear(old, getattr(torch, kernel)))
     if kernel != "float32" and vocabulary_layer is not None:
@@ -40,6 +42,15 @@ def use_kernel(network: Any, kernel: Kernel) -> None:
         # The checkpoint's file stays in memory for as long as any weight is mapped from it.
         for tensor in (*network.parameters(), *network.buffers()):
             tensor.data = tensor.data.clone()
+
+
+def _start_outputs(network: Any) -> dict[nn.Module, Tensor]:
+    """Each layer's exact output for the start token, which every row is then taken to begin with.
+    Its states are huge and every token attends to them, so rounding them would spoil all scores."""
+    outputs: dict[nn.Module, Tensor] = {}
+    with register_module_forward_hook(lambda layer, _, found: outputs.update({layer: found})):
+        network(torch.tensor([[network.config.bos_token_id]]))
+    return outputs
 
 
 class _HalfEmbedding(nn.Module):
@@ -98,9 +109,9 @@ class _Int8Linear(_Linear):
 
     _largest_weight = 127
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, layer: nn.Linear, start: Tensor | None) -> None:
         super().__init__(layer)
-        weights = layer.weight.data
+        weights, self._start = layer.weight.data, start
         self._scales = torch.empty(len(weights))
         rounded = torch.empty_like(weights, dtype=torch.int8)
         # A vocabulary's layer is large, so it is never copied whole in full precision.
@@ -125,9 +136,13 @@ class _Int8Linear(_Linear):
         scales = _largest(states).div_(127)
         rounded = (states / scales).add_(_ZERO_POINT + 0.5).to(torch.uint8)
         found = _unpadded(self._multiply(_padded(rounded)), states)
-        if self.bias is None:
-            return found.mul_(scales)
-        return torch.addcmul(self.bias, found, scales, out=found)
+        bias = self.bias
+        found = (
+            found.mul_(scales) if bias is None else torch.addcmul(bias, found, scales, out=found)
+        )
+        if self._start is not None:
+            found[:, :1] = self._start
+        return found
 
 
 class _Int8Convolution(_Int8Linear):

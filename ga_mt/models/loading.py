@@ -23,6 +23,13 @@ class Pretrained:
     network: Any
     tokenizer: Any
 
+    def encode(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
+        """The text's own tokens, and where each of them stands in it."""
+        encoded = self.tokenizer(
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        return encoded.input_ids, encoded.offset_mapping
+
     @property
     def token_limit(self) -> int:
         config = self.network.config.get_text_config()

@@ -14,7 +14,6 @@ from ga_mt.inference.client import Addressed, LoadedModels
 from ga_mt.inference.requests import ModelServer
 from ga_mt.inference.stages import Stage, group_into_stages, network_names
 from ga_mt.inference.timing import Seconds
-from ga_mt.metrics.base import Traits
 from ga_mt.runner.cluster.placement import check_memory, check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import Job, SegmentWork
@@ -27,10 +26,8 @@ class Executor(ABC):
     _in_flight: int
 
     def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
-        self._traits: dict[str, Traits] = {}
-        """It is filled in as the stages load."""
         stage_of = {role: stage.name for stage in stages for role in stage.roles}
-        self.loaded = LoadedModels(job.languages, job.settings, stage_of, self._traits)
+        self.loaded = LoadedModels(job.languages, job.settings, stage_of)
         self.seconds = Seconds()
         """The time that each model, neural metric and the search have worked, in all actors."""
 
@@ -49,7 +46,7 @@ def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Execu
     """Load the job's models, for any number of passes."""
     status.begin("loading")
     stages, address = group_into_stages(job.models, job.metrics), choose_ray(job)
-    check_fit(job, stages)
+    check_fit(job)
     if address == "off":
         yield LocalExecutor(job, stages)
         return
@@ -77,12 +74,12 @@ def _gpus_for(job: Job[Any]) -> int:
     return torch.cuda.device_count() if job.settings.device in ("auto", "cuda") else 1
 
 
-def check_fit(job: Job[Any], stages: Sequence[Stage] = ()) -> None:
+def check_fit(job: Job[Any]) -> None:
     """Refuse models that this machine cannot hold. No weights are read or downloaded."""
     settings, address, gpus = job.settings, choose_ray(job), _gpus_for(job)
     if address not in ("off", "local") or not network_names(job.models, job.metrics):
         return
-    stages = stages or group_into_stages(job.models, job.metrics)
+    stages = group_into_stages(job.models, job.metrics)
     memory = psutil.virtual_memory().total + psutil.swap_memory().total
     with suppress(OSError, ValueError):  # A container may have a lower limit.
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -121,7 +118,7 @@ class LocalExecutor(Executor):
             for stage in stages
         }
         for server in self._servers.values():
-            self._traits |= server.traits()
+            self.loaded.declared.update(server.traits)
 
     def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
         running: dict[Any, Attempt] = {}

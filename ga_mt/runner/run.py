@@ -50,7 +50,7 @@ def fetch_for(job: Job[AnySegment], more: Sequence[MetricSpec] = ()) -> dict[str
     named = {"trust": trust, "veto": [settings.veto], "fitness": settings.fitness}
     roles = {
         parse_metric(name, settings, job.languages): role
-        for role, names in named.items()
+        for role, names in {"held_out": settings.held_out, **named}.items()
         for name in names
         if job.command == "translate" and name and name not in GIVEN_TRUST
     }

@@ -146,12 +146,13 @@ def test_a_second_call_loads_nothing_until_the_models_are_freed(
         construct(self, *arguments, **options)
 
     monkeypatch.setattr(transformers.PreTrainedModel, "__init__", counting)
-    first = ga_mt.translate(example.sources[:2], "en-de", settings=settings)
+    options = {"references": example.references[:2], "settings": settings}
+    first = ga_mt.translate(example.sources[:2], "en-de", **options)
     count = len(built)
     ga_mt.sample(example.sources[:1], "en-de", settings=settings)
     ga_mt.surprisal(example.sources, settings=settings)
     ga_mt.score(["Zug"], "en-de", list(fitness), sources=["train"], references=[["Bahn"]])
-    assert ga_mt.translate(example.sources[:2], "en-de", settings=settings) == first
+    assert ga_mt.translate(example.sources[:2], "en-de", **options) == first
     assert len(built) == count >= 6
 
     ga_mt.free_models()

@@ -36,7 +36,8 @@ def test_a_preset_runs_with_local_models(cli, example, tiny, tiny_comet, records
     assert outcome.status == 0
     for row in records("out.run"):
         assert row["fitness"] >= row["reranked_fitness"]
-        assert row["output"] and row["held_out"] and row["uniformity"]
+        assert row["output"] and row["uniformity"]
+        assert row["held_out"] or row["output"] == row["reranked"]
     assert set(json.loads(Path("out.run/run.json").read_bytes())["models"]) <= set(local.values())
     assert "Unbabel" not in outcome.err
 

@@ -185,7 +185,7 @@ def test_a_local_models_replies_are_saved(cli, command, tiny):
 def test_a_local_model_answers_as_generate_does_and_reads_no_special_token(tiny, monkeypatch):
     import torch
 
-    llm = ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings()).local_llm(tiny("chat"))
+    llm = ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings()).llm(tiny("chat"))
     translator, prompts = llm._translator, []
     tokenizer, decode = translator.model.tokenizer, translator._decode
     monkeypatch.setattr(

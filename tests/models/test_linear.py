@@ -36,6 +36,18 @@ def test_int8_without_vnni_gives_the_products_of_the_rounded_numbers(monkeypatch
     assert torch.equal(fast[0].weight, layer.weight)
 
 
+def test_causal_int8_keeps_the_start_token_exact_and_the_others_close():
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+    config = transformers.LlamaConfig(vocab_size=50, num_hidden_layers=2, **sizes)
+    plain = transformers.LlamaForCausalLM(config).eval().requires_grad_(False)
+    use_kernel(fast := copy.deepcopy(plain), "causal int8")
+    ids = torch.randint(50, (3, 9)).index_fill(1, torch.tensor(0), config.bos_token_id)
+    exact, rounded = plain(ids).logits, fast(ids).logits
+    assert torch.allclose(rounded[:, 0], exact[:, 0], atol=1e-6)
+    assert torch.allclose(rounded, exact, atol=0.02)
+
+
 def test_a_named_dtype_holds_for_every_model():
     assert Compute("cpu").with_kernel("int8").kernel == "int8"
     assert Compute("cpu", dtype="float32").with_kernel("int8").kernel == "float32"

@@ -183,4 +183,4 @@ def test_after_fetch_a_preset_runs_with_the_hub_out_of_reach(cli, example):
         environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}"}
     command = [sys.executable, "-m", "ga_mt", *map(str, example.command), "--preset", "light"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 0 and "bertscore" in done.stderr, done.stderr
+    assert done.returncode == 0 and "bert-base" in done.stderr, done.stderr

@@ -32,7 +32,7 @@ def test_segments_that_ended_in_the_same_step_are_kept(cli, records):
 def test_a_bug_in_a_metric_is_no_failed_segment(cli, example, tiny, monkeypatch):
     monkeypatch.setattr("ga_mt.metrics.embedding.Embedding.score", lambda *_: [][0])
     with pytest.raises(IndexError):
-        cli(*example.command, "--held-out", f"embedding:{tiny('bert')}")
+        cli(*example.command, "--held-out", f"embedding-source:{tiny('bert')}")
 
 
 def test_a_network_that_raises_only_fails_its_segment(cli, example, tiny, records, monkeypatch):
@@ -42,7 +42,8 @@ def test_a_network_that_raises_only_fails_its_segment(cli, example, tiny, record
         return [][0] if next(calls) < 3 else forward(*arguments, **options)
 
     monkeypatch.setattr(transformers.BertModel, "forward", failing)
-    assert cli(*example.command, "--held-out", f"embedding:{tiny('bert')}", "-o", "out").status == 1
+    held_out = f"embedding-source:{tiny('bert')}"
+    assert cli(*example.command, "--held-out", held_out, "-o", "out").status == 1
     failures = [record["failed"] for record in records("out.run")]
     assert failures == ["IndexError: list index out of range", None, None, None, None]
 

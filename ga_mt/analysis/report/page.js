@@ -283,7 +283,7 @@ function translationTables() {
     const tally = (found) => counts(found, isCircular(metric));
     const tested = isCircular(metric) && test?.gain >= 0 ? ["no loss", "no evidence of a gain", "–"] : gain(test, digits(metric));
     return [
-      directed(metric), ...stages(scores, digits(metric)), ...tested,
+      [directed(metric), scores.not_scored > 0 && ", means of edited segments"], ...stages(scores, digits(metric)), ...tested,
       tally(scores), tally(test?.against_first), test ? `${whole(test.fooled)} of ${whole(test.fitness_improved)}` : "–",
     ];
   });

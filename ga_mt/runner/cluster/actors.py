@@ -118,7 +118,7 @@ class ModelActor(_Actor):
             self._server = ModelServer(stage, loaded.languages, settings, in_flight, merges)
             # A function came with the stage, so there is no copy on this node to differ.
             on_disk = [spec for spec in stage.metrics if spec.family != "function"]
-            return self._server.traits(), fetch_models(stage.models, on_disk)
+            return self._server.traits, fetch_models(stage.models, on_disk)
 
         try:
             return self._reply(await asyncio.wrap_future(self._thread.submit(start)))

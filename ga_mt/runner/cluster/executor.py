@@ -279,7 +279,7 @@ class RayExecutor(Executor):
 
     def _check_loaded(self, answer: Any) -> None:
         traits, revisions = answer or ({}, {})
-        self._traits |= traits
+        self.loaded.declared.update(traits)
         for name, revision in revisions.items():
             if revision != self._revisions[name]:
                 raise ModelError(f"model {name}: a node has another revision than the driver")
