@@ -126,7 +126,7 @@ def score(parser: CommandParser) -> None:
 def table(parser: CommandParser) -> None:
     """Make a paper's table of systems, in Markdown or LaTeX.
 
-    ga-mt table -t systems/*.de -l en-de -r reference.de -m bleu chrf
+    ga-mt table -t out.de.run -l en-de -m bleu chrf --scores ESA=esa.tsv
     ga-mt table -t Base=a.de Ours=b.de -l en-de -r ref.de -m chrf -o table.tex"""
     _add_systems(parser, "a row for each [NAME=]FILE; a run alone gives all its systems", False)
     parser.add_list("--scores", "a column for each [NAME=]FILE of segment, system and score")
