@@ -49,7 +49,7 @@ class Status:
         """A log file gets a line for each slow step, and then one now and again."""
         with self._lock:
             now, parts = time.monotonic(), filter(None, (self.step, self.count, self.search))
-            line = f"ga-mt: [{now - self._start:.0f} s] {', '.join(parts)}"
+            line = f"[{now - self._start:.0f} s] {', '.join(parts)}"
             if not self.step or self._is_mid_line or now - self._last < QUIET_SECONDS:
                 return
             if self._stream.isatty():
@@ -57,7 +57,7 @@ class Status:
                 self._is_drawn = True
             elif self.step not in self._logged or now - self._last >= _LOG_SECONDS:
                 self._logged.add(self.step)
-                self.write(f"{line}\n")
+                self.write(f"ga-mt: {line}\n")
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -70,7 +70,7 @@ class Status:
         self.step, self.is_shown, ended = "starting", True, threading.Event()
         threading.Thread(target=keep_drawing, daemon=True).start()
         try:
-            with redirect_stderr(self):  # type: ignore[type-var]
+            with redirect_stderr(self):
                 yield
         finally:
             ended.set()

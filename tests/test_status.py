@@ -71,5 +71,5 @@ def test_a_search_tells_its_generation_and_python_prints_nothing(example, capsys
     [result] = ga_mt.translate(
         example.sources[:1], "en-de", candidates=example.candidates[:1], settings=settings
     ).results
-    assert f"generation 2, best fitness {result.generations[0]['best']:.4f}" in seen
+    assert f"generation 2, best fitness {result.generations[0]['best']:.3f}" in seen
     assert capsys.readouterr() == ("", "")

@@ -89,7 +89,7 @@ async def evolve(
     for generation in range(1, settings.generations + 1):
         if until() or scores.is_spent:
             break
-        status.search = f"generation {generation}, best fitness {best.fitness:.4f}"
+        status.search = f"generation {generation}, best fitness {best.fitness:.3f}"
         offspring = await own_random.lend_to(_breed(population, recipe, settings, evolution))
         await _score(offspring, recipe, scores)
         if leader := await _accepted_leader(offspring, best.fitness, recipe, scores):
