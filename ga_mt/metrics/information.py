@@ -57,7 +57,7 @@ class Uniformity(Metric):
     def _standardised(self, side: int, texts: Sequence[str]) -> Scores:
         mean, deviation = self._norms[side]
         found = [measure(own.bits)["cv"] or 0.0 for own in self._models[side].profiles(texts)]
-        return (np.array(found) - mean) / deviation
+        return np.array([(cv - mean) / deviation for cv in found])
 
 
 class Fluency(Metric):
