@@ -43,7 +43,7 @@ def download_gigabytes(run: Path) -> float:
 def rounding(exact: Path, rounded: Path) -> list[object]:
     """The number of texts; the exact CV's deviation; the mean and largest change; and r."""
     pairs = []
-    for results in zip(RunFolder(exact).results(), RunFolder(rounded).results(), strict=True):
+    for results in zip(*(RunFolder.read(run).results() for run in (exact, rounded)), strict=True):
         for side in ("source", "output"):
             old, new = (result.uniformity.get(side) for result in results)
             if old and new and old["words"] == new["words"] and old["measures"]["cv"]:
