@@ -31,7 +31,6 @@ from ga_mt.text.decoding import read_lines
 _MBR = ["--preset", "consensus", "--fitness", "chrf", "--generations", 0]
 _CHECKS = {
     "guards and health check": [],
-    "health check": ["--no-guards"],
     "plain": ["--no-guards", "--no-health-check"],
 }
 _PEERS = {
