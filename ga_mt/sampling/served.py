@@ -39,18 +39,15 @@ class ServedSampler:
         self._chat = Chat(model.name, languages, *prompts, escape, codes)
 
     def sample(self, sources: Sequence[Source]) -> list[Sampled | Failure]:
-        def sample(source: Source) -> Sampled | Failure:
-            try:
-                return self._candidates(source)
-            except RequestError as error:
-                return Failure.of(error)
+        return self._model.for_each(self._candidates, sources)
 
-        return self._model.for_each(sample, sources)
-
-    def _candidates(self, source: Source) -> Sampled:
+    def _candidates(self, source: Source) -> Sampled | Failure:
         count = self._settings.candidate_count
         count = min(count, CANDIDATES_WITH_TERMS) if source.terms else count
-        texts = self._texts(source, count)
+        try:
+            texts = self._texts(source, count)
+        except RequestError as error:
+            return Failure.of(error)
         warnings = []
         if len(texts) < count:
             warnings.append(

@@ -134,12 +134,8 @@ class BatchStepper(Stepper):
     def _add_together(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         if self._is_chat:
             ids, mask = (part.flip(1) for part in self._compute.pad([p[::-1] for p in prompts], 0))
-            output = self._network(
-                input_ids=ids,
-                attention_mask=mask,
-                position_ids=(mask.cumsum(1) - 1).clamp(min=0),
-                **self._using(DynamicCache()),
-            )
+            inputs = {"attention_mask": mask, "position_ids": (mask.cumsum(1) - 1).clamp(min=0)}
+            output = self._network(input_ids=ids, **inputs, **self._using(DynamicCache()))
             self.own.add_rows(output[self._cache_name], mask)
             return self._log_probs(output)
         ids, mask = self._compute.pad(prompts, 0)

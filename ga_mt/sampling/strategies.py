@@ -279,11 +279,11 @@ class ConstrainedBeam(Strategy):
         super().start(sentences, device)
         self.live[:, 1:] = False
         self._beams = [[_Prefix((), 0.0, tuple(sentence.terms))] for sentence in sentences]
-        self._finished: list[list[_Prefix]] = [[] for _ in sentences]
+        self._finished: list[list[Hypothesis]] = [[] for _ in sentences]
 
     def advance(self, step: Step) -> None:
         for at, length in zip(step.at.tolist(), step.lengths.tolist(), strict=True):
-            banks = defaultdict(list)
+            banks, finished = defaultdict(list), self._finished[at]
             for prefix, row in zip(self._beams[at], self.rows[at].tolist(), strict=False):
                 for option in self._extended(prefix, row, step):
                     if option.tokens[-1] not in self._ends:
@@ -291,10 +291,10 @@ class ConstrainedBeam(Strategy):
                         done = max((n for each in begun for n, _ in each), default=0)
                         banks[-len(option.lacking), done].append(option)
                     elif not option.lacking and option.tokens[-1] == step.top_tokens[row, 0]:
-                        self._finished[at].append(option)
+                        finished.append(Hypothesis([*option.tokens], option.logprob, is_cut=False))
             ranked = [sorted(banks[key], key=lambda o: -o.logprob) for key in sorted(banks)[::-1]]
             in_turns = filter(None, chain.from_iterable(zip_longest(*ranked)))
-            is_done = len(self._finished[at]) >= self.size
+            is_done = len(finished) >= self.size
             beam = self._beams[at] = [] if is_done else list(islice(in_turns, self.size))
             self.live[at] = torch.arange(self.size) < len(beam)
             self.rows[at, : len(beam)] = self.rows.new_tensor([prefix.row for prefix in beam])
@@ -312,13 +312,7 @@ class ConstrainedBeam(Strategy):
 
     def results(self) -> list[list[Hypothesis]]:
         """Return the finished hypotheses, ranked by log-probability per token."""
-        return [
-            [
-                Hypothesis([*each.tokens], each.logprob, is_cut=False)
-                for each in sorted(finished, key=lambda each: -each.logprob / len(each.tokens))
-            ]
-            for finished in self._finished
-        ]
+        return [sorted(own, key=lambda h: -h.logprob / len(h.tokens)) for own in self._finished]
 
 
 def strategies_for(settings: Settings, ends: int) -> list[Strategy]:

@@ -105,16 +105,13 @@ class Translator:
             for at, sentence in enumerate(s for s in group if s.limit)
         ]
         decoded = iter(self._decode(sentences, strategies, self._special, merged))
-        too_long = f"a word is past the model's limit of {self.model.token_limit} tokens"
-        return [
-            paragraph.join(
-                [
-                    self._read(s, next(decoded), strategies) if s.limit else ([], [too_long])
-                    for s in group
-                ]
-            )
-            for paragraph, group in zip(paragraphs, groups, strict=True)
-        ]
+
+        def read(sentence: Sentence) -> Sampled:
+            if not sentence.limit:
+                return [], [f"a word is past the model's limit of {self.model.token_limit} tokens"]
+            return self._read(sentence, next(decoded), strategies)
+
+        return [p.join(map(read, group)) for p, group in zip(paragraphs, groups, strict=True)]
 
     def draw(
         self, sources: Sequence[Source], count: int, *, merged: bool = False

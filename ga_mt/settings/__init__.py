@@ -10,7 +10,6 @@ from ga_mt.settings.fields import (
     SERVER_SETTINGS,
     TOPICS,
     Settings,
-    StrategyName,
     plugin_texts,
     with_hashes,
 )
@@ -29,7 +28,6 @@ __all__ = [
     "TOPICS",
     "AttackSettings",
     "Settings",
-    "StrategyName",
     "load_attack_settings",
     "load_settings",
     "plugin_texts",
