@@ -218,8 +218,9 @@ class TranslationJob(SearchJob):
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
             judged = {}
-            if self.judge and self._trust_pass:
-                learnt, texts = self.first_pass_result["judge"], self._trust_pass.system_texts
+            if self.judge and self.trust:
+                learnt = self.first_pass_result["judge"]
+                texts = self._trust_pass(self.trust).system_texts
                 judged = await self.judge.check(segment, result.output, learnt, texts, models)
             quality, best = {}, result.reranked
             if self.trust and self.trust.metrics:
