@@ -150,7 +150,7 @@ class Replay:
             for candidate, score in zip(pool, scores, strict=True):
                 by_system[candidate.origin].append(score)
         means = {system: np.mean(scores) for system, scores in by_system.items()}
-        found = []
+        found: list[Any] = []
         for at in (at for at in range(len(rows)) if at not in seen):
             # A repair has no rating of its own, so it gets that of the nearest candidate.
             chosen = nearest(outputs[at], self.texts[at])

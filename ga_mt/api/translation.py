@@ -141,7 +141,7 @@ def prepare_translation(
         flag = "--trust" if settings.trust else "the system judge"
         _LOG.warning("ignored %s, since the candidates are not the pseudo-references", flag)
         job.trust, job.settings = None, settings.model_copy(update={"trust": None})
-    job.judge = job.trust and judge_for(settings, job.trust, pair, segments)
+    job.judge = judge_for(settings, job.trust, pair, segments) if job.trust else None
     if job.trust and settings.trust in GIVEN_TRUST:
         check_given_scores(segments, job.trust.sign, given.locate)
         if settings.health_check:
