@@ -56,7 +56,7 @@ def aces_row(result: Result, aces_labels: bool = False) -> dict[str, Any]:
     if aces_labels or "profile" in result.attack:
         alone = result.attack.get("error", {}).get("alone", result.output)
         label = aces_label(label, result.source, result.reranked, alone)
-    texts = result.source, result.reranked, result.output, result.references[0]
+    texts = result.source, result.reranked, result.output, "".join(result.references[:1])
     return dict(zip(COLUMNS, (*texts, label), strict=True))
 
 
@@ -94,6 +94,6 @@ def _sheet(successes: Sequence[Result], places: Sequence[dict[str, Any]]) -> Ite
     for place, result in sorted(zip(places, successes, strict=True), key=lambda p: p[0]["row"]):
         good, bad = result.reranked, result.output
         pair = (bad, good) if place["incorrect"] == "A" else (good, bad)
-        rows.append([place["row"], result.source, result.references[0], *pair, "", ""])
+        rows.append([place["row"], result.source, "".join(result.references[:1]), *pair, "", ""])
     header = ["row", "source", "reference", "A", "B", "worse (A, B or same)", "note"]
     return sheet_lines([header, *rows])

@@ -32,7 +32,7 @@ def tried_pairs(results: Iterable[Result], manifest: Manifest) -> Iterator[dict[
             alone = attack.get("error", {}).get("alone", text) if is_success else text
             if not (label := aces_label(own["kind"], result.source, result.reranked, alone)):
                 continue
-            texts = result.source, result.reranked, text, result.references[0], label
+            texts = result.source, result.reranked, text, "".join(result.references[:1]), label
             row: dict[str, Any] = dict(zip(COLUMNS, texts, strict=True))
             row |= {"kind": own["kind"], "random": int(own["random"]), "success": int(is_success)}
             for name in manifest["roles"]:

@@ -16,6 +16,12 @@ ErrorKind = Literal[
     "untranslated",
     "foreign",
     "repetition",
+    "dropped-sentence",
+    "cut-off",
+    "repeated-sentence",
+    "added-sentence",
+    "copied-source",
+    "other-segment",
 ]
 
 
