@@ -14,7 +14,6 @@ from ga_mt.metrics.registry import (
     MetricSpec,
     check_names_differ,
     model_identity,
-    parse_metric,
     parse_metrics,
 )
 from ga_mt.segment import Segment
@@ -60,24 +59,20 @@ def judge_for(
     if settings.ratings:
         return SystemJudge(ratings=read_ratings(settings.ratings, segments))
     referenced = {any(map(str.strip, s.references)) for s in segments if s.source.strip()}
-    name = settings.system_judge
-    if name == "auto":
+    names = [settings.system_judge] if is_named else []
+    if settings.system_judge == "auto" and count > 1:
+        typed = (text.partition(":") for text in plugin_texts(vars(settings)))
+        model = next((f":{model}" for kind, _, model in typed if kind[:3] == "llm" and model), "")
         # References for a whole test set are there to evaluate it, so they never steer it unasked.
-        name = "chrf" if referenced == {True, False} else None
-        if settings.llm_server:
-            named = (text.partition(":") for text in plugin_texts(vars(settings)))
-            name = "llm-qe" + next((f":{m}" for n, _, m in named if m and n.startswith("llm")), "")
-    if name is None or count < 2:
+        names = [f"llm-qe{model}"] * bool(settings.llm_server) + ["chrf"] * (len(referenced) > 1)
+    fitness = parse_metrics(settings.fitness, settings, languages)
+    choosers = {*trust.metrics, *(spec for spec in fitness if not spec.known_needs[1])}
+    judges = parse_metrics([name for name in names if name], settings, languages)
+    if (metric := next((spec for spec in judges if spec not in choosers), None)) is None:
+        if is_named:
+            raise InputError(f"{judges[0].name} chooses the output, so it cannot also judge it")
         return None
-    metric = parse_metric(name, settings, languages)
-    needs_references = metric.known_needs[1]
-    if metric in trust.metrics or (
-        metric in parse_metrics(settings.fitness, settings, languages) and not needs_references
-    ):
-        if not is_named:
-            return None
-        raise InputError(f"{metric.name} chooses the output, so it cannot be the system judge too")
-    if needs_references and True not in referenced:
+    if metric.known_needs[1] and True not in referenced:
         raise InputError(f"the system judge {metric.name} needs references; give some with -r")
     calls = settings.system_judge_calls or CALLS_FOR_A_SYSTEM * count
     is_rough = metric.is_string and not is_named
