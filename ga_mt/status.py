@@ -3,6 +3,7 @@
 Any code may set its fields. They are only shown inside `shown`, which the Python API never enters.
 """
 
+import os
 import shutil
 import sys
 import threading
@@ -79,3 +80,5 @@ class Status:
 
 
 status = Status()
+if sys.platform == "linux":  # The drawing thread may hold the lock, and is not forked with it.
+    os.register_at_fork(after_in_child=lambda: setattr(status, "_lock", threading.RLock()))

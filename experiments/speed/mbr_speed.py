@@ -6,14 +6,14 @@ of a whole process, from its start to its exit. A quick one is the best of up to
 
 ga-mt runs `--preset consensus --fitness chrf --generations 0`, and writes its run folder and its
 summary too. "Plain" adds `--no-guards --no-health-check`, and so does the peers' work. The script
-calls `fastchrf.pairwise_chrf` once for the whole set, and mbrs calls it for each segment. **Both
-peers use every core, and ga-mt uses one.** "Same choice" compares plain ga-mt with the script; they
-may break a tie differently.
+calls `fastchrf.pairwise_chrf` once for the whole set, and mbrs calls it for each segment. Both
+peers use every core, as ga-mt does after 128 segments. "Same choice" compares plain ga-mt with the
+script; they may break a tie differently.
 
-In the second table, ga-mt runs the whole `consensus` preset with documents; in WMT22, every 15
-lines count as one. The loop calls sacrebleu's chrF and BLEU for each pair, and does not search. It
-reranks every tenth segment, and its time is scaled to the whole set, with no start-up. Both use one
-core. It needs `pip install mbrs`.
+In the second table, ga-mt runs the whole `consensus` preset, without and with documents; in WMT22,
+every 15 lines count as one. The loop calls sacrebleu's chrF and BLEU for each pair, and does not
+search. It reranks every tenth segment, and its time is scaled to the whole set, with no start-up.
+It uses one core. This needs `pip install mbrs`.
 """
 
 import random
@@ -79,12 +79,13 @@ def _many_candidates(data: Path, work: Path) -> list[object]:
 def _consensus(corpus: Corpus, command: Sequence[object], work: Path) -> list[float]:
     given, by_lines = corpus.folder / "docs.tsv", (n // _LINES_IN_A_DOCUMENT for n in corpus.picked)
     documents = _written(work / "documents", corpus.column(given) if given.exists() else by_lines)
-    ours = _seconds("ga_mt", *command, "--preset", "consensus", "--documents", documents)
+    command = [*command, "--preset", "consensus"]
+    ours = [_seconds("ga_mt", *command, *more) for more in ([], ["--documents", documents])]
     sample, start = corpus.candidates[_STEP // 2 :: _STEP], time.perf_counter()
     for pool in sample:
         plain_rerank.best(list(pool))
     theirs = (time.perf_counter() - start) * len(corpus.picked) / len(sample)
-    return [theirs, ours, theirs / ours]
+    return [theirs, *(figure for own in ours for figure in (own, theirs / own))]
 
 
 def measure(arguments: Namespace) -> None:
@@ -103,5 +104,16 @@ def measure(arguments: Namespace) -> None:
         __file__,
         __doc__,
         table(["seconds", *_PEERS, *ours, "same choice"], plain, 1),
-        table(["seconds", "the plain loop", "`consensus`", "times as fast"], searched, 1),
+        table(
+            [
+                "seconds",
+                "the plain loop",
+                "`consensus`",
+                "times as fast",
+                "with documents",
+                "times as fast",
+            ],
+            searched,
+            1,
+        ),
     )

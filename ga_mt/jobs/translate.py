@@ -142,6 +142,10 @@ class TranslationJob(SearchJob):
         ]
         return tuple({s.name: s for s in (*super().metrics, *others) if s}.values())
 
+    @property
+    def may_fork(self) -> bool:
+        return not self.user_operators
+
     def check_metrics(self, traits: Mapping[str, Traits]) -> None:
         self._check_quality_term(traits)
         for metric in self.trust.metrics if self.trust else ():

@@ -124,7 +124,8 @@ def _match(
         head, tail = _shared_ends(old, new)
         head = max(0, head - order + 1)  # The n-grams that start before this are the same in both.
         if 2 * (head + tail) > len(old):
-            matches[text] = matches[text - 1]
+            for place in np.ndindex(matches.shape[1:]):  # A slice takes seconds to compile.
+                matches[text][place] = matches[text - 1][place]
         else:
             run, old, head, tail = text, old[:0], 0, 0
         found = matches[text]

@@ -1,12 +1,20 @@
-"""Where a job runs: in this process, or on Ray."""
+"""Where a job runs: in this process, in copies of it, or on Ray."""
 
+import multiprocessing
+import os
+import signal
+import sys
+import threading
 import types
 from abc import ABC, abstractmethod
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import psutil
 
@@ -20,6 +28,8 @@ from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
 from ga_mt.status import status
+
+_BEFORE_FORKING, _BATCH, _MOST_CORES = 128, 16, 8
 
 
 class Executor(ABC):
@@ -48,7 +58,8 @@ def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Execu
     stages, address = group_into_stages(job.models, job.metrics), choose_ray(job)
     check_fit(job)
     if address == "off":
-        yield LocalExecutor(job, stages)
+        is_free = not (stages or job.settings.ray or job.settings.workers) and job.may_fork
+        yield (ForkingExecutor if is_free and _cores() > 1 else LocalExecutor)(job, stages)
         return
     check_stage_names([stage.name for stage in stages], job.settings)
     with private_ray() if address == "local" else joined_ray(address):
@@ -156,3 +167,46 @@ class LocalExecutor(Executor):
             for (segment, at), reply in zip(places, found, strict=True):
                 replies[segment][at] = reply
         return replies
+
+
+def _cores() -> int:
+    """Those that forked processes may use. Only Linux forks safely."""
+    can_fork = sys.platform == "linux" and not multiprocessing.current_process().daemon
+    return min(_MOST_CORES, len(os.sched_getaffinity(0))) if can_fork else 1
+
+
+class ForkingExecutor(LocalExecutor):
+    """For a job with no model, which is often over before Ray would have started."""
+
+    _inherited: ClassVar[tuple["ForkingExecutor", SegmentWork[Any]]]
+
+    def run(
+        self, work: SegmentWork[Any], segments: Iterable[Any], caches: Caches | None = None
+    ) -> Iterator[Record]:
+        # The first segments load the tables and kernels, which the copies then share.
+        rest, running = iter(segments), deque[Future[tuple[list[Record], dict[str, float]]]]()
+        yield from super().run(work, islice(rest, _BEFORE_FORKING))
+        # A stop loses the batches in progress, so slow segments go in small ones.
+        size = max(1, min(_BATCH, int(_BEFORE_FORKING / 2 / self.seconds.get("search", 1))))
+        fork, pipe = multiprocessing.get_context("fork"), multiprocessing.Pipe()
+        with ProcessPoolExecutor(_cores(), fork, self._start, (work, *pipe)) as pool, pipe[1]:
+            while (batch := list(islice(rest, size))) or running:
+                running += [pool.submit(self._do, batch)] if batch else []
+                if not batch or len(running) > 2 * _cores():
+                    records, seconds = running.popleft().result()
+                    self.seconds.add(seconds)
+                    yield from records
+
+    def _start(self, work: SegmentWork[Any], own_end: Connection, parents_end: Connection) -> None:
+        """A copy ends when its parent closes the pipe or dies, or it would keep the run's lock."""
+        ForkingExecutor._inherited = self, work
+        self.seconds.clear()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        parents_end.close()
+        threading.Thread(target=lambda: own_end.poll(None) and os._exit(0), daemon=True).start()
+
+    @staticmethod
+    def _do(batch: list[Any]) -> tuple[list[Record], dict[str, float]]:
+        own, work = ForkingExecutor._inherited
+        return list(LocalExecutor.run(own, work, batch)), own.seconds.take()

@@ -75,6 +75,11 @@ class Job(SegmentWork[AnySegment]):
         """Those of the metrics that see a search's many texts."""
         return ()
 
+    @property
+    def may_fork(self) -> bool:
+        """Whether its code is all ours, and so keeps nothing from one segment to the next."""
+        return False
+
     def length(self, segment: AnySegment) -> int:
         """In characters. A segment's time is expected to grow in step with it."""
         return len(segment.source) if isinstance(segment, Segment) else 0
