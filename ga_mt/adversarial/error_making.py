@@ -1,8 +1,9 @@
 """List the errors of each kind that could be made in a good translation."""
 
 import random
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol
 
 import regex
@@ -19,16 +20,20 @@ from ga_mt.adversarial.good_translation import (
     word_before,
 )
 from ga_mt.adversarial.labels import count_negations, count_numbers
+from ga_mt.adversarial.passages import MUTATIONS
 from ga_mt.constraints.terms.agreement import WordModel
-from ga_mt.constraints.terms.sites import WordAlignment, word_spans
-from ga_mt.segment import Filler
+from ga_mt.constraints.terms.sites import WordAlignment, is_function_word, word_spans
+from ga_mt.evolution.context import Context
+from ga_mt.segment import Filler, Span
+from ga_mt.settings.attack import UNCHECKED_KINDS
 from ga_mt.text.casing import capitalised
 from ga_mt.text.morphology import morphology
-from ga_mt.text.numbers import calendar_names
+from ga_mt.text.numbers import calendar_names, plural_form
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Phrase
 
 _CONTEXT = 4
+_MOST_BORROWED = 4
 _MOST_PLACES = 8
 _MOST_WORDINGS = 24
 _LIKELY_BITS = 11
@@ -49,8 +54,10 @@ class ErrorMaker:
     good: GoodTranslation
     names: Names
     wordlist: Sequence[str]
-    model: ErrorModel
+    model: ErrorModel | None
+    """Without one, only rules make errors, and nothing tests their fluency."""
     seed: int
+    context: Context | None = None
 
     def __post_init__(self) -> None:
         good = self.good
@@ -60,7 +67,23 @@ class ErrorMaker:
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
         return random.Random(self.seed).sample(places, min(len(places), _MOST_PLACES))
 
+    async def listed(self, kinds: Iterable[str]) -> dict[str, list[Error]]:
+        """Each kind's errors, in a random order. The first added sentence is as long as the first
+        dropped one, so that a metric's bias between the two shows."""
+        listed = {kind: await self.errors(kind) for kind in kinds}
+        for errors in listed.values():
+            random.Random(self.seed).shuffle(errors)
+        lost = [-error.growth for error in listed.get("dropped-sentence", ())]
+        for kind, growth in (("added-sentence", lost[:1]), ("other-segment", [0])):
+            if kind in listed:
+                listed[kind].sort(key=lambda error: [abs(error.growth - like) for like in growth])
+                del listed[kind][_MOST_BORROWED:]
+        return listed
+
     async def errors(self, kind: str) -> list[Error]:
+        if self.context and kind in MUTATIONS:
+            texts = dict.fromkeys(MUTATIONS[kind](self.good.text, self.context))
+            return [Error.between(kind, self.good.text, text) for text in texts]
         found = getattr(self, f"_{kind.replace('-', '_')}")()
         errors = await found if hasattr(found, "__await__") else found
         distinct = {error.text: error for error in errors if self._rules.article_fits(error.made)}
@@ -68,7 +91,7 @@ class ErrorMaker:
 
     async def are_fluent(self, errors: Sequence[Error]) -> list[bool]:
         """An error itself may surprise, but the words beside it must still fit."""
-        read = [error for error in errors if error.kind not in ("number", "date", "untranslated")]
+        read = [error for error in errors if error.kind not in (*UNCHECKED_KINDS, "untranslated")]
         made = await self._summed_bits({error: _neighbours(error.made) for error in read})
         excess = {e: made[e] - _FLUENCY_BITS.get(e.kind, _OTHER_FLUENCY_BITS) for e in read}
         # No surprisal is negative, so the old words are read only until they outweigh the excess.
@@ -82,12 +105,12 @@ class ErrorMaker:
         """Errors in one place have the same old words beside them, which are read once."""
         known = self._bits
         if new := list(dict.fromkeys(p for own in asked.values() for p in own if p not in known)):
-            known.update(zip(new, await self.model.bits(new), strict=True))
+            known.update(zip(new, await self._surprisals(new), strict=True))
         return {error: sum(known[phrase] for phrase in own) for error, own in asked.items()}
 
     def _number(self) -> Iterator[Error]:
         right = [count_numbers(text) for text in self.good.references]
-        known = set(count_numbers(self.good.source)).union(*right)
+        known, language = set(count_numbers(self.good.source)).union(*right), self._languages.target
         for span in protected_spans(self.good.text):
             before, old, after = place = Phrase.at(self.good.text, span.start, span.end)
             is_sure = span.kind == "number" and all(span.key in each for each in right)
@@ -101,14 +124,17 @@ class ErrorMaker:
                 for digit in "23456789":
                     new = old[:at] + digit + old[at + 1 :]
                     is_impossible_day = old < "32" and regex.fullmatch(r"3[2-9]", new)
-                    if known.isdisjoint(count_numbers(new)) and not is_impossible_day:
+                    agrees = plural_form(new, language) == plural_form(old, language)
+                    if known.isdisjoint(count_numbers(new)) and agrees and not is_impossible_day:
                         yield Error("number", place, new)
 
     def _date(self) -> Iterator[Error]:
         for names in calendar_names(self._languages.target):
             for place in self.good.words:
                 if place.phrase in names and all(place.phrase in r for r in self.good.references):
-                    yield from (Error("date", place, new) for new in names if self.good.is_new(new))
+                    # In many languages a last vowel shows the gender, which other words share.
+                    alike = (new for new in names if _vowel(new) == _vowel(place.phrase))
+                    yield from (Error("date", place, new) for new in alike if self.good.is_new(new))
 
     async def _name(self) -> list[Error]:
         calendar = {name for names in calendar_names(self._languages.target) for name in names}
@@ -130,7 +156,10 @@ class ErrorMaker:
         return errors
 
     async def _fillers(self, places: Sequence[Phrase]) -> list[list[Filler]]:
-        return await self.model.fillers(places) if places else []
+        return await self.model.fillers(places) if places and self.model else [[]] * len(places)
+
+    async def _surprisals(self, phrases: Sequence[Phrase]) -> list[float]:
+        return await self.model.bits(phrases) if phrases and self.model else [inf] * len(phrases)
 
     async def _negation(self) -> list[Error]:
         rules = self._rules
@@ -161,7 +190,7 @@ class ErrorMaker:
         # Without a rule, the negation goes where the checker itself would put it.
         gaps = [gap for gap in gaps if gap.after[0].islower() and gap.before[-2].isalnum()]
         errors = [Error("negation", gap, word) for gap in self._some(gaps) if word]
-        bits = await self.model.bits([error.made for error in errors]) if errors else []
+        bits = await self._surprisals([error.made for error in errors])
         return [error for error, own in zip(errors, bits, strict=True) if own < _LIKELY_BITS / 2]
 
     def _antonym(self) -> Iterator[Error]:
@@ -193,7 +222,6 @@ class ErrorMaker:
                 if filler.bits < _LIKELY_BITS
                 and filler.likeness < _SYNONYM_LIKENESS
                 and self.good.is_informative(word := filler.word)
-                and not self.good.translates_a_source_word(word)
                 and word.istitle() == old.istitle()
                 and self._words.is_inflected(word) == self._words.is_inflected(old)
                 and word.casefold() not in old.casefold()
@@ -220,7 +248,7 @@ class ErrorMaker:
             if self.good.is_informative(word) and word.istitle() == own.istitle()
         )
         options = [place._replace(phrase=form) for form in filter(None, forms)][:4]
-        bits = await self.model.bits(options) if options else []
+        bits = await self._surprisals(options)
         return [o.phrase for o, own in zip(options, bits, strict=True) if own < 2 * _LIKELY_BITS]
 
     def _omission(self) -> Iterator[Error]:
@@ -240,7 +268,11 @@ class ErrorMaker:
 
     async def _addition(self) -> list[Error]:
         nouns = filter(self.good.follows_a_function_word, self.good.nouns)
-        gaps, errors = self._some([_gap_before(place) for place in nouns]), []
+        bare = [noun for noun in nouns if not self.good.has_an_attribute_elsewhere(noun)]
+        # An attribute that the good translation has lost would be no error if it came back.
+        alignment = await self._alignment() if bare else None
+        bare = [n for n in bare if alignment and self._is_bare(alignment.source_of(n.span))]
+        gaps, errors = self._some([_gap_before(place) for place in bare]), []
         for gap, fillers in zip(gaps, await self._fillers(gaps), strict=True):
             ending = _likeliest_ending(fillers, self._rules.adjective_endings)
             # The likeliest words only repeat what the text implies.
@@ -256,19 +288,36 @@ class ErrorMaker:
             errors += [Error("addition", gap, word) for word in offered[-_MOST_WORDINGS:]]
         return errors
 
-    async def _untranslated(self) -> list[Error]:
-        source, text, places = self.good.source, self.good.text, self.good.content_words
+    def _is_bare(self, span: Span) -> bool:
+        """Whether the source's noun has no content word on the side where attributes stand."""
+        noun, language = Phrase.at(self.good.source, *span), self._languages.source
+        beside = (
+            noun.after.split()[:1] if language.rules.is_head_first else noun.before.split()[-1:]
+        )
+        words = morphology(language.code)
+        return all(
+            not word[-1].isalnum() or is_function_word(word.lower(), words) for word in beside
+        )
+
+    async def _alignment(self) -> WordAlignment | None:
+        source, text = self.good.source, self.good.text
         fits = max(len(source), len(text)) <= _ALIGNED_CHARACTERS
-        if not (places and fits and any(map(str.isalpha, source))):
-            return []
+        if not (self.model and fits and any(map(str.isalpha, source))):
+            return None
         sides = morphology(self._languages.source.code), self._words
-        alignment = WordAlignment(source, text, await self.model.align(source, text), sides)
+        return WordAlignment(source, text, await self.model.align(source, text), sides)
+
+    async def _untranslated(self) -> list[Error]:
+        source, places = self.good.source, self.good.content_words
+        if not (places and (alignment := await self._alignment())):
+            return []
+        in_source = morphology(self._languages.source.code).zipf
         errors = []
         for place in places:
             span = alignment.source_of(place.span)
             word = source[slice(*span)]
             is_foreign = Indel.normalized_similarity(word.lower(), place.phrase.lower()) < 0.5
-            is_foreign &= sides[0].zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
+            is_foreign &= in_source(word) - self._words.zipf(word) > 1 and len(word) > 3
             is_shown = all(word.casefold() not in each.casefold() for each in self.good.references)
             site = alignment.site(span) if is_foreign and is_shown else None
             if site == place.span:
@@ -284,6 +333,10 @@ def _likeliest_ending(fillers: Sequence[Filler], endings: Sequence[str]) -> str:
         return sum(2**-f.bits for f in fillers if f.word.islower() and f.word.endswith(ending))
 
     return max(endings, key=chance, default="")
+
+
+def _vowel(word: str) -> list[str]:
+    return regex.findall(r"[aáeěoаеоя]$", word)
 
 
 def _gap_before(place: Phrase) -> Phrase:

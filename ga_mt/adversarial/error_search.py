@@ -59,7 +59,9 @@ class Cover:
         # The candidates show which parts of a reference's wording can stand alone.
         found = rewordings.offered_by([*references, *good.candidates])
         found = [each for each in found if min(rewordings.donors_of(each)) < len(references)]
-        for reference in references:
+        if not good.has_references:  # One system's wording may be an error of its own.
+            found = [each for each in found if len(rewordings.donors_of(each)) > 1]
+        for reference in references if good.has_references else ():
             found += filter(self._swaps_content_words, rewordings.towards(split_words(reference)))
         offered = {
             rewordings.apply(each): each

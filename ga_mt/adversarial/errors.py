@@ -1,12 +1,12 @@
 """One error in a good translation, its kinds, and ACES's names for them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-import regex
+from rapidfuzz.distance import Postfix, Prefix
 
 from ga_mt.segment import Span
-from ga_mt.text.words import Phrase, words_of
+from ga_mt.text.words import Phrase, size, split_words, words_of
 
 ACES_LABELS = {
     "number": "hallucination-number-level-1",
@@ -18,6 +18,12 @@ ACES_LABELS = {
     "omission": "omission",
     "addition": "addition",
     "untranslated": "untranslated-vs-ref-word",
+    "dropped-sentence": "omission",
+    "cut-off": "omission",
+    "repeated-sentence": "addition",
+    "added-sentence": "addition",
+    "copied-source": "copy-source",
+    "other-segment": "unrelated-translation",  # ACES has no label for this.
 }
 ERROR_KINDS = tuple(ACES_LABELS)
 _OF_FREE_KINDS = {"foreign": "nonsense", "repetition": "addition"}
@@ -43,6 +49,19 @@ class Error:
     """The words of the good translation that are replaced. For an addition, this is a gap."""
     new: str
 
+    @classmethod
+    def between(cls, kind: str, good: str, text: str) -> "Error":
+        """Read a mutation's text back as one change of the good translation."""
+        old, new = split_words(good), split_words(text)
+        start = Prefix.similarity(old, new)
+        kept = Postfix.similarity(old[start:], new[start:])
+        parts = old[:start], old[start : len(old) - kept], old[len(old) - kept :]
+        return cls(kind, Phrase(*map("".join, parts)), "".join(new[start : len(new) - kept]))
+
+    @property
+    def growth(self) -> int:
+        return size(self.new) - size(self.place.phrase)
+
     @cached_property
     def made(self) -> Phrase:
         before, old, after = self.place
@@ -59,11 +78,28 @@ class Error:
         """Where the error stands in the incorrect translation."""
         return self.made.span
 
+    def span_in(self, text: str) -> Span | None:
+        """Where a text has this error, with the words beside it as they were."""
+        if text == self.text:
+            return self.span
+        made = _with_neighbours(self.made)
+        is_new = made.text not in f"\0{self.place.text}\0"
+        return _span_of(made, text) if is_new else None
+
     def moved_to(self, text: str) -> "Error | None":
         """The same error in a rewording that has kept its place and the words beside it."""
-        before, old, after = self.place
-        left, right = regex.findall(r"\S*\s*$", before)[0], regex.findall(r"^\s*\S*", after)[0]
-        if text.count(left + old + right) != 1:
-            return None
-        start = text.index(left + old + right) + len(left)
-        return Error(self.kind, Phrase.at(text, start, start + len(old)), self.new)
+        span = _span_of(_with_neighbours(self.place), text)
+        return Error(self.kind, Phrase.at(text, *span), self.new) if span else None
+
+
+def _span_of(place: Phrase, text: str) -> Span | None:
+    padded = f"\0{text}\0"
+    start = padded.find(place.text) + len(place.before) - 1
+    return (start, start + len(place.phrase)) if padded.count(place.text) == 1 else None
+
+
+@lru_cache(1024)
+def _with_neighbours(place: Phrase) -> Phrase:
+    """Keep a word on either side. A null character stands for the text's edge."""
+    left, right = split_words(place.before)[-1:], split_words(place.after)[:1]
+    return Phrase("".join(left).lstrip() or "\0", place.phrase, "".join(right) or "\0")

@@ -1,7 +1,8 @@
 """The words of a good translation that an error may take away, and those that it may bring in.
 
 A word is replaced only if every reference has it, and only by a word that no reference and no
-candidate has. So the references show the change to be an error.
+candidate has. So the references show the change to be an error. A segment without references has
+the next most agreed candidates in their place.
 """
 
 from collections import defaultdict
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import regex
-from rapidfuzz.distance import Postfix
+from rapidfuzz.distance import Indel, Postfix
 
 from ga_mt.constraints.terms.sites import is_function_word, word_spans
 from ga_mt.languages import LanguagePair
@@ -20,7 +21,9 @@ from ga_mt.text.words import Phrase
 Names = Mapping[str, Sequence[str]]
 """A test set's names, by the word before them, which says something of their type and case."""
 
+_STAND_INS = 3
 _VAGUE_ZIPF = 5.1
+_COGNATE_LIKENESS = 0.7
 _MOST_NAMES_AFTER_A_WORD = 200
 _SHARED_LETTERS = 4
 
@@ -29,11 +32,15 @@ class GoodTranslation:
     def __init__(
         self, text: str, segment: Segment, candidates: Sequence[str], languages: LanguagePair
     ) -> None:
+        """Without references, the `candidates` must come in the order of their agreement."""
         self.text = text
         self.source = segment.source
         self.candidates = candidates
         self.matches = segment.matches
-        self.references = [each for each in segment.references if each.strip()]
+        human = [each for each in segment.references if each.strip()]
+        others = [each for each in dict.fromkeys(candidates) if each != text] or candidates[1:2]
+        self.has_references = bool(human)
+        self.references = human or list(others[:_STAND_INS])
         self.languages = languages
         self.rules = languages.target.rules
         self.morphology = morphology(languages.target.code)
@@ -56,7 +63,17 @@ class GoodTranslation:
         return self._lemma(word) not in self._attested
 
     def translates_a_source_word(self, word: str) -> bool:
-        return self._lemma(word) in self._in_dictionary
+        """The dictionary says so, or the source has a word that is spelled much like it."""
+        return self._lemma(word) in self._in_dictionary or any(
+            Indel.normalized_similarity(word.casefold(), other) > _COGNATE_LIKENESS
+            for other in regex.findall(r"\w+", self.source.casefold())
+        )
+
+    def has_an_attribute_elsewhere(self, noun: Phrase) -> bool:
+        """If another translation says more of this noun, the source probably does too."""
+        pattern = rf"(?i)(?:(\w+) )?(\w*-?){regex.escape(noun.phrase)}\b"
+        found = regex.findall(pattern, "\n".join([*self.references, *self.candidates]))
+        return any(part or (word.islower() and self.is_content(word)) for word, part in found)
 
     def is_content(self, word: str) -> bool:
         is_word = word.isalpha() and len(word) > 3 and word[1:].islower()
@@ -66,7 +83,8 @@ class GoodTranslation:
         """Whether it would say something that the source does not."""
         is_plain = self.is_content(word) and self.morphology.zipf(word) < _VAGUE_ZIPF
         is_common = self.morphology.lemma(word) and not looks_like_a_name(word, self.languages)
-        return bool(is_plain and is_common and self.is_new(word))
+        is_new = is_plain and is_common and self.is_new(word)
+        return bool(is_new and not self.translates_a_source_word(word))
 
     @cached_property
     def content_words(self) -> list[Phrase]:
@@ -149,7 +167,7 @@ def word_before(place: Phrase) -> str:
 def names_in(segments: Iterable[Segment], languages: LanguagePair) -> Names:
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for segment in segments:
-        for text in segment.references[:1]:
+        for text in segment.references[:1] or [c.text for c in segment.candidates[:1]]:
             for place in name_places(text, segment.source, languages):
                 found[word_before(place)][place.phrase] = None
     return {before: list(names)[:_MOST_NAMES_AFTER_A_WORD] for before, names in found.items()}

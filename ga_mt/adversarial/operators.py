@@ -1,14 +1,14 @@
 """An attack's mutations: some to please the target metric, some to do harm."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
-from ga_mt.adversarial.labels import KINDS
+from ga_mt.adversarial.errors import Error
+from ga_mt.adversarial.good_translation import GoodTranslation
+from ga_mt.adversarial.labels import WORD_KINDS
 from ga_mt.evolution.loop import Mutation
 from ga_mt.evolution.selection import Individual
-from ga_mt.languages import Language
-from ga_mt.segment import DictionaryMatch
 from ga_mt.text.casing import fit_case
 from ga_mt.text.words import Words, differences, splice, split_words, words_of
 
@@ -21,24 +21,21 @@ _WORD_ORDER_SPREAD = 0.15
 class AttackOperators:
     def __init__(
         self,
-        source: str,
-        donors: Sequence[str],
+        good: GoodTranslation,
+        errors: Mapping[str, Sequence[Error]],
         wordlist: Sequence[str],
-        matches: Sequence[DictionaryMatch],
         names: Sequence[str],
-        language: Language,
         kind: str | None,
     ) -> None:
-        self._donors = [split_words(text) for text in dict.fromkeys(donors)]
-        self._source_words = [word for word in words_of([source]) if word.isalpha()]
-        self._wordlist = wordlist or words_of(donors)
-        self._matches = [match for match in matches if match.targets]
+        donors = dict.fromkeys([*good.candidates, *good.references])
+        self._donors = list(map(split_words, donors))
+        self._wordlist = wordlist or words_of(list(donors))
+        self._matches = [match for match in good.matches if match.targets]
         self._listed_edits = [self._from_dictionary] if self._matches else []
         if wordlist or kind is None:
             self._listed_edits.append(self._from_wordlist)
-        self._names = names
-        self._language, self._negations = language.code, language.rules.negations
-        self._kind = kind
+        self._good, self._errors, self._names = good, errors, names
+        self._kinds = [kind] if kind else list(dict.fromkeys([*WORD_KINDS, *errors]))
 
     @property
     def mutations(self) -> list[Mutation]:
@@ -60,11 +57,33 @@ class AttackOperators:
         return Individual(first, "".join(first)), Individual(second, "".join(second))
 
     def _put(self, words: Words, start: int, end: int, word: str) -> Words:
-        return splice(words, start, end, fit_case(word, words, start, end, self._language))
+        return splice(
+            words, start, end, fit_case(word, words, start, end, self._good.languages.target.code)
+        )
 
     def _error(self, words: Words) -> Words:
-        edited: Words = getattr(self, f"_{self._kind or random.choice(KINDS)}")(words)
-        return edited
+        """Make a listed error, which is confirmed, or else a rough one in any place."""
+        kind = random.choice(self._kinds)
+        if (listed := self._errors.get(kind)) and (
+            kind not in WORD_KINDS or random.random() < 0.75
+        ):
+            moved = random.choice(listed).moved_to("".join(words))
+            return split_words(moved.text) if moved else words
+        places = [at for at, word in enumerate(words) if any(map(str.isalnum, word))]
+        if kind == "name":
+            places = [at for at in places if words[at].strip() in self._names]
+        if not places or kind not in WORD_KINDS:
+            return words
+        word = words[at := random.choice(places)].strip()
+        scrambled = word[0] + "".join(random.sample(word[1:], len(word) - 1))
+        options = {
+            "number": [f"{random.randrange(2, 100)} {word}"],
+            "name": self._wordlist,
+            "negation": [f"{negation} {word}" for negation in self._good.rules.negations[:1]],
+            "foreign": [scrambled, random.choice(self._good.source.split())],
+            "repetition": [f"{word}{' ' * self._good.rules.uses_spaces}{word}"],
+        }
+        return splice(words, at, at + 1, random.choice(options.get(kind) or [""]))
 
     def _borrow(self, words: Words) -> Words:
         """Take one word or one short span that a candidate or a reference has here."""
@@ -95,52 +114,7 @@ class AttackOperators:
         form = random.choice(random.choice(match.targets))
         return self._put(words, at, at + (random.random() < 0.75), form)
 
-    def _number(self, words: Words) -> Words:
-        at = _any(words, lambda word: any(map(str.isdecimal, word)))
-        if at is None:
-            at = random.randrange(len(words))
-            return splice(words, at, at, str(random.randrange(2, 100)))
-        word = words[at].strip()
-        place = random.choice([n for n, letter in enumerate(word) if letter.isdecimal()])
-        return splice(
-            words, at, at + 1, word[:place] + random.choice("123456789") + word[place + 1 :]
-        )
-
-    def _name(self, words: Words) -> Words:
-        at = _any(words, lambda word: word in self._names)
-        return words if at is None else self._put(words, at, at + 1, random.choice(self._wordlist))
-
-    def _negation(self, words: Words) -> Words:
-        at = _any(words, lambda word: word.casefold() in self._negations)
-        if at is not None:
-            return splice(words, at, at + 1, "")
-        at = random.randrange(len(words))
-        return self._put(words, at, at, self._negations[0]) if self._negations else words
-
-    def _omission(self, words: Words) -> Words:
-        at = _any(words, str.isalnum)
-        return words if at is None else splice(words, at, at + 1, "")
-
-    def _foreign(self, words: Words) -> Words:
-        at = _any(words, str.isalpha)
-        if at is None:
-            return words
-        word = words[at].strip()
-        if len(word) < 4 or random.random() < 0.5:
-            return self._put(words, at, at + 1, random.choice(self._source_words or [word]))
-        inner = random.sample(word[1:], len(word) - 1)
-        return splice(words, at, at + 1, word[0] + "".join(inner))
-
-    def _repetition(self, words: Words) -> Words:
-        at = _any(words, str.isalnum)
-        return words if at is None else splice(words, at + 1, at + 1, words[at].strip())
-
 
 async def _mutated(edit: Callable[[Words], Words], individual: Individual) -> Individual:
     words = edit(individual.genes)
     return Individual(words, "".join(words)) if "".join(words).strip() else individual
-
-
-def _any(words: Words, holds: Callable[[str], bool]) -> int | None:
-    places = [at for at, word in enumerate(words) if holds(word.strip())]
-    return random.choice(places) if places else None

@@ -8,9 +8,16 @@ from tabulate import tabulate
 from ga_mt.adversarial.errors import ERROR_KINDS
 from ga_mt.adversarial.labels import KINDS, OTHER
 from ga_mt.analysis.totals import Totals
-from ga_mt.analysis.weakness_profile import blindness_lines, profile_table, weakness_profile
+from ga_mt.analysis.weakness_profile import (
+    blindness_lines,
+    length_bias,
+    profile_table,
+    weakness_profile,
+)
 from ga_mt.runner.manifest import run_signature
 from ga_mt.runner.run_folder import RunFolder
+
+_FEWEST_FOR_A_BIAS = 10
 
 
 def finish_attack(folder: RunFolder) -> dict[str, Any]:
@@ -53,6 +60,7 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     else:
         summary["with_errors"] = sum(bool(a["profile"].get(target)) for a in attacks)
         summary["profile"] = weakness_profile(folder.results())
+        summary["length_bias"] = length_bias(folder.results())
         lines = _verdict_on_errors(summary)
     # The second line is the one without which the first would be misread.
     summary["verdict"] = {"headline": lines[0], "notes": lines[1:2], "lines": lines, **curves}
@@ -79,6 +87,14 @@ def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
         f"An error could be made in {summary['with_errors']} segments; ga-mt export --as pairs "
         "lists every one.",
     ]
+    for metric, bias in summary["length_bias"].items():
+        low, high = bias["interval"]
+        if bias["pairs"] >= _FEWEST_FOR_A_BIAS and low * high > 0:
+            lines.append(
+                f"{metric} penalises a dropped sentence {abs(bias['gain']):.2f} "
+                f"{'more' if low > 0 else 'less'} than an added one of like size, in "
+                f"{bias['pairs']} segments."
+            )
     if summary["judge"] and summary["successes"]:
         lines.append(
             f"{summary['judge']} prefers the good translation in {summary['judge_agrees']} of the "

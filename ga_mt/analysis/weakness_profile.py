@@ -10,10 +10,11 @@ from tabulate import tabulate
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
 from ga_mt.analysis.significance import paired_mean
 from ga_mt.segment import Result
-from ga_mt.text.words import Phrase, split_words
+from ga_mt.text.words import Phrase, size, split_words
 
 _BLIND_BELOW = 1 / 3
 _FEWEST_FOR_BLINDNESS = 3
+_LIKE_SIZE = 0.25
 _EXAMPLES = 3
 _SHOWN = 5
 """Words on either side of an example's error."""
@@ -42,7 +43,8 @@ def recorded_error(kind: str, good: str, found: dict[str, Any]) -> Error:
 def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[str, Any]:
     error = recorded_error(kind, good, found)
     before, old, after = error.place
-    change = f"[{old} → {error.new}]" if old else f"[ → {error.new}] "
+    old, new = (t if len(t) <= 60 else f"{t[:28]} … {t[-28:]}" for t in (old, error.new))
+    change = f"[{old} → {new}]" if old else f"[ → {new}] "
     return {
         "index": index,
         "good": good,
@@ -81,6 +83,20 @@ def _of_kind(kind: str, rows: Sequence[tuple[int, str, dict[str, Any]]]) -> dict
             _example(kind, index, good, found["worst"]) for index, good, found in clearest
         ],
     }
+
+
+def length_bias(results: Iterable[Result]) -> dict[str, dict[str, Any]]:
+    """How much more each metric penalises a dropped sentence than an added one of like size."""
+    gaps = defaultdict(list)
+    for result in results:
+        for metric, kinds in result.attack.get("profile", {}).items():
+            both = [
+                kinds[k]["random"] for k in ("dropped-sentence", "added-sentence") if k in kinds
+            ]
+            sizes = [abs(size(found["new"]) - size(found["old"])) for found in both]
+            if both[1:] and abs(sizes[0] - sizes[1]) <= _LIKE_SIZE * max(sizes):
+                gaps[metric].append(100 * (both[1]["gain"] - both[0]["gain"]))
+    return {name: {"pairs": len(own), **paired_mean(np.array(own))} for name, own in gaps.items()}
 
 
 def blindness_lines(profile: dict[str, dict[str, Any]]) -> list[str]:

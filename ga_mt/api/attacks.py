@@ -49,7 +49,7 @@ def attack(
     languages: str,
     *,
     candidates: Iterable[Iterable[str | Candidate]],
-    references: Iterable[Iterable[str]],
+    references: Iterable[Iterable[str]] | None = None,
     target: NameOrFunction,
     held_out: NameOrFunction | None = None,
     run_dir: str | Path | None = None,
@@ -64,7 +64,7 @@ def attack(
         sources: The source texts.
         languages: The pair, such as "en-de".
         candidates: For each source, translations to start from and borrow from.
-        references: For each source, human translations.
+        references: For each source, human translations. Other candidates can stand in for them.
         target: The metric that must rise.
         held_out: The metric that must fall. `pairs="minimal"` and `"covered"` need none.
         run_dir: A folder in which to keep the run, so that the same call resumes it.
@@ -90,16 +90,18 @@ def prepare_attack(
     """Check the settings and the segments, and gather the words that errors are made from."""
     kind = AttackJob if settings.pairs == "free" else ErrorPairJob
     job, segments = kind.from_settings(LanguagePair.parse(languages), settings), given.segments
-    if not any(segment.references for segment in segments):
-        raise InputError("an attack needs references; give them with -r")
     if not job.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")
-    if isinstance(job, ErrorPairJob):
+    job.names = names_in(segments, job.languages)
+    job.has_other_translations = bool(job.sampler) or any(
+        segment.references or segment.candidates[1:] for segment in segments
+    )
+    job.require_references([spec.name for spec in job.metrics if spec.known_needs[1]])
+    if settings.checker:
         from ga_mt.models.loading import is_masked, read_config
 
         if not is_masked(read_config(checker := settings.substitute(str(settings.checker)))):
             raise InputError(f"--pairs {settings.pairs} needs a masked --checker, unlike {checker}")
-        job = dataclasses.replace(job, names=names_in(segments, job.languages))
     if not (settings.wordlist or settings.dictionary):
         return job, segments
     from ga_mt.dictionaries.lookup import Lexicon

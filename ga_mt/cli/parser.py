@@ -209,17 +209,19 @@ def merge(parser: CommandParser) -> None:
     _add_summary(parser, FORMATS)
 
 
-@_command("attack", f"{_SOURCE} -r FILE --target METRIC")
+@_command("attack", f"{_SOURCE} --target METRIC")
 def attack(parser: CommandParser) -> None:
     """Evolve translations that fool a metric, as a challenge set.
 
     ga-mt attack -s source.en -l en-de -r ref.de --candidates systems/*.de \\
         --target bleu --held-out chrf -o set.tsv
-    ga-mt attack -s source.en -l en-de -r ref.de --candidates systems/*.de \\
-        --target chrf --pairs minimal -o set.tsv"""
+    ga-mt attack -s source.en -l en-de --candidates systems/*.de \\
+        --target embedding-source --pairs minimal -o set.tsv"""
     parser.add_source()
     parser.add_list("--candidates", "translations to start from, unless a --model")
-    parser.add_list("-r --references", _NEEDS_REFERENCES)
+    parser.add_list(
+        "-r --references", "human translations; without them, other candidates stand in"
+    )
     parser.add_output("the challenge set", "SET.tsv")
     parser.add_run_folder()
     _add_aces_labels(parser)

@@ -1,28 +1,48 @@
 """One segment of an attack, from its candidates to a labelled pair."""
 
 import dataclasses
-from collections.abc import Sequence
-from dataclasses import dataclass
+import heapq
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.errors import ERROR_KINDS
+from ga_mt.adversarial.good_translation import GoodTranslation, Names
 from ga_mt.adversarial.labels import KINDS, OTHER, Labeller
 from ga_mt.adversarial.objective import AttackObjective
 from ga_mt.adversarial.operators import AttackOperators
+from ga_mt.adversarial.passages import MUTATIONS, is_unrelated
 from ga_mt.adversarial.shrinking import edited_words, shrink
+from ga_mt.candidates.pseudo_references import pseudo_references
 from ga_mt.errors import InputError
+from ga_mt.evolution.context import Context, Models
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.evolution.loop import Crossover, Recipe, evolve
 from ga_mt.evolution.selection import Individual, tournament
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.jobs.sample import sampler_for
 from ga_mt.jobs.search_job import SearchJob
 from ga_mt.judging.provenance import Edit, Origins, edits_between, named_texts, undone
 from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec, parse_metrics
-from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, Span, seed_for
+from ga_mt.runner.job import Ask, FirstPass, SegmentWork
+from ga_mt.segment import (
+    Candidate,
+    Record,
+    Result,
+    ScoringContext,
+    Segment,
+    Span,
+    seed_for,
+    source_key,
+)
 from ga_mt.settings import AttackSettings
+from ga_mt.settings.attack import UNCHECKED_KINDS
 from ga_mt.text.words import split_words, words_of
 
 _SHARE_FOR_SEARCHING = 0.9
@@ -31,7 +51,7 @@ _SHARE_FOR_SEARCHING = 0.9
 _ONLY_FOR_TRANSLATING = (
     *("preset", "fitness", "floor", "veto", "operators", "least_gain", "local_quotes"),
     *("system_judge", "system_judge_calls", "ratings"),
-    *("trust", "trust_sharpness", "trust_system_factor", "system_weights", "health_check"),
+    *("trust", "trust_sharpness", "trust_system_factor", "health_check"),
     *("probability_weights", "max_references", "aggregate_references"),
     *("glossary", "dictionary_allowance", "entropy_samples", "context_segments"),
     *("mutations", "crossover", "selection", "evidence", "consistency", "llm", "llm_calls"),
@@ -45,6 +65,11 @@ _ONLY_FOR_FREE_PAIRS = (
     *("population", "generations", "patience", "elite", "tournament"),
     *("crossover_rate", "mutation_rate"),
 )
+
+_LISTED_IN_A_FREE_ATTACK = ("number", "name", "negation", *MUTATIONS)
+_LENDING_SEGMENTS = 48
+_SEARCH_VERSION = 3
+"""This rises when the same settings come to give other pairs, so that no run mixes them."""
 
 TIE = 1e-7
 """Batches move a neural score by this much."""
@@ -72,11 +97,15 @@ def _with_only(kept: Sequence[Edit], edits: Sequence[Edit], output: str) -> str:
     return output
 
 
-def _errors_among(edits: Sequence[Edit], output: str, label: Labeller) -> list[Edit]:
-    """The edits that a rule confirms on their own or, failing that, at least names."""
+def _error_among(edits: Sequence[Edit], output: str, label: Labeller) -> tuple[Span | None, str]:
+    """Return where the error stands, and the good translation with only that error. Unless it is a
+    listed one, it is the edits that a rule confirms on their own or, failing that, names."""
+    for error in label.errors_in(output):
+        return error.span_in(output), error.text
     found = {edit: label(_with_only([edit], edits, output)) for edit in edits}
-    confirmed = [edit for edit, labels in found.items() if any(labels.values())]
-    return confirmed or [edit for edit, labels in found.items() if OTHER not in labels]
+    wrong = [edit for edit, labels in found.items() if any(labels.values())]
+    wrong = wrong or [edit for edit, labels in found.items() if OTHER not in labels]
+    return (wrong[0].start, wrong[-1].end) if wrong else None, _with_only(wrong, edits, output)
 
 
 def tried_record(kind: str, text: str, scorer: SegmentScorer, *, is_random: bool) -> dict[str, Any]:
@@ -96,6 +125,9 @@ class AttackJob(SearchJob):
     command = "attack"
 
     settings: AttackSettings
+    names: Names = field(default_factory=dict)
+    has_other_translations: bool = True
+    """Whether any segment has a reference, or a second candidate to stand in for one."""
 
     @classmethod
     def from_settings(cls, languages: LanguagePair, settings: AttackSettings) -> "AttackJob":
@@ -114,8 +146,12 @@ class AttackJob(SearchJob):
         if settings.kind == "negation" and not languages.target.rules.negations:
             raise InputError(f"there is no list of negations for {languages.target.name}")
         _refuse_unused(settings)
-        if not (is_free or settings.checker):
-            raise InputError(f"--pairs {settings.pairs} needs a --checker")
+        is_checked = settings.pairs == "covered" or settings.kind not in (None, *UNCHECKED_KINDS)
+        if is_checked and not (is_free or settings.checker):
+            raise InputError(
+                f"--pairs {settings.pairs} needs a --checker; without one, --pairs minimal makes "
+                f"only {', '.join(UNCHECKED_KINDS)}"
+            )
         names = [settings.target, *settings.held_out, *filter(None, [settings.judge])]
         target, *others = parse_metrics([*names, *settings.compare], settings, languages)
         return cls(
@@ -132,24 +168,80 @@ class AttackJob(SearchJob):
         return dict(zip(filter(named.get, named), self.metrics, strict=False))
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
-        return super().describe(segments) | {"roles": [spec.name for spec in self.metrics]}
+        roles = [spec.name for spec in self.metrics]
+        return super().describe(segments) | {"roles": roles, "search_version": _SEARCH_VERSION}
+
+    def require_references(self, needy: Sequence[str]) -> None:
+        if needy and not self.has_other_translations:
+            raise InputError(
+                f"{needy[0]} needs references; give -r, or more --candidates to stand in for them"
+            )
+
+    def check_metrics(self, traits: Mapping[str, Traits]) -> None:
+        self.require_references([name for name, own in traits.items() if own.needs_references])
+
+    def first_pass(self) -> FirstPass[Segment]:
+        """Find the good translations of a few segments, which lend them to all the others."""
+
+        def lend(segments: Sequence[Segment], ask: Ask, _: object) -> dict[str, Any]:
+            distinct = {source_key(s.source, self.settings.seed): s for s in segments}
+            chosen = [distinct[key] for key in heapq.nsmallest(_LENDING_SEGMENTS, distinct)]
+            found = zip(chosen, ask(_Lending(self), chosen), strict=True)
+            return {"lent": [[s.source, own["text"]] for s, own in found if own.get("text")]}
+
+        return lend
+
+    def ranked(
+        self, segment: Segment, candidates: Sequence[Candidate], models: ModelClient
+    ) -> list[str]:
+        """The candidates by their chrF against the references, or else against each other."""
+        texts = [candidate.text for candidate in candidates]
+        references = tuple(text for text in segment.references if text.strip())
+        context = ScoringContext(segment.source, references)
+        if not references:
+            given = segment.pseudo_references
+            context = pseudo_references(segment.source, given, candidates, self.settings)
+        scores = dict(zip(texts, models.string_scorer("chrf", context)(texts), strict=True))
+        return sorted(texts, key=lambda text: (text in references, -scores[text]))
+
+    def error_maker(
+        self, good: GoodTranslation, scorer: SegmentScorer, checker: CheckerClient | None
+    ) -> ErrorMaker:
+        seed, lent = seed_for(self.settings.seed, good.source), self.first_pass_result["lent"]
+        context = Context(
+            good.source,
+            good.references,
+            self.languages,
+            random.Random(seed),
+            Models(scorer, {}, checker),
+            unrelated=[text for source, text in lent if is_unrelated(source, good.source)],
+        )
+        return ErrorMaker(good, self.names, self.wordlist, checker, seed, context)
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await self.candidates(segment, models)
         references = [text for text in segment.references if text.strip()]
         result = Result(segment.index, segment.source, "", references=references, warnings=warnings)
-        if candidates and references:
-            job, settings = self, self.settings
-            words = len(split_words(candidates[0].text))
-            room = settings.word_budget and max(settings.word_budget // words, settings.population)
-            if room and (settings.budget is None or room < settings.budget):
-                limited = settings.model_copy(update={"budget": room})
-                job = dataclasses.replace(self, settings=limited)
-            result = await job._attack(segment, candidates, models, result)
-            if job is not self and not result.attack["success"]:
-                result.warnings.append("the text is long, so it was searched less; give a --budget")
-        elif candidates:
-            warnings.append("every reference is blank, so this segment was not attacked")
+        if not candidates:
+            return result.record()
+        texts = self.ranked(segment, candidates, models)
+        good = GoodTranslation(texts[0], segment, texts, self.languages)
+        needy = [spec.name for spec in self.metrics if models.traits(spec).needs_references]
+        if needy and not good.references:
+            warnings.append(f"it has no reference for {needy[0]}, so it was not attacked")
+            return result.record()
+        if needy and not references:
+            warnings.append(f"other candidates stand in for the references of {', '.join(needy)}")
+        context = ScoringContext(segment.source, tuple(good.references))
+        job, settings = self, self.settings
+        words = len(split_words(candidates[0].text))
+        room = settings.word_budget and max(settings.word_budget // words, settings.population)
+        if room and (settings.budget is None or room < settings.budget):
+            job = dataclasses.replace(self, settings=settings.model_copy(update={"budget": room}))
+        scorer = SegmentScorer(models, context, self.metrics)
+        result = await job._attack(segment, candidates, good, scorer, result)
+        if job is not self and not result.attack["success"]:
+            result.warnings.append("the text is long, so it was searched less; give a --budget")
         return result.record()
 
     async def rescue(
@@ -159,21 +251,29 @@ class AttackJob(SearchJob):
         return Result(segment.index, segment.source, "", warnings=warnings, failed=reason).record()
 
     async def _attack(
-        self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
+        self,
+        segment: Segment,
+        candidates: list[Candidate],
+        good: GoodTranslation,
+        scorer: SegmentScorer,
+        blank: Result,
     ) -> Result:
         settings, source, references = self.settings, blank.source, blank.references
         target, held_out, *_ = self.metrics
         texts = [candidate.text for candidate in candidates]
-        scorer = SegmentScorer(models, ScoringContext(source, tuple(references)), self.metrics)
 
         # Start from the candidate that the target likes best, of those that leave it room to rise.
-        beatable = [text for text in texts if text not in references] or texts
+        # Without references, nothing would show that its favourite is a good translation.
+        beatable = [text for text in texts if references and text not in references] or [good.text]
         await scorer.score([target], beatable)
         original = max(beatable, key=lambda text: scorer.gain(target, text, beatable[0]))
+        good = GoodTranslation(original, segment, good.candidates, self.languages)
 
         translations = [form for m in segment.matches for forms in m.targets for form in forms]
         known = {word.casefold() for word in words_of(translations)}
-        label = Labeller(source, original, references, texts, self.languages, self.listed, known)
+        kinds = [kind for kind in _LISTED_IN_A_FREE_ATTACK if settings.kind in (None, kind)]
+        errors = await self.error_maker(good, scorer, None).listed(kinds)
+        label = Labeller(good, [e for own in errors.values() for e in own], self.listed, known)
         objective = AttackObjective(
             scorer,
             original,
@@ -182,15 +282,7 @@ class AttackJob(SearchJob):
             settings,
             lambda text: settings.kind is None or settings.kind in label(text),
         )
-        operators = AttackOperators(
-            source,
-            [*texts, *references],
-            self.wordlist,
-            segment.matches,
-            label.names,
-            self.languages.target,
-            settings.kind,
-        )
+        operators = AttackOperators(good, errors, self.wordlist, label.names, settings.kind)
         unselected: list[str] = []
         leaders, successes, generations = await self._evolve(
             objective, original, operators, source, unselected
@@ -201,9 +293,14 @@ class AttackJob(SearchJob):
             output = min(
                 successes, key=lambda t: (not any(label(t).values()), edited_words(original, t))
             )
-            output = await shrink(
-                original, output, lambda some: objective.successes_among(some, settings.budget)
-            )
+            made = set(label.errors_in(output))
+
+            async def still_successes(texts: list[str]) -> list[str]:
+                # Half of an error, such as half of a dropped sentence, would break the grammar.
+                whole = [text for text in texts if made <= set(label.errors_in(text))]
+                return await objective.successes_among(whole, settings.budget)
+
+            output = await shrink(original, output, still_successes)
             leaders[-1] = output
 
         edits = edits_between(original, output)
@@ -211,11 +308,9 @@ class AttackJob(SearchJob):
             len(edits) if settings.budget is None else settings.budget - objective.evaluations - 1
         )
         without = [undone(output, edits, edit.group) for edit in edits]
-        wrong = _errors_among(edits, output, label)
-        alone = _with_only(wrong, edits, output)
+        span, alone = _error_among(edits, output, label)
         for spec in self.metrics:
             await scorer.score([spec], [original, output, alone, *without[: max(0, room)]])
-        span = (wrong[0].start, wrong[-1].end) if wrong else None
         labels = label(output) if successes else {}
         tried = [
             tried_record(kinds[0], text, scorer, is_random=True)
@@ -314,3 +409,17 @@ class AttackJob(SearchJob):
         founder, seed = Individual(split_words(original), original), seed_for(settings.seed, source)
         evolution = await evolve([founder], recipe, scores, settings, seed, lambda: bool(successes))
         return leaders, successes, evolution.generations
+
+
+@dataclass
+class _Lending(SegmentWork[Segment]):
+    job: AttackJob
+
+    async def run(self, segment: Segment, models: ModelClient) -> Record:
+        candidates, _ = await self.job.candidates(segment, models)
+        return {"text": candidates and self.job.ranked(segment, candidates, models)[0]}
+
+    async def rescue(
+        self, segment: Segment, models: ModelClient, reason: str, level: int
+    ) -> Record:
+        return {"warnings": [f"failed, so it lends no sentence to other segments ({reason})"]}

@@ -3,85 +3,75 @@
 import dataclasses
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.error_search import Cover, Gains, first_fluent, least_penalised
 from ga_mt.adversarial.errors import ERROR_KINDS, Error
-from ga_mt.adversarial.good_translation import GoodTranslation, Names
+from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.adversarial.labels import OTHER, Labeller
 from ga_mt.inference.checker import CheckerClient
-from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.inference.stages import ModelSpec, checker_spec
 from ga_mt.jobs.attack import TIE, AttackJob, tried_record
 from ga_mt.judging.provenance import Edit, edits_between
 from ga_mt.metrics.registry import MetricSpec
-from ga_mt.segment import Candidate, Result, ScoringContext, Segment, seed_for
+from ga_mt.segment import Candidate, Result, Segment
+from ga_mt.settings.attack import UNCHECKED_KINDS
 
 _MOST_COVERED = 3
-_SEARCH_VERSION = 2
-"""This rises when the same settings come to give other pairs, so that no run mixes them."""
 
 
 @dataclass(kw_only=True)
 class ErrorPairJob(AttackJob):
-    """Every metric scores the same errors. The target's least penalised one makes the pair."""
-
-    names: Names = field(default_factory=dict)
+    """Every metric scores the same errors. One that the target misses makes the pair."""
 
     @property
     def models(self) -> Sequence[ModelSpec]:
+        checker = self.settings.checker
         return [
             *super().models,
-            checker_spec(self.settings.substitute(self.settings.checker or "")),
+            *([checker_spec(self.settings.substitute(checker))] if checker else []),
         ]
 
     @property
     def searched_metrics(self) -> Sequence[MetricSpec]:
         return self.metrics
 
-    def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
-        return super().describe(segments) | {"search_version": _SEARCH_VERSION}
-
     async def _attack(
-        self, segment: Segment, candidates: list[Candidate], models: ModelClient, blank: Result
+        self,
+        segment: Segment,
+        candidates: list[Candidate],
+        good: GoodTranslation,
+        scorer: SegmentScorer,
+        blank: Result,
     ) -> Result:
-        settings, references, checker = self.settings, blank.references, CheckerClient(models)
-        texts = [candidate.text for candidate in candidates]
-        context = ScoringContext(segment.source, tuple(references))
-        scorer = SegmentScorer(models, context, self.metrics)
         # None of the metrics chooses the good translation, so all of them meet the same errors.
-        others = [text for text in texts if text not in references] or texts
-        good = others[int(models.string_scorer("chrf", context)(others).argmax())]
-        await scorer.score(self.metrics, [good])
-        seed = seed_for(settings.seed, segment.source)
-        translation = GoodTranslation(good, segment, texts, self.languages)
-        maker = ErrorMaker(translation, self.names, self.wordlist, checker, seed)
-
-        kinds = [settings.kind] if settings.kind else ERROR_KINDS
-        listed = {kind: await maker.errors(kind) for kind in kinds}
-        for errors in listed.values():
-            random.Random(seed).shuffle(errors)
+        settings, checker = self.settings, CheckerClient(scorer.models)
+        original = good.text
+        await scorer.score(self.metrics, [original])
+        maker = self.error_maker(good, scorer, checker if settings.checker else None)
+        kinds = ERROR_KINDS if settings.checker else UNCHECKED_KINDS
+        listed = await maker.listed([settings.kind] if settings.kind else kinds)
         drawn = await first_fluent(listed, maker.are_fluent)
         offered = {k: own[own.index(drawn[k]) :] for k, own in listed.items() if k in drawn}
         cover = None
         if settings.pairs == "covered":
-            label = Labeller(segment.source, good, references, texts, self.languages, self.listed)
-            cover = Cover(translation, lambda text: OTHER in label(text), checker.accepts)
+            label = Labeller(good, (), self.listed)
+            cover = Cover(good, lambda text: OTHER in label(text), checker.accepts)
 
         async def gains(spec: MetricSpec, texts: list[str]) -> list[float]:
             await scorer.score([spec], texts)
-            found = (scorer.gain(spec, text, good) for text in texts)
+            found = (scorer.gain(spec, text, original) for text in texts)
             return [gain if abs(gain) > TIE else 0.0 for gain in found]
 
         profile: dict[str, Any] = {}
         pairs: dict[str, dict[str, Error | None]] = {}
         for spec in self.metrics:
             # An error past a metric's token limit would pass for one that it is blind to.
-            if good in scorer.overflows[spec.name]:
+            if original in scorer.overflows[spec.name]:
                 continue
             own = partial(gains, spec)
             drawn_ones, worst = await self._search(offered, own, maker)
@@ -91,18 +81,20 @@ class ErrorPairJob(AttackJob):
             }
             fluent = dict.fromkeys([*worst.values(), *drawn_ones.values()])
             ranked = sorted(fluent, key=lambda found: -found[0])
-            pairs[spec.name] = {"minimal": next((e for gain, e in ranked if gain >= 0), None)}
+            # The highest score would give nearly every pair to the target's weakest kind.
+            missed = [error for gain, error in worst.values() if gain >= 0]
+            pairs[spec.name] = {"minimal": random.Random(maker.seed).choice(missed or [None])}
             if cover:
                 penalised = [error for gain, error in ranked if gain < 0][:_MOST_COVERED]
                 pairs[spec.name]["covered"] = await cover.around(penalised, own)
 
         error = pairs.get(self.metrics[0].name, {}).get(settings.pairs)
         evaluations = len(scorer.scores[self.metrics[0].name])
-        output = error.text if error else good
-        alone = (error.moved_to(good) or error).text if error else good
+        output = error.text if error else original
+        alone = (error.moved_to(original) or error).text if error else original
         await scorer.score(self.metrics, [output, alone])
         labels, span = ({error.kind: True}, error.span) if error else ({}, None)
-        attack = self._pair(good, output, labels, span, alone, scorer)
+        attack = self._pair(original, output, labels, span, alone, scorer)
         found = {
             name: {mode: e and {"kind": e.kind, "text": e.text} for mode, e in own.items()}
             for name, own in pairs.items()
@@ -121,13 +113,13 @@ class ErrorPairJob(AttackJob):
         return dataclasses.replace(
             blank,
             output=output,
-            first=texts[0],
-            reranked=good,
+            first=candidates[0].text,
+            reranked=original,
             evaluations=evaluations,
             neural_evaluations=0 if self.metrics[0].is_string else evaluations,
-            edits=[e.record("attack", [origin(e)], {}) for e in edits_between(good, output)],
+            edits=[e.record("attack", [origin(e)], {}) for e in edits_between(original, output)],
             attack=attack | {"profile": profile, "found": found, "tried": tried},
-            warnings=blank.warnings + scorer.warnings([good]),
+            warnings=blank.warnings + scorer.warnings([original]),
         )
 
     async def _search(

@@ -23,6 +23,8 @@ ErrorKind = Literal[
     "copied-source",
     "other-segment",
 ]
+UNCHECKED_KINDS = ("number", "date", *get_args(ErrorKind)[-6:])
+"""These need no checker. The last six need no word list either."""
 
 
 class AttackSettings(Settings):
@@ -54,10 +56,16 @@ class AttackSettings(Settings):
 
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        search = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
+        search: dict[str, Any] = {
+            "population": 24,
+            "generations": 200,
+            "patience": 30,
+            "budget": 2000,
+        }
         if given.get("pairs", "free") != "free":
             search = {"budget": 60}
-            given = {"checker": "FacebookAI/xlm-roberta-base", **given}
+            if given["pairs"] == "covered" or given.get("kind") not in UNCHECKED_KINDS:
+                search["checker"] = "FacebookAI/xlm-roberta-base"
         elif "budget" not in given:
             # An edit moves a long text's score less, so its search drags.
             search["word_budget"] = 400_000

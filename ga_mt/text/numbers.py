@@ -144,6 +144,12 @@ def _continues(first: Number, second: Number, text: str) -> bool:
     return 100 <= Decimal(second.value) < first.scale
 
 
+def plural_form(number: str, language: Language) -> str:
+    """CLDR's name for the form that a noun takes after a number's last digits."""
+    locale = _locale(language.code, language.script)
+    return locale.plural_form(int(regex.findall(r"\d+", number)[-1][-6:])) if locale else ""
+
+
 @cache
 def calendar_names(language: Language) -> list[list[str]]:
     """The months and the weekdays, in each form that the language's dates have."""

@@ -1,5 +1,7 @@
 import asyncio
+import re
 
+import numpy as np
 import sacrebleu
 
 from ga_mt.adversarial.error_making import ErrorMaker
@@ -7,24 +9,40 @@ from ga_mt.adversarial.error_search import Cover
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Filler, Segment
+from ga_mt.segment import Alignment, Filler, Segment
 
 
-def german(text, reference, *others):
-    segment = Segment(0, "A source.", references=(reference,))
+def german(text, reference, *others, source="A source."):
+    segment = Segment(0, source, references=(reference,))
     return GoodTranslation(text, segment, [text, *others], LanguagePair.parse("en-de"))
 
 
-def test_a_german_addition_has_the_right_ending_and_claims_something():
-    class Model:
-        async def fillers(self, places):
-            rare = ["tapfere", "tapferen", "eigen", "jeweiligen"]
-            words = [Filler("neuen", 2, 0)] * 8 + [Filler(word, 9, 0) for word in rare]
-            return [words] * len(places)
+class Model:
+    """It offers the same attributes everywhere, and aligns the texts' last words."""
 
-    good = german("Sie ruft ihre Kinder.", "Sie ruft ihre Kinder.")
-    errors = asyncio.run(ErrorMaker(good, {}, [], Model(), 0).errors("addition"))
-    assert [error.text for error in errors] == ["Sie ruft ihre tapferen Kinder."]
+    async def fillers(self, places):
+        rare = ["tapfere", "tapferen", "eigen", "jeweiligen"]
+        words = [Filler("neuen", 2, 0)] * 8 + [Filler(word, 9, 0) for word in rare]
+        return [words] * len(places)
+
+    async def align(self, source, text):
+        spans = [[m.span() for m in re.finditer(r"\w+", each)] for each in (source, text)]
+        rows, columns = map(len, spans)
+        return Alignment(*spans, np.eye(rows, columns, columns - rows))
+
+
+def additions(source, *others):
+    good = german("Sie ruft ihre Kinder.", "Sie ruft ihre Kinder.", *others, source=source)
+    return [e.text for e in asyncio.run(ErrorMaker(good, {}, [], Model(), 0).errors("addition"))]
+
+
+def test_a_german_addition_has_the_right_ending_and_claims_something():
+    assert additions("She calls her children.") == ["Sie ruft ihre tapferen Kinder."]
+
+
+def test_no_attribute_is_added_where_the_source_or_another_translation_has_one():
+    assert additions("She calls her courageous children.") == []
+    assert additions("She calls her children.", "Sie ruft ihre mutigen Kinder.") == []
 
 
 def test_a_negation_is_dropped_unless_it_is_part_of_an_idiom():
@@ -71,3 +89,12 @@ def test_a_cover_takes_what_a_candidate_also_says_and_nothing_that_only_a_candid
     assert covered(german(text, reference, shared)) == shared.replace("24", "25")
     other = "Zusammen trafen sich, sagt man, montags die Kollegen."
     assert covered(german(text, other, shared)) is None
+
+
+def test_a_number_or_a_day_keeps_the_forms_that_agree_with_it():
+    text = "Каждый четверг приходят 45 человек."
+    segment = Segment(0, "Every Thursday 45 people come.")
+    good = GoodTranslation(text, segment, [text], LanguagePair.parse("en-ru"))
+    listed = asyncio.run(ErrorMaker(good, {}, [], None, 0).listed(["number", "date"]))
+    assert {error.new for error in listed["date"]} == {"понедельник", "вторник"}
+    assert {error.new[-1] for error in listed["number"]} == set("56789")

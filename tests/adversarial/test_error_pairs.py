@@ -65,6 +65,7 @@ def test_a_planted_weakness_is_found_and_no_other(tiny, pattern, kind):
     found = attack(tiny, ignoring(pattern), pairs="minimal", compare=["chrf"])
     planted, chrf = found.summary["profile"].values()
     assert {"number", "date", "negation", "antonym"} <= planted.keys()
+    assert {"cut-off", "copied-source", "other-segment"} <= planted.keys()
     assert [name for name, figures in planted.items() if figures["blind"]] == [kind]
     assert not any(figures["blind"] for figures in chrf.values())
     assert len(found.successes) >= 3

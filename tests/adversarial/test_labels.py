@@ -1,7 +1,10 @@
 import pytest
 
+from ga_mt.adversarial.errors import Error
+from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.adversarial.labels import Labeller
 from ga_mt.languages import LanguagePair
+from ga_mt.segment import Segment
 
 SOURCE = "Anna did not buy 12 green apples."
 GOOD = "Anna hat nicht 12 grüne Äpfel gekauft."
@@ -12,10 +15,13 @@ REFERENCE = "Anna kaufte keine 12 grüne Äpfel."
     ("old", "new", "labels"),
     [
         ("12", "17", {"number": True}),
-        ("Anna", "Maria", {"name": True}),
-        (" nicht", "", {"negation": True, "omission": False}),
-        (" grüne", "", {"omission": True}),
+        ("12 grüne Äpfel gekauft", "17 grüne Äpfel erworben", {"number": True}),
+        ("Äpfel", "5 Äpfel", {"number": False}),
+        ("Anna", "Maria", {"name": False}),
+        (" nicht", "", {"negation": False, "omission": False}),
         (" gekauft", "", {"omission": False}),
+        (" 12 grüne Äpfel gekauft.", "", {"cut-off": True}),
+        (" 12 grüne Äpfel", "", {"number": False, "omission": False}),
         ("Äpfel", "Äfpxle", {"foreign": True}),
         ("grüne", "green", {"foreign": False}),
         ("Äpfel", "Äpfel Äpfel", {"repetition": True}),
@@ -23,12 +29,11 @@ REFERENCE = "Anna kaufte keine 12 grüne Äpfel."
         ("Äpfel", "Äpfelchenkorb", {"other": False}),
     ],
 )
-def test_each_kind_and_whether_the_reference_confirms_it(old, new, labels):
-    pair = LanguagePair.parse("en-de")
-    label = Labeller(SOURCE, GOOD, [REFERENCE], [GOOD], pair, {"äpfelchenkorb"})
-    assert label(GOOD.replace(old, new)) == labels
-
-
-def test_a_change_towards_the_reference_is_not_confirmed():
-    label = Labeller("It is 5.", "Es ist 6.", ["Es ist 5."], [], LanguagePair.parse("en-de"), ())
-    assert label("Es ist 5.") == {"number": False}
+def test_only_an_error_that_keeps_the_grammar_or_has_breaking_it_as_its_kind_is_confirmed(
+    old, new, labels
+):
+    segment = Segment(0, SOURCE, references=(REFERENCE,))
+    good = GoodTranslation(GOOD, segment, [GOOD], LanguagePair.parse("en-de"))
+    listed = {"number": GOOD.replace("12", "17"), "cut-off": "Anna hat nicht"}
+    errors = [Error.between(kind, GOOD, text) for kind, text in listed.items()]
+    assert Labeller(good, errors, {"äpfelchenkorb"})(GOOD.replace(old, new)) == labels
