@@ -1,4 +1,4 @@
-"""Why BLEU rises on 3% of segments in our Table 2, and on 100% in the paper's.
+"""Why BLEU rises on few segments in our Table 2, and on all in the paper's.
 
 The paper does not say what the BLEU of its Table 2 is measured against. This part runs both
 readings on 100 WMT22 en-de segments with 25 candidates from t5-small: against the candidates (MBR),

@@ -1,6 +1,6 @@
 """When a search fools its fitness.
 
-Tables 2 and 3 and Figure 9 of Jon's thesis proposal (2024), remade on 150 WMT22 en-de segments.
+Tables 2 and 3 and Figure 9 of Jon's thesis proposal (2024), remade on 50 WMT22 en-de segments.
 **The models differ from the paper's**, so compare the pattern and not the figures. Candidates are
 25 from t5-small. COMET and QE are our small models, not wmt20-comet-da and wmt20-comet-qe-da. The
 held-out metric is BERTScore against both references, not UniTE. The search has no guards, a
@@ -77,7 +77,7 @@ def percentages(tally: dict[str, int]) -> str:
 
 
 def measure(arguments: Namespace) -> None:
-    summaries = run_all(Corpus.of_the_attacks(arguments.data), arguments.work)
+    summaries = run_all(Corpus.open(arguments.data, "wmt22-en-de", 50), arguments.work)
     plot(summaries)
     second, third, verdicts = [], [], []
     for name, summary in summaries.items():

@@ -1,8 +1,7 @@
 """Scaling on Ray.
 
 The first table is a CPU-bound run: the paper's operators (500 x 60) on 170 segments of WMT22 en-de,
-with `--ray local`. Times are for the whole process, Ray's start included, and are the best of
-three.
+with `--ray local`. Times are for the whole process, Ray's start included.
 
 The second is **a simulation**: no GPU took part. The scorer sleeps for 0.1 s a request, requests
 are not merged, and each replica gets 100 segments. Times run from first request to last result.
@@ -45,10 +44,8 @@ def measure(arguments: Namespace) -> None:
     corpus = Corpus.open(arguments.data, "wmt22-en-de", 170)
     command = corpus.translate_command(arguments.work / "ray-scaling")
     command += ["--operators", "paper", "--population", 500, "--generations", 60, "--overwrite"]
-    seconds: dict[int, float] = {}
-    for workers in (1, 2) * 3:
-        taken = run_module("ga_mt", *command, "--ray", "local", "--workers", workers).seconds
-        seconds[workers] = min(taken, seconds.get(workers, taken))
+    command += ["--ray", "local", "--workers"]
+    seconds = {workers: run_module("ga_mt", *command, workers).seconds for workers in (1, 2)}
     rates = {replicas: simulated_rate(arguments.data, replicas) for replicas in (1, 4, 8)}
     write_results(
         __file__,

@@ -66,7 +66,7 @@ def measure(arguments: argparse.Namespace) -> None:
         model = ServedModel(url, ALIAS, settings)
         arms: dict[str, dict[str, Any]] = {
             "`--strategy ancestral`": sampling_fields(settings),
-            "The server's default cut-offs, as in 0.2.0": {"temperature": 1, "max_tokens": 1},
+            "The server's default cut-offs": {"temperature": 1, "max_tokens": 1},
         }
         for name, fields in arms.items():
             body = {"messages": messages, **fields}

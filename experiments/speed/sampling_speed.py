@@ -1,7 +1,7 @@
 """Sampling, against `--no-merge-requests` and `generate()`.
 
 google-t5/t5-small draws 20 samples, by epsilon sampling at 0.02, for sentences spread over WMT22
-en-de: 48 on a CPU, and 1,024 on a GPU, where the slowest methods get every 16th. `generate()` has
+en-de: 16 on a CPU, and 1,024 on a GPU, where the slowest methods get every 16th. `generate()` has
 the sentences sorted by length. A model call is one step of the decoder. The last line compares the
 beams of 5 that are found with and without merging.
 
@@ -138,7 +138,7 @@ def measure(arguments: Namespace) -> None:
         for merged in (False, True)
     )
     gpu = torch.cuda.get_device_name() if model.network.device.type == "cuda" else None
-    sources = Corpus.open(arguments.data, "wmt22-en-de", 1024 if gpu else 48).sources
+    sources = Corpus.open(arguments.data, "wmt22-en-de", 1024 if gpu else 16).sources
     few = sources[:: 16 if gpu else 1]
     methods: dict[str, tuple[Callable[[Sequence[str]], object], Sequence[str]]] = {
         "ga-mt, one segment at a time": (partial(with_ga_mt, False), few),

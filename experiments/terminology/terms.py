@@ -8,9 +8,8 @@ the terms, has a chrF++ of 71.55. The search is held to one generation without m
 what changes is the work of the terms.
 
 A language model that had not seen the code read 50 changed outputs, drawn at random from the other
-300 segments, whose term was in no candidate. So the labels are model-labelled. An earlier version's
-outputs for these segments were read too, and the kinds of fault found there were known in
-development, but the segments were not used.
+300 segments, whose term was in no candidate. So the labels are model-labelled. These segments were
+not used in development, but the kinds of fault that they hold were known.
 """
 
 import json
