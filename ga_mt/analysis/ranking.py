@@ -115,7 +115,7 @@ def _placing(tests: Mapping[str, Any], best: str | None) -> tuple[str, str]:
     if directions == {-1}:
         return f"{by} is below the best system", f"Submit {rival}."
     if not any(map(is_testable, tests.values())):
-        return f"{by} is untested", f"Too few segments were scored to choose it or {rival}."
+        return f"{by} is untested", f"Too few segments tell it from the best system, {rival}."
     return f"{by} is level with the best system", f"Submit either the output or {rival}."
 
 
