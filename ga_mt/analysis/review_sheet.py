@@ -24,10 +24,13 @@ class Pair(NamedTuple):
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> "Pair":
-        side = record["sheet"]["incorrect"].lower()
-        shown = [record["incorrect"], record["good"]][:: 1 if side == "a" else -1]
-        texts = record["source"], record["references"][0], *shown
-        return cls(record["sheet"]["row"], tuple(map(words_of, texts)), side)
+        texts, place = tuple(map(words_of, shown_texts(record))), record["sheet"]
+        return cls(place["row"], texts, place["incorrect"].lower())
+
+
+def shown_texts(record: dict[str, Any]) -> list[str]:
+    sides = ("incorrect", "good") if record["sheet"]["incorrect"] == "A" else ("good", "incorrect")
+    return [record["source"], "".join(record["references"][:1]), *(record[side] for side in sides)]
 
 
 def _was_number(cell: Words, text: Words) -> bool:

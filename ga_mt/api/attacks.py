@@ -1,21 +1,24 @@
 """Attack a metric, and see whether other metrics fall for the same pairs."""
 
 import dataclasses
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby, product
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ga_mt.adversarial.good_translation import names_in
 from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.challenge_set import aces_row
-from ga_mt.api.arguments import input_from, listed, run_options
+from ga_mt.api.arguments import checked_names, input_from, listed, run_options
 from ga_mt.api.scoring import score
 from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
-from ga_mt.formats.aces import COLUMNS, read_aces, score_columns
+from ga_mt.formats.aces import COLUMNS, Text, read_aces, texts_of
 from ga_mt.formats.inputs import Input
+from ga_mt.formats.wmt_challenge import Place, WmtSet
 from ga_mt.jobs.attack import AttackJob
 from ga_mt.jobs.error_pairs import ErrorPairJob
 from ga_mt.languages import LanguagePair
@@ -24,8 +27,6 @@ from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Result, Segment
 from ga_mt.settings import AttackSettings, Settings, load_attack_settings
-
-_ALL_KINDS = "all"
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,12 @@ class Attack(FinishedRun):
 @dataclass(frozen=True)
 class Challenge:
     rows: list[dict[str, Any]]
-    """The pairs in ACES's columns, with two more columns for each metric."""
+    """The pairs in ACES's columns, with two more for each metric; or a foreign folder's scores."""
     accuracy: dict[str, dict[str, dict[str, float]]]
-    """By metric and kind of error: `pairs`, `accuracy` and `tau`."""
+    """By metric and kind of error: `pairs`, `accuracy` and `tau`. A set with the column `random`
+    also has "random: KIND" for the pairs that no metric chose, and "chosen: KIND" for the rest."""
+    means: dict[str, dict[str, float]] = dataclasses.field(default_factory=dict)
+    """By metric and system, for a folder that has no key and therefore no pairs."""
 
 
 def attack(
@@ -114,36 +118,61 @@ def prepare_attack(
 
 def challenge(
     pairs: str | Path | Attack | Iterable[Mapping[str, Any]],
-    languages: str,
-    metrics: Iterable[NameOrFunction],
+    languages: str | None = None,
+    metrics: Iterable[NameOrFunction] = (),
     *,
+    scores: Iterable[str | Path] = (),
     settings: Settings | None = None,
     progress: bool = False,
 ) -> Challenge:
     """Score a challenge set by kind of error, as `ga-mt challenge` does.
 
     Args:
-        pairs: A TSV file in ACES's layout, rows with its column names, or what `attack` returned.
-        languages: The pair, such as "en-de".
+        pairs: A TSV file in ACES's layout, its rows, what `attack` returned, or a folder for WMT.
+        languages: The pair, such as "en-de". A folder names its own.
         metrics: The metrics to test.
+        scores: The files that WMT returned for the folder, each named after its metric.
         settings: Only those that say how models run are read.
         progress: Show a progress bar.
     """
-    rows = _rows_of(pairs)
-    twice = [row for row in rows for _ in range(2)]
-    scores = score(
-        [row[side] for row in rows for side in ("good-translation", "incorrect-translation")],
-        languages,
-        metrics,
-        sources=[row["source"] for row in twice],
-        references=[[row["reference"]] for row in twice],
-        settings=settings,
-        progress=progress,
-    )
-    for name, found in scores.items():
-        for row, good, bad in zip(rows, found.segments[::2], found.segments[1::2], strict=True):
-            row |= score_columns(name, good, bad, higher_is_better=found.higher_is_better)
-    return Challenge(rows, {name: _accuracy_by_kind(rows, name) for name in scores})
+    metrics, files = checked_names("metrics", metrics), listed("scores", scores, "files")
+    rows: list[dict[str, Any]]
+    texts: dict[Any, Text]
+    if isinstance(pairs, str | Path) and (Path(pairs).is_dir() or str(pairs).endswith(".src.txt")):
+        sent = WmtSet(Path(pairs))
+        rows, texts, languages = sent.pairs, sent.texts, languages or sent.languages
+    elif files or not languages:
+        raise InputError("a set of pairs needs -l and -m; --scores is for a folder in WMT's layout")
+    else:
+        rows = _rows_of(pairs)
+        texts = {text: text for row in rows for text in texts_of(row)}
+    values = {Path(file).name.partition(".tsv")[0]: sent.returned(file) for file in files}
+    if len(values) < len(files) or not (values or metrics) or any(m in [*values] for m in metrics):
+        raise InputError("give at least one metric (-m) or file of --scores, and name each once")
+    if metrics:
+        sources, translations, human = ([text[at] for text in texts.values()] for at in range(3))
+        given: dict[str, Any] = {"sources": sources, "settings": settings, "progress": progress}
+        references = [[text] if text.strip() else [] for text in human]
+        found = score(translations, languages, metrics, references=references, **given)
+        for name, own in found.items():
+            signed = (value if own.higher_is_better else -value for value in own.segments)
+            values[name] = dict(zip(texts, signed, strict=True))
+    if not rows:
+        return _by_system(list(texts), values)
+    places = {text: place for place, text in texts.items()}
+    for (name, scored), row in product(values.items(), rows):
+        row[f"{name}-good"], row[f"{name}-bad"] = (scored[places[text]] for text in texts_of(row))
+    return Challenge(rows, {name: _accuracy_by_kind(rows, name) for name in values})
+
+
+def _by_system(places: list[Place], values: dict[str, dict[Place, float]]) -> Challenge:
+    rows = [
+        {"system_id": at[0], "segment_id": at[1]} | {name: own[at] for name, own in values.items()}
+        for at in places
+    ]
+    systems = {system: list(own) for system, own in groupby(places, lambda place: place[0])}
+    means = {n: {s: fmean(values[n][at] for at in systems[s]) for s in systems} for n in values}
+    return Challenge(rows, {}, means)
 
 
 def _rows_of(pairs: str | Path | Attack | Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
@@ -153,20 +182,23 @@ def _rows_of(pairs: str | Path | Attack | Iterable[Mapping[str, Any]]) -> list[d
         return list(map(aces_row, pairs.successes))
     pairs = listed("pairs", pairs, "dicts")
     for number, row in enumerate(pairs, 1):
-        if missing := [name for name in COLUMNS if not isinstance(row, Mapping) or name not in row]:
+        own = {"reference": "", **row} if isinstance(row, Mapping) else {}
+        if missing := [name for name in COLUMNS if not isinstance(own.get(name), str)]:
             raise InputError(f"pair {number} has no {missing[0]!r}")
     return list(map(dict, pairs))
 
 
 def _accuracy_by_kind(rows: Sequence[dict[str, Any]], metric: str) -> dict[str, dict[str, float]]:
     """How often the metric prefers the good translation. A tie counts against it, as in ACES."""
-    pairs: Counter[str] = Counter()
-    right: Counter[str] = Counter()
+    right = defaultdict[tuple[str, bool, str], list[bool]](list)
     for row in rows:
-        for kind in {row["phenomena"], _ALL_KINDS}:
-            pairs[kind] += 1
-            right[kind] += row[f"{metric}-good"] > row[f"{metric}-bad"]
+        # Several of our kinds share one of ACES's labels, and a balanced set counts each apart.
+        kinds = {"": row["phenomena"]}
+        if group := {"1": "random: ", "0": "chosen: "}.get(str(row.get("random")).strip()):
+            kinds[group] = row.get("kind", row["phenomena"])
+        for prefix, kind in {*kinds.items(), *product(kinds, ["all"])}:
+            right[prefix, kind == "all", kind].append(row[f"{metric}-good"] > row[f"{metric}-bad"])
     return {
-        kind: {"pairs": count, "accuracy": right[kind] / count, "tau": 2 * right[kind] / count - 1}
-        for kind, count in sorted(pairs.items(), key=lambda item: (item[0] == _ALL_KINDS, item[0]))
+        f"{prefix}{kind}": {"pairs": len(own), "accuracy": fmean(own), "tau": 2 * fmean(own) - 1}
+        for (prefix, _, kind), own in sorted(right.items())
     }

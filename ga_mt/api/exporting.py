@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ga_mt.analysis.best_rows import best_indices, score_signs, scores_of
-from ga_mt.analysis.tried_pairs import tried_pairs
+from ga_mt.analysis.tried_pairs import balanced, tried_pairs
 from ga_mt.api.arguments import named_folder
 from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
@@ -17,6 +17,7 @@ from ga_mt.formats.edits import edits_in
 from ga_mt.formats.output import checksums_of, format_named
 from ga_mt.formats.ratings import SHEET_SEGMENTS, sheet_rows
 from ga_mt.formats.training_data import KINDS, OPTIONS, RANKING_COLUMNS, Row
+from ga_mt.formats.wmt_challenge import write_wmt_set
 from ga_mt.judging.nbest import KEPT, clearly_worse, entries_of
 from ga_mt.languages import LanguagePair
 from ga_mt.runner.manifest import Manifest, digest
@@ -69,6 +70,9 @@ def export(
     margin: float = 1.0,
     n: int | None = None,
     languages: str | None = None,
+    per_kind: int | None = None,
+    output: str | Path | None = None,
+    overwrite: bool = False,
 ) -> Iterator[Row]:
     """Yield the rows that `ga-mt export` writes, one at a time.
 
@@ -76,7 +80,7 @@ def export(
         run: What `translate` or `attack` returned, a run's folder, the output file beside it, or
             the `.tsv` file that `ga-mt review` wrote.
         kind: "parallel", "preferences", "completions", "ranking", "nbest", "sheet" or an attack's
-            "pairs".
+            "pairs" or "wmt".
         keep: The share of the rows to keep, the best by `by`, in the source's order.
         min_score: Keep only the rows that score at least as well as this.
         by: The score that ranks the rows; by default the trusted metric's, or else "fitness".
@@ -86,13 +90,17 @@ def export(
         messages: Give prompts and answers as lists of turns, to train a chat model.
         margin: Multiplies the gap that a pair needs. A larger one gives fewer and surer pairs.
         n: The most texts of a segment in "nbest", or the most segments in "sheet".
-        languages: The pair of a reviewed set, such as "en-de", for its prompts.
+        languages: The pair of a reviewed set, such as "en-de", or its spelling in "wmt".
+        per_kind: Draw this many pairs of each kind of error, from those that no metric chose.
+        output: The folder that "wmt" writes at once. The rows are then those of its key.
+        overwrite: Replace files of that set even if they were edited.
     """
     if kind not in KINDS:
         raise InputError(f"kind {kind!r}: there are {', '.join(KINDS)}")
     for name, value, holds, wanted in (
         ("margin", margin, lambda x: 0 <= x < math.inf, "a number, 0 or more"),
         ("n", n, lambda x: isinstance(x, int) and x >= 1, "a whole number, 1 or more"),
+        ("per_kind", per_kind, lambda x: isinstance(x, int) and x >= 1, "a whole number above 0"),
         ("keep", keep, lambda x: 0 < x <= 1, "a share above 0 and at most 1, such as 0.5"),
         ("min_score", min_score, math.isfinite, "a number"),
     ):
@@ -111,7 +119,7 @@ def export(
         raise InputError("only a translation's training data has scores to add or to filter by")
     if is_reviewed:
         return _reviewed(str(run), kind, prompt or CHAT_PROMPT, languages, messages)
-    if languages:
+    if languages and kind != "wmt":
         raise InputError("-l is for a reviewed set; a run knows its languages")
     if isinstance(run, FinishedRun):
         manifest, results, folder = run._manifest, run.results.__iter__, None
@@ -119,13 +127,19 @@ def export(
         folder, unfinished = RunFolder.read_so_far(named_folder(run))
         manifest, results = folder.manifest(), folder.results
         folder = None if unfinished else folder  # Its output is not written yet.
-    if (manifest["command"] == "attack") != (kind == "pairs"):
+    if (manifest["command"] == "attack") != (kind in OPTIONS["per_kind"]):
         raise InputError(
             f"a run of {manifest['command']} cannot be exported as {kind}. Only an attack has "
             "pairs, and they become training data once ga-mt review has confirmed them"
         )
-    if kind == "pairs":
-        return tried_pairs(results(), manifest)
+    if kind in OPTIONS["per_kind"]:
+        pairs = tried_pairs(results(), manifest)
+        pairs = balanced(pairs, per_kind, manifest["settings"]) if per_kind else pairs
+        if kind == "pairs":
+            return pairs
+        if languages and str(LanguagePair.parse(languages)) != manifest["languages"]:
+            raise InputError(f"the run's languages are {manifest['languages']}, not {languages}")
+        return write_wmt_set(output, pairs, languages or manifest["languages"], overwrite)
     if manifest["command"] != "translate":
         raise InputError(f"a run of {manifest['command']} holds no translations to export")
     if kind == "sheet":

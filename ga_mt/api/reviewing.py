@@ -79,7 +79,7 @@ def _pairs_of(rows: Sequence[dict[str, str]], path: str | Path) -> tuple[list[Pa
                 continue
             try:
                 shown.append(Pair.of(own := json.loads(line)))
-                texts = own["source"], own["good"], own["incorrect"], own["references"][0]
+                texts = own["source"], own["good"], own["incorrect"], "".join(own["references"][:1])
                 unused[_identity(texts)].append(shown[-1])
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 raise InputError(f"{records}, line {at}: not a record of ga-mt attack") from error

@@ -10,7 +10,7 @@ from tabulate import tabulate
 from ga_mt.analysis.attack_summary import attack_table, finish_attack
 from ga_mt.analysis.challenge_set import challenge_set, companions
 from ga_mt.analysis.table import closing_lines
-from ga_mt.api.attacks import challenge, prepare_attack
+from ga_mt.api.attacks import Challenge, challenge, prepare_attack
 from ga_mt.api.reviewing import review
 from ga_mt.cli.inputs import check_paths, read_segments
 from ga_mt.cli.options import settings_from
@@ -32,11 +32,12 @@ def run_attack(arguments: Namespace) -> None:
 
 
 def finish_set(folder: RunFolder, arguments: Namespace) -> str:
-    summary, made = finish_attack(folder), challenge_set(folder, aces_labels=arguments.aces_labels)
-    if unnamed := summary["successes"] - len(made.records):
+    summary = finish_attack(folder)
+    pairs, records, sheet = challenge_set(folder, aces_labels=arguments.aces_labels)
+    if unnamed := summary["successes"] - len(records):
         _LOG.warning("the set lacks %d pairs of the kind other, which has no ACES label", unnamed)
-    write(arguments, made.pairs)
-    beside = zip(companions(arguments.output), (made.records, made.sheet), strict=False)
+    write(arguments, pairs)
+    beside = zip(companions(arguments.output), (records, sheet), strict=False)
     step = "Add -o SET.tsv, which also gives a sheet for readers."
     if places := [write_companion(folder, path, pieces) for path, pieces in beside]:
         step = f"Have readers fill in {places[1]}, for ga-mt review."
@@ -44,19 +45,26 @@ def finish_set(folder: RunFolder, arguments: Namespace) -> str:
 
 
 def run_challenge(arguments: Namespace) -> None:
-    settings = settings_from(arguments)
-    check_paths(arguments, settings, [arguments.set], arguments.output)
-    found = challenge(arguments.set, arguments.languages, arguments.metrics, settings=settings)
+    settings, path, files = settings_from(arguments), arguments.set, arguments.scores
+    check_paths(arguments, settings, [path, f"{Path(path)}.key", *files], arguments.output)
+    found = challenge(path, arguments.languages, arguments.metrics, scores=files, settings=settings)
     if arguments.output:
         write(arguments, aces_lines(list(found.rows[0]), found.rows))
-    columns = list(found.accuracy.values())
-    table = [
-        [kind, first["pairs"], *(f"{column[kind]['accuracy']:.0%}" for column in columns)]
-        for kind, first in columns[0].items()
+    figures = found.accuracy or found.means
+    write_whole(None, [json.dumps(figures) if arguments.json else _table(found), "\n"])
+
+
+def _table(found: Challenge) -> str:
+    if means := list(found.means.values()):
+        rows = [[system, *(own[system] for own in means)] for system in means[0]]
+        return tabulate(rows, ["mean score (the set has no key)", *found.means], floatfmt=".3f")
+    first, *_ = columns = found.accuracy.values()
+    apart = [kind for kind in first if kind.startswith(("random: ", "chosen: "))]
+    rows = [
+        [kind, first[kind]["pairs"], *(f"{column[kind]['accuracy']:.0%}" for column in columns)]
+        for kind in apart or first
     ]
-    headers = ["prefers the good one", "pairs", *found.accuracy]
-    shown = tabulate(table, headers, disable_numparse=True)
-    write_whole(None, [json.dumps(found.accuracy) if arguments.json else shown, "\n"])
+    return tabulate(rows, ["prefers the good one", "pairs", *found.accuracy], disable_numparse=True)
 
 
 def run_review(arguments: Namespace) -> None:

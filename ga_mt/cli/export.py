@@ -27,6 +27,10 @@ def run_export(arguments: Namespace) -> None:
         if kind not in OPTIONS[flag]:
             name = "-n" if flag == "n" else f"--{flag.replace('_', '-')}"
             raise InputError(f"{name} is for {', '.join(OPTIONS[flag])}, not for {kind}")
+    if kind == "wmt":
+        count = len(list(export(run, kind, output=path, overwrite=arguments.overwrite, **given)))
+        hint = "fill in the readme, send %s, and keep %s.key for ga-mt challenge --scores"
+        return logging.getLogger("ga_mt").info(f"exported %d pair(s); {hint}", count, path, path)
     inputs = [run, *RunFolder(folder_of(run)).own_files()]
     output.check_destination(path, inputs)
     output.check_ending(path, *_FORMATS.get(kind, ["jsonl"]))

@@ -175,7 +175,8 @@ def export(parser: CommandParser) -> None:
     parser.add("--prompt", "TEXT", "a template with {source} (default: the run's, if any)")
     parser.add_switch("--messages", "as turns, to train a chat model", default=None)
     parser.add("--margin", "X", "multiplies the gap that a pair needs", type=float)
-    parser.add("-l --languages", "en-de", "of a reviewed set")
+    parser.add("-l --languages", "en-de", "of a reviewed set, or as wmt is to spell them")
+    parser.add("--per-kind", "N", "that many random errors of each kind, in pairs or wmt", type=int)
     parser.add("-n", "N", "most texts of a segment in nbest, or segments in a sheet", type=int)
 
 
@@ -239,15 +240,16 @@ def _add_aces_labels(parser: CommandParser, under: str = FILES) -> None:
     parser.add_switch("--aces-labels", "give a set of free pairs ACES's own labels", under)
 
 
-@_command("attack", "SET.tsv -l en-de -m METRIC...")
+@_command("attack", "SET [-l en-de] [-m METRIC...]")
 def challenge(parser: CommandParser) -> None:
     """Score a challenge set with any metrics, by kind of error.
 
     ga-mt challenge set.tsv -l en-de -m chrf bertscore
-    ga-mt challenge set.tsv -l en-de -m comet -o scored.tsv"""
-    parser.add("set", "SET.tsv", "from ga-mt attack, or ACES itself")
-    parser.add_languages()
-    parser.add_metrics()
+    ga-mt challenge sent --scores returned/*.tsv -o scored.tsv"""
+    parser.add("set", "SET", "a .tsv in ACES's layout, or a folder in WMT's")
+    parser.add("-l --languages", "en-de", "the language pair of a .tsv")
+    parser.add_metrics(required=False)
+    parser.add_list("--scores", "what WMT returned: METRIC.tsv for each metric")
     parser.add("-o --output", "FILE", "also write the set with the new scores", type=Path)
     parser.add_switch("--json", "print JSON, with ACES's tau too")
     parser.add_settings(_MODEL_SETTINGS)

@@ -1,8 +1,8 @@
 """A challenge set in the TSV layout of ACES. It is read with quoting off, and higher is better."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-
-import regex
+from itertools import chain
 
 from ga_mt.errors import InputError
 from ga_mt.text.decoding import read_lines
@@ -11,22 +11,21 @@ COLUMNS = ("source", "good-translation", "incorrect-translation", "reference", "
 CONFIRMED_BY = "confirmed-by"
 """In a reviewed set, the number of readers who confirmed the pair."""
 
-_BREAKS = regex.compile("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]")
+Text = tuple[str, str, str]
+"""A source, a translation and a reference, which may be blank."""
+
+
+def texts_of(pair: Mapping[str, str]) -> list[Text]:
+    return [(pair["source"], pair[side], pair.get("reference", "")) for side in COLUMNS[1:3]]
+
+
+def one_line(cell: object) -> str:
+    return re.sub("[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]", " ", str(cell))
 
 
 def aces_lines(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    def line(cells: Iterable[object]) -> str:
-        return "\t".join(_BREAKS.sub(" ", str(cell)) for cell in cells) + "\n"
-
-    yield line(columns)
-    yield from (line(row[column] for column in columns) for row in rows)
-
-
-def score_columns(
-    name: str, good: float, bad: float, *, higher_is_better: bool
-) -> dict[str, float]:
-    sign = 1 if higher_is_better else -1
-    return {f"{name}-good": sign * good, f"{name}-bad": sign * bad}
+    for cells in chain([columns], ([row[column] for column in columns] for row in rows)):
+        yield "\t".join(map(one_line, cells)) + "\n"
 
 
 def read_aces(path: str) -> list[dict[str, str]]:
@@ -37,11 +36,12 @@ def read_aces(path: str) -> list[dict[str, str]]:
         raise InputError(f"{path}: it holds no pairs of translations")
     (number, header), *rows = numbered
     header = [name.strip() for name in header]
-    if missing := [name for name in COLUMNS if name not in header]:
+    blank = dict.fromkeys([*header, "reference"], "")
+    if missing := [name for name in COLUMNS if name not in blank]:
         raise InputError(f"{path}, line {number}: no tab-separated column named {missing[0]}")
     for number, cells in rows:
         if len(cells) != len(header):
             raise InputError(
                 f"{path}, line {number}: {len(cells)} fields for {len(header)} columns"
             )
-    return [dict(zip(header, cells, strict=True)) for _, cells in rows]
+    return [blank | dict(zip(header, cells, strict=True)) for _, cells in rows]

@@ -62,7 +62,7 @@ def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dic
                 f"{place}: the segment is {number!r}; write its line number in the source, "
                 f"from 1 to {len(segments)}"
             )
-        score = _score(cells["score"], place)
+        score = score_in(cells["score"], place)
         if "system" in cells:
             rated, what = _named(cells["system"].strip(), systems), repr(cells["system"])
         else:
@@ -81,10 +81,10 @@ def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dic
     return {at: {name: fmean(own) for name, own in scores[at].items()} for at in sorted(scores)}
 
 
-def _score(cell: str, place: str) -> float:
+def score_in(cell: str, place: str) -> float:
     text = unicodedata.normalize("NFKC", cell).replace("−", "-").replace(",", ".").strip("' \t%")
     if not re.fullmatch(r"[-+]?(\d{1,15}\.?\d*|\.\d+)([eE][-+]?\d\d?)?", text):
-        raise InputError(f"{place}: the score is {cell!r}; write a number, or leave it blank")
+        raise InputError(f"{place}: the score is {cell!r}; write a number")
     return float(text)
 
 

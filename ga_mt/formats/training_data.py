@@ -9,11 +9,13 @@ from ga_mt.formats.layout import json_line
 from ga_mt.formats.sheets import csv_line
 
 _TRAINING = ("parallel", "preferences", "completions", "ranking", "nbest")
-KINDS = (*_TRAINING, "pairs", "sheet")
+KINDS = (*_TRAINING, "pairs", "wmt", "sheet")
 OPTIONS = {
     **dict.fromkeys(("keep", "min_score", "by", "unique", "scores"), _TRAINING),
     **dict.fromkeys(("prompt", "messages"), ("preferences", "completions")),
-    **dict.fromkeys(("margin", "languages"), ("preferences", "ranking")),
+    "margin": ("preferences", "ranking"),
+    "languages": ("preferences", "ranking", "wmt"),
+    "per_kind": ("pairs", "wmt"),
     "n": ("nbest", "sheet"),
 }
 """The kinds that each option of an export is for."""
