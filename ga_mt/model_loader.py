@@ -83,16 +83,17 @@ class ModelLoader:
             raise ModelError(f"model {name} is no chat model, so it cannot be {role}")
         return Translator(name, self.languages, self.compute, "{source}")
 
-    def surprisal_model(self, name: str, kernel: "Kernel" = "float32") -> "SurprisalModel":
-        """A causal model takes only the kernel that is made for it."""
+    def surprisal_model(
+        self, name: str, masked: "Kernel" = "float32", causal: "Kernel" = "float32"
+    ) -> "SurprisalModel":
+        """Each kind of model has its own kernel."""
         from ga_mt.information.masked import MaskedLanguageModel
         from ga_mt.information.surprisal import LanguageModel
         from ga_mt.models.loading import is_masked, read_config
 
-        compute = self.compute.with_kernel(kernel)
         if is_masked(read_config(name)):
-            return MaskedLanguageModel(name, compute)
-        return LanguageModel(name, compute if kernel == "causal int8" else self.compute)
+            return MaskedLanguageModel(name, self.compute.with_kernel(masked))
+        return LanguageModel(name, self.compute.with_kernel(causal))
 
     def checker(self, name: str, kernel: "Kernel" = "int8") -> "Checker":
         from ga_mt.information.checker import Checker

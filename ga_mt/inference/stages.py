@@ -66,7 +66,7 @@ def llm_spec(name: str, calls: int, *, is_served: bool) -> ModelSpec:
 def surprisal_spec(name: str, role: str = "surprisal", *, may_round: bool = False) -> ModelSpec:
     """Only the default model is rounded, since what that does to its scores is measured."""
     is_rounded = may_round and name == DEFAULT_LANGUAGE_MODEL
-    load = partial(ModelLoader.surprisal_model, kernel="causal int8" if is_rounded else "float32")
+    load = partial(ModelLoader.surprisal_model, causal="int8" if is_rounded else "float32")
     return ModelSpec(role, name, "language model", load, 2)
 
 

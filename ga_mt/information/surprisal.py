@@ -24,14 +24,11 @@ a token with no word-start mark, or the end."""
 
 class LanguageModel:
     def __init__(self, name: str, compute: Compute) -> None:
-        self.model = load_placed(name, transformers.AutoModelForCausalLM, compute)
+        self.model = load_placed(name, transformers.AutoModelForCausalLM, compute, has_start=True)
         tokenizer, config = self.model.tokenizer, self.model.network.config
         if is_masked(config) or config.is_encoder_decoder or not tokenizer.is_fast:
             raise ModelError(f"model {name}: this needs a causal model and a fast tokeniser")
-        config = config.get_text_config()
-        starts = [tokenizer.bos_token_id, tokenizer.eos_token_id, config.bos_token_id]
-        start = next((token for token in starts if token is not None), None)
-        if start is None:
+        if (start := self.model.start_token) is None:
             raise ModelError(f"model {name}: it has no start token, so a first word has no score")
         self._start: int = start
         self._network = self.model.network
@@ -39,7 +36,7 @@ class LanguageModel:
         self._window = min(self.model.token_limit, _LONGEST_WINDOW)
         pieces = tokenizer.get_vocab().items()
         self._marked = {token for piece, token in pieces if piece.startswith(_WORD_START_MARKS)}
-        classes = torch.tensor([0.0, 1.0]).repeat(config.vocab_size, 1)
+        classes = torch.tensor([0.0, 1.0]).repeat(config.get_text_config().vocab_size, 1)
         classes[sorted(self._marked)] = torch.tensor([1.0, 0.0])
         if tokenizer.eos_token_id is not None:
             classes[tokenizer.eos_token_id] = 1

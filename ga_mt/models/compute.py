@@ -58,10 +58,10 @@ class Compute:
         """All that decides what `place` makes of a network."""
         return self.device, self.stored_dtype, self.kernel if self.device.type == "cpu" else None
 
-    def place(self, network: Any) -> Any:
+    def place(self, network: Any, start: int | None = None) -> Any:
         """Move a transformer to the device, in the chosen precision. Heads do not come here."""
         if self.device.type == "cpu" and self.stored_dtype == torch.float32:
-            use_kernel(network.to(torch.float32), self.kernel)
+            use_kernel(network.to(torch.float32), self.kernel, start)
             return network
         try:
             # One that was loaded in this precision keeps the parts that need a higher one.

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.modules.module import register_module_forward_hook
 from torch.utils._pytree import tree_map_only
 
-Kernel = Literal["float32", "bfloat16", "int8", "causal int8"]
+Kernel = Literal["float32", "bfloat16", "int8"]
 """The precision in which a network's linear layers multiply."""
 
 _USUAL_ROWS = 256
@@ -21,18 +21,19 @@ _ONE_BY_ONE = ([1, 1], [0, 0], [1, 1], 1)
 """A convolution's stride, padding, dilation and groups."""
 
 
-def use_kernel(network: Any, kernel: Kernel) -> None:
-    """Replace the linear layers of a float32 network. A CPU without the kernel keeps them."""
+def use_kernel(network: Any, kernel: Kernel, start: int | None = None) -> None:
+    """Replace the linear layers of a float32 network. A CPU without the kernel keeps them.
+    `start` is the token that begins every row of a causal network."""
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     if not (is_x86 and torch.backends.mkldnn.is_available()):
         return
     int8 = _Int8Linear if torch.cpu._is_vnni_supported() else _Int8Convolution
     vocabulary_layer = getattr(network, "get_output_embeddings", lambda: None)()
-    starts = _start_outputs(network) if kernel == "causal int8" else {}
+    starts = _start_outputs(network, start) if kernel == "int8" and start is not None else {}
     for name in [name for name, layer in network.named_modules() if type(layer) is nn.Linear]:
         old = network.get_submodule(name)
         # The vocabulary's layer is the largest, and no later layer magnifies its rounding.
-        if kernel.endswith("int8") or (kernel == "bfloat16" and old is vocabulary_layer):
+        if kernel == "int8" or (kernel == "bfloat16" and old is vocabulary_layer):
             network.set_submodule(name, int8(old, starts.pop(old, None)))
         elif kernel == "float32" or torch.cpu._is_avx512_bf16_supported():
             network.set_submodule(name, _PackedLinear(old, getattr(torch, kernel)))
@@ -44,13 +45,14 @@ def use_kernel(network: Any, kernel: Kernel) -> None:
             tensor.data = tensor.data.clone()
 
 
-def _start_outputs(network: Any) -> dict[nn.Module, Tensor]:
-    """Each layer's exact output for the start token, which every row is then taken to begin with.
-    Its states are huge and every token attends to them, so rounding them would spoil all scores."""
-    outputs: dict[nn.Module, Tensor] = {}
+def _start_outputs(network: Any, start: int) -> dict[nn.Module, Tensor]:
+    """Each layer's exact output for the start token. Its states are huge and every token attends
+    to them, so rounding them would spoil all scores."""
+    outputs: dict[nn.Module, Any] = {}
     with register_module_forward_hook(lambda layer, _, found: outputs.update({layer: found})):
-        network(torch.tensor([[network.config.bos_token_id]]))
-    return outputs
+        network(torch.tensor([[start]]))
+    # A layer that gets all rows' tokens in one list does not know which of them are starts.
+    return {layer: own for layer, own in outputs.items() if getattr(own, "ndim", 0) == 3}
 
 
 class _HalfEmbedding(nn.Module):

@@ -31,6 +31,12 @@ class Pretrained:
         return encoded.input_ids, encoded.offset_mapping
 
     @property
+    def start_token(self) -> int | None:
+        own = self.network.config.get_text_config().bos_token_id
+        starts = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, own
+        return next((token for token in starts if token is not None), None)
+
+    @property
     def token_limit(self) -> int:
         config = self.network.config.get_text_config()
         positions = getattr(config, "max_position_embeddings", None) or _NO_STATED_LIMIT
@@ -94,14 +100,19 @@ def load_pretrained(
     return Pretrained(files, network.eval().requires_grad_(False), tokenizer)
 
 
-def load_placed(name: str, auto_class: Any, compute: Compute, **options: Any) -> Pretrained:
-    """On its device and in its precision. The process keeps it for later calls."""
+def load_placed(
+    name: str, auto_class: Any, compute: Compute, *, has_start: bool = False, **options: Any
+) -> Pretrained:
+    """On its device and in its precision. The process keeps it for later calls. With `has_start`,
+    the caller begins every row with the `start_token`, which int8 then keeps exact."""
+    has_start &= compute.kernel == "int8"
 
     def load() -> Pretrained:
         model = load_pretrained(name, auto_class, dtype=compute.stored_dtype, **options)
-        return Pretrained(model.files, compute.place(model.network), model.tokenizer)
+        network = compute.place(model.network, model.start_token if has_start else None)
+        return Pretrained(model.files, network, model.tokenizer)
 
-    key = find_transformer(name), auto_class, compute.key, *options.items()
+    key = find_transformer(name), auto_class, compute.key, has_start, *options.items()
     return load_once(key, load)
 
 

@@ -52,3 +52,12 @@ def test_text_past_the_window_keeps_every_word(tiny, example):
     assert long.words == text.split()
     assert long.bits[: len(short.bits)] == pytest.approx(short.bits, abs=1e-3)
     assert (chinese.words, blank.words) == (["我", "喝", "茶"], [])
+
+
+def test_int8_is_the_same_whether_it_is_named_or_the_default(tiny):
+    named = LanguageModel(tiny("gpt2"), Compute("cpu", dtype="int8"))
+    default = LanguageModel(tiny("gpt2"), Compute("cpu").with_kernel("int8"))
+    assert named.profiles(["Der Nachtzug"]) == default.profiles(["Der Nachtzug"])
+    # A blank text's score is read from the start token's states alone.
+    exact = LanguageModel(tiny("gpt2"), Compute("cpu")).mean_logprobs([""])
+    assert named.mean_logprobs([""]) == pytest.approx(exact, abs=1e-5)

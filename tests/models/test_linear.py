@@ -41,7 +41,7 @@ def test_causal_int8_keeps_the_start_token_exact_and_the_others_close():
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
     config = transformers.LlamaConfig(vocab_size=50, num_hidden_layers=2, **sizes)
     plain = transformers.LlamaForCausalLM(config).eval().requires_grad_(False)
-    use_kernel(fast := copy.deepcopy(plain), "causal int8")
+    use_kernel(fast := copy.deepcopy(plain), "int8", config.bos_token_id)
     ids = torch.randint(50, (3, 9)).index_fill(1, torch.tensor(0), config.bos_token_id)
     exact, rounded = plain(ids).logits, fast(ids).logits
     assert torch.allclose(rounded[:, 0], exact[:, 0], atol=1e-6)
