@@ -69,7 +69,7 @@ def _held_out(totals: Totals, manifest: Manifest, verdicts: dict[str, Any]) -> d
         name: {
             **dict(zip(VERSIONS, np.mean(totals.held_out[name], axis=0).tolist(), strict=False)),
             **verdict["against_reranked"],
-            "not_scored": totals.spared(name),
+            "not_scored": verdict["segments"] - len(totals.held_out[name]),
             "against": " or ".join(sorted(totals.against[name], reverse=True))
             if manifest["metrics"][name]["needs_references"]
             else "no reference",

@@ -25,13 +25,14 @@ def _tally(gains: Scores) -> dict[str, int]:
 def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str, Any]:
     """Say what one held-out metric makes of the run."""
     sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
-    rows = np.pad(totals.held_out[name], [(0, spared := totals.spared(name)), (0, 0)])
+    # The search moves towards the candidates, so a gain against them proves nothing.
+    is_circular = traits["needs_references"] and "pseudo-references" in totals.against[name]
+    spared = totals.spared(name) if is_circular else 0
+    rows = np.pad(totals.held_out[name], [(0, spared), (0, 0)])
     first, _, output, before, rise = rows.T  # A segment with no edit neither gains nor loses.
     improved, over_reranked = rise > MARGIN, sign * (output - before)
     curve, test = totals.curves[name].points(), paired_mean(over_reranked)
     upwards = [sign * value / scale for value in curve]
-    # The search moves towards the candidates, so a gain against them proves nothing.
-    is_circular = traits["needs_references"] and "pseudo-references" in totals.against[name]
     return {
         "fitness_improved": int(improved.sum()),
         "fooled": int(improved[over_reranked / scale < -MARGIN].sum()),

@@ -72,3 +72,10 @@ def test_rounding_the_default_language_model_hardly_moves_cv(example):
         ]
 
     assert unless_refused(cv) == pytest.approx(cv(dtype="float32"), abs=0.06)
+
+
+def test_a_segment_whose_reference_is_blank_counts_for_no_metric(example):
+    run = judged(example, ["chrf++"], references=[*example.references, [""]])
+    scores = run.summary["held_out"]["chrf++"]
+    assert scores["better"] + scores["worse"] + scores["same"] == len(example.references)
+    assert not scores["not_scored"]
