@@ -6,6 +6,7 @@ import json
 import os
 import stat
 import tempfile
+import threading
 import weakref
 from bisect import bisect
 from collections.abc import Iterable, Iterator
@@ -111,11 +112,13 @@ class StoredLines(Lazy[str]):
             firsts.append(firsts[-1] + len(lines))
             offsets.append(offsets[-1] + file.write(data))
         self.size, self.checksum = offsets[-1], sha.hexdigest()
+        lock = threading.Lock()  # A pool of processes pickles its segments on another thread.
 
         @lru_cache(4)
         def block(number: int) -> list[str]:
-            file.seek(offsets[number])
-            return file.read(offsets[number + 1] - offsets[number]).decode().split("\n")
+            with lock:
+                file.seek(offsets[number])
+                return file.read(offsets[number + 1] - offsets[number]).decode().split("\n")
 
         super().__init__(firsts[-1], lambda at: block(n := bisect(firsts, at) - 1)[at - firsts[n]])
 

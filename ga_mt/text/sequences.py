@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 
 _CHECKED_TEXTS, _FEWEST_CHECKED, _STRETCH = 100_000, 2000, 50
+_ALWAYS_CHECKED = 10_000
+"""A test set is checked in full, however many systems or samples it has."""
 
 
 @dataclass(eq=False)
@@ -47,7 +49,7 @@ class LazyRow(Sequence[Item]):
 def to_check(count: int, texts_each: int) -> Sequence[int]:
     """All of `count` segments or, of a large set, even stretches from its start to its end."""
     most = max(_FEWEST_CHECKED, _CHECKED_TEXTS // max(1, texts_each))
-    if count <= most:
+    if count <= max(most, _ALWAYS_CHECKED):
         return range(count)
     starts = (n * (count - _STRETCH) // (most // _STRETCH - 1) for n in range(most // _STRETCH))
     return [at for start in starts for at in range(start, start + _STRETCH)]

@@ -3,7 +3,9 @@
 import gzip
 import pickle
 import random
+import sys
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -103,7 +105,7 @@ def test_a_lazy_run_gives_the_same_output_and_notices_a_changed_file(cli, exampl
     assert "candidates input changed" in cli(*command, "--run-dir", "run").refusal()
 
 
-@pytest.mark.parametrize("count", [4000, 4001, 200_000])
+@pytest.mark.parametrize("count", [10_001, 200_000])
 def test_a_sample_reaches_both_ends_and_repeats_nothing(count):
     places = list(sequences.to_check(count, 25))
     assert places == sorted(set(places)) and (places[0], places[-1], len(places)) == (
@@ -115,6 +117,7 @@ def test_a_sample_reaches_both_ends_and_repeats_nothing(count):
 
 def test_a_slip_that_a_sample_shows_leaves_the_system_out(monkeypatch, data):
     monkeypatch.setattr(sequences, "_CHECKED_TEXTS", 1)
+    monkeypatch.setattr(sequences, "_ALWAYS_CHECKED", 1)
     monkeypatch.setattr(sequences, "_FEWEST_CHECKED", 150)
     sources = decoding.read_lines(data / "wmt22-en-de" / "source.en")[:1000]
     paths = sorted((data / "wmt22-en-de" / "systems").iterdir())[:3]
@@ -123,3 +126,21 @@ def test_a_slip_that_a_sample_shows_leaves_the_system_out(monkeypatch, data):
     given = input_from(sources, zip(*sound, slipped, strict=False))
     job, _ = prepare_translation(given, "en-de", load_settings("consensus"))
     assert [(found.system, found.left_out) for found in job.findings] == [("#3", None)]
+
+
+@pytest.mark.parametrize(("count", "systems"), [(2037, 60), (7000, 30)])
+def test_a_test_set_is_checked_in_full(count, systems):
+    assert sequences.to_check(count, systems) == range(count)
+
+
+def test_two_threads_get_the_right_lines(tmp_path, small_limits):
+    lines = [f"line {at}" for at in range(5000)]
+    (tmp_path / "a").write_text("\n".join(lines))
+    stored, interval = decoding.StoredLines(tmp_path / "a"), sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            forwards, backwards = pool.map(list, (stored, reversed(stored)))
+    finally:
+        sys.setswitchinterval(interval)
+    assert forwards == backwards[::-1] == lines
