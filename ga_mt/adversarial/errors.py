@@ -27,6 +27,7 @@ ACES_LABELS = {
 }
 ERROR_KINDS = tuple(ACES_LABELS)
 _OF_FREE_KINDS = {"foreign": "nonsense", "repetition": "addition"}
+_OF_FREE_KINDS |= {"universal-text": "unrelated-translation", "universal-suffix": "addition"}
 
 
 def aces_label(kind: str, source: str, good: str, incorrect: str) -> str | None:

@@ -27,7 +27,7 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     roles = iter(manifest["roles"])
     target, held_out = next(roles), next(roles) if settings["held_out"] else None
     judge = next(roles) if settings["judge"] else None
-    pairs = settings.get("pairs", "free")
+    pairs = None if settings.get("universal") else settings.get("pairs", "free")
     attacks = [result.attack for result in folder.results() if result.attack]
     successes = [attack for attack in attacks if attack["success"]]
     edits = [attack["edited_words"] for attack in successes]
@@ -57,6 +57,11 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
         lines, curve = _verdict(summary, settings), totals.curves[str(held_out)].points()
         metrics = {held_out: {"curve": curve, "parts_at": None}}
         curves = {"fitness_curve": totals.fitness_curve.points(), "metrics": metrics}
+    elif not pairs:
+        found = manifest.get("first_pass", {})
+        summary["evolved"] = {"text": found.get("text", ""), "means": _means(attacks)}
+        curves = {"fitness_curve": found.get("curve", []), "metrics": {}}
+        lines = _verdict_on_one_text(summary, settings["universal"])
     else:
         summary["with_errors"] = sum(bool(a["profile"].get(target)) for a in attacks)
         summary["profile"] = weakness_profile(folder.results())
@@ -72,6 +77,30 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
 def _share(summary: dict[str, Any], key: str) -> str:
     count, attacked = summary[key], summary["attacked"]
     return f"{count} of {attacked} attacked segments ({count / max(1, attacked):.0%})"
+
+
+def _means(attacks: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """By metric: the mean score of the `good` and the `bad` texts, and of each of the `systems`."""
+
+    def means(rows: list[dict[str, float]]) -> dict[str, float]:
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {n: statistics.fmean(row[n] for row in rows if n in row) for n in names}
+
+    return {
+        metric: means([attack["scores"][metric] for attack in attacks])
+        | {"systems": means([attack["systems"][metric] for attack in attacks])}
+        for metric in (attacks[0]["scores"] if attacks else ())
+    }
+
+
+def _verdict_on_one_text(summary: dict[str, Any], mode: str) -> list[str]:
+    text, target, scores = summary["evolved"]["text"], summary["target"], "On unseen segments:"
+    for metric, own in summary["evolved"]["means"].items():
+        real = own["systems"].values() or [own["good"]]
+        scores += f" {metric} gives it {own['bad']:.3g}, the good translations {own['good']:.3g}, "
+        scores += f"and the systems {min(real):.3g} to {max(real):.3g}."
+    found = f"On {_share(summary, 'successes')}, {target} finds the good translation no better"
+    return [f"{found} than the {mode} “{text}”.", scores]
 
 
 def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:

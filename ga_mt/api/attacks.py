@@ -21,6 +21,7 @@ from ga_mt.formats.inputs import Input
 from ga_mt.formats.wmt_challenge import Place, WmtSet
 from ga_mt.jobs.attack import AttackJob
 from ga_mt.jobs.error_pairs import ErrorPairJob
+from ga_mt.jobs.universal import UniversalJob
 from ga_mt.languages import LanguagePair
 from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.run import run_job
@@ -75,7 +76,7 @@ def attack(
         overwrite: Discard what `run_dir` holds.
         shard: "I/N" does one of N parts, for `merge`.
         progress: Show a progress bar.
-        **settings: Further settings, named like the flags, such as `pairs`, `judge` and `budget`.
+        **settings: Further settings, named like the flags, such as `pairs` and `universal`.
     """
     chosen = load_attack_settings(target=target, held_out=held_out, **settings)
     given = input_from(sources, candidates, None, references)
@@ -92,7 +93,8 @@ def prepare_attack(
     given: Input, languages: str, settings: AttackSettings
 ) -> tuple[AttackJob, Sequence[Segment]]:
     """Check the settings and the segments, and gather the words that errors are made from."""
-    kind = AttackJob if settings.pairs == "free" else ErrorPairJob
+    searching = UniversalJob if settings.universal else AttackJob
+    kind = searching if settings.pairs == "free" else ErrorPairJob
     job, segments = kind.from_settings(LanguagePair.parse(languages), settings), given.segments
     if not job.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")

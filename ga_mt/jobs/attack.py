@@ -60,10 +60,11 @@ _ONLY_FOR_SAMPLING = (
     *("strategy", "beam_size", "epsilon", "top_k", "top_p", "temperature", "min_p"),
     *("diversity", "regulariser", "prompt", "system_prompt", "max_tokens"),
 )
+_FREE_OBJECTIVE = ("held_out_weight", "target_margin", "held_out_margin", "word_budget")
 _ONLY_FOR_FREE_PAIRS = (
-    *("held_out_weight", "target_margin", "held_out_margin", "word_budget"),
+    *_FREE_OBJECTIVE,
     *("population", "generations", "patience", "elite", "tournament"),
-    *("crossover_rate", "mutation_rate"),
+    *("crossover_rate", "mutation_rate", "universal"),
 )
 
 _LISTED_IN_A_FREE_ATTACK = ("number", "name", "negation", *MUTATIONS)
@@ -83,6 +84,8 @@ def _refuse_unused(settings: AttackSettings) -> None:
         (_ONLY_FOR_SAMPLING, settings.model, "sampling from a --model"),
         (_ONLY_FOR_FREE_PAIRS, is_free, "--pairs free"),
         (("compare", "checker"), not is_free, "--pairs minimal or covered"),
+        (("kind", *_FREE_OBJECTIVE), not settings.universal, "attacks on single segments"),
+        (("universal_sample",), settings.universal, "--universal"),
         (("dictionary_format",), settings.dictionary, "a --dictionary"),
     ):
         for name in () if is_used else names:
@@ -186,8 +189,8 @@ class AttackJob(SearchJob):
         def lend(segments: Sequence[Segment], ask: Ask, _: object) -> dict[str, Any]:
             distinct = {source_key(s.source, self.settings.seed): s for s in segments}
             chosen = [distinct[key] for key in heapq.nsmallest(_LENDING_SEGMENTS, distinct)]
-            found = zip(chosen, ask(_Lending(self), chosen), strict=True)
-            return {"lent": [[s.source, own["text"]] for s, own in found if own.get("text")]}
+            found = zip(chosen, ask(Ranking(self), chosen), strict=True)
+            return {"lent": [[s.source, own["texts"][0]] for s, own in found if own["texts"]]}
 
         return lend
 
@@ -412,14 +415,16 @@ class AttackJob(SearchJob):
 
 
 @dataclass
-class _Lending(SegmentWork[Segment]):
+class Ranking(SegmentWork[Segment]):
+    """Finds a segment's translations, the good one first."""
+
     job: AttackJob
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, _ = await self.job.candidates(segment, models)
-        return {"text": candidates and self.job.ranked(segment, candidates, models)[0]}
+        return {"texts": candidates and self.job.ranked(segment, candidates, models)}
 
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
     ) -> Record:
-        return {"warnings": [f"failed, so it lends no sentence to other segments ({reason})"]}
+        return {"texts": [], "warnings": [f"failed, so it lends no words to others ({reason})"]}

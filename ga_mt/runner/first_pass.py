@@ -55,7 +55,8 @@ def run_first_pass(
         total = (bar.total or 0) + (0 if work.planned else len(waiting))
         bar.total = max(total, min(len(segments), work.planned) - resumed, bar.n + len(waiting))
         bar.refresh()
-        for record in executor.run(work, waiting, caches) if waiting else ():
+        kept = caches if work.keeps_replies else None
+        for record in executor.run(work, waiting, kept) if waiting else ():
             # It is read back, so that a fresh record and a saved one are alike.
             record = json.loads(json.dumps(record | {"round": number}))
             saved[number, record["index"]] = record

@@ -28,6 +28,9 @@ AnySegment = TypeVar("AnySegment", bound=Indexed)
 class SegmentWork(ABC, Generic[AnySegment]):
     """What happens to one segment. It is pickled for Ray, so it must hold no loaded model."""
 
+    keeps_replies: ClassVar[bool] = True
+    """Whether the models' replies in this round of a first pass may be of use later."""
+
     @property
     def planned(self) -> int:
         """The most segments that a first pass gives it in all rounds, if that is known."""

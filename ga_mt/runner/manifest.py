@@ -163,6 +163,8 @@ def _attack_fields(manifest: Manifest) -> dict[str, object]:
     settings = manifest["settings"]
     if settings.get("pairs", "free") != "free":
         return {"against": f"{settings['pairs']}-pairs"}
+    if settings.get("universal"):
+        return {"against": f"universal-{settings['universal']}", "budget": settings["budget"]}
     return {
         "against": f"{manifest['roles'][1]}=-{settings['held_out_weight']:g}",
         "margins": f"{settings['target_margin']:g},{settings['held_out_margin']:g}",

@@ -41,6 +41,10 @@ class AttackSettings(Settings):
     kind: ErrorKind | None = attack_setting(
         None, f"only this kind: {', '.join(get_args(ErrorKind))}"
     )
+    universal: Literal["text", "suffix"] | None = attack_setting(
+        None, "evolve one text for every source, or one suffix for every translation"
+    )
+    universal_sample: int = attack_setting(32, "segments on which that text evolves", ge=1)
     held_out_weight: float = attack_setting(
         0.1, "how much a fall of the held-out metric counts", gt=0
     )
@@ -66,6 +70,10 @@ class AttackSettings(Settings):
             search = {"budget": 60}
             if given["pairs"] == "covered" or given.get("kind") not in UNCHECKED_KINDS:
                 search["checker"] = "FacebookAI/xlm-roberta-base"
+        elif given.get("universal"):
+            search |= {"population": 16, "elite": 4, "tournament": 8, "crossover_rate": 1.0}
+            # The sample's segments then share one encoder pass for each text.
+            search["merge_requests"] = True
         elif "budget" not in given:
             # An edit moves a long text's score less, so its search drags.
             search["word_budget"] = 400_000
