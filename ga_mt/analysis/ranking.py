@@ -122,6 +122,9 @@ def _placing(tests: Mapping[str, Any], best: str | None) -> tuple[str, str]:
 def judge_warnings(ranking: Mapping[str, Any]) -> Iterator[str]:
     if (judge := ranking.get("judge", {})) and not judge["tells_apart"]:
         yield f"The judge, {judge['name']}, told no systems apart, so it changed nothing."
+    elif judge:
+        share, count = ranking["systems"][ranking["best"]]["share"], judge["segments"]
+        yield f"Judged on {count} segments, {ranking['best']} leads, and wrote {share:.0%} of this."
     if overrated := judge.get("overrated"):
         yield f"By the judge, {ranking['trust']} overrates {', '.join(overrated)}."
 

@@ -70,8 +70,7 @@ def closing_lines(summary: dict[str, Any], otherwise: str) -> str:
 def _uniformity_line(summary: dict[str, Any]) -> str:
     if not (cv := summary.get("uniformity", {}).get("cv")):
         return "Uniformity: too few words to measure it." if summary.get("mean_surprisal") else ""
-    line = f"Uniformity (CV): source {cv['source']:.2f}, output {cv['output']:.2f}"
-    line += "" if cv["correlation"] is None else f", r = {cv['correlation']:.2f}"
+    line = f"Uniformity: surprisal's CV is {cv['output']:.2f}, and {cv['source']:.2f} in the source"
     rough = " and ".join(Language.parse(code).name for code in summary["unknown_languages"])
     return f"{line}; rough in {rough} (see --lm)." if rough else f"{line}."
 

@@ -21,7 +21,8 @@ RUN_FOLDER = "resuming and job arrays"
 FORMATS = "file formats"
 _HEADINGS = (FILES, COMMON, "tuning", *TOPICS[1:-1], RUN_FOLDER, TOPICS[-1], FORMATS)
 _MAIN_FLAGS = """file -s -r -t -o -m --candidates --model --preset --trust --system-judge --ratings
---glossary --verbose --json --keep --by --min-score --unique --baseline --trials --summary"""
+--glossary --held-out --verbose --json --keep --by --min-score --unique --scores
+--baseline --trials --summary"""
 """`--help` has these, the required ones and those of its examples. All are in `--help-all`."""
 _METAVARS = {
     "METRIC": ("held_out", "veto", "trust", "system_judge", "target", "judge", "compare"),
@@ -48,7 +49,8 @@ class CommandParser(argparse.ArgumentParser):
         if found := re.search(r"(.*invalid choice: '(.*)') \(choose from (.*)\)", message):
             guess = _did_you_mean(found[2], found[3].replace("'", "").split(", "))
             message = found[1] + guess if guess else message
-        self.exit(2, f"ga-mt: error: {redacted(message)}; see {self.prog} --help\n")
+        hint = "" if message.endswith("?") else f"; see {self.prog} --help"
+        self.exit(2, f"ga-mt: error: {redacted(message)}{hint}\n")
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         flags = self._option_string_actions
@@ -163,7 +165,7 @@ class _AddPairs(argparse.Action):
 def _did_you_mean(word: str, known: Collection[str]) -> str:
     close = [name for name in known if name.startswith(word)][:3]
     close = close or difflib.get_close_matches(word, known, 1, 0.7)
-    return f" (did you mean {' or '.join(close)}?)" if close else ""
+    return f"; did you mean {' or '.join(close)}?" if close else ""
 
 
 def _metavar(setting: str) -> str:

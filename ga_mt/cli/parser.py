@@ -166,10 +166,10 @@ def export(parser: CommandParser) -> None:
     ga-mt export out.de --as preferences -o pairs.jsonl"""
     parser.add("run", "RUN", "a run's folder or output, or a reviewed set", type=Path)
     parser.add("--as", "KIND", ", ".join(KINDS), dest="kind", default=KINDS[0], choices=KINDS)
-    parser.add_output("a .jsonl or .parquet file; in parallel, NAME gives NAME.en and NAME.de")
+    parser.add_output(".jsonl, .parquet, .csv for a sheet, or NAME for NAME.en and NAME.de")
     parser.add("--keep", "SHARE", "only the best rows: 0.5 keeps half", type=float)
     parser.add("--min-score", "X", "only the rows that score at least as well", type=float)
-    parser.add("--by", "METRIC", "the score for these (default: the trusted one, or fitness)")
+    parser.add("--by", "METRIC", "the score for these (default: --trust's, or else the vote's)")
     parser.add_switch("--unique", "only the best row of each source", default=None)
     parser.add_switch("--scores", "add each row's index and scores", default=None)
     parser.add("--prompt", "TEXT", "a template with {source} (default: the run's, if any)")

@@ -1,5 +1,6 @@
 """Write a file whole, as its ending says, and never over content that ga-mt did not write."""
 
+import difflib
 import hashlib
 import os
 import shutil
@@ -72,8 +73,11 @@ def format_named(path: Path | None) -> str | None:
 
 
 def check_ending(path: Path | None, format: str, *alike: str) -> None:
-    if format == "jsonl" and path and path.suffix.lower() == ".parquet":
+    suffix = path.suffix.lower() if path else ""
+    if format == "jsonl" and suffix == ".parquet":
         return
+    if suffix not in _FORMATS and (close := difflib.get_close_matches(suffix, _FORMATS, 1, 0.85)):
+        raise InputError(f"{path}: no format ends in {suffix}; did you mean {close[0]}?")
     if (named := format_named(path)) not in (None, format, *alike):
         ending = next((ending for ending, own in _FORMATS.items() if own == format), ".txt")
         raise InputError(f"{path}: this output is {format}, not {named}; end its name in {ending}")

@@ -185,7 +185,7 @@ class RunFolder:
     def _refusal(self, changed: list[str]) -> InputError:
         return InputError(
             f"{self.path} holds a different run: {'; '.join(changed)}. "
-            "Choose another --run-dir, or start afresh with --overwrite"
+            "Choose another output or --run-dir, or start afresh with --overwrite"
         )
 
     def manifest(self) -> Manifest:

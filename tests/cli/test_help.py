@@ -47,7 +47,7 @@ def test_help_all_has_every_setting_with_the_common_ones_first(cli):
 )
 def test_a_mistyped_name_gets_a_guess(cli, words, guess):
     line = cli(*words.split()).refusal()
-    assert f"did you mean {guess}" in line and "secret" not in line
+    assert f"did you mean {guess}" in line and "secret" not in line and "***" not in line
 
 
 def test_a_pipe_needs_no_flag_and_a_terminal_is_not_waited_for(cli, example, monkeypatch):
@@ -60,3 +60,8 @@ def test_a_pipe_needs_no_flag_and_a_terminal_is_not_waited_for(cli, example, mon
     monkeypatch.setattr(os, "isatty", lambda descriptor: True)
     assert "no text was piped in" in cli(*command).refusal()
     assert "no text was piped in" in cli("surprisal").refusal()
+
+
+def test_a_mistyped_ending_gets_a_guess(cli, example):
+    assert cli(*example.command, "-o", "out.de").status == 0
+    assert "did you mean .parquet?" in cli("export", "out.de", "-o", "best.parqet").refusal()
