@@ -67,7 +67,6 @@ _ONLY_FOR_FREE_PAIRS = (
     *("crossover_rate", "mutation_rate", "universal"),
 )
 
-_LISTED_IN_A_FREE_ATTACK = ("number", "name", "negation", *MUTATIONS)
 _LENDING_SEGMENTS = 48
 _SEARCH_VERSION = 3
 """This rises when the same settings come to give other pairs, so that no run mixes them."""
@@ -274,8 +273,12 @@ class AttackJob(SearchJob):
 
         translations = [form for m in segment.matches for forms in m.targets for form in forms]
         known = {word.casefold() for word in words_of(translations)}
-        kinds = [kind for kind in _LISTED_IN_A_FREE_ATTACK if settings.kind in (None, kind)]
-        errors = await self.error_maker(good, scorer, None).listed(kinds)
+        maker = self.error_maker(good, scorer, None)
+        # Offered everywhere, one passage that fools the target would end every search at once.
+        kinds = ["number", "name", "negation", *random.Random(maker.seed).sample([*MUTATIONS], 2)]
+        if settings.kind:
+            kinds = [settings.kind] if settings.kind in (*kinds, *MUTATIONS) else []
+        errors = await maker.listed(kinds)
         label = Labeller(good, [e for own in errors.values() for e in own], self.listed, known)
         objective = AttackObjective(
             scorer,

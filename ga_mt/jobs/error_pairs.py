@@ -22,6 +22,8 @@ from ga_mt.segment import Candidate, Result, Segment
 from ga_mt.settings.attack import UNCHECKED_KINDS
 
 _MOST_COVERED = 3
+_AT_NOUNS = ("wrong-word", "omission", "addition")
+"""Where no rule tells a noun, these often break the grammar, and are made only on request."""
 
 
 @dataclass(kw_only=True)
@@ -53,7 +55,9 @@ class ErrorPairJob(AttackJob):
         original = good.text
         await scorer.score(self.metrics, [original])
         maker = self.error_maker(good, scorer, checker if settings.checker else None)
-        kinds = ERROR_KINDS if settings.checker else UNCHECKED_KINDS
+        kinds: Sequence[str] = ERROR_KINDS if settings.checker else UNCHECKED_KINDS
+        if not (good.rules.capitalises_nouns or good.rules.before_nouns):
+            kinds = [kind for kind in kinds if kind not in _AT_NOUNS]
         listed = await maker.listed([settings.kind] if settings.kind else kinds)
         drawn = await first_fluent(listed, maker.are_fluent)
         offered = {k: own[own.index(drawn[k]) :] for k, own in listed.items() if k in drawn}
