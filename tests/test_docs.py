@@ -69,7 +69,7 @@ def test_the_guide_to_operators(cli, records):
 def test_commands_that_download_nothing(cli, page):
     Path("examples").symlink_to(ROOT / "examples")
     commands = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
-    commands = [c for c in commands if "--pairs minimal" not in c and " review " not in c]
+    commands = [c for c in commands if "embedding" not in c and " review " not in c]
     assert commands
     for command in commands:
         words = shlex.split(command)[1:]
