@@ -106,4 +106,6 @@ def corrected(trusted: Means, judged: Means) -> Means:
     found = Means(leads, {n: judged.errors.get(n, judged.spread) for n in systems})
     # A noisy judge says less about a segment, but the systems differ no less for that.
     deviation = math.hypot(judged.noise, judged.spread)
-    return found.scaled(max(1 / deviation, trusted.spread / judged.spread))
+    scale = max(1 / deviation, trusted.spread / judged.spread)
+    # The less the trusted metric agrees with the judge, the less it counts within a segment.
+    return found.scaled(scale * (2 - max(0, judged.agreement(trusted)) if spread else 1))
