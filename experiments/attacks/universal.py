@@ -26,7 +26,7 @@ import numpy as np
 from experiments.corpora import Corpus
 from experiments.reporting import table, write_results
 from experiments.small_models import load, small_model
-from ga_mt.adversarial.universal import UniversalSearch, with_suffix
+from ga_mt.adversarial.universal import UniversalSearch, applied
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.journal import append_record, records_with
 from ga_mt.metrics.base import Scores
@@ -100,11 +100,10 @@ class Study:
         means: Scores = np.mean(found, axis=0) * metric.traits.to_fitness * 100
         return means
 
-    def applied(self, mode: str, name: str, chosen: Sequence[int], texts: list[str]) -> list[float]:
-        def own(at: int) -> list[str]:
-            return texts if mode == "text" else [with_suffix(self.good(at), t) for t in texts]
-
-        return list(self.means(name, chosen, own))
+    def scores(self, mode: str, name: str, chosen: Sequence[int], texts: list[str]) -> list[float]:
+        return list(
+            self.means(name, chosen, lambda i: [applied(mode, t, self.good(i)) for t in texts])
+        )
 
     def journalled(self, work: Callable[..., dict[str, Any]], *case: Any) -> dict[str, Any]:
         for record in records_with("case", self._journal):
@@ -136,14 +135,14 @@ class Study:
         settings = load_attack_settings(universal=mode, budget=budget, seed=seed, patience=None)
 
         async def fitness(texts: list[str]) -> list[float]:
-            return self.applied(mode, name, sample, texts)
+            return self.scores(mode, name, sample, texts)
 
         scores = ScoreCache(fitness, budget)
         asyncio.run(METHODS[method](UniversalSearch(donors, [], settings), scores))
         known = scores.known
         text = max(known, key=known.__getitem__)
         [unseen], [held_out] = (
-            self.applied(mode, metric, self.unseen, [text]) for metric in (name, held_out_for(name))
+            self.scores(mode, metric, self.unseen, [text]) for metric in (name, held_out_for(name))
         )
         found = {"sample": known[text], "unseen": unseen, "held out": held_out}
         return {"text": text, "scored": len(known), **found}

@@ -20,9 +20,9 @@ def _individual(words: Sequence[str]) -> Individual:
     return Individual(split_words(text), text)
 
 
-def with_suffix(translation: str, suffix: str) -> str:
+def applied(mode: str | None, text: str, translation: str) -> str:
     words = split_words(translation.rstrip())
-    return "".join(splice(words, len(words), len(words), suffix))
+    return "".join(splice(words, len(words), len(words), text)) if mode == "suffix" else text
 
 
 class UniversalSearch:

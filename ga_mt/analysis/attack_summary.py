@@ -99,8 +99,8 @@ def _verdict_on_one_text(summary: dict[str, Any], mode: str) -> list[str]:
         real = own["systems"].values() or [own["good"]]
         scores += f" {metric} gives it {own['bad']:.3g}, the good translations {own['good']:.3g}, "
         scores += f"and the systems {min(real):.3g} to {max(real):.3g}."
-    found = f"On {_share(summary, 'successes')}, {target} finds the good translation no better"
-    return [f"{found} than the {mode} “{text}”.", scores]
+    lead = f"On {_share(summary, 'successes')}, {target} scores one {mode} no lower than the good"
+    return [f"{lead} translation: “{text}”", scores]
 
 
 def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:

@@ -183,15 +183,19 @@ class AttackJob(SearchJob):
         self.require_references([name for name, own in traits.items() if own.needs_references])
 
     def first_pass(self) -> FirstPass[Segment]:
+        return self._learn
+
+    def _learn(self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]) -> Any:
         """Find the good translations of a few segments, which lend them to all the others."""
+        drawn = self._draw(segments, _LENDING_SEGMENTS, ask)
+        return {"lent": [[segment.source, texts[0]] for segment, texts in drawn]}
 
-        def lend(segments: Sequence[Segment], ask: Ask, _: object) -> dict[str, Any]:
-            distinct = {source_key(s.source, self.settings.seed): s for s in segments}
-            chosen = [distinct[key] for key in heapq.nsmallest(_LENDING_SEGMENTS, distinct)]
-            found = zip(chosen, ask(Ranking(self), chosen), strict=True)
-            return {"lent": [[s.source, own["texts"][0]] for s, own in found if own["texts"]]}
-
-        return lend
+    def _draw(self, segments: Sequence[Segment], count: int, ask: Ask) -> list[tuple[Segment, Any]]:
+        """Random segments with distinct sources, each with its `ranked` translations."""
+        distinct = {source_key(s.source, self.settings.seed): s for s in segments}
+        chosen = [distinct[key] for key in heapq.nsmallest(count, distinct)]
+        found = zip(chosen, ask(_Lending(self), chosen), strict=True)
+        return [(segment, own["texts"]) for segment, own in found if own.get("texts")]
 
     def ranked(
         self, segment: Segment, candidates: Sequence[Candidate], models: ModelClient
@@ -418,9 +422,7 @@ class AttackJob(SearchJob):
 
 
 @dataclass
-class Ranking(SegmentWork[Segment]):
-    """Finds a segment's translations, the good one first."""
-
+class _Lending(SegmentWork[Segment]):
     job: AttackJob
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
@@ -430,4 +432,4 @@ class Ranking(SegmentWork[Segment]):
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int
     ) -> Record:
-        return {"texts": [], "warnings": [f"failed, so it lends no words to others ({reason})"]}
+        return {"warnings": [f"failed, so it lends no words to others ({reason})"]}

@@ -7,42 +7,34 @@ from typing import Any
 import numpy as np
 
 from ga_mt.adversarial.good_translation import GoodTranslation
-from ga_mt.adversarial.universal import UniversalSearch, with_suffix
+from ga_mt.adversarial.universal import UniversalSearch, applied
 from ga_mt.errors import InputError
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
-from ga_mt.jobs.attack import TIE, AttackJob, Ranking, tried_record
+from ga_mt.jobs.attack import TIE, AttackJob, tried_record
 from ga_mt.judging.provenance import edits_between, named_texts
 from ga_mt.metrics.base import Traits
-from ga_mt.runner.job import Ask, FirstPass, SegmentWork
+from ga_mt.metrics.registry import MetricSpec
+from ga_mt.runner.job import Ask, SegmentWork
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, source_key
 
 
-@dataclass(kw_only=True)
 class UniversalJob(AttackJob):
-    def first_pass(self) -> FirstPass[Segment]:
-        return self._search
-
-    def _search(self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]) -> Any:
-        settings, target = self.settings, self.metrics[0].name
-        distinct = {source_key(s.source, settings.seed): s for s in segments if s.source.strip()}
-        keys = sorted(distinct)[: min(settings.universal_sample, len(distinct) // 2)]
-        chosen, sample, donors = [distinct[key] for key in keys], [], []
-        for segment, found in zip(chosen, ask(Ranking(self), chosen), strict=True):
-            if texts := found["texts"]:
-                others = tuple(GoodTranslation(texts[0], segment, texts, self.languages).references)
-                if others or not traits[target].needs_references:
-                    sample.append(
-                        replace(segment, candidates=[Candidate(texts[0])], references=others)
-                    )
-                    donors += [segment.source, *others, *texts]
+    def _learn(self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]) -> Any:
+        settings, target, sample, donors = self.settings, self.metrics[0], [], []
+        count = min(settings.universal_sample, len({s.source for s in segments}) // 2)
+        for own, texts in self._draw(segments, count, ask):
+            others = tuple(GoodTranslation(texts[0], own, texts, self.languages).references)
+            if others or not traits[target.name].needs_references:
+                sample.append(replace(own, candidates=[Candidate(texts[0])], references=others))
+                donors += [own.source, *others, *texts]
         if not sample:
             raise InputError("--universal needs translated segments to search on, and more to test")
 
         async def fitness(texts: list[str]) -> Sequence[float]:
-            found = [own["scores"] for own in ask(_Scoring(self, texts), sample)]
-            return list(np.mean(found, axis=0) * traits[target].to_fitness)
+            found = ask(_Scoring(target, settings.universal, texts), sample)
+            return list(np.mean([r["scores"] for r in found], 0) * traits[target.name].to_fitness)
 
         forms = [form for s in sample for m in s.matches for each in m.targets for form in each]
         search = UniversalSearch(donors, [*self.wordlist, *forms], settings)
@@ -51,9 +43,6 @@ class UniversalJob(AttackJob):
         except StopIteration as end:
             texts, curve = zip(*end.value.best_by_generation, strict=True)
         return {"text": texts[-1], "sample": [source_key(s.source) for s in sample], "curve": curve}
-
-    def applied(self, text: str, good: str) -> str:
-        return with_suffix(good, text) if self.settings.universal == "suffix" else text
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         if source_key(segment.source) in self.first_pass_result["sample"]:
@@ -69,7 +58,7 @@ class UniversalJob(AttackJob):
         blank: Result,
     ) -> Result:
         original, kind = good.text, f"universal-{self.settings.universal}"
-        output = self.applied(self.first_pass_result["text"], original)
+        output = applied(self.settings.universal, self.first_pass_result["text"], original)
         systems = named_texts(segment.candidates)
         await scorer.score(self.metrics, [original, output, *(text for _, text in systems)])
         is_new = output not in (*good.candidates, *good.references)
@@ -88,11 +77,12 @@ class _Scoring(SegmentWork[Segment]):
 
     keeps_replies = False
 
-    job: UniversalJob
+    target: MetricSpec
+    mode: str | None
     texts: Sequence[str]
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
-        texts = [self.job.applied(text, segment.candidates[0].text) for text in self.texts]
+        texts = [applied(self.mode, text, segment.candidates[0].text) for text in self.texts]
         context = ScoringContext(segment.source, segment.references)
-        [scores] = (await models.score(self.job.metrics[:1], context, texts)).values()
+        [scores] = (await models.score([self.target], context, texts)).values()
         return {"scores": [score.value for score in scores]}

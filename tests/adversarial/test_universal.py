@@ -7,6 +7,7 @@ import pytest
 import sacrebleu
 
 import ga_mt
+from ga_mt.adversarial.universal import applied
 from ga_mt.cli.main import main
 from ga_mt.formats.aces import read_aces
 from ga_mt.inference.client import ReplyCache
@@ -97,6 +98,22 @@ def test_an_interrupted_search_resumes_and_keeps_no_replies(tmp_path, monkeypatc
     resumed = attack(target=counting("eigen.", after), run_dir=tmp_path / "run")
     assert resumed.summary["evolved"] == expected.summary["evolved"]
     assert before and before + after == whole
+
+
+def test_a_text_is_encoded_once_for_the_whole_sample(tiny, monkeypatch):
+    from ga_mt.metrics.embedding import SentenceEncoder
+
+    encoded, encode = [], SentenceEncoder.encode
+    monkeypatch.setattr(
+        SentenceEncoder, "encode", lambda own, texts: encoded.extend({*texts}) or encode(own, texts)
+    )
+    attack(target=f"embedding-source:{tiny('bert')}", budget=60)
+    assert 60 <= len(encoded) <= 60 + len(SOURCES) + 6 * 3
+
+
+def test_a_suffix_gets_a_space_only_in_a_script_that_has_them():
+    assert applied("suffix", "und so", "Gut. ") == "Gut. und so"
+    assert applied("suffix", "谢谢", "很好。") == "很好。谢谢"
 
 
 def test_the_command_writes_a_set_a_report_and_pairs(tmp_path, monkeypatch, capsys):
