@@ -9,6 +9,7 @@ from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
 from ga_mt.information.uniformity import MEASURES, Measures
 from ga_mt.metrics.base import Scores
 
+_FIGURES = ("correlation", "gap", "standardised_gap")
 _FEWEST_DOCUMENTS = 5
 _MOST_GROUPS = 50
 
@@ -26,12 +27,12 @@ def closeness(values: Scores) -> dict[str, Scores]:
 
 
 def gaps(source: Sequence[float] | Scores, other: Sequence[float] | Scores) -> dict[str, Any]:
-    """The mean distance between two texts' values, before and after each is standardised."""
+    """The `closeness` of two texts, on the segments that both have a value for."""
     values = np.array([source, other], dtype=float)
     values = values[:, ~np.isnan(values).any(axis=0)]
     found = closeness(values).items() if values.size else ()
     known = {name: float(figure) for name, [figure] in found if np.isfinite(figure)}
-    return {name: known.get(name) for name in ("gap", "standardised_gap")}
+    return {name: known.get(name) for name in _FIGURES}
 
 
 def machines_against_people(
@@ -97,6 +98,6 @@ def shown_tests(found: Mapping[str, Any], measures: Sequence[str]) -> list[list[
             f"{test['p']:.3f}" if test["p"] >= 0.001 else "<0.001",
         ]
         for name in measures
-        for figure in ("correlation", "gap", "standardised_gap")
+        for figure in _FIGURES
         if (test := (found["measures"][name] or {}).get(figure))
     ]

@@ -19,9 +19,8 @@ def measure_all(profiles: Sequence[Profile], language: Language, exponent: float
     """GV is taken around the mean of these profiles."""
     bits = [value for profile in profiles for value in profile.bits]
     mean = float(np.mean(bits)) if bits else None
-    return [
-        measure(p.bits, unigram_surprisals(p.words, language), mean, exponent) for p in profiles
-    ]
+    unigrams = (unigram_surprisals(profile.words, language) for profile in profiles)
+    return [measure(p.bits, own, mean, exponent) for p, own in zip(profiles, unigrams, strict=True)]
 
 
 def _joined(profiles: Sequence[Profile]) -> Profile:
@@ -120,15 +119,12 @@ def correlation(first: Any, second: Any) -> dict[str, Any] | None:
 
 
 def compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> dict[str, Any]:
-    return {
-        name: {
-            "source_mean": _mean(_column(source, name)),
-            "mean": _mean(_column(other, name)),
-            "correlation": correlation(_column(source, name), _column(other, name)),
-            **gaps(_column(source, name), _column(other, name)),
-        }
-        for name in MEASURES
-    }
+    found = {}
+    for name in MEASURES:
+        ours, theirs = _column(source, name), _column(other, name)
+        means = {"source_mean": _mean(ours), "mean": _mean(theirs)}
+        found[name] = means | gaps(ours, theirs) | {"correlation": correlation(ours, theirs)}
+    return found
 
 
 def threshold_curves(

@@ -131,12 +131,11 @@ class Table:
             digits = 2 if any(abs(score or 0) >= 10 for score in own) else 4
             sign = 1 if column.higher_is_better else -1
             gains = {name: sign * s for name, s in column.scores.items() if s is not None}
+            best = round(max(gains.values(), default=0), digits)
             for name, cells in rows.items():
                 cell = f"{column.scores[name]:.{digits}f}" if name in gains else "n/a"
                 # Figures that look the same are all bold.
-                if name in gains and round(gains[name], digits) == round(
-                    max(gains.values()), digits
-                ):
+                if name in gains and round(gains[name], digits) == best:
                     cell = bold(cell)
                 if column.p.get(name, 1) < _LEVEL:
                     cell += mark("†" if gains[name] > gains[self.baseline] else "‡")
@@ -157,13 +156,11 @@ class Table:
         signed = defaultdict(list)
         for column in self.columns:
             signed[column.metric, column.signature].append(column.group)
-        signatures = [
-            metric
-            + ("" if len(groups) == len(sizes) else f" ({', '.join(groups)})")
-            + f": {signature}"
-            for (metric, signature), groups in signed.items()
-        ]
-        return [legend, " ".join([counts, *self.notes]), *signatures]
+        notes = [legend, " ".join([counts, *self.notes])]
+        for (metric, signature), groups in signed.items():
+            scope = "" if len(groups) == len(sizes) else f" ({', '.join(groups)})"
+            notes.append(f"{metric}{scope}: {signature}")
+        return notes
 
 
 def markdown_text(text: str) -> str:

@@ -91,9 +91,8 @@ def advise(
         placing = f"{chooser} and {' and '.join(below)} disagree on whether it beats {best}"
         advice = f"Overlap with references alone is no reason to submit {best} instead."
     step = _WEIGH if ranking["equal_votes"] and (below or not tests) else ""
-    findings = [
-        Finding(placing, step, PLACED if any(map(is_testable, tests.values())) else UNPLACED)
-    ]
+    is_placed = any(map(is_testable, tests.values()))
+    findings = [Finding(placing, step, PLACED if is_placed else UNPLACED)]
     if trust and not judge.get("tells_apart"):
         says = f"the choice by {trust} is unchecked (see --system-judge)"
         findings.append(Finding(says, _CHECK, UNCHECKED))

@@ -1,6 +1,5 @@
 """`summary.json`: the first candidate, the reranked one and the output, side by side."""
 
-import statistics
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -35,9 +34,7 @@ def finish_translation(folder: RunFolder) -> dict[str, Any]:
         for name, by in totals.system_counts.items()
     }
     ranking = rank_systems(manifest, totals, corpus)
-    rivals = {
-        name: ranking.get("best") or max(by, key=by.__getitem__) for name, by in corpus.items()
-    }
+    rivals = {n: ranking.get("best") or max(by, key=by.__getitem__) for n, by in corpus.items()}
     referenced = folder.results() if totals.counts["with_references"] else ()
     scores, tests, best = _by_references(referenced, languages, rivals)
     verdict = give_verdict(manifest, totals, ranking, tests, best)
@@ -133,19 +130,13 @@ def _unknown_languages(results: Iterable[Result], manifest: Manifest) -> list[st
 
 def _uniformity(results: Iterable[Result]) -> dict[str, Any]:
     """Compare the sources with the outputs by each measure."""
-    pairs: dict[str, list[tuple[float, float]]] = {name: [] for name in MEASURES}
+    pairs: dict[str, list[list[float]]] = {name: [] for name in MEASURES}
     for result in filter(lambda result: result.uniformity, results):
-        for name in MEASURES:
-            source, output = (result.uniformity[side]["measures"][name] for side in SIDES)
-            if source is not None and output is not None:
-                pairs[name].append((source, output))
-    return {name: _compare(*zip(*found, strict=True)) for name, found in pairs.items() if found}
-
-
-def _compare(source: tuple[float, ...], output: tuple[float, ...]) -> dict[str, float | None]:
-    try:
-        correlation = statistics.correlation(source, output)
-    except statistics.StatisticsError:
-        correlation = None
-    means = {"source": statistics.fmean(source), "output": statistics.fmean(output)}
-    return {**means, "correlation": correlation, **gaps(source, output)}
+        for name, own in pairs.items():
+            if None not in (pair := [result.uniformity[side]["measures"][name] for side in SIDES]):
+                own.append(pair)
+    sides = {name: np.transpose(own) for name, own in pairs.items() if own}
+    return {
+        name: dict(zip(SIDES, both.mean(axis=1).tolist(), strict=True)) | gaps(*both)
+        for name, both in sides.items()
+    }

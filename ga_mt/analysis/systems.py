@@ -73,10 +73,8 @@ def stored_scores(
 ) -> tuple[str, Measured]:
     """Take the segments in which every system that the file names has a score. A score belongs to
     a text, so a system without its own takes that of the same text, or has none."""
-    pools = enumerate(
-        tuple(map(Candidate, own, systems)) for own in zip(*systems.values(), strict=True)
-    )
-    segments = [Segment(at, sources[at] if sources else "", pool) for at, pool in pools]
+    pools = (tuple(map(Candidate, own, systems)) for own in zip(*systems.values(), strict=True))
+    segments = [Segment(at, sources[at] if sources else "", own) for at, own in enumerate(pools)]
     ratings = read_ratings(path, segments)
     rows = {system: np.full((len(segments), 2), [np.nan, 1]) for system in systems}
     for (at, given), (system, texts) in product(ratings.items(), systems.items()):

@@ -45,13 +45,8 @@ def ranking_rows(summary: dict[str, Any]) -> list[list[str]]:
         *((name, name, "{:.2f}".format) for name in summary["references"]),
     ]
     columns = [column for column in columns if any(column[0] in row for _, row in rows)]
-    return [
-        ["system", *(heading for _, heading, _ in columns)],
-        *(
-            [n, *(show(row[key]) if key in row else "" for key, _, show in columns)]
-            for n, row in rows
-        ),
-    ]
+    cells = [[n, *(show(r[key]) if key in r else "" for key, _, show in columns)] for n, r in rows]
+    return [["system", *(heading for _, heading, _ in columns)], *cells]
 
 
 def closing_lines(summary: dict[str, Any], otherwise: str) -> str:

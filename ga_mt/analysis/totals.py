@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,7 @@ class Totals:
         self.fixed_words.update(fix["cause"] for fix in result.fixed_words)
         self.operators.update(edit["operator"] for edit in result.edits if edit.get("operator"))
         self.fitness_curve.add(result.fitness_by_generation)
-        self._generations.add(
-            [[g[name] for name in POPULATION_FIGURES] for g in result.generations]
-        )
+        self._generations.add(list(map(itemgetter(*POPULATION_FIGURES), result.generations)))
         if result.fitness is not None:
             self.fitness.append((result.reranked_fitness or 0.0, result.fitness))
         if result.judged:
@@ -124,6 +123,5 @@ def _counts(result: Result) -> dict[str, int]:
 def before_the_search(result: Result, scores: dict[str, Any]) -> float:
     """Pseudo-references lack the user's terms, so they cannot judge putting them in."""
     has_terms = (result.repaired and result.glossary) or result.fixed_words
-    return float(
-        scores["by_generation"][1] if has_terms and not result.references else scores["reranked"]
-    )
+    is_blind = has_terms and not result.references
+    return float(scores["by_generation"][1] if is_blind else scores["reranked"])

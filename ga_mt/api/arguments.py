@@ -105,24 +105,13 @@ def input_from(
     terms = [{}] * len(sources) if terms is None else listed("terms", terms, "dicts")
     if len(terms) != len(sources):
         raise InputError("terms must hold one dict for each source")
-    rows = zip(
-        sources,
-        per_segment("candidates", candidates, len(sources)),
-        per_segment("pseudo_references", pseudo_references, len(sources)),
-        per_segment("references", references, len(sources)),
-        terms,
-        strict=True,
-    )
-    segments = [
-        Segment(
-            at,
-            source,
-            tuple(Candidate(c) if isinstance(c, str) else c for c in offered),
-            pseudo,
-            human,
-            own_terms=checked_terms(own or {}, f"segment {at + 1}"),
-        )
-        for at, (source, offered, pseudo, human, own) in enumerate(rows)
-    ]
+    offered = per_segment("candidates", candidates, len(sources))
+    pseudo = per_segment("pseudo_references", pseudo_references, len(sources))
+    human = per_segment("references", references, len(sources))
+    segments = []
+    for at, source in enumerate(sources):
+        pool = tuple(Candidate(c) if isinstance(c, str) else c for c in offered[at])
+        own_terms = checked_terms(terms[at] or {}, f"segment {at + 1}")
+        segments.append(Segment(at, source, pool, pseudo[at], human[at], own_terms=own_terms))
     given, ids = Input(segments, candidates is not None), checked_documents(documents)
     return given if ids is None else given.in_documents(ids)

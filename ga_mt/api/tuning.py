@@ -39,7 +39,7 @@ class TuningOptions:
     objective: Sequence[NameOrFunction]
     fixed: Collection[str]
     journal: Path | None
-    progress: bool
+    progress: bool = False
 
     def __post_init__(self) -> None:
         if self.trials < 1:
@@ -129,10 +129,8 @@ def run_tuning(given: Input, languages: str, settings: Settings, options: Tuning
         has_floor=not all(spec.is_string for spec in job.fitness),
     )
     manifest = describe_run(job, segments)
-    name = _study_name(
-        manifest, [[*space.ranges], options.hold_out, [s.name for s in job.held_out]]
-    )
-    trials = Trials(space, options.journal, name, start.seed)
+    choices = [*space.ranges], options.hold_out, [s.name for s in job.held_out]
+    trials = Trials(space, options.journal, _study_name(manifest, *choices), start.seed)
     done, count = trials.finished, max(trials.finished, options.trials)
     if done:
         _LOG.info("%s already holds %d of %d trials", options.journal, done, count)
@@ -176,19 +174,16 @@ def _with_references(segments: Sequence[Segment]) -> list[Segment]:
             f"tuning needs at least {_FEWEST_SEGMENTS} segments with a human reference, and "
             f"hundreds to mean much, but {len(usable)} have one; give references with -r"
         )
-    if len(usable) < len(segments):
-        _LOG.warning(
-            "left out %d segments with no source or reference", len(segments) - len(usable)
-        )
+    if lacking := len(segments) - len(usable):
+        _LOG.warning("left out %d segments with no source or reference", lacking)
     return usable
 
 
-def _study_name(manifest: Manifest, choices: list[object]) -> str:
+def _study_name(manifest: Manifest, *choices: object) -> str:
     """Trials count only towards a search on the same data, from the same start."""
     settings = {k: v for k, v in manifest["settings"].items() if k not in MACHINE_SETTINGS}
     described = {key: value for key, value in manifest.items() if key != "dictionary_coverage"}
-    facts = [{**described, "settings": settings}, *choices]
-    return digest([facts])
+    return digest([[described | {"settings": settings}, *choices]])
 
 
 def _judge(
@@ -214,6 +209,5 @@ def _judge(
     else:
         verdict = "The gain holds on the held-out part."
     comparisons = compare(objective, "tuning", before, after)
-    return Tuning(
-        tuned, comparisons + compare(objective, "held out", held_before, held_after), verdict
-    )
+    comparisons += compare(objective, "held out", held_before, held_after)
+    return Tuning(tuned, comparisons, verdict)

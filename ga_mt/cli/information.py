@@ -99,7 +99,6 @@ def _tables(found: dict[str, Any]) -> str:
             tables.append("There are too few lines to test machines against people.")
     if points := found.get("thresholds"):
         rows = [[p["threshold"], p["segments"], *p["lv"].values()] for p in points]
-        tables.append(
-            tabulate(rows, ["mean LV from quality", "segments", *points[0]["lv"]], floatfmt=".2f")
-        )
+        headers = ["mean LV from quality", "segments", *points[0]["lv"]]
+        tables.append(tabulate(rows, headers, floatfmt=".2f"))
     return "\n\n".join(tables)

@@ -1,7 +1,6 @@
 """`ga-mt score`."""
 
 import json
-import sys
 from argparse import Namespace
 from collections.abc import Mapping
 
@@ -30,7 +29,6 @@ def run_score(arguments: Namespace) -> None:
         sources=first.sources,
         references=first.references,
         settings=settings,
-        progress=sys.stderr.isatty(),
     )
     if format == "json":
         alone = {m: {k: vars(s)[k] for k in Score.__annotations__} for m, s in found[name].items()}

@@ -1,7 +1,6 @@
 """`ga-mt table`."""
 
 import json
-import sys
 from argparse import Namespace
 from functools import reduce
 from pathlib import Path
@@ -60,7 +59,7 @@ def run_table(arguments: Namespace) -> None:
     settings = settings_from(arguments)
     sets = [_read_set(arguments, settings, name) for name in dict.fromkeys(arguments.sets or [""])]
     how = {"metrics": arguments.metrics, "baseline": arguments.baseline, "settings": settings}
-    made = reduce(Table.beside, (table(**own, **how, progress=sys.stderr.isatty()) for own in sets))
+    made = reduce(Table.beside, (table(**own, **how) for own in sets))
     if arguments.format == "json":
         write(arguments, [json.dumps(made, default=vars), "\n"])
     else:

@@ -69,9 +69,8 @@ def run_tune(arguments: Namespace) -> None:
     from ga_mt.api.tuning import TuningOptions, run_tuning  # Optuna is slow to import.
 
     journal = None if is_stream(arguments.output) else Path(f"{arguments.output}.trials")
-    how = TuningOptions(
-        arguments.trials, arguments.hold_out, arguments.objective, vars(arguments), journal, True
-    )
+    flags = vars(arguments)
+    how = TuningOptions(flags["trials"], flags["hold_out"], flags["objective"], flags, journal)
     given, settings = _read(arguments, None, journal)
     tuning = run_tuning(given, arguments.languages, settings, how)
     write(arguments, [tuning.config()])

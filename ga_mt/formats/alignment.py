@@ -72,11 +72,9 @@ class Aligner:
             )
             if used > self._least:
                 self.count = max(self.count, used)
-                self._notices.warn(
-                    file.name,
-                    f"it has text for blank lines at the end of {self._lead.name}, which "
-                    "therefore count as segments",
-                )
+                blanks = f"blank lines at the end of {self._lead.name}"
+                warning = f"it has text for {blanks}, which therefore count as segments"
+                self._notices.warn(file.name, warning)
         if self._knows_source and file.format not in ("plain", "fairseq"):
             self._compare_sources(file, rows)
         return rows
@@ -151,11 +149,8 @@ class Aligner:
         elif fit := fit_paragraphs(given, len(wanted), lambda entry: entry.is_blank):
             return fit
         else:
-            self._notices.warn(
-                file.name,
-                f"left out {document}, which has {len(given)} paragraph(s) where "
-                f"{self._lead.name} has {len(wanted)}",
-            )
+            sizes = f"{len(given)} paragraph(s) where {self._lead.name} has {len(wanted)}"
+            self._notices.warn(file.name, f"left out {document}, which has {sizes}")
         return [None] * len(wanted)
 
     def _compare_sources(self, file: Contents, rows: Sequence[Entries]) -> None:

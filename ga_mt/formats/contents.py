@@ -161,9 +161,8 @@ class Contents:
 
 
 def check_no_id_missing(ids: Collection[int], name: str) -> None:
-    missing = next((number for number in range(len(ids)) if number not in ids), None)
-    if missing is not None:
-        raise InputError(f"{name}: id {missing} is missing; ids must run from 0 to {max(ids)}")
+    if missing := set(range(len(ids))).difference(ids):
+        raise InputError(f"{name}: id {min(missing)} is missing; ids must run from 0 to {max(ids)}")
 
 
 def language_of(tag: object) -> Language | None:

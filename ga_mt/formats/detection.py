@@ -46,14 +46,9 @@ class InputFile:
         is_lazy: bool = False,
     ) -> Contents:
         """With `is_lazy`, plain lines stay on disk until they are needed."""
+        name, whole = display_name(self.path), beside.whole if beside else {}
         context = ReadContext(
-            display_name(self.path),
-            languages,
-            notices,
-            system_name,
-            self.distinct_name,
-            keeps_spaces,
-            beside.whole if beside else {},
+            name, languages, notices, system_name, self.distinct_name, keeps_spaces, whole
         )
         lines = StoredLines(self.path) if is_lazy else read_lines(self.path)
         head = [line for line in lines[:_HEAD_LINES] if line.strip()]

@@ -44,8 +44,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             _add(sentences[int(tagged[2])], tagged[1], tagged[3], context.at(at))
     check_no_id_missing(sentences, context.name)
     shows_tokens = any(has_subwords(text) for s in sentences.values() for _, text in s.tokenised)
-    unknown = [n for n, s in sentences.items() if "<<unk>>" in (s.reference or "")]
-    if unknown:
+    if unknown := [n for n, s in sentences.items() if "<<unk>>" in (s.reference or "")]:
         context.notices.warn(
             context.name,
             f"the reference of id {min(unknown)} holds <<unk>> in place of a word, as do "

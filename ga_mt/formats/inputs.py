@@ -308,13 +308,10 @@ def read_parallel(
     for path, file in read(translations, has_systems, "translations"):
         systems |= _system_columns(path, file, aligner)
     notices.log()
-    count = aligner.count
-    return ParallelText(
-        sources[:count],
-        _document_ids(lead),
-        {key: column[:count] for key, column in human.items()},
-        {key: column[:count] for key, column in systems.items()},
-    )
+    # Every file has to be read before the number of segments is known.
+    for column in (sources, *human.values(), *systems.values()):
+        del column[aligner.count :]
+    return ParallelText(sources, _document_ids(lead), human, systems)
 
 
 def read_monolingual(

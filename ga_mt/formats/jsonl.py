@@ -26,14 +26,8 @@ _OUTPUT_KEY = "output"
 
 _KEY = r"""["'][^"'\n]*+["']\s*:"""
 _OBJECT = re.compile(rf"\s*\{{\s*{_KEY}")
-_KNOWN_KEYS = (
-    *SOURCE_KEYS,
-    *CANDIDATE_KEYS,
-    *REFERENCE_KEYS,
-    "src_text",
-    "source_doc",
-    "sentence_id",
-)
+_OTHER_FORMATS_KEYS = ("src_text", "source_doc", "sentence_id")
+_KNOWN_KEYS = (*SOURCE_KEYS, *CANDIDATE_KEYS, *REFERENCE_KEYS, *_OTHER_FORMATS_KEYS)
 _KNOWN_KEY = re.compile(rf'"(?:{"|".join(_KNOWN_KEYS)})"\s*:')
 _WHOLE_DOCUMENT = re.compile(rf"\s*(?:\[\s*\{{|\{{[ \t]*\n)\s*{_KEY}")
 

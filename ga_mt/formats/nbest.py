@@ -32,7 +32,6 @@ def recognises(head: Sequence[str]) -> bool:
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
     lists: defaultdict[int, list[Candidate]] = defaultdict(list)
-    origin = context.origin
     for at, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -41,7 +40,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             raise InputError(f"{place}: not an n-best entry (ID ||| TEXT ||| FEATURES ||| SCORE)")
         number, text, features, score = fields
         text = within_length(join_subwords(_END_MARK.sub("", text)), place)
-        lists[number].append(Candidate(text, origin, _logprob(features, score)))
+        lists[number].append(Candidate(text, context.origin, _logprob(features, score)))
         check_candidate_count(len(lists[number]), place)
     check_no_id_missing(lists, context.name)
     entries = [SegmentEntry(candidates=tuple(lists[number])) for number in sorted(lists)]

@@ -55,11 +55,9 @@ def _texts(record: Record, place: str, context: ReadContext) -> list[str]:
         if "choices" not in body:
             messages = [item for item in body["output"] if item["type"] == "message"]
             choices = [] if body.get("status") == "incomplete" else messages
-            given = len(messages)
         else:
-            choices = list(filter(_is_whole, body["choices"]))
-            given = len(body["choices"])
-        if len(choices) < given:
+            choices = list(filter(_is_whole, messages := body["choices"]))
+        if len(choices) < len(messages):
             context.notices.warn(place, "left out a reply that was cut off, filtered or refused")
         return [_content(choice.get("message") or choice, place) for choice in choices]
     except (AttributeError, KeyError, TypeError) as error:

@@ -117,13 +117,11 @@ def write_whole(path: Path | None, pieces: Iterable[str]) -> None:
             results = _results or sys.stdout.buffer
             results.writelines(piece.encode() for piece in pieces)
             results.flush()
-        return
-    with naming_write_errors(path):
-        if is_stream(path):
-            with path.open("ab") as stream:
-                stream.writelines(piece.encode() for piece in pieces)
-            return
-        with _drafted(path, pieces) as draft:
+    elif is_stream(path):
+        with naming_write_errors(path), path.open("ab") as stream:
+            stream.writelines(piece.encode() for piece in pieces)
+    else:
+        with naming_write_errors(path), _drafted(path, pieces) as draft:
             draft.replace(path.resolve())
 
 

@@ -46,9 +46,8 @@ def sheet_rows(results: Iterable[Result], count: int, seed: int) -> Iterator[dic
 
 def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dict[str, float]]:
     """By a segment's index, the mean score of each rated system. Higher is better."""
-    rows, is_lossy = read_sheet(
-        str(path), "score", _SEGMENT_COLUMNS, ("segment", "system", "score")
-    )
+    unnamed = ("segment", "system", "score")
+    rows, is_lossy = read_sheet(str(path), "score", _SEGMENT_COLUMNS, unnamed)
     by_number = {segment.index + 1: segment for segment in segments}
     systems = dict.fromkeys(c.origin for s in segments for c in s.candidates if c.origin)
     scores = defaultdict[int, dict[str, list[float]]](dict)

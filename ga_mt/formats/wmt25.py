@@ -134,11 +134,9 @@ def _source_entries(
             if fit := fit_paragraphs(parts, len(sources), lambda part: not part):
                 fitting.append([dataclasses.replace(whole, text=t, logprob=None) for t in fit])
             else:
-                context.notices.warn(
-                    context.name,
-                    f"left out a translation of document {document!r} that has {len(parts)} "
-                    f"paragraph(s) for the source's {len(sources)}",
-                )
+                sizes = f"{len(parts)} paragraph(s) for the source's {len(sources)}"
+                warning = f"left out a translation of document {document!r} that has {sizes}"
+                context.notices.warn(context.name, warning)
         return fitting
 
     candidates, references = columns(["hypothesis"]), columns(REFERENCE_KEYS)

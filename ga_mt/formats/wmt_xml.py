@@ -67,9 +67,8 @@ def _entries(doc: etree._Element, document: str, context: ReadContext) -> list[S
         raise InputError(f"{place}: document {document!r} holds a second <src> or <doc>")
     for seg in doc.iter("{*}seg"):
         if next(seg.iterancestors("{*}src", "{*}ref", "{*}hyp", "{*}supplemental"), None) is None:
-            raise InputError(
-                f"{context.at(seg.sourceline)}: a <seg> outside <src>, <ref> and <hyp>"
-            )
+            place = context.at(seg.sourceline)
+            raise InputError(f"{place}: a <seg> outside <src>, <ref> and <hyp>")
     sources = _segments(srcs[0], context) if srcs else {}
     language = language_of(srcs[0].get("lang")) if srcs else None
     source, target = context.expected_languages(has_source=bool(srcs))
@@ -106,13 +105,11 @@ def _translations(
 ) -> list[tuple[etree._Element, dict[str, str]]]:
     """Where a document has the target language among several, the others are passed over."""
     elements = doc.findall(f"{{*}}{tag}")
-    languages = (language_of(element.get("lang")) for element in elements)
-    codes = [language.code if language else None for language in languages]
-    if target and target.code in codes:
-        elements = [
-            e for e, code in zip(elements, codes, strict=True) if code in (target.code, None)
-        ]
-    elif target and (others := sorted({code for code in codes if code})):
+    languages = {element: language_of(element.get("lang")) for element in elements}
+    codes = {element: language.code for element, language in languages.items() if language}
+    if target and target.code in codes.values():
+        elements = [e for e in elements if codes.get(e) in (target.code, None)]
+    elif target and (others := sorted(set(codes.values()))):
         context.notices.tell(f"{context.name} marks a <{tag}> as {', '.join(others)}, unlike -l")
     return [(element, _segments(element, context)) for element in elements]
 

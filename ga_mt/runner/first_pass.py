@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
@@ -74,16 +74,10 @@ def run_first_pass(
 
 
 def save_first_pass(
-    folder: RunFolder,
-    job: Job[Any],
-    segments: Sequence[Any],
-    executor: Executor,
-    caches: Caches,
-    *,
-    progress: bool,
-    looks_beside: bool,
+    folder: RunFolder, make: Callable[[Sequence[Path]], Any], *, looks_beside: bool
 ) -> None:
-    """Shards whose folders lie side by side take turns, so only one of them does the work."""
+    """Shards whose folders lie side by side take turns, so only one of them does the work.
+    `make` runs the first pass with the given journals."""
     manifest, journals = folder.manifest(), [folder.path / JOURNAL]
     with _turn(folder.path, manifest) if looks_beside else nullcontext():
         for path, other in runs_beside(folder.path) if looks_beside else ():
@@ -94,7 +88,7 @@ def save_first_pass(
                     break
                 journals.append(path / JOURNAL)
         else:
-            learnt = run_first_pass(job, segments, executor, caches, progress, journals)
+            learnt = make(journals)
         folder.add_to_manifest(first_pass=learnt)
     journals[0].unlink(missing_ok=True)
 
@@ -126,6 +120,5 @@ def borrowed_first_pass(path: Path, manifest: Manifest, *, is_needed: bool) -> M
         different.append("it is not finished")
     if different:
         raise InputError(f"the first pass of {path} does not fit this run: {'; '.join(different)}")
-    return {"first_pass_from": str(path)} | (
-        {"first_pass": other["first_pass"]} if is_needed else {}
-    )
+    taken = {"first_pass": other["first_pass"]} if is_needed else {}
+    return {"first_pass_from": str(path), **taken}

@@ -96,9 +96,8 @@ def differs_by_noise(first: Any, second: Any, size: float = 0) -> bool:
     if not all(isinstance(n, float) and math.isfinite(n) for n in (first, second)):
         return json.dumps(first) == json.dumps(second)
     size = max(size if math.isfinite(size) else 0, abs(first), abs(second))
-    digit = min(
-        10.0 ** int(Decimal(n).normalize().as_tuple().exponent) for n in map(str, (first, second))
-    )
+    exponents = (Decimal(str(n)).normalize().as_tuple().exponent for n in (first, second))
+    digit = 10.0 ** min(map(int, exponents))
     return bool(abs(first - second) <= max(_NOISE * size, min(digit, _ROUNDING * size)) + 1e-6)
 
 
@@ -116,11 +115,8 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     if old.get("command") != new.get("command"):
         return [f"command was {old.get('command')}, now {new.get('command')}"]
     settings = _UNSET_SETTINGS | old["settings"]
-    found = [
-        f"{key} was {old.get(key)}, now {new.get(key)}"
-        for key in ("languages", "shard")
-        if old.get(key) != new.get(key)
-    ]
+    keys = [key for key in ("languages", "shard") if old[key] != new[key]]
+    found = [f"{key} was {old[key]}, now {new[key]}" for key in keys]
     if old.get("migrated_from") != new.get("migrated_from"):
         earlier = old if "migrated_from" in old else new
         found.append(f"release {earlier['ga_mt_version']} began it")
@@ -179,14 +175,13 @@ def _translation_fields(manifest: Manifest) -> dict[str, object]:
     families = (FAMILIES.get(name.strip().lower()) for name in settings["fitness"])
     has_floor = any(family is None or family.network for family in families)
     own: dict[str, Any] = _UNSET_SETTINGS | (settings if settings["generations"] else {})
+    mutations = (f"{short_name(name)}={weight:g}" for name, weight in own["mutations"].items())
     return {
         "trust": manifest.get("trust") or settings["trust"] or "",
         "judge": manifest.get("options", {}).get("system judge") or "",
         "floor": str(settings["floor"]).lower() if has_floor else "",
         "ops": settings["operators"] if settings["generations"] else "",
-        "mut": ",".join(
-            f"{short_name(name)}={weight:g}" for name, weight in own["mutations"].items()
-        ),
+        "mut": ",".join(mutations),
         "cx": "" if own["crossover"] == "auto" else short_name(own["crossover"] or "none"),
         "sel": "" if own["selection"] == "tournament" else short_name(own["selection"]),
         "code": digest(sorted(code.items()))[:8] if (code := manifest.get("operators")) else "",

@@ -61,15 +61,13 @@ class Forecast:
     def following(self, records: Iterable[Record]) -> Iterator[Record]:
         first, whole = time.perf_counter(), sum(self._lengths.values())
         done, said, due = 0, 0.0, float(_FIRST_FORECAST_SECONDS)
-        is_first = True
-        for record in records:
+        for earlier, record in enumerate(records):
             length = self._lengths[record["index"]]
-            if self._begun == length and is_first:
+            if self._begun == length and not earlier:
                 # A first segment that ran alone paid for warming up, so it sets no pace.
                 first, whole, self._begun = time.perf_counter(), whole - length, 0
             else:
                 done += length
-            is_first = False
             spent = time.perf_counter() - first
             if done and spent >= due:
                 # Segments that share batches end together, so those in flight count as half done.

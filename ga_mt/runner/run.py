@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from ga_mt.inference.stages import fetch_models, network_names
@@ -14,7 +15,7 @@ from ga_mt.metrics.registry import MetricSpec, parse_metric
 from ga_mt.models.hub import SERVED_REVISION
 from ga_mt.models.sizes import size_of
 from ga_mt.runner.executors import check_fit, open_executor
-from ga_mt.runner.first_pass import borrowed_first_pass, save_first_pass
+from ga_mt.runner.first_pass import borrowed_first_pass, run_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
 from ga_mt.runner.progress import Forecast, WarningLog, with_progress
@@ -109,8 +110,7 @@ def run_job(
     with RunFolder.claim(options.run_dir, manifest, overwrite=options.overwrite) as folder:
         mine = own_indices(folder.manifest())
         waiting = [segments[index] for index in mine if not folder.has_finished(index)]
-        done = len(mine) - len(waiting)
-        if done:
+        if done := len(mine) - len(waiting):
             _LOG.info("%s already holds %d of %d %ss", folder.path, done, len(mine), job.unit)
         if waiting:
             job = copy.copy(job)
@@ -122,14 +122,15 @@ def run_job(
                 folder.record_metrics(traits)
                 caches: Caches = {}
                 if "first_pass" not in folder.manifest() and job.first_pass():
+                    make = partial(
+                        run_first_pass, job, segments, executor, caches, options.progress
+                    )
+                    is_shard = bool(options.run_dir) and options.shard.count > 1
                     with folder.seconds.timing("first pass"):
-                        save_first_pass(
-                            *(folder, job, segments, executor, caches),
-                            progress=options.progress,
-                            looks_beside=bool(options.run_dir) and options.shard.count > 1,
-                        )
+                        save_first_pass(folder, make, looks_beside=is_shard)
                     executor.seconds.clear()
-                    caches = {s.index: caches[s.index] for s in waiting if s.index in caches}
+                    for index in caches.keys() - {segment.index for segment in waiting}:
+                        del caches[index]
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
                 forecast = Forecast("the run", job, waiting, start)

@@ -86,7 +86,6 @@ class RunFolder:
     @classmethod
     def read(cls, path: Path) -> "RunFolder":
         folder = cls(path)
-        folder._id = folder.manifest().get("id")
         folder._scan()
         return folder
 
@@ -104,7 +103,6 @@ class RunFolder:
         weakref.finalize(folder, shutil.rmtree, folder.path)
         for name in ("run.json", "segments.jsonl"):
             shutil.copyfile(path / name, folder.path / name)
-        folder._id = manifest.get("id")
         folder._scan(path / "segments.jsonl")
         done = f"{folder.record_count:,} of {count:,} segments are done"
         _LOG.warning("%s is unfinished: %s", path, done)
@@ -126,11 +124,10 @@ class RunFolder:
             ):
                 yield folder
             return
-        folder = cls(path)
         if path.exists() and not path.is_dir():
             raise InputError(f"{path}: a run folder cannot be made here, since this is a file")
         with hold(path / ".lock", "run"):
-            folder._start(manifest, overwrite)
+            (folder := cls(path))._start(manifest, overwrite)
             yield folder
 
     def has_records(self) -> bool:
@@ -198,9 +195,8 @@ class RunFolder:
                     raise InputError(f'{path} is damaged: it has no "{lacking[0]}"')
                 manifest = migrate_manifest(manifest)
         except OSError as error:
-            raise InputError(
-                f"{self.path} is not a run folder: {path}: {error.strerror}"
-            ) from error
+            cause = f"{path}: {error.strerror}"
+            raise InputError(f"{self.path} is not a run folder: {cause}") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged ({first_line(error)})") from error
         if version > FORMAT_VERSION:
@@ -210,7 +206,7 @@ class RunFolder:
     def _scan(self, shown: Path | None = None) -> None:
         """Find the whole records. A torn last one is passed over, and its segment redone."""
         manifest = self.manifest()
-        indices = set(own_indices(manifest))
+        indices, self._id = set(own_indices(manifest)), manifest.get("id")
         for number, (record, line) in enumerate(read_journal(self._records), 1):
             if fault := fault_of(record, manifest, indices):
                 place = f"{shown or self._records}, line {number}"

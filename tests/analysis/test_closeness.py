@@ -19,10 +19,10 @@ def run(source, machines, people, size=None):
 
 
 def test_gaps_by_hand():
-    assert gaps([1, 3, None], [30, 10, 5]) == {"gap": 18, "standardised_gap": 2}
+    assert gaps([1, 3, None], [30, 10, 5]) == {"correlation": -1, "gap": 18, "standardised_gap": 2}
     assert gaps([1, 2, 6], [13, 16, 28])["standardised_gap"] == pytest.approx(0)
     assert gaps([1, 2, 3], [0.1] * 3)["standardised_gap"] is None
-    assert gaps([None], [1]) == {"gap": None, "standardised_gap": None}
+    assert gaps([None], [1]) == {"correlation": None, "gap": None, "standardised_gap": None}
 
 
 def test_figures_are_scipys():
