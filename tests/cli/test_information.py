@@ -76,7 +76,7 @@ def test_source_and_output_can_have_their_own_models(cli, example, tiny, records
     gap = np.abs(np.subtract(*zscore(cv, axis=1))).mean()
     summary = json.loads(Path("out.run/summary.json").read_text("utf-8"))
     assert summary["uniformity"]["cv"]["standardised_gap"] == pytest.approx(gap)
-    assert f"source {np.mean(cv[0]):.2f}, output {np.mean(cv[1]):.2f}" in outcome.err
+    assert f"CV is {np.mean(cv[1]):.2f}, and {np.mean(cv[0]):.2f} in the source" in outcome.err
     assert f"{gap:.4f}" in cli(*example.command, *models, "-o", "out", "--verbose").err
     for side, path, model in [("source", example.source, "gpt2"), ("output", "out", "masked")]:
         alone = lines_of(cli("surprisal", path, "--lm", tiny(model)).out)
