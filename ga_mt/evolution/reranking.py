@@ -134,7 +134,7 @@ class Reranker:
             Models(self._scorer(references), metrics, self.checker, self.llm, estimators),
             matches,
             self.wordlist,
-            2 * settings.population,
+            most_edits=2 * settings.population,
         )
 
 

@@ -221,3 +221,15 @@ def test_a_callback_sees_each_generation(tmp_path):
     assert json.dumps([[g.best, g.mean, g.diversity] for g in seen]) == json.dumps(
         [list(row.values()) for row in rows]
     )
+
+
+def test_the_edits_to_list_follow_the_population():
+    seen = set()
+
+    @ga_mt.mutation
+    def watch(text, context):
+        seen.add((context.most_edits, tuple(context.unrelated)))
+
+    settings = ga_mt.load_settings("consensus", mutations={watch: 1}, population=5, checker="none")
+    ga_mt.translate(["A dog."], "en-de", candidates=[["Ein Hund.", "Der Hund."]], settings=settings)
+    assert seen == {(10, ())}
