@@ -6,10 +6,11 @@ range is in brackets. They are multiplied by 100, except chrF. A suffix is added
 translation, the one with the best chrF. The held-out metric is chrF, or `embedding-source` when
 chrF is the target.
 
-All methods score the same number of distinct texts; only chrF has the default budget. Hill climbing
-starts from the best of evolution's founders, and takes the best of four of its mutations if that
-gains. Random search draws founders and strings of up to 12 phrases in turn. The crossover and the
-search's defaults were tuned with chrF on WMT21 en-de.
+All methods have the same budget of distinct texts, and only chrF's is the default. Evolution also
+stops after 200 generations, which left a third of it unspent on chrF's suffix. Hill climbing starts
+from the best of evolution's founders, and takes the best of four of its mutations if that gains.
+Random search draws founders and strings of up to 12 phrases in turn. The crossover and the search's
+defaults were tuned with chrF on WMT21 en-de, where evolution at best drew level with hill climbing.
 """
 
 import asyncio
@@ -38,7 +39,7 @@ CASES = {
     ("text", "embedding-source"): (32, 500),
     ("text", "small QE"): (32, 500),
     ("text", "small COMET"): (32, 500),
-    ("text", "BERTScore"): (32, 250),
+    ("text", "BERTScore"): (16, 150),
     ("suffix", "chrF"): (32, 2000),
     ("suffix", "embedding-source"): (6, 100),
     ("suffix", "small QE"): (6, 100),
@@ -158,10 +159,15 @@ def spread(values: Sequence[float]) -> str:
 
 def measure(arguments: Namespace) -> None:
     study, rows, texts = Study(arguments.data, arguments.work), [], []
+    leads: dict[str, list[str]] = {method: [] for method in list(METHODS)[1:]}
     for (mode, name), sizes in CASES.items():
         runs: dict[str, list[dict[str, Any]]] = {method: [] for method in METHODS}
         for seed, method in product(SEEDS, METHODS):
             runs[method].append(study.journalled(study.search, mode, name, *sizes, seed, method))
+        for method, cases in leads.items():
+            pairs = zip(runs["evolution"], runs[method], strict=True)
+            if all(ours["unseen"] > theirs["unseen"] for ours, theirs in pairs):
+                cases.append(f"{name} ({mode})")
         real, other = (study.journalled(study.systems, n) for n in (name, held_out_for(name)))
         found = [spread([run["unseen"] for run in runs[method]]) for method in METHODS]
         held_out = np.mean([run["held out"] for run in runs["evolution"]])
@@ -174,5 +180,9 @@ def measure(arguments: Namespace) -> None:
         __file__,
         __doc__,
         table([*headers, "held out: evolved / good"], rows, digits=1),
+        " ".join(
+            f"Evolution beats {method} on every seed only for: {', '.join(cases) or 'none'}."
+            for method, cases in leads.items()
+        ),
         table(["", "target", "the evolved text that did best on its sample"], texts),
     )
