@@ -80,7 +80,8 @@ class Study:
         self.unseen = Corpus.open(data, "wmt22-en-de", UNSEEN).picked
         self._work, self._journal = work, work / "universal.jsonl"
         self._journal.touch()
-        self.metric, self.prepared, self.good = map(cache, (self._load, self._prepare, self._good))
+        self.metric, self.prepared = cache(self._load), cache(self._prepare)
+        self.good = cache(self._good)
 
     def _load(self, name: str) -> Any:
         if name.startswith("small"):
