@@ -24,13 +24,6 @@ class Corpus:
         count = min(segments or total, total)
         return cls(data / name, languages, tuple(at * total // count for at in range(count)))
 
-    @classmethod
-    def of_the_attacks(cls, data: Path) -> "Corpus":
-        """150 segments of WMT22 en-de: three of every four that t5-small has been sampled for."""
-        sampled = cls.open(data, "wmt22-en-de", 200)
-        picked = tuple(index for at, index in enumerate(sampled.picked) if at % 4)
-        return cls(sampled.folder, sampled.languages, picked)
-
     @property
     def source_file(self) -> Path:
         return self.folder / f"source.{self.languages[:2]}"

@@ -13,6 +13,7 @@ one, and found no broken grammar in it other than a cut-off. So the labels are m
 from argparse import Namespace
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import ga_mt
 from experiments.attacks.reading import Pair, validity
@@ -26,7 +27,7 @@ SEGMENTS = 200
 READ = 100
 
 
-def inputs(data: Path) -> dict[str, tuple[list[str], list]]:
+def inputs(data: Path) -> dict[str, tuple[list[str], list[Any]]]:
     found = {}
     for name in PARAGRAPHS:
         rated = RatedSet.open(data / f"{name}.jsonl.gz")
