@@ -2,7 +2,6 @@
 
 import json
 import logging
-from argparse import Namespace
 from pathlib import Path
 
 from tabulate import tabulate
@@ -13,25 +12,25 @@ from ga_mt.analysis.table import closing_lines
 from ga_mt.api.attacks import Challenge, challenge, prepare_attack
 from ga_mt.api.reviewing import review
 from ga_mt.cli.inputs import check_paths, read_segments
-from ga_mt.cli.options import settings_from
+from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import run_and_write, write, write_companion
 from ga_mt.formats.aces import CONFIRMED_BY, aces_lines, read_aces
 from ga_mt.formats.output import write_whole
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.settings import AttackSettings, Settings, load_attack_settings
+from ga_mt.settings import AttackSettings, load_attack_settings
 
 _LOG = logging.getLogger("ga_mt")
 
 
-def run_attack(arguments: Namespace) -> None:
+def run_attack(arguments: Arguments) -> None:
     flags = {k: v for k, v in vars(arguments).items() if k in AttackSettings.model_fields}
-    settings, beside = load_attack_settings(arguments.config, **flags), companions(arguments.output)
-    given = read_segments(arguments, settings, *beside, system_name=None)
+    arguments.settings = settings = load_attack_settings(arguments.config, **flags)
+    given = read_segments(arguments, *companions(arguments.output), system_name=None)
     prepared = prepare_attack(given, arguments.languages, settings)
     run_and_write(arguments, prepared, finish_set)
 
 
-def finish_set(folder: RunFolder, arguments: Namespace) -> str:
+def finish_set(folder: RunFolder, arguments: Arguments) -> str:
     summary = finish_attack(folder)
     pairs, records, sheet = challenge_set(folder, aces_labels=arguments.aces_labels)
     if unnamed := summary["successes"] - len(records):
@@ -44,9 +43,9 @@ def finish_set(folder: RunFolder, arguments: Namespace) -> str:
     return attack_table(summary) if arguments.verbose else closing_lines(summary, step)
 
 
-def run_challenge(arguments: Namespace) -> None:
-    settings, path, files = settings_from(arguments), arguments.set, arguments.scores
-    check_paths(arguments, settings, [path, f"{Path(path)}.key", *files], arguments.output)
+def run_challenge(arguments: Arguments) -> None:
+    settings, path, files = arguments.settings, arguments.set, arguments.scores
+    check_paths(arguments, [path, f"{Path(path)}.key", *files])
     found = challenge(path, arguments.languages, arguments.metrics, scores=files, settings=settings)
     if arguments.output:
         write(arguments, aces_lines(list(found.rows[0]), found.rows))
@@ -67,9 +66,9 @@ def _table(found: Challenge) -> str:
     return tabulate(rows, ["prefers the good one", "pairs", *found.accuracy], disable_numparse=True)
 
 
-def run_review(arguments: Namespace) -> None:
+def run_review(arguments: Arguments) -> None:
     inputs = [arguments.set, *arguments.sheets, *map(str, companions(Path(arguments.set))[:1])]
-    check_paths(arguments, Settings(), inputs, arguments.output)
+    check_paths(arguments, inputs)
     found = review(arguments.set, arguments.sheets)
     if arguments.output:
         columns = list(read_aces(arguments.set)[0] | {CONFIRMED_BY: ""})

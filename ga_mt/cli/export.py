@@ -1,13 +1,14 @@
 """`ga-mt export`."""
 
+import itertools
 import json
 import logging
 import tempfile
-from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ga_mt.api.exporting import export
+from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
 from ga_mt.formats import output
@@ -20,7 +21,7 @@ from ga_mt.runner.run_folder import RunFolder, folder_of
 _FORMATS = {"ranking": ["csv"], "pairs": ["tsv"], "sheet": ["csv", "tsv"]}
 
 
-def run_export(arguments: Namespace) -> None:
+def run_export(arguments: Arguments) -> None:
     run, kind, path = arguments.run, arguments.kind, arguments.output
     given = {flag: v for flag in OPTIONS if (v := getattr(arguments, flag)) is not None}
     for flag in given:
@@ -34,30 +35,24 @@ def run_export(arguments: Namespace) -> None:
     inputs = [run, *RunFolder(folder_of(run)).own_files()]
     output.check_destination(path, inputs)
     output.check_ending(path, *_FORMATS.get(kind, ["jsonl"]))
-    rows, count = export(run, kind, **given), 0
-
-    def counted() -> Iterator[Row]:
-        nonlocal count
-        for row in rows:
-            count += 1
-            yield row
-
-    pieces, hint = lines(kind, counted()), ""
+    counter = itertools.count()  # The rows are counted as they pass, since none is held.
+    rows = (row for row, _ in zip(export(run, kind, **given), counter, strict=False))
+    pieces, hint = lines(kind, rows), ""
     if kind == "sheet":
-        table = [SHEET_COLUMNS, *(row.values() for row in counted())]
+        table = [SHEET_COLUMNS, *(row.values() for row in rows)]
         pieces = sheet_lines(table, tabs=output.format_named(path) == "tsv")
         hint = "; score them from the top, as far as you like, and translate with --ratings FILE"
     if kind == "parallel" and not (output.is_stream(path) or output.format_named(path)):
         hint = _write_plain_sides(arguments, pieces, inputs)
     else:
         write(arguments, pieces)
-    level = logging.INFO if count else logging.WARNING
+    level = logging.INFO if (count := next(counter)) else logging.WARNING
     if not count and kind in OPTIONS["margin"]:
         hint = "; a translation gives more pairs if it had --trust, or with a lower --margin"
     logging.getLogger("ga_mt").log(level, "exported %d row(s) of %s%s", count, kind, hint)
 
 
-def _write_plain_sides(arguments: Namespace, rows: Iterable[str], inputs: list[Path]) -> str:
+def _write_plain_sides(arguments: Arguments, rows: Iterable[str], inputs: list[Path]) -> str:
     """`corpus` or `corpus.de` becomes `corpus.en` and `corpus.de`, and `corpus.scores.jsonl`."""
     with tempfile.TemporaryFile() as saved:
         saved.writelines(row.encode() for row in rows)

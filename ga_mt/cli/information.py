@@ -1,7 +1,6 @@
 """`ga-mt surprisal` and `ga-mt compare`, which read texts with a language model."""
 
 import json
-from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from ga_mt.analysis.closeness import TEST_HEADERS, shown_tests
 from ga_mt.analysis.comparison import shown_correlation
 from ga_mt.api.information import compare, prepare_surprisal, read_surprisal
 from ga_mt.cli.inputs import check_paths, document_ids, read_columns
-from ga_mt.cli.options import settings_from
+from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import run_and_write, write
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.inputs import read_monolingual
@@ -20,23 +19,22 @@ from ga_mt.languages import Language
 from ga_mt.runner.run_folder import RunFolder
 
 _SHOWN_MEASURES = ("lv", "cv", "gv")
-_COMPARE_FLAGS = ("quality", "context", "exponent", "plots", "overwrite", "profile")
+_COMPARE_FLAGS = ("quality", "context", "exponent", "plots", "overwrite", "profile", "settings")
 
 
-def run_surprisal(arguments: Namespace) -> None:
-    settings, language = settings_from(arguments), Language.parse(arguments.language)
-    paths = [arguments.file, *filter(None, [arguments.documents])]
-    check_paths(arguments, settings, paths, arguments.output, arguments.summary)
+def run_surprisal(arguments: Arguments) -> None:
+    settings, language = arguments.settings, Language.parse(arguments.language)
+    check_paths(arguments, [arguments.file, *filter(None, [arguments.documents])])
     file = InputFile(arguments.file, arguments.source_format)
     given = read_monolingual(file, language, arguments.system_name)
     ids = document_ids(arguments.documents, len(given.texts), file.path) or given.documents
     prepared = prepare_surprisal(
         given.texts, language, ids, arguments.context, arguments.exponent, settings
     )
-    run_and_write(arguments, prepared, finish_surprisal, only_to_resume=True)
+    run_and_write(arguments, prepared, finish_surprisal)
 
 
-def finish_surprisal(folder: RunFolder, arguments: Namespace) -> str:
+def finish_surprisal(folder: RunFolder, arguments: Arguments) -> str:
     found = read_surprisal(folder)
     write(arguments, (json.dumps(record, ensure_ascii=False) + "\n" for record in found.records))
     if arguments.summary:
@@ -52,10 +50,9 @@ def finish_surprisal(folder: RunFolder, arguments: Namespace) -> str:
     return table
 
 
-def run_compare(arguments: Namespace) -> None:
-    settings = settings_from(arguments)
+def run_compare(arguments: Arguments) -> None:
     pictures = arguments.plots.glob("*.png") if arguments.plots else ()
-    given = read_columns(arguments, settings, *pictures)
+    given = read_columns(arguments, *pictures)
     names = {path: Path(path).name for path in (*given.references, *given.translations)}
     if len(set(names.values())) < len(names):
         names = {path: path for path in names}
@@ -65,7 +62,6 @@ def run_compare(arguments: Namespace) -> None:
         translations={names[path]: texts for path, texts in given.translations.items()},
         references={names[path]: texts for path, texts in given.references.items()},
         documents=given.documents,
-        settings=settings,
         **{flag: getattr(arguments, flag) for flag in _COMPARE_FLAGS},
     )
     write_whole(None, [json.dumps(found) if arguments.json else _tables(found), "\n"])

@@ -1,28 +1,18 @@
 """Read the files that the flags name, once it is sure that no output would destroy one of them."""
 
-from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ga_mt.cli.options import run_dir_of
-from ga_mt.cli.outputs import named_outputs
+from ga_mt.cli.options import Arguments
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents
 from ga_mt.formats.detection import InputFile, fetch_test_set
-from ga_mt.formats.inputs import (
-    Input,
-    ParallelText,
-    Submission,
-    read_input,
-    read_parallel,
-    read_submissions,
-)
+from ga_mt.formats.inputs import Input, ParallelText, read_input, read_parallel
 from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import local_files
-from ga_mt.settings import GIVEN_TRUST, Settings, plugin_texts
+from ga_mt.settings import GIVEN_TRUST, plugin_texts
 from ga_mt.status import status
 from ga_mt.text.decoding import check_read_once, read_lines
 
@@ -33,13 +23,11 @@ _COMPANIONS = (".aff", ".dic", ".index", ".dict", ".dict.dz")
 _NO_DOCUMENTS = "none"
 
 
-def read_segments(
-    arguments: Namespace, settings: Settings, *outputs: Path | None, **options: Any
-) -> Input:
+def read_segments(arguments: Arguments, *outputs: Path | None, **options: Any) -> Input:
     """Read the input of a command that translates, samples or attacks. `outputs` are the files that
     it writes beside those that its flags name, and `options` go to `read_input`."""
-    languages, files = text_files(arguments, settings, *outputs)
-    [source] = files["source"]
+    languages, files = text_files(arguments, *outputs)
+    [source], settings = files["source"], arguments.settings
     # A command that takes no candidates always asks a model.
     has_model = bool(settings.model) or "candidates" not in arguments
     texts = files["candidates"], files["pseudo_references"], files["references"]
@@ -48,50 +36,19 @@ def read_segments(
     if getattr(arguments, "documents", None) is None:
         return given
     own = [segment.document for segment in given.segments]
-    if arguments.documents == _NO_DOCUMENTS:
-        return replace(given.in_documents([None] * len(own)), documents=None)
-    ids = document_ids(arguments.documents, len(own), source.path)
-    if not ids and not any(own):
-        raise InputError(
-            f"{source.path} has no document ids; give --documents a file with one a line"
-        )
-    return given.in_documents(ids or own)
+    if not arguments.documents and not any(own):
+        raise InputError(f"{source.path} has no document ids; give --documents a file of them")
+    given = given.in_documents(document_ids(arguments.documents, len(own), source.path) or own)
+    return replace(given, documents=None) if arguments.documents == _NO_DOCUMENTS else given
 
 
-def read_columns(arguments: Namespace, settings: Settings, *outputs: Path) -> ParallelText:
+def read_columns(arguments: Arguments, *outputs: Path) -> ParallelText:
     """Read a source, with a column for each of its references and translations."""
-    languages, files = text_files(arguments, settings, *outputs)
+    languages, files = text_files(arguments, *outputs)
     [source] = files["source"]
     given = read_parallel(source, languages, files["references"], files["translations"])
     ids = document_ids(getattr(arguments, "documents", None), len(given.texts), source.path)
     return replace(given, documents=ids or given.documents)
-
-
-def read_systems(
-    arguments: Namespace,
-    settings: Settings,
-    rows: Sequence[tuple[str, str]],
-    every_row: bool = False,
-    **options: Any,
-) -> dict[str, Submission]:
-    """Read the translations to score. Each of the `rows` is a name, and a file or run folder."""
-    from ga_mt.api.runs import run_as_input
-
-    names, arguments.translations = zip(*rows, strict=True)
-    languages, files = text_files(arguments, settings)
-    systems: list[InputFile | Contents] = []
-    for file in files["translations"]:
-        run = run_as_input(file.path, every_row=every_row) if Path(file.path).is_dir() else {}
-        systems += run.values() or [file]
-    names = tuple(run) if every_row and run else names
-    source = next(iter(files["source"]), None)
-    return read_submissions(systems, languages, source, files["references"], names=names, **options)
-
-
-def name_and_path(given: str, resolve: Callable[[str], str] = str) -> tuple[str, str]:
-    """Split [NAME=]FILE. Either may hold an equals sign, so the file that exists decides."""
-    splits = [("", given), *((given[:i], given[i + 1 :]) for i, c in enumerate(given) if c == "=")]
-    return next((split for split in splits if Path(resolve(split[1])).exists()), splits[-1])
 
 
 def document_ids(path: str | None, count: int, source: str) -> list[str] | None:
@@ -116,7 +73,7 @@ def lines_for(path: str, count: int, source: str) -> list[str]:
 
 
 def text_files(
-    arguments: Namespace, settings: Settings, *outputs: Path | None
+    arguments: Arguments, *outputs: Path | None
 ) -> tuple[LanguagePair, dict[str, list[InputFile]]]:
     """Return the language pair and the files of each flag, after `check_paths` has passed them."""
     languages, flags = LanguagePair.parse(arguments.languages), vars(arguments)
@@ -133,41 +90,34 @@ def text_files(
         files |= {"source": [source], "references": files["references"] or published}
     paths = [file.path for own in files.values() for file in own]
     paths += filter(None, [*flags.get("quality_files", ()), flags.get("documents")])
-    check_paths(arguments, settings, paths, *named_outputs(arguments), *outputs)
+    check_paths(arguments, paths, *outputs)
     return languages, files
 
 
-def check_paths(
-    arguments: Namespace, settings: Settings, inputs: Sequence[str], *outputs: Path | None
-) -> None:
+def check_paths(arguments: Arguments, inputs: Sequence[str], *outputs: Path | None) -> None:
     """Refuse an output that cannot be written, or that would replace one of the `inputs` or a file
-    that the settings name. All of those are kept as `arguments.inputs`, for the run folder."""
+    that the settings name. `outputs` are those that no flag names."""
+    settings = arguments.settings
     lists = [*settings.dictionary, *settings.wordlist, *settings.glossary]
     read = [*inputs, *lists, *filter(None, [getattr(arguments, "config", None)])]
     check_read_once(read)
     status.begin("reading the input")
     stems = [Path(path.removesuffix(".dz")) for path in lists]
     read += [f"{stem.parent / stem.stem}{suffix}" for stem in stems for suffix in _COMPANIONS]
-    read += _model_and_metric_files(arguments, settings)
+    read += filter(None, (getattr(settings, name) for name in _MODELS))
+    plugins = [*plugin_texts(dict(settings)), *settings.mutations, settings.crossover]
+    plugins += [settings.selection, *vars(arguments).get("metrics", ())]
+    plugins += vars(arguments).get("objective", ())
+    read += [str(path) for plugin in plugins if plugin for path in local_files(plugin)]
     arguments.inputs = read
-    if settings.replies:
-        outputs = (*outputs, Path(settings.replies).expanduser())
-    files = [path for path in outputs if path and not is_stream(path)]
-    written = set()
-    for path in files:
-        check_destination(path, read)
-        if path.resolve() in written:
-            raise InputError(f"{path}: two outputs would be written to this one file")
-        written.add(path.resolve())
-    if folder := run_dir_of(arguments):
-        for own in (folder / name for name in RUN_FILES):
-            if any(own.resolve() == Path(path).resolve() for path in (*read, *files)):
-                raise InputError(f"{own}: the run folder would overwrite this; choose a --run-dir")
-
-
-def _model_and_metric_files(arguments: Namespace, settings: Settings) -> Iterator[str]:
-    yield from filter(None, (getattr(settings, name) for name in _MODELS))
-    operators = [*settings.mutations, settings.crossover or "", settings.selection]
-    flags = [*getattr(arguments, "metrics", ()), *getattr(arguments, "objective", ())]
-    for plugin in filter(None, [*plugin_texts(dict(settings)), *operators, *flags]):
-        yield from map(str, local_files(plugin))
+    replies = Path(settings.replies).expanduser() if settings.replies else None
+    written = []
+    for path in (*arguments.outputs, *outputs, replies):
+        if path and not is_stream(path):
+            check_destination(path, read)
+            if path.resolve() in written:
+                raise InputError(f"{path}: two outputs would be written to this one file")
+            written.append(path.resolve())
+    for own in (arguments.folder / name for name in RUN_FILES) if arguments.folder else ():
+        if own.resolve() in (*(Path(path).resolve() for path in read), *written):
+            raise InputError(f"{own}: the run folder would overwrite this; choose a --run-dir")

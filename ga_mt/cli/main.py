@@ -63,9 +63,9 @@ class _Messages(logging.Handler):
 
 def _run(argv: Sequence[str] | None) -> None:
     # These imports are slow enough for a Ctrl-C to land in them, so they wait for the handlers.
-    from ga_mt.cli.parser import build_parser
+    from ga_mt.cli.parser import parse
 
-    arguments = build_parser().parse_args(argv)
+    arguments = parse(argv)
     _LOG.setLevel(logging.DEBUG if vars(arguments).get("verbose") else logging.INFO)
     if argv is None:
         reserve_standard_output()

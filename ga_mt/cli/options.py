@@ -6,6 +6,7 @@ import os
 import re
 import textwrap
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -33,6 +34,7 @@ _METAVARS = {
     "ADDRESS": ("ray",),
     "TEXT": ("prompt", "system_prompt", "llm_prompt", "llm_qe_prompt"),
 }
+_BY_TYPE = {"dict[": "NAME=VALUE,...", "Literal": "NAME", "float": "X", "int": "N"}
 
 
 class CommandParser(argparse.ArgumentParser):
@@ -169,22 +171,30 @@ def _did_you_mean(word: str, known: Collection[str]) -> str:
 
 
 def _metavar(setting: str) -> str:
-    if named := [metavar for metavar, names in _METAVARS.items() if setting in names]:
-        return named[0]
     kind = str(AttackSettings.model_fields[setting].annotation)
-    for word, metavar in (("dict[", "NAME=VALUE,..."), ("Literal", "NAME"), ("float", "X")):
-        if word in kind:
-            return metavar
-    return "N" if "int" in kind else "NAME"
+    named = (metavar for metavar, names in _METAVARS.items() if setting in names)
+    return next(named, next((own for word, own in _BY_TYPE.items() if word in kind), "NAME"))
 
 
-def settings_from(arguments: argparse.Namespace) -> Settings:
-    given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
-    return load_settings(config=getattr(arguments, "config", None), **given)
+class Arguments(argparse.Namespace):
+    """A command's flags, and what follows from them."""
 
+    inputs: list[str | Path]
+    """The files that the command reads, once `check_paths` has passed them."""
 
-def run_dir_of(arguments: argparse.Namespace) -> Path | None:
-    if "run_dir" not in arguments:
-        return None
-    beside = None if is_stream(arguments.output) else Path(f"{arguments.output}.run")
-    return arguments.run_dir or beside
+    @cached_property
+    def settings(self) -> Settings:
+        given = {k: v for k, v in vars(self).items() if k in Settings.model_fields}
+        return load_settings(config=getattr(self, "config", None), **given)
+
+    @property
+    def outputs(self) -> list[Path]:
+        paths = (getattr(self, flag, None) for flag in ("output", "logprobs", "summary"))
+        return [path for path in paths if path and not is_stream(path)]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the run is kept, if the command has a run."""
+        if "run_dir" not in self:
+            return None
+        return self.run_dir or (None if is_stream(self.output) else Path(f"{self.output}.run"))

@@ -2,57 +2,47 @@
 
 import logging
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
 
-from ga_mt.cli.options import run_dir_of
+from ga_mt.cli.options import Arguments
+from ga_mt.cli.parser import COMMANDS
 from ga_mt.errors import GaMtError
 from ga_mt.formats import output
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import Shard
+from ga_mt.runner.records import RESULT_COMMANDS
 from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.runner.run_folder import RunFolder
 
 _LOG = logging.getLogger("ga_mt")
-# Each command's default comes first. The output of translate, export and merge varies.
-_FORMATS = {
-    "attack": ("tsv",),
-    "challenge": ("tsv",),
-    "entropy": ("jsonl",),
-    "review": ("tsv",),
-    "sample": ("plain", "jsonl"),
-    "score": ("text", "markdown", "latex", "json"),
-    "surprisal": ("jsonl",),
-    "table": ("markdown", "latex", "json"),
-    "tune": ("toml",),
-}
 
-Finish = Callable[[RunFolder, Namespace], str]
+Finish = Callable[[RunFolder, Arguments], str]
 """Writes a finished run's files, and returns its closing lines, if it has any."""
 
 
-def check_outputs(arguments: Namespace, command: str) -> None:
+def check_outputs(arguments: Arguments, command: str) -> None:
     """Every command starts with this. Without a --format, the output's ending chooses one."""
-    if formats := _FORMATS.get(command):
+    _, _, formats, _ = COMMANDS[command]
+    if formats:
         asked = "json" if getattr(arguments, "json", False) else getattr(arguments, "format", None)
         wishes = None if asked == "text" else asked, output.format_named(arguments.output), *formats
         arguments.format = next(format for format in wishes if format in formats)
         output.check_ending(arguments.output, arguments.format)
     output.check_ending(getattr(arguments, "summary", None), "json")
     output.check_ending(getattr(arguments, "logprobs", None), "plain")
-    for path in named_outputs(arguments):
-        output.check_replaceable(path, run_dir_of(arguments), overwrite=arguments.overwrite)
+    for path in arguments.outputs:
+        output.check_replaceable(path, arguments.folder, overwrite=arguments.overwrite)
 
 
-def write(arguments: Namespace, pieces: Iterable[str], path: Path | None = None) -> None:
+def write(arguments: Arguments, pieces: Iterable[str], path: Path | None = None) -> None:
     """Write the output, or another file that `check_outputs` has passed. An edit that was made
     since then is kept."""
     path = path or arguments.output or Path("-")
-    place = output.write_output(path, pieces, run_dir_of(arguments), overwrite=arguments.overwrite)
+    place = output.write_output(path, pieces, arguments.folder, overwrite=arguments.overwrite)
     if place != path:
         raise GaMtError(f"{path} was edited meanwhile, so it is kept; the output is in {place}")
 
@@ -66,7 +56,7 @@ def write_companion(folder: RunFolder, path: Path, pieces: Iterable[str]) -> Pat
     return place
 
 
-def write_finished(arguments: Namespace, folder: RunFolder, finish: Finish) -> None:
+def write_finished(arguments: Arguments, folder: RunFolder, finish: Finish) -> None:
     folder.note_inputs(arguments.inputs)
     closing = finish(folder, arguments)
     if arguments.verbose and folder.seconds:
@@ -78,22 +68,14 @@ def write_finished(arguments: Namespace, folder: RunFolder, finish: Finish) -> N
 
 
 def run_and_write(
-    arguments: Namespace,
-    prepared: tuple[Job[Any], Sequence[Any]],
-    finish: Finish,
-    *,
-    only_to_resume: bool = False,
+    arguments: Arguments, prepared: tuple[Job[Any], Sequence[Any]], finish: Finish
 ) -> None:
-    """Run the job that the API has prepared, and write its outputs. A run folder that exists
-    `only_to_resume` gives way to the next run, as its output does, unless the user asked for it."""
-    replaceable = only_to_resume and arguments.run_dir is None and arguments.shard is None
+    """Run the job that the API has prepared, and write its outputs. A run folder that exists only
+    to resume gives way to the next run, as its output does, unless the user asked for it."""
+    is_asked_for = arguments.run_dir is not None or arguments.shard is not None
+    replaceable = prepared[0].command not in RESULT_COMMANDS and not is_asked_for
     shard, lender = Shard.parse(arguments.shard), getattr(arguments, "first_pass", None)
-    place, overwrite = run_dir_of(arguments), arguments.overwrite
+    place, overwrite = arguments.folder, arguments.overwrite
     options = RunOptions(place, overwrite, shard=shard, replaceable=replaceable, first_pass=lender)
     with run_job(*prepared, options) as folder:
         write_finished(arguments, folder, finish)
-
-
-def named_outputs(arguments: Namespace) -> list[Path]:
-    paths = (getattr(arguments, flag, None) for flag in ("output", "logprobs", "summary"))
-    return [path for path in paths if path and not output.is_stream(path)]

@@ -3,12 +3,12 @@
 import argparse
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from ga_mt import api
-from ga_mt.cli.options import COMMON, FILES, FORMATS, RUN_FOLDER, CommandParser
+from ga_mt.cli.options import COMMON, FILES, FORMATS, RUN_FOLDER, Arguments, CommandParser
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
 from ga_mt.formats.output import write_whole
 from ga_mt.formats.training_data import KINDS
@@ -29,12 +29,13 @@ _SYSTEMS = "-t [NAME=]FILE... -l en-de -m METRIC..."
 _NEEDS_REFERENCES = "human translations (required, if -s has none)"
 
 AddFlags = Callable[[CommandParser], None]
-COMMANDS: dict[str, tuple[str, str, AddFlags]] = {}
+COMMANDS: dict[str, tuple[str, str, tuple[str, ...], AddFlags]] = {}
 
 
-def _command(module: str, usage: str) -> Callable[[AddFlags], None]:
-    """`run_NAME` in that module does the work. The docstring is a summary and two examples."""
-    return lambda add: COMMANDS.update({add.__name__: (module, usage, add)})
+def _command(module: str, usage: str, *formats: str) -> Callable[[AddFlags], None]:
+    """`run_NAME` in that module does the work. The output has one of the `formats`, if any, and by
+    default the first. The docstring is a summary and two examples."""
+    return lambda add: COMMANDS.update({add.__name__: (module, usage, formats, add)})
 
 
 class _ShortHelp(argparse.Action):
@@ -43,7 +44,7 @@ class _ShortHelp(argparse.Action):
         parser.exit()
 
 
-def build_parser() -> argparse.ArgumentParser:
+def parse(argv: Sequence[str] | None) -> Arguments:
     parser = CommandParser(
         prog="ga-mt",
         description="A genetic-algorithm decoder for machine translation.",
@@ -51,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"ga-mt {VERSION}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (module, usage, add_flags) in COMMANDS.items():
+    for name, (module, usage, _, add_flags) in COMMANDS.items():
         summary, examples = str(inspect.getdoc(add_flags)).split("\n\n")
         own = commands.add_parser(
             name,
@@ -67,7 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
         add_flags(own)
         own.add_shared()
         own.set_defaults(work=f"ga_mt.cli.{module}:run_{name}")
-    return parser
+    return parser.parse_args(argv, Arguments())
 
 
 @_command("translate", _SOURCE)
@@ -109,7 +110,7 @@ def _printable(text: str) -> str:
     return text
 
 
-@_command("score", _SYSTEMS)
+@_command("scoring", _SYSTEMS, "text", "markdown", "latex", "json")
 def score(parser: CommandParser) -> None:
     """Score translations with any of the metrics.
 
@@ -122,7 +123,7 @@ def score(parser: CommandParser) -> None:
     parser.add("--format", None, "(default: text)", choices=("text", "markdown", "latex", "json"))
 
 
-@_command("table", _SYSTEMS)
+@_command("scoring", _SYSTEMS, "markdown", "latex", "json")
 def table(parser: CommandParser) -> None:
     """Make a paper's table of systems, in Markdown or LaTeX.
 
@@ -180,7 +181,7 @@ def export(parser: CommandParser) -> None:
     parser.add("-n", "N", "most texts of a segment in nbest, or segments in a sheet", type=int)
 
 
-@_command("translate", f"{_SOURCE} -r FILE")
+@_command("translate", f"{_SOURCE} -r FILE", "toml")
 def tune(parser: CommandParser) -> None:
     """Find the settings that do best on a development set.
 
@@ -210,7 +211,7 @@ def merge(parser: CommandParser) -> None:
     _add_summary(parser, FORMATS)
 
 
-@_command("attack", f"{_SOURCE} --target METRIC")
+@_command("attack", f"{_SOURCE} --target METRIC", "tsv")
 def attack(parser: CommandParser) -> None:
     """Evolve translations that fool a metric, as a challenge set.
 
@@ -220,9 +221,7 @@ def attack(parser: CommandParser) -> None:
         --target embedding-source --pairs minimal -o set.tsv"""
     parser.add_source()
     parser.add_list("--candidates", "translations to start from, unless a --model")
-    parser.add_list(
-        "-r --references", "human translations; without them, other candidates stand in"
-    )
+    parser.add_list("-r --references", "human translations; or else other candidates stand in")
     parser.add_output("the challenge set", "SET.tsv")
     parser.add_run_folder()
     _add_aces_labels(parser)
@@ -241,7 +240,7 @@ def _add_aces_labels(parser: CommandParser, under: str = FILES) -> None:
     parser.add_switch("--aces-labels", "give a set of free pairs ACES's own labels", under)
 
 
-@_command("attack", "SET [-l en-de] [-m METRIC...]")
+@_command("attack", "SET [-l en-de] [-m METRIC...]", "tsv")
 def challenge(parser: CommandParser) -> None:
     """Score a challenge set with any metrics, by kind of error.
 
@@ -256,7 +255,7 @@ def challenge(parser: CommandParser) -> None:
     parser.add_settings(_MODEL_SETTINGS)
 
 
-@_command("attack", "SET.tsv SHEET.csv...")
+@_command("attack", "SET.tsv SHEET.csv...", "tsv")
 def review(parser: CommandParser) -> None:
     """Keep the pairs of an attack that filled-in sheets confirm.
 
@@ -268,7 +267,7 @@ def review(parser: CommandParser) -> None:
     parser.add_switch("--json", "print the figures as JSON")
 
 
-@_command("sample", _SOURCE)
+@_command("sample", _SOURCE, "plain", "jsonl")
 def sample(parser: CommandParser) -> None:
     """Write a model's candidates and their log-probabilities.
 
@@ -291,7 +290,7 @@ def _add_sample_output(parser: CommandParser, under: str = FILES) -> None:
     parser.add("--logprobs", "FILE", "a log-probability for each plain sample", under, type=Path)
 
 
-@_command("information", "[FILE]")
+@_command("information", "[FILE]", "jsonl")
 def surprisal(parser: CommandParser) -> None:
     """Measure each word's surprisal, and how evenly that is spread.
 
@@ -337,7 +336,7 @@ def _add_reading(parser: CommandParser) -> None:
     parser.add_settings(_DEVICE_SETTINGS)
 
 
-@_command("sample", _SOURCE)
+@_command("sample", _SOURCE, "jsonl")
 def entropy(parser: CommandParser) -> None:
     """Estimate a model's entropy, and place translations against it.
 

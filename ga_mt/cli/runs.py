@@ -1,54 +1,48 @@
 """`ga-mt merge` and `ga-mt report`, which work on finished run folders."""
 
 import logging
-from argparse import Namespace
 
 from ga_mt.api.runs import merge_runs, open_shards, report
 from ga_mt.cli import attack, information, sample, translate
-from ga_mt.cli.options import run_dir_of
-from ga_mt.cli.outputs import check_outputs, named_outputs, write_finished
+from ga_mt.cli.options import Arguments
+from ga_mt.cli.outputs import check_outputs, write_finished
 from ga_mt.errors import InputError
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.formats.output import check_destination, is_stream
 
-_FINISHERS = {
-    "translate": translate.finish_translations,
-    "attack": attack.finish_set,
-    "sample": sample.finish_samples,
-    "surprisal": information.finish_surprisal,
-    "entropy": sample.finish_entropy,
-}
-_FLAG_OWNERS = {
-    "plain-output": "translate",
-    "aces-labels": "attack",
-    "format": "sample",
-    "logprobs": "sample",
-    "summary": "surprisal",
+# For each command: what writes its output, and the flags of merge that only its shards take.
+_COMMANDS = {
+    "translate": (translate.finish_translations, ["--plain-output"]),
+    "attack": (attack.finish_set, ["--aces-labels"]),
+    "sample": (sample.finish_samples, ["--format", "--logprobs"]),
+    "surprisal": (information.finish_surprisal, ["--summary"]),
+    "entropy": (sample.finish_entropy, []),
 }
 
 
-def run_merge(arguments: Namespace) -> None:
+def run_merge(arguments: Arguments) -> None:
     shards = open_shards(arguments.shards)
     arguments.inputs = [path for shard in shards for path in shard.inputs()]
-    for output in named_outputs(arguments):
+    for output in arguments.outputs:
         check_destination(output, [*arguments.shards, *arguments.inputs])
     command = shards[0].manifest()["command"]
-    for flag, owner in _FLAG_OWNERS.items():
-        if getattr(arguments, flag.replace("-", "_")) and command != owner:
-            raise InputError(f"--{flag} is for shards of {owner}, and these are of {command}")
+    for owner, (_, flags) in _COMMANDS.items():
+        for flag in flags:
+            if command != owner and getattr(arguments, flag[2:].replace("-", "_")):
+                raise InputError(f"{flag} is for shards of {owner}, and these are of {command}")
     check_outputs(arguments, command)
     layout = Layout()
     if command == "translate":
         if not arguments.plain_output:
             layout = shared_layout([s.path for s in shards], shards[0].manifest()["segments"])
         translate.check_layout(arguments.output, layout.format)
-    with merge_runs(shards, run_dir_of(arguments), overwrite=arguments.overwrite) as folder:
+    with merge_runs(shards, arguments.folder, overwrite=arguments.overwrite) as folder:
         if command == "translate":
             layout.save(folder.path)
-        write_finished(arguments, folder, _FINISHERS[command])
+        write_finished(arguments, folder, _COMMANDS[command][0])
 
 
-def run_report(arguments: Namespace) -> None:
+def run_report(arguments: Arguments) -> None:
     page = report(arguments.run, arguments.output, overwrite=arguments.overwrite)
     if not is_stream(page):
         logging.getLogger("ga_mt").info("wrote %s", page)

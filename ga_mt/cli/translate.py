@@ -1,51 +1,45 @@
 """`ga-mt translate`, and the commands that prepare for it: `tune` and `fetch`."""
 
 import sys
-from argparse import Namespace
 from pathlib import Path
 
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.analysis.table import closing_lines, closing_table, describe_changes
 from ga_mt.api.translation import fetch, prepare_translation
 from ga_mt.cli.inputs import read_segments
-from ga_mt.cli.options import run_dir_of, settings_from
+from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import run_and_write, write
 from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.output import check_ending, is_stream, write_whole
 from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.settings import GIVEN_TRUST
 
 
-def _read(
-    arguments: Namespace, system_name: str | None, journal: Path | None = None
-) -> tuple[Input, Settings]:
+def _read(arguments: Arguments, name: str | None, journal: Path | None = None) -> Input:
+    """`name` is that of the output's system, or None if the output is to be plain lines."""
     if arguments.quality_files and "trust" not in arguments:
-        is_lower = settings_from(arguments).trust == "given:lower"
-        arguments.trust = "given:lower" if is_lower else "given"
-    settings = settings_from(arguments)
-    has_scores = settings.trust in GIVEN_TRUST
-    if arguments.quality_files and not has_scores:
-        raise InputError(f"--quality is for --trust given, not for --trust {settings.trust}")
-    quality = arguments.quality_files if has_scores else None
-    given = read_segments(
-        arguments, settings, journal, system_name=system_name, quality=quality, with_terms=True
-    )
-    return given, settings
+        arguments.trust = "given:lower" if arguments.settings.trust == "given:lower" else "given"
+        del arguments.settings  # They are read again, with that trust.
+    trust = arguments.settings.trust
+    if arguments.quality_files and trust not in GIVEN_TRUST:
+        raise InputError(f"--quality is for --trust given, not for --trust {trust}")
+    files = arguments.quality_files if trust in GIVEN_TRUST else None
+    return read_segments(arguments, journal, system_name=name, quality=files, with_terms=True)
 
 
-def run_translate(arguments: Namespace) -> None:
-    def finish(folder: RunFolder, arguments: Namespace) -> str:
+def run_translate(arguments: Arguments) -> None:
+    def finish(folder: RunFolder, arguments: Arguments) -> str:
         for change in describe_changes(folder.results() if arguments.show_changes else ()):
             print(f"{change}\n", file=sys.stderr)
         given.layout.save(folder.path)
         return finish_translations(folder, arguments)
 
-    given, settings = _read(arguments, None if arguments.plain_output else arguments.system_name)
+    given = _read(arguments, None if arguments.plain_output else arguments.system_name)
     check_layout(arguments.output, given.layout.format)
-    prepared = prepare_translation(given, arguments.languages, settings, arguments.first_pass)
-    run_and_write(arguments, prepared, finish)
+    how = arguments.languages, arguments.settings, arguments.first_pass
+    run_and_write(arguments, prepare_translation(given, *how), finish)
 
 
 def check_layout(output: Path | None, layout: str) -> None:
@@ -54,32 +48,31 @@ def check_layout(output: Path | None, layout: str) -> None:
     check_ending(output, "jsonl" if layout == "wmt25" else layout, *alike)
 
 
-def finish_translations(folder: RunFolder, arguments: Namespace) -> str:
+def finish_translations(folder: RunFolder, arguments: Arguments) -> str:
     summary = finish_translation(folder)
     shard = Shard.parse(folder.manifest()["shard"])
     folder.note_output(arguments.output)
     write(arguments, folder.layout().fill(result.output for result in folder.results()))
-    kept = run_dir_of(arguments)
+    kept = arguments.folder
     step = f"See it with ga-mt report {kept}" if kept else "Add -o FILE to keep it for a report."
     closing = closing_table(summary) if arguments.verbose else closing_lines(summary, step)
     return f"Shard {shard} only; ga-mt merge gives the whole.\n" * (shard.count > 1) + closing
 
 
-def run_tune(arguments: Namespace) -> None:
+def run_tune(arguments: Arguments) -> None:
     from ga_mt.api.tuning import TuningOptions, run_tuning  # Optuna is slow to import.
 
     journal = None if is_stream(arguments.output) else Path(f"{arguments.output}.trials")
     flags = vars(arguments)
     how = TuningOptions(flags["trials"], flags["hold_out"], flags["objective"], flags, journal)
-    given, settings = _read(arguments, None, journal)
-    tuning = run_tuning(given, arguments.languages, settings, how)
+    given = _read(arguments, None, journal)
+    tuning = run_tuning(given, arguments.languages, arguments.settings, how)
     write(arguments, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)
 
 
-def run_fetch(arguments: Namespace) -> None:
-    settings = settings_from(arguments)
-    revisions = fetch(arguments.languages, settings=settings, metrics=arguments.metrics)
+def run_fetch(arguments: Arguments) -> None:
+    revisions = fetch(arguments.languages, settings=arguments.settings, metrics=arguments.metrics)
     write_whole(None, (f"{name}\t{revision}\n" for name, revision in revisions.items()))
-    if not settings.model:
+    if not arguments.settings.model:
         print("ga-mt: a run that samples also needs its --model fetched", file=sys.stderr)

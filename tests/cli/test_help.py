@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ga_mt.cli.parser import COMMANDS, build_parser
+from ga_mt.cli.parser import COMMANDS, parse
 from ga_mt.settings import Settings
 
 
@@ -16,7 +16,7 @@ def test_the_help_fits_a_screen_and_has_two_examples_that_parse(cli, monkeypatch
     text = cli(command, "--help").out
     assert len(text.splitlines()) <= 30 and max(map(len, text.splitlines())) <= 80
     examples = re.findall(r"ga-mt (.*)", text.partition("examples:")[2].replace("\\\n", ""))
-    commands = [build_parser().parse_args(shlex.split(words)).command for words in examples]
+    commands = [parse(shlex.split(words)).command for words in examples]
     assert commands == [command] * 2
 
 

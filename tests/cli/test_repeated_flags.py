@@ -2,8 +2,7 @@
 
 import pytest
 
-from ga_mt.cli.options import settings_from
-from ga_mt.cli.parser import build_parser
+from ga_mt.cli.parser import parse
 
 
 @pytest.mark.parametrize(
@@ -32,5 +31,5 @@ from ga_mt.cli.parser import build_parser
 )
 def test_each_flag_adds(example, setting, texts, expected):
     flags = [word for text in texts for word in (f"--{setting.replace('_', '-')}", text)]
-    settings = settings_from(build_parser().parse_args([*example.command, *flags]))
+    settings = parse([*example.command, *flags]).settings
     assert getattr(settings, setting) == expected
