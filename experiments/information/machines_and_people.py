@@ -18,12 +18,7 @@ from argparse import Namespace
 import ga_mt
 from experiments.reporting import table, write_results
 from ga_mt.analysis.closeness import TEST_HEADERS, shown_tests
-from ga_mt.analysis.comparison import (
-    ProfiledText,
-    compare_texts,
-    compare_translators,
-    shown_correlation,
-)
+from ga_mt.analysis.comparison import ProfiledText, compare_texts, shown_correlation
 from ga_mt.information.uniformity import MEASURES, unigram_surprisals
 from ga_mt.languages import Language
 from ga_mt.runner.run_folder import RunFolder
@@ -48,7 +43,7 @@ def profiled(name: str, arguments: Namespace) -> ProfiledText:
         run_dir=run,
         progress=True,
     )
-    return ProfiledText.from_run(RunFolder.read(run))
+    return ProfiledText(RunFolder.read(run))
 
 
 def bits_per_word(name: str, text: ProfiledText) -> list[float]:
@@ -62,16 +57,19 @@ def measure(arguments: Namespace) -> None:
     texts = {name: profiled(name, arguments) for name in ("source.en", *PEOPLE, *MACHINES)}
     bits = [(name, *bits_per_word(name, text)) for name, text in texts.items()]
     source = texts.pop("source.en")
-    tests = compare_translators(source, [texts[n] for n in MACHINES], [texts[n] for n in PEOPLE])
+    machines, people = ({name: texts[name] for name in side} for side in (MACHINES, PEOPLE))
+    compared = compare_texts(source, machines, people)
     correlations = [
         (name, *(shown_correlation(found["by_segment"][m]["correlation"]) for m in SHOWN))
-        for name, found in compare_texts(source, texts).items()
+        for name, found in compared["translations"].items()
     ]
     write_results(
         __file__,
         __doc__,
         f"### {len(source.lines)} paragraphs of {len(source.documents)} documents",
-        table(TEST_HEADERS, shown_tests(tests["by_segment"], MEASURES)),
+        table(
+            TEST_HEADERS, shown_tests(compared["machines_against_people"]["by_segment"], MEASURES)
+        ),
         table(["r with the source", *SHOWN], correlations),
         table(["bits a word", "by the model", "by word frequencies"], bits, digits=1),
     )

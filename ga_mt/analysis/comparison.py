@@ -2,13 +2,13 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ga_mt.analysis.closeness import gaps, machines_against_people
 from ga_mt.information.documents import lexical_tokens, mtld, rhythm, type_token_ratio
+from ga_mt.information.language_check import unknown_languages, warn_of
 from ga_mt.information.profile import Profile, documents_of
 from ga_mt.information.uniformity import MEASURES, Measures, measure, unigram_surprisals
 from ga_mt.languages import Language, LanguagePair
@@ -27,31 +27,27 @@ def _joined(profiles: Sequence[Profile]) -> Profile:
     return Profile([w for p in profiles for w in p.words], [b for p in profiles for b in p.bits])
 
 
-@dataclass(frozen=True)
 class ProfiledText:
-    lines: list[dict[str, Any]]
-    profiles: list[Profile]
-    documents: list[range]
-    measures: list[Measures]
-    by_document: list[Measures]
+    """What a finished run of `surprisal` found."""
 
-    @classmethod
-    def from_run(cls, folder: RunFolder) -> "ProfiledText":
-        manifest = folder.manifest()
-        language = LanguagePair.parse(manifest["languages"]).source
-        lines = [line for record in folder.complete_records() for line in record["lines"]]
-        profiles = [Profile(line["words"], line["bits"]) for line in lines]
-        documents = documents_of([line["document"] for line in lines])
-        units = profiles, [_joined(profiles[own.start : own.stop]) for own in documents]
-        measures = (measure_all(own, language, manifest["options"]["exponent"]) for own in units)
-        return cls(lines, profiles, documents, *measures)
+    def __init__(self, folder: RunFolder) -> None:
+        options = (manifest := folder.manifest())["options"]
+        self.language = LanguagePair.parse(manifest["languages"]).source
+        self.lines = [line for record in folder.complete_records() for line in record["lines"]]
+        self.profiles = [Profile(line["words"], line["bits"]) for line in self.lines]
+        self.documents = documents_of([line["document"] for line in self.lines])
+        self._wholes = [_joined(self.profiles[own.start : own.stop]) for own in self.documents]
+        self.by_segment = measure_all(self.profiles, self.language, options["exponent"])
+        self.by_document = measure_all(self._wholes, self.language, options["exponent"])
+        self.model = options.get("language model")
 
     def diversity(self, lines: range | None = None) -> dict[str, float | None]:
         tokens = lexical_tokens(self.lines[at]["text"] for at in lines or range(len(self.lines)))
         return {"ttr": type_token_ratio(tokens), "mtld": mtld(tokens)}
 
     def summary(self) -> dict[str, Any]:
-        columns = {m: [v for row in self.measures if (v := row[m]) is not None] for m in MEASURES}
+        columns = {m: [v for row in self.by_segment if (v := row[m]) is not None] for m in MEASURES}
+        documents = zip(self.documents, self.by_document, self._wholes, strict=True)
         return {
             "measures": {
                 name: {"mean": statistics.fmean(values), "deviation": statistics.pstdev(values)}
@@ -64,36 +60,38 @@ class ProfiledText:
                     "first_line": self.lines[lines.start]["line"],
                     "measures": measures,
                     **self.diversity(lines),
-                    "rhythm": rhythm(_joined(self.profiles[lines.start : lines.stop]).bits),
+                    "rhythm": rhythm(whole.bits),
                 }
-                for lines, measures in zip(self.documents, self.by_document, strict=True)
+                for lines, measures, whole in documents
             ],
+            "unknown_languages": warn_of(unknown_languages([self.language], zip(self.profiles))),
         }
 
 
-def compare_texts(source: ProfiledText, translations: Mapping[str, ProfiledText]) -> dict[str, Any]:
-    return {
+def compare_texts(
+    source: ProfiledText, machines: Mapping[str, ProfiledText], people: Mapping[str, ProfiledText]
+) -> dict[str, Any]:
+    translations = {
         name: {
-            "by_segment": compare_measures(source.measures, text.measures),
-            "by_document": compare_measures(source.by_document, text.by_document),
+            "by_segment": _compare_measures(source.by_segment, text.by_segment),
+            "by_document": _compare_measures(source.by_document, text.by_document),
             **text.diversity(),
         }
-        for name, text in translations.items()
+        for name, text in {**people, **machines}.items()
     }
-
-
-def compare_translators(
-    source: ProfiledText, machines: Sequence[ProfiledText], people: Sequence[ProfiledText]
-) -> dict[str, Any]:
-    def test(unit: str, documents: Sequence[range]) -> dict[str, Any]:
-        first, second = ([getattr(text, unit) for text in side] for side in (machines, people))
-        return machines_against_people(getattr(source, unit), first, second, documents)
-
+    # A person's translation comes first, so a system's errors are not blamed on the model.
+    first, *_ = *people.values(), *machines.values()
+    lines = zip(source.profiles, first.profiles, strict=True)
+    sides, one_model = [source.language, first.language], source.model == first.model
+    unknown = warn_of(unknown_languages(sides, lines, one_model=one_model))
+    found: dict[str, Any] = {"translations": translations, "unknown_languages": unknown}
     each = [range(at, at + 1) for at in range(len(source.documents))]
-    return {
-        "by_segment": test("measures", source.documents),
-        "by_document": test("by_document", each),
-    }
+    units = {"by_segment": source.documents, "by_document": each} if machines and people else {}
+    for unit, documents in units.items():
+        ours, theirs = ([getattr(t, unit) for t in side.values()] for side in (machines, people))
+        test = machines_against_people(getattr(source, unit), ours, theirs, documents)
+        found.setdefault("machines_against_people", {})[unit] = test
+    return found
 
 
 def _column(rows: Sequence[Measures], name: str) -> Any:
@@ -118,7 +116,7 @@ def correlation(first: Any, second: Any) -> dict[str, Any] | None:
     return {"r": float(found.statistic), "interval": interval, "n": count}
 
 
-def compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> dict[str, Any]:
+def _compare_measures(source: Sequence[Measures], other: Sequence[Measures]) -> dict[str, Any]:
     found = {}
     for name in MEASURES:
         ours, theirs = _column(source, name), _column(other, name)

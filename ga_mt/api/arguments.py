@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
@@ -17,11 +17,17 @@ from ga_mt.settings import Settings, load_settings
 Item = TypeVar("Item")
 
 
-def listed(name: str, items: Iterable[Item], what: str) -> list[Item]:
+def listed(
+    name: str, items: Iterable[Item], what: str, count: int | None = None, kind: Any = object
+) -> list[Item]:
     """A string or a dict can be iterated too, but its letters or keys are never what was meant."""
-    if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
+    is_list = isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping)
+    found = list(items) if is_list else []
+    if not is_list or not all(isinstance(item, kind) for item in found):
         raise InputError(f"{name} must be a list of {what}")
-    return list(items)
+    if count not in (None, len(found)):
+        raise InputError(f"{name} has {len(found)} {what} for {count} segments")
+    return found
 
 
 def checked_names(name: str, items: Iterable[Item]) -> list[Item]:
@@ -29,11 +35,8 @@ def checked_names(name: str, items: Iterable[Item]) -> list[Item]:
     return listed(name, items.keys() if isinstance(items, Mapping) else items, "names")
 
 
-def checked_texts(name: str, texts: Iterable[str]) -> list[str]:
-    found = listed(name, texts, "strings")
-    if not all(isinstance(text, str) for text in found):
-        raise InputError(f"{name} must be a list of strings")
-    return found
+def checked_texts(name: str, texts: Iterable[str], count: int | None = None) -> list[str]:
+    return listed(name, texts, "strings", count, str)
 
 
 def checked_columns(
@@ -42,16 +45,11 @@ def checked_columns(
     """Each column must have `count` texts or, if that is None, as many as the first."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"{name} must be a dict, from a name to a list of texts")
-    found = {key: checked_texts(f"{name}[{key!r}]", own) for key, own in (columns or {}).items()}
-    for key, texts in found.items():
-        count = len(texts) if count is None else count
-        if len(texts) != count:
-            raise InputError(f"{name}[{key!r}] has {len(texts)} texts for {count} sources")
+    found = {}
+    for key, texts in (columns or {}).items():
+        found[key] = checked_texts(f"{name}[{key!r}]", texts, count)
+        count = len(found[key])
     return found
-
-
-def checked_documents(ids: Iterable[str] | None) -> list[str] | None:
-    return None if ids is None else listed("documents", ids, "document ids")
 
 
 def checked_settings(settings: Settings | None) -> Settings:
@@ -73,24 +71,14 @@ def named_folder(run: object) -> Path:
 
 
 def per_segment(
-    name: str, rows: Iterable[Iterable[Item]] | None, count: int
+    name: str, rows: Iterable[Iterable[Item]] | None, count: int, kind: Any = str
 ) -> list[tuple[Item, ...]]:
     """Return a tuple for each of `count` segments. All are empty if there are no rows."""
     if rows is None:
         return [()] * count
-    found = []
-    for at, row in enumerate(listed(name, rows, "lists, one for each segment")):
-        if isinstance(row, str):
-            raise InputError(
-                f"{name} must hold one list for each segment, not one string: [[t] for t in texts]"
-            )
-        found.append(tuple(listed(f"{name}[{at}]", row, "strings")))
-    if len(found) != count:
-        raise InputError(f"{name} has {len(found)} rows for {count} segments")
-    kinds = (str, Candidate) if name == "candidates" else str
-    if not all(isinstance(item, kinds) for row in found for item in row):
-        raise InputError(f"{name} must hold only strings")
-    return found
+    what = "strings; give one list for each segment, as in [[t] for t in texts]"
+    found = listed(name, rows, "rows", count)
+    return [tuple(listed(f"{name}[{at}]", row, what, kind=kind)) for at, row in enumerate(found)]
 
 
 def input_from(
@@ -102,10 +90,8 @@ def input_from(
     documents: Iterable[str] | None = None,
 ) -> Input:
     sources = checked_texts("sources", sources)
-    terms = [{}] * len(sources) if terms is None else listed("terms", terms, "dicts")
-    if len(terms) != len(sources):
-        raise InputError("terms must hold one dict for each source")
-    offered = per_segment("candidates", candidates, len(sources))
+    terms = [{}] * len(sources) if terms is None else listed("terms", terms, "dicts", len(sources))
+    offered = per_segment("candidates", candidates, len(sources), str | Candidate)
     pseudo = per_segment("pseudo_references", pseudo_references, len(sources))
     human = per_segment("references", references, len(sources))
     segments = []
@@ -113,5 +99,5 @@ def input_from(
         pool = tuple(Candidate(c) if isinstance(c, str) else c for c in offered[at])
         own_terms = checked_terms(terms[at] or {}, f"segment {at + 1}")
         segments.append(Segment(at, source, pool, pseudo[at], human[at], own_terms=own_terms))
-    given, ids = Input(segments, candidates is not None), checked_documents(documents)
-    return given if ids is None else given.in_documents(ids)
+    given = Input(segments, candidates is not None)
+    return given if documents is None else given.in_documents(listed("documents", documents, "ids"))

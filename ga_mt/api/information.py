@@ -1,30 +1,25 @@
 """Surprisal for any text, alone or beside its translations."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ga_mt.analysis.comparison import (
-    ProfiledText,
-    compare_texts,
-    compare_translators,
-    threshold_curves,
-)
+import numpy as np
+
+from ga_mt.analysis.comparison import ProfiledText, compare_texts, threshold_curves
 from ga_mt.api import DEFAULT_CONTEXT, DEFAULT_LANGUAGE, DEFAULT_PROFILE
 from ga_mt.api.arguments import (
     checked_columns,
-    checked_documents,
     checked_settings,
     checked_texts,
     listed,
     run_options,
 )
-from ga_mt.api.scoring import score
+from ga_mt.api.scoring import measure
 from ga_mt.errors import InputError
 from ga_mt.formats.output import check_replaceable, note_as_ours
 from ga_mt.information import DEFAULT_EXPONENT
-from ga_mt.information.language_check import unknown_languages, warn_of
 from ga_mt.jobs.surprisal import Passage, SurprisalJob
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL
@@ -84,13 +79,12 @@ def prepare_surprisal(
     exponent: float,
     settings: Settings,
 ) -> tuple[SurprisalJob, list[Passage]]:
-    texts, documents = checked_texts("texts", texts), checked_documents(documents)
+    count = len(texts := checked_texts("texts", texts))
+    ids = [""] * count if documents is None else listed("documents", documents, "ids", count)
     if not 0 < exponent <= 10:
         raise InputError(f"the exponent must be above 0 and at most 10, not {exponent}")
     if context not in ("line", "document"):
         raise InputError(f"the context must be line or document, not {context!r}")
-    if documents is not None and len(documents) != len(texts):
-        raise InputError(f"{len(documents)} document ids for {len(texts)} texts")
     job = SurprisalJob(
         languages=LanguagePair(language, language),
         settings=settings,
@@ -98,19 +92,16 @@ def prepare_surprisal(
         in_context=context == "document",
         exponent=exponent,
     )
-    return job, job.passages(texts, [""] * len(texts) if documents is None else documents)
+    return job, job.passages(texts, ids)
 
 
 def read_surprisal(folder: RunFolder) -> Surprisal:
-    text = ProfiledText.from_run(folder)
+    text = ProfiledText(folder)
     records = [
         {"words": profile.words, "bits": profile.bits, "measures": measures}
-        for profile, measures in zip(text.profiles, text.measures, strict=True)
+        for profile, measures in zip(text.profiles, text.by_segment, strict=True)
     ]
-    language = LanguagePair.parse(folder.manifest()["languages"]).source
-    unknown = warn_of(unknown_languages([language], zip(text.profiles)))
-    summary = text.summary() | {"unknown_languages": unknown}
-    folder.write_summary(summary)
+    folder.write_summary(summary := text.summary())
     return Surprisal(records, summary)
 
 
@@ -150,7 +141,8 @@ def compare(
     pair, sources = LanguagePair.parse(languages), checked_texts("sources", sources)
     machine = checked_columns("translations", translations or None, len(sources))
     human = checked_columns("references", references or None, len(sources))
-    documents, profile = checked_documents(documents), listed("profile", profile, "line numbers")
+    documents = None if documents is None else listed("documents", documents, "ids")
+    profile = listed("profile", profile, "line numbers")
     if not (machine or human) or (quality and not machine):
         raise InputError("give translations with -r or -t; --quality judges those of -t")
     if shared := [name for name in human if machine.get(name, human[name]) != human[name]]:
@@ -168,26 +160,20 @@ def compare(
     columns = {**human, **machine}
     for column in columns.values():
         runs.append(prepare_surprisal(column, pair.target, documents, context, exponent, settings))
-    worst = _least_quality(quality, sources, languages, machine, human, settings) if quality else []
+    if quality:  # A segment's quality is that of its worst machine translation.
+        rows = zip(*human.values(), strict=True) if human else None
+        [own] = measure(machine, languages, [quality], sources, rows, settings, False).values()
+        sign = 1 if own.higher_is_better else -1
+        worst = np.min(sign * np.array([*own.segments.values()]), axis=0).tolist()
 
     profiled = []
     for job, passages in runs:
         with run_job(job, passages, RunOptions(progress=progress)) as folder:
-            profiled.append(ProfiledText.from_run(folder))
+            profiled.append(ProfiledText(folder))
     source, texts = profiled[0], dict(zip(columns, profiled[1:], strict=True))
-    # A person's translation comes first, so a system's errors are not blamed on the model.
-    lines = zip(source.profiles, profiled[1].profiles, strict=True)
-    one_model = for_source.lm == settings.lm
-    found: dict[str, Any] = {
-        "translations": compare_texts(source, texts),
-        "unknown_languages": warn_of(unknown_languages(pair.sides, lines, one_model=one_model)),
-    }
-    if machine and human:
-        found["machines_against_people"] = compare_translators(
-            source, [texts[name] for name in machine], [texts[name] for name in human]
-        )
+    found = compare_texts(source, {n: texts[n] for n in machine}, {n: texts[n] for n in human})
     if quality:
-        found["thresholds"] = threshold_curves({n: t.measures for n, t in texts.items()}, worst)
+        found["thresholds"] = threshold_curves({n: t.by_segment for n, t in texts.items()}, worst)
 
     if plots:
         from ga_mt.analysis.plots import plot_profiles, plot_thresholds
@@ -200,22 +186,3 @@ def compare(
     for picture in pictures:
         note_as_ours(picture)
     return found
-
-
-def _least_quality(
-    metric: NameOrFunction,
-    sources: Sequence[str],
-    languages: str,
-    machine: Mapping[str, Sequence[str]],
-    human: Mapping[str, Sequence[str]],
-    settings: Settings,
-) -> list[float]:
-    """A segment's quality is that of its worst machine translation; higher is better."""
-    references = [[column[at] for column in human.values()] for at in range(len(sources))]
-    columns = []
-    for texts in machine.values():
-        [found] = score(
-            texts, languages, [metric], sources=sources, references=references, settings=settings
-        ).values()
-        columns.append([value if found.higher_is_better else -value for value in found.segments])
-    return [min(row) for row in zip(*columns, strict=True)]

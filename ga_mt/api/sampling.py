@@ -2,17 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ga_mt.api.arguments import (
-    checked_columns,
-    checked_settings,
-    checked_texts,
-    input_from,
-    run_options,
-)
+from ga_mt.api.arguments import checked_columns, checked_settings, input_from, run_options
 from ga_mt.errors import InputError
 from ga_mt.formats.inputs import Input
 from ga_mt.jobs.sample import EntropyJob, SampleJob, sampler_for, takes_context, with_context
@@ -114,13 +108,10 @@ def prepare_entropy(
     settings: Settings,
 ) -> tuple[EntropyJob, list[Segment]]:
     job = EntropyJob(languages=LanguagePair.parse(languages), settings=settings)
-    sources = checked_texts("sources", sources)
-    columns = checked_columns("translations", translations, len(sources))
-    named = [
-        [Candidate(texts[at], name) for name, texts in columns.items()]
-        for at in range(len(sources))
-    ]
-    return job, input_from(sources, named).segments
+    segments = input_from(sources).segments
+    columns = checked_columns("translations", translations, len(segments))
+    rows = (tuple(Candidate(own[s.index], name) for name, own in columns.items()) for s in segments)
+    return job, [replace(s, candidates=row) for s, row in zip(segments, rows, strict=True)]
 
 
 def read_entropy(folder: RunFolder) -> Entropy:

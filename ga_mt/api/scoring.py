@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
 
@@ -57,7 +57,7 @@ def score(
         progress: Show a progress bar.
     """
     texts = {"": checked_texts("translations", translations)}
-    found = _measure(texts, languages, metrics, sources, references, settings, progress)
+    found = measure(texts, languages, metrics, sources, references, settings, progress)
     return {name: own.score("") for name, own in found.items()}
 
 
@@ -74,17 +74,10 @@ def score_systems(
     """Score several systems, and test each against the first, as `ga-mt score` does with several
     files. The result is keyed by system, and then by metric.
 
-    Args:
-        systems: Each system's name and translations.
-        languages: The pair, such as "en-de".
-        metrics: Names, or functions marked with `@ga_mt.metric`.
-        sources: A source for each segment, for the metrics that read it.
-        references: For each segment, its references, for the metrics that read them.
-        settings: Only those that say how models run are read.
-        progress: Show a progress bar.
+    `systems` holds each system's name and translations. The other arguments are those of `score`.
     """
     texts = checked_columns("systems", systems, None)
-    found = _measure(texts, languages, metrics, sources, references, settings, progress)
+    found = measure(texts, languages, metrics, sources, references, settings, progress)
     return {row: {name: own.compared(row) for name, own in found.items()} for row in texts}
 
 
@@ -122,11 +115,11 @@ def table(
     if baseline is not None and baseline not in texts:
         raise InputError(f"the baseline {baseline!r} is none of the rows: {', '.join(texts)}")
     groups, notes = _groups(domains, len(first), name)
-    sources = None if sources is None else checked_texts("sources", sources)
+    sources = None if sources is None else checked_texts("sources", sources, len(first))
     human = per_segment("references", references, len(first))
     _refuse_slips(texts, sources or ["".join(row[:1]) for row in human], languages)
     found = dict(stored_scores(*pair, texts, sources) for pair in dict(scores or {}).items())
-    live = _measure(texts, languages, metrics, sources, human, settings, progress, is_total=True)
+    live = measure(texts, languages, metrics, sources, human, settings, progress, is_total=True)
     if not (found or live) or found.keys() & live.keys():
         raise InputError("a table needs at least one metric or file of scores, each named once")
     baseline, cells = baseline or next(iter(texts)), product(groups.items(), (live | found).items())
@@ -155,9 +148,7 @@ def _groups(
     domains: Iterable[str] | None, count: int, name: str | None
 ) -> tuple[dict[str, list[int]], list[str]]:
     """Return the segments of each domain and of the whole, and a note on the domains left out."""
-    labels = [""] * count if domains is None else checked_texts("domains", domains)
-    if len(labels) != count:
-        raise InputError(f"there are {len(labels)} domains for {count} segments")
+    labels = [""] * count if domains is None else checked_texts("domains", domains, count)
     whole, members = name or "all", defaultdict(list)
     for at, label in enumerate(labels):
         if label.strip():
@@ -170,7 +161,7 @@ def _groups(
     return groups | {whole: list(range(count))}, notes
 
 
-def _measure(
+def measure(
     systems: Mapping[str, list[str]],
     languages: str,
     metrics: Iterable[NameOrFunction],
@@ -181,16 +172,12 @@ def _measure(
     is_total: bool = False,
 ) -> dict[str, Measured]:
     """With `is_total`, a metric that has a corpus score gives no segment's own."""
-    translations = next(iter(systems.values()), [])
-    metrics = checked_names("metrics", metrics)
-    sources = None if sources is None else checked_texts("sources", sources)
-    if not translations:
+    if not (size := len(next(iter(systems.values()), []))):
         raise InputError("there are no translations to score")
-    if sources is not None and len(sources) != len(translations):
-        raise InputError(f"{len(sources)} sources for {len(translations)} translations")
     pair, settings = LanguagePair.parse(languages), checked_settings(settings or Settings())
-    rows = per_segment("references", references, len(translations))
-    contexts = [ScoringContext(sources[at] if sources else "", row) for at, row in enumerate(rows)]
+    originals = [""] * size if sources is None else checked_texts("sources", sources, size)
+    rows = per_segment("references", references, size)
+    contexts = list(map(ScoringContext, originals, rows))
 
     def require(name: str, needs_source: bool, needs_references: bool) -> None:
         if needs_source and sources is None:
@@ -200,7 +187,7 @@ def _measure(
             hint = f", or name it {as_qe} to do without" if as_qe in FAMILIES else ""
             raise InputError(f"metric {name} needs a reference for every segment; give -r{hint}")
 
-    specs = parse_metrics(metrics, settings, pair)
+    specs = parse_metrics(checked_names("metrics", metrics), settings, pair)
     for spec in specs:
         require(spec.name, *spec.known_needs)
     fetch_models((), specs)
@@ -231,10 +218,7 @@ def _measure(
 
 
 def _segment_scores(
-    metrics: dict[str, Metric],
-    contexts: Sequence[ScoringContext],
-    texts: Sequence[str],
-    progress: bool,
+    metrics: dict[str, Metric], contexts: list[ScoringContext], texts: list[str], progress: bool
 ) -> dict[str, list[float]]:
     values: dict[str, list[float]] = {name: [] for name in metrics}
     warnings = WarningLog()
