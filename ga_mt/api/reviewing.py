@@ -37,16 +37,12 @@ def review(pairs: str | Path, sheets: Sequence[str | Path]) -> Review:
         raise InputError("sheets must be a list of files")
     rows = read_aces(str(pairs))
     key, shown = _pairs_of(rows, pairs)
-    answers = {}
+    incorrect, answers, valid = {pair.row: pair.incorrect for pair in key}, {}, {}
     for sheet in map(str, sheets):
-        found = read_answers(sheet, shown)
-        answers[sheet] = {pair.row: found[pair.row] for pair in key if pair.row in found}
+        answers[sheet] = {n: own for n, own in read_answers(sheet, shown).items() if n in incorrect}
+        valid[sheet] = {n: own == incorrect[n] for n, own in answers[sheet].items()}
     if not any(answers.values()):
         raise InputError(f"{pairs} has none of the pairs that were judged")
-    valid = {
-        name: {pair.row: own[pair.row] == pair.incorrect for pair in key if pair.row in own}
-        for name, own in answers.items()
-    }
     kept, judged = [], Counter[str]()
     for row, pair in zip(rows, key, strict=True):
         votes = [own[pair.row] for own in valid.values() if pair.row in own]
@@ -101,7 +97,5 @@ def _agreement(sheets: Sequence[Mapping[int, str]]) -> dict[str, float | None]:
     observed = sum(a == b for a, b in both) / len(both)
     firsts, seconds = (Counter(column) for column in zip(*both, strict=True))
     chance = sum(firsts[answer] * seconds[answer] for answer in firsts) / len(both) ** 2
-    return {
-        "agreement": observed,
-        "kappa": (observed - chance) / (1 - chance) if chance < 1 else None,
-    }
+    kappa = (observed - chance) / (1 - chance) if chance < 1 else None
+    return {"agreement": observed, "kappa": kappa}

@@ -125,20 +125,15 @@ def open_shards(paths: Iterable[str | Path]) -> list[RunFolder]:
         if shard.count != count:
             different.append(f"it is one of {shard.count} shards, not of {count}")
         if different:
-            raise InputError(
-                f"{folder.path} does not match {folders[0].path}: {'; '.join(different)}"
-            )
+            causes = "; ".join(different)
+            raise InputError(f"{folder.path} does not match {folders[0].path}: {causes}")
         if shard in found:
             raise InputError(f"{found[shard].path} and {folder.path} are both shard {shard}")
+        folder.check_whole()
         found[shard] = folder
     if missing := [s for n in range(1, count + 1) if (s := Shard(n, count)) not in found]:
         names = [f"{s} (or 0/{count})" if s.number == count else str(s) for s in missing]
         raise InputError(f"missing shards: {', '.join(names)}")
-    for shard, folder in found.items():
-        if lacking := len(own_indices(folder.manifest())) - folder.record_count:
-            raise InputError(
-                f"{folder.path} (shard {shard}) lacks {lacking} segments; run its command again"
-            )
     held = sorted(index for folder in folders for index in own_indices(folder.manifest()))
     if held != list(range(first["segments"])):
         raise InputError(

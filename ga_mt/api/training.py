@@ -36,25 +36,19 @@ def train(
     for name, path in {"data": data, "model": model, "out": out}.items():
         if not isinstance(path, str | Path) or not path:
             raise InputError(f"{name} must name a folder")
-    pair, checked = LanguagePair.parse(languages), _checked_options(options)
+    try:
+        pair, checked = LanguagePair.parse(languages), TrainingOptions(**options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name, reason = problem["loc"][0], problem["msg"].lower()
+        fault = f"cannot be {problem['input']!r}: {reason}" if name in options else "is required"
+        if name not in TrainingOptions.model_fields:
+            raise InputError(f"unknown option {name!r}") from error
+        raise InputError(f"option {name} {fault}") from error
+    load_settings(prompt=checked.prompt)  # The prompt must be one that translate accepts.
 
     from ga_mt.training.fine_tuning import fine_tune  # A mistyped option need not wait for torch.
 
     folder = Path(out).expanduser()
     fine_tune(str(model), Path(data).expanduser(), pair, checked, folder, progress)
     return folder
-
-
-def _checked_options(given: dict[str, Any]) -> TrainingOptions:
-    try:
-        options = TrainingOptions(**given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name, reason = str(problem["loc"][0]), problem["msg"].lower()
-        if name not in TrainingOptions.model_fields:
-            raise InputError(f"unknown option {name!r}") from error
-        if name not in given:
-            raise InputError(f"option {name} is required") from error
-        raise InputError(f"option {name} cannot be {problem['input']!r}: {reason}") from error
-    load_settings(prompt=options.prompt)  # The prompt must be one that translate accepts.
-    return options

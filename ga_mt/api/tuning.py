@@ -1,11 +1,10 @@
 """Tune on one part of a development set, and measure the gain on the rest."""
 
-import dataclasses
 import logging
 import random
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
@@ -30,22 +29,6 @@ from ga_mt.tuning.trials import SearchSpace, Trials
 _LOG = logging.getLogger("ga_mt")
 _FEWEST_SEGMENTS = 4
 _LONGEST_BLOCK = 10
-
-
-@dataclass(frozen=True)
-class TuningOptions:
-    trials: int
-    hold_out: float
-    objective: Sequence[NameOrFunction]
-    fixed: Collection[str]
-    journal: Path | None
-    progress: bool = False
-
-    def __post_init__(self) -> None:
-        if self.trials < 1:
-            raise InputError(f"--trials must be at least 1, not {self.trials}")
-        if not 0 < self.hold_out < 1:
-            raise InputError(f"--hold-out must be between 0 and 1, not {self.hold_out}")
 
 
 def tune(
@@ -88,10 +71,9 @@ def tune(
         raise InputError(f"fixed must be a list of settings' names, and {unknown[0]!r} is none")
     if not (objective := checked_names("objective", objective)):
         raise InputError("objective must be a list of names or functions")
-    path = Path(journal) if journal else None
-    options = TuningOptions(trials, hold_out, objective, fixed, path, progress)
     given = input_from(sources, candidates, pseudo_references, references, None, documents)
-    return run_tuning(given, languages, checked_settings(settings), options)
+    how = checked_settings(settings), trials, hold_out, objective, fixed, journal, progress
+    return run_tuning(given, languages, *how)
 
 
 def split(
@@ -116,58 +98,61 @@ def split(
     return parts
 
 
-def run_tuning(given: Input, languages: str, settings: Settings, options: TuningOptions) -> Tuning:
+def run_tuning(
+    given: Input,
+    languages: str,
+    settings: Settings,
+    trials: int,
+    hold_out: float,
+    objective: Sequence[NameOrFunction],
+    fixed: Collection[str],
+    journal: str | Path | None,
+    progress: bool = False,
+) -> Tuning:
+    if trials < 1:
+        raise InputError(f"--trials must be at least 1, not {trials}")
+    if not 0 < hold_out < 1:
+        raise InputError(f"--hold-out must be between 0 and 1, not {hold_out}")
     job, segments = prepare_translation(given, languages, settings)
-    job = _for_trials(job, options)
+    job = _for_trials(job, objective, () if "fitness" in fixed else ("chrf", "bleu"))
     start, segments = job.settings, _with_references(segments)
-    seen, unseen = split(segments, options.hold_out, start.seed)
-    space = SearchSpace(
-        start,
-        {spec.name: weight for spec, weight in job.fitness.items()},
-        system_strengths(job, seen),
-        options.fixed,
-        has_floor=not all(spec.is_string for spec in job.fitness),
-    )
+    seen, unseen = split(segments, hold_out, start.seed)
+    weights = {spec.name: weight for spec, weight in job.fitness.items()}
+    has_floor = not all(spec.is_string for spec in job.fitness)
+    space = SearchSpace(start, weights, system_strengths(job, seen), fixed, has_floor=has_floor)
     manifest = describe_run(job, segments)
-    choices = [*space.ranges], options.hold_out, [s.name for s in job.held_out]
-    trials = Trials(space, options.journal, _study_name(manifest, *choices), start.seed)
-    done, count = trials.finished, max(trials.finished, options.trials)
+    name = _study_name(manifest, [*space.ranges], hold_out, [s.name for s in job.held_out])
+    study = Trials(space, Path(journal) if journal else None, name, start.seed)
+    done, count = study.finished, max(study.finished, trials)
     if done:
-        _LOG.info("%s already holds %d of %d trials", options.journal, done, count)
+        _LOG.info("%s already holds %d of %d trials", journal, done, count)
 
-    kept = with_replies_in(Path(f"{options.journal}.replies"), start) if options.journal else start
-    with open_executor(dataclasses.replace(job, settings=kept), manifest["models"]) as executor:
-        objective = TuningObjective(job, executor, segments)
-        steps = trials.run(objective, seen, count)
-        for _ in with_progress(steps, count, done, options.progress, unit="trial"):
+    kept = with_replies_in(Path(f"{journal}.replies"), start) if journal else start
+    with open_executor(replace(job, settings=kept), manifest["models"]) as executor:
+        judge = TuningObjective(job, executor, segments)
+        for _ in with_progress(study.run(judge, seen, count), count, done, progress, unit="trial"):
             pass
-        outcome = _judge(objective, start, trials.best, seen, unseen)
+        outcome = _judge(judge, start, study.best, seen, unseen)
     # Without a model, n only says how this set's files are laid out.
     portable = outcome.settings.model_copy(update={} if job.sampler else {"n": None})
-    return dataclasses.replace(outcome, settings=portable)
+    return replace(outcome, settings=portable)
 
 
-def _for_trials(job: TranslationJob, options: TuningOptions) -> TranslationJob:
-    """Put every metric that a trial may weigh in the fitness, and hold the objective out."""
-    names = () if "fitness" in options.fixed else ("chrf", "bleu")
-    extra = parse_metrics(names, job.settings, job.languages)
+def _for_trials(
+    job: TranslationJob, objective: Sequence[NameOrFunction], more: Sequence[str]
+) -> TranslationJob:
+    """Put the `more` metrics that a trial may weigh in the fitness, and hold the objective out."""
     # A held-out metric or a veto that entered the fitness would make the file unusable.
     taken = {*job.fitness, *job.held_out, job.veto}
-    job = dataclasses.replace(
-        job,
-        fitness={**job.fitness, **{spec: 0.0 for spec in extra if spec not in taken}},
-        held_out=parse_metrics(options.objective, job.settings, job.languages),
-        language_model=None,
-    )
+    extra = {s: 0.0 for s in parse_metrics(more, job.settings, job.languages) if s not in taken}
+    held_out = parse_metrics(objective, job.settings, job.languages)
+    job = replace(job, fitness={**job.fitness, **extra}, held_out=held_out, language_model=None)
     check_names_differ(job.metrics)
     return job
 
 
 def _with_references(segments: Sequence[Segment]) -> list[Segment]:
-    cleaned = (
-        dataclasses.replace(segment, references=tuple(filter(str.strip, segment.references)))
-        for segment in segments
-    )
+    cleaned = (replace(s, references=tuple(filter(str.strip, s.references))) for s in segments)
     usable = [segment for segment in cleaned if segment.references and segment.source.strip()]
     if len(usable) < _FEWEST_SEGMENTS:
         raise InputError(

@@ -350,7 +350,7 @@ def entropy(parser: CommandParser) -> None:
     parser.add_settings(_SAMPLER_SETTINGS)
 
 
-@_command("train", "--model NAME --data DIR -l en-de --steps N -o DIR")
+@_command("translate", "--model NAME --data DIR -l en-de --steps N -o DIR")
 def train(parser: CommandParser) -> None:
     """Fine-tune a model with contrastive predictive coding.
 

@@ -1,10 +1,11 @@
-"""`ga-mt translate`, and the commands that prepare for it: `tune` and `fetch`."""
+"""`ga-mt translate`, and the commands that prepare for it: `tune`, `fetch` and `train`."""
 
 import sys
 from pathlib import Path
 
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.analysis.table import closing_lines, closing_table, describe_changes
+from ga_mt.api.training import train
 from ga_mt.api.translation import fetch, prepare_translation
 from ga_mt.cli.inputs import read_segments
 from ga_mt.cli.options import Arguments
@@ -15,6 +16,7 @@ from ga_mt.formats.output import check_ending, is_stream, write_whole
 from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.settings import GIVEN_TRUST
+from ga_mt.training import TrainingOptions
 
 
 def _read(arguments: Arguments, name: str | None, journal: Path | None = None) -> Input:
@@ -60,13 +62,12 @@ def finish_translations(folder: RunFolder, arguments: Arguments) -> str:
 
 
 def run_tune(arguments: Arguments) -> None:
-    from ga_mt.api.tuning import TuningOptions, run_tuning  # Optuna is slow to import.
+    from ga_mt.api.tuning import run_tuning  # Optuna is slow to import.
 
     journal = None if is_stream(arguments.output) else Path(f"{arguments.output}.trials")
-    flags = vars(arguments)
-    how = TuningOptions(flags["trials"], flags["hold_out"], flags["objective"], flags, journal)
-    given = _read(arguments, None, journal)
-    tuning = run_tuning(given, arguments.languages, arguments.settings, how)
+    given, fixed = _read(arguments, None, journal), vars(arguments)
+    how = arguments.settings, arguments.trials, arguments.hold_out, arguments.objective
+    tuning = run_tuning(given, arguments.languages, *how, fixed, journal)
     write(arguments, [tuning.config()])
     print(f"\n{tuning.table()}", file=sys.stderr)
 
@@ -76,3 +77,9 @@ def run_fetch(arguments: Arguments) -> None:
     write_whole(None, (f"{name}\t{revision}\n" for name, revision in revisions.items()))
     if not arguments.settings.model:
         print("ga-mt: a run that samples also needs its --model fetched", file=sys.stderr)
+
+
+def run_train(arguments: Arguments) -> None:
+    names = ("data", "languages", "model", "out", *TrainingOptions.model_fields)
+    given = {name: value for name, value in vars(arguments).items() if name in names}
+    print(f"ga-mt: the trained model is in {train(**given)}", file=sys.stderr)

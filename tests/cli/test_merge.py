@@ -33,7 +33,7 @@ def test_what_does_not_add_up_is_named(cli, example):
     assert "one of 3 shards, not of 2" in refusal(first, shard("d", "2/3"))
     assert "nowhere is not a run folder" in refusal(first, "nowhere")
     Path(shard("e", "2/2"), "segments.jsonl").write_text("")
-    assert "e.run (shard 2/2) lacks 2 segments" in refusal(first, "e.run")
+    assert "e.run/segments.jsonl lacks 2 of 2 records" in refusal(first, "e.run")
     assert not Path("merged").exists()
 
 

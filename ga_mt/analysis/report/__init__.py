@@ -20,6 +20,7 @@ from ga_mt.runner.manifest import digest, own_indices, run_signature
 from ga_mt.runner.migration import with_short_names
 from ga_mt.runner.records import RESULT_COMMANDS
 from ga_mt.runner.run_folder import RunFolder
+from ga_mt.text.decoding import read_bytes
 
 _BY_REFERENCES = "sentence chrF"
 
@@ -34,29 +35,28 @@ def render_page(contents: dict[str, Any]) -> str:
         "default-src 'none'; style-src 'sha256-{}'; script-src 'sha256-{}'; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     ).format(*hashes)
-    text = json.dumps(_compact(contents), ensure_ascii=False, separators=(",", ":"))
+    # A browser's JSON has no NaN.
+    rounded = json.loads(json.dumps(contents), parse_float=_rounded, parse_constant=lambda _: None)
+    text = json.dumps(rounded, ensure_ascii=False, separators=(",", ":"))
     # With no "<" left, no text can close the element or open a comment. A folder's name may
     # hold bytes that are not UTF-8, and their backslash form is a JSON escape.
     text = text.replace("<", "\\u003c").encode(errors="backslashreplace").decode()
     return Template(page).substitute(policy=policy, style=style, script=script, contents=text)
 
 
-def _compact(value: Any) -> Any:
-    """Six digits are more than the page shows, and a browser's JSON has no NaN."""
-    if isinstance(value, float):
-        return float(f"{value:.6g}") if abs(value) < float("inf") else None
-    if isinstance(value, dict):
-        return {key: _compact(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_compact(item) for item in value]
-    return value
+def _rounded(number: str) -> float:
+    return float(f"{float(number):.6g}")  # Six digits are more than the page shows.
 
 
 def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     manifest = folder.manifest()
     if (command := manifest.get("command")) not in RESULT_COMMANDS:
         raise InputError(f"{folder.path}: a report needs a translate or attack run, not {command}")
-    summary = with_short_names(_read_summary(folder), manifest)
+    try:
+        summary = dict(json.loads(read_bytes(path := folder.path / "summary.json")))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({first_line(error)})") from error
+    summary = with_short_names(summary, manifest)
     if manifest.get("former_names"):
         summary["signature"] = run_signature(manifest)
     verdict = summary.get("verdict", {})
@@ -103,13 +103,3 @@ def _lead(summary: dict[str, Any], metrics: dict[str, Traits]) -> str | None:
     if summary.get("references"):
         return next((name for name in held_out if metrics[name].needs_references), _BY_REFERENCES)
     return min(held_out, key=lambda name: metrics[name].needs_references, default=None)
-
-
-def _read_summary(folder: RunFolder) -> dict[str, Any]:
-    path = folder.path / "summary.json"
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({first_line(error)})") from error
