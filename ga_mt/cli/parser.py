@@ -221,7 +221,9 @@ def attack(parser: CommandParser) -> None:
         --target embedding-source --pairs minimal -o set.tsv"""
     parser.add_source()
     parser.add_list("--candidates", "translations to start from, unless a --model")
-    parser.add_list("-r --references", "human translations; or else other candidates stand in")
+    parser.add_list(
+        "-r --references", "human translations; without them, other candidates stand in"
+    )
     parser.add_output("the challenge set", "SET.tsv")
     parser.add_run_folder()
     _add_aces_labels(parser)

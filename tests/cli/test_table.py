@@ -205,3 +205,8 @@ def test_an_earlier_releases_run_has_no_systems_to_list(cli):
     outcome = cli("table", "-t", run, "-l", "en-de", "-m", "chrf", "--format", "json")
     assert list(json.loads(outcome.out)["columns"][0]["scores"]) == ["first", "reranked", "evolved"]
     assert "has no sound copy of a, b, c" in outcome.err
+
+
+def test_too_few_sources_are_refused_before_the_scores_are_read(write):
+    with pytest.raises(InputError, match="sources has 1 strings for 24 segments"):
+        table(SYSTEMS, sources=["One."], scores={"ESA": write("esa.txt", "1 base 1")})
