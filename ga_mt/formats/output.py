@@ -76,7 +76,9 @@ def check_ending(path: Path | None, format: str, *alike: str) -> None:
     suffix = path.suffix.lower() if path else ""
     if format == "jsonl" and suffix == ".parquet":
         return
-    if suffix not in _FORMATS and (close := difflib.get_close_matches(suffix, _FORMATS, 1, 0.85)):
+    # A short ending, such as .gz, .cs or .text, is meant, however close it is to a format's.
+    close = difflib.get_close_matches(suffix, _FORMATS, 1, 0.85) if len(suffix) > 5 else []
+    if close and suffix not in _FORMATS:
         raise InputError(f"{path}: no format ends in {suffix}; did you mean {close[0]}?")
     if (named := format_named(path)) not in (None, format, *alike):
         ending = next((ending for ending, own in _FORMATS.items() if own == format), ".txt")

@@ -65,3 +65,8 @@ def test_a_pipe_needs_no_flag_and_a_terminal_is_not_waited_for(cli, example, mon
 def test_a_mistyped_ending_gets_a_guess(cli, example):
     assert cli(*example.command, "-o", "out.de").status == 0
     assert "did you mean .parquet?" in cli("export", "out.de", "-o", "best.parqet").refusal()
+
+
+@pytest.mark.parametrize("name", ["out.cs", "out.pl", "out.ar", "out.text", "out.gz"])
+def test_a_short_ending_is_no_mistyped_format(cli, example, name):
+    assert cli(*example.command, "-o", name).status == 0
