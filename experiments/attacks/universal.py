@@ -99,7 +99,8 @@ class Study:
     def means(self, name: str, chosen: Sequence[int], texts: Callable[[int], Any]) -> Scores:
         metric = self.metric(name)
         found = metric.score([(self.prepared(name, at), texts(at)) for at in chosen])
-        means: Scores = np.mean(found, axis=0) * metric.traits.to_fitness * 100
+        scores = np.reshape([score for score, _ in found], (len(chosen), -1))
+        means: Scores = scores.mean(axis=0) * metric.traits.to_fitness * 100
         return means
 
     def scores(self, mode: str, name: str, chosen: Sequence[int], texts: list[str]) -> list[float]:

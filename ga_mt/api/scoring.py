@@ -226,15 +226,12 @@ def _segment_scores(
         if start % _SEGMENTS_AT_ONCE:
             continue
         batch = range(start, min(start + _SEGMENTS_AT_ONCE, len(texts)))
-        # Prepared for all metrics first, so that those with one encoder share its passes.
-        jobs = {
-            n: [(m.prepare(contexts[i]), [texts[i]]) for i in batch] for n, m in metrics.items()
-        }
         for name, metric in metrics.items():
-            values[name] += [float(scores[0]) for scores in metric.score(jobs[name])]
-            require_finite(name, np.array(values[name][start:]))
-            for at in batch:
-                if metric.overflows(contexts[at], [texts[at]])[0]:
+            found = metric.score([(metric.prepare(contexts[at]), [texts[at]]) for at in batch])
+            require_finite(name, found)
+            for at, (score, is_cut) in zip(batch, found, strict=True):
+                values[name].append(score)
+                if is_cut:
                     warnings.add(at, [overflow_warning(name)])
     warnings.close()
     return values

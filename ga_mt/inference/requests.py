@@ -125,8 +125,8 @@ class ModelServer:
             with self.seconds.timing(name):
                 prepared = [(self._prepare[name](r.context), r.texts) for r in asked.values()]
                 found = metric.score(prepared)
-            for (at, request), scores in zip(asked.items(), found, strict=True):
-                require_finite(name, scores)
-                overflows = metric.overflows(request.context, request.texts)
-                replies[at][name] = list(map(TextScore, scores.tolist(), overflows))
+            require_finite(name, found)
+            scores = iter(found)
+            for at, request in asked.items():
+                replies[at][name] = [TextScore(*next(scores)) for _ in request.texts]
         return replies

@@ -1,5 +1,6 @@
 """What every metric offers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ _TEXTS_AT_ONCE = 512
 
 Scores = NDArray[np.float64]
 Scorer = Callable[[Sequence[str]], Scores]
+Scored = tuple[float, bool]
+"""A score, and whether the metric's token limit cut the text, the source or a reference."""
 PreparedTexts = tuple[Any, Sequence[str]]
 """What `Metric.prepare` made of a segment, and texts to score for that segment."""
 Sample = dict[str, str]
@@ -44,26 +47,19 @@ class Metric(ABC):
         return context
 
     @abstractmethod
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        """Score the texts of several segments, which a model may batch together."""
-
-    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        """For each text, whether scoring it means cutting it, the source or a reference.
-
-        Call it right after `score`: a plug-in can only tell of texts that it has just scored.
-        """
-        return [False] * len(texts)
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
+        """Score the texts of several segments, which a model may batch together, in one list."""
 
     def bind(self, context: ScoringContext) -> Scorer:
-        prepared, known = self.prepare(context), dict[str, float]()
+        prepared, known = self.prepare(context), dict[str, Scored]()
 
         def scorer(texts: Sequence[str]) -> Scores:
             new = [text for text in texts if text not in known]
             # A few at a time, since each text takes a row of counts for every reference.
             while few := new[:_TEXTS_AT_ONCE]:
-                known.update(zip(few, self.score([(prepared, few)])[0].tolist(), strict=True))
+                known.update(zip(few, self.score([(prepared, few)]), strict=True))
                 del new[:_TEXTS_AT_ONCE]
-            return np.array([known[text] for text in texts])
+            return np.array([known[text][0] for text in texts])
 
         return scorer
 
@@ -72,10 +68,7 @@ class SampleMetric(Metric):
     """It reads a text with one reference at a time, and a text's score is the mean."""
 
     @abstractmethod
-    def score_samples(self, samples: list[Sample]) -> Sequence[float]: ...
-
-    @abstractmethod
-    def is_cut(self, sample: Sample) -> bool: ...
+    def score_samples(self, samples: list[Sample]) -> list[Scored]: ...
 
     def _samples(self, context: ScoringContext, text: str) -> list[tuple[float, Sample]]:
         sample = {"translation": text}
@@ -86,21 +79,24 @@ class SampleMetric(Metric):
         references = zip(context.shares, context.references, strict=True)
         return [(share, {**sample, "reference": reference}) for share, reference in references]
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
         groups = [self._samples(context, text) for context, texts in batches for text in texts]
-        scores = iter(self.score_samples([sample for group in groups for _, sample in group]))
-        means = [sum(share * next(scores) for share, _ in group) for group in groups]
-        return split_by_batch(np.array(means, dtype=float), batches)
-
-    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        return [any(self.is_cut(s) for _, s in self._samples(context, text)) for text in texts]
+        found = iter(self.score_samples([sample for group in groups for _, sample in group]))
+        rows = [[(share, *next(found)) for share, _ in group] for group in groups]
+        return [
+            (float(sum(share * score for share, score, _ in row)), any(cut for *_, cut in row))
+            for row in rows
+        ]
 
 
 class CorpusMetric(Metric):
     """A string metric, whose corpus score comes from summed counts instead of a mean."""
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        return [references.score(texts) for references, texts in batches]
+    _peer: Any
+    """sacrebleu's metric that gives the same scores."""
+
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
+        return [(score, False) for own, texts in batches for score in own.score(texts).tolist()]
 
     @abstractmethod
     def statistics(self, texts: Sequence[str], references: Sequence[str]) -> Scores:
@@ -109,18 +105,15 @@ class CorpusMetric(Metric):
     @abstractmethod
     def corpus_score(self, totals: Scores) -> float: ...
 
-    @abstractmethod
-    def corpus_signature(self, reference_count: int | str) -> str: ...
+    def corpus_signature(self, reference_count: int | str) -> str:
+        self._peer.num_refs = reference_count
+        return str(self._peer.get_signature())
 
     def remark(self, totals: Scores) -> str | None:
         """Why the corpus score is not what a user would expect, if it is not."""
         return None
 
 
-def require_finite(name: str, scores: Scores) -> None:
-    if not np.isfinite(scores).all():
+def require_finite(name: str, scores: Sequence[Scored]) -> None:
+    if not all(math.isfinite(score) for score, _ in scores):
         raise NonFiniteError(f"metric {name} gave a NaN or an infinity; in float16, try bfloat16")
-
-
-def split_by_batch(values: Scores, batches: Sequence[PreparedTexts]) -> list[Scores]:
-    return np.split(values, np.cumsum([len(texts) for _, texts in batches])[:-1])

@@ -46,28 +46,17 @@ class _References:
 
 class Bleu(CorpusMetric):
     def __init__(self, language: Language) -> None:
-        name = _TOKENISERS.get(language.code, "13a" if language.uses_spaces else "char")
-        self._tokeniser = sacrebleu.BLEU(tokenize=name).tokenizer
-        self._splits_at_spaces = name == "13a"
-        self._splits_at_han = name == "zh"
-        self._chunks = ChunkCache(self._tokenise_chunk)
-        self.traits = Traits(
-            f"BLEU/{self._tokeniser.signature()}", needs_references=True, scale=100
-        )
-
-    def _tokenise_chunk(self, chunk: str) -> list[str]:
-        if self._splits_at_spaces and chunk[:-1].isalpha():
-            if chunk[-1].isalpha():
-                return [chunk]
-            if chunk[-1] in ".,":
-                return [chunk[:-1], chunk[-1]]
-        return list(self._tokeniser(chunk).split())
+        self._kind = _TOKENISERS.get(language.code, "13a" if language.uses_spaces else "char")
+        self._peer = sacrebleu.BLEU(tokenize=self._kind)
+        self._tokeniser = tokeniser = self._peer.tokenizer
+        self._chunks = ChunkCache(lambda chunk: tokeniser(chunk).split())
+        self.traits = Traits(f"BLEU/{tokeniser.signature()}", needs_references=True, scale=100)
 
     def _tokenise(self, text: str) -> list[str]:
         # 13a never looks across a space, and a search repeats the same few words.
-        if self._splits_at_spaces and "\n" not in text:
+        if self._kind == "13a" and "\n" not in text:
             return self._chunks.found_in(text.split())
-        if self._splits_at_han:
+        if self._kind == "zh":
             return self._tokenise_chinese(text.strip())
         return list(self._tokeniser(text.rstrip()).split())
 
@@ -102,12 +91,6 @@ class Bleu(CorpusMetric):
         if totals[2 * _ORDER - 1]:
             return None
         return "BLEU is 0, as in sacrebleu, since no translation is long enough to have a 4-gram"
-
-    def corpus_signature(self, reference_count: int | str) -> str:
-        return (
-            f"nrefs:{reference_count}|case:mixed|eff:no|tok:{self._tokeniser.signature()}"
-            f"|smooth:exp|version:{sacrebleu.__version__}"
-        )
 
 
 @compiled

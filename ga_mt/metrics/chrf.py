@@ -2,7 +2,8 @@
 
 import string
 from collections.abc import Sequence
-from importlib.metadata import version
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ class _References:
         units = [pack_characters(["".join(text.split()) for text in texts])]
         if len(self._orders) > 1:
             units.append(self._vocabulary.pack([_words(text) for text in texts]))
-        return units, _ngram_totals(units[0].bounds, units[-1].bounds, sum(self._orders))
+        return units, np.concatenate([*map(Packed.ngram_totals, units, self._orders)], axis=1)
 
     def compare(self, texts: Sequence[str]) -> tuple[Counts, Ints]:
         units, totals = self._own if tuple(texts) == self._texts else self._units(texts)
@@ -77,20 +78,11 @@ class Chrf(CorpusMetric):
         matched, offered, wanted = totals.reshape(3, 1, -1).astype(np.int64)
         return float(_f_scores(matched[:, :, None].astype(np.int32), offered, wanted)[0, 0])
 
-    def corpus_signature(self, reference_count: int | str) -> str:
-        return (
-            f"nrefs:{reference_count}|case:mixed|eff:yes|nc:{_CHARACTER_ORDER}"
-            f"|nw:{self._word_order}|space:no|version:{version('sacrebleu')}"
-        )
+    @cached_property
+    def _peer(self) -> Any:
+        import sacrebleu
 
-
-@compiled
-def _ngram_totals(character_bounds: Ints, word_bounds: Ints, orders: int) -> Ints:
-    totals = np.zeros((len(character_bounds) - 1, orders), np.int64)
-    for text, order in np.ndindex(totals.shape):
-        bounds = character_bounds if order < _CHARACTER_ORDER else word_bounds
-        totals[text, order] = max(0, bounds[text + 1] - bounds[text] - order % _CHARACTER_ORDER)
-    return totals
+        return sacrebleu.CHRF(word_order=self._word_order)
 
 
 @compiled

@@ -1,18 +1,16 @@
 """Metrics that read the probabilities of a language model or a translation model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from ga_mt.information.entropy import Band, estimate_bands, information
+from ga_mt.information.entropy import estimate_bands, information
 from ga_mt.information.surprisal import LanguageModel
 from ga_mt.information.uniformity import measure
-from ga_mt.metrics.base import Metric, PreparedTexts, Scores, Traits, split_by_batch
+from ga_mt.metrics.base import Metric, PreparedTexts, Scored, Traits
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.hub import find_transformer
 from ga_mt.sampling.prompts import Source
-from ga_mt.segment import ScoringContext, seed_for
+from ga_mt.segment import ScoringContext, TextLogprob, seed_for
 
 _LOG = logging.getLogger("ga_mt")
 
@@ -47,17 +45,15 @@ class Uniformity(Metric):
         self.traits = Traits(f"uniformity:{','.join(models)}/{self._norms}", needs_source=True)
 
     def prepare(self, context: ScoringContext) -> float:
-        return float(self._standardised(0, [context.source])[0])
+        return self._standardised(0, [context.source])[0]
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        found = self._standardised(1, [text for _, texts in batches for text in texts])
-        wanted = [source for source, texts in batches for _ in texts]
-        return split_by_batch(-np.abs(found - wanted), batches)
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
+        found = iter(self._standardised(1, [text for _, texts in batches for text in texts]))
+        return [(-abs(next(found) - source), False) for source, texts in batches for _ in texts]
 
-    def _standardised(self, side: int, texts: Sequence[str]) -> Scores:
-        mean, deviation = self._norms[side]
-        found = [measure(own.bits)["cv"] or 0.0 for own in self._models[side].profiles(texts)]
-        return np.array([(cv - mean) / deviation for cv in found])
+    def _standardised(self, side: int, texts: Sequence[str]) -> list[float]:
+        (mean, deviation), profiles = self._norms[side], self._models[side].profiles(texts)
+        return [((measure(own.bits)["cv"] or 0.0) - mean) / deviation for own in profiles]
 
 
 class Fluency(Metric):
@@ -67,9 +63,9 @@ class Fluency(Metric):
         self._model = LanguageModel(name, loader.compute)
         self.traits = Traits(f"fluency:{self._model.model.files}")
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
         texts = [text for _, texts in batches for text in texts]
-        return split_by_batch(np.array(self._model.mean_logprobs(texts)), batches)
+        return [(logprob, False) for logprob in self._model.mean_logprobs(texts)]
 
 
 class LogProbability(Metric):
@@ -79,12 +75,17 @@ class LogProbability(Metric):
         self._translator = loader.translator(name)
         self.traits = Traits(f"logprob:{self._translator.model.files}", needs_source=True)
 
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        totals = self._translator.logprobs([(context.source, texts) for context, texts in batches])
-        return [np.array([total / tokens for total, tokens in rows]) for rows in totals]
+    def prepare(self, context: ScoringContext) -> tuple[str, Callable[[TextLogprob], float]]:
+        """The source, and what makes a score of a text's log-probability and length."""
+        return context.source, lambda row: row[0] / row[1]
 
-    def overflows(self, context: ScoringContext, texts: Sequence[str]) -> list[bool]:
-        return [not self._translator.fits(context.source, text) for text in texts]
+    def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
+        found = self._translator.logprobs([(source, texts) for (source, _), texts in batches])
+        return [
+            (score(row), not self._translator.fits(source, text))
+            for ((source, score), texts), rows in zip(batches, found, strict=True)
+            for text, row in zip(texts, rows, strict=True)
+        ]
 
 
 class Typicality(LogProbability):
@@ -96,14 +97,8 @@ class Typicality(LogProbability):
         signature = f"typicality:{self._translator.model.files}/M{settings.entropy_samples}"
         self.traits = Traits(signature, needs_source=True)
 
-    def prepare(self, context: ScoringContext) -> tuple[str, Band]:
+    def prepare(self, context: ScoringContext) -> tuple[str, Callable[[TextLogprob], float]]:
         source = Source(context.source, seed_for(self._settings.seed, context.source))
         [(samples, _)] = self._translator.draw([source], self._settings.entropy_samples)
-        return context.source, estimate_bands(samples)["total"]
-
-    def score(self, batches: Sequence[PreparedTexts]) -> list[Scores]:
-        found = self._translator.logprobs([(source, texts) for (source, _), texts in batches])
-        return [
-            -np.abs([band.z(information(row)["total"]) for row in rows])
-            for ((_, band), _), rows in zip(batches, found, strict=True)
-        ]
+        band = estimate_bands(samples)["total"]
+        return context.source, lambda row: -abs(band.z(information(row)["total"]))

@@ -5,13 +5,11 @@ import json
 import re
 from bisect import bisect
 from collections.abc import Sequence
-from functools import partial
 from itertools import accumulate
 from statistics import fmean
 
 from ga_mt.errors import RefusedRequestError
-from ga_mt.metrics.base import Sample, Traits
-from ga_mt.metrics.plugins.adapter import PluginMetric
+from ga_mt.metrics.base import Sample, SampleMetric, Scored, Traits
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.replies import Reply, Token
 from ga_mt.sampling.prompts import fill, quoted
@@ -107,31 +105,30 @@ def _completed(digit: int, score: float) -> int:
     return 100 if digit == 1 and score > 50 else digit and 10 * digit + 5
 
 
-class LlmJudge(PluginMetric):
+class LlmJudge(SampleMetric):
     def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
         settings, family = loader.settings, "llm-qe" if as_qe else "llm"
-        self._languages = loader.languages
+        self._name, self._languages = f"{family}:{name}", loader.languages
         self._prompt = settings.llm_prompt or _PROMPT
         if as_qe:
             self._prompt = settings.llm_qe_prompt or _PROMPT.replace("Reference: {reference}\n", "")
-        if url := settings.llm_server or settings.server:
-            self._model, files = loader.served(url, name), name
-            rate = partial(self._model.for_each, self._ask_server)
+        self._url = settings.llm_server or settings.server
+        if self._url:
+            self._model, files = loader.served(self._url, name), name
         else:
             from ga_mt.sampling.rater import Rater
 
             texts = (dict.fromkeys(("source", "reference", "translation"), text) for text in "ab")
             chat = loader.chat(name, "a judge")
             self._rater = Rater(chat, loader.compute, [*map(self._request, texts)])
-            rate, files = partial(self._ask_locally), str(chat.model.files)
+            files = str(chat.model.files)
         digest = hashlib.sha256(json.dumps([name, self._prompt]).encode()).hexdigest()
-        traits = Traits(
+        self.traits = Traits(
             f"{family}:{files}|prompt:{digest[:8]}",
             needs_source="{source}" in self._prompt,
             needs_references=not as_qe,
             scale=100,
         )
-        super().__init__(f"{family}:{name}", traits, rate)
 
     def _request(self, sample: Sample) -> str:
         return fill(self._prompt, self._languages, {k: quoted(text) for k, text in sample.items()})
@@ -140,8 +137,10 @@ class LlmJudge(PluginMetric):
         """Of each score from 0 to 100, by a local model."""
         return self._rater.probabilities([*map(self._request, samples)])
 
-    def _ask_locally(self, samples: list[Sample]) -> list[float]:
-        return [fmean(range(101), weights) for weights in self.probabilities(samples)]
+    def score_samples(self, samples: list[Sample]) -> list[Scored]:
+        if self._url:
+            return [(score, False) for score in self._model.for_each(self._ask_server, samples)]
+        return [(fmean(range(101), weights), False) for weights in self.probabilities(samples)]
 
     def _ask_server(self, sample: Sample) -> float:
         messages = [{"role": "user", "content": self._request(sample)}]

@@ -1,13 +1,13 @@
 """MetricX-24 (Juraska et al., 2024): an mT5 that predicts error points from 0 to 25."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import torch
 import transformers
 
 from ga_mt.errors import ModelError
-from ga_mt.metrics.base import Sample, SampleMetric, Traits
+from ga_mt.metrics.base import Sample, SampleMetric, Scored, Traits
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
@@ -15,6 +15,7 @@ from ga_mt.models.hub import find_metricx
 from ga_mt.models.loading import Pretrained, load_pretrained, read_config, refuse_missing_weights
 from ga_mt.models.sizes import size_of
 
+_INPUT = "source: {source} candidate: {translation}"
 _WORST = 25
 _SCORE_TOKEN = 250089  # The score is the logit of <extra_id_10> at the first decoder step.
 _TOKEN_LIMIT = 1535  # The published limit of 1,536 counts an end token, which is then dropped.
@@ -41,7 +42,8 @@ def _load(name: str, tokenizer: Path, compute: Compute) -> Pretrained:
     if model.network.lm_head.weight is model.network.shared.weight:
         refuse_missing_weights(name, ["lm_head.weight"])
     model.network.lm_head = _ScoreHead(model.network.lm_head.weight[_SCORE_TOKEN])
-    return Pretrained(model.files, compute.place(model.network), model.tokenizer)
+    compute.place(model.network)
+    return model
 
 
 class MetricX(SampleMetric):
@@ -65,24 +67,18 @@ class MetricX(SampleMetric):
             scale=_WORST,
         )
 
-    def _row(self, sample: Sample) -> list[int]:
-        """The input's token ids, before they are cut."""
-        text = f"source: {sample['source']} candidate: {sample['translation']}"
-        if "reference" in sample:
-            text += f" reference: {sample['reference']}"
-        return list(self._model.tokenizer(text, add_special_tokens=False, verbose=False).input_ids)
+    def score_samples(self, samples: list[Sample]) -> list[Scored]:
+        template = _INPUT + " reference: {reference}" * self.traits.needs_references
+        texts = [template.format(**sample) for sample in samples]
+        whole = self._model.tokenizer(texts, add_special_tokens=False, verbose=False).input_ids
+        rows = [row[:_TOKEN_LIMIT] for row in whole]
 
-    def score_samples(self, samples: list[Sample]) -> list[float]:
-        rows = [self._row(sample)[:_TOKEN_LIMIT] for sample in samples]
-
-        def run(batch: list[int]) -> Any:
+        def run(batch: list[int]) -> Iterable[Scored]:
             ids, mask = self._compute.pad([rows[at] for at in batch], 0)
             start = ids.new_zeros((len(batch), 1))
             output = self._model.network(ids, mask, decoder_input_ids=start, use_cache=False)
             self._compute.require_finite(output.logits, f"model {self._model.files.name}")
-            return output.logits[:, 0].clamp(0, _WORST).tolist()
+            scores = output.logits[:, 0].clamp(0, _WORST).tolist()
+            return zip(scores, (whole[at] != rows[at] for at in batch), strict=True)
 
         return self._compute.in_batches(list(map(len, rows)), run, self._model.network)
-
-    def is_cut(self, sample: Sample) -> bool:
-        return len(self._row(sample)) > _TOKEN_LIMIT

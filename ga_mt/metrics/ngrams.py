@@ -24,6 +24,10 @@ class Packed(NamedTuple):
     def lengths(self) -> Ints:
         return self.bounds[1:] - self.bounds[:-1]
 
+    def ngram_totals(self, order: int) -> Ints:
+        """How many n-grams of each order each sequence has."""
+        return np.maximum(self.lengths[:, None] - np.arange(order), 0)
+
 
 def _bounds(sequences: Sequence[Sequence[object]]) -> Ints:
     return np.array([0, *accumulate(map(len, sequences))], dtype=np.int64)

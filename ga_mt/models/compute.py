@@ -58,15 +58,15 @@ class Compute:
         """All that decides what `place` makes of a network."""
         return self.device, self.stored_dtype, self.kernel if self.device.type == "cpu" else None
 
-    def place(self, network: Any, start: int | None = None) -> Any:
+    def place(self, network: Any, start: int | None = None) -> None:
         """Move a transformer to the device, in the chosen precision. Heads do not come here."""
         if self.device.type == "cpu" and self.stored_dtype == torch.float32:
             use_kernel(network.to(torch.float32), self.kernel, start)
-            return network
+            return
         try:
             # One that was loaded in this precision keeps the parts that need a higher one.
             is_loaded_so = network.dtype == self.stored_dtype
-            return network.to(self.device, None if is_loaded_so else self.stored_dtype)
+            network.to(self.device, None if is_loaded_so else self.stored_dtype)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise

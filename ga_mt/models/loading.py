@@ -22,6 +22,7 @@ class Pretrained:
     files: ModelFiles
     network: Any
     tokenizer: Any
+    token_limit: int
 
     def encode(self, text: str) -> tuple[list[int], list[tuple[int, int]]]:
         """The text's own tokens, and where each of them stands in it."""
@@ -35,14 +36,6 @@ class Pretrained:
         own = self.network.config.get_text_config().bos_token_id
         starts = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id, own
         return next((token for token in starts if token is not None), None)
-
-    @property
-    def token_limit(self) -> int:
-        config = self.network.config.get_text_config()
-        positions = getattr(config, "max_position_embeddings", None) or _NO_STATED_LIMIT
-        if "roberta" in config.model_type:
-            positions -= 2  # Its positions start after the padding index.
-        return int(min(positions, self.tokenizer.model_max_length))
 
 
 def read_config(name: str, *, with_weights: bool = True) -> Any:
@@ -97,7 +90,12 @@ def load_pretrained(
     finally:
         transformers.logging.set_verbosity(verbosity)
     refuse_missing_weights(name, [*{*report["missing_keys"]} - {*complete_head(network)}])
-    return Pretrained(files, network.eval().requires_grad_(False), tokenizer)
+    config = network.config.get_text_config()
+    positions = getattr(config, "max_position_embeddings", None) or _NO_STATED_LIMIT
+    if "roberta" in config.model_type:
+        positions -= 2  # Its positions start after the padding index.
+    limit = int(min(positions, tokenizer.model_max_length))
+    return Pretrained(files, network.eval().requires_grad_(False), tokenizer, limit)
 
 
 def load_placed(
@@ -109,8 +107,8 @@ def load_placed(
 
     def load() -> Pretrained:
         model = load_pretrained(name, auto_class, dtype=compute.stored_dtype, **options)
-        network = compute.place(model.network, model.start_token if has_start else None)
-        return Pretrained(model.files, network, model.tokenizer)
+        compute.place(model.network, model.start_token if has_start else None)
+        return model
 
     key = find_transformer(name), auto_class, compute.key, has_start, *options.items()
     return load_once(key, load)

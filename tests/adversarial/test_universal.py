@@ -101,11 +101,11 @@ def test_an_interrupted_search_resumes_and_keeps_no_replies(tmp_path, monkeypatc
 
 
 def test_a_text_is_encoded_once_for_the_whole_sample(tiny, monkeypatch):
-    from ga_mt.metrics.embedding import SentenceEncoder
+    from ga_mt.metrics.embedding import EncoderMetric
 
-    encoded, encode = [], SentenceEncoder.encode
+    encoded, encode = [], EncoderMetric._encode
     monkeypatch.setattr(
-        SentenceEncoder, "encode", lambda own, texts: encoded.extend({*texts}) or encode(own, texts)
+        EncoderMetric, "_encode", lambda own, texts: encoded.extend({*texts}) or encode(own, texts)
     )
     attack(target=f"embedding-source:{tiny('bert')}", budget=60)
     assert 60 <= len(encoded) <= 60 + len(SOURCES) + 6 * 3

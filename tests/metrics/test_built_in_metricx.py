@@ -66,7 +66,8 @@ def test_segments_are_batched_and_pseudo_references_weighed(folder, load, batch_
     pools, texts = [[REFERENCES[0], "Ja.", "Ja."], REFERENCES[1:2]], TRANSLATIONS[:3]
     contexts = map(ScoringContext.pseudo, SOURCES, pools)
     found = metric.score([(metric.prepare(context), texts) for context in contexts])
-    for source, pool, scores in zip(SOURCES, pools, found, strict=False):
+    rows = np.reshape([score for score, _ in found], (len(pools), -1))
+    for source, pool, scores in zip(SOURCES, pools, rows, strict=False):
         inputs = [WITH_REFERENCE.format(source, text, other) for text in texts for other in pool]
         expected = np.reshape(one_by_one(folder, inputs), (len(texts), -1)).mean(axis=1)
         assert scores == pytest.approx(expected, abs=1e-4)
@@ -77,7 +78,8 @@ def test_the_limit_counts_the_end_token(folder, load):
     room = 1536 - len(tokenizer.encode(WITHOUT.format("Yes.", "x")))
     texts = ["x" * (room + 1), "x" * (room + 2)]
     assert [len(tokenizer.encode(WITHOUT.format("Yes.", text))) for text in texts] == [1536, 1537]
-    assert load(f"metricx-qe:{folder}").overflows(ScoringContext("Yes."), texts) == [False, True]
+    found = load(f"metricx-qe:{folder}").score([(ScoringContext("Yes."), texts)])
+    assert [is_cut for _, is_cut in found] == [False, True]
 
 
 @pytest.mark.parametrize(("mean", "clamped"), [(-40, 0), (80, 25)])

@@ -127,7 +127,7 @@ def test_a_checkpoint_says_whether_it_needs_references(tiny_comet, load):
 def test_each_text_is_encoded_once(tiny_comet, load, example):
     metric = load(f"comet:{tiny_comet()}")
     rows = []
-    metric._encoder.network.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
+    metric._model.network.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
     pool = example.candidates[0]
     scorer = metric.bind(ScoringContext.pseudo(example.sources[0], pool * 2))
     scorer([*pool, "neu", "neu"])

@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 import transformers
 
 from ga_mt.segment import ScoringContext
+from tests.tiny_models import ENCODER
 
 
 def test_embedding_is_the_cosine_of_mean_states(tiny, load, example):
@@ -21,6 +24,21 @@ def test_embedding_is_the_cosine_of_mean_states(tiny, load, example):
     for name, expected in [("embedding", to_pool), ("embedding-source", to_source)]:
         scores = load(f"{name}:{tiny('xlmr')}").bind(segment)(texts)
         assert scores == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_encoders_last_norm_is_applied(tiny, load, tmp_path):
+    """Under transformers 4, ModernBERT's list of layers ends before that norm."""
+    folder = shutil.copytree(tiny("xlmr"), tmp_path / "model")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokens = dict.fromkeys([f"{t}_token_id" for t in ("pad", "bos", "eos", "cls", "sep")], 1)
+    config = transformers.ModernBertConfig(vocab_size=len(tokenizer), **ENCODER, **tokens)
+    torch.manual_seed(0)
+    network = transformers.ModernBertModel(config).eval().requires_grad_(False)
+    network.final_norm.weight.normal_()
+    network.save_pretrained(folder)
+    a, b = (network(tokenizer.encode(t, return_tensors="pt"))[0][0].mean(0) for t in ("Zug", "Bus"))
+    scores = load(f"embedding-source:{folder}").bind(ScoringContext("Bus"))(["Zug"])
+    assert scores == pytest.approx([torch.cosine_similarity(a, b, dim=0).item()], abs=1e-5)
 
 
 def test_bertscore_equals_the_bert_score_package(tiny, load, example):

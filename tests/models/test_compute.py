@@ -30,7 +30,7 @@ def test_out_of_memory_halves_the_batch_and_retries(tiny_comet, load, example, c
             refused.append(len(sizes) - 1)
             raise torch.OutOfMemoryError("CUDA out of memory")
 
-    metric._encoder.network.register_forward_pre_hook(small_memory, with_kwargs=True)
+    metric._model.network.register_forward_pre_hook(small_memory, with_kwargs=True)
     assert metric.bind(segment)(texts) == pytest.approx(expected, abs=1e-5)
     assert refused
     assert all(sizes[at + 1] == sizes[at] // 2 for at in refused)

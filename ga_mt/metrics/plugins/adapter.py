@@ -4,13 +4,12 @@ import math
 import numbers
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ga_mt.errors import InputError, PluginError
-from ga_mt.metrics.base import Sample, SampleMetric, Traits
+from ga_mt.metrics.base import Sample, SampleMetric, Scored, Traits
 
 _SAMPLES_PER_CALL = 256
 
@@ -46,17 +45,12 @@ class PluginMetric(SampleMetric):
         self.traits = traits
         self._name = name
         self._call = call
-        self._cut_in_last_call: set[tuple[str, ...]] = set()
 
-    def score_samples(self, samples: list[Sample]) -> list[float]:
-        self._cut_in_last_call.clear()
+    def score_samples(self, samples: list[Sample]) -> list[Scored]:
         starts = range(0, len(samples), _SAMPLES_PER_CALL)
         return [score for at in starts for score in self._ask(samples[at : at + _SAMPLES_PER_CALL])]
 
-    def is_cut(self, sample: Sample) -> bool:
-        return tuple(sample.values()) in self._cut_in_last_call
-
-    def _ask(self, samples: list[Sample]) -> Sequence[float]:
+    def _ask(self, samples: list[Sample]) -> list[Scored]:
         answer = self._call([dict(sample) for sample in samples])
         if not isinstance(answer, Mapping):
             answer = {"scores": answer}
@@ -70,8 +64,7 @@ class PluginMetric(SampleMetric):
                     f"metric {self._name} returned {score!r:.60}, not a finite number, "
                     f"for {sample['translation'][:60]!r}"
                 )
-        self._cut_in_last_call.update(tuple(each.values()) for each in compress(samples, cut))
-        return scores
+        return list(zip(scores, cut, strict=True))
 
     def _listed(self, values: Any, what: str, count: int) -> Sequence[Any]:
         values = values.tolist() if hasattr(values, "tolist") else values
