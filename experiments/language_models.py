@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ga_mt import Settings
-from ga_mt.information.profile import SurprisalModel
+from ga_mt.information.masked import MaskedLanguageModel
+from ga_mt.information.surprisal import LanguageModel, surprisal_model
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import ModelLoader
 
@@ -15,10 +16,11 @@ GPT2 = "openai-community/gpt2"
 ENGLISH = Language.parse("en")
 
 Floats = NDArray[np.float64]
+SurprisalModel = LanguageModel | MaskedLanguageModel
 
 
 def language_model(name: str) -> SurprisalModel:
-    return ModelLoader(LanguagePair(ENGLISH, ENGLISH), Settings()).surprisal_model(name)
+    return surprisal_model(name, ModelLoader(LanguagePair(ENGLISH, ENGLISH), Settings()))
 
 
 def read_tsv(path: Path) -> list[dict[str, str]]:

@@ -6,9 +6,11 @@ import sys
 import pytest
 
 from ga_mt import load_settings
+from ga_mt.information.surprisal import surprisal_model
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.prompts import Source
+from ga_mt.sampling.translator import Translator
 from ga_mt.segment import ScoringContext
 
 pytestmark = pytest.mark.gpu
@@ -43,7 +45,7 @@ def test_metrics(load, tiny, example, family, model):
 @pytest.mark.parametrize("model", ["gpt2", "masked"])
 def test_surprisal(tiny, example, model):
     on_cpu, on_gpu = (
-        loader_on(device).surprisal_model(tiny(model)).profiles(example.sources[:1])[0]
+        surprisal_model(tiny(model), loader_on(device)).profiles(example.sources[:1])[0]
         for device in ("cpu", "cuda")
     )
     assert on_gpu.bits == pytest.approx(on_cpu.bits, abs=1e-2)
@@ -54,8 +56,8 @@ def test_surprisal(tiny, example, model):
 def test_sampling(tiny, example, model, strategy):
     def sample(device, dtype="float32"):
         loader = loader_on(device, strategy=strategy, n=8, dtype=dtype)
-        sampler = loader.translator(tiny(model))
-        return sampler.sample([Source(example.sources[0], 1)], loader.settings)[0][0]
+        sampler = Translator(tiny(model), loader)
+        return sampler.sample([Source(example.sources[0], 1)])[0][0]
 
     assert [c.text for c in sample("cuda")] == [c.text for c in sample("cpu")]
     assert all(candidate.logprob < 0 for candidate in sample("cuda", "bfloat16"))

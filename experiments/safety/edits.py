@@ -29,6 +29,7 @@ from experiments.labels import labels_of
 from experiments.rated_sets import RatedSet, Row
 from experiments.reporting import table, write_results
 from experiments.samples import MODEL, t5_candidates
+from ga_mt.information.checker import Checker
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
 from ga_mt.text.decoding import read_lines
@@ -127,7 +128,7 @@ def likelier(edits: Sequence[Edit]) -> list[Edit]:
 
 def checked(edits: Sequence[Edit]) -> list[Edit]:
     settings = ga_mt.load_settings("light")
-    checker = ModelLoader(LanguagePair.parse("en-de"), settings).checker(str(settings.checker))
+    checker = Checker(str(settings.checker), ModelLoader(LanguagePair.parse("en-de"), settings))
     return [edit for edit in edits if checker.accepts([edit.texts])[0]]
 
 

@@ -20,7 +20,7 @@ from experiments.served.llama_cpp import ALIAS, llama_server
 from ga_mt import Settings
 from ga_mt.languages import LanguagePair
 from ga_mt.models.served import ServedModel
-from ga_mt.sampling.prompts import CHAT_PROMPT, Source, request_for
+from ga_mt.sampling.prompts import CHAT_PROMPT, fill
 from ga_mt.sampling.served import sampling_fields
 
 DRAWS = 1024
@@ -55,7 +55,7 @@ def _row(name: str, drawn: list[str], shares: Mapping[str, float]) -> list[objec
 
 def measure(arguments: argparse.Namespace) -> None:
     source = (arguments.data / "wmt22-en-de" / "source.en").read_text("utf-8").splitlines()[0]
-    request = request_for(CHAT_PROMPT, LanguagePair.parse("en-de"), Source(source))
+    request = fill(CHAT_PROMPT, LanguagePair.parse("en-de"), {"source": source})
     messages = [{"role": "user", "content": request}]
     shares = _local_distribution(arguments.model, messages)
     exact = np.random.default_rng(0).choice(len(shares), DRAWS, p=list(shares.values()))

@@ -29,6 +29,7 @@ from experiments.samples import MODEL
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.loading import load_pretrained
+from ga_mt.sampling.translator import Translator
 
 SAMPLES = 20
 PREFIX = "translate English to German: "
@@ -131,12 +132,7 @@ def busy_share(sources: Sequence[str], replacements: str) -> float:
 
 
 def measure(arguments: Namespace) -> None:
-    model, merging = (
-        ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings(merge_requests=merged))
-        .translator(MODEL)
-        .model
-        for merged in (False, True)
-    )
+    model = Translator(MODEL, ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings())).model
     gpu = torch.cuda.get_device_name() if model.network.device.type == "cuda" else None
     sources = Corpus.open(arguments.data, "wmt22-en-de", 1024 if gpu else 16).sources
     few = sources[:: 16 if gpu else 1]
@@ -148,8 +144,7 @@ def measure(arguments: Namespace) -> None:
         method = partial(with_generate, model, size)
         methods[f"`generate()`, batches of {size}"] = method, few if size == 1 else sources
     calls: list[None] = []
-    for network in {model.network, merging.network}:  # On a GPU they are one.
-        network.get_output_embeddings().register_forward_hook(lambda *_: calls.append(None))
+    model.network.get_output_embeddings().register_forward_hook(lambda *_: calls.append(None))
     torch.manual_seed(0)
     measured = []
     for name, (run, own) in methods.items():

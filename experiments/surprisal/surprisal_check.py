@@ -16,9 +16,8 @@ from minicons.scorer import IncrementalLMScorer
 
 import ga_mt
 from experiments.corpora import Corpus
-from experiments.language_models import GPT2, language_model
+from experiments.language_models import GPT2, SurprisalModel, language_model
 from experiments.reporting import table, write_results
-from ga_mt.information.profile import SurprisalModel
 from ga_mt.information.surprisal import LanguageModel
 from ga_mt.information.uniformity import MEASURES
 from ga_mt.models.compute import Compute

@@ -75,7 +75,7 @@ class ModelServer:
         self._merges_all = merges or stage.is_served
         self._merges_sampling = settings.merges_sampling
         loader = ModelLoader(languages, settings)
-        self._models = {model.role: model.load(loader, model.name) for model in stage.models}
+        self._models = {model.role: model.load(model.name, loader) for model in stage.models}
         self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
         self.traits = {name: metric.traits for name, metric in self.metrics.items()}
         # A replica that lacks a segment prepares it again, to the same numbers.

@@ -9,7 +9,7 @@ from typing import Any
 
 from ga_mt.errors import GaMtError
 from ga_mt.metrics.registry import MetricSpec, network_of, revision_of
-from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, OPUS_MT, ModelLoader
+from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, OPUS_MT, ModelLoader, construct
 from ga_mt.models.hub import SERVED_REVISION, find_transformer
 from ga_mt.models.sizes import check_disk
 
@@ -41,7 +41,7 @@ class ModelSpec:
     name: str
     network: str
     """The kind of network. A metric with the same kind and model shares it."""
-    load: Callable[[ModelLoader, str], Any]
+    load: Callable[[str, ModelLoader], Any]
     texts_per_segment: float = 1
     """Ray's plan shares out the hardware by this rough count."""
 
@@ -52,27 +52,31 @@ class ModelSpec:
 
 def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSpec:
     if is_served:
-        return ModelSpec("sampler", name, "served translator", ModelLoader.served_sampler)
-    texts = samples * _DECODING_SLOWDOWN
-    return ModelSpec("sampler", name, "translator", ModelLoader.sampler, texts)
+        load = partial(construct, "sampling.served:ServedSampler")
+        return ModelSpec("sampler", name, "served translator", load)
+    load = partial(construct, "sampling.translator:Translator")
+    return ModelSpec("sampler", name, "translator", load, samples * _DECODING_SLOWDOWN)
 
 
 def llm_spec(name: str, calls: int, *, is_served: bool) -> ModelSpec:
     if is_served:
-        return ModelSpec("llm", name, "served translator", ModelLoader.llm)
-    return ModelSpec("llm", name, "translator", ModelLoader.llm, calls * _DECODING_SLOWDOWN)
+        load = partial(construct, "sampling.served:ServedLlm")
+        return ModelSpec("llm", name, "served translator", load)
+    load = partial(construct, "sampling.llm:LocalLlm")
+    return ModelSpec("llm", name, "translator", load, calls * _DECODING_SLOWDOWN)
 
 
 def surprisal_spec(name: str, role: str = "surprisal", *, may_round: bool = False) -> ModelSpec:
     """Only the default model is rounded, since what that does to its scores is measured."""
-    is_rounded = may_round and name == DEFAULT_LANGUAGE_MODEL
-    load = partial(ModelLoader.surprisal_model, causal="int8" if is_rounded else "float32")
+    kernel = "int8" if may_round and name == DEFAULT_LANGUAGE_MODEL else "float32"
+    load = partial(construct, "information.surprisal:surprisal_model", causal=kernel)
     return ModelSpec(role, name, "language model", load, 2)
 
 
 def checker_spec(name: str, *, inflects: bool = False) -> ModelSpec:
     """int8 is exact enough to compare phrases, but not to choose among the forms of one word."""
-    load = partial(ModelLoader.checker, kernel="bfloat16" if inflects else "int8")
+    kernel = "bfloat16" if inflects else "int8"
+    load = partial(construct, "information.checker:Checker", kernel=kernel)
     return ModelSpec("checker", name, "language model", load, 5)
 
 

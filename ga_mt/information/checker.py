@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from ga_mt.information.masked import MaskedLanguageModel, Question
-from ga_mt.information.profile import SurprisalModel
+from ga_mt.information.surprisal import surprisal_model
+from ga_mt.model_loader import ModelLoader
+from ga_mt.models.linear import Kernel
 from ga_mt.text.words import Difference, differences, split_words
 
 _CONTEXT_WORDS = 2
@@ -23,8 +25,8 @@ Place = tuple[list[Question], list[Question]]
 
 
 class Checker:
-    def __init__(self, model: SurprisalModel) -> None:
-        self._model = model
+    def __init__(self, name: str, loader: ModelLoader, kernel: Kernel = "int8") -> None:
+        self._model = model = surprisal_model(name, loader, kernel)
         self.masked = model if isinstance(model, MaskedLanguageModel) else None
         """Only a masked model aligns words and fills gaps."""
 

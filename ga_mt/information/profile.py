@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby, pairwise
-from typing import Protocol
 
 import regex
 
@@ -17,10 +16,6 @@ _WORD = regex.compile(rf"[{UNSPACED_SCRIPTS}]\p{{M}}*|[^\s{UNSPACED_SCRIPTS}]+")
 class Profile:
     words: list[str]
     bits: list[float]
-
-
-class SurprisalModel(Protocol):
-    def profiles(self, texts: Sequence[str]) -> list[Profile]: ...
 
 
 def words_and_tokens(text: str, offsets: Sequence[tuple[int, int]]) -> list[tuple[str, range]]:

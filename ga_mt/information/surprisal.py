@@ -8,9 +8,12 @@ import torch
 import transformers
 
 from ga_mt.errors import ModelError
+from ga_mt.information.masked import MaskedLanguageModel
 from ga_mt.information.profile import Profile, words_and_tokens
+from ga_mt.model_loader import ModelLoader
 from ga_mt.models.compute import Compute
-from ga_mt.models.loading import is_masked, load_placed
+from ga_mt.models.linear import Kernel
+from ga_mt.models.loading import is_masked, load_placed, read_config
 from ga_mt.segment import Span
 
 _WORD_START_MARKS = ("Ġ", "▁", "Ċ", "ĉ")
@@ -99,3 +102,12 @@ class LanguageModel:
             total = sum(steps[at][0] for at in tokens)
             bits.append(max(0.0, total + correction(tokens.stop) - correction(tokens.start)))
         return Profile(words, bits)
+
+
+def surprisal_model(
+    name: str, loader: ModelLoader, masked: Kernel = "float32", causal: Kernel = "float32"
+) -> LanguageModel | MaskedLanguageModel:
+    """Each kind of model has its own kernel."""
+    if is_masked(read_config(name)):
+        return MaskedLanguageModel(name, loader.compute.with_kernel(masked))
+    return LanguageModel(name, loader.compute.with_kernel(causal))

@@ -136,7 +136,7 @@ class EntropyJob(Job[Segment]):
         [(samples, cut)] = await models.ask(Request("sampler", "draw", (Source(source, seed),)))
         bands = estimate_bands(samples)
         texts = tuple(candidate.text for candidate in segment.candidates)
-        [logprobs] = await models.ask(Request("sampler", "translator.logprobs", ((source, texts),)))
+        [logprobs] = await models.ask(Request("sampler", "logprobs", ((source, texts),)))
         pairs = tuple((source, text) for text in ("", *texts))
 
         warnings = [f"{cut} samples never ended, so H is too low"] if cut else []

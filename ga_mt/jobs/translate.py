@@ -319,7 +319,7 @@ class TranslationJob(SearchJob):
             return [score / learnt["deviation"] for score in scores]
 
         async def likelihood(source: str, texts: Sequence[str]) -> list[float]:
-            asked = Request("sampler", "translator.logprobs", ((source, tuple(texts)),))
+            asked = Request("sampler", "logprobs", ((source, tuple(texts)),))
             return [logprob for logprob, _ in (await models.ask(asked))[0]]
 
         # A model can judge its own samples, but not the outputs of systems that may be better.

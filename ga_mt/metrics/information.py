@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable, Sequence
 
 from ga_mt.information.entropy import estimate_bands, information
-from ga_mt.information.surprisal import LanguageModel
+from ga_mt.information.surprisal import LanguageModel, surprisal_model
 from ga_mt.information.uniformity import measure
 from ga_mt.metrics.base import Metric, PreparedTexts, Scored, Traits
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.hub import find_transformer
 from ga_mt.sampling.prompts import Source
+from ga_mt.sampling.translator import Translator
 from ga_mt.segment import ScoringContext, TextLogprob, seed_for
 
 _LOG = logging.getLogger("ga_mt")
@@ -29,7 +30,7 @@ class Uniformity(Metric):
     def __init__(self, name: str, loader: ModelLoader) -> None:
         settings, languages = loader.settings, loader.languages
         source_name = settings.substitute(settings.source_lm or name)
-        self._models = loader.surprisal_model(source_name), loader.surprisal_model(name)
+        self._models = surprisal_model(source_name, loader), surprisal_model(name, loader)
         norms = [
             settings.uniformity_norms.get(side.code) or _MEASURED_NORMS.get((model, side.code))
             for model, side in zip((source_name, name), languages.sides, strict=True)
@@ -72,7 +73,7 @@ class LogProbability(Metric):
     """The score is in nats per token, since a total would reward a search for deleting words."""
 
     def __init__(self, name: str, loader: ModelLoader) -> None:
-        self._translator = loader.translator(name)
+        self._translator = Translator(name, loader, merge_requests=False)
         self.traits = Traits(f"logprob:{self._translator.model.files}", needs_source=True)
 
     def prepare(self, context: ScoringContext) -> tuple[str, Callable[[TextLogprob], float]]:
@@ -82,7 +83,7 @@ class LogProbability(Metric):
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
         found = self._translator.logprobs([(source, texts) for (source, _), texts in batches])
         return [
-            (score(row), not self._translator.fits(source, text))
+            (score(row), not all(self._translator.fits([(source, text)])))
             for ((source, score), texts), rows in zip(batches, found, strict=True)
             for text, row in zip(texts, rows, strict=True)
         ]
@@ -93,12 +94,11 @@ class Typicality(LogProbability):
 
     def __init__(self, name: str, loader: ModelLoader) -> None:
         super().__init__(name, loader)
-        self._settings = settings = loader.settings
-        signature = f"typicality:{self._translator.model.files}/M{settings.entropy_samples}"
+        signature = f"typicality:{self._translator.model.files}/M{loader.settings.entropy_samples}"
         self.traits = Traits(signature, needs_source=True)
 
     def prepare(self, context: ScoringContext) -> tuple[str, Callable[[TextLogprob], float]]:
-        source = Source(context.source, seed_for(self._settings.seed, context.source))
-        [(samples, _)] = self._translator.draw([source], self._settings.entropy_samples)
+        source = Source(context.source, seed_for(self._translator.settings.seed, context.source))
+        [(samples, _)] = self._translator.draw([source])
         band = estimate_bands(samples)["total"]
         return context.source, lambda row: -abs(band.z(information(row)["total"]))

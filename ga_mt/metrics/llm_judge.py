@@ -119,9 +119,8 @@ class LlmJudge(SampleMetric):
             from ga_mt.sampling.rater import Rater
 
             texts = (dict.fromkeys(("source", "reference", "translation"), text) for text in "ab")
-            chat = loader.chat(name, "a judge")
-            self._rater = Rater(chat, loader.compute, [*map(self._request, texts)])
-            files = str(chat.model.files)
+            self._rater = Rater(name, loader, [*map(self._request, texts)])
+            files = str(self._rater.model.files)
         digest = hashlib.sha256(json.dumps([name, self._prompt]).encode()).hexdigest()
         self.traits = Traits(
             f"{family}:{files}|prompt:{digest[:8]}",

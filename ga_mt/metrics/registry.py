@@ -1,7 +1,6 @@
 """From a metric's name to the metric. A built-in metric is one row of `FAMILIES`."""
 
 import difflib
-import pkgutil
 import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,7 +15,7 @@ from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
 from ga_mt.metrics.plugins.command import files_named, load_command_plugin, split_command
 from ga_mt.metrics.plugins.python import installed_plugins, load_python_plugin
-from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, translation_model
+from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, construct, translation_model
 from ga_mt.models.cache import load_once
 from ga_mt.models.hub import (
     SERVED_REVISION,
@@ -58,7 +57,7 @@ class Family:
     options: Mapping[str, Any] = field(default_factory=dict)
 
     def construct(self, *arguments: Any) -> Any:
-        return pkgutil.resolve_name(f"{__package__}.{self.constructor}")(*arguments, **self.options)
+        return construct(f"metrics.{self.constructor}", *arguments, **self.options)
 
 
 FAMILIES = {

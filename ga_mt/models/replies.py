@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ga_mt.errors import Failure, RequestError
 from ga_mt.journal import append_record, read_journal
 from ga_mt.redaction import without_keys
 
@@ -28,6 +29,10 @@ class Reply(NamedTuple):
     """The server's word for which of these it was."""
     tokens: Sequence[Token] = ()
     """If log-probabilities were asked for and given. They are not kept."""
+
+    @property
+    def whole_text(self) -> str | Failure:
+        return Failure("it was cut off or refused", RequestError) if self.is_cut else self.text
 
 
 def read_replies(answer: str) -> list[Reply]:

@@ -1,57 +1,47 @@
-"""The operators' chat model, local or served. It gives one greedy reply, and saves it."""
+"""A local chat model that is given whole requests: the operators' LLM, or a judge."""
 
 import hashlib
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ga_mt.errors import Failure, RequestError
+from ga_mt.errors import Failure, ModelError
+from ga_mt.model_loader import ModelLoader
+from ga_mt.models.loading import has_chat_template
 from ga_mt.models.replies import Reply, ReplyLog
-from ga_mt.settings import Settings
-
-if TYPE_CHECKING:
-    from ga_mt.models.served import ServedModel
-    from ga_mt.sampling.translator import Translator
+from ga_mt.sampling.prompts import Source
+from ga_mt.sampling.strategies import Sentence, strategies_for
+from ga_mt.sampling.translator import Translator
 
 
-class ServedLlm:
-    def __init__(self, model: "ServedModel", settings: Settings) -> None:
-        self._model = model
-        self._limit = {"max_tokens": settings.max_tokens} if settings.max_tokens else {}
+class LocalLlm(Translator):
+    def __init__(self, name: str, loader: ModelLoader, role: str = "the --llm") -> None:
+        if not has_chat_template(name):
+            raise ModelError(f"model {name} is no chat model, so it cannot be {role}")
+        prompts = {"prompt": "{source}", "system_prompt": None}
+        super().__init__(name, loader, **prompts, strategy="greedy", merge_requests=False)
 
-    def reply(self, prompts: Sequence[str]) -> list[str | Failure]:
-        return self._model.for_each(self._reply, prompts)
-
-    def _reply(self, prompt: str) -> str | Failure:
-        body = {"messages": [{"role": "user", "content": prompt}], "temperature": 0, **self._limit}
-        model, key = self._model, self._model.key_of(body)
-        try:
-            with model.asking(key):
-                if not model.log[key]:
-                    model.log.add(key, model.ask(body, 0))
-        except RequestError as error:
-            return Failure.of(error)
-        return _text_of(model.log[key][0])
-
-
-class LocalLlm:
-    def __init__(self, translator: "Translator", settings: Settings) -> None:
-        self._translator, self._limit = translator, settings.max_tokens
-        self._identity = [translator.model.files.revision, settings.dtype, settings.max_tokens]
+    @cached_property
+    def _log(self) -> ReplyLog:
         # A cluster's node may not see the run folder.
-        path = settings.replies and Path(settings.replies).expanduser()
-        self._log = ReplyLog(settings.replies if path and path.parent.is_dir() else None)
+        path = self.settings.replies
+        return ReplyLog(path if path and Path(path).expanduser().parent.is_dir() else None)
 
-    def reply(self, prompts: Sequence[str]) -> list[str | Failure]:
-        return list(map(self._reply, prompts))
+    def reply(self, requests: Sequence[str]) -> list[str | Failure]:
+        """The greedy answer to each request, which is saved."""
+        identity = self.model.files.revision, self.settings.dtype, self.settings.max_tokens
+        keys = [hashlib.sha256(json.dumps([*identity, r]).encode()).hexdigest() for r in requests]
+        for key, request in zip(keys, requests, strict=True):
+            if not self._log[key]:
+                self._log.add(key, [self._answer(request)])
+        return [self._log[key][0].whole_text for key in keys]
 
-    def _reply(self, prompt: str) -> str | Failure:
-        key = hashlib.sha256(json.dumps([*self._identity, prompt]).encode()).hexdigest()
-        if not self._log[key]:
-            self._log.add(key, [Reply(*self._translator.reply(prompt, self._limit))])
-        return _text_of(self._log[key][0])
-
-
-def _text_of(reply: Reply) -> str | Failure:
-    return Failure("it was cut off or refused", RequestError) if reply.is_cut else reply.text
+    def _answer(self, request: str) -> Reply:
+        prompt = self.prompt.encode(Source(request))
+        limit = min(self.model.token_limit - len(prompt), self.settings.max_tokens or len(prompt))
+        if limit < 1:
+            return Reply("", is_cut=True)
+        greedy = strategies_for(self.settings, 0)
+        [([[best]], _)] = self._decode([Sentence(prompt, limit)], greedy, self._special)
+        return Reply(self._text(best.tokens[:-1]), best.is_cut)

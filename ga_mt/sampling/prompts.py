@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import langcodes
@@ -64,18 +63,10 @@ def fill(template: str, languages: LanguagePair, values: Mapping[str, str]) -> s
     return re.sub(r"\{(\w+)\}", lambda found: known.get(found[1], found[0]), template)
 
 
-def request_for(
-    template: str | None,
-    languages: LanguagePair,
-    source: Source,
-    escape: Callable[[str], str] = str,
+def _filled_with(
+    source: Source, template: str, languages: LanguagePair, escape: Callable[[str], str]
 ) -> str:
-    """Word a request. `escape` keeps the user's texts from being read as a model's tokens."""
-    template = template or "{instructions}\n\n" * bool(source.instructions) + CHAT_PROMPT
-    if source.terms:
-        template = _TERMS + template
-    if source.context and "{context}" not in template:
-        template = _CONTEXT + template
+    """`escape` keeps the user's texts from being read as a model's tokens."""
     terms = {term.source or term.targets[0][0]: term.targets[0][0] for term in source.terms}
     values = {
         "source": source.text,
@@ -107,7 +98,12 @@ class Chat:
         return dict(zip(("source_lang_code", "target_lang_code"), self.codes, strict=False))
 
     def messages(self, source: Source) -> list[dict[str, Any]]:
-        content: Any = request_for(self.template, self.languages, source, self.escape)
+        template = self.template or "{instructions}\n\n" * bool(source.instructions) + CHAT_PROMPT
+        if source.terms:
+            template = _TERMS + template
+        if source.context and "{context}" not in template:
+            template = _CONTEXT + template
+        content: Any = _filled_with(source, template, self.languages, self.escape)
         if self.codes:
             content = [{"type": "text", **self.fields, "text": self.escape(source.text)}]
         system = {"role": "system", "content": fill(self.system or "", self.languages, {})}
@@ -141,6 +137,9 @@ class _Speller:
             mark = self._tokenizer.convert_tokens_to_ids(both[len(lead) :])
             ids = map(ord, "".join(map(chr, ids)).replace("".join(map(chr, mark)), ""))
         return list(ids)
+
+    def encoder(self, template: str, languages: LanguagePair) -> Callable[[Source], list[int]]:
+        return lambda source: self.ids(_filled_with(source, template, languages, self.escape))
 
 
 def tag_for(language: Language, tags: Iterable[str]) -> str | None:
@@ -206,9 +205,7 @@ def build_prompt(
             f"model {model.files.name}: not a Marian, NLLB, M2M100, mBART-50, T5 or chat model; "
             "say what its input looks like with --prompt"
         )
-    speller = _Speller(tokenizer)
-    request = partial(request_for, template, languages, escape=speller.escape)
-    return Prompt(lambda source: speller.ids(request(source)), tokenizer.eos_token_id, forced)
+    return Prompt(_Speller(tokenizer).encoder(template, languages), tokenizer.eos_token_id, forced)
 
 
 def _tag_for(model: Pretrained, language: Language, tags: Iterable[str]) -> str:
@@ -261,12 +258,6 @@ def _raw(model: Pretrained, languages: LanguagePair, template: str | None) -> Pr
             "with --prompt, such as '{source_language}: {source} {target_language}:'"
         )
     tokenizer, speller = model.tokenizer, _Speller(model.tokenizer)
-
-    def encode(source: Source) -> list[int]:
-        values = {"source": source.text, "context": "\n".join(source.context)}
-        escaped = {name: speller.escape(text) for name, text in values.items()}
-        return speller.ids(fill(template, languages, escaped))
-
     gap = " " if languages.target.uses_spaces and not template[-1].isspace() else ""
 
     def continuation(text: str) -> list[int]:
@@ -279,7 +270,7 @@ def _raw(model: Pretrained, languages: LanguagePair, template: str | None) -> Pr
     end = tokenizer.eos_token_id
     if end is None:
         end = model.network.config.get_text_config().eos_token_id
-    return Prompt(encode, end, line_ends=line_ends, continuation=continuation)
+    return Prompt(speller.encoder(template, languages), end, (), line_ends, continuation)
 
 
 def _chat(

@@ -6,30 +6,30 @@ from itertools import takewhile
 import torch
 
 from ga_mt.errors import RefusedRequestError
-from ga_mt.models.compute import Compute
+from ga_mt.model_loader import ModelLoader
+from ga_mt.sampling.llm import LocalLlm
 from ga_mt.sampling.prompts import Source
 from ga_mt.sampling.steppers import BatchStepper, PrefixStepper, Stepper, mixes_prompts
-from ga_mt.sampling.translator import Translator
 
 
-class Rater:
-    def __init__(self, chat: Translator, compute: Compute, examples: Sequence[str]) -> None:
+class Rater(LocalLlm):
+    def __init__(self, name: str, loader: ModelLoader, examples: Sequence[str]) -> None:
         """The `examples` are requests that differ wherever any two may."""
-        self._chat, self._compute, self.model = chat, compute, chat.model
+        super().__init__(name, loader, "a judge")
         answers = [f"Score: {score}" for score in range(101)]
-        rows = self.model.tokenizer(answers, add_special_tokens=False).input_ids
+        rows = self._tokenizer(answers, add_special_tokens=False).input_ids
         self._lead = _common_start(rows)
         self._scores = [tuple(row[len(self._lead) :]) for row in rows]
         self._paths = sorted({row[: at + 1] for row in self._scores for at in range(len(row))})
-        network, mixes = self.model.network, mixes_prompts(self.model.network)
+        mixes = mixes_prompts(self._network)
         # One prompt keeps a CPU busy, and most of it is the instructions, which are read once.
-        self._is_batched = mixes and compute.device.type != "cpu"
+        self._is_batched = mixes and self.compute.device.type != "cpu"
         shared = _common_start([*map(self._encode, examples)])[:-1]
         kind = BatchStepper if self._is_batched else PrefixStepper if mixes else Stepper
-        self._stepper = kind(network, shared, compute)
+        self._stepper = kind(self._network, shared, self.compute)
 
     def _encode(self, request: str) -> list[int]:
-        prompt = [*self._chat.prompt.encode(Source(request)), *self._lead]
+        prompt = [*self.prompt.encode(Source(request)), *self._lead]
         if len(prompt) + max(map(len, self._scores)) > self.model.token_limit:
             raise RefusedRequestError(f"a text is too long for the judge {self.model.files.name}")
         return prompt
@@ -42,7 +42,7 @@ class Rater:
             groups = [batch] if self._is_batched else [[at] for at in batch]
             return [row for group in groups for row in self._rate([prompts[at] for at in group])]
 
-        return self._compute.in_batches([*map(len, prompts)], run, self.model.network)
+        return self.compute.in_batches([*map(len, prompts)], run, self._network)
 
     def _rate(self, prompts: list[list[int]]) -> list[list[float]]:
         """It takes one pass if each score is a token, and three if each digit is."""

@@ -1,4 +1,4 @@
-"""Candidates from a served chat model. It is given a whole segment, paragraph or not."""
+"""A served chat model, as the sampler or as the operators' LLM."""
 
 import re
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from ga_mt.errors import Failure, RefusedRequestError, RequestError
-from ga_mt.languages import Language, LanguagePair
+from ga_mt.languages import Language
+from ga_mt.model_loader import ModelLoader
 from ga_mt.models.replies import Reply
-from ga_mt.models.served import ServedModel
 from ga_mt.sampling.paragraphs import Sampled
 from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, TEMPLATE_TOKEN, Chat, Source
 from ga_mt.segment import Candidate
@@ -29,14 +29,14 @@ def _code_of(language: Language) -> str:
 
 
 class ServedSampler:
-    def __init__(self, model: ServedModel, languages: LanguagePair, settings: Settings) -> None:
-        self._model = model
-        self._languages = languages
-        self._settings = settings
-        codes = [*map(_code_of, languages.sides)] if _TRANSLATE_GEMMA.search(model.name) else []
+    """It is given a whole segment, paragraph or not."""
+
+    def __init__(self, name: str, loader: ModelLoader) -> None:
+        self._languages, self._settings = languages, settings = loader.languages, loader.settings
+        self._model = loader.served(settings.server, name)
+        codes = [*map(_code_of, languages.sides)] if _TRANSLATE_GEMMA.search(name) else []
         escape = partial(TEMPLATE_TOKEN.sub, rf"\g<0>{_WORD_JOINER}")
-        prompts = settings.prompt, settings.system_prompt
-        self._chat = Chat(model.name, languages, *prompts, escape, codes)
+        self._chat = Chat(name, languages, settings.prompt, settings.system_prompt, escape, codes)
 
     def sample(self, sources: Sequence[Source]) -> list[Sampled | Failure]:
         return self._model.for_each(self._candidates, sources)
@@ -89,6 +89,28 @@ class ServedSampler:
                     f"({', '.join(reasons)}){advice}"
                 )
         return texts[:count]
+
+
+class ServedLlm:
+    def __init__(self, name: str, loader: ModelLoader) -> None:
+        settings = loader.settings
+        self._model = loader.served(settings.llm_server or settings.server, name)
+        self._limit = {"max_tokens": settings.max_tokens} if settings.max_tokens else {}
+
+    def reply(self, requests: Sequence[str]) -> list[str | Failure]:
+        """The greedy answer to each request, which is saved."""
+        return self._model.for_each(self._reply, requests)
+
+    def _reply(self, request: str) -> str | Failure:
+        body = {"messages": [{"role": "user", "content": request}], "temperature": 0, **self._limit}
+        model, key = self._model, self._model.key_of(body)
+        try:
+            with model.asking(key):
+                if not model.log[key]:
+                    model.log.add(key, model.ask(body, 0))
+        except RequestError as error:
+            return Failure.of(error)
+        return model.log[key][0].whole_text
 
 
 def sampling_fields(settings: Settings) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """A translation model: it proposes candidates and gives any text its log-probability."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,14 +10,14 @@ import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
 from ga_mt.errors import GaMtError, ModelError
-from ga_mt.languages import LanguagePair
-from ga_mt.models.compute import Compute, unless_out_of_memory
+from ga_mt.model_loader import ModelLoader, translation_model
+from ga_mt.models.compute import unless_out_of_memory
 from ga_mt.models.loading import has_chat_template, load_placed, read_config
 from ga_mt.sampling.decoding import Decoded, Decoder, SpecialTokens, tokens_held
 from ga_mt.sampling.paragraphs import Paragraph, Sampled
 from ga_mt.sampling.prompts import CANDIDATES_WITH_TERMS, Source, build_prompt, special_tokens
 from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
-from ga_mt.sampling.strategies import ConstrainedBeam, Sentence, Strategy, strategies_for
+from ga_mt.sampling.strategies import ConstrainedBeam, Sampling, Sentence, Strategy, strategies_for
 from ga_mt.segment import Candidate, DictionaryMatch, TextLogprob
 from ga_mt.settings import Settings
 from ga_mt.text.casing import capitalised
@@ -34,22 +34,20 @@ _MOST_FORMS = 6
 
 
 class Translator:
-    def __init__(
-        self,
-        name: str,
-        languages: LanguagePair,
-        compute: Compute,
-        prompt: str | None = None,
-        system: str | None = None,
-    ) -> None:
+    def __init__(self, name: str, loader: ModelLoader, **changes: Any) -> None:
+        """The `changes` are to the run's settings."""
+        self.settings = settings = loader.settings.model_copy(update=changes)
+        self.compute, self._languages = loader.compute, loader.languages
         self._is_chat = not read_config(name).is_encoder_decoder
+        # A metric may name another model than the one that the system prompt was written for.
+        is_own = not settings.model or name == translation_model(settings, self._languages)
+        system = settings.system_prompt if is_own else None
         if system and not has_chat_template(name):
             raise ModelError(f"model {name} has no chat template, so it takes no --system-prompt")
         kind = AutoModelForCausalLM if self._is_chat else AutoModelForSeq2SeqLM
-        self.model = load_placed(name, kind, compute)
-        self._compute, self._languages = compute, languages
+        self.model = load_placed(name, kind, self.compute)
         self._network, self._tokenizer = self.model.network, self.model.tokenizer
-        self.prompt = build_prompt(self.model, languages, prompt, system)
+        self.prompt = build_prompt(self.model, self._languages, settings.prompt, system)
         defaults = self._network.generation_config
         self._start = [] if self._is_chat else [defaults.decoder_start_token_id]
         self._start += self.prompt.forced
@@ -66,29 +64,23 @@ class Translator:
             frozenset(ends - {None}), tuple(sorted(banned)), unknown if unknown in banned else None
         )
 
-    def sample(
-        self, sources: Sequence[Source], settings: Settings, *, merged: bool = False
-    ) -> list[Sampled]:
+    def sample(self, sources: Sequence[Source]) -> list[Sampled]:
         """Each source's candidates by the settings' strategy, a beam's best first; and warnings.
 
-        Unless they are `merged`, sentences go one at a time. On a CPU, no result depends on
-        another source either way.
+        On a CPU, no result depends on another source, even if their sentences share a batch.
         """
-        ends, few = self._special.ends, min(settings.candidate_count, CANDIDATES_WITH_TERMS)
+        settings, ends = self.settings, self._special.ends
+        few = min(settings.candidate_count, CANDIDATES_WITH_TERMS)
         usual = strategies_for(settings, len(ends))
         # A chat model is told the terms in its prompt; any other is made to write them.
         around_terms: list[Strategy] = [ConstrainedBeam("constrained", 2 * few, ends)]
         if self._is_chat:
             around_terms = strategies_for(settings.model_copy(update={"n": few}), len(ends))
-        found: dict[int, Sampled] = {}
-        for has_terms, strategies in ((False, usual), (True, around_terms)):
-            own = {at: s for at, s in enumerate(sources) if bool(s.terms) == has_terms}
-            found.update(zip(own, self._sample([*own.values()], strategies, merged), strict=True))
-        return [found[at] for at in range(len(sources))]
+        plain = self._sample([source for source in sources if not source.terms], usual)
+        with_terms = self._sample([source for source in sources if source.terms], around_terms)
+        return [next(with_terms if source.terms else plain) for source in sources]
 
-    def _sample(
-        self, sources: Sequence[Source], strategies: Sequence[Strategy], merged: bool
-    ) -> list[Sampled]:
+    def _sample(self, sources: list[Source], strategies: list[Strategy]) -> Iterator[Sampled]:
         # Half the limit, since a translation may need more tokens than its source.
         longest = self.model.token_limit // (3 if self._is_chat else 2)
         paragraphs = [
@@ -104,18 +96,16 @@ class Translator:
             for group in groups
             for at, sentence in enumerate(s for s in group if s.limit)
         ]
-        decoded = iter(self._decode(sentences, strategies, self._special, merged))
+        decoded = iter(self._decode(sentences, strategies, self._special))
 
         def read(sentence: Sentence) -> Sampled:
             if not sentence.limit:
                 return [], [f"a word is past the model's limit of {self.model.token_limit} tokens"]
             return self._read(sentence, next(decoded), strategies)
 
-        return [p.join(map(read, group)) for p, group in zip(paragraphs, groups, strict=True)]
+        return (p.join(map(read, group)) for p, group in zip(paragraphs, groups, strict=True))
 
-    def draw(
-        self, sources: Sequence[Source], count: int, *, merged: bool = False
-    ) -> list[tuple[list[TextLogprob], int]]:
+    def draw(self, sources: Sequence[Source]) -> list[tuple[list[TextLogprob], int]]:
         """The log-probability and length of true ancestral samples: a source is not split, and no
         token is banned. Also how many of them were cut before they ended."""
         prompts = [self.prompt.encode(source)[: self.model.token_limit - 1] for source in sources]
@@ -123,22 +113,12 @@ class Translator:
             Sentence(prompt, self._limit(prompt, len(prompt)), source.seed)
             for prompt, source in zip(prompts, sources, strict=True)
         ]
-        ancestral = strategies_for(Settings(strategy="ancestral", n=count), 0)
-        drawn = self._decode(sentences, ancestral, SpecialTokens(self._special.ends), merged)
+        ancestral = Sampling("ancestral", self.settings.entropy_samples, Settings())
+        drawn = self._decode(sentences, [ancestral], SpecialTokens(self._special.ends))
         return [
             ([(s.logprob, len(s.tokens)) for s in samples], sum(s.is_cut for s in samples))
             for [samples], _ in drawn
         ]
-
-    def reply(self, request: str, most_tokens: int | None) -> tuple[str, bool]:
-        """The greedy answer to a request, and whether it was cut."""
-        prompt = self.prompt.encode(Source(request))
-        limit = min(self.model.token_limit - len(prompt), most_tokens or len(prompt))
-        if limit < 1:
-            return "", True
-        greedy = strategies_for(Settings(strategy="greedy"), 0)
-        [([[best]], _)] = self._decode([Sentence(prompt, limit)], greedy, self._special)
-        return self._text(best.tokens[:-1]), best.is_cut
 
     def _sentence(self, source: Source) -> Sentence:
         """Build the prompt, with as much of the context as leaves room for a translation."""
@@ -170,14 +150,11 @@ class Translator:
         return min(room, 32 + 3 * length)
 
     def _decode(
-        self,
-        sentences: Sequence[Sentence],
-        strategies: Sequence[Strategy],
-        special: SpecialTokens,
-        merged: bool = False,
+        self, sentences: Sequence[Sentence], strategies: Sequence[Strategy], special: SpecialTokens
     ) -> list[Decoded]:
         """If memory runs out, start again in batches of half the size."""
-        compute, mixes = self._compute, mixes_prompts(self._network)
+        compute, merged = self.compute, self.settings.merges_sampling
+        mixes = mixes_prompts(self._network)
         size = sum(strategy.size for strategy in strategies)
         held = [tokens_held(sentence) for sentence in sentences]
 
@@ -202,13 +179,13 @@ class Translator:
         """How many tokens a batch may hold, if each of its rows holds at least `shortest`."""
         logits = _BYTES_PER_LOGIT * self._network.get_output_embeddings().out_features
         per_token = self._token_bytes + logits / shortest
-        fitting = int(_SHARE_OF_FREE_MEMORY * self._compute.free_bytes() / per_token)
-        return min(fitting, _HELD_PER_BATCH_TOKEN * self._compute.batch_tokens)
+        fitting = int(_SHARE_OF_FREE_MEMORY * self.compute.free_bytes() / per_token)
+        return min(fitting, _HELD_PER_BATCH_TOKEN * self.compute.batch_tokens)
 
     @cached_property
     def _token_bytes(self) -> int:
         """Measured, since each architecture's configuration describes its cache in other words."""
-        stepper = BatchStepper(self._network, self._start, self._compute)
+        stepper = BatchStepper(self._network, self._start, self.compute)
         with torch.inference_mode():
             stepper.add([[self.prompt.end]])
             return sum(tensor[0, :, 0].nbytes for tensor in stepper.own.views())
@@ -240,15 +217,16 @@ class Translator:
         ids = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False)
         return [*ids["input_ids"], self.prompt.end]
 
-    def fits(self, source: str, text: str) -> bool:
-        prompt, target = len(self.prompt.encode(Source(source))), len(self._target_ids(text))
-        needed = prompt + target if self._is_chat else max(prompt, len(self._start) + target)
-        return needed <= self.model.token_limit
+    def fits(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        """Whether each source and its translation are within the model's token limit."""
+        sizes = ((len(self.prompt.encode(Source(s))), len(self._target_ids(t))) for s, t in pairs)
+        needs = (s + t if self._is_chat else max(s, len(self._start) + t) for s, t in sizes)
+        return [needed <= self.model.token_limit for needed in needs]
 
     def logprobs(self, asked: Sequence[tuple[str, Sequence[str]]]) -> list[list[TextLogprob]]:
         """For each source and its translations: each one's log-probability and token count, end
         token included, by teacher forcing."""
-        limit, pad = self.model.token_limit, self._compute.pad
+        limit, pad = self.model.token_limit, self.compute.pad
         # A chat model's prompt must leave room for one token of the translation.
         room = limit - 1 if self._is_chat else limit
         prompts = [self.prompt.encode(Source(source))[:room] for source, _ in asked]
@@ -277,30 +255,12 @@ class Translator:
             mask = (mask * (columns >= ids.new_tensor(starts)[:, None]))[:, first:]
             logits = self._network(**inputs, use_cache=False).logits[:, first - 1 :].float()
             totals = logits.logsumexp(-1)
-            self._compute.require_finite(totals, "the translation model")
+            self.compute.require_finite(totals, "the translation model")
             picked = logits.gather(-1, ids[:, first:, None])[..., 0] - totals
             return list(zip((picked * mask).sum(1).tolist(), mask.sum(1).tolist(), strict=True))
 
         lengths = [max(len(row), len(prompts[at])) for row, at in zip(rows, owners, strict=True)]
         # A CPU's batches are small already, and other ones would move the scores' last bits.
-        sized = None if self._compute.device.type == "cpu" else self._network
-        scored = iter(self._compute.in_batches(lengths, run, sized, predicted=1))
+        sized = None if self.compute.device.type == "cpu" else self._network
+        scored = iter(self.compute.in_batches(lengths, run, sized, predicted=1))
         return [[next(scored) for _ in texts] for _, texts in asked]
-
-
-@dataclass(frozen=True)
-class Sampler:
-    """A translator with a run's settings, so that a request need hold only its sources."""
-
-    translator: Translator
-    settings: Settings
-    merged: bool
-
-    def sample(self, sources: Sequence[Source]) -> list[Sampled]:
-        return self.translator.sample(sources, self.settings, merged=self.merged)
-
-    def draw(self, sources: Sequence[Source]) -> list[tuple[list[TextLogprob], int]]:
-        return self.translator.draw(sources, self.settings.entropy_samples, merged=self.merged)
-
-    def fits(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
-        return [self.translator.fits(source, text) for source, text in pairs]

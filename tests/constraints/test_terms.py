@@ -214,12 +214,10 @@ def test_a_dictionary_fixes_an_untranslated_word_and_leaves_a_name(write):
 
 @pytest.mark.parametrize("merged", [False, True])
 def test_constrained_decoding_writes_the_term(tiny, merged):
-    from ga_mt.languages import LanguagePair
-    from ga_mt.model_loader import ModelLoader
     from ga_mt.sampling.prompts import Source
+    from tests.sampling.test_translator import translator
 
-    settings = ga_mt.Settings(n=3)
-    model = ModelLoader(LanguagePair.parse("en-de"), settings).translator(tiny("marian"))
+    model = translator(tiny("marian"), n=3, merge_requests=merged)
     end = model.model.tokenizer.eos_token_id
 
     def end_is_likeliest(module, inputs, logits):
@@ -227,7 +225,7 @@ def test_constrained_decoding_writes_the_term(tiny, merged):
 
     term = DictionaryMatch("train", 0.5, (("Zug",),))
     with model.model.network.get_output_embeddings().register_forward_hook(end_is_likeliest):
-        [(found, _)] = model.sample([Source("The train.", terms=(term,))], settings, merged=merged)
+        [(found, _)] = model.sample([Source("The train.", terms=(term,))])
     assert found and all("Zug" in c.text or "Züge" in c.text for c in found)
 
 

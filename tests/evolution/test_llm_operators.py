@@ -185,14 +185,16 @@ def test_a_local_models_replies_are_saved(cli, command, tiny):
 def test_a_local_model_answers_as_generate_does_and_reads_no_special_token(tiny, monkeypatch):
     import torch
 
-    llm = ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings()).llm(tiny("chat"))
-    translator, prompts = llm._translator, []
+    from ga_mt.sampling.llm import LocalLlm
+
+    loader = ModelLoader(LanguagePair.parse("en-de"), ga_mt.Settings(max_tokens=6))
+    translator, prompts = LocalLlm(tiny("chat"), loader), []
     tokenizer, decode = translator.model.tokenizer, translator._decode
     monkeypatch.setattr(
         translator, "_decode", lambda s, *rest: prompts.append(s[0].prompt) or decode(s, *rest)
     )
-    text, _ = translator.reply('"a b"', 6)
-    translator.reply(json.dumps(" ".join(tokenizer.all_special_tokens)), 1)
+    text = translator._answer('"a b"').text
+    translator.reply([json.dumps(" ".join(tokenizer.all_special_tokens))])
     plain, hostile = ([t for t in p if t in tokenizer.added_tokens_decoder] for p in prompts)
     assert plain == hostile
     ids = translator.model.network.generate(

@@ -26,7 +26,7 @@ class Speller:
 
 def answer(requests):
     model = Speller()
-    stage = Stage((ModelSpec("speller", "none", "toy", lambda loader, name: model),))
+    stage = Stage((ModelSpec("speller", "none", "toy", lambda name, loader: model),))
     server = ModelServer(stage, LanguagePair.parse("en-de"), ga_mt.Settings(), 1)
     return server.answer(requests), model.calls
 

@@ -9,6 +9,7 @@ from ga_mt.information.checker import Checker, places_of
 from ga_mt.information.masked import MaskedLanguageModel
 from ga_mt.models.compute import Compute
 from tests.cli.test_presets import unless_refused
+from tests.sampling.test_translator import loader_for
 
 CHECKER = ga_mt.load_settings("light").checker
 
@@ -73,5 +74,5 @@ def test_a_presets_checker_gives_way_to_the_users_own_models(options):
     ],
 )
 def test_the_presets_checker_tells_sound_from_broken(sound, broken):
-    checker = Checker(unless_refused(lambda: MaskedLanguageModel(CHECKER, Compute("cpu"))))
+    checker = unless_refused(lambda: Checker(CHECKER, loader_for(dtype="float32")))
     assert checker.accepts([(broken, sound), (sound, broken)]) == [True, False]

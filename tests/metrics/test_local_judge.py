@@ -11,7 +11,7 @@ from ga_mt.metrics.registry import parse_metric
 from ga_mt.models.compute import Compute
 from ga_mt.sampling.rater import Rater
 from ga_mt.sampling.steppers import BatchStepper
-from ga_mt.sampling.translator import Translator
+from tests.sampling.test_translator import loader_for
 
 PAIR = LanguagePair.parse("en-de")
 PROMPT = "Rate this translation: {source} {translation}"
@@ -56,11 +56,10 @@ def test_the_score_is_the_expectation(tiny, model, device):
 
 @pytest.mark.parametrize(("model", "passes"), [("chat", 3), ("chat_with_numbers", 1)])
 def test_a_batch_takes_few_passes(tiny, model, passes):
-    chat = Translator(str(tiny(model)), PAIR, Compute("cpu"), "{source}")
-    rater, calls = Rater(chat, Compute("cpu"), ["a", "b"]), []
+    rater, calls = Rater(str(tiny(model)), loader_for(), ["a", "b"]), []
     # This is how it runs on a GPU.
-    rater._is_batched, rater._stepper = True, BatchStepper(chat.model.network, [], Compute("cpu"))
-    with chat.model.network.register_forward_hook(lambda *_: calls.append(1)):
+    rater._is_batched, rater._stepper = True, BatchStepper(rater.model.network, [], Compute("cpu"))
+    with rater.model.network.register_forward_hook(lambda *_: calls.append(1)):
         found = rater.probabilities([*map(request, TEXTS)])
     assert len(calls) == passes
     for text, own in zip(TEXTS, found, strict=True):

@@ -7,6 +7,7 @@ import torch
 
 from ga_mt import load_settings
 from ga_mt.errors import NonFiniteError
+from ga_mt.information.surprisal import surprisal_model
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.compute import Compute, hold_to_share
@@ -51,7 +52,7 @@ def test_a_metric_that_overflows_names_the_dtype(tiny, tiny_comet, load, overflo
 )
 def test_a_masked_model_that_overflows_is_an_error(tiny, overflow, kernel, method, item):
     loader = ModelLoader(LanguagePair.parse("en-de"), load_settings(device="cpu"))
-    model = loader.surprisal_model(tiny("masked"), kernel)
+    model = surprisal_model(tiny("masked"), loader, kernel)
     overflow()
     with pytest.raises(NonFiniteError):
         getattr(model, method)([item])

@@ -19,9 +19,9 @@ from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import translation_model
 from ga_mt.models.compute import Compute
 from ga_mt.sampling.prompts import tag_for
-from ga_mt.sampling.translator import Translator
 from tests import tiny_models
 from tests.cli.test_presets import unless_refused
+from tests.sampling.test_translator import translator
 
 MARIAN = [">>por<<", ">>pob<<", ">>srp_Cyrl<<", ">>srp_Latn<<"]
 TAGS = {"nllb": NLLB, "m2m": M2M["m2m100"], "mbart": MBART, "marian": MARIAN}
@@ -94,10 +94,6 @@ def test_a_missing_default_model_says_how_to_name_another(monkeypatch):
         ga_mt.sample(["Hello"], "en-ko")
 
 
-def translator(folder, **options):
-    return Translator(folder, LanguagePair.parse("en-de"), Compute("cpu", **options))
-
-
 def test_half_precision_spares_what_must_stay_in_full(tiny):
     t5 = translator(tiny("t5"), dtype="float16").model.network
     block = t5.encoder.block[0].layer[1].DenseReluDense
@@ -112,7 +108,7 @@ def test_a_turn_ends_with_the_templates_token(tiny):
     turn = {"role": "user", "content": "Zug"}
     end = tokenizer.convert_tokens_to_ids("<end_of_turn>")
     assert end not in model._special.banned
-    model = Translator(tiny("gemma3"), LanguagePair.parse("en-de"), Compute("cpu"), "{source}")
+    model = translator(tiny("gemma3"), prompt="{source}")
     ids = torch.tensor([tokenizer.apply_chat_template([turn], return_dict=False)])
     expected = model.model.network(ids).logits[0, -1].log_softmax(-1)[end].item()
     assert model.logprobs([("Zug", [""])]) == [[(pytest.approx(expected, abs=1e-4), 1)]]

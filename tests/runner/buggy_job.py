@@ -16,7 +16,7 @@ from ga_mt.segment import Segment
 
 
 class Divider:
-    def __init__(self, loader, name):
+    def __init__(self, name, loader):
         self.one = 1 / (not Path("break loading").exists())
 
     def reciprocals(self, numbers):

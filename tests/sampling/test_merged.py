@@ -5,11 +5,11 @@ import torch
 
 import ga_mt
 from ga_mt import GaMtError, Settings, free_models
-from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
 from ga_mt.sampling.prompts import Source
 from ga_mt.sampling.steppers import BatchStepper
 from ga_mt.sampling.translator import Translator
+from tests.sampling.test_translator import sampled, translator
 
 WORDS = [
     "The",
@@ -35,11 +35,6 @@ def short_translations(monkeypatch):
     monkeypatch.setattr(Translator, "_limit", lambda self, prompt, length: 4 + length // 2)
 
 
-def translator(folder, batch_tokens=None, prompt=None):
-    free_models()
-    return Translator(folder, LanguagePair.parse("en-de"), Compute("cpu", batch_tokens), prompt)
-
-
 def assert_same(found, expected):
     for (candidates, _), (others, _) in zip(found, expected, strict=True):
         assert [(c.text, c.origin) for c in candidates] == [(c.text, c.origin) for c in others]
@@ -57,50 +52,52 @@ def count_calls(model):
 def test_rows_that_join_midway_decode_as_on_the_librarys_own_cache(tiny, family, monkeypatch):
     model = translator(tiny(family), batch_tokens=90)
     calls = count_calls(model)
-    merged = model.sample(SOURCES, SETTINGS, merged=True)
+    merged = sampled(model, SOURCES, SETTINGS, merged=True)
     merged_calls = len(calls)
-    assert model.sample(SOURCES[2:3], SETTINGS, merged=True) == merged[2:3]
+    assert sampled(model, SOURCES[2:3], SETTINGS, merged=True) == merged[2:3]
     del calls[merged_calls:]
     monkeypatch.setattr("ga_mt.sampling.translator.mixes_prompts", lambda network: False)
-    assert_same(merged, model.sample(SOURCES, SETTINGS))
+    assert_same(merged, sampled(model, SOURCES, SETTINGS))
     assert merged_calls < len(calls) - merged_calls
 
 
 @pytest.mark.parametrize("strategy", ["diverse-beam", "uniform-beam", "nucleus", "ancestral"])
 def test_every_strategy_merges(tiny, strategy):
-    model, settings = translator(tiny("marian"), 40), Settings(n=4, strategy=strategy)
-    assert_same(model.sample(SOURCES, settings, merged=True), model.sample(SOURCES, settings))
+    model, settings = translator(tiny("marian"), batch_tokens=40), Settings(n=4, strategy=strategy)
+    assert_same(sampled(model, SOURCES, settings, merged=True), sampled(model, SOURCES, settings))
 
 
 def test_an_unknown_architecture_goes_one_sentence_at_a_time(tiny):
     model = translator(tiny("pegasus"), prompt="{source}")
-    assert model.sample(SOURCES[:3], SETTINGS, merged=True) == model.sample(SOURCES[:3], SETTINGS)
+    assert sampled(model, SOURCES[:3], SETTINGS, merged=True) == sampled(
+        model, SOURCES[:3], SETTINGS
+    )
 
 
 def test_a_paragraph_keeps_its_own_random_stream(tiny):
     model, paragraph = translator(tiny("marian")), Source("The train leaves. The train leaves.", 4)
-    alone = model.sample([paragraph], SETTINGS, merged=True)
-    assert_same(model.sample([*SOURCES, paragraph], SETTINGS, merged=True)[-1:], alone)
+    alone = sampled(model, [paragraph], SETTINGS, merged=True)
+    assert_same(sampled(model, [*SOURCES, paragraph], SETTINGS, merged=True)[-1:], alone)
 
 
 @pytest.mark.parametrize("family", ["marian", "t5", "chat"])
 def test_log_probabilities_and_entropy_samples_merge(tiny, family):
-    model = translator(tiny(family))
+    model = translator(tiny(family), entropy_samples=4)
     asked = [(source.text, ["Der Zug fährt ab.", "Zug"]) for source in SOURCES]
     for pair, rows in zip(asked, model.logprobs(asked), strict=True):
         assert rows == [pytest.approx(row, 1e-4) for row in model.logprobs([pair])[0]]
-    for source, (rows, _) in zip(SOURCES[:3], model.draw(SOURCES[:3], 4), strict=True):
-        assert rows == [pytest.approx(row, 1e-3) for row in model.draw([source], 4)[0][0]]
+    for source, (rows, _) in zip(SOURCES[:3], model.draw(SOURCES[:3]), strict=True):
+        assert rows == [pytest.approx(row, 1e-3) for row in model.draw([source])[0][0]]
 
 
 @pytest.mark.parametrize("family", ["marian", "t5", "chat"])
 def test_the_stepper_of_a_gpu_decodes_the_same(tiny, family, monkeypatch):
     model = translator(tiny(family), batch_tokens=90)
-    expected = model.sample(SOURCES, SETTINGS, merged=True)
+    expected = sampled(model, SOURCES, SETTINGS, merged=True)
     monkeypatch.setattr(
         "ga_mt.sampling.translator.BatchStepper", lambda *given, **_: BatchStepper(*given)
     )
-    assert_same(model.sample(SOURCES, SETTINGS, merged=True), expected)
+    assert_same(sampled(model, SOURCES, SETTINGS, merged=True), expected)
 
 
 def test_a_run_merges_by_default_and_a_part_of_it_gives_the_same_bits(tiny, monkeypatch):
@@ -120,8 +117,7 @@ def test_a_run_merges_by_default_and_a_part_of_it_gives_the_same_bits(tiny, monk
 @pytest.mark.parametrize("fault", [torch.nan, torch.inf])
 def test_one_overflow_stops_the_run_at_once_and_names_the_dtype(tiny, cli, tmp_path, fault):
     folder, faults = tiny("chat"), []
-    free_models()
-    model = Translator(str(folder), LanguagePair.parse("en-de"), Compute("cpu", dtype="float16"))
+    model = translator(str(folder), dtype="float16")
 
     def overflow(_, inputs, logits):
         if len(logits) > 1:
@@ -144,15 +140,15 @@ def test_the_batch_follows_the_free_memory(tiny, monkeypatch):
     for tokens in (100_000, 1000):
         monkeypatch.setattr(Compute, "free_bytes", lambda _, tokens=tokens: tokens * token)
         calls.clear()
-        model.sample(SOURCES, SETTINGS, merged=True)
+        sampled(model, SOURCES, SETTINGS, merged=True)
         widest.append(max(calls))
     # A row holds at least 16 tokens, and a batch takes less than half of the memory.
     assert widest[1] < 1000 / 2 / 16 < widest[0]
 
 
 def test_memory_that_runs_out_late_changes_no_result(tiny, monkeypatch):
-    model, started, add = translator(tiny("marian"), 20), [], BatchStepper.add
-    expected = model.sample(SOURCES, SETTINGS, merged=True)
+    model, started, add = translator(tiny("marian"), batch_tokens=20), [], BatchStepper.add
+    expected = sampled(model, SOURCES, SETTINGS, merged=True)
 
     def run_out_once(self, prompts):
         started.extend(map(tuple, prompts))
@@ -161,13 +157,13 @@ def test_memory_that_runs_out_late_changes_no_result(tiny, monkeypatch):
         return add(self, prompts)
 
     monkeypatch.setattr(BatchStepper, "add", run_out_once)
-    assert model.sample(SOURCES, SETTINGS, merged=True) == expected
+    assert sampled(model, SOURCES, SETTINGS, merged=True) == expected
     assert len(started) == 2 * len(SOURCES)
 
 
 def test_the_batch_is_halved_when_memory_runs_out(tiny, caplog):
     model, most = translator(tiny("marian")), [100]
-    expected = model.sample(SOURCES, SETTINGS, merged=True)
+    expected = sampled(model, SOURCES, SETTINGS, merged=True)
 
     def run_out(_, inputs):
         if len(inputs[0]) > most[0]:
@@ -175,11 +171,11 @@ def test_the_batch_is_halved_when_memory_runs_out(tiny, caplog):
 
     model.model.network.get_output_embeddings().register_forward_pre_hook(run_out)
     most[0] = 14
-    assert_same(model.sample(SOURCES, SETTINGS, merged=True), expected)
+    assert_same(sampled(model, SOURCES, SETTINGS, merged=True), expected)
     assert "trying again" in caplog.text
     caplog.clear()
-    model.sample(SOURCES, SETTINGS, merged=True)
+    sampled(model, SOURCES, SETTINGS, merged=True)
     assert not caplog.text
     most[0] = 1
     with pytest.raises(GaMtError, match="fewer samples"):
-        model.sample(SOURCES, SETTINGS, merged=True)
+        sampled(model, SOURCES, SETTINGS, merged=True)

@@ -9,12 +9,11 @@ import transformers as hf
 
 import ga_mt
 from ga_mt import ModelError, Settings
-from ga_mt.languages import LanguagePair
-from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling import translator as translator_module
 from ga_mt.sampling.prompts import Source
 from tests.mock_server import completion, error, numbered, prompt_of
 from tests.sampling.test_served import sample
+from tests.sampling.test_translator import loader_for, sampled
 
 WITH_ROLES = "{% for m in messages %}{{ m.role }}: {{ m.content }}<|end|>{% endfor %}A:"
 SYSTEM = "Translate to {target_language}."
@@ -40,7 +39,7 @@ def chat(tiny, tmp_path):
 
 
 def load(folder, **settings):
-    return ModelLoader(LanguagePair.parse("en-de"), Settings(**settings)).translator(folder)
+    return translator_module.Translator(folder, loader_for(**settings))
 
 
 def asked(model, source):
@@ -60,7 +59,7 @@ def test_a_sample_keeps_its_spaces_and_has_no_token_that_would_vanish(chat):
         logits[..., reserved:] = 99
 
     model.model.network.get_output_embeddings().register_forward_hook(recite)
-    [([candidate], _)] = model.sample([Source("The file")], Settings(strategy="greedy"))
+    [([candidate], _)] = sampled(model, [Source("The file")], Settings(strategy="greedy"))
     assert candidate.text == text
 
 

@@ -10,7 +10,7 @@ import transformers as hf
 from ga_mt import ModelError, Settings
 from ga_mt.sampling.prompts import Source
 from ga_mt.sampling.translator import Translator
-from tests.sampling.test_translator import SOURCE, translator
+from tests.sampling.test_translator import SOURCE, sampled, translator
 from tests.tiny_models import corpus
 
 SIZES = {
@@ -128,7 +128,7 @@ def test_a_beam_equals_generate_without_a_cache(request, family, prompt, expecte
         ids, **options, use_cache=False, output_scores=True, return_dict_in_generate=True
     )
     texts = model.model.tokenizer.batch_decode(made.sequences[:, -LENGTH:])
-    [(beam, _)] = model.sample([Source(SOURCE)], Settings(n=3, strategy="beam"), merged=True)
+    [(beam, _)] = sampled(model, [Source(SOURCE)], Settings(n=3, strategy="beam"), merged=True)
     assert [c.text for c in beam] == [" ".join(text.strip().splitlines()) for text in texts]
     assert [c.logprob / LENGTH for c in beam] == pytest.approx(made.sequences_scores, abs=1e-3)
 
@@ -160,7 +160,7 @@ def test_a_raw_prompts_translation_ends_with_its_line(seed_x, ending):
         logits[..., next(script)] = 99
 
     model.model.network.get_output_embeddings().register_forward_hook(recite)
-    [([candidate], warnings)] = model.sample([Source(SOURCE)], Settings(strategy="greedy"))
+    [([candidate], warnings)] = sampled(model, [Source(SOURCE)], Settings(strategy="greedy"))
     assert (candidate.text, warnings) == ("Der Zug.", [])
 
 

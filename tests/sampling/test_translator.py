@@ -5,7 +5,7 @@ import torch
 
 from ga_mt import ModelError, Settings, free_models
 from ga_mt.languages import LanguagePair
-from ga_mt.models.compute import Compute
+from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.prompts import Source
 from ga_mt.sampling.translator import Translator
 
@@ -13,13 +13,22 @@ FAMILIES = ["marian", "marian_multilingual", "nllb", "m2m100", "mbart50", "t5", 
 SOURCE = "The night train leaves."
 
 
-def translator(folder, languages="en-de", prompt=None):
+def loader_for(languages="en-de", **settings):
+    return ModelLoader(LanguagePair.parse(languages), Settings(**{"device": "cpu", **settings}))
+
+
+def translator(folder, languages="en-de", **settings):
     free_models()  # Some tests put hooks on their network.
-    return Translator(folder, LanguagePair.parse(languages), Compute("cpu"), prompt)
+    return Translator(folder, loader_for(languages, **settings))
+
+
+def sampled(model, sources, settings, merged=False):
+    model.settings = settings.model_copy(update={"merge_requests": merged})
+    return model.sample(sources)
 
 
 def sample(model, source=SOURCE, count=8, beam_size=3, seed=0):
-    return model.sample([Source(source, seed)], Settings(n=count, beam_size=beam_size))[0]
+    return sampled(model, [Source(source, seed)], Settings(n=count, beam_size=beam_size))[0]
 
 
 def library_inputs(model, family):
