@@ -19,14 +19,10 @@ _BETA_SQUARED = 4
 
 def _words(text: str) -> list[str]:
     """chrF++ splits one punctuation mark off a word, from its end if it can."""
-    words = []
+    words: list[str] = []
     for word in text.split():
-        if len(word) > 1 and word[-1] in string.punctuation:
-            words += [word[:-1], word[-1]]
-        elif len(word) > 1 and word[0] in string.punctuation:
-            words += [word[0], word[1:]]
-        else:
-            words.append(word)
+        cut = -1 if word[-1] in string.punctuation else int(word[0] in string.punctuation)
+        words += filter(None, (word[:cut], word[cut:]))
     return words
 
 

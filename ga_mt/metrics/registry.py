@@ -13,8 +13,8 @@ from typing import Any
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
-from ga_mt.metrics.plugins.command import files_named, load_command_plugin, split_command
-from ga_mt.metrics.plugins.python import installed_plugins, load_python_plugin
+from ga_mt.metrics.plugins.command import CommandMetric, files_named, split_command
+from ga_mt.metrics.plugins.python import PythonMetric, installed_plugins
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, construct, translation_model
 from ga_mt.models.cache import load_once
 from ga_mt.models.hub import (
@@ -142,13 +142,12 @@ def _parse(
         hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
         raise InputError(f"unknown metric {typed!r}; {hint}")
     refuse_secrets(name)
-    if family not in FAMILIES:
-        return MetricSpec(name, family, model, model)
-    network = FAMILIES[family].network
-    if not network and model:
+    spec = MetricSpec(name, family, model, model)
+    if spec.is_string and model:
         raise InputError(f"metric {name}: {family} takes no model")
-    if not network:
-        return MetricSpec(name, family)
+    if spec.is_string or spec.is_plugin:
+        return spec
+    network = spec.network
     if network == "judge":
         model = model or settings.llm or (settings.server and settings.model) or ""
         if url := settings.llm_server or settings.server:
@@ -268,7 +267,7 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
     timeout = loader.settings.plugin_timeout
     load: Callable[[], Metric]
     if spec.family == "command":
-        load = partial(load_command_plugin, spec.name, spec.identity, timeout)
+        load = partial(CommandMetric, spec.name, spec.identity, timeout)
     else:
-        load = partial(load_python_plugin, spec.name, spec.family, spec.identity, timeout)
+        load = partial(PythonMetric, spec.name, spec.family, spec.identity, timeout)
     return load_once((spec, spec.name, revision_of(spec), Path.cwd(), timeout), load)

@@ -3,7 +3,8 @@
 import math
 import numbers
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,17 +35,11 @@ def read_traits(name: str, declared: Mapping[str, Any]) -> Traits:
     )
 
 
-def _is_finite(score: Any) -> bool:
-    """`math.isfinite` would raise for an integer that is too large for a float."""
-    is_number: bool = isinstance(score, numbers.Real)
-    return is_number and bool(abs(score) <= sys.float_info.max)
-
-
 class PluginMetric(SampleMetric):
-    def __init__(self, name: str, traits: Traits, call: Callable[[list[Sample]], Any]) -> None:
-        self.traits = traits
-        self._name = name
-        self._call = call
+    _name: str
+
+    @abstractmethod
+    def _call(self, samples: list[Sample]) -> Any: ...
 
     def score_samples(self, samples: list[Sample]) -> list[Scored]:
         starts = range(0, len(samples), _SAMPLES_PER_CALL)
@@ -57,21 +52,21 @@ class PluginMetric(SampleMetric):
         scores = self._listed(answer.get("scores"), "scores", len(samples))
         cut = self._listed(answer.get("truncated", [False] * len(samples)), "flags", len(samples))
         if not all(isinstance(flag, numbers.Real | np.bool_ | None) for flag in cut):
-            raise PluginError(f"metric {self._name} returned {cut!r:.60}, not true or false flags")
+            raise self._unusable(f"{cut!r:.60}, not true or false flags")
         for sample, score in zip(samples, scores, strict=True):
-            if not _is_finite(score):
-                raise PluginError(
-                    f"metric {self._name} returned {score!r:.60}, not a finite number, "
-                    f"for {sample['translation'][:60]!r}"
-                )
+            # `math.isfinite` would raise for an integer that is too large for a float.
+            if not (isinstance(score, numbers.Real) and abs(score) <= sys.float_info.max):
+                text = sample["translation"][:60]
+                raise self._unusable(f"{score!r:.60}, not a finite number, for {text!r}")
         return list(zip(scores, cut, strict=True))
 
     def _listed(self, values: Any, what: str, count: int) -> Sequence[Any]:
         values = values.tolist() if hasattr(values, "tolist") else values
         if not isinstance(values, list | tuple):
-            raise PluginError(f"metric {self._name} returned {values!r:.60}, not a list of {what}")
+            raise self._unusable(f"{values!r:.60}, not a list of {what}")
         if len(values) != count:
-            raise PluginError(
-                f"metric {self._name} returned {len(values)} {what} for {count} samples"
-            )
+            raise self._unusable(f"{len(values)} {what} for {count} samples")
         return values
+
+    def _unusable(self, answer: str) -> PluginError:
+        return PluginError(f"metric {self._name} returned {answer}")

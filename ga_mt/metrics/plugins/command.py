@@ -40,7 +40,7 @@ def files_named(command: str) -> list[Path]:
     return [Path(word) for word in split_command(command)[1:] if os.path.isfile(word)]  # noqa: PTH113
 
 
-def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
+def _kill(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
     """Kill the child and whatever it started, since a wrapper script would outlive it."""
     with contextlib.suppress(psutil.Error):
         for member in psutil.Process(process.pid).children(True) if process.poll() is None else ():
@@ -50,32 +50,36 @@ def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:
     log.close()
 
 
-class _Child:
+class CommandMetric(PluginMetric):
     def __init__(self, name: str, command: str, timeout: float) -> None:
-        self._name = name
-        self._timeout = timeout
-        self._arguments = [word for word in split_command(command)[1:] if not os.path.isfile(word)]  # noqa: PTH113
+        self._name, self._words, self._timeout = name, split_command(command), timeout
+        self._arguments = [word for word in self._words[1:] if not os.path.isfile(word)]  # noqa: PTH113
+        self.traits = read_traits(name, self._start())
+
+    def _call(self, samples: list[Sample]) -> Any:
+        if not self._stop.alive:
+            self._start()
+        return self._exchange({"samples": samples})
+
+    def _start(self) -> dict[str, Any]:
+        """Return what the process declares."""
         # A file, not a pipe: a talkative child must never block on its own messages.
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
-                split_command(command),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._log,
+                self._words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log
             )
         except OSError as error:
-            raise PluginError(f"metric {name} cannot be started: {error.strerror}") from error
-        self.stop = weakref.finalize(self, _stop, self._process, self._log)
-        self.declared = self.exchange(None)
+            raise PluginError(f"metric {self._name} cannot be started: {error.strerror}") from error
+        self._stop = weakref.finalize(self, _kill, self._process, self._log)
+        return self._exchange(None)
 
-    def exchange(self, request: dict[str, Any] | None) -> dict[str, Any]:
+    def _exchange(self, request: dict[str, Any] | None) -> dict[str, Any]:
         try:
-            return self._parse(
-                within(self._timeout, f"metric {self._name}", lambda: self._talk(request))
-            )
+            line = within(self._timeout, f"metric {self._name}", lambda: self._talk(request))
+            return self._parse(line)
         except BaseException:
-            self.stop()  # Its next line could be a late answer to this request.
+            self._stop()  # Its next line could be a late answer to this request.
             raise
 
     def _talk(self, request: dict[str, Any] | None) -> bytes:
@@ -110,16 +114,3 @@ class _Child:
             reported = " ".join(without_values(str(answer["error"]), self._arguments).split())
             raise PluginError(f"metric {self._name} reported: {reported}")
         return answer
-
-
-def load_command_plugin(name: str, command: str, timeout: float) -> PluginMetric:
-    child = _Child(name, command, timeout)
-    traits = read_traits(name, child.declared)
-
-    def call(samples: list[Sample]) -> Any:
-        nonlocal child
-        if not child.stop.alive:
-            child = _Child(name, command, timeout)
-        return child.exchange({"samples": samples})
-
-    return PluginMetric(name, traits, call)

@@ -14,27 +14,29 @@ def installed_plugins() -> dict[str, EntryPoint]:
     return {point.name.lower(): point for point in entry_points(group=ENTRY_POINT_GROUP)}
 
 
-def load_python_plugin(name: str, family: str, argument: str, timeout: float) -> PluginMetric:
-    def load() -> Any:
-        plugin: Any
-        model: list[str] = []
-        if isinstance(name, FunctionName):
-            plugin = name.function
-        elif family == "python":
-            plugin = import_target(argument)
-        else:
-            plugin, model = installed_plugins()[family].load(), [argument] if argument else []
-        if isinstance(plugin, type):
-            return plugin(*model)
-        if model:
-            raise TypeError("it is a function, so it takes no model")
-        return plugin
+def _load(name: str, family: str, argument: str) -> Any:
+    plugin: Any
+    model: list[str] = []
+    if isinstance(name, FunctionName):
+        plugin = name.function
+    elif family == "python":
+        plugin = import_target(argument)
+    else:
+        plugin, model = installed_plugins()[family].load(), [argument] if argument else []
+    if model and not isinstance(plugin, type):
+        raise TypeError("it is a function, so it takes no model")
+    return plugin(*model) if isinstance(plugin, type) else plugin
 
-    plugin = guarded(f"metric {name}", " while loading", timeout, load)
-    keys = ("higher_is_better", "scale", "needs", "signature")
-    traits = read_traits(name, {key: getattr(plugin, key, None) for key in keys})
 
-    def call(samples: list[Sample]) -> Any:
-        return guarded(f"metric {name}", " while scoring", timeout, lambda: plugin(samples))
+class PythonMetric(PluginMetric):
+    def __init__(self, name: str, family: str, argument: str, timeout: float) -> None:
+        self._name, self._timeout = name, timeout
+        self._plugin = guarded(
+            f"metric {name}", " while loading", timeout, lambda: _load(name, family, argument)
+        )
+        keys = ("higher_is_better", "scale", "needs", "signature")
+        self.traits = read_traits(name, {key: getattr(self._plugin, key, None) for key in keys})
 
-    return PluginMetric(name, traits, call)
+    def _call(self, samples: list[Sample]) -> Any:
+        name = f"metric {self._name}"
+        return guarded(name, " while scoring", self._timeout, lambda: self._plugin(samples))
