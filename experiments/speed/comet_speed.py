@@ -73,7 +73,7 @@ def heads() -> list[tuple[str, float, float, str]]:
         return RegressionMetric.estimate(SimpleNamespace(estimator=estimator), *pairs).score
 
     def ours() -> Any:
-        return head.pairwise(texts, source, references, head.other_terms(references)).flatten()
+        return head.bind(source, references)(texts).flatten()
 
     turns = [(best_time(theirs, 1), best_time(ours, 1)) for _ in range(25)]
     slow, fast = map(min, zip(*turns, strict=True))

@@ -5,13 +5,14 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
 import torch
+from torch import Tensor
 from torch.nn.functional import linear
 
 from ga_mt.errors import ModelError
@@ -20,13 +21,7 @@ from ga_mt.metrics.embedding import Comparison, EncoderMetric, Encodings
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.cache import load_once
 from ga_mt.models.compute import Compute
-from ga_mt.models.hub import (
-    ModelFiles,
-    comet_options,
-    explaining_failures,
-    find_comet,
-    find_comet_encoder,
-)
+from ga_mt.models.hub import comet_options, explaining_failures, find_comet, find_comet_encoder
 from ga_mt.models.loading import Pretrained, refuse_missing_weights
 from ga_mt.segment import ScoringContext
 
@@ -35,7 +30,7 @@ _FIELDS = {"translation": "mt", "source": "src", "reference": "ref"}
 _REGRESSION = ("RegressionMetric", "ReferencelessRegression")
 
 
-def _compare(vectors: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
+def _compare(vectors: Tensor, other: Tensor) -> Tensor:
     return torch.cat([vectors * other, (vectors - other).abs()], dim=-1)
 
 
@@ -55,32 +50,33 @@ class SplitHead:
         self._pair = torch.cat(blocks[2:4], dim=1)
         self._has_reference = has_reference
 
-    def other_terms(self, others: torch.Tensor) -> torch.Tensor:
-        """The first layer's part for each reference, or for the source if there is none."""
-        return linear(others, self._other, self._bias)
+    def bind(self, source: Tensor, others: Tensor) -> Callable[[Tensor], Tensor]:
+        """`others` are the references, or the source if there is none. The function gives a
+        matrix of scores, with a row for each text and a column for each of the others."""
+        terms = linear(others, self._other, self._bias)
 
-    def pairwise(
-        self, texts: torch.Tensor, source: torch.Tensor, others: torch.Tensor, terms: torch.Tensor
-    ) -> torch.Tensor:
-        """Return a matrix of scores, with a row for each text and a column for each reference."""
-        own = torch.cat([texts, _compare(texts, source)], dim=1) if self._has_reference else texts
-        hidden = (linear(own, self._text)[:, None] + terms).flatten(0, 1)
-        hidden.addmm_(_compare(texts[:, None], others[None]).flatten(0, 1), self._pair.T)
-        scores: torch.Tensor = self._rest(hidden).view(len(texts), len(others))
-        return scores
+        def pairwise(texts: Tensor) -> Any:
+            own = torch.cat([texts, _compare(texts, source)], 1) if self._has_reference else texts
+            hidden = (linear(own, self._text)[:, None] + terms).flatten(0, 1)
+            hidden.addmm_(_compare(texts[:, None], others[None]).flatten(0, 1), self._pair.T)
+            return self._rest(hidden).view(len(texts), len(others))
+
+        return pairwise
 
 
 class RegressionComet(EncoderMetric):
     """A model that encodes each text apart, such as COMET-22 or the reference-free QE-20."""
 
-    def __init__(self, model: Any, loader: ModelLoader, files: ModelFiles, signature: str) -> None:
+    def __init__(self, model: Any, name: str, loader: ModelLoader, signature: str) -> None:
         needs_references, own = model.requires_references(), model.encoder
         self._comet, self._head = model, SplitHead(model.estimator, has_reference=needs_references)
-        self._model = Pretrained(files, own.model, own.tokenizer, own.max_positions - 2)
+        self._model = Pretrained(
+            find_comet(name)[0], own.model, own.tokenizer, own.max_positions - 2
+        )
         self._compute, self._aggregate = loader.compute, loader.settings.aggregate_references
         self.traits = Traits(signature, needs_source=True, needs_references=needs_references)
 
-    def _read(self, ids: torch.Tensor, mask: torch.Tensor) -> Any:
+    def _read(self, ids: Tensor, mask: Tensor) -> Any:
         return self._comet.compute_sentence_embedding(ids, mask)
 
     def _comparison(self, context: ScoringContext, known: Encodings) -> Comparison:
@@ -91,12 +87,11 @@ class RegressionComet(EncoderMetric):
             shares = source.new_tensor(context.shares)
             if self._aggregate and context.weights:
                 others, shares = (shares @ others)[None], source.new_ones(1)
-        terms = self._head.other_terms(others)
+        pairwise = self._head.bind(source, others)
 
-        def compare(vectors: list[torch.Tensor]) -> torch.Tensor:
-            def run(batch: list[int]) -> torch.Tensor:
-                texts = torch.stack([vectors[at] for at in batch])
-                return self._head.pairwise(texts, source, others, terms) @ shares
+        def compare(vectors: list[Tensor]) -> Tensor:
+            def run(batch: list[int]) -> Tensor:
+                return pairwise(torch.stack([vectors[at] for at in batch])) @ shares
 
             # A pair takes the head about as much memory as a token takes the encoder.
             return torch.stack(self._compute.in_batches([len(others)] * len(vectors), run))
@@ -205,4 +200,4 @@ def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric
         raise ModelError(f"model {name} cannot score without a reference; use comet:{name}")
     if type(model).__name__ in _JOINT:
         return JointComet(model, compute, signature, as_qe=as_qe)
-    return RegressionComet(model, loader, files, signature)
+    return RegressionComet(model, name, loader, signature)

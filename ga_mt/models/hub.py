@@ -166,12 +166,6 @@ def _hash_stamped(stamps: tuple[tuple[Path, int, int], ...]) -> str:
     return digest.hexdigest()[:40]
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
-    while error is not None:
-        yield error
-        error = error.__cause__ or error.__context__
-
-
 @contextmanager
 def explaining_failures(name: str) -> Iterator[None]:
     """Put only a library's reading of the model's files inside, or a bug is blamed on them."""
@@ -188,7 +182,9 @@ def _explain(name: str, error: Exception) -> GaMtError:
 
     if isinstance(error, ModelError):
         return ModelError(f"model {name}: {error}")
-    causes = list(_causes(error))
+    causes: list[BaseException] = [error]
+    while earlier := causes[-1].__cause__ or causes[-1].__context__:
+        causes.append(earlier)
     statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
 
     def caused_by(*kinds: type[BaseException]) -> bool:

@@ -9,7 +9,7 @@ from ga_mt.errors import RefusedRequestError
 from ga_mt.model_loader import ModelLoader
 from ga_mt.sampling.llm import LocalLlm
 from ga_mt.sampling.prompts import Source
-from ga_mt.sampling.steppers import BatchStepper, PrefixStepper, Stepper, mixes_prompts
+from ga_mt.sampling.steppers import BatchStepper, Stepper, mixes_prompts
 
 
 class Rater(LocalLlm):
@@ -24,8 +24,8 @@ class Rater(LocalLlm):
         mixes = mixes_prompts(self._network)
         # One prompt keeps a CPU busy, and most of it is the instructions, which are read once.
         self._is_batched = mixes and self.compute.device.type != "cpu"
-        shared = _common_start([*map(self._encode, examples)])[:-1]
-        kind = BatchStepper if self._is_batched else PrefixStepper if mixes else Stepper
+        shared = _common_start([*map(self._encode, examples)])[:-1] if mixes else []
+        kind = BatchStepper if self._is_batched else Stepper
         self._stepper = kind(self._network, shared, self.compute)
 
     def _encode(self, request: str) -> list[int]:

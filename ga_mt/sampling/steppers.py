@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -36,7 +37,10 @@ def _takes(network: Any, argument: str) -> bool:
 
 
 class Stepper:
-    """One prompt at a time, on the library's own cache, which any architecture supports."""
+    """One prompt at a time, on the library's own cache, which any architecture supports.
+
+    `start` begins a decoder's text, or else a chat model's prompts, and is then read only once.
+    """
 
     def __init__(self, network: Any, start: Sequence[int], compute: Compute) -> None:
         self._network, self._start, self._compute = network, start, compute
@@ -47,12 +51,19 @@ class Stepper:
 
     def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         """Begin a row for each prompt, after the others. Return their log-probabilities."""
-        ids = torch.tensor(prompts, device=self._compute.device)
+        ids, shared = torch.tensor(prompts, device=self._compute.device), len(self._start)
         self._cache = None
-        if self._is_chat:
-            return self._forward(ids)
-        self._encoded = self._network.get_encoder()(input_ids=ids).last_hidden_state
-        return self._forward(ids.new_tensor([self._start]))
+        if not self._is_chat:
+            self._encoded = self._network.get_encoder()(input_ids=ids).last_hidden_state
+            ids = ids.new_tensor([self._start])
+        elif shared and prompts[0][:shared] == self._start:
+            self._cache, ids = copy.deepcopy(self._after_start), ids[:, shared:]
+        return self._forward(ids)
+
+    @cached_property
+    def _after_start(self) -> Any:
+        ids = torch.tensor([self._start], device=self._compute.device)
+        return self._network(input_ids=ids, **self._using(None))[self._cache_name]
 
     def step(self, parents: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Continue row `parents[i]`, which are in order, with `tokens[i]`, and drop the other rows.
@@ -91,22 +102,6 @@ class Stepper:
         return log_probs
 
 
-class PrefixStepper(Stepper):
-    """For a chat model whose prompts begin with `start`, which it reads only once."""
-
-    _after_start: Any = None
-
-    def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
-        [prompt], shared = prompts, len(self._start)
-        if not shared or prompt[:shared] != self._start:
-            return super().add(prompts)
-        if self._after_start is None:
-            super().add([self._start])
-            self._after_start = self._cache
-        self._cache = copy.deepcopy(self._after_start)
-        return self._forward(torch.tensor([prompt[shared:]], device=self._compute.device))
-
-
 class BatchStepper(Stepper):
     """Rows of many prompts, which may join at any step. A mask hides the columns before theirs.
 
@@ -128,10 +123,8 @@ class BatchStepper(Stepper):
 
     def add(self, prompts: Sequence[Sequence[int]]) -> Tensor:
         # One prompt has enough tokens to keep a CPU busy, and alone it needs no padding.
-        groups = [[prompt] for prompt in prompts] if self._rowwise else [prompts]
-        return torch.cat([self._add_together(group) for group in groups])
-
-    def _add_together(self, prompts: Sequence[Sequence[int]]) -> Tensor:
+        if self._rowwise and len(prompts) > 1:
+            return torch.cat([self.add([prompt]) for prompt in prompts])
         if self._is_chat:
             ids, mask = (part.flip(1) for part in self._compute.pad([p[::-1] for p in prompts], 0))
             inputs = {"attention_mask": mask, "position_ids": (mask.cumsum(1) - 1).clamp(min=0)}
