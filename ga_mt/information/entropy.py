@@ -1,9 +1,9 @@
 """A translation model's expected information for one source (Meister et al., 2022)."""
 
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean, stdev
 
 from ga_mt.segment import TextLogprob
 
@@ -35,10 +35,9 @@ class Band:
 
 def estimate_bands(samples: Sequence[TextLogprob]) -> dict[str, Band]:
     """The Monte Carlo estimate, in total and per token. The samples must be ancestral."""
-    rows = [information(sample) for sample in samples]
-    return {unit: _band([row[unit] for row in rows]) for unit in rows[0]}
-
-
-def _band(values: Sequence[float]) -> Band:
-    mean, deviation = statistics.fmean(values), statistics.stdev(values)
-    return Band(mean, deviation, statistics.fmean(abs(v - mean) <= deviation for v in values))
+    rows, bands = [information(sample) for sample in samples], {}
+    for unit in rows[0]:
+        bits = [row[unit] for row in rows]
+        mean, deviation = fmean(bits), stdev(bits)
+        bands[unit] = Band(mean, deviation, fmean(abs(own - mean) <= deviation for own in bits))
+    return bands

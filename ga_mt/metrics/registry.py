@@ -1,9 +1,10 @@
 """From a metric's name to the metric. A built-in metric is one row of `FAMILIES`."""
 
 import difflib
+import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.util import find_spec
@@ -13,7 +14,7 @@ from typing import Any
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import CorpusMetric, Metric
-from ga_mt.metrics.plugins.command import CommandMetric, files_named, split_command
+from ga_mt.metrics.plugins.command import CommandMetric, split_command
 from ga_mt.metrics.plugins.python import PythonMetric, installed_plugins
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, construct, translation_model
 from ga_mt.models.cache import load_once
@@ -226,7 +227,7 @@ def revision_of(spec: MetricSpec) -> str:
     if isinstance(spec.name, FunctionName):
         return hash_function(spec.name.function)
     if spec.family == "command":
-        return hash_files(files_named(spec.identity))
+        return hash_files([*filter(os.path.isfile, map(Path, split_command(spec.identity)[1:]))])
     if spec.family == "python":
         return hash_files(list(filter(None, [find_source(spec.identity)])))
     distribution = installed_plugins()[spec.family].dist
@@ -265,9 +266,6 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
         loaded: Metric = FAMILIES[spec.family].construct(spec.model, loader)
         return loaded
     timeout = loader.settings.plugin_timeout
-    load: Callable[[], Metric]
-    if spec.family == "command":
-        load = partial(CommandMetric, spec.name, spec.identity, timeout)
-    else:
-        load = partial(PythonMetric, spec.name, spec.family, spec.identity, timeout)
-    return load_once((spec, spec.name, revision_of(spec), Path.cwd(), timeout), load)
+    kind = CommandMetric if spec.family == "command" else partial(PythonMetric, spec.family)
+    key = spec, spec.name, revision_of(spec), Path.cwd(), timeout
+    return load_once(key, lambda: kind(spec.name, spec.identity, timeout))

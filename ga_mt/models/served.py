@@ -177,20 +177,17 @@ class ServedModel:
         with self._lock:
             self._answered += 1
             self._accepted.update(field for name, field in fields.items() if name != "seed")
-            self._keep({name: new for name, new in tried.items() if name not in self._sent_as})
+            learnt = {name: new for name, new in tried.items() if name not in self._sent_as}
+            self._sent_as = self._sent_as | learnt
+            self._report(learnt)
         return replies
 
-    def _keep(self, sent_as: Mapping[str, str | None]) -> None:
-        self._sent_as = {**self._sent_as, **sent_as}
+    def _report(self, sent_as: Mapping[str, str | None]) -> None:
         for name, new in sent_as.items():
             self.log.write({"server": self._url, "model": self.name, "field": name, "sent_as": new})
-        if sent_as:
-            found = (
-                f"{n} is sent as {new}" if new else f"{n} is left out" for n, new in sent_as.items()
-            )
-            _LOG.warning(
-                "server %s refuses fields for %s: %s", self._url, self.name, ", ".join(found)
-            )
+        fates = (f"{n} is sent as {to}" if to else f"{n} is left out" for n, to in sent_as.items())
+        if said := ", ".join(fates):
+            _LOG.warning("server %s refuses fields for %s: %s", self._url, self.name, said)
 
     def _post(self, request: Body) -> list[Reply]:
         if self._fatal:

@@ -73,18 +73,15 @@ def _read_config(folder: Path, changes: dict[str, Any]) -> Any:
     kind = values.get("model_type")
     if kind and kind not in transformers.CONFIG_MAPPING:
         raise _unreadable(f"the architecture {kind}")
+    is_from_version_5 = int(str(values.get("transformers_version") or 4).partition(".")[0]) >= 5
     # A few checkpoints, such as TranslateGemma, have the new key and an older version's number.
-    if not (IS_VERSION_4 and (_is_from_version_5(values) or '"rope_parameters"' in text)):
+    if not (IS_VERSION_4 and (is_from_version_5 or '"rope_parameters"' in text)):
         return transformers.AutoConfig.from_pretrained(folder, **changes)
-    if _is_from_version_5(values):
+    if is_from_version_5:
         if kind in _CHANGED:
             raise _unreadable(f"the architecture {kind} as version 5 saves it")
         _set_tying(values, folder)
     return transformers.CONFIG_MAPPING[kind].from_dict(_translated(values), **changes)
-
-
-def _is_from_version_5(values: dict[str, Any]) -> bool:
-    return int(str(values.get("transformers_version") or 4).partition(".")[0]) >= 5
 
 
 def _set_tying(values: dict[str, Any], folder: Path) -> None:

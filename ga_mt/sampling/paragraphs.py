@@ -1,6 +1,6 @@
 """Sample a paragraph sentence by sentence, since most models stop after the first."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate
@@ -48,11 +48,11 @@ class Paragraph:
             if len(self._pieces) > 1 and not written:
                 warnings.append("the model wrote nothing for a sentence, which stays untranslated")
             columns.append(found if len(self._pieces) == 1 else written or copy)
-        origins = max(columns, key=len)
-        joined = [
-            _join([column[row % len(column)] for column in columns], self._gaps, lead.origin)
-            for row, lead in enumerate(origins)
-        ]
+        joined = []
+        for at, lead in enumerate(max(columns, key=len)):
+            row = [column[at % len(column)] for column in columns]
+            text = "".join(gap + own.text for gap, own in zip(self._gaps, row, strict=True))
+            joined.append(Candidate(text, lead.origin, sum(own.logprob or 0.0 for own in row)))
         return joined, warnings
 
 
@@ -61,8 +61,3 @@ def _gap(piece: str, languages: LanguagePair) -> str:
     if "\n" in space or "\t" in space:
         return space
     return "" if languages.target.code in ("zh", "yue", "ja") else " "
-
-
-def _join(row: Sequence[Candidate], gaps: Sequence[str], origin: str) -> Candidate:
-    text = "".join(gap + candidate.text for gap, candidate in zip(gaps, row, strict=True))
-    return Candidate(text, origin, sum(candidate.logprob or 0.0 for candidate in row))

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import tempfile
 import weakref
-from pathlib import Path
 from typing import IO, Any
 
 import psutil
@@ -34,10 +33,6 @@ def split_command(command: str) -> list[str]:
         hint = "; to set a variable, begin with env" if words and "=" in words[0] else ""
         raise InputError(f"metric {name}: there is no such program as {program!r}{hint}")
     return words
-
-
-def files_named(command: str) -> list[Path]:
-    return [Path(word) for word in split_command(command)[1:] if os.path.isfile(word)]  # noqa: PTH113
 
 
 def _kill(process: "subprocess.Popen[bytes]", log: IO[bytes]) -> None:

@@ -29,7 +29,7 @@ def _load(name: str, family: str, argument: str) -> Any:
 
 
 class PythonMetric(PluginMetric):
-    def __init__(self, name: str, family: str, argument: str, timeout: float) -> None:
+    def __init__(self, family: str, name: str, argument: str, timeout: float) -> None:
         self._name, self._timeout = name, timeout
         self._plugin = guarded(
             f"metric {name}", " while loading", timeout, lambda: _load(name, family, argument)
