@@ -90,7 +90,7 @@ class RegressionComet(EncoderMetric):
         pairwise = self._head.bind(source, others)
 
         def compare(vectors: list[Tensor]) -> Tensor:
-            def run(batch: list[int]) -> Tensor:
+            def run(batch: list[int]) -> Any:
                 return pairwise(torch.stack([vectors[at] for at in batch])) @ shares
 
             # A pair takes the head about as much memory as a token takes the encoder.

@@ -48,8 +48,8 @@ class Paragraph:
             if len(self._pieces) > 1 and not written:
                 warnings.append("the model wrote nothing for a sentence, which stays untranslated")
             columns.append(found if len(self._pieces) == 1 else written or copy)
-        joined = []
-        for at, lead in enumerate(max(columns, key=len)):
+        origins, joined = max(columns, key=len), []
+        for at, lead in enumerate(origins):
             row = [column[at % len(column)] for column in columns]
             text = "".join(gap + own.text for gap, own in zip(self._gaps, row, strict=True))
             joined.append(Candidate(text, lead.origin, sum(own.logprob or 0.0 for own in row)))

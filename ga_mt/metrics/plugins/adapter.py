@@ -54,8 +54,9 @@ class PluginMetric(SampleMetric):
         if not all(isinstance(flag, numbers.Real | np.bool_ | None) for flag in cut):
             raise self._unusable(f"{cut!r:.60}, not true or false flags")
         for sample, score in zip(samples, scores, strict=True):
+            is_number: bool = isinstance(score, numbers.Real)
             # `math.isfinite` would raise for an integer that is too large for a float.
-            if not (isinstance(score, numbers.Real) and abs(score) <= sys.float_info.max):
+            if not (is_number and abs(score) <= sys.float_info.max):
                 text = sample["translation"][:60]
                 raise self._unusable(f"{score!r:.60}, not a finite number, for {text!r}")
         return list(zip(scores, cut, strict=True))
