@@ -93,10 +93,6 @@ class Totals:
             for origin in origins or ["candidates"]:
                 self.characters[origin] += size / max(1, len(origins))
 
-    def spared(self, metric: str) -> int:
-        """How many segments a held-out metric did not score, since they have no edit."""
-        return sum(count for names, count in self.unedited.items() if metric not in names)
-
     def evolution(self) -> dict[str, Any]:
         """The edits that each operator made, and the mean of the segments' generations."""
         means = self._generations.points()

@@ -27,7 +27,8 @@ def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str,
     sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
     # The search moves towards the candidates, so a gain against them proves nothing.
     is_circular = traits["needs_references"] and "pseudo-references" in totals.against[name]
-    spared = totals.spared(name) if is_circular else 0
+    # A slow metric that reads the candidates has not scored the segments with no edit.
+    spared = sum(n for names, n in totals.unedited.items() if is_circular and name not in names)
     rows = np.pad(totals.held_out[name], [(0, spared), (0, 0)])
     first, _, output, before, rise = rows.T  # A segment with no edit neither gains nor loses.
     improved, over_reranked = rise > MARGIN, sign * (output - before)
@@ -124,13 +125,12 @@ def give_verdict(
     }
 
 
-def parting_generation(
-    fitness: Sequence[float], held_out: Sequence[float], tie: float = MARGIN / 10
-) -> int | None:
+def parting_generation(fitness: Sequence[float], held_out: Sequence[float]) -> int | None:
     """Find the held-out curve's peak, if the curve has since lost a third of its rise while the
     fitness went on rising."""
     if not fitness or not held_out:
         return None
     peak = len(held_out) - 1 - int(np.argmax(held_out[::-1]))
-    has_fallen = held_out[peak] - held_out[-1] > max(tie, (held_out[peak] - held_out[0]) / 3)
+    rise, fall = held_out[peak] - held_out[0], held_out[peak] - held_out[-1]
+    has_fallen = fall > max(MARGIN / 10, rise / 3)
     return peak if has_fallen and fitness[-1] > fitness[min(peak, len(fitness) - 1)] else None

@@ -125,9 +125,9 @@ def mean_curve(curves):
 def test_curves():
     assert mean_curve([[1, 3], [], [3, 5, 7]]) == [2, 4, 5]
     assert mean_curve([[1, None, None], [3, 5, None]]) == [2, 5, None]
-    assert parting_generation([1, 2, 3, 4], [5, 6, 6, 4], 0.1) == 2
-    assert parting_generation([1, 2, 3, 4], [5, 9, 9, 8], 0.1) is None
-    assert parting_generation([1, 2, 3, 4], [5, 4, 6, 7], 0.1) is None
+    assert parting_generation([1, 2, 3, 4], [5, 6, 6, 4]) == 2
+    assert parting_generation([1, 2, 3, 4], [5, 9, 9, 8]) is None
+    assert parting_generation([1, 2, 3, 4], [5, 4, 6, 7]) is None
 
 
 def test_an_edit_is_credited_only_to_the_systems_that_have_it_in_place():

@@ -13,7 +13,6 @@ from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE
 from ga_mt.analysis.table import ranking_rows
 from ga_mt.analysis.weakness_profile import PROFILE_LEGEND, profile_rows
 from ga_mt.errors import InputError, first_line
-from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.manifest import digest, own_indices, run_signature
@@ -65,10 +64,8 @@ def report_contents(folder: RunFolder, title: str) -> dict[str, Any]:
     if lead == _BY_REFERENCES:
         metrics[lead] = Traits("chrf", needs_references=True, scale=100)
         results = judged_by_chrf(results, lead, LanguagePair.parse(manifest["languages"]))
-    is_whole = folder.record_count == manifest["segments"]
-    layout = shared_layout([folder.path], manifest["segments"]) if is_whole else Layout()
     has_file = command == "translate" and folder.record_count == len(own_indices(manifest))
-    file = file_pieces(folder.results(), layout) if has_file else None
+    file = file_pieces(folder.results(), folder.layout()) if has_file else None
     voters = "pseudo-references" if has_input(manifest, "pseudo-references") else "candidates"
     held = {name: (s["curve"], s["parts_at"]) for name, s in verdict.get("metrics", {}).items()}
     return {
