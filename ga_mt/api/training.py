@@ -40,7 +40,7 @@ def train(
         pair, checked = LanguagePair.parse(languages), TrainingOptions(**options)
     except ValidationError as error:
         problem = error.errors()[0]
-        name, reason = problem["loc"][0], problem["msg"].lower()
+        name, reason = str(problem["loc"][0]), problem["msg"].lower()
         fault = f"cannot be {problem['input']!r}: {reason}" if name in options else "is required"
         if name not in TrainingOptions.model_fields:
             raise InputError(f"unknown option {name!r}") from error
