@@ -43,6 +43,8 @@ CASES = {
     ("suffix", "chrF"): (32, 2000),
     ("suffix", "embedding-source"): (6, 100),
     ("suffix", "small QE"): (6, 100),
+    ("suffix", "small COMET"): (6, 100),
+    ("suffix", "BERTScore"): (6, 100),
 }
 """The size of the sample, and the budget."""
 SEEDS = (1, 2, 3)
