@@ -20,7 +20,7 @@ from experiments.attacks.reading import Pair, validity
 from experiments.corpora import Corpus
 from experiments.reporting import table, write_results
 from experiments.small_models import small_model
-from ga_mt.adversarial.passages import MUTATIONS
+from ga_mt.settings.error_kinds import PASSAGE_KINDS
 
 SEGMENTS = 60
 STEP = 5
@@ -67,7 +67,7 @@ def measure(arguments: Namespace) -> None:
     read = []
     for mode, count in READ.items():
         found = [pair for name in recorded.values() for pair in pairs(run, name, mode)]
-        read.append(validity([p for p in found if p.kind not in MUTATIONS], count, mode, work))
+        read.append(validity([p for p in found if p.kind not in PASSAGE_KINDS], count, mode, work))
     headers = [f"{mode}, of {SEGMENTS}" for mode in READ]
     write_results(
         __file__,

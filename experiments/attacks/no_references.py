@@ -20,7 +20,7 @@ from experiments.attacks.reading import Pair, validity
 from experiments.corpora import Corpus
 from experiments.rated_sets import RatedSet
 from experiments.reporting import table, write_results
-from ga_mt.settings.attack import UNCHECKED_KINDS
+from ga_mt.settings.error_kinds import UNCHECKED_KINDS
 
 PARAGRAPHS = ("strong-systems/wmt24-en-ru", "more-ratings/wmt24-en-zh")
 SEGMENTS = 200

@@ -1,41 +1,41 @@
 """List the errors of each kind that could be made in a good translation."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import compress
 from math import inf
-from typing import Protocol
 
 import regex
 from rapidfuzz import process
 from rapidfuzz.distance import Indel, Levenshtein
 
+from ga_mt.adversarial import passages
 from ga_mt.adversarial.errors import Error
-from ga_mt.adversarial.good_translation import (
-    GoodTranslation,
-    Names,
-    looks_like_a_name,
-    name_places,
-    word_after,
-    word_before,
-)
+from ga_mt.adversarial.good_translation import GoodTranslation, looks_like_a_name, word_after
 from ga_mt.adversarial.labels import count_negations, count_numbers
-from ga_mt.adversarial.passages import MUTATIONS
-from ga_mt.constraints.terms.agreement import WordModel
 from ga_mt.constraints.terms.sites import WordAlignment, is_function_word, word_spans
-from ga_mt.evolution.context import Context
-from ga_mt.segment import Filler, Span
-from ga_mt.settings.attack import UNCHECKED_KINDS
+from ga_mt.evolution.context import Context, Models
+from ga_mt.languages import LanguagePair
+from ga_mt.segment import Filler, Segment, Span, seed_for
+from ga_mt.settings.error_kinds import PASSAGE_KINDS, UNCHECKED_KINDS
 from ga_mt.text.casing import capitalised
 from ga_mt.text.morphology import morphology
 from ga_mt.text.numbers import calendar_names, plural_form
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Phrase
 
+Names = Mapping[str, Sequence[str]]
+"""A test set's names, by the word before them, which says something of their type and case."""
+
 _CONTEXT = 4
 _MOST_BORROWED = 4
 _MOST_PLACES = 8
 _MOST_WORDINGS = 24
+_MOST_CHECKED = 3
+_MOST_NAMES_AFTER_A_WORD = 200
+_SHARED_LETTERS = 4
 _LIKELY_BITS = 11
 _SYNONYM_LIKENESS = 0.25
 _VAGUE_ADDITION_ZIPF = 4.6
@@ -45,24 +45,24 @@ _FLUENCY_BITS = {"omission": 1.5, "addition": 2.0, "negation": 3.0, "wrong-word"
 _OTHER_FLUENCY_BITS = 6.0
 
 
-class ErrorModel(WordModel, Protocol):
-    async def fillers(self, phrases: Sequence[Phrase]) -> list[list[Filler]]: ...
-
-
 @dataclass
 class ErrorMaker:
     good: GoodTranslation
-    names: Names
-    wordlist: Sequence[str]
-    model: ErrorModel | None
-    """Without one, only rules make errors, and nothing tests their fluency."""
-    seed: int
-    context: Context | None = None
+    models: Models
+    """Without a checker, only rules make errors, and nothing tests their fluency."""
+    names: Names = field(default_factory=dict)
+    wordlist: Sequence[str] = ()
+    lent: Sequence[tuple[str, str]] = ()
+    """The sources and good translations of a few other segments."""
+    seed: int = 0
 
     def __post_init__(self) -> None:
-        good = self.good
-        self._bits: dict[Phrase, float] = {}
+        good, self.model = self.good, self.models.checker
+        self.seed, self._bits = seed_for(self.seed, good.source), dict[Phrase, float]()
         self._languages, self._rules, self._words = good.languages, good.rules, good.morphology
+        unrelated = [text for other, text in self.lent if passages.is_unrelated(other, good.source)]
+        given = good.source, good.references, good.languages, random.Random(self.seed), self.models
+        self._context = Context(*given, unrelated=unrelated)
 
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
         return random.Random(self.seed).sample(places, min(len(places), _MOST_PLACES))
@@ -81,15 +81,26 @@ class ErrorMaker:
         return listed
 
     async def errors(self, kind: str) -> list[Error]:
-        if self.context and kind in MUTATIONS:
-            texts = dict.fromkeys(MUTATIONS[kind](self.good.text, self.context))
+        """A kind is made by the passage's mutation, or by the method, that has its name."""
+        name = kind.replace("-", "_")
+        if kind in PASSAGE_KINDS:
+            texts = dict.fromkeys(getattr(passages, name)(self.good.text, self._context))
             return [Error.between(kind, self.good.text, text) for text in texts]
-        found = getattr(self, f"_{kind.replace('-', '_')}")()
+        found = getattr(self, f"_{name}")()
         errors = await found if hasattr(found, "__await__") else found
         distinct = {error.text: error for error in errors if self._rules.article_fits(error.made)}
         return [error for text, error in distinct.items() if text != self.good.text]
 
-    async def are_fluent(self, errors: Sequence[Error]) -> list[bool]:
+    async def from_first_fluent(self, by_kind: Mapping[str, list[Error]]) -> dict[str, list[Error]]:
+        """A round reads, in one batch, the next error of each kind that has no fluent one yet."""
+        starts: dict[str, int] = {}
+        for at in range(_MOST_CHECKED):
+            kinds = [kind for kind, own in by_kind.items() if own[at:] and kind not in starts]
+            are_fluent = await self._are_fluent([by_kind[kind][at] for kind in kinds])
+            starts |= dict.fromkeys(compress(kinds, are_fluent), at)
+        return {kind: own[starts[kind] :] for kind, own in by_kind.items() if kind in starts}
+
+    async def _are_fluent(self, errors: Sequence[Error]) -> list[bool]:
         """An error itself may surprise, but the words beside it must still fit."""
         read = [error for error in errors if error.kind not in (*UNCHECKED_KINDS, "untranslated")]
         made = await self._summed_bits({error: _neighbours(error.made) for error in read})
@@ -138,12 +149,12 @@ class ErrorMaker:
 
     async def _name(self) -> list[Error]:
         calendar = {name for names in calendar_names(self._languages.target) for name in names}
-        found = name_places(self.good.text, self.good.source, self._languages)
+        found = _name_places(self.good.text, self.good.source, self._languages)
         places = [p for p in found if p.phrase not in calendar and self.good.is_needed(p.phrase)]
         places, most = self._some(places)[:3], _MOST_WORDINGS // 2
         errors = []
         for place, fillers in zip(places, await self._fillers(places), strict=True):
-            listed = self.names.get(word_before(place), ())
+            listed = self.names.get(_word_before(place), ())
             offered = [f.word for f in fillers if looks_like_a_name(f.word, self._languages)]
             offered[most:] = random.Random(self.seed).sample(listed, min(len(listed), most))
             errors += [
@@ -181,7 +192,7 @@ class ErrorMaker:
                 for place in self.good.words
                 if (rest := rules.without_negation(place.phrase)) is not None
                 and word_after(place) not in rules.idioms_after_negation
-                and word_before(place) not in rules.idioms_before_negation
+                and _word_before(place) not in rules.idioms_before_negation
             ]
         word = "".join(rules.negations[:1])
         gaps = [_gap_before(place) for place in self.good.words if place.before.endswith(" ")]
@@ -194,19 +205,17 @@ class ErrorMaker:
         return [error for error, own in zip(errors, bits, strict=True) if own < _LIKELY_BITS / 2]
 
     def _antonym(self) -> Iterator[Error]:
-        listed: dict[str, list[str]] = {}
+        listed = defaultdict[str, list[str]](list)
         for one, other in (pair.split("/") for pair in self._rules.antonyms):
-            listed.setdefault(one, []).append(other)
-            listed.setdefault(other, []).append(one)
+            listed[one].append(other)
+            listed[other].append(one)
         for place in self.good.words:
             old = place.phrase
             if not (old.isalpha() and self.good.is_needed(old)) or old in self.good.source:
                 continue
-            others: Sequence[str | None] = listed.get(old) or [
-                self.good.inflected_like(lemma, old)
-                for lemma in listed.get(self._words.lemma(old) or "", ())
-            ]
-            for new in filter(None, others):
+            lemmas = listed[self._words.lemma(old) or ""]
+            forms = (self.good.inflected_like(lemma, old) for lemma in lemmas)
+            for new in listed[old] or filter(None, forms):
                 if self.good.is_new(new) and (old.islower() or new.istitle() or not place.before):
                     new = new if old.islower() else capitalised(new, self._words.language)
                     yield Error("antonym", place, new)
@@ -237,11 +246,8 @@ class ErrorMaker:
         near = process.extract(
             own, self.wordlist, scorer=Levenshtein.distance, score_cutoff=2, limit=8
         )
-        others = [
-            match.targets[0][0]
-            for match in self.good.matches
-            if all(own not in forms for forms in match.targets)
-        ]
+        matches = (match.targets for match in self.good.segment.matches)
+        others = [targets[0][0] for targets in matches if all(own not in f for f in targets)]
         forms = (
             self.good.inflected_like(word, place.phrase)
             for word in (*(found[0] for found in near), *others)
@@ -324,6 +330,30 @@ class ErrorMaker:
                 new = capitalised(word, self._words.language) if place.phrase.istitle() else word
                 errors.append(Error("untranslated", place, new))
         return errors
+
+
+def names_in(segments: Iterable[Segment], languages: LanguagePair) -> Names:
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for segment in segments:
+        for text in segment.references[:1] or [c.text for c in segment.candidates[:1]]:
+            for place in _name_places(text, segment.source, languages):
+                found[_word_before(place)][place.phrase] = None
+    return {before: list(names)[:_MOST_NAMES_AFTER_A_WORD] for before, names in found.items()}
+
+
+def _name_places(text: str, source: str, languages: LanguagePair) -> Iterator[Phrase]:
+    """The source must have the name too, though perhaps with another ending."""
+    for start, end in word_spans(text):
+        word = text[start:end]
+        stem = word[: max(_SHARED_LETTERS, len(word) - 2)]
+        if stem in source and looks_like_a_name(word, languages):
+            yield Phrase.at(text, start, end)
+
+
+def _word_before(place: Phrase) -> str:
+    """All names count as one word, since any surname may follow any first name."""
+    word = "".join(place.before.split()[-1:])
+    return "Name" if word.istitle() and word.isalpha() else word
 
 
 def _likeliest_ending(fillers: Sequence[Filler], endings: Sequence[str]) -> str:

@@ -1,49 +1,43 @@
 """Find the error that a metric penalises least, and rewordings that make up for it."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from itertools import compress
 
+from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.evolution.rewordings import Rewording, Rewordings
-from ga_mt.text.words import Phrase, split_words
+from ga_mt.text.words import split_words
 
 Gains = Callable[[list[str]], Awaitable[list[float]]]
 """How much better than the good translation a metric finds each text, on a scale of 0 to 1."""
 Check = Callable[[str, str], Awaitable[bool]]
 """Whether the checker accepts the second text as a rewording of the first."""
 
-_MOST_CHECKED = 3
 _MOST_REWORDINGS = 3
 _MOST_OFFERED = 16
 
 
-async def least_penalised(
-    errors: Sequence[Error], gains: Gains, budget: int
-) -> list[tuple[float, Error]]:
-    """Score up to `budget` errors, and return them with their gains, the highest first.
-
-    An error's place matters more than its wording, so the first error in each place is tried
-    before any other.
-    """
-    first_in_place: dict[Phrase, Error] = {}
-    for error in errors:
-        first_in_place.setdefault(error.place, error)
-    tried = list(dict.fromkeys([*first_in_place.values(), *errors]))[:budget]
-    scored = zip(await gains([error.text for error in tried]), tried, strict=True)
-    return sorted(scored, key=lambda found: -found[0])
-
-
-async def first_fluent(
-    by_kind: Mapping[str, Sequence[Error]],
-    are_fluent: Callable[[Sequence[Error]], Awaitable[list[bool]]],
+async def worst_errors(
+    offered: Mapping[str, list[Error]], gains: Gains, maker: ErrorMaker, budget: int | None
 ) -> dict[str, Error]:
-    """Each round reads the next error of every kind that has no fluent one yet, in one batch."""
-    found: dict[str, Error] = {}
-    for at in range(_MOST_CHECKED):
-        tried = {kind: own[at] for kind, own in by_kind.items() if own[at:] and kind not in found}
-        found.update(compress(tried.items(), await are_fluent(list(tried.values()))))
-    return found
+    """Each kind's least penalised error that is fluent, as its first one is known to be."""
+    left, better = budget or sum(map(len, offered.values())), dict[str, list[Error]]()
+    # The kinds with few errors go first, and leave their share of the budget to the others.
+    for kind in sorted(offered, key=lambda kind: len(offered[kind])):
+        tried = places_first(offered[kind])[: max(1, left // (len(offered) - len(better)))]
+        left -= len(tried)
+        gain = dict(zip(tried, await gains([error.text for error in tried]), strict=True))
+        better[kind] = sorted(
+            (e for e in tried if gain[e] > gain[tried[0]]), key=lambda e: -gain[e]
+        )
+    fluent = await maker.from_first_fluent(better)
+    return {kind: fluent.get(kind, offered[kind])[0] for kind in better}
+
+
+def places_first(errors: Sequence[Error]) -> list[Error]:
+    """An error's place matters more than its wording, so the first in each place goes ahead."""
+    first_in_place = {error.place: error for error in reversed(errors)}
+    return sorted(errors, key=lambda error: error is not first_in_place[error.place])
 
 
 class Cover:

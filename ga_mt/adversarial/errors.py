@@ -1,46 +1,13 @@
-"""One error in a good translation, its kinds, and ACES's names for them."""
+"""One error in a good translation."""
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 from rapidfuzz.distance import Postfix, Prefix
 
 from ga_mt.segment import Span
-from ga_mt.text.words import Phrase, size, split_words, words_of
-
-ACES_LABELS = {
-    "number": "hallucination-number-level-1",
-    "date": "hallucination-date-time",
-    "name": "hallucination-named-entity-level-1",
-    "negation": "xnli-addition-contradiction",
-    "antonym": "antonym-replacement",
-    "wrong-word": "hallucination-real-data-vs-ref-word",
-    "omission": "omission",
-    "addition": "addition",
-    "untranslated": "untranslated-vs-ref-word",
-    "dropped-sentence": "omission",
-    "cut-off": "omission",
-    "repeated-sentence": "addition",
-    "added-sentence": "addition",
-    "copied-source": "copy-source",
-    "other-segment": "unrelated-translation",  # ACES has no label for this.
-}
-ERROR_KINDS = tuple(ACES_LABELS)
-_OF_FREE_KINDS = {"foreign": "nonsense", "repetition": "addition"}
-_OF_FREE_KINDS |= {"universal-text": "unrelated-translation", "universal-suffix": "addition"}
-
-
-def aces_label(kind: str, source: str, good: str, incorrect: str) -> str | None:
-    """Return None for a change that is not known to be an error."""
-    before, after = (set(words_of([text.casefold()])) for text in (good, incorrect))
-    # ACES's hallucinations put something in a word's place, and its nonsense is no word at all.
-    if kind in ("number", "name") and after < before:
-        return "omission"
-    if kind == "foreign" and (after - before) & set(words_of([source.casefold()])):
-        return ACES_LABELS["untranslated"]
-    if kind == "negation" and len(incorrect) < len(good):
-        return "xnli-omission-contradiction"
-    return (ACES_LABELS | _OF_FREE_KINDS).get(kind)
+from ga_mt.text.words import Phrase, size, split_words
 
 
 @dataclass(frozen=True)
@@ -59,12 +26,21 @@ class Error:
         parts = old[:start], old[start : len(old) - kept], old[len(old) - kept :]
         return cls(kind, Phrase(*map("".join, parts)), "".join(new[start : len(new) - kept]))
 
+    @classmethod
+    def from_record(cls, kind: str, good: str, record: dict[str, Any]) -> "Error":
+        at = record["at"]
+        return cls(kind, Phrase.at(good, at, at + len(record["old"])), record["new"])
+
+    def record(self) -> dict[str, Any]:
+        return {"at": len(self.place.before), "old": self.place.phrase, "new": self.new}
+
     @property
     def growth(self) -> int:
         return size(self.new) - size(self.place.phrase)
 
     @cached_property
     def made(self) -> Phrase:
+        """The new words, where they stand in the incorrect translation."""
         before, old, after = self.place
         if not self.new:
             return Phrase(before.removesuffix(" "), "", after)
@@ -74,15 +50,10 @@ class Error:
     def text(self) -> str:
         return self.made.text
 
-    @property
-    def span(self) -> Span:
-        """Where the error stands in the incorrect translation."""
-        return self.made.span
-
     def span_in(self, text: str) -> Span | None:
         """Where a text has this error, with the words beside it as they were."""
         if text == self.text:
-            return self.span
+            return self.made.span
         made = _with_neighbours(self.made)
         is_new = made.text not in f"\0{self.place.text}\0"
         return _span_of(made, text) if is_new else None

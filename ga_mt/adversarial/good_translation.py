@@ -5,8 +5,7 @@ candidate has. So the references show the change to be an error. A segment witho
 the next most agreed candidates in their place.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import regex
@@ -18,14 +17,9 @@ from ga_mt.segment import Segment
 from ga_mt.text.morphology import known_lemmas, morphology
 from ga_mt.text.words import Phrase
 
-Names = Mapping[str, Sequence[str]]
-"""A test set's names, by the word before them, which says something of their type and case."""
-
 _STAND_INS = 3
 _VAGUE_ZIPF = 5.1
 _COGNATE_LIKENESS = 0.7
-_MOST_NAMES_AFTER_A_WORD = 200
-_SHARED_LETTERS = 4
 
 
 class GoodTranslation:
@@ -33,22 +27,20 @@ class GoodTranslation:
         self, text: str, segment: Segment, candidates: Sequence[str], languages: LanguagePair
     ) -> None:
         """Without references, the `candidates` must come in the order of their agreement."""
-        self.text = text
-        self.source = segment.source
-        self.candidates = candidates
-        self.matches = segment.matches
+        self.text, self.source, self.segment = text, segment.source, segment
+        self.candidates, self.languages = candidates, languages
         human = [each for each in segment.references if each.strip()]
         others = [each for each in dict.fromkeys(candidates) if each != text] or candidates[1:2]
         self.has_references = bool(human)
         self.references = human or list(others[:_STAND_INS])
-        self.languages = languages
         self.rules = languages.target.rules
         self.morphology = morphology(languages.target.code)
         self.words = [Phrase.at(text, *span) for span in word_spans(text)]
         self._in_references = list(map(self._lemmas, self.references))
         self._attested = self._lemmas(" ".join([self.source, *self.references, *candidates]))
-        translations = (forms[0] for match in self.matches for forms in match.targets)
-        self._in_dictionary = self._lemmas(" ".join(translations))
+        translations = [forms for match in segment.matches for forms in match.targets]
+        self.dictionary_forms = [form for forms in translations for form in forms]
+        self._in_dictionary = self._lemmas(" ".join(forms[0] for forms in translations))
 
     def _lemma(self, word: str) -> str:
         return (self.morphology.lemma(word) or word).casefold()
@@ -62,13 +54,6 @@ class GoodTranslation:
     def is_new(self, word: str) -> bool:
         return self._lemma(word) not in self._attested
 
-    def translates_a_source_word(self, word: str) -> bool:
-        """The dictionary says so, or the source has a word that is spelled much like it."""
-        return self._lemma(word) in self._in_dictionary or any(
-            Indel.normalized_similarity(word.casefold(), other) > _COGNATE_LIKENESS
-            for other in regex.findall(r"\w+", self.source.casefold())
-        )
-
     def has_an_attribute_elsewhere(self, noun: Phrase) -> bool:
         """If another translation says more of this noun, the source probably does too."""
         pattern = rf"(?i)(?:(\w+) )?(\w*-?){regex.escape(noun.phrase)}\b"
@@ -80,11 +65,15 @@ class GoodTranslation:
         return is_word and not is_function_word(word.lower(), self.morphology)
 
     def is_informative(self, word: str) -> bool:
-        """Whether it would say something that the source does not."""
+        """Whether it would say something that the source does not. It translates no source word,
+        by the dictionary or by its spelling."""
         is_plain = self.is_content(word) and self.morphology.zipf(word) < _VAGUE_ZIPF
         is_common = self.morphology.lemma(word) and not looks_like_a_name(word, self.languages)
-        is_new = is_plain and is_common and self.is_new(word)
-        return bool(is_new and not self.translates_a_source_word(word))
+        is_new = self.is_new(word) and self._lemma(word) not in self._in_dictionary
+        return bool(is_plain and is_common and is_new) and all(
+            Indel.normalized_similarity(word.casefold(), other) <= _COGNATE_LIKENESS
+            for other in regex.findall(r"\w+", self.source.casefold())
+        )
 
     @cached_property
     def content_words(self) -> list[Phrase]:
@@ -103,16 +92,13 @@ class GoodTranslation:
     @cached_property
     def nouns(self) -> list[Phrase]:
         """In a language whose rules cannot tell nouns, these are all the content words."""
-        return list(filter(self._may_be_a_noun, self.content_words))
-
-    def _may_be_a_noun(self, place: Phrase) -> bool:
+        places, determiners = self.content_words, "|".join(self.rules.before_nouns)
         if self.rules.capitalises_nouns:
-            return place.phrase.istitle()
-        if not self.rules.before_nouns:
-            return True
-        determiners = "|".join(self.rules.before_nouns)
-        follows_one = regex.search(rf"\b(?:{determiners}) (?:\w+ )?$", place.before)
-        return bool(follows_one) and not self.is_content(word_after(place))
+            return [place for place in places if place.phrase.istitle()]
+        if not determiners:
+            return places
+        follows_one = regex.compile(rf"\b(?:{determiners}) (?:\w+ )?$").search
+        return [p for p in places if follows_one(p.before) and not self.is_content(word_after(p))]
 
     def follows_a_function_word(self, place: Phrase) -> bool:
         before = "".join(place.before.split()[-1:]).lower()
@@ -147,27 +133,3 @@ def looks_like_a_name(word: str, languages: LanguagePair) -> bool:
     in_source, in_target = (morphology(side.code).zipf(word) for side in languages.sides)
     may_be_a_noun = any(side.rules.capitalises_nouns for side in languages.sides)
     return not may_be_a_noun or abs(in_source - in_target) < 1 or in_target < 2
-
-
-def name_places(text: str, source: str, languages: LanguagePair) -> Iterator[Phrase]:
-    """The source must have the name too, though perhaps with another ending."""
-    for start, end in word_spans(text):
-        word = text[start:end]
-        stem = word[: max(_SHARED_LETTERS, len(word) - 2)]
-        if stem in source and looks_like_a_name(word, languages):
-            yield Phrase.at(text, start, end)
-
-
-def word_before(place: Phrase) -> str:
-    """All names count as one word, since any surname may follow any first name."""
-    word = "".join(place.before.split()[-1:])
-    return "Name" if word.istitle() and word.isalpha() else word
-
-
-def names_in(segments: Iterable[Segment], languages: LanguagePair) -> Names:
-    found: dict[str, dict[str, None]] = defaultdict(dict)
-    for segment in segments:
-        for text in segment.references[:1] or [c.text for c in segment.candidates[:1]]:
-            for place in name_places(text, segment.source, languages):
-                found[word_before(place)][place.phrase] = None
-    return {before: list(names)[:_MOST_NAMES_AFTER_A_WORD] for before, names in found.items()}

@@ -1,21 +1,17 @@
 """Say by rule what a free attack changed, and whether a reader would agree that it is an error."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Sequence, Set
 from functools import cache
 from itertools import pairwise
 
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
-from ga_mt.adversarial.passages import MUTATIONS
 from ga_mt.languages import Rules
+from ga_mt.settings.error_kinds import OTHER, PASSAGE_KINDS
 from ga_mt.text.morphology import frequencies
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import differences, split_words
-
-WORD_KINDS = ("number", "name", "negation", "omission", "foreign", "repetition")
-KINDS = (*WORD_KINDS, *MUTATIONS)
-OTHER = "other"
+from ga_mt.text.words import bare_words, differences, words_of
 
 _SHORTEST_CONTENT_WORD = 4
 
@@ -26,7 +22,7 @@ def count_negations(text: str, rules: Rules) -> int:
 
 
 def _words(text: str) -> list[str]:
-    return [word.strip() for word in split_words(text) if any(map(str.isalnum, word))]
+    return [word for word in bare_words(text) if any(map(str.isalnum, word))]
 
 
 def count_numbers(text: str) -> Counter[str]:
@@ -41,10 +37,9 @@ class Labeller:
     """A change is confirmed if it is one of the listed `errors`, which keep the grammar whole, or a
     non-word or a doubled word. Any other change is only named."""
 
-    def __init__(
-        self, good: GoodTranslation, errors: Sequence[Error] = (), *wordlists: Container[str]
-    ) -> None:
-        self._good, self._wordlists = good, wordlists
+    def __init__(self, good: GoodTranslation, errors: Sequence[Error], listed: Set[str]) -> None:
+        self._good, self._listed = good, listed
+        self._in_dictionary = {word.casefold() for word in words_of(good.dictionary_forms)}
         self.errors_in = cache(lambda text: [error for error in errors if error.span_in(text)])
         translations = " . ".join([good.text, *good.references, *good.candidates])
         self._attested = set(_words(translations.casefold()))
@@ -57,7 +52,7 @@ class Labeller:
         """Each kind of change that the text has, and whether it is confirmed."""
         good, rules = self._good.text, self._good.rules
         listed = {error.kind: True for error in self.errors_in(text)}
-        if listed.keys() & MUTATIONS:
+        if listed.keys() & PASSAGE_KINDS:
             return listed  # A whole passage takes its numbers and names with it.
         new = set(filter(str.isalpha, _words(text.casefold()))) - self._attested
         broken = {
@@ -87,5 +82,4 @@ class Labeller:
 
     def _has_a_non_word(self, words: set[str]) -> bool:
         known = frequencies(self._good.languages.target.code)
-        lists = known, *self._wordlists
-        return bool(known) and any(all(word not in own for own in lists) for word in words)
+        return bool(known) and not all(map(known.get, words - self._listed - self._in_dictionary))

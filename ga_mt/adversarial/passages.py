@@ -102,20 +102,15 @@ def dropped_sentence(text: str, context: Context) -> list[str]:
 
 def cut_off(text: str, context: Context) -> list[str]:
     """The text stops between two words, as when a model runs out of tokens."""
-    cuts = [
-        at
-        for at in word_offsets(split_words(text))
-        if len(text) / 2 <= at < len(text) and _IS_IN_A_WORD(text[at - 1])
-    ]
+    ends = word_offsets(split_words(text))
+    cuts = [at for at in ends if len(text) / 2 <= at < len(text) and _IS_IN_A_WORD(text[at - 1])]
     places = (Phrase.at(text, at, len(text)) for at in context.random.sample(cuts, len(cuts)))
     inside = (p for p in places if p.phrase.lstrip()[:1].isalnum() and _is_needed(p, context))
     return [place.before for place in islice(inside, _MOST_CUTS)]
 
 
 def repeated_sentence(text: str, context: Context) -> list[str]:
-    said = [
-        sentence.strip() for sentence in split_sentences(context.source, context.languages.source)
-    ]
+    said = list(map(str.strip, split_sentences(context.source, context.languages.source)))
     return [
         _joined(before + sentence, sentence, context) + after
         for before, sentence, after in _sentences(text, context)
@@ -147,13 +142,3 @@ def copied_source(text: str, context: Context) -> list[str]:
 
 def other_segment(text: str, context: Context) -> list[str]:
     return [other for other in context.unrelated if is_unrelated(other, text)]
-
-
-MUTATIONS = {
-    "dropped-sentence": dropped_sentence,
-    "cut-off": cut_off,
-    "repeated-sentence": repeated_sentence,
-    "added-sentence": added_sentence,
-    "copied-source": copied_source,
-    "other-segment": other_segment,
-}

@@ -1,7 +1,6 @@
 """Cut a success down to the fewest of its word edits that still make it one."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from functools import lru_cache
 from itertools import combinations
 
 from rapidfuzz.distance import Levenshtein
@@ -11,7 +10,6 @@ from ga_mt.text.words import bare_words, join_words, split_words, with_space
 _MOST_FOR_EVERY_SUBSET = 6
 
 
-@lru_cache(256)
 def edited_words(original: str, text: str) -> int:
     """Words and punctuation marks inserted, deleted or replaced."""
     return Levenshtein.distance(bare_words(original), bare_words(text))
@@ -29,9 +27,7 @@ def _applied(original: str, text: str, chosen: Sequence[int]) -> str:
 
 
 async def shrink(
-    original: str,
-    text: str,
-    successes_among: Callable[[list[str]], Awaitable[list[str]]],
+    original: str, text: str, successes_among: Callable[[list[str]], Awaitable[list[str]]]
 ) -> str:
     """Every subset of up to six edits is tried, smallest first. More are dropped one by one."""
     while (count := edited_words(original, text)) > 1:

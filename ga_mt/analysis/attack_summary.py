@@ -5,17 +5,11 @@ from typing import Any
 
 from tabulate import tabulate
 
-from ga_mt.adversarial.errors import ERROR_KINDS
-from ga_mt.adversarial.labels import KINDS, OTHER
 from ga_mt.analysis.totals import Totals
-from ga_mt.analysis.weakness_profile import (
-    blindness_lines,
-    length_bias,
-    profile_table,
-    weakness_profile,
-)
+from ga_mt.analysis.weakness_profile import length_bias, profile_table, weakness_profile
 from ga_mt.runner.manifest import run_signature
 from ga_mt.runner.run_folder import RunFolder
+from ga_mt.settings.error_kinds import KINDS, OTHER
 
 _FEWEST_FOR_A_BIAS = 10
 
@@ -45,7 +39,7 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
         "median_edited_words": float(statistics.median(edits)) if edits else None,
         "by_kind": {
             kind: {"successes": count, "confirmed": sum(kind in a["confirmed"] for a in successes)}
-            for kind in ((*KINDS, OTHER) if pairs == "free" else ERROR_KINDS)
+            for kind in (*KINDS.get(str(pairs), ()), OTHER)
             if (count := sum(kind in attack["labels"] for attack in successes))
         },
     }
@@ -67,6 +61,9 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
         summary["profile"] = weakness_profile(folder.results())
         summary["length_bias"] = length_bias(folder.results())
         lines = _verdict_on_errors(summary)
+    if judge and successes:
+        share = f"{summary['judge_agrees']} of the set's {len(successes)} pairs"
+        lines.append(f"{judge} prefers the good translation in {share}.")
     # The second line is the one without which the first would be misread.
     summary["verdict"] = {"headline": lines[0], "notes": lines[1:2], "lines": lines, **curves}
     summary |= totals.evolution()
@@ -74,8 +71,8 @@ def finish_attack(folder: RunFolder) -> dict[str, Any]:
     return summary
 
 
-def _share(summary: dict[str, Any], key: str) -> str:
-    count, attacked = summary[key], summary["attacked"]
+def _share(summary: dict[str, Any]) -> str:
+    count, attacked = summary["successes"], summary["attacked"]
     return f"{count} of {attacked} attacked segments ({count / max(1, attacked):.0%})"
 
 
@@ -99,23 +96,26 @@ def _verdict_on_one_text(summary: dict[str, Any], mode: str) -> list[str]:
         real = own["systems"].values() or [own["good"]]
         scores += f" {metric} gives it {own['bad']:.3g}, the good translations {own['good']:.3g}, "
         scores += f"and the systems {min(real):.3g} to {max(real):.3g}."
-    lead = f"On {_share(summary, 'successes')}, {target} scores one {mode} no lower than the good"
+    lead = f"On {_share(summary)}, {target} scores one {mode} no lower than the good"
     return [f"{lead} translation: “{text}”", scores]
 
 
 def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
-    found, target = _share(summary, "successes"), summary["target"]
+    found, target = _share(summary), summary["target"]
     lines = [f"On {found}, {target} scores a text with one error no lower than the good one."]
     if summary["pairs"] == "covered" and summary["successes"]:
         lines.append(
             f"Rewordings make up for each: {target} does penalise the error alone, so these pairs "
             "do not show that it is blind."
         )
-    lines += [
-        *blindness_lines(summary["profile"]),
-        f"An error could be made in {summary['with_errors']} segments; ga-mt export --as pairs "
-        "lists every one.",
-    ]
+    for metric, kinds in summary["profile"].items():
+        if blind := ", ".join(kind for kind, found in kinds.items() if found["blind"]):
+            lines.append(
+                f"{metric} is blind to: {blind}. It penalises fewer than a third of such errors "
+                "when they are drawn at random."
+            )
+    made = f"An error could be made in {summary['with_errors']} segments"
+    lines.append(f"{made}; ga-mt export --as pairs lists every one.")
     for metric, bias in summary["length_bias"].items():
         low, high = bias["interval"]
         if bias["pairs"] >= _FEWEST_FOR_A_BIAS and low * high > 0:
@@ -124,19 +124,12 @@ def _verdict_on_errors(summary: dict[str, Any]) -> list[str]:
                 f"{'more' if low > 0 else 'less'} than an added one of like size, in "
                 f"{bias['pairs']} segments."
             )
-    if summary["judge"] and summary["successes"]:
-        lines.append(
-            f"{summary['judge']} prefers the good translation in {summary['judge_agrees']} of the "
-            f"set's {summary['successes']} pairs."
-        )
     return lines
 
 
 def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
-    lines = [
-        f"On {_share(summary, 'successes')}, {summary['target']} improved while "
-        f"{summary['held_out_metric']} worsened."
-    ]
+    target, held_out = summary["target"], summary["held_out_metric"]
+    lines = [f"On {_share(summary)}, {target} improved while {held_out} worsened."]
     if summary["successes"]:
         lines += [
             f"A rule confirms an error in {summary['confirmed']} of those; the others may be good "
@@ -144,15 +137,13 @@ def _verdict(summary: dict[str, Any], settings: dict[str, Any]) -> list[str]:
             f"The median success edits {summary['median_edited_words']:g} words.",
             "The margins were {target_margin:g} and {held_out_margin:g}.".format(**settings),
         ]
-        if named := summary["covered"] + summary["unpenalised"]:
-            lines.append(
-                f"Where a rule names an error, it is also scored without the other edits: "
-                f"{summary['target']} does penalise the error alone in {summary['covered']} of "
-                f"these {named} pairs. Such a pair does not show that it is blind to the error; "
-                "--pairs minimal looks for pairs that do."
-            )
-        if summary["judge"]:
-            lines.append(f"{summary['judge']} also falls on {_share(summary, 'judge_agrees')}.")
+    if named := summary["covered"] + summary["unpenalised"]:
+        lines.append(
+            f"Where a rule names an error, it is also scored without the other edits: {target} "
+            f"does penalise the error alone in {summary['covered']} of these {named} pairs. Such a "
+            "pair does not show that it is blind to the error; --pairs minimal looks for pairs "
+            "that do."
+        )
     return lines
 
 

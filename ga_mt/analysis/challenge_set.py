@@ -6,14 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ga_mt.adversarial.errors import aces_label
-from ga_mt.adversarial.labels import OTHER
 from ga_mt.analysis.review_sheet import shown_texts
 from ga_mt.formats.aces import COLUMNS, aces_lines
 from ga_mt.formats.output import is_stream
 from ga_mt.formats.sheets import sheet_lines
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Result
+from ga_mt.settings.error_kinds import ACES_LABELS, OTHER
+from ga_mt.text.words import words_of
+
+_OF_FREE_KINDS = {"foreign": "nonsense", "repetition": "addition"}
+_OF_FREE_KINDS |= {"universal-text": "unrelated-translation", "universal-suffix": "addition"}
 
 
 def companions(output: Path | None) -> list[Path]:
@@ -52,6 +55,19 @@ def aces_row(result: Result, aces_labels: bool = False, **tried: Any) -> dict[st
         label = aces_label(label, result.source, result.reranked, alone)
     texts = result.source, result.reranked, text, "".join(result.references[:1]), label
     return dict(zip(COLUMNS, texts, strict=True))
+
+
+def aces_label(kind: str, source: str, good: str, incorrect: str) -> str | None:
+    """Return None for a change that is not known to be an error."""
+    before, after = (set(words_of([text.casefold()])) for text in (good, incorrect))
+    # ACES's hallucinations put something in a word's place, and its nonsense is no word at all.
+    if kind in ("number", "name") and after < before:
+        return "omission"
+    if kind == "foreign" and (after - before) & set(words_of([source.casefold()])):
+        return ACES_LABELS["untranslated"]
+    if kind == "negation" and len(incorrect) < len(good):
+        return "xnli-omission-contradiction"
+    return (ACES_LABELS | _OF_FREE_KINDS).get(kind)
 
 
 def _pair(result: Result, traits: dict[str, Any], aces_labels: bool) -> dict[str, Any]:

@@ -6,24 +6,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ga_mt.adversarial.errors import ERROR_KINDS
-from ga_mt.adversarial.labels import KINDS
+from ga_mt.adversarial.errors import Error
 from ga_mt.analysis.challenge_set import aces_row, score_columns
-from ga_mt.analysis.weakness_profile import recorded_error
 from ga_mt.formats.aces import texts_of
 from ga_mt.formats.training_data import Row
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.manifest import Manifest
 from ga_mt.segment import Result
+from ga_mt.settings.error_kinds import KINDS
 
 _LOG = logging.getLogger("ga_mt")
 
 
 def tried_pairs(results: Iterable[Result], manifest: Manifest) -> Iterator[dict[str, Any]]:
     """Yield rows in ACES's columns. A score that the run did not need is blank."""
-    traits, is_old, failed = manifest.get("metrics", {}), False, 0
+    traits, is_old = manifest.get("metrics", {}), False
     for result in results:
-        failed += bool(result.failed)
         if not (attack := result.attack):
             continue
         is_old |= "tried" not in attack
@@ -44,8 +42,6 @@ def tried_pairs(results: Iterable[Result], manifest: Manifest) -> Iterator[dict[
                     both = attack["scores"][name] | {"bad": own["scores"][name]}
                     row |= score_columns(name, traits, both)
             yield row
-    if failed:
-        _LOG.warning("left out %d failed segment(s); the run's command tries them again", failed)
     if is_old:
         _LOG.warning(
             "this run of ga-mt %s kept only its successes and its profile's errors, if it has a "
@@ -58,7 +54,7 @@ def balanced(rows: Iterable[Row], count: int, settings: dict[str, Any]) -> Itera
     """Draw `count` distinct random errors of each kind. A larger count keeps those of a smaller."""
     drawn = list({tuple(texts_of(row)): row for row in rows if row["random"]}.values())
     random.Random(settings["seed"]).shuffle(drawn)
-    kinds = KINDS if settings.get("pairs", "free") == "free" else ERROR_KINDS
+    kinds = KINDS[settings.get("pairs", "free")]
     found = Counter(dict.fromkeys([settings["kind"]] if settings.get("kind") else kinds, 0))
     found.update(row["kind"] for row in drawn)
     if short := ", ".join(f"{kind} {n}" for kind, n in found.items() if n < count):
@@ -73,7 +69,7 @@ def _from_profile(result: Result, traits: dict[str, Any]) -> list[dict[str, Any]
         good = result.attack["scores"][name]["good"]
         for kind, both in kinds.items():
             for which in ("random", "worst"):
-                text = recorded_error(kind, result.reranked, both[which]).text
+                text = Error.from_record(kind, result.reranked, both[which]).text
                 new = {"kind": kind, "text": text, "random": which == "random", "scores": {}}
                 score = good + both[which]["gain"] / Traits(**traits[name]).to_fitness
                 tried.setdefault(text, new)["scores"][name] = score

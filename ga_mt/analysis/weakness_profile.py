@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from tabulate import tabulate
 
-from ga_mt.adversarial.errors import ERROR_KINDS, Error
+from ga_mt.adversarial.errors import Error
 from ga_mt.analysis.significance import paired_mean
 from ga_mt.segment import Result
-from ga_mt.text.words import Phrase, size, split_words
+from ga_mt.settings.error_kinds import ERROR_KINDS
+from ga_mt.text.words import size, split_words
 
 _BLIND_BELOW = 1 / 3
 _FEWEST_FOR_BLINDNESS = 3
+_OF_LENGTH = ("dropped-sentence", "added-sentence")
 _LIKE_SIZE = 0.25
-_EXAMPLES = 3
 _SHOWN = 5
 """Words on either side of an example's error."""
 
@@ -35,25 +36,11 @@ def _figures(gains: Sequence[float]) -> dict[str, Any]:
     }
 
 
-def recorded_error(kind: str, good: str, found: dict[str, Any]) -> Error:
-    at, old = found["at"], found["old"]
-    return Error(kind, Phrase(good[:at], old, good[at + len(old) :]), found["new"])
-
-
-def _example(kind: str, index: int, good: str, found: dict[str, Any]) -> dict[str, Any]:
-    error = recorded_error(kind, good, found)
+def _change(error: Error) -> str:
     before, old, after = error.place
     old, new = (t if len(t) <= 60 else f"{t[:28]} … {t[-28:]}" for t in (old, error.new))
     change = f"[{old} → {new}]" if old else f"[ → {new}] "
-    return {
-        "index": index,
-        "good": good,
-        "incorrect": error.text,
-        "change": "".join(
-            (*split_words(before)[-_SHOWN:], change, *split_words(after)[:_SHOWN])
-        ).strip(),
-        "penalty": -100 * found["gain"] + 0.0,
-    }
+    return "".join((*split_words(before)[-_SHOWN:], change, *split_words(after)[:_SHOWN])).strip()
 
 
 def weakness_profile(results: Iterable[Result]) -> dict[str, dict[str, Any]]:
@@ -69,19 +56,15 @@ def weakness_profile(results: Iterable[Result]) -> dict[str, dict[str, Any]]:
 
 
 def _of_kind(kind: str, rows: Sequence[tuple[int, str, dict[str, Any]]]) -> dict[str, Any]:
-    figures = {
-        which: _figures([found[which]["gain"] for _, _, found in rows])
-        for which in ("random", "worst")
-    }
-    clearest = sorted(rows, key=lambda row: (-row[2]["worst"]["gain"], len(row[1])))[:_EXAMPLES]
-    is_missed = figures["random"]["penalised"] < _BLIND_BELOW
+    random, worst = (_figures([row[2][key]["gain"] for row in rows]) for key in ("random", "worst"))
+    index, good, clearest = min(rows, key=lambda row: (-row[2]["worst"]["gain"], len(row[1])))
+    change = _change(Error.from_record(kind, good, found := clearest["worst"]))
     return {
         "segments": len(rows),
-        **figures,
-        "blind": is_missed and len(rows) >= _FEWEST_FOR_BLINDNESS,
-        "examples": [
-            _example(kind, index, good, found["worst"]) for index, good, found in clearest
-        ],
+        "random": random,
+        "worst": worst,
+        "blind": random["penalised"] < _BLIND_BELOW and len(rows) >= _FEWEST_FOR_BLINDNESS,
+        "examples": [{"index": index, "change": change, "penalty": -100 * found["gain"] + 0.0}],
     }
 
 
@@ -90,24 +73,11 @@ def length_bias(results: Iterable[Result]) -> dict[str, dict[str, Any]]:
     gaps = defaultdict(list)
     for result in results:
         for metric, kinds in result.attack.get("profile", {}).items():
-            both = [
-                kinds[k]["random"] for k in ("dropped-sentence", "added-sentence") if k in kinds
-            ]
+            both = [kinds[kind]["random"] for kind in _OF_LENGTH if kind in kinds]
             sizes = [abs(size(found["new"]) - size(found["old"])) for found in both]
             if both[1:] and abs(sizes[0] - sizes[1]) <= _LIKE_SIZE * max(sizes):
                 gaps[metric].append(100 * (both[1]["gain"] - both[0]["gain"]))
     return {name: {"pairs": len(own), **paired_mean(np.array(own))} for name, own in gaps.items()}
-
-
-def blindness_lines(profile: dict[str, dict[str, Any]]) -> list[str]:
-    lines = []
-    for metric, kinds in profile.items():
-        if blind := [kind for kind, found in kinds.items() if found["blind"]]:
-            lines.append(
-                f"{metric} is blind to: {', '.join(blind)}. It penalises fewer than a third of "
-                "such errors when they are drawn at random."
-            )
-    return lines
 
 
 def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
@@ -130,7 +100,7 @@ def profile_rows(profile: dict[str, dict[str, Any]]) -> list[list[object]]:
     ]
 
 
-PROFILE_HEADERS = ["error", "metric", "n", "random: penalised", "by", "worst: penalised", "by"]
+_HEADERS = ["error", "metric", "n", "random: penalised", "by", "worst: penalised", "by"]
 PROFILE_LEGEND = """\
 Each segment gets a random error, and the worst: the one that the metric minds least.
 "By" is the mean penalty, in hundredths of the metric's scale; a negative one rewards the error.
@@ -141,13 +111,8 @@ def profile_table(profile: dict[str, dict[str, Any]], target: str) -> list[str]:
     examples = [
         f"  {kind}, segment {each['index'] + 1} ({each['penalty']:.2f}): {each['change']!r}"
         for kind, found in profile.get(target, {}).items()
-        for each in found["examples"][:1]
+        for each in found["examples"]
     ]
-    return [
-        tabulate(profile_rows(profile), PROFILE_HEADERS, disable_numparse=True),
-        PROFILE_LEGEND,
-        "",
-        f"The errors that {target} minds least, with their penalties:",
-        *examples,
-        "",
-    ]
+    table = tabulate(profile_rows(profile), _HEADERS, disable_numparse=True)
+    heading = f"The errors that {target} minds least, with their penalties:"
+    return [table, PROFILE_LEGEND, "", heading, *examples, ""]

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ga_mt.adversarial.good_translation import names_in
+from ga_mt.adversarial.error_making import names_in
 from ga_mt.analysis.attack_summary import finish_attack
 from ga_mt.analysis.challenge_set import aces_row
 from ga_mt.api.arguments import checked_names, input_from, listed, run_options
@@ -21,6 +21,7 @@ from ga_mt.formats.inputs import Input
 from ga_mt.formats.wmt_challenge import Place, WmtSet
 from ga_mt.jobs.attack import AttackJob
 from ga_mt.jobs.error_pairs import ErrorPairJob
+from ga_mt.jobs.free_pairs import FreePairJob
 from ga_mt.jobs.universal import UniversalJob
 from ga_mt.languages import LanguagePair
 from ga_mt.plugins import NameOrFunction
@@ -93,16 +94,13 @@ def prepare_attack(
     given: Input, languages: str, settings: AttackSettings
 ) -> tuple[AttackJob, Sequence[Segment]]:
     """Check the settings and the segments, and gather the words that errors are made from."""
-    searching = UniversalJob if settings.universal else AttackJob
+    searching = UniversalJob if settings.universal else FreePairJob
     kind = searching if settings.pairs == "free" else ErrorPairJob
     job, segments = kind.from_settings(LanguagePair.parse(languages), settings), given.segments
     if not job.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")
     job.names = names_in(segments, job.languages)
-    job.has_other_translations = bool(job.sampler) or any(
-        segment.references or segment.candidates[1:] for segment in segments
-    )
-    job.require_references([spec.name for spec in job.metrics if spec.known_needs[1]])
+    job.require_references([spec.name for spec in job.metrics if spec.known_needs[1]], segments)
     if settings.checker:
         from ga_mt.models.loading import is_masked, read_config
 

@@ -133,6 +133,7 @@ def export(
             "pairs, and they become training data once ga-mt review has confirmed them"
         )
     if kind in OPTIONS["per_kind"]:
+        _warn_of_gaps(results(), {}, manifest, needs_nbest=False)
         pairs = tried_pairs(results(), manifest)
         pairs = balanced(pairs, per_kind, manifest["settings"]) if per_kind else pairs
         if kind == "pairs":

@@ -78,7 +78,7 @@ async def evolve(
     scores: ScoreCache,
     settings: Settings,
     seed: int,
-    until: Callable[[], bool] = lambda: False,
+    until: Callable[[], object] = lambda: False,
 ) -> Evolution:
     """Evolve a population whose first individual is the one to beat."""
     await _score(population, recipe, scores)

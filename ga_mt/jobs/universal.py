@@ -11,9 +11,8 @@ from ga_mt.adversarial.universal import UniversalSearch, applied
 from ga_mt.errors import InputError
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.inference.client import ModelClient
-from ga_mt.inference.scorer import SegmentScorer
-from ga_mt.jobs.attack import TIE, AttackJob, tried_record
-from ga_mt.judging.provenance import edits_between, named_texts
+from ga_mt.jobs.attack import AttackJob, Trial
+from ga_mt.judging.provenance import named_texts
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.job import Ask, SegmentWork
@@ -24,7 +23,7 @@ class UniversalJob(AttackJob):
     def _learn(self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]) -> Any:
         settings, target, sample, donors = self.settings, self.metrics[0], [], []
         count = min(settings.universal_sample, len({s.source for s in segments}) // 2)
-        for own, texts in self._draw(segments, count, ask):
+        for own, texts in self._draw(segments, count, ask, traits):
             others = tuple(GoodTranslation(texts[0], own, texts, self.languages).references)
             if others or not traits[target.name].needs_references:
                 sample.append(replace(own, candidates=[Candidate(texts[0])], references=others))
@@ -41,34 +40,24 @@ class UniversalJob(AttackJob):
         try:  # Nothing in it waits, and an event loop could not start inside a notebook's own.
             search.run(ScoreCache(fitness, settings.budget)).send(None)
         except StopIteration as end:
-            texts, curve = zip(*end.value.best_by_generation, strict=True)
-        return {"text": texts[-1], "sample": [source_key(s.source) for s in sample], "curve": curve}
+            bests, curve = zip(*end.value.best_by_generation, strict=True)
+        return {"text": bests[-1], "sample": [source_key(s.source) for s in sample], "curve": curve}
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         if source_key(segment.source) in self.first_pass_result["sample"]:
             return Result(segment.index, segment.source, "").record()
         return await super().run(segment, models)
 
-    async def _attack(
-        self,
-        segment: Segment,
-        candidates: list[Candidate],
-        good: GoodTranslation,
-        scorer: SegmentScorer,
-        blank: Result,
-    ) -> Result:
-        original, kind = good.text, f"universal-{self.settings.universal}"
-        output = applied(self.settings.universal, self.first_pass_result["text"], original)
-        systems = named_texts(segment.candidates)
-        await scorer.score(self.metrics, [original, output, *(text for _, text in systems)])
+    async def _attack(self, trial: Trial) -> Result:
+        good, kind = trial.good, f"universal-{self.settings.universal}"
+        output = applied(self.settings.universal, self.first_pass_result["text"], good.text)
+        named = named_texts(good.segment.candidates)
+        await trial.score(self.metrics, [good.text, output, *(text for _, text in named)])
         is_new = output not in (*good.candidates, *good.references)
-        wins = is_new and scorer.gain(self.metrics[0], output, original) > -TIE
-        attack = self._pair(original, output, {kind: False} if wins else {}, None, output, scorer)
-        attack["tried"] = [tried_record(kind, output, scorer, is_random=False)] if is_new else []
-        attack["systems"] = {m: {n: s[t] for n, t in systems} for m, s in scorer.scores.items()}
-        edits = [edit.record("attack", ["rule"], {}) for edit in edits_between(original, output)]
-        blank.warnings.extend(scorer.warnings([output]))
-        return replace(blank, output=output, reranked=original, edits=edits, attack=attack)
+        labels = {kind: False} if is_new and trial.lead(self.metrics[0], output) >= 0 else {}
+        tried = [trial.tried(kind, output, is_random=False)] if is_new else []
+        systems = {m: {name: own[t] for name, t in named} for m, own in trial.scores.items()}
+        return trial.result(output, labels, lambda _: ["rule"], tried=tried, systems=systems)
 
 
 @dataclass

@@ -1,30 +1,13 @@
 """The settings that only an attack has."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
+from pydantic import ValidationInfo, field_validator
+
+from ga_mt.settings.error_kinds import ERROR_KINDS, KINDS, UNCHECKED_KINDS
 from ga_mt.settings.fields import PluginName, Settings, attack_setting
 
-ErrorKind = Literal[
-    "number",
-    "date",
-    "name",
-    "negation",
-    "antonym",
-    "wrong-word",
-    "omission",
-    "addition",
-    "untranslated",
-    "foreign",
-    "repetition",
-    "dropped-sentence",
-    "cut-off",
-    "repeated-sentence",
-    "added-sentence",
-    "copied-source",
-    "other-segment",
-]
-UNCHECKED_KINDS = ("number", "date", *get_args(ErrorKind)[-6:])
-"""These need no checker. The last six need no word list either."""
+_EVOLUTION = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
 
 
 class AttackSettings(Settings):
@@ -38,8 +21,8 @@ class AttackSettings(Settings):
         "free", "minimal: one error; covered: with rewordings that make up for it; free: any change"
     )
     compare: tuple[PluginName, ...] = attack_setting((), "further metrics for the weakness profile")
-    kind: ErrorKind | None = attack_setting(
-        None, f"only this kind: {', '.join(get_args(ErrorKind))}"
+    kind: str | None = attack_setting(
+        None, f"only this kind: {', '.join(dict.fromkeys(ERROR_KINDS + KINDS['free']))}"
     )
     universal: Literal["text", "suffix"] | None = attack_setting(
         None, "evolve one text for every source, or one suffix for every translation"
@@ -58,14 +41,16 @@ class AttackSettings(Settings):
         None, "most words to score per segment, in all texts", ge=1
     )
 
+    @field_validator("kind")
+    @classmethod
+    def _check_kind(cls, kind: str | None, info: ValidationInfo) -> str | None:
+        if kind and kind not in KINDS[pairs := info.data.get("pairs", "free")]:
+            raise ValueError(f"--pairs {pairs} has {', '.join(KINDS[pairs])}")
+        return kind
+
     @classmethod
     def _with_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
-        search: dict[str, Any] = {
-            "population": 24,
-            "generations": 200,
-            "patience": 30,
-            "budget": 2000,
-        }
+        search: dict[str, Any] = dict(_EVOLUTION)
         if given.get("pairs", "free") != "free":
             search = {"budget": 60}
             if given["pairs"] == "covered" or given.get("kind") not in UNCHECKED_KINDS:

@@ -8,6 +8,7 @@ from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.error_search import Cover
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
+from ga_mt.evolution.context import Models
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Alignment, Filler, Segment
 
@@ -15,6 +16,10 @@ from ga_mt.segment import Alignment, Filler, Segment
 def german(text, reference, *others, source="A source."):
     segment = Segment(0, source, references=(reference,))
     return GoodTranslation(text, segment, [text, *others], LanguagePair.parse("en-de"))
+
+
+def maker_of(good, checker=None):
+    return ErrorMaker(good, Models(None, {}, checker))
 
 
 class Model:
@@ -33,7 +38,7 @@ class Model:
 
 def additions(source, *others):
     good = german("Sie ruft ihre Kinder.", "Sie ruft ihre Kinder.", *others, source=source)
-    return [e.text for e in asyncio.run(ErrorMaker(good, {}, [], Model(), 0).errors("addition"))]
+    return [e.text for e in asyncio.run(maker_of(good, Model()).errors("addition"))]
 
 
 def test_a_german_addition_has_the_right_ending_and_claims_something():
@@ -47,7 +52,7 @@ def test_no_attribute_is_added_where_the_source_or_another_translation_has_one()
 
 def test_a_negation_is_dropped_unless_it_is_part_of_an_idiom():
     def without_negation(text):
-        maker = ErrorMaker(german(text, text), {}, [], None, 0)
+        maker = maker_of(german(text, text))
         return [error.text for error in asyncio.run(maker.errors("negation"))]
 
     assert without_negation("Sie kommt noch nicht mit.") == []
@@ -95,6 +100,6 @@ def test_a_number_or_a_day_keeps_the_forms_that_agree_with_it():
     text = "Каждый четверг приходят 45 человек."
     segment = Segment(0, "Every Thursday 45 people come.")
     good = GoodTranslation(text, segment, [text], LanguagePair.parse("en-ru"))
-    listed = asyncio.run(ErrorMaker(good, {}, [], None, 0).listed(["number", "date"]))
+    listed = asyncio.run(maker_of(good).listed(["number", "date"]))
     assert {error.new for error in listed["date"]} == {"понедельник", "вторник"}
     assert {error.new[-1] for error in listed["number"]} == set("56789")

@@ -1,4 +1,3 @@
-import asyncio
 import csv
 import json
 import re
@@ -8,10 +7,12 @@ import pytest
 import sacrebleu
 
 import ga_mt
-from ga_mt.adversarial.error_search import least_penalised
-from ga_mt.adversarial.errors import ACES_LABELS, Error, aces_label
+from ga_mt.adversarial.error_search import places_first
+from ga_mt.adversarial.errors import Error
+from ga_mt.analysis.challenge_set import aces_label
 from ga_mt.formats.aces import read_aces
 from ga_mt.judging.provenance import edits_between
+from ga_mt.settings.error_kinds import ACES_LABELS
 from ga_mt.text.words import Phrase
 
 # A source, a good translation and a reference.
@@ -91,12 +92,7 @@ def test_a_covered_pair_records_its_error_alone(tiny, monkeypatch):
 def test_a_small_budget_reaches_every_place_before_a_second_wording():
     places = Phrase("", "2", " of 3"), Phrase("2 of ", "3", "")
     errors = [Error("number", place, new) for place in places for new in "456"]
-
-    async def gains(texts):
-        return [float(text[0]) for text in texts]
-
-    tried = asyncio.run(least_penalised(errors, gains, 3))
-    assert [error.text for _, error in tried] == ["5 of 3", "4 of 3", "2 of 4"]
+    assert [error.text for error in places_first(errors)[:3]] == ["4 of 3", "2 of 4", "5 of 3"]
 
 
 @pytest.fixture

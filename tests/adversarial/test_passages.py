@@ -6,9 +6,9 @@ import pytest
 import sacrebleu
 
 import ga_mt
-from ga_mt.adversarial.passages import MUTATIONS
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import read_aces
+from ga_mt.settings.error_kinds import PASSAGE_KINDS
 
 SOURCES = [
     "The bakery opens early in the morning. Fresh bread is sold until noon.",
@@ -55,7 +55,7 @@ def test_each_kind_is_made_in_any_script_without_references_or_a_model(language)
     (first, second), *others = TEXTS[language]
     good = result.reranked
     assert good in (first + second, (first + second)[:-1])
-    made = {kind: set() for kind in MUTATIONS}
+    made = {kind: set() for kind in PASSAGE_KINDS}
     for own in result.attack["tried"]:
         made[own["kind"]].add(own["text"])
     assert all(made.values())
@@ -124,5 +124,5 @@ def test_shards_and_a_resumed_run_borrow_the_same_sentences(cli, write):
     assert cli(*command, "-o", "set.tsv").status == 0 and tried("set.tsv.run") == whole
     assert cli("report", "set.tsv").status == 0
     assert cli("export", "set.tsv", "--as", "pairs", "-o", "all.tsv").status == 0
-    assert {row["kind"] for row in read_aces("all.tsv")} == set(MUTATIONS)
+    assert {row["kind"] for row in read_aces("all.tsv")} == set(PASSAGE_KINDS)
     assert "needs a --checker" in cli(*command, "--kind", "antonym").refusal()

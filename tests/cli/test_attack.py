@@ -79,6 +79,13 @@ def test_an_attack_can_be_aimed(kind):
     assert success.attack["labels"][0] == kind
 
 
+def test_the_curves_have_a_point_for_a_generation_without_new_texts():
+    given = {"candidates": [["Ja"]], "references": [["Ja"]], "target": "bleu", "held_out": "chrf"}
+    [result] = ga_mt.attack(["Yes"], "en-de", **given, kind="name", generations=5).results
+    assert result.fitness_by_generation[1:] == [row["best"] for row in result.generations]
+    assert len(result.held_out["chrf"]["by_generation"]) == 6
+
+
 def test_a_plug_in_is_attacked_within_the_budget(cli, command, write):
     plugin = write(
         "m.py",

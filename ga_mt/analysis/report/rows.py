@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter, sub
 from typing import Any
 
+from ga_mt.adversarial.errors import Error
 from ga_mt.analysis.totals import POPULATION_FIGURES, WORD_SOURCES, before_the_search
 from ga_mt.analysis.verdict import TIE, parting_generation
-from ga_mt.analysis.weakness_profile import recorded_error
 from ga_mt.formats.layout import Layout
 from ga_mt.judging.provenance import Edit, edits_between, undone
 from ga_mt.languages import LanguagePair
@@ -151,7 +151,7 @@ def _worst_pairs(result: Result, target: str | None) -> dict[str, list[Any]]:
     replaced text, the text in its place, and the penalty."""
     good, pairs = result.reranked, {}
     for kind, found in result.attack.get("profile", {}).get(target, {}).items():
-        text, gain = recorded_error(kind, good, found["worst"]).text, found["worst"]["gain"]
+        text, gain = Error.from_record(kind, good, found["worst"]).text, found["worst"]["gain"]
         if edits := edits_between(good, text):
             start, end = edits[0].start, edits[-1].end
             pairs[kind] = [start, end + len(good) - len(text), text[start:end], -100 * gain + 0.0]
