@@ -184,8 +184,8 @@ def measure(
             raise InputError(f"metric {name} needs the source; give it with -s")
         if needs_references and not all(rows):
             as_qe = f"{name.partition(':')[0]}-qe"
-            hint = f", or name it {as_qe} to do without" if as_qe in FAMILIES else ""
-            raise InputError(f"metric {name} needs a reference for every segment; give -r{hint}")
+            hint = f"; {as_qe} does without" if as_qe in FAMILIES else ""
+            raise InputError(f"metric {name} needs a reference, which not every segment has{hint}")
 
     specs = parse_metrics(checked_names("metrics", metrics), settings, pair)
     for spec in specs:

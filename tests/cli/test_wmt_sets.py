@@ -106,7 +106,8 @@ def test_only_our_own_files_are_replaced(cli, attacked):
     assert (contents("sent"), contents("sent.key")) == before
     write_wmt_set("sent", [pair("s", "a", "b")], "en-de", True)
     assert Path("sent/sent.readme.txt").read_text() == "Team name: ours"
-    assert "needs a reference" in cli("challenge", "sent", "-m", "chrf").refusal()
+    refusal = cli("challenge", "sent", "-m", "chrf").refusal()
+    assert "needs a reference" in refusal and "-r" not in refusal
 
 
 def test_bad_exports(cli, attacked):
