@@ -75,9 +75,27 @@ def read_ratings(path: str | Path, segments: Sequence[Segment]) -> dict[int, dic
     if not scores:
         known = f"its systems are {', '.join(systems)}" if systems else "no candidate has a name"
         raise InputError(f"{skipped[0]}; {known}" if skipped else f"{path}: no score is filled in")
+    if len(groups := _groups(scores.values())) > 1:
+        fault = (
+            f"{path}: no segment has ratings of both ({groups[0]}) and ({groups[1]}), so these "
+            "groups of systems cannot be compared; rate all the translations of some segments"
+        )
+        # A blind sheet may be left off anywhere, and does not show its rater the systems.
+        if any("system" in cells for _, cells in rows):
+            raise InputError(fault)
+        _LOG.warning("%s", fault)
     if skipped:
         _LOG.warning("%s; skipped %d such rating(s)", skipped[0], len(skipped))
     return {at: {name: fmean(own) for name, own in scores[at].items()} for at in sorted(scores)}
+
+
+def _groups(segments: Iterable[Collection[str]]) -> list[str]:
+    """The systems that shared segments link. A segment's sole rating compares nothing."""
+    groups: list[set[str]] = []
+    for rated in (set(systems) for systems in segments if len(systems) > 1):
+        joined = rated.union(*(group for group in groups if group & rated))
+        groups = [*(group for group in groups if not group & rated), joined]
+    return [", ".join(sorted(group)) for group in groups]
 
 
 def score_in(cell: str, place: str) -> float:

@@ -167,3 +167,20 @@ def test_translations_that_saving_made_alike_are_refused(cli):
     segments = segments_of([("A house", "дом", "сом")])
     with pytest.raises(InputError, match=r"line 2: .*UTF-8"):
         read("segment,translation,score\n1,дом,5\n", segments, "ascii")
+
+
+def test_groups_of_systems_that_share_no_rated_segment_are_refused(cli):
+    segments = segments_of([("Yes.", *"ABCD")] * 3, "abcd")
+    apart = "1,a,90\n1,b,80\n2,c,20\n2,d,10\n"
+    for text in apart, f"{apart}3,a,50\n3,c,\n":
+        with pytest.raises(InputError, match=r"^r.csv: no segment .* both \(a, b\) and \(c, d\)"):
+            read(text, segments)
+    assert len(read(f"{apart}3,b,70\n3,c,30\n", segments)) == 3
+
+
+def test_a_half_filled_sheet_is_read_with_a_warning_if_it_leaves_such_groups(cli, caplog):
+    segments = segments_of([("Yes.", *"ABCD")] * 2, "abcd")
+    assert len(read("segment,translation,score\n1,A,9\n1,B,8\n1,C,\n2,A,\n", segments)) == 1
+    assert not caplog.messages
+    assert len(read("segment,translation,score\n1,A,9\n1,B,8\n2,C,2\n2,D,1\n", segments)) == 2
+    assert "cannot be compared" in caplog.text
