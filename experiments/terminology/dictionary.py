@@ -42,7 +42,8 @@ def measure(arguments: Namespace) -> None:
         )
         for options in ({}, files)
     )
-    lexicon = Lexicon(LanguagePair.parse("en-de"), len(candidates), [arguments.freedict], [], [])
+    settings = ga_mt.Settings(dictionary=(str(arguments.freedict),))
+    lexicon = Lexicon(LanguagePair.parse("en-de"), len(candidates), settings)
     german = Dictionary.from_files(str(arguments.hunspell.with_suffix("")))
     untranslated = fixed = new = right = 0
     for before, after, pool, references in zip(

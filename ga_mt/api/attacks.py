@@ -110,8 +110,7 @@ def prepare_attack(
         return job, segments
     from ga_mt.dictionaries.lookup import Lexicon
 
-    files = settings.dictionary, settings.wordlist, ()
-    lexicon = Lexicon(job.languages, len(segments), *files, settings.dictionary_format)
+    lexicon = Lexicon(job.languages, len(segments), settings.model_copy(update={"glossary": ()}))
     found = [dataclasses.replace(s, matches=lexicon.matches(s.index, s.source)) for s in segments]
     return dataclasses.replace(job, wordlist=lexicon.wordlist), found
 

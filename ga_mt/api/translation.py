@@ -151,7 +151,7 @@ def prepare_translation(
         return job, segments
     from ga_mt.dictionaries.lookup import Lexicon
 
-    lexicon = Lexicon(job.languages, len(segments), *files, settings.dictionary_format)
+    lexicon = Lexicon(job.languages, len(segments), settings)
     segments = [
         dataclasses.replace(
             s,

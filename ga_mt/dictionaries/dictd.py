@@ -1,14 +1,14 @@
 """Read FreeDict's dictd files: an `.index` of byte ranges into a `.dict.dz` or `.dict`."""
 
-import base64
 import math
 import re
+from base64 import b64decode
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import langcodes
 
+from ga_mt.dictionaries.cells import tidy
 from ga_mt.dictionaries.phrases import DictionaryEntry
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
@@ -17,7 +17,7 @@ from ga_mt.text.morphology import commonness
 
 _INDEX_LINE = re.compile(r"([^\t]*)\t([A-Za-z0-9+/]{1,8})\t([A-Za-z0-9+/]{1,8})(?:\t.*)?")
 _PRONUNCIATION = re.compile(r"(?<!\S)/[^/\s][^/]*/(?![^\s,])")
-_GRAMMAR_OR_GLOSS = re.compile(r"<[^<>]*>|\([^()]*\)|\{[^{}]*\}")
+_GRAMMAR_OR_GLOSS = re.compile(r"<[^<>]*>(?=(?P<runs_on>[^\W_])?)|\([^()]*\)|\{[^{}]*\}")
 _LABEL = re.compile(r"\[[^\[\]]*\]")
 _HAD_LABEL = "\0"
 _STAND_IN = r"(?:sb|sth|etw|jd[mns]?)\.(?:'s)?"
@@ -30,84 +30,61 @@ _EXAMPLE = re.compile(r'^ +".*"  - (.*)', re.M)
 _UNUSABLE = re.compile(r"[/…<>()\[\]{}]|\.\.\.|^-|-$")
 
 
-class DictdFiles(NamedTuple):
-    index_file: Path
-    body_file: Path
-
-
-def find_dictd(path: str, forced: bool) -> DictdFiles | None:
-    """The two files, given either of them or their common stem."""
+def find_dictd(path: str, languages: LanguagePair, forced: bool) -> tuple[Path, Path] | None:
+    """The index and the body, given either of them or their common stem."""
     stem = re.sub(r"\.(?:index|dict\.dz|dict)$", "", path)
     index, bodies = Path(f"{stem}.index"), [Path(f"{stem}.dict.dz"), Path(f"{stem}.dict")]
     body = next((body for body in bodies if body.is_file()), None)
     if stem == path and not forced and Path(path).is_file():
         return None
     if index.is_file() and body:
-        return DictdFiles(index, body)
+        _check_direction(index, languages)
+        return index, body
     # A lone `.dict` is a common name for a list of pairs.
-    if forced or index.is_file() or (body and path != str(bodies[1]) and body == bodies[0]):
+    if forced or index.is_file() or (body == bodies[0] and path != str(bodies[1])):
         missing = bodies[0] if index.is_file() else index
         raise InputError(f"{path}: a dictd dictionary is two files, and {missing} is missing")
     return None
 
 
-def check_direction(files: DictdFiles, languages: LanguagePair) -> None:
+def _check_direction(index: Path, languages: LanguagePair) -> None:
     """FreeDict names its files after their languages."""
-    named = re.fullmatch(r"(?:freedict-|fd-)([a-z]{3})-([a-z]{3})", files.index_file.stem)
-    if not named:
-        return
-    source, target = (langcodes.standardize_tag(code, macro=True) for code in named.groups())
-    for found, wanted in (source, languages.source.code), (target, languages.target.code):
-        if found != wanted and langcodes.tag_distance(wanted, found) > 10:
-            raise InputError(
-                f"{files.index_file}: this dictionary is for {source}-{target}, not {languages}"
-            )
+    named = re.fullmatch(r"(?:freedict-|fd-)([a-z]{3})-([a-z]{3})", index.stem)
+    codes = [langcodes.standardize_tag(tag, macro=True) for tag in named.groups()] if named else []
+    for found, wanted in zip(codes, languages.sides, strict=False):
+        if found != wanted.code and langcodes.tag_distance(wanted.code, found) > 10:
+            raise InputError(f"{index}: this dictionary is for {'-'.join(codes)}, not {languages}")
 
 
-def read_dictd(files: DictdFiles, target_language: str) -> Iterator[DictionaryEntry]:
-    body = read_bytes(files.body_file)
-    zipf = commonness(target_language)
-    for number, line in enumerate(read_lines(files.index_file), 1):
+def read_dictd(index: Path, body_file: Path, target_language: str) -> Iterator[DictionaryEntry]:
+    body, zipf = read_bytes(body_file), commonness(target_language)
+    for number, line in enumerate(read_lines(index), 1):
         if not line.strip():
             continue
-        where = f"{files.index_file}, line {number}"
-        fields = _INDEX_LINE.fullmatch(line)
-        if not fields:
+        where = f"{index}, line {number}"
+        if not (fields := _INDEX_LINE.fullmatch(line)):
             raise InputError(f"{where}: expected a headword, an offset and a length, with tabs")
         if fields[1].replace("-", "").startswith("00database"):
             continue
-        start = _number(fields[2])
-        end = start + _number(fields[3])
-        if end > len(body):
-            raise InputError(f"{where}: the entry lies past the end of {files.body_file}")
+        start, size = (int.from_bytes(b64decode(n.rjust(8, "A"))) for n in fields.groups()[1:])
+        if (end := start + size) > len(body):
+            raise InputError(f"{where}: the entry lies past the end of {body_file}")
         try:
             article = body[start:end].decode()
         except UnicodeDecodeError:
-            raise InputError(f"{where}: the entry in {files.body_file} is not UTF-8") from None
+            raise InputError(f"{where}: the entry in {body_file} is not UTF-8") from None
         yield from _entries(article, zipf)
-
-
-def _number(digits: str) -> int:
-    return int.from_bytes(base64.b64decode(digits.rjust(8, "A")))
 
 
 def _without_notes(line: str) -> str:
     """Leaves a mark where a label such as `[cook.]` or `[Bayr.]` stood."""
-    if "/" in line:
-        line = _PRONUNCIATION.sub("", line)
-    if "[" in line:
-        line = _LABEL.sub(_HAD_LABEL, line)
+    line = _LABEL.sub(_HAD_LABEL, _PRONUNCIATION.sub("", line))
     # Abbreviations follow the grammar with no comma between: `Kilometer <masc>km`.
-    return _GRAMMAR_OR_GLOSS.sub(lambda note: "," if _runs_on(note) else "", line)
-
-
-def _runs_on(note: re.Match[str]) -> bool:
-    return note[0][0] == "<" and note.string[note.end() : note.end() + 1].isalnum()
+    return _GRAMMAR_OR_GLOSS.sub(lambda note: "," if note["runs_on"] else "", line)
 
 
 def _bare(phrase: str) -> str:
-    phrase = phrase.replace(_HAD_LABEL, " ")
-    return " ".join((_STAND_INS.sub("", phrase) if "." in phrase else phrase).split())
+    return tidy(_STAND_INS.sub("", phrase.replace(_HAD_LABEL, " ")))
 
 
 def _entries(article: str, zipf: Callable[[str], float]) -> Iterator[DictionaryEntry]:
@@ -116,7 +93,7 @@ def _entries(article: str, zipf: Callable[[str], float]) -> Iterator[DictionaryE
     first = rest.lstrip("\n").partition("\n")[0]
     # Other lines hold notes, examples, cross-references, or definitions in the source language.
     senses = _NUMBERED_SENSE.findall(rest) or ([] if _ASIDE.match(first) else [first])
-    examples = " ".join(_EXAMPLE.findall(rest)).lower() if '"' in rest else ""
+    examples = " ".join(_EXAMPLE.findall(rest)).lower()
     place = 0
     for sense in senses:
         for item in re.split(r"(?<!\d),|,(?!\d)|;", _without_notes(_SENSE_NUMBERS.sub("", sense))):
@@ -127,7 +104,6 @@ def _entries(article: str, zipf: Callable[[str], float]) -> Iterator[DictionaryE
             # The usual translation is a common word, short, unlabelled, early and in examples.
             uses = examples.count(target.lower()[: max(4, len(target) - 2)])
             weight = min(zipf(target), 5.0) + 0.6 * math.log1p(uses) - 0.25 * min(place, 6)
-            yield DictionaryEntry(
-                headword, target, weight - 0.7 * target.count(" ") - (_HAD_LABEL in item)
-            )
+            weight = weight - 0.7 * target.count(" ") - (_HAD_LABEL in item)
+            yield DictionaryEntry(headword, target, weight)
             place += 1

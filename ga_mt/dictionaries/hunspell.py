@@ -8,10 +8,9 @@ import codecs
 import io
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
-from spylls.hunspell.data.aff import Aff, Suffix
+from spylls.hunspell.data.aff import Aff
 from spylls.hunspell.readers import read_aff, read_dic
 from spylls.hunspell.readers.aff import Context
 from spylls.hunspell.readers.file_reader import BaseReader
@@ -38,57 +37,39 @@ class _AffixReader(BaseReader):  # type: ignore[misc]
 
 
 class Hunspell:
-    def __init__(self, path: Path, lines: Sequence[str], aff: Aff, context: Context) -> None:
+    def __init__(self, path: Path, lines: Sequence[str], rules: tuple[Aff, Context] | None) -> None:
+        aff, context = rules or (Aff(), Context())
         if not lines or not re.match(r"\s*\d+(?:\s|$)", lines[0]):
             raise InputError(f"{path}, line 1: a Hunspell file starts with its number of words")
         # spylls would take a comment, which is indented or starts with #, for a word.
-        numbered = [
-            (at, line.strip()) for at, line in enumerate(lines, 1) if line[:1].strip("# \t/")
-        ]
+        entries = [(n, line.strip()) for n, line in enumerate(lines, 1) if line[:1].strip("# \t/")]
         try:
-            self._words = read_dic(numbered, aff=aff, context=context).words
+            words = read_dic(entries, aff=aff, context=context).words
         except (LookupError, ValueError, re.error) as error:
             raise InputError(f"{path}: it does not fit its .aff ({first_line(error)})") from error
+        self._stems = [(stem, w.flags) for w in words if (stem := " ".join(w.stem.split()))]
         self._aff = aff
         self._unusable = {aff.ONLYINCOMPOUND, aff.FORBIDDENWORD, aff.CIRCUMFIX}
-        # Only a word's last letters decide which rules fit, so most words share an answer.
-        lengths = (
-            max(len(rule.strip), len(re.findall(r"\[.+?\]|.", rule.condition)))
-            for rules in aff.SFX.values()
-            for rule in rules
-        )
-        self._reach = max([1, *lengths])
-        self._rules_for = cache(self._find_rules)
 
     @classmethod
     def read(cls, dic: Path, aff: Path) -> "Hunspell":
-        data = read_bytes(aff)
-        if b"\0" in data:
+        if b"\0" in (data := read_bytes(aff)):
             raise InputError(f"{aff}, line 1: a NUL byte; Hunspell's files cannot be UTF-16")
         reader = _AffixReader(data)
         try:
             rules, context = read_aff(reader)
         except (LookupError, ValueError, TypeError, re.error) as error:
-            raise InputError(
-                f"{aff}, line {reader.line_no}: not a valid affix file ({first_line(error)})"
-            ) from error
-        return cls(dic, read_lines(dic, _codec(context.encoding)), rules, context)
-
-    @classmethod
-    def without_rules(cls, dic: Path, lines: Sequence[str]) -> "Hunspell":
-        return cls(dic, lines, Aff(), Context())
+            cause = f"not a valid affix file ({first_line(error)})"
+            raise InputError(f"{aff}, line {reader.line_no}: {cause}") from error
+        return cls(dic, read_lines(dic, _codec(context.encoding)), (rules, context))
 
     def words(self) -> list[str]:
         """The stems that can stand alone."""
         bound = {self._aff.NEEDAFFIX, *self._unusable}
-        return [stem for stem, flags in self._stems() if bound.isdisjoint(flags)]
+        return [stem for stem, flags in self._stems if bound.isdisjoint(flags)]
 
     def families(self) -> Iterator[tuple[str, list[str]]]:
-        for stem, flags in self._stems():
-            yield stem, list(self._forms(stem, flags))
-
-    def _stems(self) -> Iterator[tuple[str, set[str]]]:
-        return ((stem, w.flags) for w in self._words if (stem := " ".join(w.stem.split())))
+        return ((stem, list(self._forms(stem, flags))) for stem, flags in self._stems)
 
     def _forms(self, stem: str, flags: set[str], depth: int = 2) -> Iterator[str]:
         """Hunspell lets one suffix follow another, and no more."""
@@ -97,11 +78,8 @@ class Hunspell:
         if self._aff.NEEDAFFIX not in flags:
             yield stem
         for flag in sorted(flags) if depth else ():
-            for rule in self._rules_for(flag, stem[-self._reach :]):
-                if len(stem) > len(rule.strip):
+            for rule in self._aff.SFX.get(flag, ()):
+                fits = stem.endswith(rule.strip) and stem != rule.strip
+                if fits and rule.cond_regexp.search(stem):
                     form = stem.removesuffix(rule.strip) + rule.add
                     yield from self._forms(form, rule.flags, depth - 1)
-
-    def _find_rules(self, flag: str, ending: str) -> list[Suffix]:
-        rules = self._aff.SFX.get(flag, ())
-        return [r for r in rules if ending.endswith(r.strip) and r.cond_regexp.search(ending)]

@@ -4,8 +4,8 @@ import hashlib
 import logging
 import os
 import sqlite3
-import uuid
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -31,7 +31,7 @@ class Index:
         self.database, self._path = database, path
 
     @classmethod
-    def of(cls, table: Mapping[str, Sequence[str]]) -> "Index":
+    def of(cls, table: Mapping[str, Collection[str]]) -> "Index":
         rows = sorted((_encode(k), _encode("\t".join(v))) for k, v in table.items() if v)
         with sqlite3.connect(":memory:", check_same_thread=False) as database:
             database.execute("CREATE TABLE entries (key PRIMARY KEY, value) WITHOUT ROWID")
@@ -54,20 +54,14 @@ class Index:
         return row
 
 
-def cache_folder() -> Path:
-    root = os.environ.get("GA_MT_CACHE") or platformdirs.user_cache_dir("ga-mt")
-    return Path(root).expanduser() / "dictionaries"
-
-
 def _fingerprint(files: Sequence[Path]) -> bytes:
     """Hash the files, and the code and rules that index them, which an upgrade may change."""
     import simplemma
 
     digest = hashlib.sha256(simplemma.__version__.encode())
-    package = Path(__file__).parent
-    shared = (package.parent / "text" / name for name in ("words.py", "casing.py", "morphology.py"))
-    rules = sorted(package.parent.glob("languages/data/*.toml"))
-    for path in (*files, *sorted(package.glob("*.py")), *shared, *rules):
+    package = Path(__file__).parents[1]
+    patterns = ("dictionaries/*.py", "text/*.py", "languages/data/*.toml")
+    for path in (*files, *sorted(path for pattern in patterns for path in package.glob(pattern))):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.digest()
@@ -86,7 +80,8 @@ def cached_index(files: Sequence[Path], purpose: str, build: Callable[[], Built]
     if fingerprint is None:
         return build()
     name = hashlib.sha256(os.fsencode(f"{files[0].resolve()} {purpose}")).hexdigest()
-    path = cache_folder().absolute() / f"{name[:32]}.sqlite"
+    root = Path(os.environ.get("GA_MT_CACHE") or platformdirs.user_cache_dir("ga-mt"))
+    path = root.expanduser().absolute() / "dictionaries" / f"{name[:32]}.sqlite"
     with suppress(sqlite3.DatabaseError):  # The file may be missing or cut short.
         # A file is replaced and never changed, so it needs none of the locks that NFS may lack.
         uri = f"{path.as_uri()}?mode=ro&immutable=1"
@@ -102,18 +97,13 @@ def cached_index(files: Sequence[Path], purpose: str, build: Callable[[], Built]
 
 def _save(database: sqlite3.Connection, path: Path) -> None:
     # Jobs that build at once write the same bytes, and each rename is whole.
-    draft = path.with_suffix(f".{uuid.uuid4().hex}.draft")
     try:
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(database.serialize())
-        draft.replace(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            (draft := Path(folder, path.name)).write_bytes(database.serialize())
+            draft.replace(path)
     except OSError as error:
         _log.warning(
-            "cannot keep a dictionary's index in %s (%s), so every run builds it again; "
-            "set GA_MT_CACHE to a folder that can be written",
-            draft.parent,
-            error.strerror,
+            f"cannot keep a dictionary's index in {path.parent} ({error.strerror}), so every run "
+            "builds it again; set GA_MT_CACHE to a folder that can be written"
         )
-    finally:
-        with suppress(OSError):
-            draft.unlink()

@@ -4,20 +4,13 @@ from collections.abc import Sequence
 from itertools import chain
 
 from ga_mt.dictionaries.index import Index
-from ga_mt.dictionaries.phrases import (
-    DictionaryEntry,
-    HeadwordSpan,
-    PhraseFinder,
-    Token,
-    index_entries,
-    longest_spans,
-    tokens_of,
-)
-from ga_mt.dictionaries.reading import FORMATS, PerSentence, read_dictionary
+from ga_mt.dictionaries.phrases import HeadwordSpan, PhraseFinder, Token, longest_spans, tokens_of
+from ga_mt.dictionaries.reading import PerSentence, read_dictionary
 from ga_mt.dictionaries.wordlists import MOST_FORMS, Inflector, read_wordlist
-from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch
+from ga_mt.settings import Settings
+from ga_mt.text.words import is_unspaced
 
 MOST_TRANSLATIONS = 8
 MOST_DICTIONARY_FORMS = 6
@@ -25,37 +18,24 @@ MOST_DICTIONARY_FORMS = 6
 
 
 class Lexicon:
-    def __init__(
-        self,
-        languages: LanguagePair,
-        segments: int,
-        dictionaries: Sequence[str],
-        wordlists: Sequence[str],
-        glossaries: Sequence[str],
-        dictionary_format: str = "auto",
-    ) -> None:
-        """`dictionary_format` is that of the dictionaries or, with none, of the glossaries."""
-        if dictionary_format not in FORMATS:
-            raise InputError(
-                f"unknown dictionary format {dictionary_format!r}; use one of {', '.join(FORMATS)}"
-            )
+    def __init__(self, languages: LanguagePair, segments: int, settings: Settings) -> None:
+        """The `dictionary_format` is that of the dictionaries or, with none, of the glossaries."""
         self._source_language = languages.source.code
-        lists = [read_wordlist(path) for path in wordlists]
+        lists = [read_wordlist(path) for path in settings.wordlist]
         words = dict.fromkeys(chain.from_iterable(found.words for found in lists))
         self.wordlist: tuple[str, ...] = tuple(words)
 
-        def read(
-            paths: Sequence[str], format: str, is_glossary: bool
-        ) -> tuple[PhraseFinder, list[PerSentence]]:
+        def read(is_glossary: bool) -> tuple[PhraseFinder, list[PerSentence]]:
+            paths = settings.glossary if is_glossary else settings.dictionary
+            format = "auto" if is_glossary and settings.dictionary else settings.dictionary_format
             files = [read_dictionary(p, languages, segments, format, is_glossary) for p in paths]
             indexes = [file for file in files if isinstance(file, Index)]
             finder = PhraseFinder(indexes, languages.source.code, closest_only=is_glossary)
             return finder, [file for file in files if not isinstance(file, Index)]
 
-        glossary_format = "auto" if dictionaries else dictionary_format
-        self._glossary, self._listed_terms = read(glossaries, glossary_format, True)
-        self._dictionary, self._listed_words = read(dictionaries, dictionary_format, False)
-        inflected = lists if dictionaries or glossaries else []
+        self._glossary, self._listed_terms = read(is_glossary=True)
+        self._dictionary, self._listed_words = read(is_glossary=False)
+        inflected = lists if settings.dictionary or settings.glossary else []
         self._inflector = Inflector(inflected, words, languages.target.code)
 
     def matches(self, index: int, source: str) -> tuple[DictionaryMatch, ...]:
@@ -68,7 +48,7 @@ class Lexicon:
             span._replace(targets=span.targets[:MOST_TRANSLATIONS])
             for span in spans
             if any(token.is_word for token in tokens[span.start : span.end])
-            and (span[:2] in longest or not tokens[span.start].is_unspaced)
+            and (span[:2] in longest or not is_unspaced(tokens[span.start].text))
         ]
         found = [self._inflected(source, tokens, span, MOST_DICTIONARY_FORMS) for span in spans]
         return (*found, *self._listed(self._listed_words, index, MOST_DICTIONARY_FORMS))
@@ -78,9 +58,7 @@ class Lexicon:
     ) -> tuple[DictionaryMatch, ...]:
         """One for each place where a term stands; any form of any one target will do. The
         segment's `own` terms win over the glossary's for the same words."""
-        tokens, language = tokens_of(source), self._source_language
-        entries = [DictionaryEntry(phrase, target) for phrase, targets in own for target in targets]
-        finder = PhraseFinder([index_entries(entries, language)] if own else [], language, True)
+        tokens, finder = tokens_of(source), PhraseFinder.of_terms(own, self._source_language)
         spans = longest_spans(finder.spans(tokens))
         taken = {at for span in spans for at in range(span.start, span.end)}
         others = (s for s in self._glossary.spans(tokens) if taken.isdisjoint(range(*s[:2])))
@@ -108,7 +86,4 @@ class Lexicon:
         self, lists: Sequence[PerSentence], index: int, forms: int
     ) -> list[DictionaryMatch]:
         phrases = dict.fromkeys(phrase for lines in lists for phrase in lines[index])
-        return [
-            DictionaryMatch("", None, (self._inflector.forms(phrase)[:forms],))
-            for phrase in phrases
-        ]
+        return [DictionaryMatch("", None, (self._inflector.forms(p)[:forms],)) for p in phrases]

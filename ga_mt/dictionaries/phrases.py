@@ -3,7 +3,7 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from ga_mt.languages import rules_for
 from ga_mt.text.casing import fold, lower
 from ga_mt.text.morphology import lemmatiser
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import LETTER, UNSPACED_SCRIPTS
+from ga_mt.text.words import LETTER
 
 _INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 # A hyphen counts as a space: `night-train` is `night train`, and `AI-based` holds `AI`.
@@ -22,8 +22,8 @@ _TOKEN = regex.compile(
     rf"{LETTER}+(?:(?:['’\u00ad]|(?<=\d)[.,](?=\d)){LETTER}+)*|(?![-‐‑\s{_INVISIBLE}])\X", regex.V1
 )
 _PLAIN = str.maketrans({"’": "'"} | dict.fromkeys(_INVISIBLE))
-_ACRONYM = regex.compile(r"(\p{Lu}{2,4})(?:'?s)?").fullmatch
-_IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}]").match
+_ACRONYM_IN = regex.compile(r"^(\p{Lu}{2,4})(?:'?s)?$").findall
+"""`API` for `API`, `APIs` or `API's`."""
 
 # This marks the keys that are made of lemmas. No other key starts with a space.
 _BY_LEMMA = " "
@@ -39,21 +39,9 @@ class Token(NamedTuple):
     def is_word(self) -> bool:
         return any(character.isalpha() for character in self.text)
 
-    @property
-    def is_unspaced(self) -> bool:
-        return bool(_IS_UNSPACED(self.text))
-
 
 def _normalised(text: str) -> str:
-    if text.isascii():
-        return text
     return "".join(unicodedata.normalize("NFKC", text.translate(_PLAIN)).split()) or text
-
-
-def words_of(phrase: str) -> list[str]:
-    if phrase.isascii() and phrase.replace(" ", "").isalpha():
-        return phrase.split()
-    return [_normalised(word) for word in _TOKEN.findall(phrase)]
 
 
 def tokens_of(source: str) -> list[Token]:
@@ -66,12 +54,6 @@ def tokens_of(source: str) -> list[Token]:
             tokens.append(Token("", skipped.start, skipped.end))
             start = skipped.end
     return tokens
-
-
-def acronym_in(word: str) -> str | None:
-    """`API` for `API`, `APIs` or `API's`."""
-    found = _ACRONYM(word)
-    return found[1] if found else None
 
 
 class DictionaryEntry(NamedTuple):
@@ -93,8 +75,8 @@ class HeadwordSpan(NamedTuple):
 
 
 def _keys(headword: str, language: str) -> Iterator[str]:
-    words = words_of(headword)
-    if len(words) == 1 and acronym_in(words[0]) == words[0]:
+    words = list(map(_normalised, _TOKEN.findall(headword)))
+    if words and _ACRONYM_IN(words[0]) == words:
         yield words[0]  # It stays in capitals, or `IT` would translate every `it`.
     elif words:
         yield fold(" ".join(words), language)
@@ -105,19 +87,12 @@ def _keys(headword: str, language: str) -> Iterator[str]:
 
 
 def index_entries(entries: Iterable[DictionaryEntry], language: str) -> Index:
-    table: defaultdict[str, list[DictionaryEntry]] = defaultdict(list)
-    headword, keys = "", []
-    for entry in entries:
-        if entry.source != headword:
-            headword, keys = entry.source, list(_keys(entry.source, language))
-        for key in keys:
-            table[key].append(entry)
-    return Index.of({key: _best_first(found) for key, found in table.items()})
-
-
-def _best_first(entries: list[DictionaryEntry]) -> list[str]:
-    entries.sort(key=lambda entry: -entry.weight)
-    return list(dict.fromkeys(entry.target for entry in entries))
+    table: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    keys = cache(lambda headword: list(_keys(headword, language)))
+    for entry in sorted(entries, key=lambda entry: -entry.weight):
+        for key in keys(entry.source):
+            table[key][entry.target] = None
+    return Index.of(table)
 
 
 class PhraseFinder:
@@ -127,6 +102,11 @@ class PhraseFinder:
         """With `closest_only`, a word that is listed as it stands gets nothing from its lemma."""
         self._indexes, self._language, self._closest_only = indexes, language, closest_only
         self._look_up = lru_cache(maxsize=200_000)(self._look_up_afresh)
+
+    @classmethod
+    def of_terms(cls, terms: Sequence[tuple[str, Sequence[str]]], language: str) -> "PhraseFinder":
+        entries = [DictionaryEntry(phrase, target) for phrase, own in terms for target in own]
+        return cls([index_entries(entries, language)] if terms else [], language, closest_only=True)
 
     def _look_up_afresh(self, key: str) -> tuple[list[list[str]], bool]:
         """Each index's translations, and whether a longer phrase starts this way."""
@@ -154,20 +134,15 @@ class PhraseFinder:
     def _spellings(self, word: str) -> list[str]:
         """Return the spellings under which a word may be listed, the closest first."""
         lemma = lemmatiser(self._language)
-        acronym = acronym_in(word)
-        forms = word, lemma(word), lemma(lower(word, self._language)), acronym or ""
-        spellings = [acronym, *(fold(form, self._language) for form in forms)]
+        forms = word, lemma(word), lemma(lower(word, self._language)), *_ACRONYM_IN(word)
+        spellings = [*_ACRONYM_IN(word), *(fold(form, self._language) for form in forms)]
         return list(dict.fromkeys(filter(None, spellings)))
 
     def _merged(self, by_key: list[list[list[str]]]) -> list[str]:
         # The keys take turns, so that the many senses of `leaves` leave room for those of `leave`.
-        targets = (
-            target
-            for lists in zip(*(by_key[:1] if self._closest_only else by_key), strict=True)
-            for turn in zip_longest(*lists)
-            for target in turn
-        )
-        return list(dict.fromkeys(filter(None, targets)))
+        by_index = zip(*(by_key[:1] if self._closest_only else by_key), strict=True)
+        turns = (turn for lists in by_index for turn in zip_longest(*lists))
+        return list(dict.fromkeys(target for turn in turns for target in turn if target))
 
 
 def longest_spans(spans: Iterable[HeadwordSpan]) -> list[HeadwordSpan]:

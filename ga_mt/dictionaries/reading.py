@@ -1,39 +1,31 @@
 """Tell a dictionary's format, and read it with the right reader or from the cache."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from ga_mt.dictionaries.cells import SPACE, find_separator, read_plain_text, split_rows, tidy
 from ga_mt.dictionaries.columns import find_header, is_weight
-from ga_mt.dictionaries.dictd import check_direction, find_dictd, read_dictd
+from ga_mt.dictionaries.dictd import find_dictd, read_dictd
 from ga_mt.dictionaries.index import Index, cached_index
-from ga_mt.dictionaries.phrases import DictionaryEntry, index_entries
+from ga_mt.dictionaries.phrases import index_entries
 from ga_mt.dictionaries.table import read_table
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
 
 PerSentence = list[tuple[str, ...]]
 
-FORMATS = ("auto", "pairs", "csv", "dictd", "per-sentence")
 _SEPARATORS = {"auto": f"\t;|,{SPACE}", "pairs": "\t", "csv": "\t;|,"}
 
 
 def read_dictionary(
-    path: str,
-    languages: LanguagePair,
-    segments: int,
-    format: str = "auto",
-    is_glossary: bool = False,
+    path: str, languages: LanguagePair, segments: int, format: str, is_glossary: bool
 ) -> Index | PerSentence:
     if format == "per-sentence":
         return _read_per_sentence(path, read_plain_text(path), segments)
-    dictd = find_dictd(path, forced=format == "dictd") if format in ("auto", "dictd") else None
-    if dictd:
-        check_direction(dictd, languages)
+    dictd = find_dictd(path, languages, format == "dictd") if format in ("auto", "dictd") else None
 
     def build() -> Index | PerSentence:
         if dictd:
-            entries: Iterable[DictionaryEntry] = read_dictd(dictd, languages.target.code)
+            entries = list(read_dictd(*dictd, languages.target.code))
         else:
             text = read_plain_text(path)
             separator = find_separator(text, _SEPARATORS[format])
@@ -78,8 +70,7 @@ def _is_per_sentence(path: str, text: str, languages: LanguagePair, segments: in
 
 def _count_lines(text: str, segments: int) -> int:
     """A blank line is a segment with no phrases, unless it comes after the last segment."""
-    lines = text.count("\n") + (text[-1:] not in ("", "\n"))
-    return max(len(text.rstrip().split("\n")), min(lines, segments)) if text else 0
+    return max(text.rstrip().count("\n") + 1, min(text.count("\n"), segments)) if text else 0
 
 
 def _read_per_sentence(path: str, text: str, segments: int) -> PerSentence:
@@ -89,7 +80,5 @@ def _read_per_sentence(path: str, text: str, segments: int) -> PerSentence:
             f"{path}: a per-sentence list needs a line for each segment, but it has {lines} and "
             f"the source has {segments}; if it is a table, use --dictionary-format csv"
         )
-    return [
-        tuple(dict.fromkeys(filter(None, map(tidy, line.split(";")))))
-        for line in text.split("\n")[:segments]
-    ]
+    rows = (map(tidy, line.split(";")) for line in text.split("\n")[:segments])
+    return [tuple(filter(None, row)) for row in rows]

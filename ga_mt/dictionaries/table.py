@@ -1,7 +1,8 @@
 """Read dictionaries with an entry a row: MUSE's pairs, TSV and CSV."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from statistics import fmean
 
 from ga_mt.dictionaries.cells import Row, tidy
 from ga_mt.dictionaries.columns import Header, find_header, is_blank, is_weight, read_weights
@@ -43,11 +44,9 @@ def read_table(
         in_phrase = re.search(r"(?<!\d)[,，]", source)
         targets = _items(target, _SEMICOLON_ITEM if in_phrase else _COMMA_ITEM, is_glossary)
         for headword in _items(source, _SEMICOLON_ITEM, is_glossary):
-            pairs += [(line, headword, translation) for translation in targets]
+            pairs += [(line, (headword, translation)) for translation in targets]
     weights = read_weights(path, weight_cells)
-    entries = [
-        DictionaryEntry(source, target, weights.get(line, 0.0)) for line, source, target in pairs
-    ]
+    entries = [DictionaryEntry(*pair, weights.get(line, 0.0)) for line, pair in pairs]
     if not header:
         _check_column_order(path, entries, languages)
     return entries
@@ -57,16 +56,12 @@ def _check_column_order(
     path: str, entries: Sequence[DictionaryEntry], languages: LanguagePair
 ) -> None:
     """A dictionary for the other direction would be read without fault, and match nothing."""
-    sample = entries[:: 1 + len(entries) // 500]
-    if len(sample) < 3:
+    if len(sample := entries[:: 1 + len(entries) // 500]) < 3:
         return
     known = known_lemmas(languages.source.code)
-
-    def share_in_source_language(phrases: Iterable[str]) -> float:
-        return sum(all(map(known, phrase.split())) for phrase in phrases) / len(sample)
-
-    first = share_in_source_language(entry.source for entry in sample)
-    if first < 0.3 and share_in_source_language(entry.target for entry in sample) > first + 0.5:
+    sides = [entry.source for entry in sample], [entry.target for entry in sample]
+    first, second = (fmean(all(map(known, p.split())) for p in side) for side in sides)
+    if first < 0.3 and second > first + 0.5:
         source, target = languages.source.code, languages.target.code
         raise InputError(
             f"{path}: the second column looks like {languages.source.name}, and the first does "
@@ -87,20 +82,16 @@ def _without_margins(rows: Sequence[Row]) -> list[Row]:
 def _check_both_sides(where: str, source: str, target: str, is_glossary: bool) -> None:
     if _SPREADSHEET_ERROR.fullmatch(source) or _SPREADSHEET_ERROR.fullmatch(target):
         raise InputError(f"{where}: {_shown([source, target])} holds a spreadsheet's error")
-    if source and target:
-        return
-    if not source and not target:
+    if not (source or target):
         raise InputError(f"{where}: the row has neither a source nor a translation")
-    alone = f"{where}: {(source or target)[:40]!r} stands alone"
-    if is_glossary:
-        raise InputError(
-            f"{alone}, so no segment would require it; write the source term, a tab and the "
-            "target term"
+    if not (source and target):
+        advice = (
+            ", so no segment would require it; write the source term, a tab and the target term"
+            if is_glossary
+            else "; write a word, a tab and its translation (a list of target words is a "
+            "--wordlist, and a line for each segment is --dictionary-format per-sentence)"
         )
-    raise InputError(
-        f"{alone}; write a word, a tab and its translation (a list of target words is a "
-        "--wordlist, and a line for each segment is --dictionary-format per-sentence)"
-    )
+        raise InputError(f"{where}: {(source or target)[:40]!r} stands alone{advice}")
 
 
 def _shown(cells: Sequence[str]) -> str:

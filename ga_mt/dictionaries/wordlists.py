@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def read_wordlist(path: str) -> Wordlist:
 def _words(path: str, text: str) -> list[str]:
     lines = text.split("\n")
     if lines[0].strip().isdecimal() and (path.endswith(".dic") or "/" in text):
-        return Hunspell.without_rules(Path(path), lines).words()
+        return Hunspell(Path(path), lines, None).words()
     if not _MORE_THAN_WORDS.search(text):
         return text.split()
     filled = [line for line in lines if line.strip()]
@@ -102,25 +102,21 @@ class Inflector:
 def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
     lemma = lemmatiser(language)
     if wordlist.load_hunspell:
-        pairs = _hunspell_forms(wordlist.load_hunspell().families(), language)
+        pairs = _hunspell_forms(wordlist.load_hunspell(), language)
     else:
         pairs = ((lemma(word), word) for word in wordlist.words if " " not in word)
     table: defaultdict[str, list[str]] = defaultdict(list)
     for key, form in pairs:
         table[key].append(form)
     zipf = commonness(language)
-    for key, forms in table.items():
-        if len(forms) > 1:
-            table[key] = sorted(dict.fromkeys(forms), key=zipf, reverse=True)[:MOST_FORMS]
-    return Index.of(table)
+    ranked = {key: sorted(dict.fromkeys(own), key=zipf, reverse=True) for key, own in table.items()}
+    return Index.of({key: forms[:MOST_FORMS] for key, forms in ranked.items()})
 
 
-def _hunspell_forms(
-    families: Iterable[tuple[str, list[str]]], language: str
-) -> Iterator[tuple[str, str]]:
+def _hunspell_forms(hunspell: Hunspell, language: str) -> Iterator[tuple[str, str]]:
     """Rules give the regular forms, and lemma data joins those listed apart, as `Züge` is."""
     known = known_lemmas(language)
-    for stem, forms in families:
+    for stem, forms in hunspell.families():
         lemma = known(stem)
         for form in forms:
             if form.endswith("-"):

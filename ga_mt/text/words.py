@@ -31,7 +31,7 @@ _WORDS_BY_CHUNK = ChunkCache(lambda chunk: [chunk] if _IS_ONE_WORD(chunk) else _
 _CHUNKS = re.compile(r"\s*\S+(?:(?<=\d)\s\d{3}\S*)*(?:\s+\Z)?|\s+").findall
 """A number such as 1 000 stays in one chunk."""
 _IS_LETTER = regex.compile(LETTER, regex.V1).match
-_IS_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
+is_unspaced = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]").match
 _DENSE = regex.compile(r"[\p{Han}\p{Hangul}]").findall
 _MAY_BE_DENSE = re.compile("[\u1100-\u11ff\u2e80-\U0003ffff]").search
 _LONGEST_BY_SUBSEQUENCE = 4000
@@ -139,7 +139,7 @@ def would_fuse(left: str, right: str) -> bool:
 def _gap(left: str, right: str) -> str:
     if left[-1] in _OPENING or right[0] in _CLOSING:
         return ""
-    return "" if _IS_UNSPACED(left[-1]) or _IS_UNSPACED(right[0]) else " "
+    return "" if is_unspaced(left[-1]) or is_unspaced(right[0]) else " "
 
 
 def _leading_space(word: str) -> str:

@@ -3,6 +3,7 @@ import string
 
 import pytest
 
+from ga_mt import load_settings
 from ga_mt.dictionaries.lookup import Lexicon
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
@@ -19,8 +20,10 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def lexicon():
     def build(*dictionaries, pair="en-de", segments=1, wordlists=(), glossaries=(), form="auto"):
-        paths = ([str(path) for path in group] for group in (dictionaries, wordlists, glossaries))
-        return Lexicon(LanguagePair.parse(pair), segments, *paths, form)
+        groups = {"dictionary": dictionaries, "wordlist": wordlists, "glossary": glossaries}
+        paths = {name: [str(path) for path in group] for name, group in groups.items()}
+        settings = load_settings("consensus", dictionary_format=form, **paths)
+        return Lexicon(LanguagePair.parse(pair), segments, settings)
 
     return build
 

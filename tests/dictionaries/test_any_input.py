@@ -1,11 +1,15 @@
 """Whatever a file holds, a reader gives a result or a one-line InputError."""
 
+from typing import get_args
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ga_mt.dictionaries.reading import FORMATS
 from ga_mt.errors import InputError
+from ga_mt.settings import Settings
+
+FORMATS = get_args(Settings.model_fields["dictionary_format"].annotation)
 
 
 def made_of(*pieces):
