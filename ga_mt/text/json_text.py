@@ -12,13 +12,10 @@ _STRING = regex.compile(r'"(?:[^"\\]|\\.)*+"(:?)')
 def parsed_json(text: str) -> dict[str, Any] | list[Any] | None:
     """The object or array that the whole text is, inside a code fence or not."""
     bare = (fenced[1] if (fenced := _FENCED(text)) else text).strip()
-    if not bare.startswith(("{", "[")):
-        return None
     try:
-        document: dict[str, Any] | list[Any] = json.loads(bare)
+        return json.loads(bare) if bare.startswith(("{", "[")) else None
     except (ValueError, RecursionError):
         return None
-    return document
 
 
 def json_outline(text: str) -> str | None:

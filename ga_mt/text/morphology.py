@@ -39,9 +39,8 @@ def lemmatiser(language: str) -> Callable[[str], str]:
     """The function guesses by rule at unknown words. Without data, a word is its own lemma."""
     from simplemma import Lemmatizer
 
-    code, model = _supported_code(language), Lemmatizer(cache_max_size=0)
+    code, model = _supported_code(language), Lemmatizer(cache_max_size=100_000)
 
-    @lru_cache(maxsize=100_000)
     def lemma(word: str) -> str:
         inflects = word[0].isalpha() and len(word) <= 60
         return (model.lemmatize(word, code) or word) if code and inflects else word
@@ -62,11 +61,8 @@ def known_lemmas(language: str) -> Callable[[str], str | None]:
     return _lemmas_by_form(language).get
 
 
-@cache
 def has_frequencies(language: str) -> bool:
-    import wordfreq
-
-    return (rules_for(language).wordfreq_code or language) in wordfreq.available_languages()
+    return bool(frequencies(language, "small"))
 
 
 @cache
@@ -75,7 +71,8 @@ def frequencies(language: str, wordlist: str = "best") -> dict[str, float]:
     import wordfreq
 
     code = rules_for(language).wordfreq_code or language
-    return wordfreq.get_frequency_dict(code, wordlist) if has_frequencies(language) else {}
+    is_known = code in wordfreq.available_languages()
+    return wordfreq.get_frequency_dict(code, wordlist) if is_known else {}
 
 
 @cache

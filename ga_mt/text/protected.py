@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -46,13 +45,11 @@ NUMBER_MARKS = ".,:'’٫٬،"
 GROUPED_NUMBER = r"(?<![\d.,])\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?:[.,]\d+)?(?!\d)"
 
 _NUMBER = rf"{GROUPED_NUMBER}|\d+(?:[{NUMBER_MARKS}]\d+)*"
-_SPAN = regex.compile(
-    "|".join(f"(?P<{kind}>{p})" for kind, p in (_PATTERNS | {"number": _NUMBER}).items())
-)
-# `_SPAN` is slow, so it is tried only where a span may start.
+_KINDS = "|".join(f"(?P<{kind}>{p})" for kind, p in (_PATTERNS | {"number": _NUMBER}).items())
+# The patterns are slow, so they are tried only in a text with a mark, and where a span may start.
 _MARK = r"[`{\\@<&#\[$%\d]"
-_PLAIN_START = re.compile(_MARK).search
-_ANY_START = re.compile(rf"{_MARK}|https?://|ftp://|www\.|{_BEFORE_AT}|[\"']").search
+_HAS_MARK = re.compile(rf"{_MARK}|://|www\.|=").search
+_SPANS = regex.compile(rf"(?={_MARK}|[hfw\"']|{_BEFORE_AT})(?:{_KINDS})").finditer
 _THOUSANDS_MARK = regex.compile(r"\D(?<=[1-9][\d,]*\D)(?=\d{3}(?!\d)|(?:\d\d,)+\d{3}(?!\d))")
 
 
@@ -62,16 +59,6 @@ class Span(NamedTuple):
     """The text itself; for a number, a form that all its spellings share."""
     start: int
     end: int
-
-
-def _matches(text: str) -> Iterator["regex.Match[str]"]:
-    has_more = "@" in text or "://" in text or "www." in text or "=" in text
-    next_start, at = _ANY_START if has_more else _PLAIN_START, 0
-    while start := next_start(text, at):
-        at = start.start() + 1
-        if found := _SPAN.match(text, start.start()):
-            at = found.end()
-            yield found
 
 
 def _without_syntax(text: str) -> str:
@@ -88,7 +75,7 @@ def _without_syntax(text: str) -> str:
 def protected_spans(text: str) -> tuple[Span, ...]:
     return tuple(
         Span(kind, _number_key(found[0]) if kind == "number" else found[0], *found.span())
-        for found in _matches(_without_syntax(text))
+        for found in (_SPANS(_without_syntax(text)) if _HAS_MARK(text) else ())
         if (kind := str(found.lastgroup))
     )
 
