@@ -13,7 +13,6 @@ from ga_mt.api.arguments import named_folder
 from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, CONFIRMED_BY, read_aces
-from ga_mt.formats.edits import edits_in
 from ga_mt.formats.output import checksums_of, format_named
 from ga_mt.formats.ratings import SHEET_SEGMENTS, sheet_rows
 from ga_mt.formats.training_data import KINDS, OPTIONS, RANKING_COLUMNS, Row
@@ -159,7 +158,7 @@ def export(
     # Without checksums, a file that the user did not name may be anything, even the source.
     if folder and (file or any(map(Path.exists, checksums_of(folder.output(), folder.path)))):
         file = file or folder.output()
-        if edits := edits_in(file, folder.path, folder.layout(), (r.output for r in results())):
+        if edits := folder.layout().edits_in(file, folder.path, (r.output for r in results())):
             _LOG.info("%d translation(s) are exported as edited in %s", len(edits), file)
     _warn_of_gaps(results(), edits, manifest, needs_nbest=kind not in ("completions", "parallel"))
     weight, signs = sum(map(abs, manifest["fitness"].values())), score_signs(manifest)

@@ -13,7 +13,7 @@ import regex
 
 from ga_mt.candidates.slips import Lines, SlipSearch
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Locate, by_segment
+from ga_mt.formats.contents import Locate
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.runner.manifest import Manifest, digest
 from ga_mt.segment import Candidate, Segment
@@ -127,7 +127,7 @@ class HealthCheck:
                     systems.setdefault(name, {}).setdefault(at, c.text)
         return systems
 
-    def findings(self, locate: Locate = by_segment) -> list[Finding]:
+    def findings(self, locate: Locate) -> list[Finding]:
         """Refuses the input if a segment would be left with another segment's translation."""
         systems = self._systems()
         findings = [f for name, lines in systems.items() for f in self._alone(name, lines)]

@@ -46,10 +46,9 @@ def _read_systems(
     names = tuple(run) if every_row and run else names
     source = next(iter(files["source"]), None)
     read = read_submissions(systems, languages, source, files["references"], names=names, **options)
-    first = next(iter(read.values()))
     given = {flag: getattr(arguments, flag) for flag in ("languages", "metrics", "settings")}
-    given["systems"] = {name: submission.translations for name, submission in read.items()}
-    return given | {"sources": first.sources, "references": first.references}, first.domains
+    given["systems"] = read.systems
+    return given | {"sources": read.sources, "references": read.references}, read.domains
 
 
 def run_score(arguments: Arguments) -> None:

@@ -1,32 +1,30 @@
-"""What the readers of all formats share: their context and their result."""
+"""What the readers of all formats share: their context, their limits and their result."""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from ga_mt.errors import InputError
 from ga_mt.formats.layout import Layout
-from ga_mt.languages import Language, LanguagePair
+from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 
 _LOG = logging.getLogger("ga_mt")
 _SHOWN_FOR_A_FILE = 5
+# Far above real use. `text.decoding` limits the size of the file itself.
+_MOST_CHARACTERS, _MOST_CANDIDATES = 100_000, 20_000
 
-
+Item = TypeVar("Item")
 Rows = Sequence[tuple[Candidate, ...]]
 """The candidates of each segment."""
 Locate = Callable[[str | None, int | None], str]
 """Names a place for a message. It takes a system (None for the source) and a segment's index (None
 for the whole file)."""
-
-
-def by_segment(system: str | None, index: int | None) -> str:
-    """Name a place in texts that came from no file."""
-    name = "the source" if system is None else f"system {system}" if system else "the candidates"
-    return name if index is None else f"{name}, segment {index + 1}"
 
 
 class Notices:
@@ -42,10 +40,10 @@ class Notices:
     def tell(self, message: str) -> None:
         self._messages.append((logging.INFO, message))
 
-    def warn(self, file: str, message: str) -> None:
-        self._warnings[file] += 1
+    def warn(self, place: str, message: str) -> None:
+        self._warnings[file := place.partition(", line ")[0]] += 1
         if self._warnings[file] <= _SHOWN_FOR_A_FILE:
-            self._messages.append((logging.WARNING, f"{file}: {message}"))
+            self._messages.append((logging.WARNING, f"{place}: {message}"))
 
     def log(self) -> None:
         for level, message in dict.fromkeys(self._messages):
@@ -56,49 +54,36 @@ class Notices:
 
 
 @dataclass(frozen=True)
-class OneLanguage:
-    """Stands for the pair when only one side of a file is wanted."""
-
-    language: Language
-    is_target: bool
-    """If False, it is the source's language wherever the file has a source."""
-
-    def __str__(self) -> str:
-        return f"in {self.language.code}"
-
-
-@dataclass(frozen=True)
 class ReadContext:
     """What a reader needs to know besides the file's lines."""
 
-    name: str
-    """The file, as messages call it."""
-    languages: LanguagePair | OneLanguage
-    notices: Notices
-    system_name: str | None = None
-    """Set when the output will take this file's shape."""
-    distinct_name: str | None = None
-    """Set when another file of candidates has this one's stem."""
+    source: Language | None
+    target: Language | None
+    """Either language is None, and so may be any, if only the other side is wanted."""
+    notices: Notices = field(default_factory=Notices)
     keeps_spaces: bool = False
     """Whether a plain line keeps the spaces and tabs around it."""
-    whole: Mapping[str, bool] = field(default_factory=dict)
-    """For each document of the file that this one joins, whether it is a single segment."""
+    system_name: str | None = None
+    """Set when the output will take this file's shape."""
+    lead: "Contents | None" = None
+    """The file that this one is to be lined up with."""
+    name: str = ""
+    """The file, as messages call it."""
+    origin: str = ""
+    """The system's name, where the file gives none."""
 
     def expected_languages(self, has_source: bool) -> tuple[Language | None, Language | None]:
-        """The source's and the target's. None accepts any language."""
-        if isinstance(self.languages, LanguagePair):
-            return self.languages.source, self.languages.target
-        if has_source and not self.languages.is_target:
-            return self.languages.language, None
-        return None, self.languages.language
-
-    @cached_property
-    def origin(self) -> str:
-        """The system's name, where the file gives none."""
-        return self.distinct_name or stem_of(self.name)
+        """In a file of translations alone, a sole language is theirs."""
+        return (self.source, self.target) if has_source or self.target else (None, self.source)
 
     def at(self, line: int) -> str:
         return f"{self.name}, line {line}"
+
+    def in_id_order(self, items: Mapping[int, Item], first: int = 0) -> list[Item]:
+        if missing := set(range(first, first + len(items))).difference(items):
+            rule = f"ids must run from {first} to {max(items)}"
+            raise InputError(f"{self.name}: id {min(missing)} is missing; {rule}")
+        return [items[number] for number in sorted(items)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,28 +139,28 @@ class Contents:
         return count
 
     def describe(self, index: int) -> str:
-        entry = self.entries[index]
-        if not entry.id:
-            return f"segment {index + 1}"
-        return f"document {entry.document!r}, segment {entry.id}"
+        own = self.entries[index]
+        return f"document {own.document!r}, segment {own.id}" if own.id else f"segment {index + 1}"
+
+    def check_candidate_count(self, index: int, count: int) -> None:
+        if count > _MOST_CANDIDATES:
+            limit = f"the limit of {_MOST_CANDIDATES:,} candidates"
+            raise InputError(f"{self.name}, {self.describe(index)}: more than {limit}")
 
 
-def check_no_id_missing(ids: Collection[int], name: str) -> None:
-    if missing := set(range(len(ids))).difference(ids):
-        raise InputError(f"{name}: id {min(missing)} is missing; ids must run from 0 to {max(ids)}")
-
-
-def language_of(tag: object) -> Language | None:
-    """None for a tag that names no language, such as the `iv` in WMT22's Livonian file."""
-    return _parse_tag(tag) if isinstance(tag, str) and 1 < len(tag) < 20 else None
+def within_length(text: str, place: str) -> str:
+    if len(text) > _MOST_CHARACTERS:
+        limit = f"the limit of {_MOST_CHARACTERS:,}"
+        raise InputError(f"{place}: a segment of {len(text):,} characters, over {limit}")
+    return text
 
 
 @lru_cache
-def _parse_tag(tag: str) -> Language | None:
-    try:
-        return Language.parse(tag)
-    except (InputError, ValueError):
-        return None
+def language_of(tag: str | None) -> Language | None:
+    """None for a tag that names no language, such as the `iv` in WMT22's Livonian file."""
+    with suppress(InputError, ValueError):
+        return Language.parse(tag) if tag and 1 < len(tag) < 20 else None
+    return None
 
 
 def stem_of(name: str) -> str:

@@ -2,28 +2,22 @@
 
 import difflib
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from logging.handlers import BufferingHandler
 
 from ga_mt.errors import GaMtError, InputError, first_line
-from ga_mt.formats import fairseq, jsonl, nbest, openai, plain, sockeye, wmt25, wmt_xml
-from ga_mt.formats.contents import Contents, Notices, OneLanguage, ReadContext
+from ga_mt.formats import fairseq, jsonl, nbest, xml
+from ga_mt.formats.contents import Contents, ReadContext, stem_of
 from ga_mt.languages import LanguagePair
 from ga_mt.text.decoding import StoredLines, check_size, display_name, read_lines
 
-_READERS = {
-    "plain": plain.read,
-    "nbest": nbest.read,
-    "fairseq": fairseq.read,
-    "sockeye": sockeye.read,
-    "jsonl": jsonl.read,
-    "wmt25": wmt25.read,
-    "openai": openai.read,
-    "xml": wmt_xml.read,
-}
 # fairseq logs for a while before its first sentence.
 _HEAD_LINES = 2000
+_KEYS = re.compile(r'"(\w++)"\s*:').findall
+_REPLY = re.compile(r'"choices"\s*:\s*\[|"object"\s*:\s*"response"|"custom_id"\s*:').search
 
 
 @dataclass(frozen=True)
@@ -35,50 +29,53 @@ class InputFile:
     """The option that forces this file's format."""
     distinct_name: str | None = None
 
-    def read(
-        self,
-        languages: LanguagePair | OneLanguage,
-        notices: Notices,
-        system_name: str | None = None,
-        *,
-        keeps_spaces: bool = False,
-        beside: Contents | None = None,
-        is_lazy: bool = False,
-    ) -> Contents:
+    def read(self, context: ReadContext, *, is_lazy: bool = False) -> Contents:
         """With `is_lazy`, plain lines stay on disk until they are needed."""
-        name, whole = display_name(self.path), beside.whole if beside else {}
-        context = ReadContext(
-            name, languages, notices, system_name, self.distinct_name, keeps_spaces, whole
-        )
+        name = display_name(self.path)
+        context = replace(context, name=name, origin=self.distinct_name or stem_of(name))
         lines = StoredLines(self.path) if is_lazy else read_lines(self.path)
         head = [line for line in lines[:_HEAD_LINES] if line.strip()]
-        format = self.format or detect(head, beside.format if beside else None)
+        format = self.format or _detect(head, context.lead)
         if isinstance(lines, StoredLines) and format != "plain":
             check_size(self.path, lines.size)
         try:
-            contents = _READERS[format](lines, context)
+            contents: Contents = import_module(f"ga_mt.formats.{format}").read(lines, context)
         except InputError as error:
             if self.format or format == "plain":
                 raise
             raise InputError(f"{error} (read as {format}; {self.flag} overrides)") from error
+        for index, entry in enumerate(contents.entries if format != "plain" else ()):
+            contents.check_candidate_count(index, len(entry.candidates))
         return replace(contents, checksum=getattr(lines, "checksum", ""))
 
 
-def detect(head: Sequence[str], source_format: str | None = None) -> str:
+def _detect(head: Sequence[str], lead: Contents | None) -> str:
     """`head` is the first lines that are not blank."""
     if not head:
         return "plain"
-    if wmt_xml.recognises(head):
+    if xml.recognises(head):
         return "xml"
     if jsonl.recognises(head):
-        if wmt25.recognises(head, has_documents=source_format == "wmt25"):
-            return "wmt25"
-        if sockeye.recognises(head, is_source=source_format is None):
-            return "sockeye"
-        return "openai" if openai.recognises(head) else "jsonl"
+        return _json_dialect(head[0], lead)
     if nbest.recognises(head):
         return "nbest"
     return "fairseq" if fairseq.recognises(head) else "plain"
+
+
+def _json_dialect(line: str, lead: Contents | None) -> str:
+    keys = set(_KEYS(line))
+    source, candidates = keys & {"source", "src"}, keys & {"candidates", "hypotheses"}
+    # Unless the lead has documents, a record with a source of its own is a segment.
+    is_segment = (source or "candidates" in keys) and not (lead and lead.format == "wmt25")
+    is_document = "doc_id" in keys and keys & {"hypothesis", "source_doc"} and not is_segment
+    if is_document or "src_text" in keys:
+        return "wmt25"
+    # Sockeye passes on any keys of its input, so its output may have a source.
+    signatures = {"translations", "scores"}, {"sentence_id", "translation", "score"}
+    if any(map(keys.issuperset, signatures)) and not candidates and (lead or not source):
+        return "sockeye"
+    is_ours = source or candidates or "hypothesis" in keys
+    return "openai" if _REPLY(line) and not is_ours else "jsonl"
 
 
 def fetch_test_set(name: str, languages: LanguagePair) -> tuple[InputFile, list[InputFile]]:

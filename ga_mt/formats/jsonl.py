@@ -4,30 +4,27 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from typing import Any
 
 from ga_mt.errors import InputError, first_line
 from ga_mt.formats import DEFAULT_SYSTEM_NAME
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, within_length
 from ga_mt.formats.layout import Layout, json_line
-from ga_mt.formats.limits import check_candidate_count, within_length
-from ga_mt.segment import Candidate
-
-Record = dict[str, Any]
+from ga_mt.segment import Candidate, Record
 
 _TEXT_KEYS = ("text", "ref", "hypothesis", "mt")
 _KINDS = {type(None): "null", bool: "true or false", list: "a list", dict: "an object"}
 
-SOURCE_KEYS = ("source", "src")
-CANDIDATE_KEYS = ("candidates", "hypotheses", "hypothesis", "mt")
-REFERENCE_KEYS = ("references", "reference", "refs", "ref")
+_SOURCE_KEYS = ["source", "src"]
+_CANDIDATE_KEYS = ["candidates", "hypotheses", "hypothesis", "mt"]
+REFERENCE_KEYS = ["references", "reference", "refs", "ref"]
 _OUTPUT_KEY = "output"
 
 _KEY = r"""["'][^"'\n]*+["']\s*:"""
 _OBJECT = re.compile(rf"\s*\{{\s*{_KEY}")
 _OTHER_FORMATS_KEYS = ("src_text", "source_doc", "sentence_id")
-_KNOWN_KEYS = (*SOURCE_KEYS, *CANDIDATE_KEYS, *REFERENCE_KEYS, *_OTHER_FORMATS_KEYS)
+_KNOWN_KEYS = (*_SOURCE_KEYS, *_CANDIDATE_KEYS, *REFERENCE_KEYS, *_OTHER_FORMATS_KEYS)
 _KNOWN_KEY = re.compile(rf'"(?:{"|".join(_KNOWN_KEYS)})"\s*:')
 _WHOLE_DOCUMENT = re.compile(rf"\s*(?:\[\s*\{{|\{{[ \t]*\n)\s*{_KEY}")
 
@@ -44,35 +41,30 @@ def recognises(head: Sequence[str]) -> bool:
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
     # Parallel corpora name their fields after the languages.
-    source_code, target_code = (
-        [language.code] if language else [] for language in context.expected_languages(True)
-    )
+    source_code, target_code = ([s.code] if s else [] for s in (context.source, context.target))
     entries: list[SegmentEntry] = []
     frame = [""]
     for place, record in records(lines, context):
-        source, sides = text_in(record, SOURCE_KEYS, place), record
-        candidate_keys, reference_keys = list(CANDIDATE_KEYS), list(REFERENCE_KEYS)
-        if source is None and not any(key in record for key in (*candidate_keys, *reference_keys)):
+        source, sides, reference_keys = text_in(record, _SOURCE_KEYS, place), record, REFERENCE_KEYS
+        if source is None and record.keys().isdisjoint(_CANDIDATE_KEYS + REFERENCE_KEYS):
             if isinstance(record.get("translation"), dict):
                 sides = record["translation"]  # Hugging Face's datasets keep them here.
             source, reference_keys = text_in(sides, source_code, place), target_code
         candidates = translations_in(record, [_OUTPUT_KEY], DEFAULT_SYSTEM_NAME, place)
-        candidates += translations_in(record, candidate_keys, context.origin, place)
+        candidates += translations_in(record, _CANDIDATE_KEYS, context.origin, place)
         references = [c.text for c in translations_in(sides, reference_keys, "", place)]
-        is_known = any(key in sides for key in (_OUTPUT_KEY, *candidate_keys, *reference_keys))
-        if source is None and not is_known:
-            raise InputError(
-                f'{place}: no "source", "candidates" or "references" among the keys '
-                f"{list(sides)[:8]}"
-            )
+        known = _OUTPUT_KEY, *_CANDIDATE_KEYS, *reference_keys
+        if source is None and sides.keys().isdisjoint(known):
+            keys = list(sides)[:8]
+            raise InputError(f'{place}: no "source", "candidates" or "references" among {keys}')
         if source is None and entries and entries[0].source is not None:
             raise InputError(f'{place}: no "source", though the first record has one')
         for text in (source or "", *(c.text for c in candidates), *references):
             within_length(text, place)
         # The terminology task's files with references call them "proper".
-        terms = record.get("terms") or record.get("proper")
-        found = SegmentEntry(source, tuple(candidates), tuple(references), _document(record))
-        entries.append(replace(found, terms=(terms, place)) if terms else found)
+        terms = (own, place) if (own := record.get("terms") or record.get("proper")) else None
+        texts = tuple(candidates), tuple(references)
+        entries.append(SegmentEntry(source, *texts, _document(record), terms=terms))
         if context.system_name is not None:
             if record.pop(_OUTPUT_KEY, None) is not None:
                 context.notices.tell(f'the output replaces the "{_OUTPUT_KEY}" of {context.name}')
@@ -115,9 +107,7 @@ def text_in(record: Record, keys: Sequence[str], place: str) -> str | None:
     return None if key is None else _text(record[key], key, place)
 
 
-def translations_in(
-    record: Record, keys: Sequence[str], origin: str, place: str
-) -> list[Candidate]:
+def translations_in(record: Record, keys: list[str], origin: str, place: str) -> list[Candidate]:
     """From all of these fields. Each is a translation, a list of them, or them by system."""
     found = []
     for key in keys:
@@ -127,7 +117,6 @@ def translations_in(
         else:
             items = value if isinstance(value, list) else [] if value is None else [value]
             named = [(origin, item) for item in items]
-        check_candidate_count(len(named), place)
         found += [_translation(item, key, name, place) for name, item in named]
     return found
 
@@ -137,18 +126,13 @@ def _translation(item: object, key: str, origin: str, place: str) -> Candidate:
         return Candidate("" if item is None else _text(item, key, place), origin)
     if not any(name in item for name in _TEXT_KEYS):
         raise InputError(f'{place}: an object in "{key}" has no "text"')
+    quality: Any = item.get("quality")  # Anything but a number is a fault only if a run needs it.
     return Candidate(
         text_in(item, _TEXT_KEYS, place) or "",
         text_in(item, ("system", "origin"), place) or origin,
         _logprob(item.get("logprob"), place),
-        _quality(item.get("quality")),
+        float(quality) if type(quality) in (int, float) and abs(quality) < 1e300 else None,
     )
-
-
-def _quality(value: Any) -> float | None:
-    """Anything else under this key is no fault unless the run needs the scores."""
-    is_number = type(value) in (int, float) and abs(value) < 1e300
-    return float(value) if is_number else None
 
 
 def _text(value: object, key: str, place: str) -> str:
@@ -163,11 +147,9 @@ def _text(value: object, key: str, place: str) -> str:
 def _logprob(value: Any, place: str) -> float | None:
     if value is None:
         return None
-    try:
+    with suppress(TypeError, ValueError, OverflowError):
         if not isinstance(value, bool):
             return float(value) if math.isfinite(float(value)) else None
-    except (TypeError, ValueError, OverflowError):
-        pass
     raise InputError(f'{place}: "logprob" must be a number, not {json.dumps(value)[:40]}')
 
 

@@ -1,13 +1,16 @@
-"""The shape of an output file, which needs neither the input nor its reader to fill in."""
+"""The shape of an output file, which needs no input to fill in, or to find a user's edits in."""
 
+import html
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ga_mt.errors import InputError, first_line
-from ga_mt.formats.output import write_whole
+from ga_mt.formats.output import is_replaceable, write_whole
+from ga_mt.text.decoding import read_text
 
 _FILE_NAME = "layout.json"
 # All that some reader of a submission takes for the end of a line.
@@ -55,6 +58,36 @@ class Layout:
         """As `fill` would write them in the middle of an output."""
         return _ESCAPES[self.format](f"({words})")[1:-1]
 
+    def edits_in(self, path: Path, run: Path, outputs: Iterable[str]) -> dict[int, str]:
+        """Return each translation that differs from the one that was written, by its position."""
+        if is_replaceable(path, run):
+            return {}
+        text, written = read_text(path), list(self.fill(outputs))
+        head, start, edits = written.pop(0) if self.frame else "", 0, {}
+        with suppress(ValueError):
+            start = text.index(head, 0, len(head)) + len(head)
+            for at, own in enumerate(written):
+                after = self.frame[at + 1] if self.frame else "\n"
+                found = text[start : text.index(after, start)]
+                if found.strip() != own.removesuffix(after).strip():
+                    edits[at] = self._unescaped(found, at).strip()
+                start += len(found + after)
+            if not text[start:].strip():
+                return edits
+        line = text.count("\n", 0, start) + 1
+        raise InputError(
+            f"{path}, line {line}: more than the translations was edited, so they no longer match "
+            "the run's segments. Restore the file's lines and markup, or move it away"
+        )
+
+    def _unescaped(self, text: str, at: int) -> str:
+        boundary = {"xml": "<", "wmt25": r"\n\n"}.get(self.format)
+        if boundary and boundary in text and at not in self.whole:
+            raise ValueError("another segment begins inside this one")
+        if self.format in ("jsonl", "wmt25"):
+            return str(json.loads(f'"{text}"'))
+        return html.unescape(text) if self.format == "xml" else text
+
     def save(self, run_dir: Path) -> None:
         saved = {"format": self.format, "frame": self.frame, "whole": sorted(self.whole)}
         write_whole(run_dir / _FILE_NAME, json.JSONEncoder(ensure_ascii=False).iterencode(saved))
@@ -63,14 +96,11 @@ class Layout:
 def shared_layout(run_dirs: Sequence[Path], segments: int) -> Layout:
     """The layout that the shards of one run saved. A run made through the API saves none."""
     paths = [path for run_dir in run_dirs if (path := run_dir / _FILE_NAME).exists()]
-    layout = _load(paths[0], segments) if paths else Layout()
-    for path in paths[1:]:
-        if _load(path, segments) != layout:
-            raise InputError(
-                f"{path.parent} does not match {paths[0].parent}: the source's format or "
-                "markup, --system-name or --plain-output differs"
-            )
-    return layout
+    if len(folders := {_load(path, segments): path.parent for path in paths}) > 1:
+        first, other, *_ = folders.values()
+        causes = "the source's format or markup, --system-name or --plain-output"
+        raise InputError(f"{other} does not match {first}: {causes} differs")
+    return next(iter(folders), Layout())
 
 
 def _load(path: Path, segments: int) -> Layout:
@@ -81,7 +111,6 @@ def _load(path: Path, segments: int) -> Layout:
         if layout.format not in _ESCAPES or [type(text) for text in layout.frame] != [str] * size:
             raise ValueError(f"it is no layout for {segments} segments")
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path} is damaged ({first_line(error)}); run that shard's command again"
-        ) from error
+        remedy = "run that shard's command again"
+        raise InputError(f"{path} is damaged ({first_line(error)}); {remedy}") from error
     return layout

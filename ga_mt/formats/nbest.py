@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, check_no_id_missing
-from ga_mt.formats.limits import check_candidate_count, within_length
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, within_length
 from ga_mt.segment import Candidate
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|inf|nan)"
@@ -41,9 +40,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
         number, text, features, score = fields
         text = within_length(join_subwords(_END_MARK.sub("", text)), place)
         lists[number].append(Candidate(text, context.origin, _logprob(features, score)))
-        check_candidate_count(len(lists[number]), place)
-    check_no_id_missing(lists, context.name)
-    entries = [SegmentEntry(candidates=tuple(lists[number])) for number in sorted(lists)]
+    entries = [SegmentEntry(candidates=tuple(own)) for own in context.in_id_order(lists)]
     return Contents(context.name, "nbest", entries)
 
 

@@ -2,23 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
-from ga_mt.formats.jsonl import Record, records, text_in
-from ga_mt.formats.limits import check_candidate_count, within_length
-from ga_mt.segment import Candidate
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, within_length
+from ga_mt.formats.jsonl import records, text_in
+from ga_mt.segment import Candidate, Record
 
-_REPLY = re.compile(r'"choices"\s*:\s*\[|"object"\s*:\s*"response"|"custom_id"\s*:')
-_OUR_KEYS = re.compile(r'"(?:source|src|candidates|hypothesis)"\s*:')
 _LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,9})\D*$")
-
-
-def recognises(head: Sequence[str]) -> bool:
-    """For a file that is known to be JSON Lines."""
-    return bool(_REPLY.search(head[0])) and not _OUR_KEYS.search(head[0])
 
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
@@ -36,12 +27,8 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             raise InputError(f'{place}: "custom_id" may differ only in the number of its segment')
         texts = [within_length(text, place) for text in _texts(record, place, context)]
         replies[position] += [Candidate(text, context.origin) for text in texts or [""]]
-        check_candidate_count(len(replies[position]), place)
-    first = min(1, *replies) if replies else 0
-    numbers = range(first, first + len(replies))
-    if (missing := next((n for n in numbers if n not in replies), None)) is not None:
-        raise InputError(f'{context.name}: no reply has a "custom_id" that ends in {missing}')
-    entries = [SegmentEntry(candidates=tuple(replies[number])) for number in numbers]
+    in_order = context.in_id_order(replies, first=0 if 0 in replies else 1)
+    entries = [SegmentEntry(candidates=tuple(own)) for own in in_order]
     return Contents(context.name, "openai", entries)
 
 
@@ -64,11 +51,11 @@ def _texts(record: Record, place: str, context: ReadContext) -> list[str]:
         raise InputError(f'{place}: not a reply with "choices" or "output"') from error
 
 
-def _is_whole(choice: dict[str, Any]) -> bool:
+def _is_whole(choice: Record) -> bool:
     is_refused = (choice.get("message") or {}).get("refusal")
     return not is_refused and choice.get("finish_reason") not in ("length", "content_filter")
 
 
-def _content(message: dict[str, Any], place: str) -> str:
+def _content(message: Record, place: str) -> str:
     parts = message["content"] if isinstance(message.get("content"), list) else [message]
     return "".join(text_in(part, ("content", "text"), place) or "" for part in parts).strip()

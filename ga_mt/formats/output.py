@@ -66,9 +66,7 @@ def check_destination(path: Path | None, inputs: Sequence[str | Path] = ()) -> N
 
 def format_named(path: Path | None) -> str | None:
     """Return the format that the ending promises. Others, such as .txt and .de, promise none."""
-    if path is None:
-        return None
-    name = Path(path.name.lower())
+    name = Path(path.name.lower() if path else "")
     return _FORMATS.get((Path(name.stem) if name.suffix in COMPRESSIONS else name).suffix)
 
 

@@ -13,13 +13,10 @@ from itertools import islice
 from rapidfuzz.distance import Indel
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, Notices, ReadContext, Rows, SegmentEntry
-from ga_mt.formats.limits import within_length
+from ga_mt.formats.contents import Contents, Notices, ReadContext, Rows, SegmentEntry, within_length
 from ga_mt.segment import Candidate
 from ga_mt.text.decoding import StoredLines
 from ga_mt.text.sequences import Lazy, to_check
-
-Row = tuple[Candidate, ...]
 
 _LINES_LOOKED_AT = 200
 _CLEAR_LEAD = 0.2
@@ -38,6 +35,7 @@ _COLUMNS = [
     )
 ]
 _MOST_COLUMNS = 8
+_SEPARATORS = re.compile(_SEPARATOR).findall
 _ONLY_A_NUMBER = re.compile(_NUMBER, re.IGNORECASE).fullmatch
 _NOT_DIGITS = re.compile(r"\D+")
 
@@ -47,9 +45,8 @@ def read(lines: Sequence[str], context: ReadContext) -> Contents:
 
     def entry(at: int) -> SegmentEntry:
         text = lines[at] if context.keeps_spaces else lines[at].strip(" \t")
-        return SegmentEntry(
-            within_length(text, context.at(at + 1)), (Candidate(text, context.origin),)
-        )
+        within_length(text, context.at(at + 1))
+        return SegmentEntry(text, (Candidate(text, context.origin),))
 
     entries = Lazy(len(lines), entry)
     if isinstance(lines, StoredLines) and lines:
@@ -87,47 +84,46 @@ def refuse_wrapped_lines(name: str, sources: Sequence[str], rows: Rows) -> None:
 
 
 def without_score_columns(name: str, sources: Sequence[str], rows: Rows, notices: Notices) -> Rows:
-    is_lazy = isinstance(given := rows, Lazy)
     # Even a file for one system may be one of many, so only a few of its lines are searched.
-    places = to_check(len(rows), _LINES_LOOKED_AT) if is_lazy else range(len(rows))
-    seen = [(sources[at], rows[at]) for at in places]
+    places = to_check(len(rows), _LINES_LOOKED_AT) if isinstance(rows, Lazy) else range(len(rows))
+    seen, removers = [(sources[at], c.text) for at in places for c in rows[at]], []
     for column, is_separate in _COLUMNS:
         for _ in range(_MOST_COLUMNS):
             if not (bare := _remover(column, seen, is_separate=is_separate)):
                 break
-            seen = [(source, bare(source, row)) for source, row in seen]
-            rows = _applied(bare, sources, rows) if is_lazy else [row for _, row in seen]
-    if rows is not given:
-        notices.tell(f"{name}: ignoring the column of numbers beside the translations")
-    return rows
+            seen = [(source, bare(source, text)) for source, text in seen]
+            removers.append(bare)
+    if not removers:
+        return rows
+    notices.tell(f"{name}: ignoring the column of numbers beside the translations")
 
+    def row(at: int) -> tuple[Candidate, ...]:
+        found = rows[at]
+        for bare in removers:
+            found = tuple(replace(c, text=bare(sources[at], c.text)) for c in found)
+        return found
 
-def _applied(bare: Callable[[str, Row], Row], sources: Sequence[str], rows: Rows) -> Rows:
-    return Lazy(len(rows), lambda at: bare(sources[at], rows[at]))
+    return Lazy(len(rows), row) if isinstance(rows, Lazy) else list(map(row, range(len(rows))))
 
 
 def _remover(
-    column: re.Pattern[str], pairs: Sequence[tuple[str, Row]], *, is_separate: bool
-) -> Callable[[str, Row], Row] | None:
-    """Return what drops the column from a source's row, or None if there is no such column."""
+    column: re.Pattern[str], pairs: Sequence[tuple[str, str]], *, is_separate: bool
+) -> Callable[[str, str], str] | None:
+    """Return what drops the column from a source's translation, or None if no line has it."""
 
     def is_added(source: str, text: str) -> bool:
         """A number that the source accounts for is text, as in the row of a table."""
         if not (found := column.search(text)):
             return False
-        if (
-            is_separate
-            and text.count("\t") + text.count("|||") <= (source.count("\t") + source.count("|||"))
-            and column.search(source)
-        ):
+        has_more = len(_SEPARATORS(text)) > len(_SEPARATORS(source))
+        if is_separate and not has_more and column.search(source):
             return False
         digits = _NOT_DIGITS.sub("", found[1])
         return not digits or digits not in (_NOT_DIGITS.sub("", word) for word in source.split())
 
-    added = sum(is_added(source, c.text) for source, row in pairs for c in row)
-    if not added:
+    if not (added := sum(is_added(*pair) for pair in pairs)):
         return None
-    filled = sum(bool(c.text) and not _ONLY_A_NUMBER(c.text) for _, row in pairs for c in row)
+    filled = sum(bool(text) and not _ONLY_A_NUMBER(text) for _, text in pairs)
     is_throughout = 2 * added > filled and (is_separate or added > 1)
     if not (is_throughout or is_separate):
         return None
@@ -139,7 +135,4 @@ def _remover(
         is_score = is_throughout or (is_added(source, text) and re.search(r"\d\.\d", text))
         return column.sub("", text).strip(" \t") if is_score else text
 
-    def bare_row(source: str, row: Row) -> Row:
-        return tuple(replace(c, text=bare(source, c.text)) for c in row)
-
-    return bare_row if any(bare_row(source, row) != row for source, row in pairs) else None
+    return bare if any(bare(source, text) != text for source, text in pairs) else None

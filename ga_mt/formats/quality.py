@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -152,11 +153,9 @@ def _key(*texts: str) -> tuple[str, ...]:
 
 
 def _score(text: str, place: str) -> float:
-    try:
+    with suppress(ValueError):
         if math.isfinite(score := float(text)):
             return score
-    except ValueError:
-        pass
     raise InputError(f"{place}: {text[:40]!r} is not a score")
 
 

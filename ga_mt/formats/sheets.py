@@ -19,12 +19,8 @@ Words = tuple[str, ...]
 
 
 def csv_line(cells: Iterable[object], *, tabs: bool = False) -> str:
-    line = io.StringIO()
-    if tabs:
-        csv.writer(line, csv.excel_tab).writerow(cells)
-    else:
-        # Unless every cell is quoted, a lone carriage return would end the row for a reader.
-        csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow(cells)
+    # The Unix dialect quotes every cell, or a lone carriage return would end the row for a reader.
+    csv.writer(line := io.StringIO(), csv.excel_tab if tabs else csv.unix_dialect).writerow(cells)
     return line.getvalue()
 
 

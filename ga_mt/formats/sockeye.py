@@ -1,35 +1,23 @@
 """Sockeye's JSON output, with an object for each source line."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry
-from ga_mt.formats.jsonl import Record, records, text_in, translations_in
-from ga_mt.formats.limits import within_length
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, within_length
+from ga_mt.formats.jsonl import records, text_in, translations_in
 from ga_mt.formats.nbest import join_subwords
-from ga_mt.segment import Candidate
-
-_KEYS = re.compile(r'"(\w+)"\s*:').findall
-_SIGNATURES = ({"translations", "scores"}, {"sentence_id", "translation", "score"})
-
-
-def recognises(head: Sequence[str], *, is_source: bool) -> bool:
-    """For a file that is known to be JSON Lines. Sockeye passes on any keys of its input."""
-    keys = set(_KEYS(head[0]))
-    ours = {"candidates", "hypotheses", *(("source", "src") if is_source else ())}
-    return any(signature <= keys for signature in _SIGNATURES) and not keys & ours
+from ga_mt.segment import Candidate, Record
 
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
-    ids, entries = [], []
+    entries, by_id = [], {}
     for place, record in records(lines, context):
         source = text_in(record, ["text"], place)
         source = source and within_length(join_subwords(source), place)
         entries.append(SegmentEntry(source, _candidates(record, context.origin, place)))
-        ids.append(record.get("sentence_id"))
+        if isinstance(number := record.get("sentence_id"), int):
+            by_id[number] = entries[-1]
     # The ids start again in each part of a file that was translated in parts.
-    by_id = {id: entry for id, entry in zip(ids, entries, strict=True) if isinstance(id, int)}
     if len(by_id) == len(entries):
         entries = [by_id[id] for id in sorted(by_id)]
     return Contents(context.name, "sockeye", entries)

@@ -3,20 +3,16 @@
 In WMT25, its paragraphs are the segments. A document of WMT26, or in HTML or JSON, is one segment.
 """
 
-import dataclasses
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of
-from ga_mt.formats.jsonl import REFERENCE_KEYS, Record, records, text_in, translations_in
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of, within_length
+from ga_mt.formats.jsonl import REFERENCE_KEYS, records, text_in, translations_in
 from ga_mt.formats.layout import Layout, inside_json_string, json_line
-from ga_mt.formats.limits import within_length
-from ga_mt.segment import Candidate
+from ga_mt.segment import Candidate, Record
 from ga_mt.text.json_text import parsed_json
-
-Paragraph = TypeVar("Paragraph")
 
 _BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 _SOURCE_KEYS = ("src_text", "source_doc")
@@ -26,20 +22,13 @@ _WMT26_ID = re.compile(r"WMT26_###_.*?_###_([a-z]{3}_\w+)_###_([a-z]{3}_\w+)_###
 _MARKUP = re.compile(r"(?s)```.*```|<[!?A-Za-z].*(?:</\w+|/)>|.*</(?:p|div|html)>").fullmatch
 
 
-def recognises(head: Sequence[str], *, has_documents: bool) -> bool:
-    """For a file that is known to be JSON Lines. Unless the source `has_documents`, a record with
-    a source of its own is a segment."""
-    keys = set(re.findall(r'"(\w++)"\s*:', head[0]))
-    is_segment = not has_documents and keys & {"source", "src", "candidates"}
-    is_document = "doc_id" in keys and keys & {"hypothesis", "source_doc"} and not is_segment
-    return "src_text" in keys or bool(is_document)
-
-
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
     entries: list[SegmentEntry] = []
     frame = [""]
     whole: dict[str, bool] = {}
     other_pairs: list[str] = []
+    # A system's text may have lost the markup, so the source decides which documents are whole.
+    known = context.lead.whole if context.lead else {}
     for place, record in records(lines, context):
         source = text_in(record, _SOURCE_KEYS, place)
         if pair := _other_pair(record, context, place, has_source=source is not None):
@@ -54,13 +43,9 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
             raise InputError(f'{place}: no "src_text", "source_doc" or "hypothesis"')
         text = (text_in(record, ["hypothesis"], place) or "") if source is None else source
         is_wmt26 = (source is not None and "src_text" not in record) or bool(_WMT26_ID(document))
-        # A system's text may have lost the markup, so the source decides.
-        is_whole = whole[document] = context.whole.get(document, is_wmt26 or _has_structure(text))
+        is_whole = whole[document] = known.get(document, is_wmt26 or _has_structure(text))
         if source is None:
-            entries += [
-                SegmentEntry(None, (Candidate(part, context.origin),), (), document, str(number))
-                for number, part in enumerate(_parts(text, place, is_whole), 1)
-            ]
+            entries += _paragraphs(Candidate(text, context.origin), document, is_whole, place)
             continue
         entries += _source_entries(record, source, is_whole, context, place)
         copied = {key: record[key] for key in _COPIED_KEYS if key in record}
@@ -70,18 +55,17 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     if other_pairs:
         names = ", ".join(sorted(set(other_pairs)))
         if not entries:
-            raise InputError(f"{context.name}: no document is {context.languages}; it has {names}")
+            codes = [side.code for side in (context.source, context.target) if side]
+            raise InputError(f"{context.name}: no document is in {'-'.join(codes)}; it has {names}")
         context.notices.tell(f"{context.name}: left out {len(other_pairs)} documents in {names}")
     single = frozenset(at for at, entry in enumerate(entries) if whole[entry.document or ""])
     return Contents(context.name, "wmt25", entries, Layout("wmt25", tuple(frame), single), whole)
 
 
-def fit_paragraphs(
-    paragraphs: Sequence[Paragraph], count: int, is_blank: Callable[[Paragraph], bool]
-) -> Sequence[Paragraph] | None:
-    """One for each of the source's `count`, or None. A blank one is an output or just spacing."""
-    filled = [paragraph for paragraph in paragraphs if not is_blank(paragraph)]
-    return next((fit for fit in (filled, paragraphs) if len(fit) == count), None)
+def fit_paragraphs(paragraphs: Sequence[SegmentEntry], count: int) -> Sequence[SegmentEntry]:
+    """One for each of the source's `count`, or none. A blank one is an output or just spacing."""
+    filled = [paragraph for paragraph in paragraphs if not paragraph.is_blank]
+    return next((fit for fit in (filled, paragraphs) if len(fit) == count), ())
 
 
 def _other_pair(
@@ -115,6 +99,12 @@ def _parts(text: str, place: str, is_whole: bool) -> list[str]:
     return [within_length(part, place) for part in parts]
 
 
+def _paragraphs(whole: Candidate, document: str, is_whole: bool, place: str) -> list[SegmentEntry]:
+    """A translation's entries. The document's log-probability is not that of a paragraph."""
+    parts = (replace(whole, text=t, logprob=None) for t in _parts(whole.text, place, is_whole))
+    return [SegmentEntry(None, (c,), (), document, str(n)) for n, c in enumerate(parts, 1)]
+
+
 def _separators(source: str) -> list[str]:
     """The source's own blank lines, so that the output counts as many paragraphs by any rule."""
     gaps = (gap for gap in re.findall(r"\s+", source.strip()) if _BLANK_LINE.search(gap))
@@ -127,12 +117,12 @@ def _source_entries(
     document = str(record["doc_id"])
     sources = list(filter(None, _parts(source, place, is_whole))) or [""]
 
-    def columns(keys: Sequence[str]) -> list[list[Candidate]]:
+    def columns(keys: list[str]) -> list[list[Candidate]]:
         fitting = []
         for whole in translations_in(record, keys, context.origin, place):
-            parts = _parts(whole.text, place, is_whole)
-            if fit := fit_paragraphs(parts, len(sources), lambda part: not part):
-                fitting.append([dataclasses.replace(whole, text=t, logprob=None) for t in fit])
+            parts = _paragraphs(whole, document, is_whole, place)
+            if fit := fit_paragraphs(parts, len(sources)):
+                fitting.append([entry.candidates[0] for entry in fit])
             else:
                 sizes = f"{len(parts)} paragraph(s) for the source's {len(sources)}"
                 warning = f"left out a translation of document {document!r} that has {sizes}"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from ga_mt.candidates.health import HealthCheck
+from ga_mt.formats.inputs import Input
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -88,4 +89,5 @@ def test_of_the_public_systems_none_is_left_out(data):
             Segment(at, source, tuple(map(Candidate, row, names)))
             for at, (source, *row) in enumerate(rows)
         ]
-        assert HealthCheck(segments, LanguagePair.parse(languages)).findings() == []
+        check = HealthCheck(segments, LanguagePair.parse(languages))
+        assert check.findings(Input(segments, True).locate) == []

@@ -6,6 +6,7 @@ import pytest
 
 from ga_mt import InputError
 from ga_mt.candidates.health import HealthCheck, healthy
+from ga_mt.formats.inputs import Input
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, Segment
 
@@ -42,7 +43,8 @@ def kept(sources, systems, language="de", *, named=True):
         segments = [
             replace(s, candidates=tuple(Candidate(c.text) for c in s.candidates)) for s in segments
         ]
-    findings = HealthCheck(segments, LanguagePair.parse(f"en-{language}")).findings()
+    check = HealthCheck(segments, LanguagePair.parse(f"en-{language}"))
+    findings = check.findings(Input(segments, True).locate)
     return [{c.text for c in healthy(segment, findings)} for segment in segments]
 
 

@@ -58,8 +58,9 @@ def check(tmp_path_factory):
         assert "".join(read.layout.fill(segment.source for segment in read.segments)).encode()
 
     def scoring(source, other):
-        [read] = read_submissions([other], languages, None, [source]).values()
-        assert len(read.translations) == len(read.references) > 0
+        read = read_submissions([other], languages, None, [source])
+        [translations] = read.systems.values()
+        assert len(translations) == len(read.references) > 0
 
     def check_texts(first, second, format):
         (folder / "first").write_bytes(first.encode())

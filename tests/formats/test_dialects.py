@@ -53,8 +53,14 @@ def test_a_reply_that_was_cut_off_is_no_candidate(combine, reason):
     assert "line 2: left out a reply that was cut off" in outcome.err
 
 
+def test_many_failed_requests_are_counted_and_not_listed(combine):
+    failed = [batch(0, {"error": "busy"}, 429)] * 8
+    warned = combine(*failed, batch(0, chat(MORNING)), batch(1, chat(NIGHT))).err
+    assert warned.count("the request failed") == 5 and "c: 3 more warnings" in warned
+
+
 def test_a_batch_with_a_gap_or_unusable_ids_is_refused(combine):
-    assert "ends in 2" in combine(batch(1, chat("a")), batch(3, chat("b"))).refusal()
+    assert "id 2 is missing" in combine(batch(1, chat("a")), batch(3, chat("b"))).refusal()
     assert "line 1" in combine(batch("x", chat("a")), batch("y", chat("b"))).refusal()
 
 

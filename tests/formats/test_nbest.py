@@ -48,3 +48,9 @@ def test_ids_must_match_the_source(read, write, ids, message):
 def test_a_list_is_no_source(read, write):
     with pytest.raises(InputError, match="holds no source text"):
         read(write("n", "0 ||| A ||| F0= -1 ||| -1"))
+
+
+def test_a_list_has_the_limit_on_candidates(read, write):
+    entries = (f"{number} ||| A ||| F0= -1 ||| -1" for number in [0, *[1] * 20_001])
+    with pytest.raises(InputError, match="n, segment 2: more than the limit of 20,000 candidates"):
+        read(write("s", "a", "b"), write("n", *entries))

@@ -45,7 +45,7 @@ def test_scoring_drops_a_score_column_too(write, shape):
     path, pair = write("a.de", *map(shape.format, TEXTS)), LanguagePair.parse("en-de")
     source, reference = InputFile(write("s", *SOURCES)), InputFile(write("r", *TEXTS[:3], "Hm."))
     for beside in ({"source": source}, {"references": [reference]}):
-        assert read_submissions([InputFile(path)], pair, **beside)[path].translations == TEXTS
+        assert read_submissions([InputFile(path)], pair, **beside).systems[path] == TEXTS
 
 
 @pytest.mark.parametrize("mark", ",;")

@@ -52,7 +52,7 @@ def test_an_output_never_adds_a_paragraph(read, source):
 
 
 def test_files_that_do_not_belong_together(read, source, system, write):
-    with pytest.raises(InputError, match="no document is en-fr; it has en-cs_CZ, en-de_DE"):
+    with pytest.raises(InputError, match="no document is in en-fr; it has en-cs_CZ, en-de_DE"):
         read(source, languages="en-fr")
     with pytest.raises(InputError, match="line 1: 'German' is not a language code"):
         read(write("x", '{"doc_id": "a", "tgt_lang": "German", "src_text": "Yes."}'))

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Sequence
 from lxml import etree  # type: ignore[import-untyped, unused-ignore]
 
 from ga_mt.errors import InputError
-from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of
+from ga_mt.formats.contents import Contents, ReadContext, SegmentEntry, language_of, within_length
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.limits import check_candidate_count, within_length
 from ga_mt.languages import Language
 from ga_mt.segment import Candidate
 
@@ -61,9 +60,8 @@ def _parse(text: str, context: ReadContext) -> etree._Element:
 
 
 def _entries(doc: etree._Element, document: str, context: ReadContext) -> list[SegmentEntry]:
-    place = context.at(doc.sourceline)
-    srcs = doc.findall("{*}src")
-    if len(srcs) > 1 or doc.find(".//{*}doc") is not None:
+    if len(srcs := doc.findall("{*}src")) > 1 or doc.find(".//{*}doc") is not None:
+        place = context.at(doc.sourceline)
         raise InputError(f"{place}: document {document!r} holds a second <src> or <doc>")
     for seg in doc.iter("{*}seg"):
         if next(seg.iterancestors("{*}src", "{*}ref", "{*}hyp", "{*}supplemental"), None) is None:
@@ -75,7 +73,6 @@ def _entries(doc: etree._Element, document: str, context: ReadContext) -> list[S
     if language and source and language.code != source.code:
         context.notices.tell(f"{context.name} marks its source as {language.code}, unlike -l")
     hyps, refs = (_translations(doc, tag, target, context) for tag in ("hyp", "ref"))
-    check_candidate_count(len(hyps), place)
     for element, texts in (*hyps, *refs) if srcs else ():
         label = f"line {element.sourceline}, document {document!r}"
         if extra := [number for number in texts if number not in sources]:
@@ -83,14 +80,11 @@ def _entries(doc: etree._Element, document: str, context: ReadContext) -> list[S
         if lacking := [number for number in sources if number not in texts]:
             context.notices.warn(context.name, f"{label}: segment {lacking[0]} is not translated")
     numbers = sources or dict.fromkeys(number for _, texts in (*hyps, *refs) for number in texts)
+    systems = [(hyp.get("system") or context.origin, texts) for hyp, texts in hyps]
     return [
         SegmentEntry(
             sources.get(number),
-            tuple(
-                Candidate(texts[number], hyp.get("system") or context.origin)
-                for hyp, texts in hyps
-                if number in texts
-            ),
+            tuple(Candidate(texts[number], name) for name, texts in systems if number in texts),
             tuple(texts[number] for _, texts in refs if number in texts),
             document,
             number,
@@ -130,8 +124,7 @@ def _segments(parent: etree._Element, context: ReadContext) -> dict[str, str]:
 
 def _layout(root: etree._Element, context: ReadContext) -> Layout:
     """The whole file, with one more <hyp> in each document, built like its <src>."""
-    _, target = context.expected_languages(has_source=True)
-    assert target
+    assert context.target
     slot = uuid.uuid4().hex
     for doc in list(root.iter("{*}doc")):
         if (src := doc.find("{*}src")) is None:
@@ -144,7 +137,7 @@ def _layout(root: etree._Element, context: ReadContext) -> Layout:
         hyp = copy.deepcopy(src)
         hyp.tag = src.tag.removesuffix("src") + "hyp"
         hyp.attrib.clear()
-        hyp.attrib.update({"system": context.system_name, "lang": target.code})
+        hyp.attrib.update({"system": context.system_name, "lang": context.target.code})
         for seg in list(hyp.iter("{*}seg")):
             del seg[:]
             seg.text = slot
