@@ -1,6 +1,7 @@
 """Small damage that metrics overlook: doubled and glued words, stray spaces, lone brackets."""
 
 from collections import Counter
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -36,6 +37,7 @@ def _unpaired(text: str) -> list[str]:
     return open_marks
 
 
+@lru_cache(16)
 def _blemishes(text: str) -> Counter[tuple[str, str]]:
     bare = without_spans(text, "0")
     found = Counter(
@@ -48,13 +50,7 @@ def _blemishes(text: str) -> Counter[tuple[str, str]]:
     return found
 
 
-class BlemishTest:
-    """Finds blemishes that a baseline text does not have already."""
-
-    def __init__(self, baseline: str) -> None:
-        self._known = _blemishes(baseline)
-        words = _WORDS(baseline)
-        self._glued = {left + right for left, right in pairwise(words)} - set(words)
-
-    def __call__(self, text: str) -> bool:
-        return not (_blemishes(text) <= self._known and self._glued.isdisjoint(_WORDS(text)))
+def adds_a_blemish(old: str, new: str) -> bool:
+    words = _WORDS(old)
+    glued = {left + right for left, right in pairwise(words)} - set(words)
+    return not (_blemishes(new) <= _blemishes(old) and glued.isdisjoint(_WORDS(new)))

@@ -91,40 +91,39 @@ def _loss(rows: Scores, references: ScoringContext) -> Callable[[int, int], floa
     return lambda kept, rivals: float(max(1, rivals / most) if rivals else kept < wanted)
 
 
-class Consistency:
-    """The variants that a segment's document has chosen, and what a text loses without them."""
+def penalty_for(
+    choices: Sequence[Choice], language: Language, references: ScoringContext, cost: float
+) -> Callable[[str], float] | None:
+    """A text pays for a rival. If most pseudo-references have either variant, it pays as much
+    for lacking the winner, so that it gains nothing by leaving the word out. One that lacks a
+    clear majority's variant or name pays for every choice, so that none can make it win."""
+    if not choices:
+        return None
+    names = _names(references.source, language)
+    variants = [*chain(*choices), *(Variant(name, frozenset([name])) for name in names)]
+    count = partial(_counts, variants, language)
+    rows = np.array(list(map(count, references.references)))
+    needed, losses = (references.shares @ (rows > 0) >= _CLEAR_MAJORITY), {}
+    for at in range(0, 2 * len(choices), 2):
+        needed[at : at + 2] = _shares(rows[:, at : at + 2], references) >= _CLEAR_MAJORITY
+        if loss := _loss(rows[:, at : at + 2], references):
+            losses[at] = loss
 
-    def __init__(self, choices: Sequence[Choice], language: Language) -> None:
-        self._choices, self._language = choices, language
+    def penalty(text: str) -> float:
+        counts = count(text)
+        least = 0 in compress(counts, needed)
+        total = sum(max(least, loss(*counts[at : at + 2])) for at, loss in losses.items())
+        # The sum is bounded, so that the right words cannot make up for a bad translation.
+        return cost * total * min(1, _MOST_PENALTIES / len(losses))
 
-    def penalty(self, references: ScoringContext, cost: float) -> Callable[[str], float] | None:
-        """A text pays for a rival. If most pseudo-references have either variant, it pays as much
-        for lacking the winner, so that it gains nothing by leaving the word out. One that lacks a
-        clear majority's variant or name pays for every choice, so that none can make it win."""
-        if not self._choices:
-            return None
-        names = _names(references.source, self._language)
-        variants = [*chain(*self._choices), *(Variant(name, frozenset([name])) for name in names)]
-        count = partial(_counts, variants, self._language)
-        rows = np.array(list(map(count, references.references)))
-        needed, losses = (references.shares @ (rows > 0) >= _CLEAR_MAJORITY), {}
-        for at in range(0, 2 * len(self._choices), 2):
-            needed[at : at + 2] = _shares(rows[:, at : at + 2], references) >= _CLEAR_MAJORITY
-            if loss := _loss(rows[:, at : at + 2], references):
-                losses[at] = loss
+    return penalty if losses else None
 
-        def penalty(text: str) -> float:
-            counts = count(text)
-            least = 0 in compress(counts, needed)
-            total = sum(max(least, loss(*counts[at : at + 2])) for at, loss in losses.items())
-            # The sum is bounded, so that the right words cannot make up for a bad translation.
-            return cost * total * min(1, _MOST_PENALTIES / len(losses))
 
-        return penalty if losses else None
-
-    def record(self, output: str) -> Iterator[dict[str, list[str]]]:
-        for choice in self._choices:
-            names = [variant.name for variant in choice]
-            used = compress(names, _counts(choice, self._language, output))
-            words = (v.forms or register_words(output, self._language, v.name) for v in choice)
-            yield {"variants": names, "used": list(used), "forms": sorted({*chain(*words)})}
+def recorded(
+    choices: Sequence[Choice], language: Language, output: str
+) -> Iterator[dict[str, list[str]]]:
+    for choice in choices:
+        names = [variant.name for variant in choice]
+        used = compress(names, _counts(choice, language, output))
+        words = (v.forms or register_words(output, language, v.name) for v in choice)
+        yield {"variants": names, "used": list(used), "forms": sorted({*chain(*words)})}

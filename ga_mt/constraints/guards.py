@@ -6,22 +6,19 @@ wording never counts against a majority: it stops an edit, or breaks a near tie.
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, reduce
 
-from ga_mt.constraints.blemishes import BlemishTest
+from ga_mt.constraints.blemishes import adds_a_blemish
 from ga_mt.constraints.counterparts import outliers, padded
 from ga_mt.constraints.degenerate import Degeneracy
 from ga_mt.constraints.numbers import SourceNumbers
-from ga_mt.constraints.register import register_guard
-from ga_mt.constraints.repair import Repairer
-from ga_mt.constraints.structure import JSON_SYNTAX, Structure, with_links_closed
+from ga_mt.constraints.register import keeps_register
+from ga_mt.constraints.repair import repaired
+from ga_mt.constraints.structure import JSON_SYNTAX, Structure
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
-from ga_mt.text.protected import has_words, protected_spans
-
-Guard = Callable[[str], bool]
-"""Says whether a new text may win."""
+from ga_mt.text.protected import has_words
 
 _HALF = 0.5 + 1e-9
 
@@ -41,13 +38,8 @@ class CandidateFilter:
         """The candidates that lose a near tie."""
         self.given_references = segment.pseudo_references
 
-    def guard_from(self, baseline: str) -> Guard:
-        return lambda text: True
-
-    def register_of(self, paragraph: str) -> Guard:
-        """Test that a text, or any part of one, brings no form of address, level of politeness or
-        speaker's gender that conflicts with the paragraph."""
-        return lambda text: True
+    def allows(self, old: str, new: str) -> bool:
+        return True
 
     def warnings(self, output: str) -> list[str]:
         return []
@@ -62,10 +54,9 @@ class Guards(CandidateFilter):
         weights: Sequence[float] = (),
     ) -> None:
         """`weights` are those of the candidates' votes."""
-        self._source = source = segment.source
+        source = segment.source
         self.candidates, self._target = candidates, languages.target
         self._structure, self._has_words = Structure(source), has_words(source)
-        self._loose_in_source = self._loose_spans(source)
         self._numbers = SourceNumbers(source, languages)
         self._degeneracy = Degeneracy(source, languages)
         self._votes = dict.fromkeys(candidates, 0.0)
@@ -78,7 +69,7 @@ class Guards(CandidateFilter):
         self._set_aside(dict.fromkeys(foreign, "in another language"))
         suspicions = {text: [self._degeneracy.suspicion(text)] for text in self._shares()}
         self._set_aside({t: s for t, found in self._upheld(suspicions).items() for s in found})
-        kept = (self._structure.kept(with_links_closed(t, source)) for t in self._shares())
+        kept = (self._structure.kept(self._structure.with_links_closed(t)) for t in self._shares())
         self._wanted = reduce(operator.or_, kept)
         self._faults = cache(self._count_faults)
         self.voters = list(self._shares())
@@ -92,12 +83,11 @@ class Guards(CandidateFilter):
             text for text in segment.pseudo_references if not self._degeneracy.proof(text)
         )
         if any(fewest := self._faults(closest[0])):
-            repairer = Repairer(source, self._structure, sorted(self.voters, key=self._faults))
-            texts = reversed(self.donors or self.voters)
-            repaired = {repairer.repair(text, self._wanted): text for text in texts}
-            nearest = self._least_faulty(list(reversed(repaired)))
+            donors, texts = sorted(self.voters, key=self._faults), self.donors or self.voters
+            mended = {repaired(t, self._wanted, donors, self._structure): t for t in texts[::-1]}
+            nearest = self._least_faulty(list(reversed(mended)))
             if self._faults(nearest[0]) < fewest:
-                self.starts = {text: repaired[text] for text in nearest}
+                self.starts = {text: mended[text] for text in nearest}
 
     def _shares(self) -> dict[str, float]:
         """Each remaining candidate's part of the vote."""
@@ -133,49 +123,32 @@ class Guards(CandidateFilter):
         rare = {value for value, count in counts.items() if 4 * count <= len(found)}
         return {text for text, numbers in found if numbers.lacking & rare and not numbers.foreign}
 
-    def _loose_spans(self, text: str) -> set[str]:
-        """The entities and word-like tags, which a right translation may add, drop or translate."""
-        spans, is_prose = protected_spans(text), self._structure.may_be_prose
-        return {s.key for s in spans if s.kind == "entity" or (s.kind == "tag" and is_prose(s.key))}
-
     def _doubts_about(self, text: str) -> list[str]:
         numbers = self._numbers.in_text(text)
         # Another number that other candidates have too is a conversion, as of miles to kilometres.
         others = (self._numbers.in_text(t).foreign for t in self.candidates)
         converts = numbers.foreign and sum(bool(numbers.foreign & found) for found in others) > 1
-        changed = self._loose_spans(text) ^ self._loose_in_source
-        return [*changed, *(() if converts else numbers.lacking)]
+        return [*self._structure.loosely_changed(text), *(() if converts else numbers.lacking)]
 
     def _least_faulty(self, texts: Sequence[str], apart: Container[str] = ()) -> list[str]:
         faults = [(self._faults(text), text in apart) for text in texts]
         fewest = min(faults)
         return [text for text, count in zip(texts, faults, strict=True) if count == fewest]
 
-    def register_of(self, paragraph: str) -> Guard:
-        return register_guard(paragraph, self._target)
-
-    def guard_from(self, baseline: str) -> Guard:
-        """A new text may lose nothing that the baseline keeps, and raise no doubt of its own."""
-        if not self._has_words:
-            return lambda text: False  # Nothing can be gained by editing around a bare URL.
-        structure, degeneracy = self._structure, self._degeneracy
-        kept, foreign = structure.kept(baseline), structure.foreign(baseline)
-        numbers, is_blemished = self._numbers.in_text(baseline), BlemishTest(baseline)
-        loose, keeps_register = self._loose_in_source, self.register_of(baseline)
-
-        def admits(text: str) -> bool:
-            return (
-                structure.kept(text) >= kept
-                and structure.foreign(text) <= foreign
-                and all(map(operator.le, self._numbers.in_text(text), numbers))
-                and self._loose_spans(text) ^ loose <= self._loose_spans(baseline) ^ loose
-                and not is_blemished(text)
-                and keeps_register(text)
-                and degeneracy.suspicion(text) in (None, degeneracy.suspicion(baseline))
-                and degeneracy.proof(text) in (None, degeneracy.proof(baseline))
-            )
-
-        return admits
+    def allows(self, old: str, new: str) -> bool:
+        """A new text may lose nothing that the old one keeps, and raise no doubt of its own."""
+        structure, degeneracy, numbers = self._structure, self._degeneracy, self._numbers
+        return (
+            self._has_words  # Nothing can be gained by editing around a bare URL.
+            and structure.kept(new) >= structure.kept(old)
+            and structure.foreign(new) <= structure.foreign(old)
+            and all(map(operator.le, numbers.in_text(new), numbers.in_text(old)))
+            and structure.loosely_changed(new) <= structure.loosely_changed(old)
+            and not adds_a_blemish(old, new)
+            and keeps_register(old, new, self._target)
+            and degeneracy.suspicion(new) in (None, degeneracy.suspicion(old))
+            and degeneracy.proof(new) in (None, degeneracy.proof(old))
+        )
 
     def warnings(self, output: str) -> list[str]:
         structure = self._structure

@@ -7,8 +7,8 @@ from itertools import compress
 from statistics import fmean
 
 from ga_mt.candidates.pseudo_references import Vote, pseudo_references
-from ga_mt.constraints.consistency import Consistency
-from ga_mt.constraints.guards import CandidateFilter, Guard, Guards
+from ga_mt.constraints.consistency import Choice
+from ga_mt.constraints.guards import CandidateFilter, Guards
 from ga_mt.constraints.terminology import Terminology
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, DictionaryMatch, ScoringContext, Segment, Step
@@ -36,8 +36,8 @@ class Pool:
     vote: Vote
     as_given: ScoringContext
     """The pseudo-references without terms or dictionary words, for the held-out metrics."""
-    consistency: Consistency
-    matches: Sequence[DictionaryMatch] = ()
+    choices: Sequence[Choice]
+    matches: Sequence[DictionaryMatch]
     corrections: Sequence[Correction] = ()
     terms: Terminology | None = None
     estimate: Reader | None = None
@@ -59,13 +59,13 @@ class Pool:
         starts = dict(self.starts)
         for name, correct in self.corrections:
             for old, steps in list(starts.items()):
-                if (new := correct(old)) not in starts and self.guard_from(old)(new):
+                if (new := correct(old)) not in starts and self.allows(old, new):
                     starts[new] = (*steps, Step(name, new))
         return starts
 
-    def guard_from(self, baseline: str) -> Guard:
-        guard_from = self.guards.guard_from
-        return self.terms.guard(guard_from, baseline) if self.terms else guard_from(baseline)
+    def allows(self, old: str, new: str) -> bool:
+        """Whether a new text may take an old one's place."""
+        return (not self.terms or self.terms.are_kept(old, new)) and self.guards.allows(old, new)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,6 @@ class Constraints:
     paragraph: Paragraph | None
     languages: LanguagePair
     settings: Settings
-    consistency: Consistency
 
     @property
     def _factors(self) -> list[float]:
@@ -103,18 +102,18 @@ class Constraints:
     ) -> Pool:
         """Put the glossary's terms in. `write` has a model translate around them."""
         ranked, written = await rank(pool), []
-        if write and terms.lacks_any(ranked[0]):
+        if write and terms.lacking(ranked[0]):
             # The guards judge them beside the others, which show what a translation must keep.
             written = await write()
             fit = self._screened([*ranked, *written]).starts
             written = [text for text in written if text in fit]
-        texts = await terms.starts(ranked, written, pool.guards.candidates, pool.guard_from)
+        texts = await terms.starts(ranked, written, pool.guards)
         votes = await terms.as_pseudo_references(pool.guards.voters, texts)
         steps = pool.starts[terms.original]
         starts = {text: pool.starts.get(text, (*steps, Step("glossary", text))) for text in texts}
         # The published population is all the candidates, not copies of the best one.
         for old, new in votes.items() if self.settings.operators == "paper" else ():
-            if old in pool.starts and not terms.lacks_any(new) and pool.guard_from(old)(new):
+            if old in pool.starts and not terms.lacking(new) and pool.allows(old, new):
                 added = [Step("glossary", new)] if new != old else []
                 starts.setdefault(new, (*pool.starts[old], *added))
         # Words that were put in without the checker only vote, and are never copied.
@@ -144,8 +143,8 @@ class Constraints:
             text: (Step("", given), Step("repair", text))[: 1 + (text != given)]
             for text, given in found.starts.items()
         }
-        matches = self.segment.matches
-        pool = Pool(found, starts, donors, vote, vote.references, self.consistency, matches)
+        choices, matches = self.segment.choices, self.segment.matches
+        pool = Pool(found, starts, donors, vote, vote.references, choices, matches)
         if settings.local_quotes and (requote := requoter(source, donors, self.languages)):
             pool = pool.corrected("quotes", requote)
         return replace(pool, as_given=pool.vote.references)

@@ -5,7 +5,6 @@ The language's facts name the forms that exclude each other. In other languages,
 """
 
 from collections import Counter
-from collections.abc import Callable
 from functools import cache, lru_cache
 
 import regex
@@ -59,7 +58,6 @@ def _fits(new: tuple[int, int], old: tuple[int, int]) -> bool:
     return new[old.index(min(old))] <= min(old)
 
 
-def register_guard(paragraph: str, language: Language) -> Callable[[str], bool]:
-    """Return a test of whether a text, or any part of one, agrees with the paragraph."""
-    sides = _sides(paragraph, language)
-    return lambda text: all(map(_fits, _sides(text, language), sides))
+def keeps_register(paragraph: str, text: str, language: Language) -> bool:
+    """Whether a text, or any part of one, brings no form that conflicts with the paragraph."""
+    return all(map(_fits, _sides(text, language), _sides(paragraph, language)))

@@ -42,14 +42,14 @@ class Structure:
         if _HANDLE_IN_ANY_SCRIPT(source):
             self._free_kinds.add("handle")
         self.found = lru_cache(256)(self._find)
-        self.in_source = self.found(source)
+        self.in_source, self._loose_in_source = self.found(source), self._loose(source)
 
     def _find(self, text: str) -> Counter[Item]:
         spans = [span for span in protected_spans(text) if span.kind not in ("number", "entity")]
-        found = Counter((s.kind, s.key) for s in spans if not self.may_be_prose(s.key))
+        found = Counter((s.kind, s.key) for s in spans if not self._may_be_prose(s.key))
         if "<" in text:
             words = _WORD_IN_BRACKETS.finditer(text)
-            found[_WORD_TAG] = sum(self.may_be_prose(word[0]) for word in words)
+            found[_WORD_TAG] = sum(self._may_be_prose(word[0]) for word in words)
         if sum(s.kind in ("tag", "placeholder") for s in spans) > 1 and not self._has_branches:
             found[_ORDER] = _arrangement(spans) == self._arrangement
         if "](" in text:
@@ -67,13 +67,21 @@ class Structure:
             found[_LINE_BREAK] = sum(bool(line.strip()) for line in text.split("\n")) - 1
         return Counter(list(+found)) if self._has_branches else +found
 
-    def may_be_prose(self, tag: str) -> bool:
+    def _may_be_prose(self, tag: str) -> bool:
         """`<Enter>` and `<laughter/>` look like tags, but a translator may well translate them."""
         if not (word := _WORD_IN_BRACKETS.fullmatch(tag)):
             return False
         from lxml.html.defs import tags as html_tags
 
         return word[1].lower() not in html_tags and f"</{word[1]}>" not in self._source
+
+    def _loose(self, text: str) -> set[str]:
+        spans, is_prose = protected_spans(text), self._may_be_prose
+        return {s.key for s in spans if s.kind == "entity" or (s.kind == "tag" and is_prose(s.key))}
+
+    def loosely_changed(self, text: str) -> set[str]:
+        """The entities and word-like tags that it adds or drops, as a right translation may."""
+        return self._loose(text) ^ self._loose_in_source
 
     def kept(self, text: str) -> Counter[Item]:
         return self.in_source and self.found(text) & self.in_source
@@ -89,15 +97,14 @@ class Structure:
         # A translator rightly closes up an address that the source has with spaces in it.
         return found - Counter(i for i in found if i[1] in self._unspaced and not self.in_source[i])
 
-
-def with_links_closed(text: str, source: str) -> str:
-    """Remove the spaces that systems put into the source's `![text](target)`."""
-    for link in _LINK.finditer(source) if "](" in source else ():
-        target = regex.escape(link[2][1:])
-        text = regex.sub(rf"\] ?\( ?(?={target})", "](", text)
-        if link[1]:
-            text = regex.sub(rf"! (?=\[[^\[\]]*\]\({target})", "!", text)
-    return text
+    def with_links_closed(self, text: str) -> str:
+        """Remove the spaces that systems put into the source's `![text](target)`."""
+        for link in _LINK.finditer(self._source) if "](" in self._source else ():
+            target = regex.escape(link[2][1:])
+            text = regex.sub(rf"\] ?\( ?(?={target})", "](", text)
+            if link[1]:
+                text = regex.sub(rf"! (?=\[[^\[\]]*\]\({target})", "!", text)
+        return text
 
 
 def _arrangement(spans: Sequence[Span]) -> tuple[list[str], int]:

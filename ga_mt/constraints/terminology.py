@@ -1,8 +1,8 @@
 """What the glossary does to a segment's candidates before the search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from ga_mt.constraints.guards import Guard
+from ga_mt.constraints.guards import CandidateFilter
 from ga_mt.constraints.terms.agreement import WordModel
 from ga_mt.constraints.terms.placing import Placed, TermPlacer
 from ga_mt.languages import LanguagePair
@@ -30,32 +30,24 @@ def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
 
 class Terminology:
     def __init__(self, segment: Segment, languages: LanguagePair, model: WordModel | None) -> None:
-        self._segment = segment
-        self._model = model
-        self._placer = TermPlacer(segment.source, segment.terms, segment.matches, languages)
+        self._terms, self._model = segment.terms, model
+        self._placer = TermPlacer(segment, languages)
+        self.lacking = self._placer.lacking
         self._placed = Placed("")
         self.original = ""
         """The candidate that words were put into."""
 
-    def lacks_any(self, text: str) -> bool:
-        return bool(self._placer.lacking(text))
-
     async def starts(
-        self,
-        ranked: Sequence[str],
-        written: Sequence[str],
-        candidates: Sequence[str],
-        guard_from: Callable[[str], Guard],
+        self, ranked: Sequence[str], written: Sequence[str], guards: CandidateFilter
     ) -> list[str]:
         """Return the best candidate with the terms that it lacks, and any that have them already,
         such as those that a model has `written` around them."""
-        placer, tries = self._placer, []
+        placer, candidates, tries = self._placer, guards.candidates, []
         rivals = [text for text in ranked if placer.follows_majority(text, ranked[0], candidates)]
         for text in rivals[:_MOST_TRIED]:
             placed = await placer.place(text, ranked, self._model)
-            placed = (
-                placed if placed.text == text or guard_from(text)(placed.text) else Placed(text)
-            )
+            if placed.text != text and not guards.allows(text, placed.text):
+                placed = Placed(text)
             tries.append((len(placer.lacking(placed.text)), text, placed))
             if not tries[-1][0]:
                 break
@@ -75,21 +67,15 @@ class Terminology:
                 changed[text] = (await self._placer.place(text, starts, None, self._placed)).text
         return {text: changed.get(text, text) for text in texts}
 
-    def guard(self, guard_from: Callable[[str], Guard], baseline: str) -> Guard:
+    def are_kept(self, old: str, new: str) -> bool:
         """The search may lose no term, and must leave alone what was made to agree with one."""
-        admits, lacking = guard_from(baseline), {*self._placer.lacking(baseline)}
-        phrases = [phrase for phrase in self._placed.phrases if phrase in baseline]
-        return lambda text: (
-            all(phrase in text for phrase in phrases)
-            and {*self._placer.lacking(text)} <= lacking
-            and admits(text)
-        )
+        is_intact = all(phrase in new for phrase in self._placed.phrases if phrase in old)
+        return is_intact and {*self.lacking(new)} <= {*self.lacking(old)}
 
     def report(self, output: str) -> list[dict[str, str]]:
-        lacking = self._placer.lacking(output)
         statuses: dict[object, dict[str, str]] = {}
-        for term in self._segment.terms:
+        for term in self._terms:
             absent = "unsure" if term in self._placed.unsure else "missing"
-            status = absent if term in lacking else "placed"
+            status = absent if term in self.lacking(output) else "placed"
             statuses.setdefault(term.targets, term_report(term, status))
         return list(statuses.values())

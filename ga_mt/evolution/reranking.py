@@ -7,6 +7,7 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
+from ga_mt.constraints.consistency import penalty_for
 from ga_mt.constraints.pool import Pool
 from ga_mt.evolution.context import Context, Models
 from ga_mt.evolution.fitness import Fitness, ScoreCache, quality_terms
@@ -104,7 +105,7 @@ class Reranker:
 
     def _fitness(self, pool: Pool, references: ScoringContext, starts: Iterable[str]) -> Fitness:
         settings = self.operators.settings
-        penalty = pool.consistency.penalty(references, settings.consistency)
+        penalty = penalty_for(pool.choices, self.languages.target, references, settings.consistency)
         return Fitness(
             self._scorer(references), self.weights, settings.floor, list(starts), penalty
         )

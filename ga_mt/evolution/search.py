@@ -1,12 +1,13 @@
 """One segment's search: collect genes for the best candidate, admit some, and evolve their sets."""
 
 from collections.abc import Container, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import cycle, islice
 
 from rapidfuzz.distance import Indel
 
 from ga_mt.constraints.pool import Pool
+from ga_mt.constraints.register import keeps_register
 from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache
 from ga_mt.evolution.genome import Gene, Genome
 from ga_mt.evolution.linkage import Linkage
@@ -82,14 +83,19 @@ class SegmentSearch(Reranker):
         text = base if whole else "".join(split_words(base)[passage.start : passage.end]).lstrip()
         context = self._context(pool, None if whole else passage)
         fitness = whole or self._fitness(pool, context.models.scorer.context, [text])
-        # Most segments have no text that could win, and so never need their guards. A part cannot
-        # show the register of the whole text, so that has a guard of its own.
-        guards = cache(lambda: (pool.guard_from(text), pool.guards.register_of(base)))
+        # A part cannot show the register of the whole text, so that has a guard of its own.
+        is_guarded, language = self.operators.settings.guards and not whole, self.languages.target
+
+        def guard(new: str) -> bool:
+            return pool.allows(text, new) and (
+                not is_guarded or keeps_register(base, new, language)
+            )
+
         stand_ins: dict[str, str] = {}
         evaluate = partial(
             fitness.evaluate,
             edited=text,
-            guard=lambda new: all(admits(new) for admits in guards()),
+            guard=guard,
             guards_all=self.operators.is_multi_objective,
             stand_ins=stand_ins,
         )
@@ -100,7 +106,7 @@ class SegmentSearch(Reranker):
     ) -> Evolution:
         """Generation 1 has the base text, each admitted gene alone, and the greedy text."""
         operators, settings = self.operators, self.operators.settings
-        [whole, *more_parts], guard = genome.parts, cache(partial(pool.guard_from, base.text))
+        whole, *more_parts = genome.parts
 
         async def evaluate(texts: list[str]) -> list[float]:
             return [base.fitness + await genome.gain(genome.genes_of[text]) for text in texts]
@@ -109,7 +115,7 @@ class SegmentSearch(Reranker):
             for gene in genome.genes_of.get(text, ()):
                 if not await witnesses.admit(gene):
                     return False
-            return not more_parts or guard()(text)
+            return not more_parts or pool.allows(base.text, text)
 
         founders = [genome.individual([]), await genome.greedy()]
         founders += [genome.individual([gene]) for gene in genome.admitted[: settings.population]]

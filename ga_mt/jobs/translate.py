@@ -10,7 +10,7 @@ from ga_mt.candidates.health import Finding, healthy, in_one_form
 from ga_mt.candidates.system_judge import SystemJudge
 from ga_mt.candidates.trust import Trust, check_reference_free, summed
 from ga_mt.candidates.trust_pass import TrustPass
-from ga_mt.constraints.consistency import Consistency
+from ga_mt.constraints.consistency import recorded
 from ga_mt.constraints.pool import Constraints, Pool
 from ga_mt.constraints.terminology import Terminology, glossary_warnings, term_report
 from ga_mt.errors import InputError
@@ -243,11 +243,8 @@ class TranslationJob(SearchJob):
             "warnings": list(dict.fromkeys(warnings)),
             **self._by_system(segment, references),
             "document": segment.document,
-            "choices": list(self._consistency(segment).record(result.output)),
+            "choices": list(recorded(segment.choices, self.languages.target, result.output)),
         }
-
-    def _consistency(self, segment: Segment) -> Consistency:
-        return Consistency(segment.choices, self.languages.target)
 
     def _by_system(self, segment: Segment, references: Sequence[str]) -> Record:
         """Each system's text and what that adds to its corpus scores, to compare with the best."""
@@ -300,15 +297,7 @@ class TranslationJob(SearchJob):
                 segment.source, candidates, paragraph, models, learnt, settings
             )
             factors, trusted = trust.weigh(candidates, rows, learnt, settings)
-        constraints = Constraints(
-            segment,
-            candidates,
-            factors,
-            paragraph,
-            self.languages,
-            settings,
-            self._consistency(segment),
-        )
+        constraints = Constraints(segment, candidates, factors, paragraph, self.languages, settings)
         pool = constraints.guarded()
 
         if segment.terms:

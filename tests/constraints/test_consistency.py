@@ -1,7 +1,7 @@
 import pytest
 
 import ga_mt
-from ga_mt.constraints.consistency import Consistency
+from ga_mt.constraints.consistency import penalty_for
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Candidate, ScoringContext, Segment
@@ -46,8 +46,7 @@ def variants(*arguments):
 
 
 def penalty(found, texts):
-    consistency = Consistency(found, GERMAN)
-    return consistency.penalty(ScoringContext.pseudo("", texts), 0.1)
+    return penalty_for(found, GERMAN, ScoringContext.pseudo("", texts), 0.1)
 
 
 @pytest.mark.parametrize("generations", [0, 5])
@@ -186,8 +185,8 @@ def test_no_choice_holds_against_a_clear_majority():
 def test_a_choice_cannot_make_a_text_win_that_drops_what_a_clear_majority_has():
     texts = ["Die Fähre Aurora war voll.", "Die Fähre Morgenrot war voll."]
     texts += ["Das Fährschiff Aurora war voll."] * 2
-    consistency = Consistency(choices("en-de", SOURCES, FERRY)[2], GERMAN)
-    lost = consistency.penalty(ScoringContext.pseudo("The ferry Aurora was full.", texts), 0.1)
+    references = ScoringContext.pseudo("The ferry Aurora was full.", texts)
+    lost = penalty_for(choices("en-de", SOURCES, FERRY)[2], GERMAN, references, 0.1)
     assert list(map(lost, texts)) == [0, 0.1, 0.1, 0.1]
 
 

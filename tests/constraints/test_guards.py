@@ -147,7 +147,7 @@ BASELINE = "Er sagte: „Das Haus (alt) kostet 30 Euro.“"
 def test_what_a_search_may_not_add(old, new, admitted):
     segment = Segment(0, 'He said: "The (old) house costs 30 euros."')
     screening = Guards(segment, [BASELINE], LanguagePair.parse("en-de"))
-    assert screening.guard_from(BASELINE)(BASELINE.replace(old, new)) == admitted
+    assert screening.allows(BASELINE, BASELINE.replace(old, new)) == admitted
 
 
 @settings(max_examples=25)

@@ -1,7 +1,10 @@
+from functools import partial
+
 import pytest
 
 from ga_mt.constraints.guards import Guards
-from ga_mt.languages import LanguagePair
+from ga_mt.constraints.register import keeps_register
+from ga_mt.languages import Language, LanguagePair
 from ga_mt.segment import Segment
 from tests.evolution.test_sentences import estimator, run
 
@@ -35,20 +38,20 @@ def guards(target, candidates):
     ],
 )
 def test_a_sentence_must_agree_with_its_paragraph(target, paragraph, fitting, conflicting):
-    agrees = guards(target, [paragraph]).register_of(paragraph)
+    agrees = partial(keeps_register, paragraph, language=Language.parse(target))
     assert agrees(paragraph) and agrees(fitting) and not agrees(conflicting)
 
 
 def test_a_neutral_paragraph_may_take_either_form_but_not_both():
     neutral = "Den Schlüssel mitnehmen. Dann lässt sich die Tür abschließen."
-    admits = guards("de", [neutral]).guard_from(neutral)
+    admits = partial(guards("de", [neutral]).allows, neutral)
     assert admits("Nehmen Sie den Schlüssel mit. Dann lässt sich die Tür abschließen.")
     assert not admits("Nehmen Sie den Schlüssel mit. Dann kannst du die Tür abschließen.")
 
 
 def test_a_mixed_paragraph_may_be_mended_but_not_mixed_further():
     mixed = "Vstala jsem. Najedla jsem se. Umyla jsem se. Odešel jsem."
-    agrees = guards("cs", [mixed]).register_of(mixed)
+    agrees = partial(keeps_register, mixed, language=Language.parse("cs"))
     assert agrees(mixed.replace("Odešel", "Odešla"))
     assert not agrees(mixed.replace("Vstala", "Vstal"))
     assert not agrees(mixed.replace("Vstala", "Vstal").replace("Umyla", "Umyl"))

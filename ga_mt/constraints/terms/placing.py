@@ -15,7 +15,7 @@ from ga_mt.constraints.terms.sites import (
     word_spans,
 )
 from ga_mt.languages import LanguagePair
-from ga_mt.segment import Alignment, DictionaryMatch, Span
+from ga_mt.segment import Alignment, DictionaryMatch, Segment, Span
 from ga_mt.text.casing import lower
 from ga_mt.text.morphology import morphology, stem
 from ga_mt.text.words import Phrase, Words, differences, split_words
@@ -76,15 +76,9 @@ def is_plural(phrase: str, language: str) -> bool:
 
 
 class TermPlacer:
-    def __init__(
-        self,
-        source: str,
-        terms: Sequence[DictionaryMatch],
-        matches: Sequence[DictionaryMatch],
-        languages: LanguagePair,
-    ) -> None:
-        self._source, self._terms, self._matches = source, terms, matches
-        self._languages = languages
+    def __init__(self, segment: Segment, languages: LanguagePair) -> None:
+        self._source, self._matches, self._languages = segment.source, segment.matches, languages
+        self._terms = terms = segment.terms
         self._words = morphology(languages.target.code)
         self._finders = {term: TermFinder(term, languages.target.code) for term in terms}
         self._votes = cache(lambda texts: Counter(s for t in texts for s in _stems(self._split(t))))
