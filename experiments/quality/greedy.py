@@ -108,7 +108,7 @@ def searched(rows: Sequence[Row], languages: str, **options: Any) -> list[dict[s
 
     settings = ga_mt.Settings(evidence=False, local_quotes=False, **options)
     sources, candidates = zip(*rows, strict=True)
-    with patch("ga_mt.evolution.search.evolve", compare):
+    with patch("ga_mt.evolution.recipes.evolve", compare):
         run = ga_mt.translate(sources, languages, candidates=candidates, settings=settings)
     if failed := [result.failed for result in run.results if result.failed]:
         raise SystemExit(f"{len(failed)} segments failed: {failed[0]}")

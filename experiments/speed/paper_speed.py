@@ -10,6 +10,7 @@ import asyncio
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from itertools import cycle, islice
+from random import Random
 from statistics import mean
 
 from sacrebleu import CHRF
@@ -18,13 +19,14 @@ from experiments.corpora import Corpus
 from experiments.measuring import best_time
 from experiments.reporting import table, write_results
 from ga_mt import load_settings
+from ga_mt.evolution.context import Context
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.evolution.loop import Crossover, Mutation, Recipe, evolve
 from ga_mt.evolution.mutations.paper import PaperGenome
 from ga_mt.evolution.selection import tournament
+from ga_mt.languages import LanguagePair
 from ga_mt.metrics.chrf import Chrf
 from ga_mt.segment import ScoringContext
-from ga_mt.text.words import words_of
 
 GENERATIONS = 6
 Bind = Callable[[Sequence[str]], Callable[[list[str]], list[float]]]
@@ -51,7 +53,8 @@ def search(pool: Sequence[str], bind: Bind) -> str:
         ScoreCache(evaluate),
     )
     asyncio.run(scores(starts))
-    genome = PaperGenome(starts, words_of(pool), (), uses_spaces=True)
+    context = Context("", pool, LanguagePair.parse("en-de"), Random(0), None)  # type: ignore[arg-type]
+    genome = PaperGenome(starts, context)
     founders = map(genome.read, sorted(starts, key=lambda text: -scores.known[text]))
     population = list(islice(cycle(founders), settings.population))
     crossover, selection = Crossover("one-point", genome.cross), tournament(settings.tournament)

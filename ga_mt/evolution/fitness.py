@@ -16,6 +16,10 @@ _CONSENSUS = {"chrf": 0.005, "bleu": 0.005}
 """The weights that give the mean of chrF and BLEU, from 0 to 1."""
 
 
+def may_win(score: float) -> bool:
+    return score > REJECTED / 2
+
+
 def quality_terms(
     weights: Mapping[MetricSpec, float], traits: Mapping[str, Traits]
 ) -> list[MetricSpec]:
@@ -54,12 +58,6 @@ class ScoreCache:
                 raise ValueError("a fitness is NaN, which would win every tournament")
             known.update(zip(new, values, strict=True))
         return [known.get(text, -float("inf")) for text in texts]
-
-    def reject(self, text: str) -> None:
-        self.known[text] += REJECTED
-
-    def admitted(self) -> list[str]:
-        return [text for text, score in self.known.items() if score > REJECTED / 2]
 
 
 class Fitness:
@@ -114,8 +112,7 @@ class Fitness:
             for at in np.flatnonzero(passed):
                 is_unseen = edited is not None and is_edit[at] and texts[at] in cut
                 fitness[at] += self._weights[spec] * scores[texts[at]] + REJECTED * is_unseen
-        values: list[float] = fitness.tolist()
-        return values
+        return list(map(float, fitness))
 
     def gain_by_models(self, text: str, over: str) -> float:
         """The mean gain in the metrics that are no string metrics, on a scale of 0 to 1."""
@@ -126,12 +123,8 @@ class Fitness:
         )
         return sum(gains) / (sum(self._neural.values()) or 1)
 
-    def scores_of(self, text: str) -> dict[str, float]:
-        """Each metric's score on its own scale; 0 where a text was rejected before it got one."""
-        return {name: score or 0.0 for name, score in self.known_scores(text).items()}
-
-    def known_scores(self, text: str) -> dict[str, float | None]:
-        """This asks no model, so a text below the floor has None for a neural metric."""
+    def scores_of(self, text: str) -> dict[str, float | None]:
+        """On each metric's own scale. A text below the floor has None for a neural metric."""
         return {
             spec.name: float(self._string_scores(spec.family, [text])[0])
             if spec.is_string
@@ -141,7 +134,7 @@ class Fitness:
 
     def _objectives(self, text: str) -> tuple[float, ...]:
         """The terms of the weighted sum, for each of which more is better."""
-        scores = self.scores_of(text)
+        scores = {name: score or 0.0 for name, score in self.scores_of(text).items()}
         lost = self.unit * self.penalty(text) / len(scores) if self.penalty else 0.0
         return tuple(weight * scores[spec.name] - lost for spec, weight in self._weights.items())
 

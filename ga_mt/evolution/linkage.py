@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import pairwise, permutations, product
 
-from rapidfuzz.distance import Indel, Prefix
+from rapidfuzz.distance import Prefix
 
 from ga_mt.constraints.pool import Pool
 from ga_mt.evolution.parts import Passage
@@ -36,30 +36,19 @@ class Linkage:
     def __init__(
         self, base: str, sentences: Sequence[Passage], pool: Pool, language: Language
     ) -> None:
-        self.sentences, self._base, self.language = sentences, base, language
-        self._vote = pool.vote
+        self._sentences, self._base, self._language = sentences, base, language
+        self._paragraph = pool.vote.paragraph
         self._texts = list(dict.fromkeys([base, *pool.donors]))[:_MOST_CANDIDATES]
         self._users, self._rivals = cache(self._find_users), cache(self._find_rivals)
-
-    def holders(self, passage: Passage, old: str, new: str) -> dict[str, float]:
-        """The pseudo-references that have all that tells a new version of a passage from an old
-        one, with their shares of the vote."""
-        vote, before, after = self._vote.on(*passage[:2]), bare_words(old), bare_words(new)
-        size = Indel.distance(before, after) or None
-        return {
-            text: share
-            for text, share in zip(vote.references, vote.shares, strict=True)
-            if Indel.distance(before, own := bare_words(text)) - Indel.distance(after, own) == size
-        }
 
     def supports(self, edited: Mapping[int, str]) -> bool:
         """`edited` maps the numbers of some sentences to their new texts."""
 
         def words(at: int) -> set[str]:
-            own = _words(edited[at] if at in edited else self._piece(self._base, at))
+            own = _words(edited[at]) if at in edited else self._words_in(self._base, at)
             return self._users(at).keys() & own
 
-        steps, count = range(1, _REACH + 1), len(self.sentences)
+        steps, count = range(1, _REACH + 1), len(self._sentences)
         pairs = {pair for n in edited for step in steps for pair in ((n - step, n), (n, n + step))}
         for earlier, at in ((a, b) for a, b in pairs if a >= 0 and b < count):
             forced = self._rivals(earlier)
@@ -76,24 +65,24 @@ class Linkage:
         return is_each_shared and (first | second).bit_count() >= _CAMPS * len(self._texts)
 
     def _is_function(self, word: str) -> bool:
-        if not has_frequencies(code := self.language.code):
+        if not has_frequencies(code := self._language.code):
             return len(word) <= 3
         return commonness(code, "small")(word) >= _FUNCTION_WORD_ZIPF
 
     def _are_forms(self, word: str, other: str) -> bool:
         """Whether two words look like forms of one word, or of one pronoun."""
         if self._is_function(word) and self._is_function(other):
-            return not set(word).isdisjoint(other) or not self.language.uses_spaces
+            return not set(word).isdisjoint(other) or not self._language.uses_spaces
         return Prefix.similarity(word, other) >= max(3, len(word) - 2, len(other) - 2)
 
-    def _piece(self, text: str, at: int) -> str:
-        return self._vote.paragraph.piece(text, *self.sentences[at][:2])
+    def _words_in(self, text: str, at: int) -> list[str]:
+        return _words(self._paragraph.piece(text, *self._sentences[at][:2]))
 
     def _find_users(self, at: int) -> dict[str, int]:
         """Map each word of a sentence to the candidates that have it there, as a bit mask."""
         users: dict[str, int] = defaultdict(int)
         for number, text in enumerate(self._texts):
-            for word in _words(self._piece(text, at)):
+            for word in self._words_in(text, at):
                 users[word] |= 1 << number
         return dict(users)
 
@@ -101,7 +90,7 @@ class Linkage:
         """Map each form that is a forced choice to the candidates that chose otherwise."""
         users, by_place = self._users(at), defaultdict(set)
         for text in self._texts:
-            for before, word in pairwise(["", *_words(self._piece(text, at))]):
+            for before, word in pairwise(["", *self._words_in(text, at)]):
                 by_place["after", before].add(word)
                 # A noun's ending mostly follows from the word before it, but a pronoun does not.
                 if before and self._is_function(before):

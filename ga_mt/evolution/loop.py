@@ -4,19 +4,12 @@ import random
 import types
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
 from deap import tools
 
-from ga_mt.evolution.fitness import REJECTED, ScoreCache
-from ga_mt.evolution.selection import (
-    DeapFitness,
-    Individual,
-    Selection,
-    nsga2_survivors,
-    pareto_front,
-)
+from ga_mt.evolution.fitness import REJECTED, ScoreCache, may_win
+from ga_mt.evolution.selection import DeapFitness, Individual, Selection, pareto_front
 from ga_mt.settings import Settings
 from ga_mt.status import status
 
@@ -56,20 +49,28 @@ class Scored(NamedTuple):
     fitness: float
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Evolution:
-    best_by_generation: list[Scored]
-    """The best text so far, starting with that of the first population."""
-    founders: dict[str, Any]
-    generations: list[dict[str, Any]] = field(default_factory=list)
-    """The `statistics` of each population after the `founders`."""
+    history: list[Scored] = field(default_factory=list)
+    """The best text so far in each generation. The first population is generation 0."""
+    statistics: list[dict[str, Any]] = field(default_factory=list)
     front: list[Scored] = field(default_factory=list)
     parents: dict[str, tuple[str, tuple[str, ...]]] = field(default_factory=dict)
     """Maps each offspring's text to the operator that first made it, and to its parents' texts."""
 
     @property
     def best(self) -> Scored:
-        return self.best_by_generation[-1]
+        return self.history[-1]
+
+    def add(self, best: Scored, population: Sequence[Individual] = ()) -> None:
+        """Add a generation, which by default has only the best text."""
+        scored = [(i.text, i.score) for i in population] or [best]
+        # The texts that may not win count only towards the diversity.
+        admitted = [score for _, score in scored if may_win(score)]
+        mean = sum(admitted) / len(admitted) if admitted else None
+        diversity = round((len(dict(scored)) - 1) / max(1, len(scored) - 1), 4)
+        self.history.append(best)
+        self.statistics.append({"best": best.fitness, "mean": mean, "diversity": diversity})
 
 
 async def evolve(
@@ -84,26 +85,23 @@ async def evolve(
     await _score(population, recipe, scores)
     best = Scored(population[0].text, population[0].score)
     best = await _accepted_leader(population, best.fitness, recipe, scores) or best
-    evolution = Evolution([best], statistics([(i.text, i.score) for i in population], best.fitness))
-    own_random, last_gain = OwnRandom(seed), 0
+    evolution, own_random, last_gain = Evolution(), random.Random(seed), 0
+    evolution.add(best, population)
     for generation in range(1, settings.generations + 1):
         if until() or scores.is_spent:
             break
         status.search = f"generation {generation}, best fitness {best.fitness:.3f}"
-        offspring = await own_random.lend_to(_breed(population, recipe, settings, evolution))
+        offspring = await with_random(own_random, _breed(population, recipe, settings, evolution))
         await _score(offspring, recipe, scores)
         if leader := await _accepted_leader(offspring, best.fitness, recipe, scores):
             best, last_gain = leader, generation
         if recipe.objectives:
             earlier = {individual.text for individual in population}
-            offspring = nsga2_survivors([*population, *offspring], settings.population)
+            offspring = tools.selNSGA2(_distinct([*population, *offspring]), settings.population)
             if any(i.text not in earlier for i in pareto_front(offspring)):
                 last_gain = generation
         population = offspring
-        evolution.best_by_generation.append(best)
-        evolution.generations.append(
-            statistics([(i.text, i.score) for i in population], best.fitness)
-        )
+        evolution.add(best, population)
         if settings.patience is not None and generation - last_gain >= settings.patience:
             break
     if recipe.objectives:
@@ -114,11 +112,8 @@ async def evolve(
 async def _breed(
     population: list[Individual], recipe: Recipe, settings: Settings, evolution: Evolution
 ) -> list[Individual]:
-    elite: list[Individual] = []
-    if settings.elite and not recipe.objectives:
-        distinct = list({individual.text: individual for individual in population}.values())
-        count = min(settings.elite, settings.population - 1)
-        elite = tools.selBest(distinct, count, fit_attr="score")
+    count = 0 if recipe.objectives else min(settings.elite, settings.population - 1)
+    elite = list(tools.selBest(_distinct(population), count, fit_attr="score")) if count else []
     children = list(recipe.selection(population, settings.population - len(elite)))
     for at in range(0, len(children) - 1, 2):
         if recipe.crossover and random.random() < settings.crossover_rate:
@@ -129,16 +124,18 @@ async def _breed(
                 if child.text not in made[1]:
                     evolution.parents.setdefault(child.text, made)
     mutations, rate = recipe.mutations, settings.mutation_rate
-    weights = list(accumulate(mutation.weight for mutation in mutations))
+    weights = [mutation.weight for mutation in mutations]
     for at, child in enumerate(children):
         if mutations and (rate == 1 or random.random() < rate):
-            [mutation] = (
-                random.choices(mutations, cum_weights=weights) if mutations[1:] else mutations
-            )
+            [mutation] = random.choices(mutations, weights) if mutations[1:] else mutations
             children[at] = await mutation.apply(child)
             if children[at].text != child.text:
                 evolution.parents.setdefault(children[at].text, (mutation.name, (child.text,)))
     return elite + children
+
+
+def _distinct(individuals: Sequence[Individual]) -> list[Individual]:
+    return list({individual.text: individual for individual in individuals}.values())
 
 
 async def _score(individuals: Sequence[Individual], recipe: Recipe, scores: ScoreCache) -> None:
@@ -146,9 +143,8 @@ async def _score(individuals: Sequence[Individual], recipe: Recipe, scores: Scor
     for individual, score in zip(individuals, found, strict=True):
         individual.score = score
         if recipe.objectives:
-            is_rejected = score < REJECTED / 2
             own = recipe.objectives(individual.text)
-            individual.objectives = DeapFitness((REJECTED,) * len(own) if is_rejected else own)
+            individual.objectives = DeapFitness(own if may_win(score) else (REJECTED,) * len(own))
 
 
 async def _accepted_leader(
@@ -160,59 +156,41 @@ async def _accepted_leader(
             return None
         if not recipe.accepts or await recipe.accepts(leader.text):
             return Scored(leader.text, leader.score)
-        scores.reject(leader.text)
+        scores.known[leader.text] += REJECTED
         await _score(population, recipe, scores)
 
 
 async def _accepted_front(recipe: Recipe, scores: ScoreCache) -> list[Scored]:
     """The texts that no other text of the whole search dominates, the best weighted sum first."""
     while True:
-        admitted = [Individual((), text) for text in scores.admitted()]
+        admitted = [Individual((), text) for text, score in scores.known.items() if may_win(score)]
         await _score(admitted, recipe, scores)
         front = [Scored(i.text, i.score) for i in pareto_front(admitted)]
         refused = [text for text, _ in front if recipe.accepts and not await recipe.accepts(text)]
         if not refused:
             return sorted(front, key=lambda scored: -scored.fitness)
         for text in refused:
-            scores.reject(text)
+            scores.known[text] += REJECTED
 
 
-def statistics(population: Sequence[tuple[str, float]], best: float) -> dict[str, Any]:
-    """Of texts with their fitness, and the best fitness so far.
-
-    Those that may not win count only towards the diversity.
-    """
-    admitted = [score for _, score in population if score > REJECTED / 2]
-    return {
-        "best": best,
-        "mean": sum(admitted) / len(admitted) if admitted else None,
-        "diversity": round((len(dict(population)) - 1) / max(1, len(population) - 1), 4),
-    }
-
-
-class OwnRandom:
-    """Lends the global generator to one search at a time, and takes it back while that waits."""
-
-    def __init__(self, seed: int) -> None:
-        self._state = random.Random(seed).getstate()
-
-    @types.coroutine
-    def lend_to(self, work: Coroutine[Any, Any, Value]) -> Generator[Any, Any, Value]:
-        """Do what `await work` does. Other segments run, and draw numbers, whenever it waits."""
-        resume: Callable[[Any], Any] = work.send
-        value = None
-        while True:
-            outer = random.getstate()
-            random.setstate(self._state)
-            try:
-                awaited = resume(value)
-            except StopIteration as end:
-                result: Value = end.value
-                return result
-            finally:
-                self._state = random.getstate()
-                random.setstate(outer)
-            try:
-                resume, value = work.send, (yield awaited)
-            except BaseException as error:
-                resume, value = work.throw, error
+@types.coroutine
+def with_random(own: random.Random, work: Coroutine[Any, Any, Value]) -> Generator[Any, Any, Value]:
+    """Do what `await work` does, with the global generator in the state of `own`. Other segments
+    run, and draw numbers, whenever it waits."""
+    resume: Callable[[Any], Any] = work.send
+    value = None
+    while True:
+        outer = random.getstate()
+        random.setstate(own.getstate())
+        try:
+            awaited = resume(value)
+        except StopIteration as end:
+            result: Value = end.value
+            return result
+        finally:
+            own.setstate(random.getstate())
+            random.setstate(outer)
+        try:
+            resume, value = work.send, (yield awaited)
+        except BaseException as error:
+            resume, value = work.throw, error

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import dataclasses
 import importlib
 import inspect
 import pkgutil
@@ -10,11 +9,12 @@ import queue
 import reprlib
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from itertools import cycle, islice
+from types import SimpleNamespace
 from typing import Any
 
 from ga_mt.errors import InputError, PluginError
@@ -26,6 +26,7 @@ from ga_mt.settings import Settings
 
 CROSSOVERS = ("auto", "sentence", "one-point", "fusion")
 _WITH_LLM = (("crossover", "fusion"), ("mutation", "post-edit"))
+_MODEL_METHODS = ("score", "fill", "rewrite")
 _DEFAULT_MUTATIONS = {"aligned": ("rewording", "dictionary", "wordlist"), "paper": ("paper",)}
 
 
@@ -77,7 +78,8 @@ class Operators:
         """Return a changed text, or all the changed texts that the mutation has to offer."""
         if function := self.of_the_user.get(("mutation", name)):
             return _checked_text(function, await self._call(function, [text], context))
-        found = _built_in_mutation(name)(text, context)
+        module = importlib.import_module(f"{mutations.__name__}.{name.replace('-', '_')}")
+        found = module.mutate(text, context)
         changed: str | list[str] = await found if inspect.isawaitable(found) else found
         return changed
 
@@ -116,7 +118,14 @@ class Operators:
         cannot hang the run. What it asks of the models is answered here."""
         seconds = self.settings.plugin_timeout
         work, messages = function.load(seconds), queue.SimpleQueue[tuple[Any, Any]]()
-        lent = dataclasses.replace(context, models=_LentModels(context, messages))  # type: ignore[arg-type]
+
+        async def ask(method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+            """Pass a call to the segment's own coroutine, which alone can reach the models."""
+            messages.put((reply := Future[Any](), method(*arguments, **options)))
+            return await asyncio.wrap_future(reply)
+
+        methods = {name: partial(ask, getattr(context.models, name)) for name in _MODEL_METHODS}
+        lent = replace(context, models=SimpleNamespace(**methods))  # type: ignore[arg-type]
         arguments = [*texts, lent] if _takes(work, len(texts) + 1) else texts
 
         async def run() -> None:
@@ -148,35 +157,11 @@ class Operators:
                 reply.set_exception(error)
 
 
-@dataclass(frozen=True)
-class _LentModels:
-    """Passes each call to the segment's own coroutine, which alone can reach the models."""
-
-    _context: Context
-    _messages: "queue.SimpleQueue[tuple[Any, Any]]"
-
-    def __getattr__(self, name: str) -> Callable[..., Awaitable[Any]]:
-        if name not in ("score", "fill", "rewrite"):
-            raise AttributeError(f"context.models has score, fill and rewrite, but no {name}")
-
-        async def ask(*arguments: Any, **options: Any) -> Any:
-            reply = Future[Any]()
-            self._messages.put((reply, getattr(self._context.models, name)(*arguments, **options)))
-            return await asyncio.wrap_future(reply)
-
-        return ask
-
-
 @cache
 def _event_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
-
-
-@cache
-def _built_in_mutation(name: str) -> Any:
-    return importlib.import_module(f"{mutations.__name__}.{name.replace('-', '_')}").mutate
 
 
 def _takes(function: Callable[..., Any], count: int) -> bool:
@@ -191,9 +176,8 @@ def _check_signature(function: UserFunction, seconds: float) -> None:
     try:
         work = function.load(seconds)
     except PluginError as error:
-        raise InputError(
-            str(error) if str(function) in str(error) else f"{function}: {error}"
-        ) from error
+        prefix = "" if str(function) in str(error) else f"{function}: "
+        raise InputError(f"{prefix}{error}") from error
     if getattr(work, "ga_mt_role", function.role) != function.role:
         raise InputError(f"{function} is marked as a {work.ga_mt_role}")
     if not (callable(work) and _takes(work, 2)):

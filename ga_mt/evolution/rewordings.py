@@ -14,14 +14,7 @@ from typing import NamedTuple
 
 import regex
 
-from ga_mt.text.words import (
-    UNSPACED_SCRIPTS,
-    Difference,
-    Words,
-    bare_words,
-    differences,
-    split_words,
-)
+from ga_mt.text.words import UNSPACED_SCRIPTS, Words, bare_words, differences, split_words
 
 _SENTENCE_ENDS = frozenset(".!?…。！？؟।")
 _CLAUSE_ENDS = _SENTENCE_ENDS | frozenset(",;:–—，；：،؛")
@@ -50,8 +43,11 @@ class Change(NamedTuple):
 Rewording = tuple[Change, ...]
 
 
-def _bits(start: int, end: int) -> int:
-    return (2 << 2 * end) - (1 << 2 * start)
+def changes_between(text: str, other: str, start: int = 0) -> Rewording:
+    """The changes that make a text into another, its spacing included. `start` is the number of
+    its first word."""
+    old, new = split_words(text), split_words(other)
+    return tuple(Change(start + a, start + b, new[c:d]) for a, b, c, d in differences(old, new))
 
 
 def _begins_or_ends(part: Change, whole: Change) -> bool:
@@ -68,11 +64,8 @@ def _begins_or_ends(part: Change, whole: Change) -> bool:
 
 def _extent(rewording: Rewording, units: Sequence[int]) -> int:
     """The places of the clauses or sentences that it touches. `units` numbers each gap's."""
-    extents = (
-        _bits(bisect_left(units, units[c.start]), bisect_right(units, units[c.end]) - 1)
-        for c in rewording
-    )
-    return reduce(or_, extents)
+    gaps = ((bisect_left(units, units[a]), bisect_right(units, units[b])) for a, b, _ in rewording)
+    return reduce(or_, ((2 << 2 * (stop - 1)) - (1 << 2 * start) for start, stop in gaps))
 
 
 @lru_cache(2**16)
@@ -92,15 +85,9 @@ class Rewordings:
         self._sentences = [0, *accumulate(word in _SENTENCE_ENDS for word in bare)]
         self._holders: dict[Rewording, set[int]] = defaultdict(set)
 
-    @staticmethod
-    def changes(text: str, other: str) -> Rewording:
-        """The changes that make a text into another, its spacing included."""
-        old, new = split_words(text), split_words(other)
-        return tuple(Change(a, b, new[c:d]) for a, b, c, d in differences(old, new))
-
     def groups_to(self, text: str) -> list[Rewording]:
         """The changes that make this text into another, in linked groups."""
-        return self._linked(self.changes("".join(self.words), text))
+        return self._linked(changes_between("".join(self.words), text))
 
     def apply(self, changes: Iterable[Change], start: int = 0, end: int | None = None) -> str:
         """Write the words `start:end`, with the changes that begin among them."""
@@ -163,15 +150,12 @@ class Rewordings:
 
     def towards(self, other: Words) -> list[Rewording]:
         """The changes that make this text into another, apart from its spacing."""
-        spans = differences(self._bare, list(map(str.strip, other)))
-        return self._linked([self._change(span, other) for span in spans])
-
-    def _change(self, span: Difference, other: Words) -> Change:
-        start, end, other_start, other_end = span
-        # A word carries the space before it, which may depend on what the change puts there.
-        if self.words[end : end + 1] != other[other_end : other_end + 1]:
-            end, other_end = end + 1, other_end + 1
-        return Change(start, end, other[other_start:other_end])
+        changes = []
+        for start, end, other_start, other_end in differences(self._bare, [*map(str.strip, other)]):
+            # A word carries the space before it, which may depend on what the change puts there.
+            more = self.words[end : end + 1] != other[other_end : other_end + 1]
+            changes.append(Change(start, end + more, other[other_start : other_end + more]))
+        return self._linked(changes)
 
     def _linked(self, changes: Sequence[Change]) -> list[Rewording]:
         """Join the changes that are near each other, and those between two changed marks of a

@@ -1,80 +1,148 @@
-"""One segment's search: collect genes for the best candidate, admit some, and evolve their sets."""
+"""One segment's search: rerank, collect genes for the best candidate, and evolve their sets."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import cycle, islice
+from random import Random
 
-from rapidfuzz.distance import Indel
-
+from ga_mt.constraints.consistency import penalty_for
 from ga_mt.constraints.pool import Pool
 from ga_mt.constraints.register import keeps_register
-from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache
-from ga_mt.evolution.genome import Gene, Genome
-from ga_mt.evolution.linkage import Linkage
-from ga_mt.evolution.loop import Evolution, Scored, evolve
-from ga_mt.evolution.mutations.paper import PaperGenome
+from ga_mt.evolution.context import Context, Models
+from ga_mt.evolution.fitness import REJECTED, Fitness, ScoreCache, quality_terms
+from ga_mt.evolution.genome import Gene, Genome, layers_of
+from ga_mt.evolution.loop import Evolution, Scored
+from ga_mt.evolution.mutations.dictionary import Fix, corrected, find_fixes
+from ga_mt.evolution.operators import Operators
 from ga_mt.evolution.parts import Part, Passage, grouped, sentences_of
-from ga_mt.evolution.proposals import gaining, proposals
-from ga_mt.evolution.recipes import recipe_for
-from ga_mt.evolution.reranking import Outcome, Reranker, layers_of
+from ga_mt.evolution.proposals import proposals
+from ga_mt.evolution.recipes import evolve_edits, evolve_words
 from ga_mt.evolution.witnesses import Witnesses
+from ga_mt.inference.checker import CheckerClient
+from ga_mt.inference.client import ModelClient
+from ga_mt.inference.llm import LlmClient
 from ga_mt.inference.scorer import SegmentScorer
-from ga_mt.segment import Step, seed_for
+from ga_mt.languages import LanguagePair
+from ga_mt.metrics.registry import MetricSpec
+from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.text.words import split_words
 
 SEARCH_VERSION = 5
 """This rises when the same settings come to give other translations, so that no run mixes them."""
+_NEAR_TIE = 0.015
 
 
-class SegmentSearch(Reranker):
+@dataclass
+class Outcome(Evolution):
+    """Its generation 0 is the reranked candidate."""
+
+    fitness: Fitness
+    scores: ScoreCache
+    """Those of the candidates, and of the texts with the required genes."""
+    layers: list[Sequence[Gene]]
+    """The output's genes. Each layer applies to the text that the one before it leaves."""
+    evaluations: int
+    is_repaired: bool
+    fixes: Sequence[Fix]
+    vetoed: str | None = None
+
+
+@dataclass
+class SegmentSearch:
+    models: ModelClient
+    weights: Mapping[MetricSpec, float]
+    operators: Operators
+    languages: LanguagePair
+    checker: CheckerClient | None = None
+    wordlist: Sequence[str] = ()
+    veto: MetricSpec | None = None
+    llm: LlmClient | None = None
+    scorers: dict[ScoringContext, SegmentScorer] = field(default_factory=dict)
+
     async def run(self, pool: Pool, listed: Container[str] = ()) -> Outcome:
         """`listed` is the wordlist in lower case."""
         settings = self.operators.settings
         pool, outcome = await self._with_required_genes(pool, listed)
         if not settings.generations:
             return outcome
-        base = outcome.history[-1]
-        genome = self._genome(pool, outcome)
-        witnesses = Witnesses(genome, pool, self.operators)
-        context = self._context(pool)
-        proposed, native = await proposals(genome, pool, self.operators, context, witnesses)
-        genome.admitted = [
-            g for g in await gaining(genome, proposed, self.operators) if await witnesses.admit(g)
-        ]
-        if settings.operators == "paper":
-            evolution, layers = await self._evolve_words(genome, outcome)
+        base, genome = outcome.best, self._genome(pool, outcome)
+        witnesses = Witnesses(genome)
+        proposed, native = await proposals(genome, self._context(pool), witnesses)
+        genome.admitted = await witnesses.admitted(proposed)
+        if is_published := settings.operators == "paper":
+            evolution, layers = await evolve_words(genome, outcome.scores.known)
         else:
-            evolution = await self._evolve_edits(genome, witnesses, native, pool, base)
+            evolution = await evolve_edits(genome, base.fitness, witnesses, native)
             layers = [genome.genes_of[evolution.best.text]]
-        outcome.history += evolution.best_by_generation[1:]
-        outcome.generations += evolution.generations
+        # The published founders are only the candidates, and so are no new generation.
+        outcome.history += evolution.history[is_published:]
+        outcome.statistics += evolution.statistics[is_published:]
         outcome.front = evolution.front
         outcome.evaluations += sum(len(part.scores.known) for part in genome.parts)
         outcome.evaluations -= len(outcome.scores.known) * (len(genome.parts) == 1)
-        if await self._is_vetoed(evolution.best.text, base.text, outcome.fitness.scorer):
-            outcome.vetoed = evolution.best.text
-            outcome.add(base)
-        else:
-            outcome.layers += layers
+        # The veto steers the result, so it sees only the pseudo-references.
+        best, scorer = evolution.best, outcome.fitness.scorer
+        if self.veto and best.text != base.text:
+            await scorer.score([self.veto], [base.text, best.text])
+            if scorer.gain(self.veto, best.text, base.text) < 0:
+                outcome.vetoed, best, layers = best.text, base, []
+        if best != outcome.best:
+            outcome.add(best)
+        outcome.layers += layers
         return outcome
 
+    async def ranked(self, pool: Pool) -> list[str]:
+        return (await self._rerank(pool))[0]
+
+    async def _rerank(self, pool: Pool) -> tuple[list[str], Fitness, ScoreCache]:
+        """The pool's starts by fitness, the best first. A doubted one loses a near tie."""
+        fitness, starts = self._fitness(pool, pool.vote.references, pool.starts), pool.starts
+        scores, tie = ScoreCache(fitness.evaluate), _NEAR_TIE * fitness.unit
+        await scores(list(starts))
+        doubted = {text for text, steps in starts.items() if steps[0].text in pool.guards.doubted}
+        return sorted(starts, key=lambda t: tie * (t in doubted) - scores.known[t]), fitness, scores
+
+    async def _with_required_genes(
+        self, pool: Pool, listed: Container[str]
+    ) -> tuple[Pool, Outcome]:
+        """Rerank, and give the best candidate the genes that have proof."""
+        settings, fixes = self.operators.settings, []
+        is_aligned = bool(settings.generations) and settings.operators == "aligned"
+        if is_aligned and pool.matches and "dictionary" in self.operators.weights:
+            best, context = (await self.ranked(pool))[0], self._context(pool)
+            fixes = await find_fixes(best, pool.guards.candidates, context, listed)
+        if fixes:
+            pool = pool.corrected("dictionary", partial(corrected, fixes=fixes))
+        # A candidate is ranked with its corrections, so that none wins for its marks alone.
+        mended = replace(pool, starts=pool.corrected_starts()) if is_aligned else pool
+        [best, *_], fitness, scores = await self._rerank(mended)
+        steps = mended.starts[best]
+        reranked, evaluations = steps[0].text, len({steps[0].text, *scores.known})
+        is_repaired = any(step.operator in ("repair", "glossary") for step in steps)
+        outcome = Outcome(fitness, scores, layers_of(steps), evaluations, is_repaired, fixes)
+        if steps[1:]:
+            # A candidate that needs a repair may be below the floor that the repaired ones set.
+            alone = self._fitness(pool, pool.vote.references, [reranked])
+            outcome.add(Scored(reranked, *await alone.evaluate([reranked])))
+        outcome.add(Scored(best, scores.known[best]))
+        return pool, outcome
+
     def _genome(self, pool: Pool, outcome: Outcome) -> Genome:
-        settings, base = self.operators.settings, outcome.history[-1]
-        sentences = sentences_of(base.text, pool.vote.paragraph)
-        passages, budget = list(grouped(sentences)), settings.budget
-        share = budget and (budget - outcome.evaluations) // len(passages)
+        settings, base = self.operators.settings, outcome.best
+        passages = list(grouped(sentences_of(base.text, pool.vote.paragraph)))
+        share = settings.budget and (settings.budget - outcome.evaluations) // len(passages)
         is_whole = settings.operators == "paper" or self.operators.is_multi_objective
         if is_whole or len(passages) == 1 or (share is not None and share < 2):
             whole = passages[0].through(passages[-1])
-            budget = budget and budget - outcome.evaluations + len(outcome.scores.known)
+            spent = outcome.evaluations - len(outcome.scores.known)
+            budget = settings.budget and settings.budget - spent
             parts = [self._part(pool, base.text, whole, budget, outcome.fitness)]
             # A candidate that is fitter than the base has lost a near tie, and may not win later.
             for text, score in outcome.scores.known.items():
                 parts[0].scores.known[text] = score + REJECTED * (score > base.fitness)
         else:
             parts = [self._part(pool, base.text, passage, share, None) for passage in passages]
-        linkage = Linkage(base.text, sentences, pool, self.languages.target)
-        return Genome(base.text, parts, linkage, self.operators)
+        return Genome(base.text, parts, pool, self.operators)
 
     def _part(
         self, pool: Pool, base: str, passage: Passage, budget: int | None, whole: Fitness | None
@@ -83,13 +151,11 @@ class SegmentSearch(Reranker):
         text = base if whole else "".join(split_words(base)[passage.start : passage.end]).lstrip()
         context = self._context(pool, None if whole else passage)
         fitness = whole or self._fitness(pool, context.models.scorer.context, [text])
-        # A part cannot show the register of the whole text, so that has a guard of its own.
-        is_guarded, language = self.operators.settings.guards and not whole, self.languages.target
 
         def guard(new: str) -> bool:
-            return pool.allows(text, new) and (
-                not is_guarded or keeps_register(base, new, language)
-            )
+            # A part cannot show the register of the whole text, so that is checked apart.
+            is_free, language = whole or not self.operators.settings.guards, self.languages.target
+            return pool.allows(text, new) and (bool(is_free) or keeps_register(base, new, language))
 
         stand_ins: dict[str, str] = {}
         evaluate = partial(
@@ -101,72 +167,46 @@ class SegmentSearch(Reranker):
         )
         return Part(passage, text, context, fitness, ScoreCache(evaluate, budget), stand_ins)
 
-    async def _evolve_edits(
-        self, genome: Genome, witnesses: Witnesses, native: set[str], pool: Pool, base: Scored
-    ) -> Evolution:
-        """Generation 1 has the base text, each admitted gene alone, and the greedy text."""
-        operators, settings = self.operators, self.operators.settings
-        whole, *more_parts = genome.parts
+    @property
+    def neural_evaluations(self) -> int:
+        neural = [spec.name for spec in self.weights if not spec.is_string]
+        return sum(len(s.scores[name]) for s in self.scorers.values() for name in neural[:1])
 
-        async def evaluate(texts: list[str]) -> list[float]:
-            return [base.fitness + await genome.gain(genome.genes_of[text]) for text in texts]
+    def _scorer(self, references: ScoringContext) -> SegmentScorer:
+        metrics = [*self.weights, *filter(None, [self.veto])]
+        return self.scorers.setdefault(references, SegmentScorer(self.models, references, metrics))
 
-        async def accepts(text: str) -> bool:
-            for gene in genome.genes_of.get(text, ()):
-                if not await witnesses.admit(gene):
-                    return False
-            return not more_parts or pool.allows(base.text, text)
-
-        founders = [genome.individual([]), await genome.greedy()]
-        founders += [genome.individual([gene]) for gene in genome.admitted[: settings.population]]
-        has_crossover = not operators.is_built_in("crossover", settings.crossover)
-        for at, part in enumerate(genome.parts if has_crossover else ()):
-            founders += [genome.read(text, "rewording", at) for text in part.context.candidates]
-        founders = list({founder.text: founder for founder in founders}.values())
-        finds_more = has_crossover or native != set(operators.weights) or genome.admitted[1:]
-        later = {"generations": settings.generations - 1 if finds_more else 0}
-        evolution = await evolve(
-            founders[: settings.population],
-            recipe_for(operators, genome, native, accepts),
-            ScoreCache(evaluate) if more_parts else whole.scores,
-            settings.model_copy(update=later),
-            seed_for(settings.seed, pool.vote.source),
+    def _fitness(self, pool: Pool, references: ScoringContext, starts: Iterable[str]) -> Fitness:
+        settings = self.operators.settings
+        penalty = penalty_for(pool.choices, self.languages.target, references, settings.consistency)
+        return Fitness(
+            self._scorer(references), self.weights, settings.floor, list(starts), penalty
         )
-        evolution.best_by_generation.insert(0, base)
-        evolution.generations.insert(0, evolution.founders)
-        return evolution
 
-    async def _evolve_words(
-        self, genome: Genome, outcome: Outcome
-    ) -> tuple[Evolution, list[Sequence[Gene]]]:
-        """The published search, whose population starts as the candidates, repeated."""
-        settings, [part], base = self.operators.settings, genome.parts, outcome.history[-1]
-        known = part.scores.known
-        roots = dict.fromkeys(outcome.scores.known, "candidate")
-        roots |= {genome.part_text([gene], 0): gene.operator for gene in genome.admitted}
-        ranked = sorted(roots, key=lambda text: (text != base.text, -known[text]))
-        paper = PaperGenome.of(ranked, part.context)
-
-        async def accepts(text: str) -> bool:
-            if known[text] - base.fitness < settings.least_gain * part.fitness.unit:
-                return self.operators.is_multi_objective
-            return not self.checker or text in roots or await self.checker.accepts(base.text, text)
-
-        native = ["paper"] if self.operators.is_built_in("mutation", "paper") else []
-        founders = list(islice(cycle(map(paper.read, ranked)), settings.population))
-        recipe = recipe_for(self.operators, genome, native, accepts, paper)
-        seed = seed_for(settings.seed, part.context.source)
-        evolution = await evolve(founders, recipe, part.scores, settings, seed)
-        steps, text = [], evolution.best.text
-        while text not in roots:
-            operator, parents = evolution.parents[text]
-            steps.append(Step(operator, text))
-            text = min(parents, key=partial(Indel.distance, text))
-        return evolution, layers_of([Step("", base.text), Step(roots[text], text), *steps[::-1]])
-
-    async def _is_vetoed(self, text: str, base: str, scorer: SegmentScorer) -> bool:
-        """The veto steers the result, so it sees only the pseudo-references."""
-        if not self.veto or text == base:
-            return False
-        await scorer.score([self.veto], [base, text])
-        return scorer.gain(self.veto, text, base) < 0
+    def _context(self, pool: Pool, passage: Passage | None = None) -> Context:
+        """Of the whole segment, or of one part."""
+        settings, vote = self.operators.settings, pool.vote
+        references, donors, matches = vote.references, list(pool.donors), list(pool.matches)
+        if passage:
+            references = vote.on(passage.first, passage.last)
+            pieces = (vote.paragraph.piece(text, passage.first, passage.last) for text in donors)
+            donors = [piece.lstrip() for piece in pieces if piece.strip()]
+            source = references.source
+            matches = [
+                replace(m, position=m.position and source.index(m.source) / len(source))
+                for m in matches
+                if m.source in source
+            ]
+        metrics = {spec.name: spec for spec in self.weights}
+        traits = {name: self.models.traits(spec) for name, spec in metrics.items()}
+        estimators = quality_terms(self.weights, traits)
+        return Context(
+            references.source,
+            tuple(donors),
+            self.languages,
+            Random(seed_for(settings.seed, references.source)),
+            Models(self._scorer(references), metrics, self.checker, self.llm, estimators),
+            matches,
+            self.wordlist,
+            most_edits=2 * settings.population,
+        )

@@ -54,12 +54,6 @@ def nsga2(population: list[Individual], count: int) -> list[Individual]:
     return [winner(*random.choices(population, k=2)) for _ in range(count)]
 
 
-def nsga2_survivors(individuals: Sequence[Individual], count: int) -> list[Individual]:
-    distinct = list({individual.text: individual for individual in individuals}.values())
-    survivors: list[Individual] = tools.selNSGA2(distinct, count)
-    return survivors
-
-
 def pareto_front(individuals: Sequence[Individual]) -> list[Individual]:
     """The individuals that no other dominates. Of those with equal objectives, the first stays."""
     # In this order, an individual can be dominated only by an earlier one.

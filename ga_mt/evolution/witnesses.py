@@ -6,10 +6,11 @@ been seen to pay: most candidates against one, over a content word.
 """
 
 from collections import Counter
+from collections.abc import Sequence
 
-from ga_mt.constraints.pool import Pool
+from ga_mt.evolution.fitness import may_win
 from ga_mt.evolution.genome import Gene, Genome
-from ga_mt.evolution.operators import Operators
+from ga_mt.evolution.loop import LEAST_VISIBLE_GAIN
 from ga_mt.text.content_words import is_content, plain_words
 from ga_mt.text.morphology import stem
 
@@ -22,13 +23,31 @@ _NOISE = 1e-6
 
 
 class Witnesses:
-    def __init__(self, genome: Genome, pool: Pool, operators: Operators) -> None:
-        self._genome, self._pool, self._with_llm = genome, pool, operators.with_llm
+    def __init__(self, genome: Genome) -> None:
+        self._genome, self._pool, operators = genome, genome.pool, genome.operators
         self._are_needed = operators.settings.evidence and not operators.is_multi_objective
         self._checks_all = operators.settings.checks_every_edit
-        has_judge = pool.estimate or genome.parts[0].fitness.has_models
+        has_judge = self._pool.estimate or genome.parts[0].fitness.has_models
         self.can_judge_sentences = bool(has_judge) or not self._are_needed
         self._verdicts: dict[Gene, bool] = {}
+
+    async def admitted(self, genes: Sequence[Gene]) -> list[Gene]:
+        """Those that gain enough alone, or in any objective, and have a witness; the best first."""
+        genome, operators = self._genome, self._genome.operators
+        by_part: list[dict[str, Gene]] = [{} for _ in genome.parts]
+        for gene in genes:
+            by_part[gene.part].setdefault(genome.part_text([gene], gene.part), gene)
+        gains, least = {}, max(operators.settings.least_gain, LEAST_VISIBLE_GAIN)
+        for part, own in zip(genome.parts, by_part, strict=True):
+            objectives = part.fitness.objectives
+            for (text, gene), gain in zip(own.items(), await part.gains(list(own)), strict=True):
+                if gain >= least * part.fitness.unit or (
+                    operators.is_multi_objective
+                    and may_win(gain)
+                    and any(map(float.__gt__, objectives(text), objectives(part.text)))
+                ):
+                    gains[gene] = gain
+        return [gene for gene in sorted(gains, key=lambda g: -gains[g]) if await self.admit(gene)]
 
     async def admit(self, gene: Gene) -> bool:
         if gene not in self._verdicts:
@@ -36,7 +55,7 @@ class Witnesses:
         return self._verdicts[gene]
 
     async def _judge(self, gene: Gene) -> bool:
-        if gene.operator in self._with_llm:
+        if gene.operator in self._genome.operators.with_llm:
             # The candidates and the checker would refuse whatever is new in such a text.
             return await self._metric_gain(gene) >= _LLM_MARGIN
         is_outvoted = self._swaps_a_word(gene) and self._has_majority(gene)
@@ -57,7 +76,7 @@ class Witnesses:
         words and word order, a majority is as often wrong as right."""
         if len(gene.changes) > 1:
             return False
-        genome, language = self._genome, self._genome.linkage.language
+        genome, language = self._genome, self._genome.parts[0].context.languages.target
         texts = (genome.text_of(genes, genome.passage_of(gene)) for genes in ([], [gene]))
         old, new = ([w for w in plain_words(t, language) if is_content(w, language)] for t in texts)
         # A name that the source has is better kept than translated by a majority.

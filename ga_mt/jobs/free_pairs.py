@@ -66,14 +66,14 @@ class FreePairJob(AttackJob):
         result = trial.result(output, labels, origins, span, alone, tried=tried)
         if not success and search.budget < (settings.budget or sys.maxsize):
             result.warnings.append("the text is long, so it was searched less; give a --budget")
-        leaders, curve = zip(*evolution.best_by_generation, strict=True)
+        leaders, curve = zip(*evolution.history, strict=True)
         history = trial.history(held_out, original, leaders)
         return replace(
             result,
             fitness=search.fitness_of(output),
             reranked_fitness=curve[0],
             fitness_by_generation=list(curve),
-            generations=evolution.generations,
+            generations=evolution.statistics[1:],
             held_out={held_out.name: history | {"output": trial.scores[held_out.name][output]}},
         )
 

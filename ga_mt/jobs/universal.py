@@ -40,7 +40,7 @@ class UniversalJob(AttackJob):
         try:  # Nothing in it waits, and an event loop could not start inside a notebook's own.
             search.run(ScoreCache(fitness, settings.budget)).send(None)
         except StopIteration as end:
-            bests, curve = zip(*end.value.best_by_generation, strict=True)
+            bests, curve = zip(*end.value.history, strict=True)
         return {"text": bests[-1], "sample": [source_key(s.source) for s in sample], "curve": curve}
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:

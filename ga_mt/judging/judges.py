@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ga_mt.constraints.pool import Pool
-from ga_mt.evolution.reranking import Outcome
-from ga_mt.evolution.search import SegmentSearch
+from ga_mt.evolution.search import Outcome, SegmentSearch
 from ga_mt.inference.requests import Request
 from ga_mt.inference.scorer import SegmentScorer
 from ga_mt.information.uniformity import difference, measure, unigram_surprisals
@@ -65,7 +64,7 @@ class Judges:
             evaluations=outcome.evaluations + extra,
             neural_evaluations=self.search.neural_evaluations,
             fitness_by_generation=[best.fitness for best in outcome.history],
-            generations=outcome.generations,
+            generations=outcome.statistics[1:],
             front=_front(outcome),
             held_out={spec.name: judges.history(spec, first, leaders) for spec in held_out},
             uniformity=await self._uniformity(output),

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ga_mt.evolution.fitness import REJECTED
-from ga_mt.evolution.reranking import Outcome
+from ga_mt.evolution.fitness import may_win
+from ga_mt.evolution.search import Outcome
 from ga_mt.segment import Result
 
 KEPT = 10
@@ -24,8 +24,8 @@ def nbest(outcome: Outcome, starts: Iterable[str], trust: Mapping[str, float]) -
     entries: list[Entry] = [
         {
             "text": text,
-            "fitness": values[text] if values[text] > REJECTED / 2 else None,
-            "scores": outcome.fitness.known_scores(text),
+            "fitness": values[text] if may_win(values[text]) else None,
+            "scores": outcome.fitness.scores_of(text),
             "trust": trust.get(text),
         }
         for text in sorted(values, key=lambda text: (text != output.text, -values[text]))

@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ga_mt
+from ga_mt.evolution.context import Context
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.evolution.loop import Mutation, Recipe, evolve
 from ga_mt.evolution.mutations.paper import PaperGenome
 from ga_mt.evolution.selection import Individual, tournament
+from ga_mt.languages import LanguagePair
 
 CANDIDATES = ["one X. three Y. five Z", "one two. three Y. five W", "one V. three four. five six"]
 CANDIDATES = [text.replace(".", " . a b") for text in CANDIDATES]
@@ -230,7 +232,7 @@ def test_nan_is_refused():
 
 def test_paper_chromosomes_and_mutation_rate():
     texts = [" ".join("abcdefghij"), "a b"]
-    genome = PaperGenome(texts, ["new"], (), uses_spaces=True)
+    genome = PaperGenome(texts, Context("", ["new"], LanguagePair.parse("de-en"), random, None))
     long, short = map(genome.read, texts)
     assert len(long.genes) == len(short.genes) == 22
     assert short.genes[:5] == (" a", "", " b", "", "")

@@ -16,30 +16,19 @@ _DELETION_CHANCE = 0.1
 
 
 async def mutate(text: str, context: Context) -> str:
-    genome = PaperGenome.of([text], context)
+    genome = PaperGenome([text], context)
     return (await genome.mutate(genome.read(text))).text
 
 
 class PaperGenome:
     """Each word is followed by an empty gene, and all chromosomes are padded to one length."""
 
-    def __init__(
-        self,
-        founders: Sequence[str],
-        words: Sequence[str],
-        wordlist: Sequence[str],
-        uses_spaces: bool,
-    ) -> None:
-        self._length = math.ceil(_PADDING * 2 * max(len(split_words(text)) for text in founders))
-        self._vocabularies = words, wordlist
-        self._uses_spaces = uses_spaces
-
-    @classmethod
-    def of(cls, founders: Sequence[str], context: Context) -> "PaperGenome":
+    def __init__(self, founders: Sequence[str], context: Context) -> None:
         """A mutation draws on the words of the candidates, the dictionary and the wordlist."""
+        self._length = math.ceil(_PADDING * 2 * max(len(split_words(text)) for text in founders))
         forms = dict.fromkeys(f for m in context.matches for each in m.targets for f in each)
-        words = [*words_of(context.candidates), *forms]
-        return cls(founders, words, context.wordlist, context.languages.target.uses_spaces)
+        self._vocabularies = [*words_of(context.candidates), *forms], context.wordlist
+        self._uses_spaces = context.languages.target.uses_spaces
 
     def read(self, text: str, *_: object) -> Individual:
         """Unlike the aligned genome, this one needs no more than the text."""
