@@ -61,10 +61,9 @@ class StoredVote(TranslationJob):
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, learnt, factors = segment.candidates, self.first_pass_result, None
         if self.trust and "standings" in learnt:
-            rows = await self.trust.scores(
-                segment.source, candidates, None, models, learnt, self.settings
-            )
-            [factors], _ = self.trust.weigh(candidates, rows, learnt, self.settings)
+            weigher = self._trust_pass(self.trust, learnt)
+            rows = await weigher.scores(segment.source, candidates, None, models)
+            [factors], _ = weigher.weigh(candidates, rows)
         votes = np.average(self.agreements[segment.index], axis=0, weights=factors)
         return {"output": candidates[votes.argmax()].text}
 

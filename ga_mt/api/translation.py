@@ -11,7 +11,7 @@ from typing import Any, Self
 from ga_mt.analysis.summary import finish_translation
 from ga_mt.api.arguments import checked_names, checked_settings, input_from, run_options
 from ga_mt.candidates.health import HealthCheck, fingerprints, looks_reversed, saved_findings
-from ga_mt.candidates.pseudo_references import check_probabilities, check_system_weights
+from ga_mt.candidates.pseudo_references import check_weights
 from ga_mt.formats.inputs import Input
 from ga_mt.formats.score_checks import check_direction, check_given_scores
 from ga_mt.jobs.roles import judge_for
@@ -130,9 +130,8 @@ def prepare_translation(
     pair = LanguagePair.parse(languages)
     job = TranslationJob.from_settings(pair, settings, has_candidates=given.has_candidates)
     segments = with_context(given.segments, given.documents, job.sampler, settings)
-    check_probabilities(segments, settings)
     names, job.checksums = given.systems, given.checksums
-    check_system_weights(names, segments, settings, samples=bool(job.sampler))
+    check_weights(names, segments, settings, samples=bool(job.sampler))
     job.systems = names if len(names) + bool(job.sampler) > 1 else ()
     status.begin("checking the input")
     if settings.health_check and segments:

@@ -16,24 +16,20 @@ _LOG = logging.getLogger("ga_mt")
 _MIXED_PARAGRAPHS = 32
 
 
-def check_probabilities(segments: Sequence[Segment], settings: Settings) -> None:
+def can_weigh_systems(segments: Sequence[Segment], settings: Settings) -> bool:
+    return not (settings.probability_weights or any(s.pseudo_references for s in segments))
+
+
+def check_weights(
+    names: Sequence[str], segments: Sequence[Segment], settings: Settings, *, samples: bool
+) -> None:
+    """Refuse probability weights or system weights that the input cannot have."""
     for segment in segments if settings.probability_weights else ():
         if segment.pseudo_references or any(c.logprob is None for c in segment.candidates):
             raise InputError(
                 f"segment {segment.index + 1}: probability weights need the candidates as "
                 "pseudo-references, each with a log-probability from a model or an n-best list"
             )
-
-
-def can_weigh_systems(segments: Sequence[Segment], settings: Settings) -> bool:
-    return not (
-        settings.probability_weights or any(segment.pseudo_references for segment in segments)
-    )
-
-
-def check_system_weights(
-    names: Sequence[str], segments: Sequence[Segment], settings: Settings, *, samples: bool
-) -> None:
     if not settings.system_weights:
         return
     if not can_weigh_systems(segments, settings):

@@ -1,9 +1,8 @@
 """A held-out judge of whole systems, for when they were tuned on the metric that is trusted."""
 
-import dataclasses
 import math
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
@@ -28,7 +27,7 @@ _SHARE_FOR_THE_CHECK = 0.1
 SystemTexts = Callable[[Segment, ModelClient], Awaitable[dict[str, str]]]
 
 
-def _references(segment: Segment) -> tuple[str, ...]:
+def references_of(segment: Segment) -> tuple[str, ...]:
     return tuple(filter(str.strip, segment.references))
 
 
@@ -38,18 +37,18 @@ class Judgement:
     is_rough: bool
     record: dict[str, Any]
 
-    def correct(self, trusted: Means) -> Means:
-        """Return the systems' standings, which are `trusted` itself if the judge changes none."""
-        is_confirmed = self.is_rough and self.means.agreement(trusted) > _LEAST_AGREEMENT
-        changes = self.means.tells_apart and not is_confirmed
-        return corrected(trusted, self.means) if changes else trusted
-
-    def describe(self, trusted: Means, standings: Means) -> dict[str, Any]:
-        """For `run.json`. An overrated system is trusted above one that is clearly better."""
-        own, best = self.means, standings.best if standings.leads else None
-        bar = math.inf if standings is trusted else trusted.leads.get(own.best, math.inf)
+    def applied_to(self, trusted: Means) -> dict[str, Any]:
+        """Return its part of `run.json`, with the systems' standings if it changes them."""
+        own = self.means
+        is_confirmed = self.is_rough and own.agreement(trusted) > _LEAST_AGREEMENT
+        if is_confirmed or not own.tells_apart:
+            best = trusted.best if trusted.leads else None
+            return {"judge": self.record | {"overrated": [], "best": best}}
+        standings, bar = corrected(trusted, own), trusted.leads.get(own.best, math.inf)
+        # An overrated system is trusted above one that is clearly better.
         above = (system for system in own.leads if trusted.leads.get(system, 0) > bar)
-        return self.record | {"overrated": [*filter(own.is_clearly_behind, above)], "best": best}
+        found = {"overrated": [*filter(own.is_clearly_behind, above)], "best": standings.best}
+        return {"judge": self.record | found, "standings": standings.record()}
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ class _Round(SegmentWork[Segment]):
         texts = {s: t for s, t in (await self.texts(segment, models)).items() if s not in self.out}
         if len(texts) < 2:
             return {"scores": {}, "calls": 0}
-        scores = await _score(self.metric, segment, texts, models)
+        scores = await judged_scores(self.metric, segment, texts, models)
         return {"scores": scores, "calls": len({*texts.values()})}
 
     async def rescue(
@@ -71,12 +70,12 @@ class _Round(SegmentWork[Segment]):
         return {"scores": {}, "warnings": [f"could not be scored by the system judge ({reason})"]}
 
 
-async def _score(
+async def judged_scores(
     metric: MetricSpec, segment: Segment, texts: Mapping[str, str], models: ModelClient
 ) -> dict[str, float]:
     """Each named text's score. Higher is better."""
     traits, asked = models.traits(metric), list(dict.fromkeys(texts.values()))
-    context = ScoringContext(segment.source, _references(segment) * traits.needs_references)
+    context = ScoringContext(segment.source, references_of(segment) * traits.needs_references)
     found = (await models.score([metric], context, asked))[metric.name]
     sign = 1 if traits.higher_is_better else -1
     return {name: sign * found[asked.index(text)].value for name, text in texts.items()}
@@ -85,7 +84,7 @@ async def _score(
 @dataclass(frozen=True)
 class SystemJudge:
     metric: MetricSpec | None = None
-    ratings: Mapping[int, Mapping[str, float]] = dataclasses.field(default_factory=dict)
+    ratings: Mapping[int, Mapping[str, float]] = field(default_factory=dict)
     """With no metric, these are the user's scores of each system, by the segment's index."""
     calls: int = 0
     samples: bool = False
@@ -108,7 +107,7 @@ class SystemJudge:
         """Score the segments in their order, and in each round only the systems that may be best.
         Some segments and calls are kept back, to check the output on."""
         needs_references = bool(self.metric and traits[self.name].needs_references)
-        unseen = [s for s in segments if self.metric and (_references(s) or not needs_references)]
+        unseen = [s for s in segments if self.metric and (references_of(s) or not needs_references)]
         kept = min(_MOST_CHECKED, len(unseen) // 5)
         # One rating alone on a segment compares no systems.
         rows, spent, out = [row for row in self.ratings.values() if len(row) > 1], 0, set[str]()
@@ -143,21 +142,3 @@ class SystemJudge:
         record = {"name": self.name, "calls": spent, "segments": len(rows), "systems": systems}
         record |= {"tells_apart": means.tells_apart, "uses_references": needs_references}
         return Judgement(means, self.is_rough, record | {"checked": checked})
-
-    async def check(
-        self,
-        segment: Segment,
-        output: str,
-        learnt: Mapping[str, Any],
-        texts: SystemTexts,
-        models: ModelClient,
-    ) -> dict[str, float]:
-        """Score the output and the best system, if this segment was set aside for that."""
-        if not (self.metric and source_key(segment.source) in learnt["checked"]):
-            return {}
-        best = (await texts(segment, models)).get(learnt["best"])
-        if best is None or (learnt["uses_references"] and not _references(segment)):
-            return {}
-        if best == output:
-            return {"output": 0.0, "best": 0.0}
-        return await _score(self.metric, segment, {"output": output, "best": best}, models)

@@ -62,23 +62,30 @@ class Trust:
     def system(self, candidate: Candidate) -> str:
         return _MODEL if candidate.origin in self.strategies else candidate.origin
 
-    def paragraph(
-        self, source: str, candidates: Sequence[Candidate], pair: LanguagePair, settings: Settings
-    ) -> Paragraph | None:
+
+@dataclass(frozen=True)
+class Weigher:
+    """Scores a segment's candidates, and weighs their votes by what the first pass has learnt."""
+
+    trust: Trust
+    languages: LanguagePair
+    settings: Settings
+    learnt: Learnt
+
+    def paragraph(self, source: str, candidates: Sequence[Candidate]) -> Paragraph | None:
         """Return the sentences to score one by one, if there are several and a metric to do it."""
-        if not (self.metrics and settings.crosses_sentences):
+        if not (self.trust.metrics and self.settings.crosses_sentences):
             return None
-        paragraph = Paragraph(source, [candidate.text for candidate in candidates], pair)
+        paragraph = Paragraph(source, [candidate.text for candidate in candidates], self.languages)
         return paragraph if len(paragraph) > 1 else None
 
-    def _contenders(
-        self, key: str, candidates: Sequence[Candidate], learnt: Learnt, settings: Settings
-    ) -> set[str]:
+    def _contenders(self, source: str, candidates: Sequence[Candidate]) -> set[str]:
         """Return the texts whose vote may still count, given their systems' standings."""
+        settings, key = self.settings, source_key(source, self.settings.seed)
         # A segment of the first pass keeps its batch, and so the last bits of its scores.
-        rounds = (known for last, known in learnt["rounds"] if key <= last)
-        known = next(rounds, system_standings(learnt))
-        own = {candidate: known.get(self.system(candidate), 0.0) for candidate in candidates}
+        rounds = (known for last, known in self.learnt["rounds"] if key <= last)
+        known = next(rounds, system_standings(self.learnt))
+        own = {candidate: known.get(self.trust.system(candidate), 0.0) for candidate in candidates}
         reach = (1 + settings.trust_system_factor) * settings.trust_sharpness
         best, texts = max(own.values()), set[str]()
         for candidate in sorted(own, key=own.__getitem__, reverse=True):
@@ -92,14 +99,11 @@ class Trust:
         candidates: Sequence[Candidate],
         paragraph: Paragraph | None,
         models: ModelClient,
-        learnt: Learnt | None,
-        settings: Settings,
     ) -> Rows:
         """Once something has been `learnt`, a candidate that can have no say gets no scores."""
-        if not self.metrics:
-            return [[[self.sign * (candidate.quality or 0.0)] for candidate in candidates]]
-        key = source_key(source, settings.seed)
-        wanted = self._contenders(key, candidates, learnt, settings) if learnt else None
+        if not self.trust.metrics:
+            return [[[self.trust.sign * (candidate.quality or 0.0)] for candidate in candidates]]
+        wanted = self._contenders(source, candidates) if self.learnt else None
         asked = defaultdict[tuple[range, str], dict[int, str]](dict)
         for at, candidate in enumerate(candidates):
             if wanted is None or candidate.text in wanted:
@@ -107,21 +111,44 @@ class Trust:
                     asked[sentences, part][at] = piece
         rows = [[list[float]()] * len(candidates) for _ in range(len(paragraph or [source]))]
         for (sentences, part), pieces in asked.items():
-            found = await self.estimates(part, [*pieces.values()], models)
+            found = await self._estimates(part, [*pieces.values()], models)
             for sentence, (at, own) in product(sentences, zip(pieces, found, strict=True)):
                 rows[sentence][at] = own
         return rows
 
     def weigh(
-        self, candidates: Sequence[Candidate], rows: Rows, learnt: Learnt, settings: Settings
+        self, candidates: Sequence[Candidate], rows: Rows
     ) -> tuple[list[list[float]], dict[str, float]]:
         """Return each vote's factor in each sentence, and each text's mean standing."""
-        systems, by_text = list(map(self.system, candidates)), defaultdict[str, list[float]](list)
-        found = [standings(systems, row, learnt, settings) for row in rows]
+        found = [self._standings([*map(self.trust.system, candidates)], row) for row in rows]
+        by_text = defaultdict[str, list[float]](list)
         for candidate, own in zip(candidates, zip(*found, strict=True), strict=True):
             by_text[candidate.text] += own
         means = {text: round(fmean(own), 3) + 0.0 for text, own in by_text.items()}
-        return [vote_factors(row, settings) for row in found], means
+        return list(map(self._factors, found)), means
+
+    def _standings(self, systems: Sequence[str], scores: Sequence[Sequence[float]]) -> list[float]:
+        """A candidate's standing is how far its score is above its system's usual one, in
+        deviations, plus (1 + factor) times its system's standing. The best is taken from all."""
+        learnt = self.learnt
+        (low, high), known, means = learnt["range"], system_standings(learnt), learnt["means"]
+        leads = [
+            score - means.get(system, 0.0) if score is not None and low <= score <= high else None
+            for system, score in zip(systems, summed(scores, learnt), strict=True)
+        ]
+        # A candidate without a score is taken to be as good as its system usually is.
+        level = fmean([lead for lead in leads if lead is not None] or [0])
+        found = [
+            (level if lead is None else lead) / learnt["deviation"]
+            + (1 + self.settings.trust_system_factor) * known.get(system, 0.0)
+            for system, lead in zip(systems, leads, strict=True)
+        ]
+        best = max(found)
+        return [standing - best for standing in found]
+
+    def _factors(self, standings: Sequence[float]) -> list[float]:
+        # No weight is 0, so that the others still count if the guards reject the best candidate.
+        return [math.exp(max(-500, self.settings.trust_sharpness * s)) for s in standings]
 
     async def own_scores(
         self, source: str, text: str, paragraph: Paragraph | None, models: ModelClient
@@ -130,20 +157,23 @@ class Trust:
         the client nearly always has already."""
         found = defaultdict[str, list[float]](list)
         for sentences, part, piece in _stretches(source, text, paragraph):
-            scores = await models.score(self.metrics, ScoringContext(part), [piece])
+            scores = await models.score(self.trust.metrics, ScoringContext(part), [piece])
             for name, [score] in scores.items():
                 found[name] += [score.value] * len(sentences)
         return {name: fmean(own) for name, own in found.items()}
 
-    async def estimates(
+    async def estimate(self, models: ModelClient, source: str, texts: Sequence[str]) -> list[float]:
+        """The texts' summed scores, in deviations."""
+        scores = summed(await self._estimates(source, texts, models), self.learnt)
+        return [score / self.learnt["deviation"] for score in scores]
+
+    async def _estimates(
         self, source: str, texts: Sequence[str], models: ModelClient
     ) -> list[list[float]]:
         """Each text's score by each metric. Higher is better."""
-        found = await models.score(self.metrics, ScoringContext(source), texts)
-        return [
-            [models.traits(spec).to_fitness * found[spec.name][at].value for spec in self.metrics]
-            for at in range(len(texts))
-        ]
+        found = await models.score(self.trust.metrics, ScoringContext(source), texts)
+        units = {spec.name: models.traits(spec).to_fitness for spec in self.trust.metrics}
+        return [[units[n] * found[n][at].value for n in units] for at in range(len(texts))]
 
 
 def _stretches(source: str, text: str, paragraph: Paragraph | None) -> list[tuple[range, str, str]]:
@@ -174,31 +204,5 @@ def check_reference_free(metric: MetricSpec, *, needs_references: bool) -> None:
         )
 
 
-def standings(
-    systems: Sequence[str], scores: Sequence[Sequence[float]], learnt: Learnt, settings: Settings
-) -> list[float]:
-    """A candidate's standing is how far its score is above its system's usual one, in deviations,
-    plus (1 + factor) times its system's standing. The best of them is taken from all."""
-    (low, high), known, means = learnt["range"], system_standings(learnt), learnt["means"]
-    leads = [
-        score - means.get(system, 0.0) if score is not None and low <= score <= high else None
-        for system, score in zip(systems, summed(scores, learnt), strict=True)
-    ]
-    # A candidate without a score is taken to be as good as its system usually is.
-    level = fmean([lead for lead in leads if lead is not None] or [0])
-    found = [
-        (level if lead is None else lead) / learnt["deviation"]
-        + (1 + settings.trust_system_factor) * known.get(system, 0.0)
-        for system, lead in zip(systems, leads, strict=True)
-    ]
-    best = max(found)
-    return [standing - best for standing in found]
-
-
 def system_standings(learnt: Learnt) -> dict[str, float]:
     return {system: found["score"] for system, found in learnt["standings"].items()}
-
-
-def vote_factors(standings: Sequence[float], settings: Settings) -> list[float]:
-    # No weight is 0, so that the others still count if the guards reject the best candidate.
-    return [math.exp(max(-500, settings.trust_sharpness * s)) for s in standings]

@@ -1,24 +1,21 @@
 """The first pass of a translation, which finds how far each system is to be trusted."""
 
-import dataclasses
 import math
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from statistics import fmean, pstdev
 from typing import Any
 
 from ga_mt.candidates.standings import Means
-from ga_mt.candidates.system_judge import Judgement, SystemJudge
-from ga_mt.candidates.trust import Learnt, Trust, standings, summed, system_standings, vote_factors
+from ga_mt.candidates.system_judge import Judgement, SystemJudge, judged_scores, references_of
+from ga_mt.candidates.trust import Weigher, summed, system_standings
 from ga_mt.formats.score_checks import WORST_ERROR_SCORE
 from ga_mt.inference.client import ModelClient
-from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.job import Ask, SegmentWork
 from ga_mt.segment import Candidate, Record, Segment, source_key
-from ga_mt.settings import Settings
 
 _SAMPLE = 300
 _SAMPLE_FROM_A_MODEL = 100
@@ -27,14 +24,11 @@ _ROUND = 50
 
 
 @dataclass(frozen=True)
-class TrustPass(SegmentWork[Segment]):
-    trust: Trust
+class TrustPass(Weigher, SegmentWork[Segment]):
+    """Each round weighs by what the earlier ones have `learnt`."""
+
     judge: SystemJudge | None
-    languages: LanguagePair
-    settings: Settings
     candidates: Callable[[Segment, ModelClient], Awaitable[tuple[list[Candidate], list[str]]]]
-    learnt: Learnt | None = None
-    """What the earlier rounds have shown."""
 
     @property
     def planned(self) -> int:
@@ -61,7 +55,7 @@ class TrustPass(SegmentWork[Segment]):
         for start in range(_ROUND, min(len(keys), self.planned), _ROUND):
             own = keys[start : start + _ROUND]
             rounds.append((own[-1], system_standings(learnt)))
-            pruned = dataclasses.replace(self, learnt=learnt | {"rounds": rounds})
+            pruned = replace(self, learnt=learnt | {"rounds": rounds})
             records += ask(pruned, [by_key[key] for key in own])
             learnt = self._combine(records, judged)
         return learnt | {"rounds": rounds}
@@ -73,12 +67,22 @@ class TrustPass(SegmentWork[Segment]):
             texts.setdefault(self.trust.system(candidate), candidate.text)
         return texts
 
+    async def check(self, segment: Segment, output: str, models: ModelClient) -> dict[str, float]:
+        """Have the judge score the output and the best system, if this segment was kept for it."""
+        metric, learnt = self.judge and self.judge.metric, self.learnt.get("judge", {})
+        if not (metric and source_key(segment.source) in learnt["checked"]):
+            return {}
+        best = (await self.system_texts(segment, models)).get(learnt["best"])
+        if best is None or (learnt["uses_references"] and not references_of(segment)):
+            return {}
+        if best == output:
+            return {"output": 0.0, "best": 0.0}
+        return await judged_scores(metric, segment, {"output": output, "best": best}, models)
+
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         (candidates, _), source = await self.candidates(segment, models), segment.source
-        paragraph = self.trust.paragraph(source, candidates, self.languages, self.settings)
-        scores = candidates and await self.trust.scores(
-            source, candidates, paragraph, models, self.learnt, self.settings
-        )
+        paragraph = self.paragraph(source, candidates)
+        scores = candidates and await self.scores(source, candidates, paragraph, models)
         weights = [self.settings.system_weights.get(c.origin, 1.0) for c in candidates]
         systems = list(map(self.trust.system, candidates))
         return {"systems": systems, "weights": weights, "scores": scores}
@@ -99,18 +103,15 @@ class TrustPass(SegmentWork[Segment]):
         if self.trust.sign:
             learnt |= {"trusted": trusted.record(), "standings": trusted.record()}
         if judged:
-            found = judged.correct(trusted)
-            learnt["judge"] = judged.describe(trusted, found)
-            learnt |= {"standings": found.record()} if found is not trusted else {}
+            learnt |= judged.applied_to(trusted)
         if "standings" in learnt:
-            learnt["shares"] = self._shares(sentences, learnt)
+            learnt["shares"] = replace(self, learnt=learnt)._shares(sentences)
         return learnt
 
-    def _shares(self, records: Sequence[Record], learnt: Learnt) -> dict[str, float]:
+    def _shares(self, records: Sequence[Record]) -> dict[str, float]:
         shares: defaultdict[str, float] = defaultdict(float)
         for record in records:
-            found = standings(record["systems"], record["scores"], learnt, self.settings)
-            trusted = vote_factors(found, self.settings)
+            trusted = self._factors(self._standings(record["systems"], record["scores"]))
             weights = [a * b for a, b in zip(trusted, record["weights"], strict=True)]
             total = sum(weights) * len(records) or 1.0
             for system, weight in zip(record["systems"], weights, strict=True):
@@ -146,4 +147,4 @@ def _measure(sentences: Sequence[Record], score: Callable[..., float]) -> tuple[
     deviation = round(spread, places)
     leads = {system: round(lead, places) + 0.0 for system, lead in means.leads.items()}
     found = {"range": [low, high], "deviation": deviation, "means": leads}
-    return found, dataclasses.replace(means, leads=leads).scaled(1 / deviation)
+    return found, replace(means, leads=leads).scaled(1 / deviation)

@@ -94,17 +94,11 @@ class Constraints:
         return self._pool(found, {text: text for text in found.voters})
 
     async def with_terms(
-        self,
-        pool: Pool,
-        terms: Terminology,
-        rank: Callable[[Pool], Awaitable[list[str]]],
-        write: Callable[[], Awaitable[list[str]]] | None,
+        self, pool: Pool, terms: Terminology, ranked: Sequence[str], written: Sequence[str]
     ) -> Pool:
-        """Put the glossary's terms in. `write` has a model translate around them."""
-        ranked, written = await rank(pool), []
-        if write and terms.lacking(ranked[0]):
+        """Put the glossary's terms in. A model may have `written` translations around them."""
+        if written:
             # The guards judge them beside the others, which show what a translation must keep.
-            written = await write()
             fit = self._screened([*ranked, *written]).starts
             written = [text for text in written if text in fit]
         texts = await terms.starts(ranked, written, pool.guards)

@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
 from ga_mt.candidates.system_judge import SystemJudge
-from ga_mt.candidates.trust import Trust, check_reference_free, summed
+from ga_mt.candidates.trust import Learnt, Trust, check_reference_free
 from ga_mt.candidates.trust_pass import TrustPass
 from ga_mt.constraints.consistency import recorded
 from ga_mt.constraints.pool import Constraints, Pool
@@ -151,11 +152,11 @@ class TranslationJob(SearchJob):
         for metric in self.trust.metrics if self.trust else ():
             check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
-    def _trust_pass(self, trust: Trust) -> TrustPass:
-        return TrustPass(trust, self.judge, self.languages, self.settings, self.candidates)
+    def _trust_pass(self, trust: Trust, learnt: Learnt) -> TrustPass:
+        return TrustPass(trust, self.languages, self.settings, learnt, self.judge, self.candidates)
 
     def first_pass(self) -> FirstPass[Segment] | None:
-        return self._trust_pass(self.trust).learn if self.trust else None
+        return self._trust_pass(self.trust, {}).learn if self.trust else None
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         searches = self.settings.generations and self.settings.operators == "aligned"
@@ -221,14 +222,11 @@ class TranslationJob(SearchJob):
             outcome = await search.run(pool, self.listed)
             judges = Judges(segment, candidates, search, self.held_out, list(self._language_models))
             result = await judges.judge(pool, outcome, result)
-            judged = {}
-            if self.judge and self.trust:
-                learnt = self.first_pass_result["judge"]
-                texts = self._trust_pass(self.trust).system_texts
-                judged = await self.judge.check(segment, result.output, learnt, texts, models)
+            weigher = self.trust and self._trust_pass(self.trust, self.first_pass_result)
+            judged = await weigher.check(segment, result.output, models) if weigher else {}
             quality, best = {}, result.reranked
-            if self.trust and self.trust.metrics:
-                quality = await self.trust.own_scores(segment.source, best, paragraph, models)
+            if weigher and weigher.trust.metrics:
+                quality = await weigher.own_scores(segment.source, best, paragraph, models)
             elif self.trust and self.trust.sign:
                 given = [c.quality or 0.0 for c in candidates if c.text == best]
                 quality = {"given": fmean(given)} if given else {}
@@ -289,23 +287,17 @@ class TranslationJob(SearchJob):
     ) -> tuple[Pool, dict[str, float], Paragraph | None]:
         """Return also each text's mean standing in trust, and the sentences that were scored."""
         models, settings = search.models, self.settings
-        trust, learnt = self.trust, self.first_pass_result
+        weigher = self.trust and self._trust_pass(self.trust, self.first_pass_result)
         factors, paragraph, trusted = [[1.0] * len(candidates)], None, dict[str, float]()
-        if trust and "standings" in learnt:
-            paragraph = trust.paragraph(segment.source, candidates, self.languages, settings)
-            rows = await trust.scores(
-                segment.source, candidates, paragraph, models, learnt, settings
-            )
-            factors, trusted = trust.weigh(candidates, rows, learnt, settings)
+        if weigher and "standings" in weigher.learnt:
+            paragraph = weigher.paragraph(segment.source, candidates)
+            rows = await weigher.scores(segment.source, candidates, paragraph, models)
+            factors, trusted = weigher.weigh(candidates, rows)
         constraints = Constraints(segment, candidates, factors, paragraph, self.languages, settings)
         pool = constraints.guarded()
 
         if segment.terms:
             pool = await self._with_terms(pool, constraints, search)
-
-        async def estimate(source: str, texts: Sequence[str]) -> list[float]:
-            scores = summed(await trust.estimates(source, texts, models), learnt) if trust else []
-            return [score / learnt["deviation"] for score in scores]
 
         async def likelihood(source: str, texts: Sequence[str]) -> list[float]:
             asked = Request("sampler", "logprobs", ((source, tuple(texts)),))
@@ -315,7 +307,9 @@ class TranslationJob(SearchJob):
         is_sampled = self.sampler and not (settings.server or segment.candidates)
         pool = dataclasses.replace(
             pool,
-            estimate=estimate if trust and trust.metrics else None,
+            estimate=partial(weigher.estimate, models)
+            if weigher and weigher.trust.metrics
+            else None,
             likelihood=likelihood if is_sampled else None,
         )
         return pool, trusted, paragraph
@@ -324,12 +318,10 @@ class TranslationJob(SearchJob):
         self, pool: Pool, constraints: Constraints, search: SegmentSearch
     ) -> Pool:
         segment, models = constraints.segment, search.models
-
-        async def write() -> list[str]:
-            found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
-            return [c.text for c in self.without_wrappers(found, segment.source) if c.text.strip()]
-
         aligner = search.checker if search.checker and await search.checker.is_masked() else None
         terms = Terminology(segment, self.languages, aligner)
-        writer = write if self.sampler else None
-        return await constraints.with_terms(pool, terms, search.ranked, writer)
+        ranked, written = await search.ranked(pool), []
+        if self.sampler and terms.lacking(ranked[0]):
+            found, _ = await sample_candidates(segment, models, self.settings, with_terms=True)
+            written = [c.text for c in self.without_wrappers(found, segment.source)]
+        return await constraints.with_terms(pool, terms, ranked, [*filter(str.strip, written)])

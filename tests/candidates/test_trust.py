@@ -7,7 +7,8 @@ import pytest
 
 import ga_mt
 from ga_mt import Candidate, InputError
-from ga_mt.candidates.trust import Trust
+from ga_mt.candidates.trust import Trust, Weigher
+from ga_mt.languages import LanguagePair
 
 GOOD, POOR = "Die Brücke ist heute gesperrt.", "Der Steg hat heute zugemacht."
 SOURCE = "The bridge is closed today."
@@ -33,7 +34,8 @@ def test_the_weights_by_hand():
     learnt = {"deviation": 0.1, "means": {"a": 0.05, "b": -0.05}, "range": [0, 1]}
     learnt["standings"] = {"a": {"score": 0.5}, "b": {"score": -0.5}}
     candidates = [ga_mt.Candidate(name, name) for name in "ab"]
-    [(a, b)], _ = Trust(()).weigh(candidates, [[[0.5], [0.7]]], learnt, ga_mt.Settings())
+    weigher = Weigher(Trust(()), LanguagePair.parse("en-de"), ga_mt.Settings(), learnt)
+    [(a, b)], _ = weigher.weigh(candidates, [[[0.5], [0.7]]])
     assert a / b == pytest.approx(math.exp(2 * (0.5 + 0.2) / 0.1) / math.exp(2 * (0.7 - 0.2) / 0.1))
 
 
