@@ -62,7 +62,7 @@ class StoredVote(TranslationJob):
         candidates, learnt, factors = segment.candidates, self.first_pass_result, None
         if self.trust and "standings" in learnt:
             weigher = self._trust_pass(self.trust, learnt)
-            rows = await weigher.scores(segment.source, candidates, None, models)
+            rows, _ = await weigher.scores(segment.source, candidates, models)
             [factors], _ = weigher.weigh(candidates, rows)
         votes = np.average(self.agreements[segment.index], axis=0, weights=factors)
         return {"output": candidates[votes.argmax()].text}

@@ -72,13 +72,6 @@ class Weigher:
     settings: Settings
     learnt: Learnt
 
-    def paragraph(self, source: str, candidates: Sequence[Candidate]) -> Paragraph | None:
-        """Return the sentences to score one by one, if there are several and a metric to do it."""
-        if not (self.trust.metrics and self.settings.crosses_sentences):
-            return None
-        paragraph = Paragraph(source, [candidate.text for candidate in candidates], self.languages)
-        return paragraph if len(paragraph) > 1 else None
-
     def _contenders(self, source: str, candidates: Sequence[Candidate]) -> set[str]:
         """Return the texts whose vote may still count, given their systems' standings."""
         settings, key = self.settings, source_key(source, self.settings.seed)
@@ -94,15 +87,16 @@ class Weigher:
         return texts
 
     async def scores(
-        self,
-        source: str,
-        candidates: Sequence[Candidate],
-        paragraph: Paragraph | None,
-        models: ModelClient,
-    ) -> Rows:
-        """Once something has been `learnt`, a candidate that can have no say gets no scores."""
+        self, source: str, candidates: Sequence[Candidate], models: ModelClient
+    ) -> tuple[Rows, Paragraph | None]:
+        """Return also the sentences, if there are several and they are scored one by one. Once
+        something has been `learnt`, a candidate that can have no say gets no scores."""
         if not self.trust.metrics:
-            return [[[self.trust.sign * (candidate.quality or 0.0)] for candidate in candidates]]
+            return [[[self.trust.sign * (c.quality or 0.0)] for c in candidates]], None
+        paragraph = None
+        if self.settings.crosses_sentences:
+            cut = Paragraph(source, [candidate.text for candidate in candidates], self.languages)
+            paragraph = cut if len(cut) > 1 else None
         wanted = self._contenders(source, candidates) if self.learnt else None
         asked = defaultdict[tuple[range, str], dict[int, str]](dict)
         for at, candidate in enumerate(candidates):
@@ -114,7 +108,7 @@ class Weigher:
             found = await self._estimates(part, [*pieces.values()], models)
             for sentence, (at, own) in product(sentences, zip(pieces, found, strict=True)):
                 rows[sentence][at] = own
-        return rows
+        return rows, paragraph
 
     def weigh(
         self, candidates: Sequence[Candidate], rows: Rows

@@ -80,9 +80,8 @@ class TrustPass(Weigher, SegmentWork[Segment]):
         return await judged_scores(metric, segment, {"output": output, "best": best}, models)
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
-        (candidates, _), source = await self.candidates(segment, models), segment.source
-        paragraph = self.paragraph(source, candidates)
-        scores = candidates and await self.scores(source, candidates, paragraph, models)
+        candidates, _ = await self.candidates(segment, models)
+        scores = candidates and (await self.scores(segment.source, candidates, models))[0]
         weights = [self.settings.system_weights.get(c.origin, 1.0) for c in candidates]
         systems = list(map(self.trust.system, candidates))
         return {"systems": systems, "weights": weights, "scores": scores}

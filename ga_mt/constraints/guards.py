@@ -8,6 +8,7 @@ import operator
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cache, reduce
+from itertools import filterfalse
 
 from ga_mt.constraints.blemishes import adds_a_blemish
 from ga_mt.constraints.counterparts import outliers, padded
@@ -36,7 +37,7 @@ class CandidateFilter:
         """Maps each text that may win to the candidate that it is, or is a repair of."""
         self.doubted: set[str] = set()
         """The candidates that lose a near tie."""
-        self.given_references = segment.pseudo_references
+        self.given_references = list(segment.pseudo_references)
 
     def allows(self, old: str, new: str) -> bool:
         return True
@@ -79,9 +80,7 @@ class Guards(CandidateFilter):
         self.starts = {text: text for text in closest}
         doubts = self._upheld({text: self._doubts_about(text) for text in self.voters})
         self.doubted = {text for text in self.voters if doubts[text]} | padded(candidates)
-        self.given_references = tuple(
-            text for text in segment.pseudo_references if not self._degeneracy.proof(text)
-        )
+        self.given_references = [*filterfalse(self._degeneracy.proof, segment.pseudo_references)]
         if any(fewest := self._faults(closest[0])):
             donors, texts = sorted(self.voters, key=self._faults), self.donors or self.voters
             mended = {repaired(t, self._wanted, donors, self._structure): t for t in texts[::-1]}

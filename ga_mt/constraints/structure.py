@@ -47,17 +47,14 @@ class Structure:
     def _find(self, text: str) -> Counter[Item]:
         spans = [span for span in protected_spans(text) if span.kind not in ("number", "entity")]
         found = Counter((s.kind, s.key) for s in spans if not self._may_be_prose(s.key))
-        if "<" in text:
-            words = _WORD_IN_BRACKETS.finditer(text)
-            found[_WORD_TAG] = sum(self._may_be_prose(word[0]) for word in words)
+        found[_WORD_TAG] = sum(self._may_be_prose(w[0]) for w in _WORD_IN_BRACKETS.finditer(text))
         if sum(s.kind in ("tag", "placeholder") for s in spans) > 1 and not self._has_branches:
             found[_ORDER] = _arrangement(spans) == self._arrangement
         if "](" in text:
             found.update(("link", f"{m[1]}[…]{m[2]})") for m in _LINK.finditer(text))
         if _HAS_EMOJI(text):
             found.update(("emoji", e.removesuffix("\ufe0f")) for e in _EMOJI.findall(text))
-        if "& " in text:
-            found.update(("broken entity", entity) for entity in _BROKEN_ENTITY.findall(text))
+        found.update(("broken entity", entity) for entity in _BROKEN_ENTITY.findall(text))
         if "{" in text:
             found.update(("message syntax", choice) for choice in icu.outlines(text))
         if self._outline is not None:
@@ -91,9 +88,8 @@ class Structure:
 
     def invented(self, text: str) -> Counter[Item]:
         """The foreign items that no right translation can have."""
-        if not (foreign := self.foreign(text)):
-            return foreign
-        found = Counter({item: n for item, n in foreign.items() if item[0] not in self._free_kinds})
+        foreign = self.foreign(text).items()
+        found = Counter({item: n for item, n in foreign if item[0] not in self._free_kinds})
         # A translator rightly closes up an address that the source has with spaces in it.
         return found - Counter(i for i in found if i[1] in self._unspaced and not self.in_source[i])
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ga_mt.constraints.guards import CandidateFilter
-from ga_mt.constraints.terms.agreement import WordModel
 from ga_mt.constraints.terms.placing import Placed, TermPlacer
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch, Segment
 
@@ -29,7 +29,9 @@ def glossary_warnings(report: Sequence[dict[str, str]]) -> list[str]:
 
 
 class Terminology:
-    def __init__(self, segment: Segment, languages: LanguagePair, model: WordModel | None) -> None:
+    def __init__(
+        self, segment: Segment, languages: LanguagePair, model: CheckerClient | None
+    ) -> None:
         self._terms, self._model = segment.terms, model
         self._placer = TermPlacer(segment, languages)
         self.lacking = self._placer.lacking
@@ -45,16 +47,16 @@ class Terminology:
         placer, candidates, tries = self._placer, guards.candidates, []
         rivals = [text for text in ranked if placer.follows_majority(text, ranked[0], candidates)]
         for text in rivals[:_MOST_TRIED]:
-            placed = await placer.place(text, ranked, self._model)
+            placed = await placer.place(text, ranked, self._model, lead=None)
             if placed.text != text and not guards.allows(text, placed.text):
                 placed = Placed(text)
-            tries.append((len(placer.lacking(placed.text)), text, placed))
+            tries.append((len(self.lacking(placed.text)), text, placed))
             if not tries[-1][0]:
                 break
         _, self.original, self._placed = min(tries, key=lambda tried: tried[0])
         texts = list(dict.fromkeys([self._placed.text, *rivals, *written]))
-        fewest = min(len(placer.lacking(text)) for text in texts)
-        return [text for text in texts if len(placer.lacking(text)) == fewest]
+        fewest = min(len(self.lacking(text)) for text in texts)
+        return [text for text in texts if len(self.lacking(text)) == fewest]
 
     async def as_pseudo_references(
         self, texts: Sequence[str], starts: Sequence[str]

@@ -1,6 +1,6 @@
 """A weighted sum of metrics, with the floor and the guards in front of the costly ones."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from itertools import compress
 
@@ -68,11 +68,11 @@ class Fitness:
         scorer: SegmentScorer,
         weights: Mapping[MetricSpec, float],
         floor: float | None,
-        starts: Sequence[str],
+        starts: Iterable[str],
         penalty: Callable[[str], float] | None = None,
     ) -> None:
         """The best of the `starts` sets the floor. `penalty` is for breaking with the document."""
-        self.scorer, self.penalty, self._starts = scorer, penalty, starts
+        self.scorer, self.penalty, self._starts = scorer, penalty, list(starts)
         self.unit = sum(map(abs, weights.values()))
         """Every margin is multiplied by this, so that the weights' scale changes nothing."""
         self._weights = {s: w * scorer.models.traits(s).to_fitness for s, w in weights.items()}
@@ -151,4 +151,4 @@ class Fitness:
 
     @cached_property
     def _best_consensus(self) -> float:
-        return float(self._sum(_CONSENSUS, list(self._starts)).max())
+        return float(self._sum(_CONSENSUS, self._starts).max())

@@ -149,13 +149,13 @@ class SegmentSearch:
     ) -> Part:
         """`whole` is the segment's own fitness if the passage is the whole text, and else None."""
         text = base if whole else "".join(split_words(base)[passage.start : passage.end]).lstrip()
-        context = self._context(pool, None if whole else passage)
+        settings, context = self.operators.settings, self._context(pool, None if whole else passage)
         fitness = whole or self._fitness(pool, context.models.scorer.context, [text])
 
         def guard(new: str) -> bool:
             # A part cannot show the register of the whole text, so that is checked apart.
-            is_free, language = whole or not self.operators.settings.guards, self.languages.target
-            return pool.allows(text, new) and (bool(is_free) or keeps_register(base, new, language))
+            fits = not settings.guards or keeps_register(base, new, self.languages.target)
+            return fits and pool.allows(text, new)
 
         stand_ins: dict[str, str] = {}
         evaluate = partial(
@@ -179,9 +179,7 @@ class SegmentSearch:
     def _fitness(self, pool: Pool, references: ScoringContext, starts: Iterable[str]) -> Fitness:
         settings = self.operators.settings
         penalty = penalty_for(pool.choices, self.languages.target, references, settings.consistency)
-        return Fitness(
-            self._scorer(references), self.weights, settings.floor, list(starts), penalty
-        )
+        return Fitness(self._scorer(references), self.weights, settings.floor, starts, penalty)
 
     def _context(self, pool: Pool, passage: Passage | None = None) -> Context:
         """Of the whole segment, or of one part."""

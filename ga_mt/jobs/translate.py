@@ -290,8 +290,7 @@ class TranslationJob(SearchJob):
         weigher = self.trust and self._trust_pass(self.trust, self.first_pass_result)
         factors, paragraph, trusted = [[1.0] * len(candidates)], None, dict[str, float]()
         if weigher and "standings" in weigher.learnt:
-            paragraph = weigher.paragraph(segment.source, candidates)
-            rows = await weigher.scores(segment.source, candidates, paragraph, models)
+            rows, paragraph = await weigher.scores(segment.source, candidates, models)
             factors, trusted = weigher.weigh(candidates, rows)
         constraints = Constraints(segment, candidates, factors, paragraph, self.languages, settings)
         pool = constraints.guarded()

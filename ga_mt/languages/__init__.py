@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cached_property
 
 import langcodes
 
@@ -15,13 +15,7 @@ _OTHER_SPELLINGS = {"pob": "pt-BR"}
 _TAG = r"[a-z]{2,3}(?:[-_][a-z]{4})?(?:[-_](?:[a-z]{2}|\d{3}))?"
 
 
-@cache
-def _names(code: str) -> frozenset[str]:
-    language = langcodes.Language.get(code)
-    return frozenset(name.casefold() for name in (language.display_name(), language.autonym()))
-
-
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Language:
     code: str
     """The shortest ISO 639 code: `de` for `deu_Latn`."""
@@ -61,10 +55,11 @@ class Language:
             details.append(langcodes.Language.make(territory=self.region).territory_name())
         return f"{self.name} ({', '.join(details)})" if details else self.name
 
-    @property
+    @cached_property
     def names(self) -> frozenset[str]:
         """The language's names in English and in the language itself, in lower case."""
-        return _names(self.code)
+        language = langcodes.Language.get(self.code)
+        return frozenset(name.casefold() for name in (language.display_name(), language.autonym()))
 
     @property
     def has_one_script(self) -> bool:

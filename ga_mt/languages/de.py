@@ -106,9 +106,8 @@ class German(Rules):
             is_weak = ending in ("n", "en") and replaced.endswith("en") and not _takes_s(noun)
             return ending in ("", "s", "es") or is_weak
         if noun.endswith(("er", "el", "en")):
-            return ending != "s" and (
-                ending != "n" or noun.endswith("el") or replaced.endswith("n")
-            )
+            may_add_n = noun.endswith("el") or replaced.endswith("n")
+            return ending != "s" and (ending != "n" or may_add_n)
         # Only a dative adds -n to a plural, and the replaced word would have had it too.
         is_dative = form in (f"{other}n" for other in morphology("de").forms(noun) if other != noun)
         fits_case = not is_dative or replaced.endswith(("n", "s"))
@@ -150,10 +149,8 @@ class German(Rules):
                 return [(phrase, bare, phrase)]
         if particle := self.separable_particle(phrase):
             return _separable_forms(bare, forms, particle)
-        if bare == old and not _has_infixed_zu(old.phrase):
-            return None
         if bare == old:
-            return [(phrase, old, f"zu {phrase}")]
+            return [(phrase, old, f"zu {phrase}")] if _has_infixed_zu(old.phrase) else None
         return [(form, bare, form) for form in (forms if _is_infinitive(phrase) else [phrase])]
 
     def _without_particle(self, old: Phrase) -> Phrase:
@@ -187,12 +184,10 @@ def _is_infinitive(word: str) -> bool:
 
 def _participle(verb: str) -> str:
     """Of a verb's forms, only a participle takes an adjective's endings."""
-    words = morphology("de")
-    forms = [form for form in words.forms(verb) if form.endswith(("t", "en"))]
-    best = max(
-        forms, key=lambda form: words.zipf(f"{form}er") + words.zipf(f"{form}es"), default=""
-    )
-    return best if words.zipf(f"{best}er") else ""
+    zipf = morphology("de").zipf
+    forms = [form for form in morphology("de").forms(verb) if form.endswith(("t", "en"))]
+    best = max(forms, key=lambda form: zipf(f"{form}er") + zipf(f"{form}es"), default="")
+    return best if zipf(f"{best}er") else ""
 
 
 def _is_participle_at(old: Phrase) -> bool:
@@ -346,21 +341,16 @@ class _NounPhrase:
     """The determiner and the adjectives before a noun."""
 
     def __init__(self, before: str) -> None:
-        start = max(0, len(before) - 120)
-        found = next(_PHRASE.finditer(before, start))
+        found = next(_PHRASE.finditer(before, max(0, len(before) - 120)))
         self.lead, self._found = before[: found.start()], found
         self._word: str = found["word"] or ""
         in_full: str = _CONTRACTIONS.get(self._word.lower(), self._word.lower())
         self._preposition, _, self._determiner = in_full.rpartition(" ")
-        self.adjectives = found["adjectives"]
-        self.rest = found["rest"]
-        words = [word.strip('„",') for word in self.adjectives.split()]
-        if not self._word:  # Without a determiner, a verb or a preposition would pass for one.
-            lemmas = (morphology("de").lemma(word) or "" for word in words)
-            if any(
-                lemma in (w, "") or lemma.endswith("n")
-                for w, lemma in zip(words, lemmas, strict=True)
-            ):
+        self.adjectives, self.rest = found.group("adjectives", "rest")
+        # Without a determiner, a verb or a preposition would pass for an adjective.
+        for word in () if self._word else (word.strip('„",') for word in self.adjectives.split()):
+            lemma = morphology("de").lemma(word) or word
+            if lemma == word or lemma.endswith("n"):
                 self.lead, self.adjectives = self.lead + self.adjectives, ""
 
     def _determiner_for(self, gender: str, case: int) -> str:
@@ -427,10 +417,8 @@ async def _declined(new: Phrase, old: Phrase, bits: Bits, gender: str) -> list[P
     gender, options = gender or (await _genders(new.phrase, bits, old_gender))[0], []
     for case in phrase.cases(old_gender):
         *own, noun = new.phrase.split(" ")
-        own = [
-            _ENDING.sub(phrase.ending(gender, case), f"{w} ")[:-1] if w[1:].islower() else w
-            for w in own
-        ]
+        ending = phrase.ending(gender, case)
+        own = [_ENDING.sub(ending, f"{w} ")[:-1] if w[1:].islower() else w for w in own]
         before = phrase.written(gender, case)
         shows_case = before != phrase.lead + phrase.rest
         head = _head(noun)

@@ -182,6 +182,11 @@ def test_a_local_models_replies_are_saved(cli, command, tiny):
     assert cli(*command).status == 0 and Path("out").read_text("utf-8") == f"{GOOD}\n"
 
 
+def test_a_text_that_spends_the_published_searchs_budget_is_still_the_output(server):
+    result = translate(server, GOOD, operators="paper", crossover="fusion", budget=4)
+    assert result.output == GOOD and result.generations[-1]["best"] == result.fitness
+
+
 def test_a_local_model_answers_as_generate_does_and_reads_no_special_token(tiny, monkeypatch):
     import torch
 

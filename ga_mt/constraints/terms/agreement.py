@@ -3,15 +3,15 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Protocol
 
 import regex
 from rapidfuzz.distance import Postfix, Prefix
 
 from ga_mt.constraints.terms.sites import is_function_word, word_spans
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages.endings import with_article, with_ending
 from ga_mt.languages.rules import Options
-from ga_mt.segment import Alignment, Span
+from ga_mt.segment import Span
 from ga_mt.text.casing import capitalised, fit_case, opens_sentence
 from ga_mt.text.morphology import morphology
 from ga_mt.text.words import Phrase, split_words, would_fuse
@@ -31,17 +31,9 @@ _FAR_RARER = 2.0
 _QUOTES = frozenset('„“"«')
 
 
-class WordModel(Protocol):
-    """A masked language model."""
-
-    async def align(self, source: str, text: str) -> Alignment: ...
-
-    async def bits(self, phrases: Sequence[Phrase]) -> list[float]:
-        """The surprisal of each phrase where it stands."""
-
-
 class Writer:
-    def __init__(self, language: str, model: WordModel | None) -> None:
+    def __init__(self, language: str, model: CheckerClient | None) -> None:
+        """The model must be a masked one."""
         self._language, self._model, self._words = language, model, morphology(language)
         self._rules = self._words.rules
         groups = (group.replace("_", " ").split("/") for group in self._rules.articles)
@@ -68,10 +60,8 @@ class Writer:
         by_rule = await self._rules.with_agreement(
             options, forms[0], old, self._cased(old, forms[0]), self._model.bits, is_plural
         )
-        if by_rule:
-            options, agreed = by_rule, [option for _, option in by_rule]
-        else:
-            agreed = [await self._agreed(option, old) for _, option in options]
+        options = by_rule or options
+        agreed = [new if by_rule else await self._agreed(new, old) for _, new in options]
         if len(agreed) > 1:
             # Every form is scored over the same words, and one more on either side.
             first = min(len(each.before) for each in agreed)
@@ -109,9 +99,6 @@ class Writer:
         parts, old_head = phrase.split(" "), old.phrase.split()[head]
         was_inflected = words.is_inflected(old_head)
 
-        def with_head(form: str) -> str:
-            return " ".join([form, *parts[1:]] if head == 0 else [*parts[:-1], form])
-
         def cost(form: str) -> float:
             own = form.split(" ")[head]
             ending = min(2, Postfix.similarity(own.casefold(), old_head.casefold())) * was_inflected
@@ -122,8 +109,7 @@ class Writer:
                 return _NUMBER_BITS * is_plural * (1 + was_inflected) / 2 - ending
             return _NUMBER_BITS * (not is_plural and not was_inflected) - ending
 
-        placed = self._rules.forms_in_place(phrase, old)
-        if placed:
+        if placed := self._rules.forms_in_place(phrase, old):
             options = [(cost(form), self._cased(place, shown)) for form, place, shown in placed]
             options.sort(key=lambda option: option[0])
             # A rule tells a noun's number, but a verb's form is the model's choice.
@@ -137,7 +123,8 @@ class Writer:
             # The data may lack a loanword's plural, or have only one that nobody uses.
             rare = words.zipf(f"{word}s") - _FAR_RARER
             known = known + [f"{word}s"] * all(words.zipf(form) < rare for form in known[1:])
-        forms = sorted(dict.fromkeys([*listed, *map(with_head, known)]), key=cost)
+        phrases = ([form, *parts[1:]] if head == 0 else [*parts[:-1], form] for form in known)
+        forms = sorted(dict.fromkeys([*listed, *map(" ".join, phrases)]), key=cost)
         forms = [form for form in forms if cost(form) < cost(forms[0]) + _NUMBER_BITS - 2]
         return [(cost(form), self._cased(old, form)) for form in forms[:_MOST_FORMS]]
 

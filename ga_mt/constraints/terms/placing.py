@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from ga_mt.constraints.terms.agreement import WordModel, Writer
+from ga_mt.constraints.terms.agreement import Writer
 from ga_mt.constraints.terms.presence import DOUBTFUL, TermFinder
 from ga_mt.constraints.terms.sites import (
     WordAlignment,
@@ -14,6 +14,7 @@ from ga_mt.constraints.terms.sites import (
     overlap,
     word_spans,
 )
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Alignment, DictionaryMatch, Segment, Span
 from ga_mt.text.casing import lower
@@ -49,7 +50,7 @@ def _around(text: str, middle: float) -> Span:
 
 
 async def aligned_near(
-    model: WordModel, source: str, text: str, match: DictionaryMatch, languages: LanguagePair
+    model: CheckerClient, source: str, text: str, match: DictionaryMatch, languages: LanguagePair
 ) -> tuple[WordAlignment, Span, int]:
     """Align the text near a match. Also return the match's span there, and that part's offset."""
     (first, last), (start, end) = (_around(t, match.position or 0) for t in (source, text))
@@ -118,7 +119,7 @@ class TermPlacer:
         return {self._words.fold(w) for w in bare if not is_function_word(w, self._words)}
 
     async def place(
-        self, text: str, donors: Sequence[str], model: WordModel | None, lead: Placed | None = None
+        self, text: str, donors: Sequence[str], model: CheckerClient | None, lead: Placed | None
     ) -> Placed:
         """Put in the terms that have a sound place. A model finds it by word alignment. Without
         one, a place must be evident, as that of a word which the `lead` text replaced."""
@@ -180,7 +181,7 @@ class TermPlacer:
         return not is_in_a_name and forms != []
 
     async def _aligned_site(
-        self, text: str, term: DictionaryMatch, model: WordModel
+        self, text: str, term: DictionaryMatch, model: CheckerClient
     ) -> Span | None:
         alignment, span, at = await aligned_near(model, self._source, text, term, self._languages)
         # A word that holds another term may be a compound with room for this one too.

@@ -42,22 +42,19 @@ class TermFinder:
         return any(self.spans(text))
 
     def spans(self, text: str, likeness: int = _SURE) -> Iterator[Span]:
-        return (span for span, own in self._occurrences(text) if own == likeness)
-
-    def _occurrences(self, text: str) -> Iterator[tuple[Span, int]]:
-        yield from ((found.span(), _SURE) for found in self._literal.finditer(text))
+        if is_sure := likeness == _SURE:
+            yield from (found.span() for found in self._literal.finditer(text))
         words = list(_WORD.finditer(text))
         for phrase in self._phrases:
             for at in range(len(words) - len(phrase) + 1):
                 own = words[at : at + len(phrase)]
-                likeness = min(map(self._likeness, (word[0] for word in own), phrase))
-                yield (own[0].start(), own[-1].end()), likeness
-            if particle := self._rules.separable_particle(phrase[0]):
-                verb = phrase[0].removeprefix(particle)
+                if min(map(self._likeness, (word[0] for word in own), phrase)) == likeness:
+                    yield own[0].start(), own[-1].end()
+            if is_sure and (particle := self._rules.separable_particle(phrase[0])):
                 for word in words:
-                    is_verb = self._likeness(word[0], verb) == _SURE
+                    is_verb = self._likeness(word[0], phrase[0].removeprefix(particle)) == _SURE
                     if is_verb and self._rules.ends_in_particle(text[word.end() :], particle):
-                        yield word.span(), _SURE
+                        yield word.span()
 
     def _compare(self, word: str, term: str) -> int:
         folded, wanted = self._fold(word), self._fold(term)

@@ -108,7 +108,7 @@ class WordAlignment:
         # A block has only a few cells, for which lists are faster than arrays.
         block = [[self._similarity[row][column] for column in columns] for row in rows]
         distance = abs(source[0] / len(self._source) - target[0] / len(self._text))
-        a, b = _bare(self.source_text(source)), _bare(self._text[slice(*target)])
+        a, b = _bare(self._source[slice(*source)]), _bare(self._text[slice(*target)])
         is_copy = _same_word(a, b) or _same_word(b, a)
         forth, back = sum(map(max, block)), sum(map(max, zip(*block, strict=True)))
         cosine = (forth / len(rows) + back / len(columns)) / 2
@@ -117,13 +117,12 @@ class WordAlignment:
     def source_of(self, target: Span) -> Span:
         return max(self._source_units, key=lambda unit: self.likeness(unit, target))
 
-    def source_text(self, span: Span) -> str:
-        return self._source[slice(*span)]
-
-    def is_shared(self, target: Span, source: Span) -> bool:
-        """Whether the word also translates another of the source's words, as a compound does."""
+    def sole_source(self, target: Span) -> str | None:
+        """The source's word for which a word stands, unless it translates another one too."""
+        source = self.source_of(target)
         others = (partial(self.likeness, word) for word in self._content if word != source)
-        return any(overlap(max(self._parts, key=likeness), target) for likeness in others)
+        shared = (overlap(max(self._parts, key=likeness), target) for likeness in others)
+        return None if self.site(source) != target or any(shared) else self._source[slice(*source)]
 
     def _smallest_parts(self, unit: Span) -> list[Span]:
         start, end = unit

@@ -6,23 +6,24 @@ Only where it plainly knows better, `find_fixes`, are the pseudo-references corr
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from statistics import fmean
 
 import regex
 from rapidfuzz.distance import Postfix
 
-from ga_mt.constraints.terms.agreement import WordModel, Writer
+from ga_mt.constraints.terms.agreement import Writer
 from ga_mt.constraints.terms.placing import aligned_near, is_plural
 from ga_mt.constraints.terms.presence import TermFinder
 from ga_mt.constraints.terms.sites import known_sites, word_spans
 from ga_mt.evolution.context import Context
 from ga_mt.evolution.mutations.wordlist import random_edits
-from ga_mt.languages import LanguagePair
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.segment import DictionaryMatch, Span
 from ga_mt.text.casing import fit_case, opens_sentence
 from ga_mt.text.morphology import morphology, stem
-from ga_mt.text.words import Phrase, differences, splice, split_words
+from ga_mt.text.words import Phrase, bare_words, differences, splice, split_words
 
 _SHORTEST_WORD = 4
 _MOST_SENSES = 5
@@ -96,28 +97,19 @@ async def find_fixes(
     writer = Writer(context.languages.target.code, model)
     for word, cause in islice(evidence.suspects(text), _MOST_FIXES):
         site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
-        if site and (found := await evidence.translation(text, site, cause)):
-            match, forms = found
+        match = site and await evidence.match_for(text, site, cause)
+        if site and match and (forms := await evidence.sense(text, site, match, cause)):
             many = is_plural(match.source, context.languages.source.code)
             written = await writer.write(text, site, forms, is_plural=many, stems=[match.source])
             fixed = written.text if written else text
             old, new = split_words(text), split_words(fixed)
             if spans := differences(old, new):
-                sides = (
-                    old[spans[0].start : spans[-1].end],
-                    new[spans[0].other_start : spans[-1].other_end],
-                )
+                (start, _, new_start, _), (_, end, _, new_end) = spans[0], spans[-1]
+                sides = ("".join(side).strip() for side in (old[start:end], new[new_start:new_end]))
                 record = {"source": match.source, "old": word, "new": forms[0], "cause": cause}
-                fixes.append(Fix(record, *("".join(side).strip() for side in sides)))
+                fixes.append(Fix(record, *sides))
                 text = fixed
     return fixes
-
-
-def is_untranslated(word: str, languages: LanguagePair) -> bool:
-    """Whether a word that was copied from the source is no loanword."""
-    source, target = morphology(languages.source.code), morphology(languages.target.code)
-    is_foreign = source.zipf(word) - target.zipf(word) > _LOANWORD_ZIPF_GAP or not target.zipf(word)
-    return is_foreign and not target.lemma(word)
 
 
 class _Evidence:
@@ -127,7 +119,7 @@ class _Evidence:
         self,
         context: Context,
         candidates: Sequence[str],
-        model: WordModel | None,
+        model: CheckerClient | None,
         wordlist: Container[str],
     ) -> None:
         self._source, self._languages = context.source, context.languages
@@ -151,26 +143,11 @@ class _Evidence:
         is_plain = is_alone and lemma.islower() and is_rare and not may_be_a_name
         return opens_sentence(before, len(before)) and is_plain
 
-    async def translation(
-        self, text: str, site: Span, cause: str
-    ) -> tuple[DictionaryMatch, tuple[str, ...]] | None:
-        match = await self._match_for(text, site, cause)
-        if match is None or self._is_translated(match, text[slice(*site)]):
-            return None
-        if cause == "scattered" and not self._is_clear(match):
-            return None
-        forms = await self._sense(text, site, match, cause)
-        return (match, forms) if forms else None
-
     def suspects(self, text: str) -> Iterator[tuple[str, str]]:
-        source_words = [word.strip() for word in split_words(self._source)]
-        copied, matched = {w.casefold() for w in source_words}, {m.source for m in self._matches}
-        names = {word for word in source_words if word[:1].isupper()} - matched
-        words = [word.strip() for word in split_words(text)]
-        is_foreign = [
-            word.isalpha() and word.casefold() in copied and is_untranslated(word, self._languages)
-            for word in words
-        ]
+        source_words, words = bare_words(self._source), bare_words(text)
+        copied = {word.casefold() for word in source_words}
+        names = {w for w in source_words if w[:1].isupper()} - {m.source for m in self._matches}
+        is_foreign = [word.casefold() in copied and self._is_untranslated(word) for word in words]
         may_scatter = self._model and any(map(self._is_clear, self._matches))
         for at, word in enumerate(words):
             if len(word) < _SHORTEST_WORD or not word.isalpha() or not word[1:].islower():
@@ -190,6 +167,12 @@ class _Evidence:
             elif may_scatter and self._support(word) < _SCATTERED_BELOW:
                 yield word, "scattered"
 
+    def _is_untranslated(self, word: str) -> bool:
+        """Whether a word that was copied from the source is no loanword."""
+        own = self._words.zipf(word)
+        is_foreign = self._source_words.zipf(word) - own > _LOANWORD_ZIPF_GAP or not own
+        return word.isalpha() and is_foreign and not self._words.lemma(word)
+
     def _support(self, word: str) -> float:
         own = stem(word, max(_SHORTEST_WORD, len(word) - 3))
         return fmean(own in stem(text, None) for text in self._candidates)
@@ -204,30 +187,25 @@ class _Evidence:
         is_known = words.lemma(word) or words.zipf(word) >= _KNOWN_ZIPF or words.joints(word)
         return words.has_data and not is_known and word.casefold() not in self._wordlist
 
-    async def _match_for(self, text: str, site: Span, cause: str) -> DictionaryMatch | None:
+    async def match_for(self, text: str, site: Span, cause: str) -> DictionaryMatch | None:
+        """The dictionary's entry for the source's word that a suspect stands for."""
         word = text[slice(*site)]
         if cause == "untranslated" or self._model is None:
             return next((m for m in self._matches if m.source.casefold() == word.casefold()), None)
         near = DictionaryMatch("", site[0] / len(text), ())
-        alignment, _, offset = await aligned_near(
-            self._model, self._source, text, near, self._languages
-        )
-        own = site[0] - offset, site[1] - offset
-        span = alignment.source_of(own)
-        if alignment.site(span) != own or alignment.is_shared(own, span):
-            return None
-        return next((m for m in self._matches if m.source == alignment.source_text(span)), None)
+        aligned, _, at = await aligned_near(self._model, self._source, text, near, self._languages)
+        source = aligned.sole_source((site[0] - at, site[1] - at))
+        found = next((match for match in self._matches if match.source == source), None)
+        return found if found and (cause != "scattered" or self._is_clear(found)) else None
 
-    def _is_translated(self, match: DictionaryMatch, word: str) -> bool:
-        """Whether the word is already one of the dictionary's translations."""
-        finder = TermFinder(match, self._languages.target.code)
-        listed = {forms[0].casefold() for forms in match.targets}
-        return word.casefold() in listed or finder.is_in(word)
-
-    async def _sense(
+    async def sense(
         self, text: str, site: Span, match: DictionaryMatch, cause: str
     ) -> tuple[str, ...] | None:
+        """The forms of the right translation, unless the word is already one of the entry's."""
         language, old = self._languages.target.code, text[slice(*site)]
+        listed = {forms[0].casefold() for forms in match.targets}
+        if old.casefold() in listed or TermFinder(match, language).is_in(old):
+            return None
         senses = [forms for forms in match.targets if " " not in forms[0]] or [*match.targets]
         is_noun = old[0].isupper() and site[0] > 0
         shows_nouns = self._languages.target.rules.capitalises_nouns
@@ -242,16 +220,10 @@ class _Evidence:
         if self._model is None or len(senses) < 2:
             return (likely or senses)[0] if likely or len(senses) == 1 else None
         options = [Phrase(text[: site[0]], forms[0], text[site[1] :]) for forms in senses]
-        scores = []
-        for rank, (option, bits) in enumerate(
-            zip(options, await self._model.bits(options), strict=True)
-        ):
-            alignment, span, offset = await aligned_near(
-                self._model, self._source, option.text, match, self._languages
-            )
-            start = len(option.before) - offset
-            likeness = alignment.likeness(span, (start, start + len(option.phrase)))
-            scores.append(
-                likeness - _PER_BIT * bits - _PER_RANK * rank + _IN_A_CANDIDATE * offered[rank]
-            )
+        align, scores = partial(aligned_near, self._model, self._source), []
+        for rank, bits in enumerate(await self._model.bits(options)):
+            aligned, span, at = await align(options[rank].text, match, self._languages)
+            likeness = aligned.likeness(span, (site[0] - at, options[rank].span[1] - at))
+            score = likeness - _PER_BIT * bits - _PER_RANK * rank
+            scores.append(score + _IN_A_CANDIDATE * offered[rank])
         return senses[scores.index(max(scores))]
