@@ -126,9 +126,10 @@ class Weigher:
         deviations, plus (1 + factor) times its system's standing. The best is taken from all."""
         learnt = self.learnt
         (low, high), known, means = learnt["range"], system_standings(learnt), learnt["means"]
+        sums = (summed(own, learnt) if own else math.nan for own in scores)
         leads = [
-            score - means.get(system, 0.0) if score is not None and low <= score <= high else None
-            for system, score in zip(systems, summed(scores, learnt), strict=True)
+            score - means.get(system, 0.0) if low <= score <= high else None
+            for system, score in zip(systems, sums, strict=True)
         ]
         # A candidate without a score is taken to be as good as its system usually is.
         level = fmean([lead for lead in leads if lead is not None] or [0])
@@ -158,16 +159,16 @@ class Weigher:
 
     async def estimate(self, models: ModelClient, source: str, texts: Sequence[str]) -> list[float]:
         """The texts' summed scores, in deviations."""
-        scores = summed(await self._estimates(source, texts, models), self.learnt)
-        return [score / self.learnt["deviation"] for score in scores]
+        found = await self._estimates(source, texts, models)
+        return [summed(own, self.learnt) / self.learnt["deviation"] for own in found]
 
     async def _estimates(
         self, source: str, texts: Sequence[str], models: ModelClient
     ) -> list[list[float]]:
         """Each text's score by each metric. Higher is better."""
         found = await models.score(self.trust.metrics, ScoringContext(source), texts)
-        units = {spec.name: models.traits(spec).to_fitness for spec in self.trust.metrics}
-        return [[units[n] * found[n][at].value for n in units] for at in range(len(texts))]
+        units = [(spec.name, models.traits(spec).to_fitness) for spec in self.trust.metrics]
+        return [[unit * found[name][at].value for name, unit in units] for at in range(len(texts))]
 
 
 def _stretches(source: str, text: str, paragraph: Paragraph | None) -> list[tuple[range, str, str]]:
@@ -180,14 +181,10 @@ def _stretches(source: str, text: str, paragraph: Paragraph | None) -> list[tupl
     ]
 
 
-def summed(scores: Sequence[Sequence[float]], learnt: Learnt) -> list[Any]:
-    """Sum each text's scores by several metrics, each divided by that metric's deviation.
-    A text without scores gets None."""
-    scales = learnt.get("scales", [1.0])
-    return [
-        sum(s / scale for s, scale in zip(own, scales, strict=True)) if own else None
-        for own in scores
-    ]
+def summed(scores: Sequence[float], learnt: Learnt) -> float:
+    """Sum a text's scores by several metrics, each divided by that metric's deviation."""
+    scales: list[float] = learnt.get("scales", [1.0])
+    return sum(score / scale for score, scale in zip(scores, scales, strict=True))
 
 
 def check_reference_free(metric: MetricSpec, *, needs_references: bool) -> None:

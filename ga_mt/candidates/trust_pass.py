@@ -97,7 +97,7 @@ class TrustPass(Weigher, SegmentWork[Segment]):
         if (count := len(self.trust.metrics)) > 1:
             columns = (_measure(sentences, itemgetter(at)) for at in range(count))
             learnt["scales"] = [measured["deviation"] for measured, _ in columns]
-        measured, trusted = _measure(sentences, lambda own: summed([own], learnt)[0])
+        measured, trusted = _measure(sentences, lambda own: summed(own, learnt))
         learnt |= measured
         if self.trust.sign:
             learnt |= {"trusted": trusted.record(), "standings": trusted.record()}

@@ -50,9 +50,8 @@ async def proposals(
         for name, weight in operators.weights.items():
             calls = math.ceil(settings.population * settings.mutation_rate * weight / total)
             for _ in range(calls):
-                found = await with_random(
-                    generator, operators.mutate(name, part.text, part.context)
-                )
+                mutating = operators.mutate(name, part.text, part.context)
+                found = await with_random(generator, mutating)
                 texts = filter(str.strip, [found] if isinstance(found, str) else found)
                 genes += [Gene(genome.changes_to(t, part.passage), name, at) for t in texts]
                 if not isinstance(found, str):

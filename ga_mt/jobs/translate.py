@@ -304,12 +304,9 @@ class TranslationJob(SearchJob):
 
         # A model can judge its own samples, but not the outputs of systems that may be better.
         is_sampled = self.sampler and not (settings.server or segment.candidates)
+        estimate = partial(weigher.estimate, models) if weigher and weigher.trust.metrics else None
         pool = dataclasses.replace(
-            pool,
-            estimate=partial(weigher.estimate, models)
-            if weigher and weigher.trust.metrics
-            else None,
-            likelihood=likelihood if is_sampled else None,
+            pool, estimate=estimate, likelihood=likelihood if is_sampled else None
         )
         return pool, trusted, paragraph
 
