@@ -75,8 +75,9 @@ def _without_margins(rows: Sequence[Row]) -> list[Row]:
     margin = min((next(at for at, cell in enumerate(row.cells) if cell) for row in rows), default=0)
     rows = [Row(line, cells[margin:]) for line, cells in rows]
     weighted = [len(row.cells) > 2 and is_weight(row.cells[2]) for row in rows]
-    labelled = len(rows) > 2 and len(rows[0].cells) == 3 and rows[0].cells[2].isalpha()
-    return rows[1:] if labelled and all(weighted[1:]) else rows
+    label = rows[0].cells[2] if len(rows) > 2 and len(rows[0].cells) == 3 else ""
+    is_label = label.isalpha() and not (is_blank(label) or label.casefold() in ("inf", "infinity"))
+    return rows[1:] if is_label and all(weighted[1:]) else rows
 
 
 def _check_both_sides(where: str, source: str, target: str, is_glossary: bool) -> None:

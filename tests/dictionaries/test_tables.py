@@ -35,6 +35,7 @@ def test_muse_pairs_may_be_punctuation(write, translations):
         '"cat" , "Katze, Kätzchen" \n"traffic jam" , Stau\n',
         'cat\t"Katze\nKätzchen"\n"traffic jam"\tStau\n',
         'inch\t"\n' + CLEAN + 'quote\t"\n',
+        "cat\tKätzchen\tNaN\ncat\tKatze\t0.8\ntraffic jam\tStau\t1\n",
         "cat;Katze, Kätzchen\ntraffic jam;Stau\n",
         "sep=;\ncat;Kätzchen;0,2\ncat;Katze;80 %\ntraffic jam;Stau;\n",
         'cat,Kätzchen,900\ncat,Katze,"1,200,000"\ntraffic jam,Stau,N/A\n',
@@ -92,6 +93,7 @@ def test_commas_that_are_no_list(write, translations):
     [
         (["cat Katze", "traffic jam Stau"], "line 2: cannot tell the source from its translation"),
         (["cat\tKatze\tnoun"], "line 1: cannot tell the source from its translation"),
+        (["cat,Katze,inf", "dog,Hund,1", "hen,Huhn,2"], "line 1: cannot tell the source"),
         (["en,de", "cat,Katze,Kater"], "line 2: cannot tell the source from its translation"),
         (["cat\tKatze", "", "dog\t"], "line 3: 'dog' stands alone"),
         (["Katze", "Hund"], "line 1: 'Katze' stands alone"),
