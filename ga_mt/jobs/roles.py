@@ -59,7 +59,7 @@ def judge_for(
     if settings.ratings:
         return SystemJudge(ratings=read_ratings(settings.ratings, segments))
     referenced = {any(map(str.strip, s.references)) for s in segments if s.source.strip()}
-    names = [settings.system_judge] if is_named else []
+    names = [settings.system_judge or ""] if is_named else []
     if settings.system_judge == "auto" and count > 1:
         typed = (text.partition(":") for text in plugin_texts(vars(settings)))
         model = next((f":{model}" for kind, _, model in typed if kind[:3] == "llm" and model), "")
