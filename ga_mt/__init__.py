@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from ga_mt.api.training import train
     from ga_mt.api.translation import Translation, fetch, translate
     from ga_mt.api.tuning import tune
-    from ga_mt.settings import Settings, load_settings
+    from ga_mt.settings import Settings
+    from ga_mt.settings.loading import load_settings
     from ga_mt.tuning.outcome import Tuning
 
 __all__ = [
@@ -85,7 +86,8 @@ _MODULES = {
     "api.training": ("train",),
     "api.translation": ("Translation", "fetch", "translate"),
     "api.tuning": ("tune",),
-    "settings": ("Settings", "load_settings"),
+    "settings": ("Settings",),
+    "settings.loading": ("load_settings",),
     "tuning.outcome": ("Tuning",),
 }
 

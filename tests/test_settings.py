@@ -1,7 +1,7 @@
 import pytest
 
 from ga_mt import InputError, Settings, load_settings
-from ga_mt.settings import PRESETS
+from ga_mt.settings.presets import PRESETS
 
 
 def test_flags_override_the_file_which_overrides_the_preset(write):

@@ -32,7 +32,7 @@ from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.journal import append_record, records_with
 from ga_mt.metrics.base import Scores
 from ga_mt.segment import ScoringContext
-from ga_mt.settings import load_attack_settings
+from ga_mt.settings.loading import load_attack_settings
 
 CASES = {
     ("text", "chrF"): (32, 2000),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ga_mt.evolution.fitness import ScoreCache
 from ga_mt.evolution.loop import Crossover, Evolution, Mutation, Recipe, evolve
 from ga_mt.evolution.selection import Individual, tournament
-from ga_mt.settings import AttackSettings
+from ga_mt.settings.attack import AttackSettings
 from ga_mt.text.words import Words, differences, join_words, splice, split_words
 
 _LONGEST_PHRASE = 3

@@ -12,7 +12,8 @@ from ga_mt.runner.manifest import Shard
 from ga_mt.runner.run import RunOptions
 from ga_mt.runner.run_folder import folder_of
 from ga_mt.segment import Candidate, Segment
-from ga_mt.settings import Settings, load_settings
+from ga_mt.settings import Settings
+from ga_mt.settings.loading import load_settings
 
 Item = TypeVar("Item")
 

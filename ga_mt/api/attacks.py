@@ -28,7 +28,9 @@ from ga_mt.plugins import NameOrFunction
 from ga_mt.runner.run import run_job
 from ga_mt.runner.run_folder import RunFolder
 from ga_mt.segment import Candidate, Result, Segment
-from ga_mt.settings import AttackSettings, Settings, load_attack_settings
+from ga_mt.settings import Settings
+from ga_mt.settings.attack import AttackSettings
+from ga_mt.settings.loading import load_attack_settings
 
 
 @dataclass(frozen=True)

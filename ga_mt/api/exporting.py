@@ -23,7 +23,7 @@ from ga_mt.runner.manifest import Manifest, digest
 from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.sampling.prompts import CHAT_PROMPT, Chat, Source, fill
 from ga_mt.segment import Result
-from ga_mt.settings import load_settings
+from ga_mt.settings.loading import load_settings
 
 _LOG = logging.getLogger("ga_mt")
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.settings import load_settings
+from ga_mt.settings.loading import load_settings
 from ga_mt.training import TrainingOptions
 
 

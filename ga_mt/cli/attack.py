@@ -17,7 +17,8 @@ from ga_mt.cli.outputs import run_and_write, write, write_companion
 from ga_mt.formats.aces import CONFIRMED_BY, aces_lines, read_aces
 from ga_mt.formats.output import write_whole
 from ga_mt.runner.run_folder import RunFolder
-from ga_mt.settings import AttackSettings, load_attack_settings
+from ga_mt.settings.attack import AttackSettings
+from ga_mt.settings.loading import load_attack_settings
 
 _LOG = logging.getLogger("ga_mt")
 

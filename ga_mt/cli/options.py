@@ -13,7 +13,10 @@ from typing import Any, get_origin
 from ga_mt.formats import FORMAT_NAMES
 from ga_mt.formats.output import is_stream
 from ga_mt.redaction import redacted
-from ga_mt.settings import DEFAULT_PRESET, PRESETS, TOPICS, AttackSettings, Settings, load_settings
+from ga_mt.settings import TOPICS, Settings
+from ga_mt.settings.attack import AttackSettings
+from ga_mt.settings.loading import load_settings
+from ga_mt.settings.presets import DEFAULT_PRESET, PRESETS
 from ga_mt.settings.values import Repeated
 
 FILES = "input and output"

@@ -23,7 +23,7 @@ from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec, parse_metrics
 from ga_mt.runner.job import Ask, FirstPass, SegmentWork
 from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, Span, source_key
-from ga_mt.settings import AttackSettings
+from ga_mt.settings.attack import AttackSettings
 from ga_mt.settings.error_kinds import UNCHECKED_KINDS
 
 _ONLY_FOR_TRANSLATING = (

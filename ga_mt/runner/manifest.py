@@ -13,7 +13,8 @@ from typing import Any
 from ga_mt.errors import InputError
 from ga_mt.metrics.registry import FAMILIES
 from ga_mt.plugins import short_name
-from ga_mt.settings import MACHINE_SETTINGS, AttackSettings
+from ga_mt.settings import MACHINE_SETTINGS
+from ga_mt.settings.attack import AttackSettings
 
 FORMAT_VERSION = 4
 

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import ValidationInfo, field_validator
 
+from ga_mt.settings import PluginName, Settings, attack_setting
 from ga_mt.settings.error_kinds import ERROR_KINDS, KINDS, UNCHECKED_KINDS
-from ga_mt.settings.fields import PluginName, Settings, attack_setting
 
 _EVOLUTION = {"population": 24, "generations": 200, "patience": 30, "budget": 2000}
 

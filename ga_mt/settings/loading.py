@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from ga_mt.errors import InputError
 from ga_mt.redaction import may_hold_key
+from ga_mt.settings import ADDRESS_SETTINGS, Settings
 from ga_mt.settings.attack import AttackSettings
-from ga_mt.settings.fields import ADDRESS_SETTINGS, Settings
 from ga_mt.settings.presets import DEFAULT_PRESET
 from ga_mt.settings.values import Repeated
 from ga_mt.text.decoding import read_text

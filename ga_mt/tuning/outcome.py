@@ -10,7 +10,8 @@ from ga_mt.analysis.significance import FEWEST_FOR_SIGNIFICANCE, paired_gain
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import local_files
 from ga_mt.plugins import recorded
-from ga_mt.settings import MACHINE_SETTINGS, Settings, load_settings, with_hashes
+from ga_mt.settings import MACHINE_SETTINGS, Settings, with_hashes
+from ga_mt.settings.loading import load_settings
 from ga_mt.tuning.objective import TuningObjective
 
 

@@ -10,7 +10,7 @@ import transformers
 from scipy.stats import zscore
 
 import ga_mt
-from ga_mt.settings.fields import StrategyName
+from ga_mt.settings import StrategyName
 
 
 def lines_of(text):
