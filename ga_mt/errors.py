@@ -4,7 +4,6 @@ Any other exception is a bug of ours, which stops the run and keeps its tracebac
 """
 
 import traceback
-from dataclasses import dataclass
 
 from ga_mt.redaction import redacted
 
@@ -66,28 +65,14 @@ class LostActorError(GaMtError):
     """A Ray actor that died while it held a segment's work."""
 
 
-@dataclass(frozen=True)
-class Failure:
-    """An error as a value, which crosses processes without Ray's tracebacks."""
-
-    message: str
-    kind: type[GaMtError] = GaMtError
-
-    @classmethod
-    def of(cls, error: Exception) -> "Failure":
-        """Raises the error again if it is a bug, which no retry or fallback may hide."""
-        if isinstance(error, GaMtError):
-            return cls(str(error), type(error))
-        if isinstance(error, MemoryError) or _is_from_a_model(error):
-            return cls(first_line(error))
-        raise error
-
-    @property
-    def lost_actor(self) -> bool:
-        return self.kind is LostActorError
-
-    def as_error(self) -> GaMtError:
-        return self.kind(self.message)
+def as_failure(error: Exception) -> GaMtError:
+    """Return the error as a value, with no traceback to hold memory or to cross processes.
+    A bug is raised again, since no retry or fallback may hide it."""
+    if isinstance(error, GaMtError):
+        return type(error)(str(error))
+    if isinstance(error, MemoryError) or _is_from_a_model(error):
+        return GaMtError(first_line(error))
+    raise error
 
 
 def _is_from_a_model(error: Exception) -> bool:

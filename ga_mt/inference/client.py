@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ga_mt.errors import Failure
-from ga_mt.inference.requests import AnyRequest, Request, ScoreRequest, TextScore
+from ga_mt.errors import GaMtError
+from ga_mt.inference.requests import Request, TextScore
+from ga_mt.inference.stages import METRIC
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
 from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.settings import Settings
 
-Addressed = tuple[str, AnyRequest]
-"""A request, with the name of the stage that answers it."""
-Transport = Callable[[list[Addressed]], Awaitable[list[Any]]]
+Transport = Callable[[list[Request]], Awaitable[list[Any]]]
 """Takes requests to their stages, where those of many segments may share a batch."""
 
 
@@ -28,8 +27,6 @@ class LoadedModels:
 
     languages: LanguagePair
     settings: Settings
-    stage_of: Mapping[str, str] = field(default_factory=dict)
-    """Maps each role to the name of the stage that holds it."""
     declared: dict[str, Traits] = field(default_factory=dict)
     """The traits of each metric that a stage holds, by name. It fills as the stages load."""
 
@@ -76,13 +73,11 @@ class ModelClient:
             [self._cache.replies[request]] = await self._send([request])
         return self._cache.replies[request]
 
-    async def _send(self, requests: Sequence[AnyRequest]) -> list[Any]:
-        if not requests:
-            return []
-        replies = await self._transport([(self._loaded.stage_of[r.role], r) for r in requests])
+    async def _send(self, requests: list[Request]) -> list[Any]:
+        replies = await self._transport(requests) if requests else []
         for reply in replies:
-            if isinstance(reply, Failure):
-                raise reply.as_error()
+            if isinstance(reply, GaMtError):
+                raise reply
         return replies
 
     async def score(
@@ -112,19 +107,17 @@ class ModelClient:
     async def _fill_cache(
         self, parts: Mapping[str, Mapping[ScoringContext, float]], texts: Sequence[str]
     ) -> None:
-        scores = self._cache.scores
-        wanted: dict[tuple[str, ScoringContext, tuple[str, ...]], list[str]] = defaultdict(list)
+        scores, distinct = self._cache.scores, dict.fromkeys(texts)
+        wanted = defaultdict(list)
         for name, contexts in parts.items():
             for context in contexts:
                 known = scores[name, context]
-                if new := tuple(text for text in dict.fromkeys(texts) if text not in known):
-                    wanted[self._loaded.stage_of[name], context, new].append(name)
-        requests = [
-            ScoreRequest(tuple(names), context, new) for (_, context, new), names in wanted.items()
-        ]
-        for request, reply in zip(requests, await self._send(requests), strict=True):
-            for name, found in reply.items():
-                scores[name, request.context].update(zip(request.texts, found, strict=True))
+                if new := tuple(text for text in distinct if text not in known):
+                    wanted[name].append((context, new))
+        requests = [Request(METRIC + name, "score", tuple(own)) for name, own in wanted.items()]
+        for name, reply in zip(wanted, await self._send(requests), strict=True):
+            for (context, new), found in zip(wanted[name], reply, strict=True):
+                scores[name, context].update(zip(new, found, strict=True))
 
     def _weighted(
         self, name: str, parts: Mapping[ScoringContext, float], texts: Sequence[str]

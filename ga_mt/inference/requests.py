@@ -7,14 +7,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice, starmap
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from ga_mt.errors import Failure, FatalError
-from ga_mt.inference.stages import Stage
+from ga_mt.errors import FatalError, GaMtError, as_failure
+from ga_mt.inference.stages import METRIC, Stage
 from ga_mt.inference.timing import Seconds
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import require_finite
+from ga_mt.metrics.base import Metric, require_finite
 from ga_mt.metrics.registry import load_metric
 from ga_mt.model_loader import ModelLoader
 from ga_mt.segment import ScoringContext
@@ -30,25 +31,9 @@ class Request:
     """
 
     role: str
-    """The `role` of the model's `ModelSpec`."""
+    """One of a stage's `roles`."""
     method: str
     items: tuple[Hashable, ...]
-
-
-@dataclass(frozen=True)
-class ScoreRequest:
-    """Texts to score by several metrics of one stage, which share their encoder's passes.
-
-    The reply maps each metric's name to a `TextScore` for each text.
-    """
-
-    metrics: tuple[str, ...]
-    context: ScoringContext
-    texts: tuple[str, ...]
-
-    @property
-    def role(self) -> str:
-        return self.metrics[0]
 
 
 class TextScore(NamedTuple):
@@ -57,76 +42,65 @@ class TextScore(NamedTuple):
     """Whether the metric's token limit cut the text, the source or a reference."""
 
 
-AnyRequest = Request | ScoreRequest
+class _ServedMetric:
+    def __init__(self, name: str, metric: Metric, segments_in_flight: int) -> None:
+        self._name, self._metric = name, metric
+        # A replica that lacks a segment prepares it again, to the same numbers.
+        self._prepare = lru_cache(2 * segments_in_flight)(metric.prepare)
+
+    def score(self, items: list[tuple[ScoringContext, Sequence[str]]]) -> list[list[TextScore]]:
+        found = self._metric.score([(self._prepare(context), texts) for context, texts in items])
+        require_finite(self._name, found)
+        scores = starmap(TextScore, found)
+        return [list(islice(scores, len(texts))) for _, texts in items]
 
 
 class ModelServer:
-    """A loaded stage, in this process or in a Ray actor."""
+    """Loaded stages: all of a run's in this process, or one in a Ray actor."""
 
     def __init__(
-        self,
-        stage: Stage,
-        languages: LanguagePair,
-        settings: Settings,
-        segments_in_flight: int,
-        merges: bool = False,
+        self, stages: Sequence[Stage], languages: LanguagePair, settings: Settings, in_flight: int
     ) -> None:
         self.seconds = Seconds()
-        self._merges_all = merges or stage.is_served
-        self._merges_sampling = settings.merges_sampling
-        loader = ModelLoader(languages, settings)
-        self._models = {model.role: model.load(model.name, loader) for model in stage.models}
-        self.metrics = {spec.name: load_metric(spec, loader) for spec in stage.metrics}
-        self.traits = {name: metric.traits for name, metric in self.metrics.items()}
-        # A replica that lacks a segment prepares it again, to the same numbers.
-        remember = lru_cache(2 * segments_in_flight)
-        self._prepare = {name: remember(metric.prepare) for name, metric in self.metrics.items()}
+        self.traits = {}
+        self._settings = settings
+        self._served = {role for stage in stages if stage.is_served for role in stage.roles}
+        self._models = {}
+        for stage in stages:
+            loader = ModelLoader(languages, settings)
+            self._models |= {model.role: model.load(model.name, loader) for model in stage.models}
+            for spec in stage.metrics:
+                metric = load_metric(spec, loader)
+                self._models[METRIC + spec.name] = _ServedMetric(spec.name, metric, in_flight)
+                self.traits[spec.name] = metric.traits
 
-    def merges(self, request: AnyRequest) -> bool:
+    def merges(self, request: Request) -> bool:
         """Whether the request may share a batch with other segments' requests.
 
         That moves a score's last bits, but on a CPU it leaves samples as they are.
         """
-        samples = isinstance(request, Request) and request.method in ("sample", "draw")
-        return self._merges_all or (samples and self._merges_sampling)
+        samples = request.method in ("sample", "draw") and self._settings.merges_sampling
+        return self._settings.merge_requests or samples or request.role in self._served
 
-    def answer(self, requests: Sequence[AnyRequest]) -> list[Any]:
-        """Reply to each request. One that fails gets a `Failure`, and spares the others."""
-        keys = [(r.role, r.method) if isinstance(r, Request) else "scores" for r in requests]
+    def answer(self, requests: Sequence[Request]) -> list[Any]:
+        """Reply to each request. One that fails gets its error, and spares the others."""
+        keys = [(r.role, r.method) if self.merges(r) else at for at, r in enumerate(requests)]
         batches = defaultdict(list)
         for key, request in zip(keys, requests, strict=True):
             batches[key].append(request)
         replies = {key: iter(self._answer_together(batch)) for key, batch in batches.items()}
         return [next(replies[key]) for key in keys]
 
-    def _answer_together(self, batch: Sequence[Any]) -> list[Any]:
+    def _answer_together(self, batch: Sequence[Request]) -> list[Any]:
+        role, items = batch[0].role, [item for request in batch for item in request.items]
         try:
-            return self._call(batch) if isinstance(batch[0], Request) else self._score(batch)
+            with self.seconds.timing(role.removeprefix(METRIC)):
+                answers = iter(attrgetter(batch[0].method)(self._models[role])(items))
+                replies = [[next(answers) for _ in request.items] for request in batch]
+            # A served model may fail on one item alone, and then only that item's request fails.
+            return [next((a for a in own if isinstance(a, GaMtError)), own) for own in replies]
         except Exception as error:
-            failure = Failure.of(error)
-        if len(batch) == 1 or issubclass(failure.kind, FatalError):
+            failure = as_failure(error)
+        if len(batch) == 1 or isinstance(failure, FatalError):
             return [failure] * len(batch)
         return [self._answer_together([request])[0] for request in batch]
-
-    def _call(self, batch: Sequence[Request]) -> list[Any]:
-        method = attrgetter(batch[0].method)(self._models[batch[0].role])
-        with self.seconds.timing(batch[0].role):
-            answers = iter(method([item for request in batch for item in request.items]))
-        replies = [[next(answers) for _ in request.items] for request in batch]
-        # A served model may fail on one item alone, and then only that item's request fails.
-        return [next((a for a in reply if isinstance(a, Failure)), reply) for reply in replies]
-
-    def _score(self, batch: Sequence[ScoreRequest]) -> list[dict[str, list[TextScore]]]:
-        replies: list[dict[str, list[TextScore]]] = [{} for _ in batch]
-        for name, metric in self.metrics.items():
-            asked = {at: request for at, request in enumerate(batch) if name in request.metrics}
-            if not asked:
-                continue
-            with self.seconds.timing(name):
-                prepared = [(self._prepare[name](r.context), r.texts) for r in asked.values()]
-                found = metric.score(prepared)
-            require_finite(name, found)
-            scores = iter(found)
-            for at, request in asked.items():
-                replies[at][name] = [TextScore(*next(scores)) for _ in request.texts]
-        return replies

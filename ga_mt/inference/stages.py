@@ -1,6 +1,5 @@
 """A run's models in stages. A stage is one loaded network, with all the work that it does."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -12,6 +11,11 @@ from ga_mt.metrics.registry import MetricSpec, network_of, revision_of
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, OPUS_MT, ModelLoader, construct
 from ga_mt.models.hub import SERVED_REVISION, find_transformer
 from ga_mt.models.sizes import check_disk
+
+SEARCH = "search"
+"""What plans and timings call the segments' own code, beside the stages."""
+METRIC = "metric "
+"""A metric's role is its name after this, since a model's role may be the same word."""
 
 # Decoding token by token uses the hardware far worse than encoding a whole text does.
 _DECODING_SLOWDOWN = 10
@@ -84,14 +88,11 @@ def checker_spec(name: str, *, inflects: bool = False) -> ModelSpec:
 class Stage:
     models: list[ModelSpec] = field(default_factory=list)
     metrics: list[MetricSpec] = field(default_factory=list)
+    name: str = ""
 
     @property
     def roles(self) -> list[str]:
-        return [model.role for model in self.models] + [spec.name for spec in self.metrics]
-
-    @property
-    def name(self) -> str:
-        return self.roles[0]
+        return [model.role for model in self.models] + [METRIC + s.name for s in self.metrics]
 
     @property
     def is_served(self) -> bool:
@@ -137,9 +138,12 @@ def fetch_models(
 
 
 def group_into_stages(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]) -> list[Stage]:
-    stages: dict[tuple[str, str], Stage] = defaultdict(Stage)
+    """A stage is called after its first model's role, or else after its first metric."""
+    stages: dict[tuple[str, str], Stage] = {}
+    taken = {SEARCH, *(model.role for model in models)}
     for model in models:
-        stages[model.network, model.name].models.append(model)
+        stages.setdefault((model.network, model.name), Stage(name=model.role)).models.append(model)
     for spec in dict.fromkeys(spec for spec in metrics if not spec.is_string):
-        stages[network_of(spec)].metrics.append(spec)
+        name = f"{spec.name}-metric" if spec.name in taken else spec.name
+        stages.setdefault(network_of(spec), Stage(name=name)).metrics.append(spec)
     return list(stages.values())

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ga_mt.errors import Failure, RequestError
+from ga_mt.errors import GaMtError, RequestError
 from ga_mt.journal import append_record, read_journal
 from ga_mt.redaction import without_keys
 
@@ -31,8 +31,8 @@ class Reply(NamedTuple):
     """If log-probabilities were asked for and given. They are not kept."""
 
     @property
-    def whole_text(self) -> str | Failure:
-        return Failure("it was cut off or refused", RequestError) if self.is_cut else self.text
+    def whole_text(self) -> str | GaMtError:
+        return RequestError("it was cut off or refused") if self.is_cut else self.text
 
 
 def read_replies(answer: str) -> list[Reply]:

@@ -7,10 +7,10 @@ import sys
 import threading
 import types
 from abc import ABC, abstractmethod
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -18,28 +18,32 @@ from typing import Any, ClassVar
 
 import psutil
 
-from ga_mt.inference.client import Addressed, LoadedModels
-from ga_mt.inference.requests import ModelServer
-from ga_mt.inference.stages import Stage, group_into_stages, network_names
+from ga_mt.inference.client import LoadedModels
+from ga_mt.inference.requests import ModelServer, Request
+from ga_mt.inference.stages import SEARCH, Stage, group_into_stages, network_names
 from ga_mt.inference.timing import Seconds
 from ga_mt.runner.cluster.placement import check_memory, check_stage_names
 from ga_mt.runner.cluster.session import joined_ray, private_ray
 from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.schedule import Attempt, Caches, Schedule, segments_in_flight
 from ga_mt.segment import Record
+from ga_mt.settings import Settings
 from ga_mt.status import status
 
 _BEFORE_FORKING, _BATCH, _MOST_CORES = 128, 16, 8
 
 
-class Executor(ABC):
-    _in_flight: int
+def merging(settings: Settings, *, on_gpu: bool) -> Settings:
+    """On a GPU, requests are merged unless the user says otherwise."""
+    is_implied = on_gpu and settings.merge_requests is None
+    return settings.model_copy(update={"merge_requests": True} if is_implied else {})
 
-    def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
-        stage_of = {role: stage.name for stage in stages for role in stage.roles}
-        self.loaded = LoadedModels(job.languages, job.settings, stage_of)
-        self.seconds = Seconds()
-        """The time that each model, neural metric and the search have worked, in all actors."""
+
+class Executor(ABC):
+    loaded: LoadedModels
+    seconds: Seconds
+    """The time that each model, neural metric and the search have worked, in all actors."""
+    _in_flight: int
 
     def run(
         self, work: SegmentWork[Any], segments: Iterable[Any], caches: Caches | None = None
@@ -65,8 +69,7 @@ def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Execu
     with private_ray() if address == "local" else joined_ray(address):
         from ga_mt.runner.cluster.executor import RayExecutor
 
-        with closing(RayExecutor(job, stages, revisions, address == "local")) as executor:
-            executor.start()
+        with RayExecutor(job, stages, address == "local").started(revisions) as executor:
             yield executor
 
 
@@ -105,7 +108,7 @@ def check_fit(job: Job[Any]) -> None:
 
 
 @types.coroutine
-def _suspend(requests: list[Addressed]) -> Generator[list[Addressed], list[Any], list[Any]]:
+def _suspend(requests: list[Request]) -> Generator[list[Request], list[Any], list[Any]]:
     return (yield requests)
 
 
@@ -117,19 +120,16 @@ class LocalExecutor(Executor):
     """
 
     def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
-        super().__init__(job, stages)
-        settings, on_gpu = job.settings, _gpus_for(job) > 0
-        merges = on_gpu if settings.merge_requests is None else settings.merge_requests
-        usual = segments_in_flight(stages, settings, merges=merges)
+        settings = merging(job.settings, on_gpu=_gpus_for(job) > 0)
+        usual = segments_in_flight(stages, settings)
         self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
         # Segments that only sample together are scored in turn, so few need to stay prepared.
-        scored = self._in_flight if merges or any(stage.is_served for stage in stages) else 1
-        self._servers = {
-            stage.name: ModelServer(stage, job.languages, settings, scored, merges)
-            for stage in stages
-        }
-        for server in self._servers.values():
-            self.loaded.declared.update(server.traits)
+        merges = settings.merge_requests or any(stage.is_served for stage in stages)
+        self._server = ModelServer(
+            stages, job.languages, settings, self._in_flight if merges else 1
+        )
+        self.loaded = LoadedModels(job.languages, settings, self._server.traits)
+        self.seconds = self._server.seconds
 
     def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
         running: dict[Any, Attempt] = {}
@@ -143,30 +143,16 @@ class LocalExecutor(Executor):
             for coroutine in list(running):
                 try:
                     asked = coroutine.send(replies.get(coroutine))
-                    while not any(self._servers[stage].merges(each) for stage, each in asked):
-                        asked = coroutine.send(self._answer([asked])[0])
+                    while not any(map(self._server.merges, asked)):
+                        asked = coroutine.send(self._server.answer(asked))
                     waiting[coroutine] = asked
                     continue
                 except StopIteration as end:
                     outcome = end.value
                 # The record goes out at once, so that a bug in the next segment cannot lose it.
                 yield from schedule.settle(running.pop(coroutine), outcome)
-            replies = dict(zip(waiting, self._answer(list(waiting.values())), strict=True))
-
-    def _answer(self, asked: Sequence[Sequence[Addressed]]) -> list[list[Any]]:
-        """A stage gets all the requests that it merges at once, and others by the segment."""
-        batches = defaultdict(list)
-        for segment, requests in enumerate(asked):
-            for at, (stage, request) in enumerate(requests):
-                merges = self._servers[stage].merges(request)
-                batches[stage, -1 if merges else segment].append((segment, at))
-        replies: list[list[Any]] = [[None] * len(requests) for requests in asked]
-        for (stage, _), places in batches.items():
-            found = self._servers[stage].answer([asked[segment][at][1] for segment, at in places])
-            self.seconds.add(self._servers[stage].seconds.take())
-            for (segment, at), reply in zip(places, found, strict=True):
-                replies[segment][at] = reply
-        return replies
+            found = iter(self._server.answer([r for asked in waiting.values() for r in asked]))
+            replies = {own: list(islice(found, len(asked))) for own, asked in waiting.items()}
 
 
 def _cores() -> int:
@@ -187,7 +173,7 @@ class ForkingExecutor(LocalExecutor):
         rest, running = iter(segments), deque[Future[tuple[list[Record], dict[str, float]]]]()
         yield from super().run(work, islice(rest, _BEFORE_FORKING))
         # A stop loses the batches in progress, so slow segments go in small ones.
-        size = max(1, min(_BATCH, int(_BEFORE_FORKING / 2 / self.seconds.get("search", 1))))
+        size = max(1, min(_BATCH, int(_BEFORE_FORKING / 2 / self.seconds.get(SEARCH, 1))))
         fork, pipe = multiprocessing.get_context("fork"), multiprocessing.Pipe()
         with ProcessPoolExecutor(_cores(), fork, self._start, (work, *pipe)) as pool, pipe[1]:
             while (batch := list(islice(rest, size))) or running:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-from ga_mt.errors import Failure, FatalError, GaMtError, PluginTimeoutError, RequestError
-from ga_mt.inference.client import Addressed, LoadedModels, ModelClient, ReplyCache, Transport
-from ga_mt.inference.stages import Stage
+from ga_mt import errors
+from ga_mt.errors import GaMtError
+from ga_mt.inference.client import LoadedModels, ModelClient, ReplyCache, Transport
+from ga_mt.inference.requests import Request
+from ga_mt.inference.stages import SEARCH, Stage
 from ga_mt.inference.timing import Seconds
 from ga_mt.runner.job import Indexed, SegmentWork
 from ga_mt.segment import Record
@@ -28,8 +30,9 @@ Caches = MutableMapping[int, ReplyCache]
 """By a segment's index: the replies to keep for a later pass over the same segments."""
 
 
-def segments_in_flight(stages: Sequence[Stage], settings: Settings, *, merges: bool) -> int:
+def segments_in_flight(stages: Sequence[Stage], settings: Settings) -> int:
     """Enough, for one replica, to fill its batches or to keep a server busy."""
+    merges = settings.merge_requests
     counts = [_MERGED_SEGMENTS if merges else 1]
     for stage in stages:
         if stage.is_served:
@@ -49,23 +52,24 @@ class Success:
 class Attempt:
     segment: Indexed
     cache: ReplyCache | None = None
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[GaMtError, ...] = ()
 
     @property
     def runs_alone(self) -> bool:
         """A segment that kills its actor takes others with it. The last try is made alone, so
         that none of them is blamed."""
-        return len(self.failures) >= _TRIES - 1 and self.failures[-1].lost_actor
+        is_last = len(self.failures) >= _TRIES - 1
+        return is_last and isinstance(self.failures[-1], errors.LostActorError)
 
     async def run(
         self, work: SegmentWork[Any], loaded: LoadedModels, transport: Transport, seconds: Seconds
-    ) -> Success | Failure:
+    ) -> Success | GaMtError:
         """The time that it does not spend waiting for a model is added to `seconds`."""
         resumed = time.perf_counter()
 
-        async def untimed(requests: list[Addressed]) -> list[Any]:
+        async def untimed(requests: list[Request]) -> list[Any]:
             nonlocal resumed
-            seconds.add({"search": time.perf_counter() - resumed})
+            seconds.add({SEARCH: time.perf_counter() - resumed})
             try:
                 return await transport(requests)
             finally:
@@ -73,18 +77,16 @@ class Attempt:
 
         models = ModelClient(loaded, untimed, self.cache or ReplyCache())
         try:
-            if len(self.failures) < _TRIES:
+            if (level := len(self.failures) - _TRIES) < 0:
                 record = await work.run(self.segment, models)
             else:
-                reason = self.failures[_TRIES - 1].message
-                record = await work.rescue(
-                    self.segment, models, reason, len(self.failures) - _TRIES
-                )
+                reason = str(self.failures[_TRIES - 1])
+                record = await work.rescue(self.segment, models, reason, level)
         except Exception as error:
-            return Failure.of(error)
+            return errors.as_failure(error)
         finally:
             models.string_scorer.cache_clear()  # Cycles would keep the large tries for a while.
-            seconds.add({"search": time.perf_counter() - resumed})
+            seconds.add({SEARCH: time.perf_counter() - resumed})
         return Success({"index": self.segment.index, **record}, self.cache)
 
 
@@ -113,7 +115,7 @@ class Schedule:
             self._waiting.extend(islice(self._new, 1))
         return self._waiting.popleft()
 
-    def settle(self, attempt: Attempt, outcome: Success | Failure) -> list[Record]:
+    def settle(self, attempt: Attempt, outcome: Success | GaMtError) -> list[Record]:
         """The segment's record if it has one now; otherwise it is queued again."""
         self._running -= 1
         self._exclusive = False
@@ -122,12 +124,12 @@ class Schedule:
             if outcome.cache:
                 self._caches[attempt.segment.index] = outcome.cache  # An actor filled a copy.
             return [outcome.record]
-        self._hangs += outcome.kind is PluginTimeoutError
-        self._hangs += outcome.kind is RequestError and not attempt.failures
-        if self._hangs >= _HANGS_IN_A_ROW or issubclass(outcome.kind, FatalError):
-            raise outcome.as_error()  # Waiting out every segment of a test set would take days.
+        self._hangs += type(outcome) is errors.PluginTimeoutError
+        self._hangs += type(outcome) is errors.RequestError and not attempt.failures
+        if self._hangs >= _HANGS_IN_A_ROW or isinstance(outcome, errors.FatalError):
+            raise outcome  # Waiting out every segment of a test set would take days.
         failures = (*attempt.failures, outcome)
         if len(failures) >= _TRIES + _RESCUES:
-            raise GaMtError(f"segment {attempt.segment.index + 1}: {outcome.message}")
+            raise GaMtError(f"segment {attempt.segment.index + 1}: {outcome}")
         self._waiting.appendleft(dataclasses.replace(attempt, failures=failures))
         return []

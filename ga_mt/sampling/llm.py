@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ga_mt.errors import Failure, ModelError
+from ga_mt.errors import GaMtError, ModelError
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.loading import has_chat_template
 from ga_mt.models.replies import Reply, ReplyLog
@@ -28,7 +28,7 @@ class LocalLlm(Translator):
         path = self.settings.replies
         return ReplyLog(path if path and Path(path).expanduser().parent.is_dir() else None)
 
-    def reply(self, requests: Sequence[str]) -> list[str | Failure]:
+    def reply(self, requests: Sequence[str]) -> list[str | GaMtError]:
         """The greedy answer to each request, which is saved."""
         identity = self.model.files.revision, self.settings.dtype, self.settings.max_tokens
         keys = [hashlib.sha256(json.dumps([*identity, r]).encode()).hexdigest() for r in requests]

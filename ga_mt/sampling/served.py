@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ga_mt.errors import Failure, RefusedRequestError, RequestError
+from ga_mt.errors import GaMtError, RefusedRequestError, RequestError, as_failure
 from ga_mt.languages import Language
 from ga_mt.model_loader import ModelLoader
 from ga_mt.models.replies import Reply
@@ -38,16 +38,16 @@ class ServedSampler:
         escape = partial(TEMPLATE_TOKEN.sub, rf"\g<0>{_WORD_JOINER}")
         self._chat = Chat(name, languages, settings.prompt, settings.system_prompt, escape, codes)
 
-    def sample(self, sources: Sequence[Source]) -> list[Sampled | Failure]:
+    def sample(self, sources: Sequence[Source]) -> list[Sampled | GaMtError]:
         return self._model.for_each(self._candidates, sources)
 
-    def _candidates(self, source: Source) -> Sampled | Failure:
+    def _candidates(self, source: Source) -> Sampled | GaMtError:
         count = self._settings.candidate_count
         count = min(count, CANDIDATES_WITH_TERMS) if source.terms else count
         try:
             texts = self._texts(source, count)
         except RequestError as error:
-            return Failure.of(error)
+            return as_failure(error)
         warnings = []
         if len(texts) < count:
             warnings.append(
@@ -97,11 +97,11 @@ class ServedLlm:
         self._model = loader.served(settings.llm_server or settings.server, name)
         self._limit = {"max_tokens": settings.max_tokens} if settings.max_tokens else {}
 
-    def reply(self, requests: Sequence[str]) -> list[str | Failure]:
+    def reply(self, requests: Sequence[str]) -> list[str | GaMtError]:
         """The greedy answer to each request, which is saved."""
         return self._model.for_each(self._reply, requests)
 
-    def _reply(self, request: str) -> str | Failure:
+    def _reply(self, request: str) -> str | GaMtError:
         body = {"messages": [{"role": "user", "content": request}], "temperature": 0, **self._limit}
         model, key = self._model, self._model.key_of(body)
         try:
@@ -109,7 +109,7 @@ class ServedLlm:
                 if not model.log[key]:
                     model.log.add(key, model.ask(body, 0))
         except RequestError as error:
-            return Failure.of(error)
+            return as_failure(error)
         return model.log[key][0].whole_text
 
 

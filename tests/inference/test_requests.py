@@ -3,7 +3,7 @@ import random
 import pytest
 
 import ga_mt
-from ga_mt.errors import Failure, GaMtError
+from ga_mt.errors import GaMtError
 from ga_mt.inference.requests import ModelServer, Request
 from ga_mt.inference.stages import ModelSpec, Stage
 from ga_mt.languages import LanguagePair
@@ -17,7 +17,7 @@ class Speller:
         self.calls.append(words)
         if "crash" in words:
             raise GaMtError("it broke")
-        return [Failure("refused") if word == "refuse" else word.upper() for word in words]
+        return [GaMtError("refused") if word == "refuse" else word.upper() for word in words]
 
     def lengths(self, words):
         self.calls.append(words)
@@ -27,7 +27,8 @@ class Speller:
 def answer(requests):
     model = Speller()
     stage = Stage((ModelSpec("speller", "none", "toy", lambda name, loader: model),))
-    server = ModelServer(stage, LanguagePair.parse("en-de"), ga_mt.Settings(), 1)
+    settings = ga_mt.Settings(merge_requests=True)
+    server = ModelServer([stage], LanguagePair.parse("en-de"), settings, 1)
     return server.answer(requests), model.calls
 
 
@@ -47,4 +48,5 @@ def test_each_method_is_called_once_and_each_request_gets_its_own_answers(seed):
 @pytest.mark.parametrize(("word", "message"), [("crash", "it broke"), ("refuse", "refused")])
 def test_an_item_that_fails_takes_only_its_own_request_with_it(word, message):
     requests = [Request("speller", "upper", items) for items in (("a",), ("b", word), ("c",))]
-    assert answer(requests)[0] == [["A"], Failure(message), ["C"]]
+    first, failure, last = answer(requests)[0]
+    assert (first, type(failure), str(failure), last) == (["A"], GaMtError, message, ["C"])

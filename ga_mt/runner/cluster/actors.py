@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 
 import ray
 
-from ga_mt.errors import Failure, LostActorError
-from ga_mt.inference.client import Addressed, LoadedModels
-from ga_mt.inference.requests import AnyRequest, ModelServer
+from ga_mt.errors import LostActorError, ModelError, as_failure
+from ga_mt.inference.client import LoadedModels
+from ga_mt.inference.requests import ModelServer, Request
 from ga_mt.inference.stages import Stage, fetch_models
 from ga_mt.inference.timing import Seconds
+from ga_mt.metrics.base import Traits
 from ga_mt.runner.cluster.placement import CONTEXT_BYTES
 from ga_mt.runner.job import SegmentWork
 from ga_mt.runner.schedule import Attempt
@@ -84,7 +85,7 @@ class ModelActor(_Actor):
 
     def __init__(self, driver: DriverEnvironment) -> None:
         super().__init__(driver)
-        self._waiting: list[tuple[AnyRequest, asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[Request, asyncio.Future[Any]]] = []
         self._thread = ThreadPoolExecutor(1)
         self._turn = asyncio.Lock()
 
@@ -95,10 +96,10 @@ class ModelActor(_Actor):
         threads: int,
         gpu_share: float,
         in_flight: int,
-        merges: bool,
+        revisions: Mapping[str, str],
         api_keys: Mapping[str, str],
     ) -> ActorReply:
-        """Load the stage. Reply with its metrics' traits and this node's model revisions."""
+        """Load the stage. Reply with its metrics' traits, or with why it failed."""
         # Ray would leave an actor that holds no whole CPU with one thread.
         os.environ.update(OMP_NUM_THREADS=str(threads), RAYON_NUM_THREADS=str(threads))
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -110,22 +111,25 @@ class ModelActor(_Actor):
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Or it would see, and use, all of them.
             settings = settings.model_copy(update={"device": "cpu"})
 
-        def start() -> tuple[object, dict[str, str]]:
+        def start() -> dict[str, Traits]:
             if 0 < gpu_share < 1:  # Ray only counts shares, and torch keeps all that it once took.
                 from ga_mt.models.compute import hold_to_share
 
                 hold_to_share(gpu_share, CONTEXT_BYTES)
-            self._server = ModelServer(stage, loaded.languages, settings, in_flight, merges)
+            self._server = ModelServer([stage], loaded.languages, settings, in_flight)
             # A function came with the stage, so there is no copy on this node to differ.
             on_disk = [spec for spec in stage.metrics if spec.family != "function"]
-            return self._server.traits, fetch_models(stage.models, on_disk)
+            for name, revision in fetch_models(stage.models, on_disk).items():
+                if revision != revisions[name]:
+                    raise ModelError(f"model {name}: a node has another revision than the driver")
+            return self._server.traits
 
         try:
             return self._reply(await asyncio.wrap_future(self._thread.submit(start)))
         except Exception as error:
-            return self._reply(Failure.of(error))
+            return self._reply(as_failure(error))
 
-    async def answer(self, request: AnyRequest) -> ActorReply:
+    async def answer(self, request: Request) -> ActorReply:
         reply: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
         self._waiting.append((request, reply))
         async with self._turn:
@@ -149,9 +153,9 @@ class SegmentActor(_Actor):
         self._loaded = loaded
         return self._reply(None)
 
-    async def run(self, attempt: Attempt, model_actors: Mapping[str, Any]) -> ActorReply:
-        async def transport(requests: list[Addressed]) -> list[Any]:
-            calls = [model_actors[stage].answer.remote(request) for stage, request in requests]
+    async def run(self, attempt: Attempt, by_role: Mapping[str, Any]) -> ActorReply:
+        async def transport(requests: list[Request]) -> list[Any]:
+            calls = [by_role[request.role].answer.remote(request) for request in requests]
             try:
                 replies: list[ActorReply] = await asyncio.gather(*calls)
             except ray.exceptions.RayError as error:

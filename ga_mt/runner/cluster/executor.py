@@ -6,30 +6,25 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ga_mt.errors import Failure, GaMtError, LostActorError, ModelError
-from ga_mt.inference.stages import Stage
+from ga_mt.errors import GaMtError, LostActorError
+from ga_mt.inference.client import LoadedModels
+from ga_mt.inference.stages import SEARCH, Stage
 from ga_mt.inference.timing import Seconds
+from ga_mt.metrics.base import Traits
 from ga_mt.redaction import SERVER_KEY_VARIABLES
 from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor, meaning_of
-from ga_mt.runner.cluster.placement import (
-    SEARCH,
-    Memory,
-    Placement,
-    estimate_memory,
-    estimate_work,
-    place,
-)
+from ga_mt.runner.cluster.placement import Memory, Placement, estimate_memory, estimate_work, place
 from ga_mt.runner.cluster.session import check_alive
-from ga_mt.runner.executors import Executor
+from ga_mt.runner.executors import Executor, merging
 from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.schedule import Attempt, Schedule, segments_in_flight
 from ga_mt.segment import Record
@@ -42,9 +37,6 @@ _CPU_SHARE = 0.01
 _POLL_SECONDS = 0.5
 _FAILED_STARTS = 3
 _SEGMENTS_PER_REPLICA = 4
-
-Loader = Callable[[Any], Any]
-"""Given a new actor, starts its loading and returns the reference to wait on."""
 
 
 @dataclass(eq=False)
@@ -61,22 +53,14 @@ class Replica:
 class ActorSupervisor:
     """Knows which actors are ready, and replaces those that have died."""
 
-    def __init__(
-        self,
-        placement: Placement,
-        driver: DriverEnvironment,
-        timeout: float,
-        check_loaded: Callable[[Any], None],
-    ) -> None:
-        self._driver = driver
-        self._placement = placement
-        self._timeout = timeout
-        self._loaders: dict[str, Loader] = {}
+    def __init__(self, placement: Placement, driver: DriverEnvironment, timeout: float) -> None:
+        self._placement, self._driver, self._timeout = placement, driver, timeout
+        self._arguments: dict[str, tuple[Any, ...]] = {}
         self._replicas: dict[str, list[Replica]] = {}
         self._unready_since: dict[str, float] = {}
-        self._check_loaded = check_loaded
         self._warned: set[str] = set()
         self.seconds = Seconds()
+        self.traits: dict[str, Traits] = {}
 
     def _spawn(self, stage: str) -> Any:
         allocation = self._placement.stages[stage]
@@ -110,12 +94,12 @@ class ActorSupervisor:
                     "is another job using the cluster?"
                 )
 
-    def load(self, loaders: dict[str, Loader]) -> None:
-        """Load these stages' actors, and wait until all are ready."""
-        self._loaders |= loaders
-        for stage, loader in loaders.items():
-            for replica in self._replicas[stage]:
-                replica.probe = loader(replica.actor)
+    def load(self, arguments: dict[str, tuple[Any, ...]]) -> None:
+        """Load these stages' actors with their arguments, and wait until all are ready."""
+        self._arguments |= arguments
+        for replica in self._all():
+            if replica.stage in arguments:
+                replica.probe = replica.actor.load.remote(*arguments[replica.stage])
         while self._probes():
             self.wait([])
 
@@ -170,10 +154,9 @@ class ActorSupervisor:
         except LostActorError as error:
             self._replace(replica, error)
             return
-        if isinstance(answer, Failure):
-            raise answer.as_error()
-        if replica.loading:
-            self._check_loaded(answer)
+        if isinstance(answer, GaMtError):
+            raise answer
+        self.traits.update(answer or {})
         replica.probe, replica.loading, replica.failed_starts = None, False, 0
 
     def _replace(self, replica: Replica, error: Exception) -> None:
@@ -182,8 +165,8 @@ class ActorSupervisor:
             raise GaMtError(f"the {replica.stage} actor keeps dying as it starts: {error}")
         _LOG.warning("a %s actor died; replacing it and redoing its work", replica.stage)
         ray.kill(replica.actor)
-        replica.actor = self._spawn(replica.stage)
-        replica.probe, replica.loading = self._loaders[replica.stage](replica.actor), True
+        replica.actor, replica.loading = self._spawn(replica.stage), True
+        replica.probe = replica.actor.load.remote(*self._arguments[replica.stage])
 
     def _check_readiness(self) -> None:
         """A run goes on with fewer replicas for as long as each stage has one."""
@@ -226,14 +209,7 @@ def _smallest_gpu(settings: Settings) -> float | None:
 
 
 class RayExecutor(Executor):
-    def __init__(
-        self, job: Job[Any], stages: Sequence[Stage], revisions: Mapping[str, str], is_private: bool
-    ) -> None:
-        super().__init__(job, stages)
-        self._job = job
-        self._stages = stages
-        self._revisions = revisions
-
+    def __init__(self, job: Job[Any], stages: Sequence[Stage], is_private: bool) -> None:
         settings, resources = job.settings, ray.cluster_resources()
         local = [stage for stage in stages if not stage.is_served]
         work = {s.name: estimate_work(s, job.searched_metrics, settings) for s in local}
@@ -244,54 +220,45 @@ class RayExecutor(Executor):
             needs = {stage.name: estimate_memory(stage, settings) for stage in local}
             memory = Memory(size, needs) if size else None
         served = [stage.name for stage in stages if stage.is_served]
-        self._placement = place(work, cpus, gpus, settings, memory, served)
+        placement = place(work, cpus, gpus, settings, memory, served)
+        self._stages, self._allocations = stages, placement.stages
         # A plug-in's size is unknown, so its share may be too small to hold it to.
         self._held = {name for name, need in memory.stages.items() if need} if memory else set()
-        allocations = self._placement.stages.values()
-        on_gpus = any(allocation.gpu_share for allocation in allocations)
-        self._merges = on_gpus if settings.merge_requests is None else settings.merge_requests
-        usual = segments_in_flight(stages, settings, merges=self._merges)
-        depth = max(usual, _SEGMENTS_PER_REPLICA)
+        allocations = placement.stages.values()
+        settings = merging(settings, on_gpu=any(own.gpu_share for own in allocations))
+        depth = max(segments_in_flight(stages, settings), _SEGMENTS_PER_REPLICA)
         self._in_flight = settings.in_flight or depth * max(a.replicas for a in allocations)
+        _LOG.info("%s\n%d %ss in flight", placement, self._in_flight, job.unit)
 
         # A private Ray was started with a home of its own; models and plug-ins need the user's.
         home = {"HOME": str(Path.home())} if is_private else {}
         driver = DriverEnvironment(str(Path.cwd()), home, list(sys.path) if is_private else [])
-        self._actors = ActorSupervisor(
-            self._placement, driver, settings.ray_timeout, self._check_loaded
-        )
+        self._actors = ActorSupervisor(placement, driver, settings.ray_timeout)
+        self.loaded = LoadedModels(job.languages, settings, self._actors.traits)
         self.seconds = self._actors.seconds
 
-    def start(self) -> None:
-        _LOG.info("%s\n%d %ss in flight", self._placement, self._in_flight, self._job.unit)
-        self._actors.reserve()
-        self._actors.load({stage.name: partial(self._load_stage, stage) for stage in self._stages})
-
-    def close(self) -> None:
-        self._actors.close()
-
-    def _load_stage(self, stage: Stage, actor: Any) -> Any:
-        own = self._placement.stages[stage.name]
-        share = own.gpu_share if stage.name in self._held else 0
-        keys = {name: os.environ.get(name, "") for name in SERVER_KEY_VARIABLES if stage.is_served}
-        batching = self._in_flight, self._merges
-        return actor.load.remote(stage, self.loaded, own.threads, share, *batching, keys)
-
-    def _check_loaded(self, answer: Any) -> None:
-        traits, revisions = answer or ({}, {})
-        self.loaded.declared.update(traits)
-        for name, revision in revisions.items():
-            if revision != self._revisions[name]:
-                raise ModelError(f"model {name}: a node has another revision than the driver")
+    @contextmanager
+    def started(self, revisions: Mapping[str, str]) -> Iterator[Self]:
+        """Every node must have the models at these `revisions`."""
+        keys, arguments = {name: os.environ.get(name, "") for name in SERVER_KEY_VARIABLES}, {}
+        for stage in self._stages:
+            own = self._allocations[stage.name]
+            limits = own.threads, own.gpu_share if stage.name in self._held else 0, self._in_flight
+            own_keys = keys if stage.is_served else {}
+            arguments[stage.name] = stage, self.loaded, *limits, revisions, own_keys
+        with closing(self._actors):
+            self._actors.reserve()
+            self._actors.load(arguments)
+            yield self
 
     def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
-        shared = ray.put(work)
-        self._actors.load({SEARCH: lambda actor: actor.load.remote(shared, self.loaded)})
+        self._actors.load({SEARCH: (ray.put(work), self.loaded)})
         running: dict[Any, tuple[Attempt, list[Replica]]] = {}
         while schedule.unfinished:
             while (replicas := self._actors.least_busy()) and (attempt := schedule.take()):
                 actors = {replica.stage: replica.actor for replica in replicas}
-                running[actors.pop(SEARCH).run.remote(attempt, actors)] = attempt, replicas
+                by_role = {role: actors[s.name] for s in self._stages for role in s.roles}
+                running[actors[SEARCH].run.remote(attempt, by_role)] = attempt, replicas
                 for replica in replicas:
                     replica.busy += 1
             for reference in self._actors.wait(list(running)):
@@ -301,7 +268,7 @@ class RayExecutor(Executor):
                 try:
                     outcome = self._actors.receive(reference)
                 except LostActorError:
-                    outcome = Failure("its search actor died", LostActorError)
-                if isinstance(outcome, Failure) and outcome.lost_actor:
+                    outcome = LostActorError("its search actor died")
+                if isinstance(outcome, LostActorError):
                     self._actors.suspect(replicas)
                 yield from schedule.settle(attempt, outcome)

@@ -10,13 +10,11 @@ from dataclasses import dataclass
 from tabulate import tabulate
 
 from ga_mt.errors import InputError
-from ga_mt.inference.stages import Stage, network_names
+from ga_mt.inference.stages import SEARCH, Stage, network_names
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.models.hub import comet_options
 from ga_mt.models.sizes import size_of
 from ga_mt.settings import Settings
-
-SEARCH = "search"
 
 _PLUGIN_BYTES = 1e9
 _TEXTS_BEHIND_A_FLOOR = 30
