@@ -82,7 +82,7 @@ def _probe(
     shorter = TrainingOptions(steps=max(1, steps // 3), batch_size=BATCH_SIZE, learning_rate=1e-3)
     with tempfile.TemporaryDirectory() as scratch:
         rows = encoding.encode(training)
-        trainer_for(probe, encoding, rows, shorter, Path(scratch), save_strategy="no").train()
+        trainer_for(probe, encoding, rows, shorter, Path(scratch), save_strategy="no").run()
     with torch.inference_mode():
         return [
             [_tally(scores) for scores in probe.eval().run(**batch)[1]]

@@ -72,7 +72,7 @@ def fine_tune(
         trainer = trainer_for(
             predictive, encoding, rows, options, out / CHECKPOINTS, held_out, use_cpu=on_cpu
         )
-        _run(trainer, _last_whole_checkpoint(out), progress)
+        trainer.run(*_last_whole_checkpoint(out), progress=progress)
         with naming_write_errors(out), without_bars():
             model.network.save_pretrained(out)
             model.tokenizer.save_pretrained(out)
@@ -108,6 +108,26 @@ def load_translator(name: str) -> Pretrained:
 
 
 class _Trainer(transformers.Trainer):  # type: ignore[misc]
+    def run(self, done: int = 0, checkpoint: str | None = None, *, progress: bool = False) -> None:
+        with with_progress(None, self.args.max_steps, done, progress, "step") as self._bar:
+            try:
+                self.train(resume_from_checkpoint=checkpoint)
+            except RuntimeError as error:
+                if is_out_of_memory(error):
+                    raise GaMtError("out of memory; try a smaller --batch-size") from error
+                raise
+
+    def log(self, logs: dict[str, float], *_: Any, **__: Any) -> None:
+        """Show the steps and the losses, and stop a training that has diverged."""
+        step = self.state.global_step
+        if "eval_loss" in logs:
+            _LOG.info("step %d: validation loss %.4f", step, logs["eval_loss"])
+        if "loss" in logs:
+            if not math.isfinite(logs["loss"] + logs["grad_norm"]):
+                raise GaMtError(f"training diverged at step {step}; try a lower --learning-rate")
+            self._bar.set_postfix(loss=logs["loss"], refresh=False)
+            self._bar.update(min(step, self.state.max_steps) - self._bar.n)
+
     def save_model(self, output_dir: str, *_: Any, **__: Any) -> None:
         """The trainer's own format, safetensors, refuses tied weights."""
         if self.args.should_save:
@@ -123,7 +143,7 @@ def trainer_for(
     folder: Path,
     held_out: Sequence[Encoded] | None = None,
     **more: Any,
-) -> Any:
+) -> _Trainer:
     arguments = transformers.TrainingArguments(
         str(folder),
         max_steps=options.steps,
@@ -145,39 +165,7 @@ def trainer_for(
         report_to="none",
         **more,
     )
-    trainer = _Trainer(model, arguments, encoding.batch, rows, held_out)
-    trainer.remove_callback(transformers.PrinterCallback)
-    return trainer
-
-
-class _Progress(transformers.TrainerCallback):  # type: ignore[misc]
-    """Shows the steps and the losses, and stops a training that has diverged."""
-
-    def __init__(self, bar: Any) -> None:
-        self._bar = bar
-
-    def on_log(self, args: Any, state: Any, control: Any, logs: dict[str, float], **_: Any) -> None:
-        step = state.global_step
-        state.log_history.clear()  # Every checkpoint would otherwise list every step so far.
-        if "eval_loss" in logs:
-            _LOG.info("step %d: validation loss %.4f", step, logs["eval_loss"])
-        if "loss" in logs:
-            if not math.isfinite(logs["loss"] + logs["grad_norm"]):
-                raise GaMtError(f"training diverged at step {step}; try a lower --learning-rate")
-            self._bar.set_postfix(loss=logs["loss"], refresh=False)
-            self._bar.update(min(step, state.max_steps) - self._bar.n)
-
-
-def _run(trainer: Any, checkpoint: tuple[int, str] | None, progress: bool) -> None:
-    done, folder = checkpoint or (0, None)
-    with with_progress(None, trainer.args.max_steps, done, progress, "step") as bar:
-        trainer.add_callback(_Progress(bar))
-        try:
-            trainer.train(resume_from_checkpoint=folder)
-        except RuntimeError as error:
-            if is_out_of_memory(error):
-                raise GaMtError("out of memory; try a smaller --batch-size") from error
-            raise
+    return _Trainer(model, arguments, encoding.batch, rows, held_out)
 
 
 def _stored_recipe(out: Path) -> dict[str, Any]:
@@ -201,7 +189,7 @@ def _check_is_ours(out: Path) -> None:
 def _check_recipe(out: Path, recipe: dict[str, Any]) -> None:
     """Record the recipe, or refuse the folder if it holds the work of a different training."""
     # A try that reached no checkpoint, say for lack of memory, has nothing to protect.
-    if not (_last_whole_checkpoint(out) or _visible_names(out) - {RECIPE, CHECKPOINTS}):
+    if not (_last_whole_checkpoint(out)[0] or _visible_names(out) - {RECIPE, CHECKPOINTS}):
         write_whole(out / RECIPE, [json.dumps(recipe, indent=2), "\n"])
     stored = _stored_recipe(out)
     if changed := [
@@ -221,11 +209,11 @@ def _is_finished(out: Path) -> bool:
     return has_only_model or (out / MATRICES).exists()
 
 
-def _last_whole_checkpoint(out: Path) -> tuple[int, str] | None:
+def _last_whole_checkpoint(out: Path) -> tuple[int, str | None]:
     """Its step and folder. The trainer writes its state last, so a checkpoint whose state is
     missing or unreadable was cut short."""
     whole = []
     for state in (out / CHECKPOINTS).glob("checkpoint-*/trainer_state.json"):
         with suppress(ValueError):
             whole.append((json.loads(state.read_bytes())["global_step"], str(state.parent)))
-    return max(whole, default=None)
+    return max(whole, default=(0, None))

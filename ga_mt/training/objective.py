@@ -46,35 +46,20 @@ class PredictiveModel(torch.nn.Module):
     Were the future states its own, the model could lower the loss by copying the past into them.
     """
 
+    accepts_loss_kwargs = False  # Or the trainer would add its own keywords to the inputs.
+
     def __init__(self, network: Any, frozen: Any, objective: Objective) -> None:
         super().__init__()
         self.network = network
-        self.frozen = frozen.eval().requires_grad_(False) if objective.weight else None
+        self.frozen = frozen.requires_grad_(False) if objective.weight else None
         self.objective = objective
         width = network.get_decoder().get_input_embeddings().weight.shape[1]
         # Zeros draw no random number, so a run differs from its baseline by the loss alone.
         matrices = torch.zeros(len(objective.offsets), width, width)
         self.matrices = torch.nn.Parameter(matrices, requires_grad=bool(objective.weight))
 
-    def train(self, mode: bool = True) -> "PredictiveModel":
-        super().train(mode)
-        if self.frozen is not None:
-            self.frozen.eval()
-        return self
-
-    def forward(
-        self,
-        input_ids: torch.Tensor,
-        attention_mask: torch.Tensor,
-        decoder_input_ids: torch.Tensor,
-        labels: torch.Tensor,
-    ) -> dict[str, torch.Tensor]:
-        loss, contrasts = self.run(
-            labels,
-            input_ids=input_ids,
-            attention_mask=attention_mask,
-            decoder_input_ids=decoder_input_ids,
-        )
+    def forward(self, labels: torch.Tensor, **inputs: torch.Tensor) -> dict[str, torch.Tensor]:
+        loss, contrasts = self.run(labels, **inputs)
         if terms := [info_nce(scores).mean() for scores in contrasts if len(scores)]:
             loss = loss + self.objective.weight * torch.stack(terms).mean()
         return {"loss": loss}
@@ -89,7 +74,7 @@ class PredictiveModel(torch.nn.Module):
             return output.loss, []
         layer, span = self.objective.layer, self.objective.span
         with torch.no_grad():
-            futures = self.frozen(**options).decoder_hidden_states[layer]
+            futures = self.frozen.eval()(**options).decoder_hidden_states[layer]
         states = output.decoder_hidden_states[layer]
         return output.loss, [
             contrast(states, futures, labels != PADDING, matrix, offset, span)
