@@ -3,33 +3,22 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 
 from ga_mt.candidates.pseudo_references import can_weigh_systems
-from ga_mt.inference.client import ModelClient, ReplyCache
+from ga_mt.errors import GaMtError
+from ga_mt.inference.client import ReplyCache
 from ga_mt.jobs.translate import TranslationJob
 from ga_mt.metrics.base import Scores
 from ga_mt.metrics.registry import MetricSpec, load_string_metric, parse_metrics
 from ga_mt.runner.executors import Executor
 from ga_mt.runner.first_pass import run_first_pass
-from ga_mt.runner.job import SegmentWork
 from ga_mt.segment import Record, ScoringContext, Segment
 from ga_mt.settings import Settings
 
 _GREATEST_STRENGTH = 3
-
-
-@dataclass(frozen=True)
-class _Trial(SegmentWork[Segment]):
-    """A failed segment gets no fallback here, since its score would count for the settings."""
-
-    job: TranslationJob
-
-    async def run(self, segment: Segment, models: ModelClient) -> Record:
-        return await self.job.run(segment, models)
 
 
 class TuningObjective:
@@ -69,11 +58,13 @@ class TuningObjective:
         segments = list(job.prepare(segments, segments))
         rows = {
             record["index"]: np.hstack([self._row(spec, record) for spec in self._job.held_out])
-            for record in self._executor.run(_Trial(job), segments, self._caches)
+            for record in self._executor.run(job, segments, self._caches)
         }
         return np.array([rows[segment.index] for segment in segments])
 
     def _row(self, spec: MetricSpec, record: Record) -> Scores:
+        if record["failed"]:  # Its fallback's score would count for the settings.
+            raise GaMtError(f"segment {record['index'] + 1}: {record['failed']}")
         if spec in self._counted:
             return self._counted[spec].statistics([record["output"]], record["references"]).ravel()
         scores = record["held_out"].get(spec.name)
@@ -112,5 +103,5 @@ def system_strengths(job: TranslationJob, segments: Sequence[Segment]) -> dict[s
         for name, mean in means.items()
     }
     if job.sampler:
-        found |= dict.fromkeys(job.settings.strategy.split("+"), 0.0)
+        found |= dict.fromkeys(job.settings.sampled_origins, 0.0)
     return found if len(found) > 1 else {}

@@ -11,6 +11,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from ga_mt import load_settings
 from ga_mt.api.tuning import split
 from ga_mt.segment import Segment
+from tests.mock_server import completion
 
 WORDS = "Haus Baum Fluss Weg Stadt Zug Rad Tür Feld Berg Buch Tisch Licht Wind Brot Uhr"
 SEGMENTS = 40
@@ -165,3 +166,11 @@ def test_a_journal_of_another_search_space_is_kept_but_not_used(cli, dev):
     outcome = cli("tune", *dev, "-r", "ref.de", "--trials", 3, "-o", "tuned.toml")
     assert outcome.status == 0 and "already holds" not in outcome.err
     assert journal.read_bytes().startswith(before)
+
+
+def test_a_served_model_is_weighed_under_the_name_of_its_candidates(cli, dev, server):
+    served = ["--server", server.url, "--model", "m", "-n", 1, "--generations", 0]
+    server.answer = lambda body: completion("Haus Baum")
+    assert cli("tune", *dev, *served, "-r", "ref.de", "--trials", 1, "-o", "tuned.toml").status == 0
+    journal = Path("tuned.toml.trials").read_text()
+    assert "system server" in journal and "system beam" not in journal
