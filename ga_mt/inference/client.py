@@ -59,13 +59,11 @@ class ModelClient:
         self._loaded = loaded
         self._transport = transport
         self._cache = cache
+        self.traits = loaded.traits
         self.string_scorer = functools.cache(
             lambda family, context: load_string_metric(family, loaded.languages).bind(context)
         )
         """A string metric needs no model, and is computed on the spot."""
-
-    def traits(self, spec: MetricSpec) -> Traits:
-        return self._loaded.traits(spec)
 
     async def ask(self, request: Request) -> list[Any]:
         """Never pass it to `asyncio.gather`: outside Ray there is no event loop."""

@@ -84,7 +84,7 @@ async def sample_candidates(
     terms = segment.terms if with_terms else ()
     source = Source(segment.source, seed, segment.context, terms, segment.instructions)
     [(candidates, warnings)] = await models.ask(Request("sampler", "sample", (source,)))
-    return candidates, warnings
+    return candidates, list(warnings)
 
 
 class SampleJob(Job[Segment]):

@@ -78,21 +78,18 @@ class SearchJob(Job[Segment]):
         """The model's candidates and then the files', without blank ones; and warnings."""
         if not segment.source.strip():
             return [], []
-        sampled, warnings = (
-            await sample_candidates(segment, models, self.settings) if self.sampler else ([], [])
-        )
-        given = [*sampled, *segment.candidates]
+        given, warnings = list[Candidate](), list[str]()
+        if self.sampler:
+            given, warnings = await sample_candidates(segment, models, self.settings)
+        given = [*given, *segment.candidates]
         offered = self.without_wrappers(given, segment.source)
-        if wrapped := sum(a is not b for a, b in zip(given, offered, strict=True)):
-            warnings = [
-                *warnings,
-                f"took reasoning, a preamble or another wrapper off {wrapped} candidate(s)",
-            ]
+        if count := sum(a is not b for a, b in zip(given, offered, strict=True)):
+            warnings += [f"took reasoning, a preamble or another wrapper off {count} candidate(s)"]
         kept = [candidate for candidate in offered if candidate.text.strip()]
         if not kept:
-            return [], [*warnings, "every candidate is blank or missing, so the output is blank"]
-        if dropped := len(offered) - len(kept):
+            warnings.append("every candidate is blank or missing, so the output is blank")
+        elif dropped := len(offered) - len(kept):
             origins = dict.fromkeys(c.origin for c in offered if c.origin and not c.text.strip())
             named = f" ({', '.join(origins)})" if origins else ""
-            return kept, [*warnings, f"dropped {dropped} blank candidate(s){named}"]
-        return kept, list(warnings)
+            warnings.append(f"dropped {dropped} blank candidate(s){named}")
+        return kept, warnings

@@ -87,28 +87,34 @@ class TranslationJob(SearchJob):
             llm=llm_for(settings, operators),
             user_operators=operators.of_the_user,
         )
-        job._check_quality_term({})
+        job.check_metrics({})
         return job
 
-    def _check_quality_term(self, traits: Mapping[str, Traits]) -> None:
+    def check_metrics(self, traits: Mapping[str, Traits]) -> None:
         if self.llm and self.operators.with_llm and not quality_terms(self.fitness, traits):
             raise InputError(
                 f"{self.operators.with_llm[0]} writes new words, which a vote cannot value; put a "
                 "QE metric in the fitness, as in --fitness metricx-qe=1,chrf=0.1"
             )
+        for metric in self._trusted if traits else ():
+            check_reference_free(metric, needs_references=traits[metric.name].needs_references)
+
+    @property
+    def _trusted(self) -> Sequence[MetricSpec]:
+        return self.trust.metrics if self.trust else ()
 
     @property
     def operators(self) -> Operators:
         return Operators(self.settings, self.user_operators)
 
     @property
-    def _asks_checker(self) -> bool:
+    def _asked_checker(self) -> str | None:
         """It inflects words, and reads the edits that have only the fitness for a witness."""
         settings = self.settings
         is_vote = settings.evidence and all(spec.is_string for spec in self.fitness)
         is_plain = settings.operators == "aligned" and settings.selection == "tournament"
         is_wanted = self.places_words or self.user_operators or settings.checks_every_edit
-        return bool(is_wanted) or not (is_vote and is_plain)
+        return self.checker if is_wanted or not (is_vote and is_plain) else None
 
     @property
     def _language_models(self) -> dict[str, str]:
@@ -121,36 +127,20 @@ class TranslationJob(SearchJob):
 
     @property
     def models(self) -> Sequence[ModelSpec]:
-        readers = reversed(self._language_models.items())
-        return [
-            *super().models,
-            # Quantising the checker takes much memory for a moment, so it loads early.
-            *(
-                [checker_spec(self.checker, inflects=self.places_words)]
-                if self._asks_checker and self.checker
-                else []
-            ),
-            *(surprisal_spec(name, role, may_round=True) for role, name in readers),
-            *filter(None, [self.llm]),
-        ]
+        name, named = self._asked_checker, reversed(self._language_models.items())
+        checker = checker_spec(name, inflects=self.places_words) if name else None
+        readers = [surprisal_spec(model, role, may_round=True) for role, model in named]
+        # Quantising the checker takes much memory for a moment, so it loads early.
+        return [model for model in (*super().models, checker, *readers, self.llm) if model]
 
     @property
     def metrics(self) -> Sequence[MetricSpec]:
-        others = [
-            self.veto,
-            self.judge and self.judge.metric,
-            *(self.trust.metrics if self.trust else ()),
-        ]
+        others = self.veto, self.judge and self.judge.metric, *self._trusted
         return tuple({s.name: s for s in (*super().metrics, *others) if s}.values())
 
     @property
     def may_fork(self) -> bool:
         return not self.user_operators
-
-    def check_metrics(self, traits: Mapping[str, Traits]) -> None:
-        self._check_quality_term(traits)
-        for metric in self.trust.metrics if self.trust else ():
-            check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
     def _trust_pass(self, trust: Trust, learnt: Learnt) -> TrustPass:
         return TrustPass(trust, self.languages, self.settings, learnt, self.judge, self.candidates)
@@ -169,9 +159,7 @@ class TranslationJob(SearchJob):
         if self.judge and self.judge.ratings:
             described["inputs"]["ratings"] = digest(sorted(self.judge.ratings.items()))
         return described | {
-            "trust": ",".join(spec.name for spec in self.trust.metrics) or None
-            if self.trust
-            else None,
+            "trust": ",".join(spec.name for spec in self._trusted) or None,
             # These are the systems that vote, which none does beside other pseudo-references.
             "systems": [] if any(s.pseudo_references for s in segments) else list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],
@@ -203,7 +191,7 @@ class TranslationJob(SearchJob):
         references = [text for text in segment.references if text.strip()]
         unplaced = [term_report(term, "missing") for term in segment.terms]
         result = Result(segment.index, segment.source, "", references=references, glossary=unplaced)
-        checker = CheckerClient(models) if self.checker and self._asks_checker else None
+        checker = CheckerClient(models) if self._asked_checker else None
         llm = LlmClient(models, self.languages, self.settings.llm_calls) if self.llm else None
         search = SegmentSearch(
             models,
@@ -234,9 +222,8 @@ class TranslationJob(SearchJob):
                 result, nbest=nbest(outcome, pool.starts, trust), judged=judged, quality=quality
             )
 
-        warnings += (
-            result.warnings + glossary_warnings(result.glossary) + (llm.warnings if llm else [])
-        )
+        warnings += result.warnings + glossary_warnings(result.glossary)
+        warnings += llm.warnings if llm else []
         return result.record() | {
             "warnings": list(dict.fromkeys(warnings)),
             **self._by_system(segment, references),
@@ -261,20 +248,16 @@ class TranslationJob(SearchJob):
         """Do without the judges and the user's operators, which must not cost a translation. Then
         rerank by consensus, with the sampler and then without."""
         job = dataclasses.replace(self, held_out=(), language_model=None, judge=None)
-        if (
-            level == 0
-            and (self.held_out or self.language_model or self.judge)
-            and not self.user_operators
-        ):
+        is_judged = self.held_out or self.language_model or self.judge
+        if level == 0 and is_judged and not self.user_operators:
             record = await job.run(segment, models)
             record["warnings"].append(f"was translated, but could not be judged ({reason})")
             return record | {"failed": reason}
         settings, unknown = self.settings.model_copy(update={"generations": 0}), dict[str, Any]()
         job = dataclasses.replace(job, settings=settings, llm=None, veto=None)
         if level > 0 or not self.user_operators:
-            job.fitness = dict.fromkeys(
-                parse_metrics(["chrf", "bleu"], settings, self.languages), 0.5
-            )
+            consensus = parse_metrics(["chrf", "bleu"], settings, self.languages)
+            job.fitness = dict.fromkeys(consensus, 0.5)
             job.sampler, job.trust, job.checker = self.sampler if level < 2 else None, None, None
             unknown = {"fitness": None, "reranked_fitness": None, "fitness_by_generation": []}
         record = await job.run(segment, models)

@@ -62,18 +62,14 @@ class Shard:
         for at, segment in enumerate(segments):
             documents[at if segment.document is None else segment.document].append(at)
         sizes = [(sum(len(segments[at].source) + 1 for at in d), d) for d in documents.values()]
-        loads, mine = [0] * self.count, []
+        loads, mine = [0] * self.count, set[int]()
         for size, document in sorted(sizes, key=lambda pair: -pair[0]):
             lightest = loads.index(min(loads))
             loads[lightest] += size
-            mine += document if lightest == self.number - 1 else []
-        ranges: list[list[int]] = []
-        for at in sorted(mine):
-            if ranges and ranges[-1][1] == at:
-                ranges[-1][1] += 1
-            else:
-                ranges.append([at, at + 1])
-        return ranges
+            mine.update(document if lightest == self.number - 1 else ())
+        starts = sorted(at for at in mine if at - 1 not in mine)
+        ends = sorted(at + 1 for at in mine if at + 1 not in mine)
+        return [[start, end] for start, end in zip(starts, ends, strict=True)]
 
     def __str__(self) -> str:
         return f"{self.number}/{self.count}"

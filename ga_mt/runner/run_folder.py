@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -117,16 +117,11 @@ class RunFolder:
         if path and manifest.get("replaceable") and cls(path)._is_needed_by_another():
             _LOG.info("%s holds another run, so this one cannot be resumed", path)
             path = None
-        if path is None:
-            with (
-                tempfile.TemporaryDirectory(prefix="ga-mt-") as scratch,
-                cls.claim(Path(scratch), manifest, overwrite=overwrite) as folder,
-            ):
-                yield folder
-            return
-        if path.exists() and not path.is_dir():
-            raise InputError(f"{path}: a run folder cannot be made here, since this is a file")
-        with hold(path / ".lock", "run"):
+        with ExitStack() as stack:
+            path = path or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ga-mt-")))
+            if path.exists() and not path.is_dir():
+                raise InputError(f"{path}: a run folder cannot be made here, since this is a file")
+            stack.enter_context(hold(path / ".lock", "run"))
             (folder := cls(path))._start(manifest, overwrite)
             yield folder
 
@@ -141,25 +136,21 @@ class RunFolder:
 
     def _start(self, manifest: Manifest, overwrite: bool) -> None:
         manifest = manifest | {"id": run_id(manifest)}
-        if not overwrite and any(map(has_content, map(self.path.joinpath, RUN_FILES))):
-            self.manifest()  # It refuses a folder in which files of these names are the user's own.
-        if not overwrite and self.has_records():
-            earlier = self.manifest()
+        # Reading the manifest refuses a folder in which files of these names are the user's own.
+        is_used = not overwrite and any(has_content(self.path / name) for name in RUN_FILES)
+        earlier = self.manifest() if is_used else {}
+        if earlier and self.has_records():
             changed = changes(earlier, manifest)
-            if changed and not changes(as_if_run_today(earlier), manifest):
-                # A finished run keeps its results, whatever this release would make of them.
-                changed = [] if RunFolder.read(self.path)._is_finished() else changed
-            if not changed:
+            # A finished run keeps its results, whatever this release would make of them.
+            is_older = changed and not changes(as_if_run_today(earlier), manifest)
+            if not changed or (is_older and self.read(self.path)._is_finished()):
                 self._scan()
                 manifest = earlier
             elif not earlier.get("replaceable"):
                 raise self._refusal(changed)
-        is_same = False
-        if not (overwrite or self._offsets):
-            with suppress(InputError):
-                is_same = shares_first_pass(earlier := self.manifest(), manifest)
-                if is_same and "first_pass" in earlier:
-                    manifest = {"first_pass": earlier["first_pass"]} | manifest
+        is_same = earlier and not self._offsets and shares_first_pass(earlier, manifest)
+        if is_same and "first_pass" in earlier:
+            manifest = {"first_pass": earlier["first_pass"]} | manifest
         with naming_write_errors(self.path), self._records.open("ab") as file:
             if not is_same:
                 (self.path / JOURNAL).unlink(missing_ok=True)
