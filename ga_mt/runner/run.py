@@ -18,7 +18,7 @@ from ga_mt.runner.executors import check_fit, open_executor
 from ga_mt.runner.first_pass import borrowed_first_pass, run_first_pass, save_first_pass
 from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
-from ga_mt.runner.progress import Forecast, WarningLog, with_progress
+from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
@@ -133,11 +133,11 @@ def run_job(
                         del caches[index]
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
-                forecast = Forecast("the run", job, waiting, start)
-                prepared = job.prepare(forecast.segments(), segments)
-                records = forecast.following(executor.run(job, prepared, caches))
+                records = executor.run(job, job.prepare(waiting, segments), caches)
+                counted = with_progress(records, len(mine), done, options.progress, job.unit)
+                counted.weigh(map(job.length, waiting))
                 warnings = WarningLog()
-                for record in with_progress(records, len(mine), done, options.progress, job.unit):
+                for record in counted:
                     folder.append(record)
                     caches.pop(record["index"], None)
                     if options.on_record:

@@ -1,46 +1,31 @@
-import logging
 import time
-from types import SimpleNamespace
-
-import pytest
 
 import ga_mt
-from ga_mt.runner import progress
 from ga_mt.runner.job import Job
 from ga_mt.runner.run import RunOptions, run_job
 from ga_mt.segment import Segment
+from ga_mt.status import status
 
 
-@pytest.fixture
-def said(caplog):
-    caplog.set_level(logging.INFO, "ga_mt")
-    return lambda: [record.getMessage() for record in caplog.records]
-
-
-@pytest.mark.parametrize(
-    ("pace", "lines"),
-    [
-        (0.001, []),
-        (0.03, ["the run will take about 31 minutes in all"]),
-    ],
-)
-def test_a_long_run_says_once_what_it_will_take(monkeypatch, said, pace, lines):
-    """Its long segments come first, so counting segments would give over four times as much."""
-    clock = [time.perf_counter()]
-    monkeypatch.setattr(progress, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+def test_the_time_left_goes_by_the_segments_lengths(monkeypatch):
+    """Its long segments come first, so counting segments would give ten times as much."""
+    clock, shown = [0.0], []
+    monkeypatch.setattr("tqdm.std.time", lambda: clock[0])
+    monkeypatch.setattr(status, "is_shown", True)
 
     class Slow(Job):
         command = "slow"
 
         async def run(self, segment, models):
-            clock[0] += pace * (len(segment.source) + 20)
-            clock[0] += 0 if segment.index else 2000 * pace  # Warming up.
+            shown.append(status.count)
+            clock[0] += 0.03 * (len(segment.source) + 20)
             return {}
 
     job = Slow(languages="en-de", settings=ga_mt.load_settings("consensus"))
     segments = [Segment(at, "x" * (1980 if at < 20 else 180)) for at in range(120)]
     with run_job(job, segments, RunOptions()):
-        assert said() == lines
+        assert shown[1] == "1/120 segments, 29:00 left"
+        assert shown[20] == "20/120 segments, 10:00 left"
 
 
 def test_a_slow_metric_gets_its_own_time_and_results_stay_equal():
