@@ -3,7 +3,6 @@
 import hashlib
 import random
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -44,11 +43,10 @@ class ScoringContext:
         cls, source: str, texts: Sequence[str], weights: Sequence[float] | None = None
     ) -> "ScoringContext":
         """With pseudo-references, whose repeats become weights that sum to 1."""
-        totals: dict[str, float] = dict(Counter(texts))
-        if weights is not None:
-            totals = dict.fromkeys(texts, 0.0)
-            for text, weight in zip(texts, weights, strict=True):
-                totals[text] += weight
+        totals = dict.fromkeys(texts, 0.0)
+        weights = [1] * len(texts) if weights is None else weights
+        for text, weight in zip(texts, weights, strict=True):
+            totals[text] += weight
         mass = sum(totals.values())
         return cls(source, tuple(totals), tuple(total / mass for total in totals.values()))
 

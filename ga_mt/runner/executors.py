@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -66,11 +66,10 @@ def open_executor(job: Job[Any], revisions: Mapping[str, str]) -> Iterator[Execu
         yield (ForkingExecutor if is_free and _cores() > 1 else LocalExecutor)(job, stages)
         return
     check_stage_names([stage.name for stage in stages], job.settings)
-    with private_ray() if address == "local" else joined_ray(address):
+    with private_ray() if address == "local" else joined_ray(address), ExitStack() as cleanup:
         from ga_mt.runner.cluster.executor import RayExecutor
 
-        with RayExecutor(job, stages, address == "local").started(revisions) as executor:
-            yield executor
+        yield RayExecutor(job, revisions, address == "local", cleanup)
 
 
 def choose_ray(job: Job[Any]) -> str:
@@ -125,9 +124,8 @@ class LocalExecutor(Executor):
         self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
         # Segments that only sample together are scored in turn, so few need to stay prepared.
         merges = settings.merge_requests or any(stage.is_served for stage in stages)
-        self._server = ModelServer(
-            stages, job.languages, settings, self._in_flight if merges else 1
-        )
+        scored = self._in_flight if merges else 1
+        self._server = ModelServer(stages, job.languages, settings, scored)
         self.loaded = LoadedModels(job.languages, settings, self._server.traits)
         self.seconds = self._server.seconds
 

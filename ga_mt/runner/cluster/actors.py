@@ -7,7 +7,6 @@ import queue
 import sys
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from logging.handlers import QueueHandler
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,16 +24,6 @@ from ga_mt.runner.job import SegmentWork
 from ga_mt.runner.schedule import Attempt
 
 _LOG = logging.getLogger("ga_mt")
-
-
-@dataclass(frozen=True)
-class DriverEnvironment:
-    """What an actor takes over from the driver."""
-
-    folder: str
-    variables: Mapping[str, str]
-    import_path: Sequence[str]
-    """A user's function is pickled as the name of its module, which the actor must find."""
 
 
 class ActorReply(NamedTuple):
@@ -57,11 +46,13 @@ def meaning_of(error: ray.exceptions.RayError, death: str) -> BaseException:
 
 
 class _Actor:
-    def __init__(self, driver: DriverEnvironment) -> None:
-        os.environ.update(driver.variables)
-        if Path(driver.folder).is_dir():
-            os.chdir(driver.folder)
-        sys.path += [entry for entry in driver.import_path if entry not in sys.path]
+    def __init__(self, folder: str, variables: Mapping[str, str], imports: Sequence[str]) -> None:
+        """Take over the driver's surroundings."""
+        os.environ.update(variables)
+        if Path(folder).is_dir():
+            os.chdir(folder)
+        # A user's function is pickled as the name of its module, which the actor must find.
+        sys.path += [entry for entry in imports if entry not in sys.path]
 
         self._seconds = Seconds()
         self._logged: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
@@ -83,12 +74,6 @@ class _Actor:
 class ModelActor(_Actor):
     """Serves on a thread of its own, so that requests queue up meanwhile and can be merged."""
 
-    def __init__(self, driver: DriverEnvironment) -> None:
-        super().__init__(driver)
-        self._waiting: list[tuple[Request, asyncio.Future[Any]]] = []
-        self._thread = ThreadPoolExecutor(1)
-        self._turn = asyncio.Lock()
-
     async def load(
         self,
         stage: Stage,
@@ -100,6 +85,9 @@ class ModelActor(_Actor):
         api_keys: Mapping[str, str],
     ) -> ActorReply:
         """Load the stage. Reply with its metrics' traits, or with why it failed."""
+        self._waiting: list[tuple[Request, asyncio.Future[Any]]] = []
+        self._thread = ThreadPoolExecutor(1)
+        self._turn = asyncio.Lock()
         # Ray would leave an actor that holds no whole CPU with one thread.
         os.environ.update(OMP_NUM_THREADS=str(threads), RAYON_NUM_THREADS=str(threads))
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

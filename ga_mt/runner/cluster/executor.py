@@ -6,23 +6,23 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from ga_mt.errors import GaMtError, LostActorError
 from ga_mt.inference.client import LoadedModels
-from ga_mt.inference.stages import SEARCH, Stage
+from ga_mt.inference.stages import SEARCH, group_into_stages
 from ga_mt.inference.timing import Seconds
 from ga_mt.metrics.base import Traits
 from ga_mt.redaction import SERVER_KEY_VARIABLES
-from ga_mt.runner.cluster.actors import DriverEnvironment, ModelActor, SegmentActor, meaning_of
-from ga_mt.runner.cluster.placement import Memory, Placement, estimate_memory, estimate_work, place
+from ga_mt.runner.cluster import placement
+from ga_mt.runner.cluster.actors import ModelActor, SegmentActor, meaning_of
 from ga_mt.runner.cluster.session import check_alive
 from ga_mt.runner.executors import Executor, merging
 from ga_mt.runner.job import Job, SegmentWork
@@ -35,7 +35,7 @@ _LOG = logging.getLogger("ga_mt")
 # node that was given no CPUs in order to keep work away.
 _CPU_SHARE = 0.01
 _POLL_SECONDS = 0.5
-_FAILED_STARTS = 3
+_RESTARTS_IN_A_ROW = 3
 _SEGMENTS_PER_REPLICA = 4
 
 
@@ -44,8 +44,7 @@ class Replica:
     stage: str
     actor: Any
     busy: int = 0
-    failed_starts: int = 0
-    loading: bool = True
+    restarts: int = 0
     probe: Any = None
     """A call that must come back before the actor gets work."""
 
@@ -53,8 +52,11 @@ class Replica:
 class ActorSupervisor:
     """Knows which actors are ready, and replaces those that have died."""
 
-    def __init__(self, placement: Placement, driver: DriverEnvironment, timeout: float) -> None:
-        self._placement, self._driver, self._timeout = placement, driver, timeout
+    def __init__(self, plan: placement.Placement, timeout: float, is_private: bool) -> None:
+        self._plan, self._timeout = plan, timeout
+        # A private Ray was started with a home of its own; models and plug-ins need the user's.
+        home = {"HOME": str(Path.home())} if is_private else {}
+        self._surroundings = str(Path.cwd()), home, list(sys.path) if is_private else []
         self._arguments: dict[str, tuple[Any, ...]] = {}
         self._replicas: dict[str, list[Replica]] = {}
         self._unready_since: dict[str, float] = {}
@@ -63,7 +65,7 @@ class ActorSupervisor:
         self.traits: dict[str, Traits] = {}
 
     def _spawn(self, stage: str) -> Any:
-        allocation = self._placement.stages[stage]
+        allocation = self._plan[stage]
         strategy: Any = "DEFAULT" if allocation.gpu_share else "SPREAD"
         if allocation.beside_driver:
             here = ray.get_runtime_context().get_node_id()
@@ -75,16 +77,15 @@ class ActorSupervisor:
             enable_task_events=False,
             max_concurrency=10_000,
             scheduling_strategy=strategy,
-        ).remote(self._driver)
+        ).remote(*self._surroundings)
 
     def reserve(self) -> None:
         """Start every actor, those with the largest GPU share first, or small ones would leave
         no whole GPU free."""
-        stages = self._placement.stages
-        for share in sorted({a.gpu_share for a in stages.values()}, reverse=True):
-            names = [name for name, a in stages.items() if a.gpu_share == share]
+        for share in sorted({own.gpu_share for own in self._plan.values()}, reverse=True):
+            names = [name for name, own in self._plan.items() if own.gpu_share == share]
             for name in names:
-                actors = [self._spawn(name) for _ in range(stages[name].replicas)]
+                actors = [self._spawn(name) for _ in range(self._plan[name].replicas)]
                 self._replicas[name] = [Replica(name, actor) for actor in actors]
             started = {r.actor.ping.remote(): name for name in names for r in self._replicas[name]}
             _, late = ray.wait(list(started), num_returns=len(started), timeout=self._timeout)
@@ -157,15 +158,15 @@ class ActorSupervisor:
         if isinstance(answer, GaMtError):
             raise answer
         self.traits.update(answer or {})
-        replica.probe, replica.loading, replica.failed_starts = None, False, 0
+        replica.probe, replica.restarts = None, 0
 
     def _replace(self, replica: Replica, error: Exception) -> None:
-        replica.failed_starts += replica.loading
-        if replica.failed_starts >= _FAILED_STARTS:
+        if replica.restarts == _RESTARTS_IN_A_ROW:
             raise GaMtError(f"the {replica.stage} actor keeps dying as it starts: {error}")
         _LOG.warning("a %s actor died; replacing it and redoing its work", replica.stage)
         ray.kill(replica.actor)
-        replica.actor, replica.loading = self._spawn(replica.stage), True
+        replica.restarts += 1
+        replica.actor = self._spawn(replica.stage)
         replica.probe = replica.actor.load.remote(*self._arguments[replica.stage])
 
     def _check_readiness(self) -> None:
@@ -196,60 +197,50 @@ def _gpu_sizes_here() -> list[float]:
 
 
 def _smallest_gpu(settings: Settings) -> float | None:
+    nodes = (n["NodeID"] for n in ray.nodes() if n["Alive"] and n["Resources"].get("GPU"))
+    places = (NodeAffinitySchedulingStrategy(node, soft=False) for node in nodes)
     task = ray.remote(num_cpus=0)(_gpu_sizes_here)
-    calls = [
-        task.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        ).remote()
-        for node in ray.nodes()
-        if node["Alive"] and node["Resources"].get("GPU")
-    ]
+    calls = [task.options(scheduling_strategy=place).remote() for place in places]
     found = ray.get(calls, timeout=settings.ray_timeout)
     return min((size for sizes in found for size in sizes), default=None)
 
 
 class RayExecutor(Executor):
-    def __init__(self, job: Job[Any], stages: Sequence[Stage], is_private: bool) -> None:
+    def __init__(
+        self, job: Job[Any], revisions: Mapping[str, str], is_private: bool, cleanup: ExitStack
+    ) -> None:
+        """Every node must have the models at these `revisions`. The actors end with `cleanup`."""
         settings, resources = job.settings, ray.cluster_resources()
-        local = [stage for stage in stages if not stage.is_served]
-        work = {s.name: estimate_work(s, job.searched_metrics, settings) for s in local}
+        self._stages = group_into_stages(job.models, job.metrics)
+        local = [stage for stage in self._stages if not stage.is_served]
+        work = {s.name: placement.estimate_work(s, job.searched_metrics, settings) for s in local}
         cpus, gpus = int(resources.get("CPU", 0)), int(resources.get("GPU", 0))
         memory = None
         if local and gpus and settings.device != "cpu":
             size = settings.gpu_memory * 1e9 if settings.gpu_memory else _smallest_gpu(settings)
-            needs = {stage.name: estimate_memory(stage, settings) for stage in local}
-            memory = Memory(size, needs) if size else None
-        served = [stage.name for stage in stages if stage.is_served]
-        placement = place(work, cpus, gpus, settings, memory, served)
-        self._stages, self._allocations = stages, placement.stages
-        # A plug-in's size is unknown, so its share may be too small to hold it to.
-        self._held = {name for name, need in memory.stages.items() if need} if memory else set()
-        allocations = placement.stages.values()
-        settings = merging(settings, on_gpu=any(own.gpu_share for own in allocations))
-        depth = max(segments_in_flight(stages, settings), _SEGMENTS_PER_REPLICA)
-        self._in_flight = settings.in_flight or depth * max(a.replicas for a in allocations)
-        _LOG.info("%s\n%d %ss in flight", placement, self._in_flight, job.unit)
+            needs = {stage.name: placement.estimate_memory(stage, settings) for stage in local}
+            memory = placement.Memory(size, needs) if size else None
+        served = [stage.name for stage in self._stages if stage.is_served]
+        plan = placement.place(work, cpus, gpus, settings, memory, served)
+        settings = merging(settings, on_gpu=any(own.gpu_share for own in plan.values()))
+        depth = max(segments_in_flight(self._stages, settings), _SEGMENTS_PER_REPLICA)
+        self._in_flight = settings.in_flight or depth * max(own.replicas for own in plan.values())
+        table = f"placement on {cpus} CPUs and {gpus} GPUs\n{placement.as_table(plan)}"
+        _LOG.info("%s\n%d %ss in flight", table, self._in_flight, job.unit)
 
-        # A private Ray was started with a home of its own; models and plug-ins need the user's.
-        home = {"HOME": str(Path.home())} if is_private else {}
-        driver = DriverEnvironment(str(Path.cwd()), home, list(sys.path) if is_private else [])
-        self._actors = ActorSupervisor(placement, driver, settings.ray_timeout)
+        self._actors = ActorSupervisor(plan, settings.ray_timeout, is_private)
+        cleanup.callback(self._actors.close)
         self.loaded = LoadedModels(job.languages, settings, self._actors.traits)
         self.seconds = self._actors.seconds
-
-    @contextmanager
-    def started(self, revisions: Mapping[str, str]) -> Iterator[Self]:
-        """Every node must have the models at these `revisions`."""
         keys, arguments = {name: os.environ.get(name, "") for name in SERVER_KEY_VARIABLES}, {}
         for stage in self._stages:
-            own = self._allocations[stage.name]
-            limits = own.threads, own.gpu_share if stage.name in self._held else 0, self._in_flight
+            # A plug-in's size is unknown, so its share may be too small to hold it to.
+            share = plan[stage.name].gpu_share if memory and memory.stages.get(stage.name) else 0
+            limits = plan[stage.name].threads, share, self._in_flight
             own_keys = keys if stage.is_served else {}
             arguments[stage.name] = stage, self.loaded, *limits, revisions, own_keys
-        with closing(self._actors):
-            self._actors.reserve()
-            self._actors.load(arguments)
-            yield self
+        self._actors.reserve()
+        self._actors.load(arguments)
 
     def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
         self._actors.load({SEARCH: (ray.put(work), self.loaded)})

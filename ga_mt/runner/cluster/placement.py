@@ -99,20 +99,16 @@ class Allocation:
         return self.replicas * self.gpu_share
 
 
-@dataclass(frozen=True)
-class Placement:
-    cpus: int
-    gpus: int
-    stages: Mapping[str, Allocation]
-    """Each stage, and `SEARCH` for the actors that run segment code."""
+Placement = dict[str, Allocation]
+"""For each stage, and under `SEARCH` for the actors that run segment code."""
 
-    def __str__(self) -> str:
-        rows = [
-            (name, own.replicas, f"{own.gpu_share:g}" if own.gpu_share else "-", own.threads)
-            for name, own in self.stages.items()
-        ]
-        table = tabulate(rows, ["stage", "replicas", "GPU each", "threads"], disable_numparse=True)
-        return f"placement on {self.cpus} CPUs and {self.gpus} GPUs\n{table}"
+
+def as_table(placement: Placement) -> str:
+    rows = [
+        (name, own.replicas, f"{own.gpu_share:g}" if own.gpu_share else "-", own.threads)
+        for name, own in placement.items()
+    ]
+    return tabulate(rows, ["stage", "replicas", "GPU each", "threads"], disable_numparse=True)
 
 
 def check_stage_names(stages: list[str], settings: Settings) -> None:
@@ -166,27 +162,23 @@ def place(
     stages |= dict.fromkeys(served, Allocation(1, beside_driver=True))
     stages[SEARCH] = Allocation(workers)
     _check_fit(stages, cpus, usable)
-    return Placement(cpus, gpus, stages)
+    return stages
 
 
-def _on_cpus(
-    work: Mapping[str, float], workers: int, cpus: int, settings: Settings
-) -> dict[str, Allocation]:
+def _on_cpus(work: Mapping[str, float], workers: int, cpus: int, settings: Settings) -> Placement:
     counts = {name: settings.replicas.get(name, 1) for name in work}
     free = [name for name in work if name not in settings.replicas]
     for _ in range(workers - 1 if free else 0):
         counts[max(free, key=lambda name: work[name] / counts[name])] += 1
     # More threads than cores would spin against each other, so the cores go by work.
-    cores = {name: cpus * work[name] / sum(work.values()) for name in work}
+    cores = {name: cpus * work[name] / sum(work.values()) / counts[name] for name in work}
     return {
-        name: Allocation(
-            count, settings.gpu_share.get(name, 0.0), max(1, round(cores[name] / count))
-        )
-        for name, count in counts.items()
+        name: Allocation(counts[name], settings.gpu_share.get(name, 0.0), max(1, round(own)))
+        for name, own in cores.items()
     }
 
 
-def _with_shares(shares: Mapping[str, float], settings: Settings) -> dict[str, Allocation]:
+def _with_shares(shares: Mapping[str, float], settings: Settings) -> Placement:
     """Give each stage one replica with this share, unless the settings say otherwise."""
     return {
         name: Allocation(settings.replicas.get(name, 1), settings.gpu_share.get(name, share))
@@ -208,7 +200,7 @@ def _check_memory(memory: Memory, gpus: int, settings: Settings) -> None:
 
 def _on_gpus(
     work: Mapping[str, float], needs: Sequence[Mapping[str, float]], gpus: int, settings: Settings
-) -> dict[str, Allocation]:
+) -> Placement:
     """`needs` has the stages' shares with less and less room for batches."""
     # Powers of two fill GPUs without gaps when the largest are placed first. Where memory is too
     # short for them, each stage starts with just what it needs.
@@ -236,7 +228,7 @@ def _on_gpus(
     return stages
 
 
-def _gpus_needed(stages: Mapping[str, Allocation]) -> int:
+def _gpus_needed(stages: Placement) -> int:
     """No actor can span two GPUs, so shares are packed, largest first."""
     loads: list[float] = []
     for allocation in sorted(stages.values(), key=lambda allocation: -allocation.gpu_share):
@@ -247,7 +239,7 @@ def _gpus_needed(stages: Mapping[str, Allocation]) -> int:
     return len(loads)
 
 
-def _check_fit(stages: Mapping[str, Allocation], cpus: int, gpus: int) -> None:
+def _check_fit(stages: Placement, cpus: int, gpus: int) -> None:
     actors = sum(allocation.replicas for allocation in stages.values())
     if actors > _MOST_ACTORS_PER_CPU * cpus:
         raise InputError(f"the plan does not fit: {actors} actors are too many for {cpus} CPUs")

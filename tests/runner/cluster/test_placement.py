@@ -18,7 +18,7 @@ WORK = {"sampler": 100, "comet": 20, "held-out": 2, "surprisal": 1}
 
 
 def test_most_gpus_go_to_the_slowest_stage():
-    assert place(WORK, 32, 8, load_settings()).stages == {
+    assert place(WORK, 32, 8, load_settings()) == {
         "sampler": Allocation(6, 1),
         "comet": Allocation(1, 1),
         "held-out": Allocation(1, 0.5),
@@ -29,13 +29,13 @@ def test_most_gpus_go_to_the_slowest_stage():
 
 @given(st.lists(st.floats(1, 1e12), min_size=1, max_size=9), st.integers(1, 16))
 def test_a_default_plan_always_fits_and_wastes_little(work, gpus):
-    stages = place(dict(enumerate(work)), 8, gpus, load_settings()).stages
+    stages = place(dict(enumerate(work)), 8, gpus, load_settings())
     assert gpus - 1 < sum(role.gpus for role in stages.values()) <= gpus
 
 
 def test_overrides_hold():
     settings = load_settings(replicas="sampler=2", gpu_share="sampler=0.5,surprisal=0", workers=3)
-    stages = place(WORK, 32, 4, settings).stages
+    stages = place(WORK, 32, 4, settings)
     assert (stages["sampler"], stages["surprisal"].gpus, stages["search"]) == (
         Allocation(2, 0.5),
         0,
@@ -44,7 +44,7 @@ def test_overrides_hold():
 
 
 def test_on_cpus_workers_multiply_the_slowest_stage():
-    stages = place(WORK, 8, 0, load_settings(workers=4)).stages
+    stages = place(WORK, 8, 0, load_settings(workers=4))
     assert (stages["sampler"], stages["comet"]) == (Allocation(4, 0, 2), Allocation(1, 0, 1))
 
 
@@ -83,9 +83,7 @@ def test_when_ray_is_the_default(monkeypatch, gpus, options, choice):
 def test_every_actor_holds_enough_of_a_gpu_or_the_plan_is_refused(sizes, gpus):
     needs = {str(at): size for at, size in enumerate(sizes)}
     try:
-        stages = place(
-            dict.fromkeys(needs, 1), 8, gpus, load_settings(), Memory(16e9, needs)
-        ).stages
+        stages = place(dict.fromkeys(needs, 1), 8, gpus, load_settings(), Memory(16e9, needs))
     except InputError as error:
         assert len(sizes) > gpus and "GB, on" in str(error)
     else:
@@ -115,5 +113,5 @@ def test_ray_plans_for_the_cpus_that_this_process_may_use(monkeypatch):
 @pytest.mark.parametrize(("gpu", "room"), [(24e9, 2e9), (12e9, 1e9)])
 def test_a_plan_leaves_each_actor_room_for_its_batches(gpu, room):
     needs = {"comet": 5e9, "surprisal": 2.2e9}
-    stages = place({"comet": 99, "surprisal": 1}, 8, 1, load_settings(), Memory(gpu, needs)).stages
+    stages = place({"comet": 99, "surprisal": 1}, 8, 1, load_settings(), Memory(gpu, needs))
     assert all(stages[name].gpu_share * gpu >= need + 5e8 + room for name, need in needs.items())
