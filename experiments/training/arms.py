@@ -14,13 +14,13 @@ from experiments.samples import MODEL
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute
 from ga_mt.models.loading import Pretrained
-from ga_mt.training import Objective, TrainingOptions
+from ga_mt.training import TrainingOptions
 from ga_mt.training.fine_tuning import load_translator, trainer_for
 from ga_mt.training.objective import PredictiveModel, info_nce
 from ga_mt.training.pairs import Encoding, Pair, read_pairs
 
 CODES = ("en", "de")
-PROBE = Objective(weight=1.0, offsets=(1, 2, 4, 8))
+PROBED_OFFSETS = (1, 2, 4, 8)
 ARMS = {"baseline": 0.0, "cpc-0.1": 0.1, "cpc-1": 1.0}
 BATCH_SIZE = 64
 
@@ -78,11 +78,16 @@ def _probe(
 
     For each test batch and offset: the states, the right picks, and the sum of the losses.
     """
-    probe = PredictiveModel(model.network, load_translator(MODEL).network, PROBE)
-    shorter = TrainingOptions(steps=max(1, steps // 3), batch_size=BATCH_SIZE, learning_rate=1e-3)
+    shorter = TrainingOptions(
+        weight=1.0,
+        offsets=PROBED_OFFSETS,
+        steps=max(1, steps // 3),
+        batch_size=BATCH_SIZE,
+        learning_rate=1e-3,
+    )
+    probe = PredictiveModel(model.network, load_translator(MODEL).network, shorter)
     with tempfile.TemporaryDirectory() as scratch:
-        rows = encoding.encode(training)
-        trainer_for(probe, encoding, rows, shorter, Path(scratch), save_strategy="no").run()
+        trainer_for(probe, encoding, Path(scratch), training, save_strategy="no").run()
     with torch.inference_mode():
         return [
             [_tally(scores) for scores in probe.eval().run(**batch)[1]]

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 import ga_mt
 from experiments.language_models import Floats
 from experiments.reporting import table, write_results
-from experiments.training.arms import ARMS, CODES, PROBE, run_arm
+from experiments.training.arms import ARMS, CODES, PROBED_OFFSETS, run_arm
 from ga_mt.analysis.significance import RESAMPLES
 from ga_mt.information.documents import lexical_tokens, mtld, type_token_ratio
 from ga_mt.languages import LanguagePair
@@ -75,7 +75,7 @@ def prediction_table(tallies: Mapping[str, Floats]) -> str:
 
     rows = []
     for name, column, scale in (("right picks, %", 1, 100), ("InfoNCE, nats", 2, 1)):
-        for at, offset in enumerate(PROBE.offsets):
+        for at, offset in enumerate(PROBED_OFFSETS):
             sizes = tallies["baseline"][:, at, 0]
             chance = (len(sizes) if column == 1 else sizes @ np.log(sizes)) * scale / sizes.sum()
             by_arm = {arm: per_state(tallies[arm][:, at], column, scale) for arm in ARMS}

@@ -8,8 +8,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, field_validator
 
 
-class Objective(BaseModel):
-    """The options that shape the loss."""
+class TrainingOptions(BaseModel):
+    """The options of `ga-mt train` and `ga_mt.train`. The first four shape the loss."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -19,16 +19,6 @@ class Objective(BaseModel):
     )
     layer: int = Field(default=-1, description="of the decoder; 1 is the first and -1 the last")
     span: PositiveInt = Field(default=1, description="future states averaged into one target")
-
-    @field_validator("offsets")
-    @classmethod
-    def _in_order(cls, offsets: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(sorted(set(offsets)))
-
-
-class TrainingOptions(Objective):
-    """All the options of `ga-mt train` and `ga_mt.train`."""
-
     steps: PositiveInt = Field(description="updates of the weights")
     batch_size: PositiveInt = Field(default=32, description="pairs in a step, and so its negatives")
     learning_rate: float = Field(default=3e-4, gt=0, description="at its peak")
@@ -36,3 +26,8 @@ class TrainingOptions(Objective):
     prompt: str | None = Field(default=None, description="the model's input, as for translate")
     save_every: PositiveInt = Field(default=200, description="steps between checkpoints")
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="auto, cpu or cuda")
+
+    @field_validator("offsets")
+    @classmethod
+    def _in_order(cls, offsets: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(sorted(set(offsets)))

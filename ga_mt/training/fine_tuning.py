@@ -25,7 +25,7 @@ from ga_mt.runner.progress import with_progress
 from ga_mt.runner.run_folder import hold
 from ga_mt.training import TrainingOptions
 from ga_mt.training.objective import PredictiveModel
-from ga_mt.training.pairs import Encoded, Encoding, has_split, read_pairs
+from ga_mt.training.pairs import Encoding, Pair, has_split, read_pairs
 
 RECIPE = "recipe.json"
 MATRICES = "cpc.safetensors"
@@ -67,19 +67,16 @@ def fine_tune(
         encoding = Encoding(model, languages, options.prompt)
         frozen = copy.deepcopy(model.network) if options.weight else None
         predictive = PredictiveModel(model.network, frozen, options)
-        rows = encoding.encode(pairs)
-        held_out = encoding.encode(validation) if validation else None
-        trainer = trainer_for(
-            predictive, encoding, rows, options, out / CHECKPOINTS, held_out, use_cpu=on_cpu
-        )
+        checkpoints = out / CHECKPOINTS
+        trainer = trainer_for(predictive, encoding, checkpoints, pairs, validation, use_cpu=on_cpu)
         trainer.run(*_last_whole_checkpoint(out), progress=progress)
         with naming_write_errors(out), without_bars():
             model.network.save_pretrained(out)
             model.tokenizer.save_pretrained(out)
             # The matrices mark the folder as finished, so they come last and all at once.
-            save_file({"matrices": predictive.matrices.data.cpu()}, out / CHECKPOINTS / MATRICES)
-            (out / CHECKPOINTS / MATRICES).replace(out / MATRICES)
-            shutil.rmtree(out / CHECKPOINTS)
+            save_file({"matrices": predictive.matrices.data.cpu()}, checkpoints / MATRICES)
+            (checkpoints / MATRICES).replace(out / MATRICES)
+            shutil.rmtree(checkpoints)
 
 
 def _check_model(name: str, layer: int) -> None:
@@ -136,14 +133,15 @@ class _Trainer(transformers.Trainer):  # type: ignore[misc]
 
 
 def trainer_for(
-    model: torch.nn.Module,
+    model: PredictiveModel,
     encoding: Encoding,
-    rows: Sequence[Encoded],
-    options: TrainingOptions,
     folder: Path,
-    held_out: Sequence[Encoded] | None = None,
+    pairs: Sequence[Pair],
+    validation: Sequence[Pair] = (),
     **more: Any,
 ) -> _Trainer:
+    options, rows = model.options, encoding.encode(pairs)
+    held_out = encoding.encode(validation) if validation else None
     arguments = transformers.TrainingArguments(
         str(folder),
         max_steps=options.steps,

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from ga_mt.training import Objective
+from ga_mt.training import TrainingOptions
 
 PADDING = -100
 """The label that transformers leaves out of its loss."""
@@ -48,35 +48,35 @@ class PredictiveModel(torch.nn.Module):
 
     accepts_loss_kwargs = False  # Or the trainer would add its own keywords to the inputs.
 
-    def __init__(self, network: Any, frozen: Any, objective: Objective) -> None:
+    def __init__(self, network: Any, frozen: Any, options: TrainingOptions) -> None:
         super().__init__()
         self.network = network
-        self.frozen = frozen.requires_grad_(False) if objective.weight else None
-        self.objective = objective
+        self.frozen = frozen.requires_grad_(False) if options.weight else None
+        self.options = options
         width = network.get_decoder().get_input_embeddings().weight.shape[1]
         # Zeros draw no random number, so a run differs from its baseline by the loss alone.
-        matrices = torch.zeros(len(objective.offsets), width, width)
-        self.matrices = torch.nn.Parameter(matrices, requires_grad=bool(objective.weight))
+        matrices = torch.zeros(len(options.offsets), width, width)
+        self.matrices = torch.nn.Parameter(matrices, requires_grad=bool(options.weight))
 
     def forward(self, labels: torch.Tensor, **inputs: torch.Tensor) -> dict[str, torch.Tensor]:
         loss, contrasts = self.run(labels, **inputs)
         if terms := [info_nce(scores).mean() for scores in contrasts if len(scores)]:
-            loss = loss + self.objective.weight * torch.stack(terms).mean()
+            loss = loss + self.options.weight * torch.stack(terms).mean()
         return {"loss": loss}
 
     def run(
         self, labels: torch.Tensor, **inputs: torch.Tensor
     ) -> tuple[torch.Tensor, list[torch.Tensor]]:
         """Return the cross-entropy, and the scores at each offset."""
-        options = {**inputs, "use_cache": False, "output_hidden_states": self.frozen is not None}
-        output = self.network(labels=labels, **options)
+        given = {**inputs, "use_cache": False, "output_hidden_states": self.frozen is not None}
+        output = self.network(labels=labels, **given)
         if self.frozen is None:
             return output.loss, []
-        layer, span = self.objective.layer, self.objective.span
+        layer, span = self.options.layer, self.options.span
         with torch.no_grad():
-            futures = self.frozen.eval()(**options).decoder_hidden_states[layer]
+            futures = self.frozen.eval()(**given).decoder_hidden_states[layer]
         states = output.decoder_hidden_states[layer]
         return output.loss, [
             contrast(states, futures, labels != PADDING, matrix, offset, span)
-            for matrix, offset in zip(self.matrices, self.objective.offsets, strict=True)
+            for matrix, offset in zip(self.matrices, self.options.offsets, strict=True)
         ]

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ga_mt.languages import LanguagePair
-from ga_mt.training import Objective
+from ga_mt.training import TrainingOptions
 from ga_mt.training.fine_tuning import load_translator
 from ga_mt.training.objective import PADDING, PredictiveModel, contrast, info_nce
 from ga_mt.training.pairs import Encoding
@@ -19,7 +19,9 @@ def build(tiny):
     def model_and_batch(family="t5", **objective):
         loaded = load_translator(tiny(family))
         frozen = copy.deepcopy(loaded.network)
-        model = PredictiveModel(loaded.network, frozen, Objective(**objective)).eval()
+        model = PredictiveModel(
+            loaded.network, frozen, TrainingOptions(steps=1, **objective)
+        ).eval()
         torch.manual_seed(1)
         with torch.no_grad():
             model.matrices.normal_(std=0.3)
