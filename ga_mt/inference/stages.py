@@ -48,26 +48,18 @@ class ModelSpec:
     load: Callable[[str, ModelLoader], Any]
     texts_per_segment: float = 1
     """Ray's plan shares out the hardware by this rough count."""
-
-    @property
-    def is_served(self) -> bool:
-        return self.network == "served translator"
+    is_served: bool = False
 
 
 def sampler_spec(name: str, samples: int, *, is_served: bool = False) -> ModelSpec:
-    if is_served:
-        load = partial(construct, "sampling.served:ServedSampler")
-        return ModelSpec("sampler", name, "served translator", load)
-    load = partial(construct, "sampling.translator:Translator")
-    return ModelSpec("sampler", name, "translator", load, samples * _DECODING_SLOWDOWN)
+    kind = "sampling.served:ServedSampler" if is_served else "sampling.translator:Translator"
+    texts = samples * _DECODING_SLOWDOWN
+    return ModelSpec("sampler", name, "translator", partial(construct, kind), texts, is_served)
 
 
 def llm_spec(name: str, calls: int, *, is_served: bool) -> ModelSpec:
-    if is_served:
-        load = partial(construct, "sampling.served:ServedLlm")
-        return ModelSpec("llm", name, "served translator", load)
-    load = partial(construct, "sampling.llm:LocalLlm")
-    return ModelSpec("llm", name, "translator", load, calls * _DECODING_SLOWDOWN)
+    load = partial(construct, "sampling.served:ServedLlm" if is_served else "sampling.llm:LocalLlm")
+    return ModelSpec("llm", name, "translator", load, calls * _DECODING_SLOWDOWN, is_served)
 
 
 def surprisal_spec(name: str, role: str = "surprisal", *, may_round: bool = False) -> ModelSpec:
@@ -142,7 +134,8 @@ def group_into_stages(models: Sequence[ModelSpec], metrics: Sequence[MetricSpec]
     stages: dict[tuple[str, str], Stage] = {}
     taken = {SEARCH, *(model.role for model in models)}
     for model in models:
-        stages.setdefault((model.network, model.name), Stage(name=model.role)).models.append(model)
+        network = "served" if model.is_served else model.network
+        stages.setdefault((network, model.name), Stage(name=model.role)).models.append(model)
     for spec in dict.fromkeys(spec for spec in metrics if not spec.is_string):
         name = f"{spec.name}-metric" if spec.name in taken else spec.name
         stages.setdefault(network_of(spec), Stage(name=name)).metrics.append(spec)

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import islice
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -39,20 +40,17 @@ def merging(settings: Settings, *, on_gpu: bool) -> Settings:
     return settings.model_copy(update={"merge_requests": True} if is_implied else {})
 
 
+@dataclass
 class Executor(ABC):
     loaded: LoadedModels
     seconds: Seconds
     """The time that each model, neural metric and the search have worked, in all actors."""
-    _in_flight: int
-
-    def run(
-        self, work: SegmentWork[Any], segments: Iterable[Any], caches: Caches | None = None
-    ) -> Iterator[Record]:
-        """Yield each segment's record, in the order in which they finish."""
-        return self._follow(work, Schedule(segments, self._in_flight, caches))
+    in_flight: int
+    caches: Caches = field(default_factory=dict)
 
     @abstractmethod
-    def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]: ...
+    def run(self, work: SegmentWork[Any], segments: Iterable[Any]) -> Iterator[Record]:
+        """Yield each segment's record, in the order in which they finish."""
 
 
 @contextmanager
@@ -121,20 +119,20 @@ class LocalExecutor(Executor):
     def __init__(self, job: Job[Any], stages: Sequence[Stage]) -> None:
         settings = merging(job.settings, on_gpu=_gpus_for(job) > 0)
         usual = segments_in_flight(stages, settings)
-        self._in_flight = (settings.in_flight or usual) if usual > 1 else 1
+        in_flight = (settings.in_flight or usual) if usual > 1 else 1
         # Segments that only sample together are scored in turn, so few need to stay prepared.
         merges = settings.merge_requests or any(stage.is_served for stage in stages)
-        scored = self._in_flight if merges else 1
-        self._server = ModelServer(stages, job.languages, settings, scored)
-        self.loaded = LoadedModels(job.languages, settings, self._server.traits)
-        self.seconds = self._server.seconds
+        self._server = ModelServer(stages, job.languages, settings, in_flight if merges else 1)
+        loaded = LoadedModels(job.languages, settings, self._server.traits)
+        super().__init__(loaded, self._server.seconds, in_flight)
 
-    def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
+    def run(self, work: SegmentWork[Any], segments: Iterable[Any]) -> Iterator[Record]:
+        schedule = Schedule(segments, self.in_flight, self.caches if work.keeps_replies else {})
         running: dict[Any, Attempt] = {}
         replies: dict[Any, list[Any]] = {}
         while schedule.unfinished:
             # New segments start together, so that their first requests share a batch.
-            has_room = len(running) <= self._in_flight // 2
+            has_room = len(running) <= self.in_flight // 2
             while has_room and (attempt := schedule.take()):
                 running[attempt.run(work, self.loaded, _suspend, self.seconds)] = attempt
             waiting = {}
@@ -164,9 +162,7 @@ class ForkingExecutor(LocalExecutor):
 
     _inherited: ClassVar[tuple["ForkingExecutor", SegmentWork[Any]]]
 
-    def run(
-        self, work: SegmentWork[Any], segments: Iterable[Any], caches: Caches | None = None
-    ) -> Iterator[Record]:
+    def run(self, work: SegmentWork[Any], segments: Iterable[Any]) -> Iterator[Record]:
         # The first segments load the tables and kernels, which the copies then share.
         rest, running = iter(segments), deque[Future[tuple[list[Record], dict[str, float]]]]()
         yield from super().run(work, islice(rest, _BEFORE_FORKING))

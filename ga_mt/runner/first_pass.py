@@ -19,21 +19,15 @@ from ga_mt.runner.job import Job, SegmentWork
 from ga_mt.runner.manifest import Manifest, changes, shares_first_pass
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import JOURNAL, RunFolder, runs_beside
-from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
 
 _LOG = logging.getLogger("ga_mt")
 
 
 def run_first_pass(
-    job: Job[Any],
-    segments: Sequence[Any],
-    executor: Executor,
-    caches: Caches,
-    progress: bool,
-    journals: Sequence[Path] = (),
+    job: Job[Any], segments: Sequence[Any], executor: Executor, shown: bool, *journals: Path
 ) -> Any:
-    """The models' replies go into `caches`, so that the next pass need not ask for them again.
+    """The models' replies stay in the executor's caches, so that no later pass asks for them again.
     Records that the journals hold are not made again, and new ones go into the first journal."""
     if (first_pass := job.first_pass()) is None:
         return None
@@ -50,13 +44,12 @@ def run_first_pass(
         waiting = [segment for segment in chosen if (number, segment.index) not in saved]
         waiting.sort(key=lambda segment: segment.index)
         for segment in waiting if job.models or not all(s.is_string for s in job.metrics) else ():
-            caches.setdefault(segment.index, ReplyCache())
+            executor.caches.setdefault(segment.index, ReplyCache())
         # A judge's rounds cannot be foreseen, so they come on top.
         total = (bar.total or 0) + (0 if work.planned else len(waiting))
         bar.total = max(total, min(len(segments), work.planned) - resumed, bar.n + len(waiting))
         bar.refresh()
-        kept = caches if work.keeps_replies else None
-        for record in executor.run(work, waiting, kept) if waiting else ():
+        for record in executor.run(work, waiting) if waiting else ():
             # It is read back, so that a fresh record and a saved one are alike.
             record = json.loads(json.dumps(record | {"round": number}))
             saved[number, record["index"]] = record
@@ -67,15 +60,13 @@ def run_first_pass(
             bar.update()
         return [saved.pop((number, segment.index)) for segment in chosen]
 
-    with with_progress(None, 0, 0, progress, job.unit, "first pass") as bar:
+    with with_progress(None, 0, 0, shown, job.unit, "first pass") as bar:
         learnt = first_pass(segments, ask, traits)
     warnings.close()
     return learnt
 
 
-def save_first_pass(
-    folder: RunFolder, make: Callable[[Sequence[Path]], Any], *, looks_beside: bool
-) -> None:
+def save_first_pass(folder: RunFolder, make: Callable[..., Any], *, looks_beside: bool) -> None:
     """Shards whose folders lie side by side take turns, so only one of them does the work.
     `make` runs the first pass with the given journals."""
     manifest, journals = folder.manifest(), [folder.path / JOURNAL]
@@ -88,7 +79,7 @@ def save_first_pass(
                     break
                 journals.append(path / JOURNAL)
         else:
-            learnt = make(journals)
+            learnt = make(*journals)
         folder.add_to_manifest(first_pass=learnt)
     journals[0].unlink(missing_ok=True)
 

@@ -20,7 +20,6 @@ from ga_mt.runner.job import AnySegment, Job
 from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder, folder_of
-from ga_mt.runner.schedule import Caches
 from ga_mt.segment import Record
 from ga_mt.settings import GIVEN_TRUST, Settings
 from ga_mt.status import status
@@ -120,26 +119,23 @@ def run_job(
                 traits = {spec.name: executor.loaded.traits(spec) for spec in job.metrics}
                 job.check_metrics(traits)
                 folder.record_metrics(traits)
-                caches: Caches = {}
                 if "first_pass" not in folder.manifest() and job.first_pass():
-                    make = partial(
-                        run_first_pass, job, segments, executor, caches, options.progress
-                    )
+                    make = partial(run_first_pass, job, segments, executor, options.progress)
                     is_shard = bool(options.run_dir) and options.shard.count > 1
                     with folder.seconds.timing("first pass"):
                         save_first_pass(folder, make, looks_beside=is_shard)
                     executor.seconds.clear()
-                    for index in caches.keys() - {segment.index for segment in waiting}:
-                        del caches[index]
+                    for index in executor.caches.keys() - {segment.index for segment in waiting}:
+                        del executor.caches[index]
                 # Read back, so that a fresh run and a resumed one see the same value.
                 job.first_pass_result = folder.manifest().get("first_pass")
-                records = executor.run(job, job.prepare(waiting, segments), caches)
+                records = executor.run(job, job.prepare(waiting, segments))
                 counted = with_progress(records, len(mine), done, options.progress, job.unit)
                 counted.weigh(map(job.length, waiting))
                 warnings = WarningLog()
                 for record in counted:
                     folder.append(record)
-                    caches.pop(record["index"], None)
+                    executor.caches.pop(record["index"], None)
                     if options.on_record:
                         options.on_record(record)
                     warnings.add(record["index"], record.get("warnings", ()))

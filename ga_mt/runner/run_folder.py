@@ -114,9 +114,11 @@ class RunFolder:
         cls, path: Path | None, manifest: Manifest, *, overwrite: bool
     ) -> Iterator["RunFolder"]:
         """Hold the folder for one run, keeping the records of an earlier try at the same run."""
-        if path and manifest.get("replaceable") and cls(path)._is_needed_by_another():
-            _LOG.info("%s holds another run, so this one cannot be resumed", path)
-            path = None
+        if path and manifest.get("replaceable"):
+            is_kept = cls(path).has_records() and not cls(path).manifest().get("replaceable")
+            if is_kept or path.is_file():
+                _LOG.info("%s holds another run, so this one cannot be resumed", path)
+                path = None
         with ExitStack() as stack:
             path = path or Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ga-mt-")))
             if path.exists() and not path.is_dir():
@@ -128,11 +130,6 @@ class RunFolder:
     def has_records(self) -> bool:
         """A try that finished no segment, say for want of a model, has nothing to protect."""
         return has_content(self._records)
-
-    def _is_needed_by_another(self) -> bool:
-        return self.path.is_file() or (
-            self.has_records() and not self.manifest().get("replaceable")
-        )
 
     def _start(self, manifest: Manifest, overwrite: bool) -> None:
         manifest = manifest | {"id": run_id(manifest)}
@@ -180,19 +177,16 @@ class RunFolder:
         path = self.path / "run.json"
         try:
             manifest: Manifest = json.loads(path.read_bytes())
-            version = int(manifest["format_version"])
-            if version <= FORMAT_VERSION:
-                if lacking := [key for key in _MANIFEST_KEYS if key not in manifest]:
-                    raise InputError(f'{path} is damaged: it has no "{lacking[0]}"')
-                manifest = migrate_manifest(manifest)
+            if (version := int(manifest["format_version"])) > FORMAT_VERSION:
+                raise InputError(f"{path} has format {version}, which needs a newer ga-mt")
+            if lacking := [key for key in _MANIFEST_KEYS if key not in manifest]:
+                raise InputError(f'{path} is damaged: it has no "{lacking[0]}"')
+            return migrate_manifest(manifest)
         except OSError as error:
             cause = f"{path}: {error.strerror}"
             raise InputError(f"{self.path} is not a run folder: {cause}") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged ({first_line(error)})") from error
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} has format {version}, which needs a newer ga-mt")
-        return manifest
 
     def _scan(self, shown: Path | None = None) -> None:
         """Find the whole records. A torn last one is passed over, and its segment redone."""

@@ -3,7 +3,7 @@
 import dataclasses
 import time
 from collections import deque
-from collections.abc import Iterable, MutableMapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -26,7 +26,7 @@ _TRIES = 3
 _RESCUES = 3
 _HANGS_IN_A_ROW = 10
 
-Caches = MutableMapping[int, ReplyCache]
+Caches = dict[int, ReplyCache]
 """By a segment's index: the replies to keep for a later pass over the same segments."""
 
 
@@ -91,8 +91,8 @@ class Attempt:
 
 
 class Schedule:
-    def __init__(self, segments: Iterable[Indexed], in_flight: int, caches: Caches | None) -> None:
-        self._caches = caches or {}
+    def __init__(self, segments: Iterable[Indexed], in_flight: int, caches: Caches) -> None:
+        self._caches = caches
         self._new = (Attempt(s, self._caches.get(s.index)) for s in segments)
         self._waiting = deque(islice(self._new, 1))
         self._limit = in_flight

@@ -30,8 +30,8 @@ class TuningObjective:
     ) -> None:
         self._executor = executor
         # The caches outlive a trial, so that a model answers each request only once.
-        self._caches = {segment.index: ReplyCache(by_reference=True) for segment in segments}
-        learnt = run_first_pass(job, segments, executor, self._caches, progress=False)
+        executor.caches = {segment.index: ReplyCache(by_reference=True) for segment in segments}
+        learnt = run_first_pass(job, segments, executor, shown=False)
         self._job = dataclasses.replace(job, first_pass_result=learnt, judge=None)
         self._counted = {
             spec: load_string_metric(spec.family, job.languages)
@@ -58,7 +58,7 @@ class TuningObjective:
         segments = list(job.prepare(segments, segments))
         rows = {
             record["index"]: np.hstack([self._row(spec, record) for spec in self._job.held_out])
-            for record in self._executor.run(job, segments, self._caches)
+            for record in self._executor.run(job, segments)
         }
         return np.array([rows[segment.index] for segment in segments])
 

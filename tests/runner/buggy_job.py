@@ -30,7 +30,7 @@ class Buggy(Job):
 
     @property
     def models(self):
-        return [ModelSpec("divider", "none", "served translator", Divider)]
+        return [ModelSpec("divider", "none", "toy", Divider, is_served=True)]
 
     async def run(self, segment, models):
         if segment.source == "model":

@@ -224,25 +224,26 @@ class RayExecutor(Executor):
         plan = placement.place(work, cpus, gpus, settings, memory, served)
         settings = merging(settings, on_gpu=any(own.gpu_share for own in plan.values()))
         depth = max(segments_in_flight(self._stages, settings), _SEGMENTS_PER_REPLICA)
-        self._in_flight = settings.in_flight or depth * max(own.replicas for own in plan.values())
+        in_flight = settings.in_flight or depth * max(own.replicas for own in plan.values())
         table = f"placement on {cpus} CPUs and {gpus} GPUs\n{placement.as_table(plan)}"
-        _LOG.info("%s\n%d %ss in flight", table, self._in_flight, job.unit)
+        _LOG.info("%s\n%d %ss in flight", table, in_flight, job.unit)
 
         self._actors = ActorSupervisor(plan, settings.ray_timeout, is_private)
         cleanup.callback(self._actors.close)
-        self.loaded = LoadedModels(job.languages, settings, self._actors.traits)
-        self.seconds = self._actors.seconds
+        loaded = LoadedModels(job.languages, settings, self._actors.traits)
+        super().__init__(loaded, self._actors.seconds, in_flight)
         keys, arguments = {name: os.environ.get(name, "") for name in SERVER_KEY_VARIABLES}, {}
         for stage in self._stages:
             # A plug-in's size is unknown, so its share may be too small to hold it to.
             share = plan[stage.name].gpu_share if memory and memory.stages.get(stage.name) else 0
-            limits = plan[stage.name].threads, share, self._in_flight
+            limits = plan[stage.name].threads, share, in_flight
             own_keys = keys if stage.is_served else {}
-            arguments[stage.name] = stage, self.loaded, *limits, revisions, own_keys
+            arguments[stage.name] = stage, loaded, *limits, revisions, own_keys
         self._actors.reserve()
         self._actors.load(arguments)
 
-    def _follow(self, work: SegmentWork[Any], schedule: Schedule) -> Iterator[Record]:
+    def run(self, work: SegmentWork[Any], segments: Iterable[Any]) -> Iterator[Record]:
+        schedule = Schedule(segments, self.in_flight, self.caches if work.keeps_replies else {})
         self._actors.load({SEARCH: (ray.put(work), self.loaded)})
         running: dict[Any, tuple[Attempt, list[Replica]]] = {}
         while schedule.unfinished:
