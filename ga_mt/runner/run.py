@@ -21,7 +21,7 @@ from ga_mt.runner.manifest import FORMAT_VERSION, Manifest, Shard, own_indices
 from ga_mt.runner.progress import WarningLog, with_progress
 from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.segment import Record
-from ga_mt.settings import GIVEN_TRUST, Settings
+from ga_mt.settings import GIVEN_TRUST, Settings, plugin_texts
 from ga_mt.status import status
 from ga_mt.version import VERSION
 
@@ -45,14 +45,11 @@ class RunOptions:
 
 def fetch_for(job: Job[AnySegment], more: Sequence[MetricSpec] = ()) -> dict[str, str]:
     """Fetch the job's models and `more`, and return their revisions."""
-    settings = job.settings
-    trust = settings.trust if isinstance(settings.trust, tuple) else (settings.trust,)
-    named = {"trust": trust, "veto": [settings.veto], "fitness": settings.fitness}
     roles = {
-        parse_metric(name, settings, job.languages): role
-        for role, names in {"held_out": settings.held_out, **named}.items()
-        for name in names
-        if job.command == "translate" and name and name not in GIVEN_TRUST
+        parse_metric(name, job.settings, job.languages): role
+        for role in ("held_out", "trust", "veto", "fitness")
+        for name in plugin_texts({role: getattr(job.settings, role)})
+        if job.command == "translate" and name not in GIVEN_TRUST
     }
     return fetch_models(job.models, [*job.metrics, *more], roles)
 

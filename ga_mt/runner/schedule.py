@@ -43,12 +43,6 @@ def segments_in_flight(stages: Sequence[Stage], settings: Settings) -> int:
 
 
 @dataclass(frozen=True)
-class Success:
-    record: Record
-    cache: ReplyCache | None
-
-
-@dataclass(frozen=True)
 class Attempt:
     segment: Indexed
     cache: ReplyCache | None = None
@@ -63,7 +57,7 @@ class Attempt:
 
     async def run(
         self, work: SegmentWork[Any], loaded: LoadedModels, transport: Transport, seconds: Seconds
-    ) -> Success | GaMtError:
+    ) -> Record | GaMtError:
         """The time that it does not spend waiting for a model is added to `seconds`."""
         resumed = time.perf_counter()
 
@@ -87,13 +81,12 @@ class Attempt:
         finally:
             models.string_scorer.cache_clear()  # Cycles would keep the large tries for a while.
             seconds.add({SEARCH: time.perf_counter() - resumed})
-        return Success({"index": self.segment.index, **record}, self.cache)
+        return {"index": self.segment.index, **record}
 
 
 class Schedule:
     def __init__(self, segments: Iterable[Indexed], in_flight: int, caches: Caches) -> None:
-        self._caches = caches
-        self._new = (Attempt(s, self._caches.get(s.index)) for s in segments)
+        self._new = (Attempt(s, caches.get(s.index)) for s in segments)
         self._waiting = deque(islice(self._new, 1))
         self._limit = in_flight
         self._running = 0
@@ -115,15 +108,13 @@ class Schedule:
             self._waiting.extend(islice(self._new, 1))
         return self._waiting.popleft()
 
-    def settle(self, attempt: Attempt, outcome: Success | GaMtError) -> list[Record]:
+    def settle(self, attempt: Attempt, outcome: Record | GaMtError) -> list[Record]:
         """The segment's record if it has one now; otherwise it is queued again."""
         self._running -= 1
         self._exclusive = False
-        if isinstance(outcome, Success):
-            self._hangs = self._hangs if outcome.record.get("failed") else 0
-            if outcome.cache:
-                self._caches[attempt.segment.index] = outcome.cache  # An actor filled a copy.
-            return [outcome.record]
+        if not isinstance(outcome, GaMtError):
+            self._hangs = self._hangs if outcome.get("failed") else 0
+            return [outcome]
         self._hangs += type(outcome) is errors.PluginTimeoutError
         self._hangs += type(outcome) is errors.RequestError and not attempt.failures
         if self._hangs >= _HANGS_IN_A_ROW or isinstance(outcome, errors.FatalError):

@@ -154,4 +154,5 @@ class SegmentActor(_Actor):
                     _LOG.warning("%s", warning)
             return [reply.value for reply in replies]
 
-        return self._reply(await attempt.run(self._work, self._loaded, transport, self._seconds))
+        outcome = await attempt.run(self._work, self._loaded, transport, self._seconds)
+        return self._reply((outcome, attempt.cache))

@@ -258,7 +258,9 @@ class RayExecutor(Executor):
                 for replica in replicas:
                     replica.busy -= 1
                 try:
-                    outcome = self._actors.receive(reference)
+                    outcome, cache = self._actors.receive(reference)
+                    if cache:  # The actor filled a copy.
+                        self.caches[attempt.segment.index] = cache
                 except LostActorError:
                     outcome = LostActorError("its search actor died")
                 if isinstance(outcome, LostActorError):
