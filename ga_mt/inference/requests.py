@@ -65,7 +65,7 @@ class ModelServer:
         self.traits = {}
         self._settings = settings
         self._served = {role for stage in stages if stage.is_served for role in stage.roles}
-        self._models = {}
+        self._models: dict[str, Any] = {}
         for stage in stages:
             loader = ModelLoader(languages, settings)
             self._models |= {model.role: model.load(model.name, loader) for model in stage.models}

@@ -35,10 +35,11 @@ class Progress(tqdm):  # type: ignore[type-arg]
 
     @property
     def format_dict(self) -> Any:
-        shown = dict(super().format_dict)
-        if self._work and self.initial < self.n < self.total and shown["elapsed"]:
-            left = shown["elapsed"] * (self._work[-1] / self._work[self.n - self.initial - 1] - 1)
-            shown["rate"] = (self.total - self.n) / left
+        shown: Any = super().format_dict
+        done = shown["n"] - (shown["initial"] or 0)
+        if 0 < done < len(self._work) and shown["elapsed"]:
+            left = shown["elapsed"] * (self._work[-1] / self._work[done - 1] - 1)
+            shown["rate"] = (len(self._work) - done) / left
         return shown
 
 
