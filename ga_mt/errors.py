@@ -34,19 +34,11 @@ class PluginTimeoutError(PluginError):
 
 
 class FatalError(GaMtError):
-    """A fault that no retry can mend, so the run stops at once."""
+    """A fault that no retry can mend, such as a NaN or an unusable server, so the run stops."""
 
 
 class ModelError(InputError, FatalError):
     """A model that is missing, gated, corrupt or unfit for its job."""
-
-
-class NonFiniteError(FatalError):
-    """A network that gave a NaN or an infinity."""
-
-
-class ServerError(FatalError):
-    """A model's server that no request can use."""
 
 
 class RequestError(GaMtError):

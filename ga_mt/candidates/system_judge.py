@@ -78,7 +78,7 @@ async def judged_scores(
     context = ScoringContext(segment.source, references_of(segment) * traits.needs_references)
     found = (await models.score([metric], context, asked))[metric.name]
     sign = 1 if traits.higher_is_better else -1
-    return {name: sign * found[asked.index(text)].value for name, text in texts.items()}
+    return {name: sign * found[asked.index(text)][0] for name, text in texts.items()}
 
 
 @dataclass(frozen=True)

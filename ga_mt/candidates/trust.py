@@ -153,8 +153,8 @@ class Weigher:
         found = defaultdict[str, list[float]](list)
         for sentences, part, piece in _stretches(source, text, paragraph):
             scores = await models.score(self.trust.metrics, ScoringContext(part), [piece])
-            for name, [score] in scores.items():
-                found[name] += [score.value] * len(sentences)
+            for name, [(score, _)] in scores.items():
+                found[name] += [score] * len(sentences)
         return {name: fmean(own) for name, own in found.items()}
 
     async def estimate(self, models: ModelClient, source: str, texts: Sequence[str]) -> list[float]:
@@ -168,7 +168,7 @@ class Weigher:
         """Each text's score by each metric. Higher is better."""
         found = await models.score(self.trust.metrics, ScoringContext(source), texts)
         units = [(spec.name, models.traits(spec).to_fitness) for spec in self.trust.metrics]
-        return [[unit * found[name][at].value for name, unit in units] for at in range(len(texts))]
+        return [[unit * found[name][at][0] for name, unit in units] for at in range(len(texts))]
 
 
 def _stretches(source: str, text: str, paragraph: Paragraph | None) -> list[tuple[range, str, str]]:

@@ -33,7 +33,7 @@ class Models:
             raise InputError(f"{metric} is not in the fitness; it has {', '.join(self.metrics)}")
         scorer = self.scorer
         found = await scorer.models.score([self.metrics[metric]], scorer.context, list(texts))
-        return [score.value for score in found[metric]]
+        return [score for score, _ in found[metric]]
 
     async def fill(self, before: str, word: str, after: str) -> list[str]:
         """Return the words that the masked checker would put in this word's place."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ga_mt.errors import GaMtError
-from ga_mt.inference.requests import Request, TextScore
+from ga_mt.inference.requests import Request
 from ga_mt.inference.stages import METRIC
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Traits
+from ga_mt.metrics.base import Scored, Traits
 from ga_mt.metrics.registry import MetricSpec, load_string_metric
 from ga_mt.segment import ScoringContext, seed_for
 from ga_mt.settings import Settings
@@ -47,7 +47,7 @@ class ReplyCache:
     by_reference: bool = False
     """Keep a score for each pseudo-reference, so that it stays of use when the weights change."""
     replies: dict[Request, list[Any]] = field(default_factory=dict)
-    scores: defaultdict[tuple[str, ScoringContext], dict[str, TextScore]] = field(
+    scores: defaultdict[tuple[str, ScoringContext], dict[str, Scored]] = field(
         default_factory=lambda: defaultdict(dict)
     )
 
@@ -80,10 +80,10 @@ class ModelClient:
 
     async def score(
         self, specs: Sequence[MetricSpec], context: ScoringContext, texts: Sequence[str]
-    ) -> dict[str, list[TextScore]]:
+    ) -> dict[str, list[Scored]]:
         """Map each metric's name to the texts' scores, on the metric's own scale."""
         strings = {s.name: self.string_scorer(s.family, context) for s in specs if s.is_string}
-        found = {name: list(map(TextScore, own(texts).tolist())) for name, own in strings.items()}
+        found = {name: [(x, False) for x in own(texts).tolist()] for name, own in strings.items()}
         if parts := {s.name: self._parts(s, context) for s in specs if not s.is_string}:
             await self._fill_cache(parts, texts)
             found |= {name: self._weighted(name, own, texts) for name, own in parts.items()}
@@ -119,8 +119,8 @@ class ModelClient:
 
     def _weighted(
         self, name: str, parts: Mapping[ScoringContext, float], texts: Sequence[str]
-    ) -> list[TextScore]:
+    ) -> list[Scored]:
         columns = [self._cache.scores[name, context] for context in parts]
         known = np.array([[column[text] for column in columns] for text in texts])
         values = known[:, :, 0] @ list(parts.values())
-        return list(map(TextScore, values.tolist(), known[:, :, 1].any(axis=1).tolist()))
+        return list(zip(values.tolist(), known[:, :, 1].any(axis=1).tolist(), strict=True))

@@ -7,15 +7,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice, starmap
+from itertools import islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 from ga_mt.errors import FatalError, GaMtError, as_failure
 from ga_mt.inference.stages import METRIC, Stage
 from ga_mt.inference.timing import Seconds
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import Metric, require_finite
+from ga_mt.metrics.base import Metric, Scored, require_finite
 from ga_mt.metrics.registry import load_metric
 from ga_mt.model_loader import ModelLoader
 from ga_mt.segment import ScoringContext
@@ -36,22 +36,16 @@ class Request:
     items: tuple[Hashable, ...]
 
 
-class TextScore(NamedTuple):
-    value: float
-    overflows: bool = False
-    """Whether the metric's token limit cut the text, the source or a reference."""
-
-
 class _ServedMetric:
     def __init__(self, name: str, metric: Metric, segments_in_flight: int) -> None:
         self._name, self._metric = name, metric
         # A replica that lacks a segment prepares it again, to the same numbers.
         self._prepare = lru_cache(2 * segments_in_flight)(metric.prepare)
 
-    def score(self, items: list[tuple[ScoringContext, Sequence[str]]]) -> list[list[TextScore]]:
+    def score(self, items: list[tuple[ScoringContext, Sequence[str]]]) -> list[list[Scored]]:
         found = self._metric.score([(self._prepare(context), texts) for context, texts in items])
         require_finite(self._name, found)
-        scores = starmap(TextScore, found)
+        scores = iter(found)
         return [list(islice(scores, len(texts))) for _, texts in items]
 
 

@@ -74,4 +74,4 @@ class _Scoring(SegmentWork[Segment]):
         texts = [applied(self.mode, text, segment.candidates[0].text) for text in self.texts]
         context = ScoringContext(segment.source, segment.references)
         [scores] = (await models.score([self.target], context, texts)).values()
-        return {"scores": [score.value for score in scores]}
+        return {"scores": [score for score, _ in scores]}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ga_mt.errors import NonFiniteError
+from ga_mt.errors import FatalError
 from ga_mt.segment import ScoringContext
 
 _TEXTS_AT_ONCE = 512
@@ -116,4 +116,4 @@ class CorpusMetric(Metric):
 
 def require_finite(name: str, scores: Sequence[Scored]) -> None:
     if not all(math.isfinite(score) for score, _ in scores):
-        raise NonFiniteError(f"metric {name} gave a NaN or an infinity; in float16, try bfloat16")
+        raise FatalError(f"metric {name} gave a NaN or an infinity; in float16, try bfloat16")

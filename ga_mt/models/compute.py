@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from ga_mt.errors import GaMtError, InputError, NonFiniteError
+from ga_mt.errors import FatalError, GaMtError, InputError
 from ga_mt.models.linear import Kernel, use_kernel
 
 Row = TypeVar("Row")
@@ -94,7 +94,7 @@ class Compute:
         if not torch.isfinite(values).all():
             hints = {"float16": "try --dtype bfloat16", "float32": "its weights may be damaged"}
             hint = hints.get(self.dtype, "try --dtype float32")
-            raise NonFiniteError(f"{what} gave a NaN or an infinity in {self.dtype}; {hint}")
+            raise FatalError(f"{what} gave a NaN or an infinity in {self.dtype}; {hint}")
 
     def pad(self, rows: Sequence[Sequence[int]], filler: int) -> tuple[torch.Tensor, torch.Tensor]:
         """Token ids padded on the right, and their attention mask."""

@@ -16,10 +16,10 @@ from urllib.parse import urlsplit
 import openai
 
 from ga_mt.errors import (
+    FatalError,
     InputError,
     RefusedRequestError,
     RequestError,
-    ServerError,
     SingleRequestError,
 )
 from ga_mt.models.replies import Reply, ReplyLog, read_replies
@@ -102,7 +102,7 @@ class ServedModel:
             names = [str(model["id"]) for model in listing.http_response.json()["data"]]
         except openai.APIError as error:
             cause = self._explain(error).args[0]
-            raise ServerError(f"{cause}. To do without its list of models, {advice}") from None
+            raise FatalError(f"{cause}. To do without its list of models, {advice}") from None
         except (ValueError, LookupError, TypeError):
             names = []
         if len(names) != 1:
@@ -191,7 +191,7 @@ class ServedModel:
 
     def _post(self, request: Body) -> list[Reply]:
         if self._fatal:
-            raise ServerError(self._fatal)
+            raise FatalError(self._fatal)
         try:
             response = self._client.chat.completions.with_raw_response.create(
                 model=self.name,
@@ -237,9 +237,9 @@ class ServedModel:
             return RequestError(message)
         return _Fault(message, status, f"{error.param} {text}")
 
-    def _stop(self, message: str) -> ServerError:
+    def _stop(self, message: str) -> FatalError:
         self._fatal = self._fatal or message
-        return ServerError(self._fatal)
+        return FatalError(self._fatal)
 
 
 def _harmless(messages: Sequence[Body]) -> list[Body]:

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ga_mt import load_settings
-from ga_mt.errors import NonFiniteError
+from ga_mt.errors import FatalError
 from ga_mt.information.surprisal import surprisal_model
 from ga_mt.languages import LanguagePair
 from ga_mt.model_loader import ModelLoader
@@ -41,7 +41,7 @@ def test_a_metric_that_overflows_names_the_dtype(tiny, tiny_comet, load, overflo
         f"{family}:{tiny(model)}" if model else f"comet:{tiny_comet(kind)}", dtype="float16"
     )
     overflow()
-    with pytest.raises(NonFiniteError, match="in float16; try --dtype bfloat16"):
+    with pytest.raises(FatalError, match="in float16; try --dtype bfloat16"):
         metric.bind(ScoringContext("Zug", ("Bahn",)))(["der Zug"])
 
 
@@ -54,7 +54,7 @@ def test_a_masked_model_that_overflows_is_an_error(tiny, overflow, kernel, metho
     loader = ModelLoader(LanguagePair.parse("en-de"), load_settings(device="cpu"))
     model = surprisal_model(tiny("masked"), loader, kernel)
     overflow()
-    with pytest.raises(NonFiniteError):
+    with pytest.raises(FatalError, match="NaN or an infinity"):
         getattr(model, method)([item])
 
 
