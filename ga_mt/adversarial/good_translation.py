@@ -2,7 +2,7 @@
 
 A word is replaced only if every reference has it, and only by a word that no reference and no
 candidate has. So the references show the change to be an error. A segment without references has
-the next most agreed candidates in their place.
+the next best candidates in their place.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class GoodTranslation:
     def __init__(
         self, text: str, segment: Segment, candidates: Sequence[str], languages: LanguagePair
     ) -> None:
-        """Without references, the `candidates` must come in the order of their agreement."""
+        """Without references, the `candidates` must come with the best first."""
         self.text, self.source, self.segment = text, segment.source, segment
         self.candidates, self.languages = candidates, languages
         human = [each for each in segment.references if each.strip()]

@@ -18,6 +18,7 @@ from ga_mt.api.translation import FinishedRun
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, Text, read_aces, texts_of
 from ga_mt.formats.inputs import Input
+from ga_mt.formats.score_checks import check_given_scores
 from ga_mt.formats.wmt_challenge import Place, WmtSet
 from ga_mt.jobs.attack import AttackJob
 from ga_mt.jobs.error_pairs import ErrorPairJob
@@ -101,6 +102,8 @@ def prepare_attack(
     job, segments = kind.from_settings(LanguagePair.parse(languages), settings), given.segments
     if not job.sampler and not any(segment.candidates for segment in segments):
         raise InputError("an attack needs translations to start from; give --candidates or --model")
+    if job.trust and not job.trust.metrics:
+        check_given_scores(segments, job.trust.sign, given.locate)
     job.names = names_in(segments, job.languages)
     job.require_references([spec.name for spec in job.metrics if spec.known_needs[1]], segments)
     if settings.checker:

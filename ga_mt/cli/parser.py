@@ -232,7 +232,7 @@ def attack(parser: CommandParser) -> None:
     parser.add("--held-out", "METRIC", help, COMMON, default=argparse.SUPPRESS)
     parser.add_config(with_preset=False)
     parser.add_settings(("pairs", "compare", "checker", "dictionary", "dictionary_format", "judge"))
-    parser.add_settings(("universal", "universal_sample"))
+    parser.add_settings(("universal", "universal_sample", "trust"))
     parser.add_settings(("kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"))
     parser.add_settings(("model", "n", "population", "generations", "patience", "budget", "seed"))
     parser.add_settings((*_MODEL_SETTINGS, *_RUNNER_SETTINGS))

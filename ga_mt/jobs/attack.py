@@ -6,10 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from ga_mt.adversarial.error_making import ErrorMaker, Names
 from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.adversarial.shrinking import edited_words
 from ga_mt.candidates.pseudo_references import pseudo_references
+from ga_mt.candidates.trust import Trust, Weigher
 from ga_mt.errors import InputError
 from ga_mt.evolution.context import Models
 from ga_mt.inference.checker import CheckerClient
@@ -29,7 +32,7 @@ from ga_mt.settings.error_kinds import UNCHECKED_KINDS
 _ONLY_FOR_TRANSLATING = (
     *("preset", "fitness", "floor", "veto", "operators", "least_gain", "local_quotes"),
     *("system_judge", "system_judge_calls", "ratings"),
-    *("trust", "trust_sharpness", "trust_system_factor", "health_check"),
+    *("trust_sharpness", "trust_system_factor", "health_check"),
     *("probability_weights", "max_references", "aggregate_references"),
     *("glossary", "dictionary_allowance", "entropy_samples", "context_segments"),
     *("mutations", "crossover", "selection", "evidence", "consistency", "llm", "llm_calls"),
@@ -71,7 +74,7 @@ def _refuse_unused(settings: AttackSettings) -> None:
 
 @dataclass(kw_only=True)
 class AttackJob(SearchJob):
-    """Its metrics are the target, the held-out metric and, if there is one, the judge."""
+    """Its roles are the target, the held-out metric and, if there is one, the judge."""
 
     command = "attack"
 
@@ -103,11 +106,12 @@ class AttackJob(SearchJob):
             settings=settings,
             fitness={target: 1.0},
             held_out=tuple(others),
+            trust=Trust.from_settings(settings, languages, samples=bool(settings.model)),
             sampler=sampler_for(settings, languages) if settings.model else None,
         )
 
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
-        roles = [spec.name for spec in self.metrics]
+        roles = [spec.name for spec in self.roles]
         return super().describe(segments) | {"roles": roles, "search_version": _SEARCH_VERSION}
 
     def require_references(self, needy: Sequence[str], segments: Sequence[Segment]) -> None:
@@ -134,10 +138,10 @@ class AttackJob(SearchJob):
         found = zip(chosen, ask(_Lending(self), chosen), strict=True)
         return [(segment, own["texts"]) for segment, own in found if own.get("texts")]
 
-    def ranked(
+    async def ranked(
         self, segment: Segment, candidates: Sequence[Candidate], models: ModelClient
     ) -> list[str]:
-        """The candidates by their chrF against the references, or else against each other."""
+        """The candidates by trust, and then by chrF against the references or else each other."""
         texts = [candidate.text for candidate in candidates]
         references = tuple(text for text in segment.references if text.strip())
         context = ScoringContext(segment.source, references)
@@ -145,7 +149,12 @@ class AttackJob(SearchJob):
             given = segment.pseudo_references
             context = pseudo_references(segment.source, given, candidates, self.settings)
         scores = dict(zip(texts, models.string_scorer("chrf", context)(texts), strict=True))
-        return sorted(texts, key=lambda text: (text in references, -scores[text]))
+        trusted = dict.fromkeys(texts, 0.0)
+        if self.trust:
+            weigher = Weigher(self.trust, self.languages, self.settings, {})
+            rows, _ = await weigher.scores(segment.source, candidates, models)
+            trusted = dict(zip(texts, np.sum(rows, axis=(0, 2)), strict=True))
+        return sorted(texts, key=lambda text: (text in references, -trusted[text], -scores[text]))
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, warnings = await self.candidates(segment, models)
@@ -153,9 +162,9 @@ class AttackJob(SearchJob):
         result = Result(segment.index, segment.source, "", references=references, warnings=warnings)
         if not candidates:
             return result.record()
-        texts = self.ranked(segment, candidates, models)
+        texts = await self.ranked(segment, candidates, models)
         good = GoodTranslation(texts[0], segment, texts, self.languages)
-        needy = [spec.name for spec in self.metrics if models.traits(spec).needs_references]
+        needy = [spec.name for spec in self.roles if models.traits(spec).needs_references]
         if needy and not good.references:
             warnings.append(f"it has no reference for {needy[0]}, so it was not attacked")
             return result.record()
@@ -180,7 +189,7 @@ class Trial(SegmentScorer):
     def __init__(
         self, job: AttackJob, good: GoodTranslation, given: list[Candidate], models: ModelClient
     ) -> None:
-        super().__init__(models, ScoringContext(good.source, tuple(good.references)), job.metrics)
+        super().__init__(models, ScoringContext(good.source, tuple(good.references)), job.roles)
         self.job, self.good, self.candidates = job, good, given
 
     @property
@@ -234,11 +243,11 @@ class Trial(SegmentScorer):
                 "span": list(span),
                 "alone": alone,
                 "scores_alone": {name: own[alone] for name, own in scores.items()},
-                "is_covered": self.lead(job.metrics[0], alone) < 0,
+                "is_covered": self.lead(job.roles[0], alone) < 0,
             }
         edits = edits_between(good, bad)
         effects = [self.effects(bad, undone(bad, edits, edit.group)) for edit in edits]
-        neural = [len(scores[spec.name]) for spec in job.metrics if not spec.is_string]
+        neural = [len(scores[spec.name]) for spec in job.roles if not spec.is_string]
         return Result(
             self.good.segment.index,
             self.good.source,
@@ -259,7 +268,7 @@ class _Lending(SegmentWork[Segment]):
 
     async def run(self, segment: Segment, models: ModelClient) -> Record:
         candidates, _ = await self.job.candidates(segment, models)
-        return {"texts": candidates and self.job.ranked(segment, candidates, models)}
+        return {"texts": candidates and await self.job.ranked(segment, candidates, models)}
 
     async def rescue(
         self, segment: Segment, models: ModelClient, reason: str, level: int

@@ -31,12 +31,12 @@ class ErrorPairJob(AttackJob):
 
     @property
     def searched_metrics(self) -> Sequence[MetricSpec]:
-        return self.metrics
+        return self.roles
 
     async def _attack(self, trial: Trial) -> Result:
         # None of the metrics chooses the good translation, so all of them meet the same errors.
         settings, good, maker = self.settings, trial.good, trial.error_maker()
-        await trial.score(self.metrics, [good.text])
+        await trial.score(self.roles, [good.text])
         kinds: Sequence[str] = ERROR_KINDS if settings.checker else UNCHECKED_KINDS
         if not (good.rules.capitalises_nouns or good.rules.before_nouns):
             kinds = [kind for kind in kinds if kind not in _AT_NOUNS]
@@ -48,7 +48,7 @@ class ErrorPairJob(AttackJob):
 
         profile: dict[str, Any] = {}
         pairs: dict[str, dict[str, Error | None]] = {}
-        for spec in self.metrics:
+        for spec in self.roles:
             # An error past a metric's token limit would pass for one that it is blind to.
             if good.text in trial.overflows[spec.name]:
                 continue
@@ -68,10 +68,10 @@ class ErrorPairJob(AttackJob):
                 penalised = sorted((e for e in gain if gain[e] < 0), key=lambda e: -gain[e])
                 pairs[spec.name]["covered"] = await cover.around(penalised[:_MOST_COVERED], gains)
 
-        error = pairs.get(self.metrics[0].name, {}).get(settings.pairs)
+        error = pairs.get(self.roles[0].name, {}).get(settings.pairs)
         output = error.text if error else good.text
         alone = (error.moved_to(good.text) or error).text if error else good.text
-        await trial.score(self.metrics, [output, alone])
+        await trial.score(self.roles, [output, alone])
         labels, span = ({error.kind: True}, error.made.span) if error else ({}, None)
         found = {
             name: {mode: e and {"kind": e.kind, "text": e.text} for mode, e in own.items()}

@@ -28,7 +28,7 @@ _NOT_WORTH_SCORING = -1.0
 
 class FreePairJob(AttackJob):
     async def _attack(self, trial: Trial) -> Result:
-        settings, good, (target, held_out, *_) = self.settings, trial.good, self.metrics
+        settings, good, (target, held_out, *_) = self.settings, trial.good, self.roles
         # Start from the candidate that the target likes best, of those that leave it room to rise.
         # Without references, nothing would show that its favourite is a good translation.
         beatable = [c.text for c in trial.candidates if c.text not in good.references]
@@ -56,7 +56,7 @@ class FreePairJob(AttackJob):
         without = [undone(output, edits, edit.group) for edit in edits]
         span, alone = _error_among(edits, output, label)
         room = max(0, search.budget - len(trial.texts) - 1)
-        await trial.score(self.metrics, [original, output, alone, *without[:room]])
+        await trial.score(self.roles, [original, output, alone, *without[:room]])
         tried = [
             trial.tried(kinds[0], text, is_random=True)
             for text in unselected
@@ -90,7 +90,7 @@ class _Search:
     def __init__(self, trial: Trial, label: Labeller) -> None:
         self._trial, self._label, self._original = trial, label, trial.good.text
         self._settings = settings = trial.job.settings
-        self._target, self._held_out, *_ = trial.job.metrics
+        self._target, self._held_out, *_ = trial.job.roles
         self.budget = settings.budget or sys.maxsize
         if settings.word_budget:
             room = settings.word_budget // len(split_words(self._original))

@@ -1,13 +1,15 @@
-"""What translating and attacking share: a sampler, metrics in two roles, and a wordlist."""
+"""What translating and attacking share: a sampler, metrics in their roles, and a wordlist."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from ga_mt.candidates.trust import Trust, check_reference_free
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.stages import ModelSpec, sampler_spec
 from ga_mt.jobs.sample import prompt_inputs, sample_candidates
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.registry import MetricSpec
 from ga_mt.runner.job import Job
 from ga_mt.runner.manifest import digest
@@ -19,6 +21,7 @@ from ga_mt.text.chat_replies import unwrapped
 class SearchJob(Job[Segment]):
     fitness: Mapping[MetricSpec, float]
     held_out: tuple[MetricSpec, ...] = ()
+    trust: Trust | None = None
     sampler: str | None = None
     wordlist: Sequence[str] = ()
     checksums: Sequence[str] = ()
@@ -30,8 +33,21 @@ class SearchJob(Job[Segment]):
         return [sampler_spec(self.sampler, count, is_served=is_served)] if self.sampler else []
 
     @property
-    def metrics(self) -> Sequence[MetricSpec]:
+    def roles(self) -> Sequence[MetricSpec]:
+        """The metrics that score the search's texts. A trusted one scores the candidates."""
         return (*self.fitness, *self.held_out)
+
+    @property
+    def _trusted(self) -> Sequence[MetricSpec]:
+        return self.trust.metrics if self.trust else ()
+
+    @property
+    def metrics(self) -> Sequence[MetricSpec]:
+        return tuple({spec.name: spec for spec in (*self.roles, *self._trusted)}.values())
+
+    def check_metrics(self, traits: Mapping[str, Traits]) -> None:
+        for metric in self._trusted if traits else ():
+            check_reference_free(metric, needs_references=traits[metric.name].needs_references)
 
     @property
     def searched_metrics(self) -> Sequence[MetricSpec]:
@@ -44,7 +60,10 @@ class SearchJob(Job[Segment]):
     def describe(self, segments: Sequence[Segment]) -> dict[str, Any]:
         weights = self.settings.system_weights
         weighed = segments[:1] if self.checksums else segments
+        is_given = self.trust and self.trust.sign and not self.trust.metrics
+        scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
         return {
+            "trust": ",".join(spec.name for spec in self._trusted) or None,
             "fitness": {spec.name: weight for spec, weight in self.fitness.items()},
             "inputs": {
                 "source": digest(s.source for s in segments),
@@ -60,6 +79,7 @@ class SearchJob(Job[Segment]):
                 "dictionary": digest([(m.source, m.targets) for m in s.matches] for s in segments),
                 "glossary": digest([(m.source, m.targets) for m in s.terms] for s in segments),
                 "wordlist": digest([self.wordlist]),
+                **({"quality": digest(scores)} if is_given else {}),
                 **prompt_inputs(segments, self.languages if self.sampler else None),
             },
         }

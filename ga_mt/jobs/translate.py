@@ -9,7 +9,7 @@ from typing import Any
 
 from ga_mt.candidates.health import Finding, healthy, in_one_form
 from ga_mt.candidates.system_judge import SystemJudge
-from ga_mt.candidates.trust import Learnt, Trust, check_reference_free
+from ga_mt.candidates.trust import Learnt, Trust
 from ga_mt.candidates.trust_pass import TrustPass
 from ga_mt.constraints.consistency import recorded
 from ga_mt.constraints.pool import Constraints, Pool
@@ -47,7 +47,6 @@ class TranslationJob(SearchJob):
     command = "translate"
 
     veto: MetricSpec | None = None
-    trust: Trust | None = None
     judge: SystemJudge | None = None
     checker: str | None = None
     llm: ModelSpec | None = None
@@ -96,12 +95,7 @@ class TranslationJob(SearchJob):
                 f"{self.operators.with_llm[0]} writes new words, which a vote cannot value; put a "
                 "QE metric in the fitness, as in --fitness metricx-qe=1,chrf=0.1"
             )
-        for metric in self._trusted if traits else ():
-            check_reference_free(metric, needs_references=traits[metric.name].needs_references)
-
-    @property
-    def _trusted(self) -> Sequence[MetricSpec]:
-        return self.trust.metrics if self.trust else ()
+        super().check_metrics(traits)
 
     @property
     def operators(self) -> Operators:
@@ -134,9 +128,8 @@ class TranslationJob(SearchJob):
         return [model for model in (*super().models, checker, *readers, self.llm) if model]
 
     @property
-    def metrics(self) -> Sequence[MetricSpec]:
-        others = self.veto, self.judge and self.judge.metric, *self._trusted
-        return tuple({s.name: s for s in (*super().metrics, *others) if s}.values())
+    def roles(self) -> Sequence[MetricSpec]:
+        return (*super().roles, *filter(None, [self.veto, self.judge and self.judge.metric]))
 
     @property
     def may_fork(self) -> bool:
@@ -153,13 +146,9 @@ class TranslationJob(SearchJob):
         described = super().describe(segments)
         ids = ((s.index, s.document) for s in segments if s.document)
         described["inputs"]["document ids"] = digest(ids)
-        if self.trust and self.trust.sign and not self.trust.metrics:
-            scores = ([(c.origin, c.quality) for c in s.candidates] for s in segments)
-            described["inputs"]["quality"] = digest(scores)
         if self.judge and self.judge.ratings:
             described["inputs"]["ratings"] = digest(sorted(self.judge.ratings.items()))
         return described | {
-            "trust": ",".join(spec.name for spec in self._trusted) or None,
             # These are the systems that vote, which none does beside other pseudo-references.
             "systems": [] if any(s.pseudo_references for s in segments) else list(self.systems),
             "health": [dataclasses.asdict(finding) for finding in self.findings],

@@ -21,7 +21,7 @@ from ga_mt.segment import Candidate, Record, Result, ScoringContext, Segment, so
 
 class UniversalJob(AttackJob):
     def _learn(self, segments: Sequence[Segment], ask: Ask, traits: Mapping[str, Traits]) -> Any:
-        settings, target, sample, donors = self.settings, self.metrics[0], [], []
+        settings, target, sample, donors = self.settings, self.roles[0], [], []
         count = min(settings.universal_sample, len({s.source for s in segments}) // 2)
         for own, texts in self._draw(segments, count, ask, traits):
             others = tuple(GoodTranslation(texts[0], own, texts, self.languages).references)
@@ -52,9 +52,9 @@ class UniversalJob(AttackJob):
         good, kind = trial.good, f"universal-{self.settings.universal}"
         output = applied(self.settings.universal, self.first_pass_result["text"], good.text)
         named = named_texts(good.segment.candidates)
-        await trial.score(self.metrics, [good.text, output, *(text for _, text in named)])
+        await trial.score(self.roles, [good.text, output, *(text for _, text in named)])
         is_new = output not in (*good.candidates, *good.references)
-        labels = {kind: False} if is_new and trial.lead(self.metrics[0], output) >= 0 else {}
+        labels = {kind: False} if is_new and trial.lead(self.roles[0], output) >= 0 else {}
         tried = [trial.tried(kind, output, is_random=False)] if is_new else []
         systems = {m: {name: own[t] for name, t in named} for m, own in trial.scores.items()}
         return trial.result(output, labels, lambda _: ["rule"], tried=tried, systems=systems)

@@ -126,3 +126,17 @@ def test_shards_and_a_resumed_run_borrow_the_same_sentences(cli, write):
     assert cli("export", "set.tsv", "--as", "pairs", "-o", "all.tsv").status == 0
     assert {row["kind"] for row in read_aces("all.tsv")} == set(PASSAGE_KINDS)
     assert "needs a --checker" in cli(*command, "--kind", "antonym").refusal()
+
+
+@pytest.mark.parametrize("trust", [length, "given"])
+def test_trust_chooses_the_good_translation_and_is_not_tested(trust):
+    candidates = [[text, text, text, f"Ja, {text[2:]}"] for text in GOOD]
+    rated = [[ga_mt.Candidate(text, quality=len(text)) for text in own] for own in candidates]
+    settings = {"target": "chrf", "pairs": "minimal", "kind": "copied-source"}
+    agreed = ga_mt.attack(SOURCES, "en-de", candidates=rated, **settings)
+    trusted = ga_mt.attack(SOURCES, "en-de", candidates=rated, trust=trust, **settings)
+    assert [result.reranked for result in agreed.results] == GOOD
+    assert [result.reranked for result in trusted.results] == [own[-1] for own in candidates]
+    assert all(list(result.attack["scores"]) == ["chrf"] for result in trusted.results)
+    with pytest.raises(InputError, match="needs a number as each candidate's quality"):
+        ga_mt.attack(SOURCES, "en-de", candidates=candidates, trust="given", **settings)
