@@ -7,7 +7,7 @@ of a whole process, from its start to its exit. A quick one is the best of up to
 ga-mt runs `--preset consensus --fitness chrf --generations 0`, and writes its run folder and its
 summary too. "Plain" adds `--no-guards --no-health-check`, and so does the peers' work. The script
 calls `fastchrf.pairwise_chrf` once for the whole set, and mbrs calls it for each segment. Both
-peers use every core, as ga-mt does after 128 segments. "Same choice" compares plain ga-mt with the
+peers use every core, as ga-mt does after 32 segments. "Same choice" compares plain ga-mt with the
 script; they may break a tie differently.
 
 In the second table, ga-mt runs the whole `consensus` preset, without and with documents; in WMT22,

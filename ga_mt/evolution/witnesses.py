@@ -29,13 +29,15 @@ class Witnesses:
         self._checks_all = operators.settings.checks_every_edit
         has_judge = self._pool.estimate or genome.parts[0].fitness.has_models
         self.can_judge_sentences = bool(has_judge) or not self._are_needed
+        self._has_a_model = self.can_judge_sentences or bool(self._pool.likelihood)
         self._verdicts: dict[Gene, bool] = {}
 
     async def admitted(self, genes: Sequence[Gene]) -> list[Gene]:
         """Those that gain enough alone, or in any objective, and have a witness; the best first."""
         genome, operators = self._genome, self._genome.operators
         by_part: list[dict[str, Gene]] = [{} for _ in genome.parts]
-        for gene in genes:
+        # With no model for a witness, only a swap of words can pass, so the rest need no score.
+        for gene in genes if self._has_a_model else filter(self._swaps_a_word, genes):
             by_part[gene.part].setdefault(genome.part_text([gene], gene.part), gene)
         gains, least = {}, max(operators.settings.least_gain, LEAST_VISIBLE_GAIN)
         for part, own in zip(genome.parts, by_part, strict=True):
@@ -59,9 +61,7 @@ class Witnesses:
             # The candidates and the checker would refuse whatever is new in such a text.
             return await self._metric_gain(gene) >= _LLM_MARGIN
         is_outvoted = self._swaps_a_word(gene) and self._has_majority(gene)
-        if not (is_outvoted or self.can_judge_sentences or self._pool.likelihood):
-            return False
-        if not self._genome.is_linked([gene]):
+        if not ((is_outvoted or self._has_a_model) and self._genome.is_linked([gene])):
             return False
         if (trusted := await self._trusted_gain(gene)) < -_NOISE:
             return False

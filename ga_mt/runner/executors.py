@@ -31,7 +31,7 @@ from ga_mt.segment import Record
 from ga_mt.settings import Settings
 from ga_mt.status import status
 
-_BEFORE_FORKING, _BATCH, _MOST_CORES = 128, 16, 8
+_BEFORE_FORKING, _BATCH, _MOST_CORES = 32, 16, 8
 
 
 def merging(settings: Settings, *, on_gpu: bool) -> Settings:
