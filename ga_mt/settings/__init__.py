@@ -192,7 +192,7 @@ class Settings(BaseModel):
     )
     trust: PluginName | tuple[PluginName, ...] | None = _common(
         None,
-        "metrics, such as metricx-qe, that rate candidates with no reference; or given, given:lower",
+        "reference-free metrics, such as metricx-qe, that rate candidates; or given, given:lower",
     )
     system_judge: PluginName | None = _common(
         "auto",
