@@ -111,24 +111,19 @@ def changes(old: Manifest, new: Manifest) -> list[str]:
     """In words, every difference that could change a result."""
     if old.get("command") != new.get("command"):
         return [f"command was {old.get('command')}, now {new.get('command')}"]
-    settings = _UNSET_SETTINGS | old["settings"]
+    settings = json.loads(json.dumps(_UNSET_SETTINGS | old["settings"]))
+    inputs = dict.fromkeys(new["inputs"], digest(())) | old["inputs"]
+    old = old | {"settings": settings, "inputs": inputs}
     keys = [key for key in ("languages", "shard") if old[key] != new[key]]
     found = [f"{key} was {old[key]}, now {new[key]}" for key in keys]
     if old.get("migrated_from") != new.get("migrated_from"):
         earlier = old if "migrated_from" in old else new
         found.append(f"release {earlier['ga_mt_version']} began it")
-    found += [
-        f"the {role} input changed"
-        for role, now in new["inputs"].items()
-        if old["inputs"].get(role, digest(())) != now
-    ]
-    found += [
-        f"setting {name} was {json.dumps(settings[name])}, now {json.dumps(value)}"
-        for name, value in new["settings"].items()
-        if name not in _FREE_SETTINGS and json.loads(json.dumps(settings[name])) != value
-    ]
-    for name, before, now in _differences("options", old, new):
-        found.append(f"option {name} was {json.dumps(before)}, now {json.dumps(now)}")
+    found += [f"the {role} input changed" for role, *_ in _differences("inputs", old, new)]
+    for kind in ("setting", "option"):
+        for name, before, now in _differences(f"{kind}s", old, new):
+            if name not in _FREE_SETTINGS:
+                found.append(f"{kind} {name} was {json.dumps(before)}, now {json.dumps(now)}")
     found += [f"the code of {name} changed" for name, *_ in _differences("operators", old, new)]
     before, now = old.get("search_version"), new.get("search_version")
     if before and now and before != now:
