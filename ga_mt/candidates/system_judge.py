@@ -64,9 +64,7 @@ class _Round(SegmentWork[Segment]):
         scores = await judged_scores(self.metric, segment, texts, models)
         return {"scores": scores, "calls": len({*texts.values()})}
 
-    async def rescue(
-        self, segment: Segment, models: ModelClient, reason: str, level: int
-    ) -> Record:
+    def failed(self, segment: Segment, reason: str) -> Record:
         return {"scores": {}, "warnings": [f"could not be scored by the system judge ({reason})"]}
 
 

@@ -86,9 +86,7 @@ class TrustPass(Weigher, SegmentWork[Segment]):
         systems = list(map(self.trust.system, candidates))
         return {"systems": systems, "weights": weights, "scores": scores}
 
-    async def rescue(
-        self, segment: Segment, models: ModelClient, reason: str, level: int
-    ) -> Record:
+    def failed(self, segment: Segment, reason: str) -> Record:
         return {"scores": [], "warnings": [f"could not be scored for trust ({reason})"]}
 
     def _combine(self, records: Sequence[Record], judged: Judgement | None) -> dict[str, Any]:

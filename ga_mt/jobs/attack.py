@@ -173,9 +173,7 @@ class AttackJob(SearchJob):
         result = await self._attack(Trial(self, good, candidates, models))
         return result.record() | {"references": references, "warnings": warnings + result.warnings}
 
-    async def rescue(
-        self, segment: Segment, models: ModelClient, reason: str, level: int
-    ) -> Record:
+    def failed(self, segment: Segment, reason: str) -> Record:
         warnings = [f"failed, so it was not attacked ({reason})"]
         return Result(segment.index, segment.source, "", warnings=warnings, failed=reason).record()
 
@@ -270,7 +268,5 @@ class _Lending(SegmentWork[Segment]):
         candidates, _ = await self.job.candidates(segment, models)
         return {"texts": candidates and await self.job.ranked(segment, candidates, models)}
 
-    async def rescue(
-        self, segment: Segment, models: ModelClient, reason: str, level: int
-    ) -> Record:
+    def failed(self, segment: Segment, reason: str) -> Record:
         return {"warnings": [f"failed, so it lends no words to others ({reason})"]}

@@ -45,6 +45,10 @@ class SegmentWork(ABC, Generic[AnySegment]):
     ) -> Record:
         """The best that can be had once `run` has kept failing, with the reason under "failed".
         Each level, from 0 to 2, should do without more of the models."""
+        return self.failed(segment, reason)
+
+    def failed(self, segment: AnySegment, reason: str) -> Record:
+        """The record of a segment that nothing can rescue. With none, the run stops."""
         raise GaMtError(reason)
 
 
@@ -104,7 +108,5 @@ class Job(SegmentWork[AnySegment]):
         """Its part of `run.json`. A run resumes only if its "inputs" and "options" are the same."""
         return {"inputs": {"text": digest(map(repr, segments))}}
 
-    async def rescue(
-        self, segment: AnySegment, models: ModelClient, reason: str, level: int
-    ) -> Record:
+    def failed(self, segment: AnySegment, reason: str) -> Record:
         return {"failed": reason}
