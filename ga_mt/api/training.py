@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.settings.loading import load_settings
+from ga_mt.settings.loading import load_checked, load_settings
 from ga_mt.training import TrainingOptions
 
 
@@ -36,15 +34,7 @@ def train(
     for name, path in {"data": data, "model": model, "out": out}.items():
         if not isinstance(path, str | Path) or not path:
             raise InputError(f"{name} must name a folder")
-    try:
-        pair, checked = LanguagePair.parse(languages), TrainingOptions(**options)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name, reason = str(problem["loc"][0]), problem["msg"].lower()
-        fault = f"cannot be {problem['input']!r}: {reason}" if name in options else "is required"
-        if name not in TrainingOptions.model_fields:
-            raise InputError(f"unknown option {name!r}") from error
-        raise InputError(f"option {name} {fault}") from error
+    pair, checked = LanguagePair.parse(languages), load_checked(TrainingOptions, None, options)
     load_settings(prompt=checked.prompt)  # The prompt must be one that translate accepts.
 
     from ga_mt.training.fine_tuning import fine_tune  # A mistyped option need not wait for torch.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ga_mt.errors import InputError
 from ga_mt.redaction import may_hold_key
@@ -17,7 +17,7 @@ from ga_mt.settings.presets import DEFAULT_PRESET
 from ga_mt.settings.values import Repeated
 from ga_mt.text.decoding import read_text
 
-Loaded = TypeVar("Loaded", bound=Settings)
+Loaded = TypeVar("Loaded", bound=BaseModel)
 
 
 def load_settings(
@@ -31,14 +31,14 @@ def load_settings(
         **overrides: Settings, named like their flags: `held_out=["chrf"]` for `--held-out chrf`.
     """
     overrides |= {"preset": preset} if preset else {}
-    return _load(Settings, config, overrides, preset=DEFAULT_PRESET)
+    return load_checked(Settings, config, overrides, preset=DEFAULT_PRESET)
 
 
 def load_attack_settings(config: str | Path | None = None, **overrides: Any) -> AttackSettings:
-    return _load(AttackSettings, config, overrides)
+    return load_checked(AttackSettings, config, overrides)
 
 
-def _load(
+def load_checked(
     kind: type[Loaded], config: str | Path | None, overrides: dict[str, Any], **defaults: Any
 ) -> Loaded:
     text = read_text(config) if config else ""
@@ -54,7 +54,7 @@ def _load(
         # Only the preset is read before the fields are.
         name = str(problem["loc"][0]) if problem["loc"] else "preset"
         place = "" if name in overrides else _locate(config, text, name)
-        raise InputError(place + _describe(name, problem, values.get(name))) from None
+        raise InputError(place + _describe(kind, name, problem, values.get(name))) from None
 
 
 def _locate(config: str | Path | None, text: str, name: str) -> str:
@@ -64,10 +64,12 @@ def _locate(config: str | Path | None, text: str, name: str) -> str:
     return f"{config}, line {line}: " if line else f"{config}: "
 
 
-def _describe(name: str, problem: Mapping[str, Any], given: object) -> str:
+def _describe(kind: type[BaseModel], name: str, problem: Mapping[str, Any], given: object) -> str:
     if problem["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        close = difflib.get_close_matches(name, kind.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+    if problem["type"] == "missing" and len(problem["loc"]) == 1:
+        return f"setting {name} is required"
     reason = problem["msg"].removeprefix("Value error, ")
     if not problem["loc"]:
         return str(reason)

@@ -176,11 +176,11 @@ def test_a_failed_try_gives_one_message_and_way_to_other_options(train, monkeypa
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--steps", 0], "option steps cannot be '0'"),
-        (["--weight", "nan"], "option weight cannot be 'nan'"),
-        (["--offsets", 1, 0], "option offsets cannot be '0'"),
-        (["--seed", 2**32], "option seed cannot be"),
-        (["--device", "tpu"], "option device cannot be 'tpu'"),
+        (["--steps", 0], "setting steps cannot be '0'"),
+        (["--weight", "nan"], "setting weight cannot be 'nan'"),
+        (["--offsets", 1, 0], "setting offsets cannot be '0'"),
+        (["--seed", 2**32], "setting seed cannot be"),
+        (["--device", "tpu"], "setting device cannot be 'tpu'"),
         (["--prompt", "Translate:"], "must contain {source}"),
         (["--layer", 3], "the decoder has 2 layers"),
         (["--model", "no/such/model"], "no such folder"),
@@ -202,7 +202,7 @@ def test_bad_data_and_models_are_refused_before_the_model_loads(train, data, mon
 
 
 @pytest.mark.parametrize(
-    ("options", "message"), [({}, "steps is required"), ({"steps": 1, "lr": 1}, "unknown option")]
+    ("options", "message"), [({}, "steps is required"), ({"steps": 1, "lr": 1}, "unknown setting")]
 )
 def test_the_function_names_a_missing_or_unknown_option(data, options, message):
     with pytest.raises(ga_mt.InputError, match=message):
