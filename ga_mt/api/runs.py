@@ -46,7 +46,10 @@ def report(
     """
     with ExitStack() as stack:
         if isinstance(run, FinishedRun):
-            home, done, folder = Path(run._folder), "", stack.enter_context(run._as_folder())
+            home, done = Path(run._folder), ""  # That may be gone or hold another run by now.
+            folder = stack.enter_context(RunFolder.claim(None, run._manifest, overwrite=False))
+            folder.rewrite(result.record() for result in run.results)
+            folder.write_summary(run.summary)
         else:
             folder, done = RunFolder.read_so_far(home := named_folder(run))
         page = Path(output or (home / "report.html" if home.is_dir() and not done else _new_page()))

@@ -2,8 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -47,14 +46,6 @@ class FinishedRun:
     def _read(cls, folder: RunFolder, summary: dict[str, Any]) -> Self:
         results, place = list(folder.results()), str(folder.path.absolute())
         return cls(results, summary, dict(folder.seconds), folder.manifest(), place)
-
-    @contextmanager
-    def _as_folder(self) -> Iterator[RunFolder]:
-        """Yield a temporary folder, since the run's own may be gone or hold another run by now."""
-        with RunFolder.claim(None, self._manifest, overwrite=False) as folder:
-            folder.rewrite(result.record() for result in self.results)
-            folder.write_summary(self.summary)
-            yield folder
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,17 @@ _SAMPLER_SETTINGS = ("prompt", "system_prompt", "seed", *_DEVICE_SETTINGS, *_RUN
 _SOURCE = "[-s FILE] -l en-de"
 _SYSTEMS = "-t [NAME=]FILE... -l en-de -m METRIC..."
 _NEEDS_REFERENCES = "human translations (required, if -s has none)"
+_SWITCH, _FILE = {"action": "store_true"}, {"metavar": "FILE", "type": Path}
+_SAMPLES_HELP = "of samples; plain is N lines per source (default: jsonl for a .jsonl output)"
 
+OUTPUT_FLAGS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "--plain-output": ("translate", "a line a segment, whatever the source's format", _SWITCH),
+    "--format": ("sample", _SAMPLES_HELP, {"choices": ("plain", "jsonl")}),
+    "--logprobs": ("sample", "a log-probability for each plain sample", _FILE),
+    "--aces-labels": ("attack", "give a set of free pairs ACES's own labels", _SWITCH),
+    "--summary": ("surprisal", "JSON with surprisal's means, and each document's", _FILE),
+}
+"""Each shapes the output of one command, and `merge` takes it for that command's shards."""
 AddFlags = Callable[[CommandParser], None]
 COMMANDS: dict[str, tuple[str, str, tuple[str, ...], AddFlags]] = {}
 
@@ -66,6 +76,9 @@ def parse(argv: Sequence[str] | None) -> Arguments:
         own.add_argument("-h", "--help", action=_ShortHelp, nargs=0, help="main flags")
         own.add_argument("--help-all", action="help", help="every flag")
         add_flags(own)
+        for flag, (owner, help, options) in OUTPUT_FLAGS.items():
+            if name in (owner, "merge"):
+                own.groups[FILES].add_argument(flag, help=help, **options)
         own.add_shared()
         own.set_defaults(work=f"ga_mt.cli.{module}:run_{name}")
     return parser.parse_args(argv, Arguments())
@@ -82,7 +95,6 @@ def translate(parser: CommandParser) -> None:
     parser.add_run_folder("documents or segments")
     parser.add("--first-pass", "RUN", "take that run's trust and checks", RUN_FOLDER, type=Path)
     parser.add_switch("--show-changes", "print each segment that the search changed")
-    _add_plain_output(parser)
     help = "the output's name in XML (default: %(default)s)"
     parser.add("--system-name", "NAME", help, FORMATS, type=_printable, default=DEFAULT_SYSTEM_NAME)
 
@@ -98,10 +110,6 @@ def _add_translation_input(parser: CommandParser, references_help: str) -> None:
     parser.add_documents()
     parser.add_config()
     parser.add_settings([name for name in Settings.model_fields if name != "preset"])
-
-
-def _add_plain_output(parser: CommandParser) -> None:
-    parser.add_switch("--plain-output", "a line a segment, whatever the source's format", FORMATS)
 
 
 def _printable(text: str) -> str:
@@ -205,10 +213,6 @@ def merge(parser: CommandParser) -> None:
     parser.add("shards", "RUN", "each shard's run folder or output", nargs="+", type=Path)
     parser.add_output("what one whole run would have written")
     parser.add_run_folder(shards_of=None)
-    _add_plain_output(parser)
-    _add_sample_output(parser, FORMATS)
-    _add_aces_labels(parser, FORMATS)
-    _add_summary(parser, FORMATS)
 
 
 @_command("attack", f"{_SOURCE} --target METRIC", "tsv")
@@ -226,7 +230,6 @@ def attack(parser: CommandParser) -> None:
     )
     parser.add_output("the challenge set", "SET.tsv")
     parser.add_run_folder()
-    _add_aces_labels(parser)
     parser.add_settings(["target"], COMMON)
     help = "the metric that must fall, for --pairs free"
     parser.add("--held-out", "METRIC", help, COMMON, default=argparse.SUPPRESS)
@@ -236,10 +239,6 @@ def attack(parser: CommandParser) -> None:
     parser.add_settings(("kind", "wordlist", "held_out_weight", "target_margin", "held_out_margin"))
     parser.add_settings(("model", "n", "population", "generations", "patience", "budget", "seed"))
     parser.add_settings((*_MODEL_SETTINGS, *_RUNNER_SETTINGS))
-
-
-def _add_aces_labels(parser: CommandParser, under: str = FILES) -> None:
-    parser.add_switch("--aces-labels", "give a set of free pairs ACES's own labels", under)
 
 
 @_command("attack", "SET [-l en-de] [-m METRIC...]", "tsv")
@@ -277,19 +276,12 @@ def sample(parser: CommandParser) -> None:
     ga-mt sample -s source.en -l en-de -n 20 -o samples.jsonl"""
     parser.add_source()
     parser.add_output("the candidates")
-    _add_sample_output(parser)
     parser.add_run_folder()
     parser.add_settings(("model", "n", "strategy", "beam_size", "epsilon", "top_k", "top_p"))
     parser.add_settings(("diversity", "regulariser", *_SAMPLER_SETTINGS))
     parser.add_documents("sampling from a model")
     parser.add_settings(("temperature", "min_p", "context_segments"))
     parser.add_settings((*SERVER_SETTINGS, "max_tokens", "extra_body"))
-
-
-def _add_sample_output(parser: CommandParser, under: str = FILES) -> None:
-    help = "of samples; plain is N lines per source (default: jsonl for a .jsonl output)"
-    parser.add("--format", None, help, under, choices=("plain", "jsonl"))
-    parser.add("--logprobs", "FILE", "a log-probability for each plain sample", under, type=Path)
 
 
 @_command("information", "[FILE]", "jsonl")
@@ -302,15 +294,10 @@ def surprisal(parser: CommandParser) -> None:
     parser.piped = "file"
     parser.add_value("-l --language", "en", "for SLOR's frequencies", FILES, api.DEFAULT_LANGUAGE)
     parser.add_output("a record for each line", "OUT.jsonl")
-    _add_summary(parser)
     parser.add("--system-name", "NAME", "read this system's translations, not the sources")
     _add_reading(parser)
     parser.add_run_folder("passages (64 lines, or a document)")
     parser.add_settings(_RUNNER_SETTINGS)
-
-
-def _add_summary(parser: CommandParser, under: str = FILES) -> None:
-    parser.add("--summary", "FILE.json", "surprisal's means, and each document's", under, type=Path)
 
 
 @_command("information", _SOURCE)

@@ -6,17 +6,17 @@ from ga_mt.api.runs import merge_runs, open_shards, report
 from ga_mt.cli import attack, information, sample, translate
 from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import check_outputs, write_finished
+from ga_mt.cli.parser import OUTPUT_FLAGS
 from ga_mt.errors import InputError
 from ga_mt.formats.layout import Layout, shared_layout
 from ga_mt.formats.output import check_destination, is_stream
 
-# For each command: what writes its output, and the flags of merge that only its shards take.
-_COMMANDS = {
-    "translate": (translate.finish_translations, ["--plain-output"]),
-    "attack": (attack.finish_set, ["--aces-labels"]),
-    "sample": (sample.finish_samples, ["--format", "--logprobs"]),
-    "surprisal": (information.finish_surprisal, ["--summary"]),
-    "entropy": (sample.finish_entropy, []),
+_FINISH = {
+    "translate": translate.finish_translations,
+    "attack": attack.finish_set,
+    "sample": sample.finish_samples,
+    "surprisal": information.finish_surprisal,
+    "entropy": sample.finish_entropy,
 }
 
 
@@ -26,10 +26,9 @@ def run_merge(arguments: Arguments) -> None:
     for output in arguments.outputs:
         check_destination(output, [*arguments.shards, *arguments.inputs])
     command = shards[0].manifest()["command"]
-    for owner, (_, flags) in _COMMANDS.items():
-        for flag in flags:
-            if command != owner and getattr(arguments, flag[2:].replace("-", "_")):
-                raise InputError(f"{flag} is for shards of {owner}, and these are of {command}")
+    for flag, (owner, _, _) in OUTPUT_FLAGS.items():
+        if command != owner and getattr(arguments, flag[2:].replace("-", "_")):
+            raise InputError(f"{flag} is for shards of {owner}, and these are of {command}")
     check_outputs(arguments, command)
     layout = Layout()
     if command == "translate":
@@ -39,7 +38,7 @@ def run_merge(arguments: Arguments) -> None:
     with merge_runs(shards, arguments.folder, overwrite=arguments.overwrite) as folder:
         if command == "translate":
             layout.save(folder.path)
-        write_finished(arguments, folder, _COMMANDS[command][0])
+        write_finished(arguments, folder, _FINISH[command])
 
 
 def run_report(arguments: Arguments) -> None:
