@@ -126,7 +126,7 @@ def export(
         folder, unfinished = RunFolder.read_so_far(named_folder(run))
         manifest, results = folder.manifest(), folder.results
         folder = None if unfinished else folder  # Its output is not written yet.
-    if (manifest["command"] == "attack") != (kind in OPTIONS["per_kind"]):
+    if manifest["command"] != ("attack" if kind in OPTIONS["per_kind"] else "translate"):
         raise InputError(
             f"a run of {manifest['command']} cannot be exported as {kind}. Only an attack has "
             "pairs, and they become training data once ga-mt review has confirmed them"
@@ -140,8 +140,6 @@ def export(
         if languages and str(LanguagePair.parse(languages)) != manifest["languages"]:
             raise InputError(f"the run's languages are {manifest['languages']}, not {languages}")
         return write_wmt_set(output, pairs, languages or manifest["languages"], overwrite)
-    if manifest["command"] != "translate":
-        raise InputError(f"a run of {manifest['command']} holds no translations to export")
     if kind == "sheet":
         return sheet_rows(results(), n or SHEET_SEGMENTS, manifest["settings"]["seed"])
     prompting = _Prompting(
@@ -171,7 +169,7 @@ def export(
         if kind == "completions":
             return prompting.row(r.source, context, completion=text)
         if kind == "nbest":
-            best = _entries(r, text)[: n or KEPT]
+            best = entries_of(r, text)[: n or KEPT]
             return {"index": r.index, "source": r.source, "candidates": best}
         if not (worse := clearly_worse(r, weight, margin) if text == r.output else r.output):
             return None
@@ -194,13 +192,6 @@ def export(
         for result, text, own in rows()
         if kept is None or result.index in kept
     )
-
-
-def _entries(result: Result, text: str) -> list[Row]:
-    """An edited output comes first, though it may have no scores."""
-    entries = {entry["text"]: entry for entry in entries_of(result)}
-    unscored: Row = {"text": text, "fitness": None, "scores": {}, "trust": None}
-    return [entries.pop(text, unscored), *entries.values()]
 
 
 def _reviewed(

@@ -13,8 +13,6 @@ from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
 from ga_mt.formats import output
 from ga_mt.formats.layout import Layout
-from ga_mt.formats.ratings import SHEET_COLUMNS
-from ga_mt.formats.sheets import sheet_lines
 from ga_mt.formats.training_data import OPTIONS, Row, lines
 from ga_mt.runner.run_folder import RunFolder, folder_of
 
@@ -37,10 +35,8 @@ def run_export(arguments: Arguments) -> None:
     output.check_ending(path, *_FORMATS.get(kind, ["jsonl"]))
     counter = itertools.count()  # The rows are counted as they pass, since none is held.
     rows = (row for row, _ in zip(export(run, kind, **given), counter, strict=False))
-    pieces, hint = lines(kind, rows), ""
+    pieces, hint = lines(kind, rows, tabs=output.format_named(path) == "tsv"), ""
     if kind == "sheet":
-        table = [SHEET_COLUMNS, *(row.values() for row in rows)]
-        pieces = sheet_lines(table, tabs=output.format_named(path) == "tsv")
         hint = "; score them from the top, as far as you like, and translate with --ratings FILE"
     if kind == "parallel" and not (output.is_stream(path) or output.format_named(path)):
         hint = _write_plain_sides(arguments, pieces, inputs)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ga_mt.formats.aces import COLUMNS, aces_lines
 from ga_mt.formats.layout import json_line
-from ga_mt.formats.sheets import csv_line
+from ga_mt.formats.sheets import csv_line, sheet_lines
 
 _TRAINING = ("parallel", "preferences", "completions", "ranking", "nbest")
 KINDS = (*_TRAINING, "pairs", "wmt", "sheet")
@@ -24,12 +24,12 @@ RANKING_COLUMNS = ("src", "pos", "neg", "ref")
 Row = dict[str, Any]
 
 
-def lines(kind: str, rows: Iterable[Row]) -> Iterator[str]:
-    if kind not in ("pairs", "ranking"):
+def lines(kind: str, rows: Iterable[Row], *, tabs: bool = False) -> Iterator[str]:
+    if kind not in ("pairs", "ranking", "sheet"):
         return (f"{json_line(row)}\n" for row in rows)
     # A table has a column for each score.
     first = list(islice(rest := (row | row.pop("scores", {}) for row in rows), 1))
     if kind == "pairs":
-        return iter(aces_lines(list(first[0]) if first else COLUMNS, chain(first, rest)))
-    cells = (["" if v is None else str(v) for v in row.values()] for row in chain(first, rest))
-    return map(csv_line, chain([list(first[0]) if first else RANKING_COLUMNS], cells))
+        return aces_lines(list(first[0]) if first else COLUMNS, chain(first, rest))
+    table = chain(first or [RANKING_COLUMNS], (row.values() for row in chain(first, rest)))
+    return sheet_lines(table, tabs=tabs) if kind == "sheet" else map(csv_line, table)

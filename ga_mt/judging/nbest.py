@@ -39,20 +39,21 @@ def _worst(entries: Sequence[Entry], key: str) -> Entry | None:
     return min(known, key=lambda entry: entry[key], default=None)
 
 
-def entries_of(result: Result) -> list[Entry]:
-    """An earlier release kept only the fitness of the output and of the best candidate."""
-    known = {result.output: result.fitness}
-    known.setdefault(result.reranked, result.reranked_fitness)
-    return result.nbest or [
-        {"text": text, "fitness": fitness, "scores": {}, "trust": None}
-        for text, fitness in known.items()
+def entries_of(result: Result, first: str) -> list[Entry]:
+    """`first` is the output, or the user's edit of it, which may have no scores. An earlier release
+    kept only the fitness of the output and of the best candidate."""
+    kept = {entry["text"]: entry for entry in result.nbest}
+    fitness = {result.reranked: result.reranked_fitness, result.output: result.fitness}
+    return [
+        kept.get(text, {"text": text, "fitness": fitness.get(text), "scores": {}, "trust": None})
+        for text in dict.fromkeys([first, result.output, *(kept or fitness)])
     ]
 
 
 def clearly_worse(result: Result, total_weight: float, margin: float) -> str | None:
     """Trust decides if the run has it. No model scores an evolved output for trust, so that has
     the trust of the candidate that it grew from. `margin` multiplies the least gap."""
-    best, *others = entries = entries_of(result)
+    best, *others = entries = entries_of(result, result.output)
     trusted = {entry["text"]: entry["trust"] for entry in entries if entry["trust"] is not None}
     key, own, least = "fitness", best["fitness"], _FITNESS_MARGIN * total_weight
     if trusted:
