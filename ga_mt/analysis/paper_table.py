@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import groupby
 
 from tabulate import tabulate
 
@@ -117,10 +118,7 @@ class Table:
         return "\n".join([needs, r"\begin{table*}", *codes, *body, r"\end{table*}", ""])
 
     def _groups(self) -> dict[str, list[Column]]:
-        groups = defaultdict(list)
-        for column in self.columns:
-            groups[column.group].append(column)
-        return groups
+        return {group: list(own) for group, own in groupby(self.columns, lambda c: c.group)}
 
     def _rows(
         self, text: Callable[[str], str], bold: Callable[[str], str], mark: Callable[[str], str]

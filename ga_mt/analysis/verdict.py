@@ -8,7 +8,7 @@ import numpy as np
 from ga_mt.analysis.ranking import LOSS, SEARCH, Finding, advise, judge_warnings
 from ga_mt.analysis.significance import comparison, direction, is_testable, paired_mean
 from ga_mt.analysis.totals import Totals
-from ga_mt.metrics.base import Scores
+from ga_mt.metrics.base import Scores, Traits
 from ga_mt.runner.manifest import Manifest
 
 MARGIN = 0.001
@@ -22,18 +22,17 @@ def _tally(gains: Scores) -> dict[str, int]:
     return {"better": better, "worse": worse, "same": len(gains) - better - worse}
 
 
-def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str, Any]:
+def _judge_by(name: str, totals: Totals, traits: Traits) -> dict[str, Any]:
     """Say what one held-out metric makes of the run."""
-    sign, scale = (1 if traits["higher_is_better"] else -1), traits["scale"]
+    sign, scale = (1 if traits.higher_is_better else -1), traits.scale
     # The search moves towards the candidates, so a gain against them proves nothing.
-    is_circular = traits["needs_references"] and "pseudo-references" in totals.against[name]
+    is_circular = traits.needs_references and "pseudo-references" in totals.against[name]
     # A slow metric that reads the candidates has not scored the segments with no edit.
     spared = sum(n for names, n in totals.unedited.items() if is_circular and name not in names)
     rows = np.pad(totals.held_out[name], [(0, spared), (0, 0)])
     first, _, output, before, rise = rows.T  # A segment with no edit neither gains nor loses.
     improved, over_reranked = rise > MARGIN, sign * (output - before)
     curve, test = totals.curves[name].points(), paired_mean(over_reranked)
-    upwards = [sign * value / scale for value in curve]
     return {
         "fitness_improved": int(improved.sum()),
         "fooled": int(improved[over_reranked / scale < -MARGIN].sum()),
@@ -43,7 +42,7 @@ def _judge_by(name: str, totals: Totals, traits: Mapping[str, Any]) -> dict[str,
         "p": None if is_circular and test["gain"] >= 0 else test["p"],
         "is_circular": is_circular,
         "curve": curve,
-        "parts_at": parting_generation(totals.fitness_curve.points(), upwards),
+        "parts_at": parts_at(totals.fitness_curve.points(), curve, traits),
     }
 
 
@@ -95,7 +94,7 @@ def give_verdict(
 ) -> dict[str, Any]:
     """The last two hold, for each corpus score against the human references, its bootstrap
     against reranking and against the best system."""
-    metrics = {name: _judge_by(name, totals, manifest["metrics"][name]) for name in totals.held_out}
+    metrics = {n: _judge_by(n, totals, Traits(**manifest["metrics"][n])) for n in totals.held_out}
     corpus = {f"corpus {name}": test for name, test in on_references.items()}
     figures = [line for name, found in metrics.items() for line in _metric_lines(name, found)]
     figures += [comparison(name, test) for name, test in corpus.items()]
@@ -125,11 +124,12 @@ def give_verdict(
     }
 
 
-def parting_generation(fitness: Sequence[float], held_out: Sequence[float]) -> int | None:
+def parts_at(fitness: Sequence[float], scores: Sequence[float], traits: Traits) -> int | None:
     """Find the held-out curve's peak, if the curve has since lost a third of its rise while the
     fitness went on rising."""
-    if not fitness or not held_out:
+    if not fitness or not scores:
         return None
+    held_out = np.multiply(scores, traits.to_fitness)
     peak = len(held_out) - 1 - int(np.argmax(held_out[::-1]))
     rise, fall = held_out[peak] - held_out[0], held_out[peak] - held_out[-1]
     has_fallen = fall > max(MARGIN / 10, rise / 3)

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from ga_mt.analysis.report import render_page, report_contents
-from ga_mt.analysis.report.rows import parts_at, ranked_rows, steps
+from ga_mt.analysis.report.rows import ranked_rows, steps
+from ga_mt.analysis.verdict import parts_at
 from ga_mt.judging.provenance import Edit, Origins
 from ga_mt.metrics.base import Traits
 from ga_mt.runner.run_folder import RunFolder

@@ -8,7 +8,8 @@ import ga_mt
 from ga_mt.analysis.significance import paired_bootstrap
 from ga_mt.analysis.table import closing_table
 from ga_mt.analysis.totals import MeanCurve
-from ga_mt.analysis.verdict import parting_generation
+from ga_mt.analysis.verdict import parts_at
+from ga_mt.metrics.base import Traits
 
 LIKES_LENGTH = """
 import ga_mt
@@ -125,9 +126,9 @@ def mean_curve(curves):
 def test_curves():
     assert mean_curve([[1, 3], [], [3, 5, 7]]) == [2, 4, 5]
     assert mean_curve([[1, None, None], [3, 5, None]]) == [2, 5, None]
-    assert parting_generation([1, 2, 3, 4], [5, 6, 6, 4]) == 2
-    assert parting_generation([1, 2, 3, 4], [5, 9, 9, 8]) is None
-    assert parting_generation([1, 2, 3, 4], [5, 4, 6, 7]) is None
+    assert parts_at([1, 2, 3, 4], [5, 6, 6, 4], Traits("m")) == 2
+    assert parts_at([1, 2, 3, 4], [5, 9, 9, 8], Traits("m")) is None
+    assert parts_at([1, 2, 3, 4], [5, 4, 6, 7], Traits("m")) is None
 
 
 def test_an_edit_is_credited_only_to_the_systems_that_have_it_in_place():

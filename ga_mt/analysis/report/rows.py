@@ -8,7 +8,7 @@ from typing import Any
 
 from ga_mt.adversarial.errors import Error
 from ga_mt.analysis.totals import POPULATION_FIGURES, WORD_SOURCES, before_the_search
-from ga_mt.analysis.verdict import TIE, parting_generation
+from ga_mt.analysis.verdict import TIE, parts_at
 from ga_mt.formats.layout import Layout
 from ga_mt.judging.provenance import Edit, edits_between, undone
 from ga_mt.languages import LanguagePair
@@ -41,11 +41,6 @@ def curves(
         "curves": {n: {"steps": steps(c), "partsAt": at} for n, (c, at) in held_out.items() if c},
         "population": population if len(generations) > 1 else None,
     }
-
-
-def parts_at(fitness: Sequence[float], held_out: Sequence[float], traits: Traits) -> int | None:
-    """Apply the verdict's rule for a whole run to one segment."""
-    return parting_generation(fitness, [(v - held_out[0]) * traits.to_fitness for v in held_out])
 
 
 def _gain(result: Result, change: float, traits: Traits) -> float:
