@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ga_mt.formats.output import naming_write_errors
+from ga_mt.formats.output import naming_write_errors, note_as_ours
 from ga_mt.information.profile import Profile
 from ga_mt.plugins import short_name
 
@@ -19,6 +19,7 @@ def _save(figure: Figure, path: Path) -> None:
     with naming_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, dpi=80)
+        note_as_ours(path)
 
 
 @rc_context(_PLAIN_TEXT)

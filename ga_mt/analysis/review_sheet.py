@@ -70,15 +70,11 @@ def read_answers(path: str, pairs: Sequence[Pair]) -> dict[int, str]:
         if cells in by_texts:
             return by_texts[cells]
         found = [same for texts, same in by_texts.items() if any(cells) and fits(cells, texts)]
-        if not found:
+        if len(found) != 1:
+            fault = "has too little left of its texts" if found else "is not this set's"
             raise InputError(
-                f"{place}: this row is not this set's; was a text changed, or is the sheet of "
-                "another set?"
-            )
-        if len(found) > 1:
-            raise InputError(
-                f"{place}: neither the row's number nor what is left of its texts shows what "
-                "the answer is for; enter it in a copy of the set's own sheet"
+                f"{place}: this row {fault}; was a text changed, or is the sheet of another set? "
+                "Enter the answer in a copy of the set's own sheet"
             )
         return found[0]
 

@@ -40,6 +40,10 @@ def checked_texts(name: str, texts: Iterable[str], count: int | None = None) -> 
     return listed(name, texts, "strings", count, str)
 
 
+def checked_ids(documents: Iterable[str] | None, count: int) -> list[str]:
+    return [""] * count if documents is None else listed("documents", documents, "ids", count)
+
+
 def checked_columns(
     name: str, columns: Mapping[str, Iterable[str]] | None, count: int | None
 ) -> dict[str, list[str]]:
@@ -101,4 +105,4 @@ def input_from(
         own_terms = checked_terms(terms[at] or {}, f"segment {at + 1}")
         segments.append(Segment(at, source, pool, pseudo[at], human[at], own_terms=own_terms))
     given = Input(segments, candidates is not None)
-    return given if documents is None else given.in_documents(listed("documents", documents, "ids"))
+    return given if documents is None else given.in_documents(checked_ids(documents, len(sources)))

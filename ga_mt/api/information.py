@@ -11,6 +11,7 @@ from ga_mt.analysis.comparison import ProfiledText, compare_texts, threshold_cur
 from ga_mt.api import DEFAULT_CONTEXT, DEFAULT_LANGUAGE, DEFAULT_PROFILE
 from ga_mt.api.arguments import (
     checked_columns,
+    checked_ids,
     checked_settings,
     checked_texts,
     listed,
@@ -18,9 +19,9 @@ from ga_mt.api.arguments import (
 )
 from ga_mt.api.scoring import measure
 from ga_mt.errors import InputError
-from ga_mt.formats.output import check_replaceable, note_as_ours
+from ga_mt.formats.output import check_replaceable
 from ga_mt.information import DEFAULT_EXPONENT
-from ga_mt.jobs.surprisal import Passage, SurprisalJob
+from ga_mt.jobs.surprisal import SurprisalJob
 from ga_mt.languages import Language, LanguagePair
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL
 from ga_mt.plugins import NameOrFunction, metric_name
@@ -64,35 +65,27 @@ def surprisal(
         shard: "I/N" does every Nth passage (64 lines, or a document), for `merge`.
         progress: Show a progress bar.
     """
-    job, passages = prepare_surprisal(
-        texts, Language.parse(language), documents, context, exponent, checked_settings(settings)
-    )
+    job = surprisal_job(Language.parse(language), context, exponent, checked_settings(settings))
+    texts = checked_texts("texts", texts)
+    passages = job.passages(texts, checked_ids(documents, len(texts)))
     with run_job(job, passages, run_options(run_dir, overwrite, shard, progress)) as folder:
         return read_surprisal(folder)
 
 
-def prepare_surprisal(
-    texts: Iterable[str],
-    language: Language,
-    documents: Iterable[str] | None,
-    context: str,
-    exponent: float,
-    settings: Settings,
-) -> tuple[SurprisalJob, list[Passage]]:
-    count = len(texts := checked_texts("texts", texts))
-    ids = [""] * count if documents is None else listed("documents", documents, "ids", count)
+def surprisal_job(
+    language: Language, context: str, exponent: float, settings: Settings
+) -> SurprisalJob:
     if not 0 < exponent <= 10:
         raise InputError(f"the exponent must be above 0 and at most 10, not {exponent}")
     if context not in ("line", "document"):
         raise InputError(f"the context must be line or document, not {context!r}")
-    job = SurprisalJob(
+    return SurprisalJob(
         languages=LanguagePair(language, language),
         settings=settings,
         model=settings.substitute(settings.lm or DEFAULT_LANGUAGE_MODEL),
         in_context=context == "document",
         exponent=exponent,
     )
-    return job, job.passages(texts, ids)
 
 
 def read_surprisal(folder: RunFolder) -> Surprisal:
@@ -141,8 +134,7 @@ def compare(
     pair, sources = LanguagePair.parse(languages), checked_texts("sources", sources)
     machine = checked_columns("translations", translations or None, len(sources))
     human = checked_columns("references", references or None, len(sources))
-    documents = None if documents is None else listed("documents", documents, "ids")
-    profile = listed("profile", profile, "line numbers")
+    ids, profile = checked_ids(documents, len(sources)), listed("profile", profile, "line numbers")
     if not (machine or human) or (quality and not machine):
         raise InputError("give translations with -r or -t; --quality judges those of -t")
     if shared := [name for name in human if machine.get(name, human[name]) != human[name]]:
@@ -156,21 +148,20 @@ def compare(
     # The runs stay in this process, so that one loaded model serves every text.
     settings = checked_settings(settings).model_copy(update={"ray": "off"})
     for_source = settings.model_copy(update={"lm": settings.source_lm or settings.lm})
-    runs = [prepare_surprisal(sources, pair.source, documents, context, exponent, for_source)]
-    columns = {**human, **machine}
-    for column in columns.values():
-        runs.append(prepare_surprisal(column, pair.target, documents, context, exponent, settings))
+    source_job = surprisal_job(pair.source, context, exponent, for_source)
+    target_job = surprisal_job(pair.target, context, exponent, settings)
     if quality:  # A segment's quality is that of its worst machine translation.
         rows = zip(*human.values(), strict=True) if human else None
         [own] = measure(machine, languages, [quality], sources, rows, settings, False).values()
         sign = 1 if own.higher_is_better else -1
         worst = np.min(sign * np.array([*own.segments.values()]), axis=0).tolist()
 
-    profiled = []
-    for job, passages in runs:
-        with run_job(job, passages, RunOptions(progress=progress)) as folder:
-            profiled.append(ProfiledText(folder))
-    source, texts = profiled[0], dict(zip(columns, profiled[1:], strict=True))
+    def profiled(job: SurprisalJob, lines: list[str]) -> ProfiledText:
+        with run_job(job, job.passages(lines, ids), RunOptions(progress=progress)) as folder:
+            return ProfiledText(folder)
+
+    source = profiled(source_job, sources)
+    texts = {name: profiled(target_job, lines) for name, lines in (human | machine).items()}
     found = compare_texts(source, {n: texts[n] for n in machine}, {n: texts[n] for n in human})
     if quality:
         found["thresholds"] = threshold_curves({n: t.by_segment for n, t in texts.items()}, worst)
@@ -183,6 +174,4 @@ def compare(
         for line, picture in zip(profile, pictures, strict=False):
             profiles = {n: t.profiles[line - 1] for n, t in {"source": source, **texts}.items()}
             plot_profiles(profiles, picture)
-    for picture in pictures:
-        note_as_ours(picture)
     return found

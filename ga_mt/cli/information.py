@@ -8,7 +8,7 @@ from tabulate import tabulate
 
 from ga_mt.analysis.closeness import TEST_HEADERS, shown_tests
 from ga_mt.analysis.comparison import shown_correlation
-from ga_mt.api.information import compare, prepare_surprisal, read_surprisal
+from ga_mt.api.information import compare, read_surprisal, surprisal_job
 from ga_mt.cli.inputs import check_paths, document_ids, read_columns
 from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import run_and_write, write
@@ -27,11 +27,9 @@ def run_surprisal(arguments: Arguments) -> None:
     check_paths(arguments, [arguments.file, *filter(None, [arguments.documents])])
     file = InputFile(arguments.file, arguments.source_format)
     given = read_monolingual(file, language, arguments.system_name)
-    ids = document_ids(arguments.documents, len(given.texts), file.path) or given.documents
-    prepared = prepare_surprisal(
-        given.texts, language, ids, arguments.context, arguments.exponent, settings
-    )
-    run_and_write(arguments, prepared, finish_surprisal)
+    ids = document_ids(arguments.documents, given.documents, file.path)
+    job = surprisal_job(language, arguments.context, arguments.exponent, settings)
+    run_and_write(arguments, (job, job.passages(given.texts, ids)), finish_surprisal)
 
 
 def finish_surprisal(folder: RunFolder, arguments: Arguments) -> str:

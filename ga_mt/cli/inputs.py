@@ -10,11 +10,12 @@ from ga_mt.errors import InputError
 from ga_mt.formats.detection import InputFile, fetch_test_set
 from ga_mt.formats.inputs import Input, ParallelText, read_input, read_parallel
 from ga_mt.formats.output import RUN_FILES, check_destination, is_stream
+from ga_mt.formats.plain import lines_for
 from ga_mt.languages import LanguagePair
 from ga_mt.metrics.registry import local_files
 from ga_mt.settings import GIVEN_TRUST, plugin_texts
 from ga_mt.status import status
-from ga_mt.text.decoding import check_read_once, read_lines
+from ga_mt.text.decoding import check_read_once
 
 _TEXT_FLAGS = ("source", "candidates", "pseudo_references", "references", "translations")
 _MODELS = ("model", "checker", "llm", "lm", "source_lm")
@@ -38,7 +39,7 @@ def read_segments(arguments: Arguments, *outputs: Path | None, **options: Any) -
     own = [segment.document for segment in given.segments]
     if not arguments.documents and not any(own):
         raise InputError(f"{source.path} has no document ids; give --documents a file of them")
-    given = given.in_documents(document_ids(arguments.documents, len(own), source.path) or own)
+    given = given.in_documents(document_ids(arguments.documents, own, source.path))
     return replace(given, documents=None) if arguments.documents == _NO_DOCUMENTS else given
 
 
@@ -47,29 +48,21 @@ def read_columns(arguments: Arguments, *outputs: Path) -> ParallelText:
     languages, files = text_files(arguments, *outputs)
     [source] = files["source"]
     given = read_parallel(source, languages, files["references"], files["translations"])
-    ids = document_ids(getattr(arguments, "documents", None), len(given.texts), source.path)
-    return replace(given, documents=ids or given.documents)
+    ids = document_ids(getattr(arguments, "documents", None), given.documents, source.path)
+    return replace(given, documents=ids)
 
 
-def document_ids(path: str | None, count: int, source: str) -> list[str] | None:
-    """Read the file of --documents, if there is one."""
+def document_ids(path: str | None, own: list[str], source: str) -> list[str]:
+    """Read the file of --documents, if there is one, in place of the source's `own` ids."""
     if not path:
-        return None
+        return own
     if path == _NO_DOCUMENTS:
-        return [""] * count
-    lines = lines_for(path, count, source)
+        return [""] * len(own)
+    lines = lines_for(path, len(own), source)
     rows = [tuple(line.split()) for line in lines]
     # WMT's .docs has a domain and a tab before the id. The domain stays if ids repeat across them.
     ids = [line.strip().rpartition("\t")[2].strip() for line in lines]
     return ids if len(set(ids)) == len(set(rows)) else [" ".join(row) for row in rows]
-
-
-def lines_for(path: str, count: int, source: str) -> list[str]:
-    """Read a file that must have a line for each of the `count` segments of `source`."""
-    lines = read_lines(path)
-    if len(lines) < count or any(map(str.strip, lines[count:])):
-        raise InputError(f"{path} has {len(lines)} lines, but {source} has {count}")
-    return lines[:count]
 
 
 def text_files(

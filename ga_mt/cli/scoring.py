@@ -13,13 +13,14 @@ from ga_mt.analysis.paper_table import Table, markdown_text
 from ga_mt.analysis.systems import ComparedScore, Score
 from ga_mt.api.runs import run_as_input
 from ga_mt.api.scoring import score_systems, table
-from ga_mt.cli.inputs import check_paths, lines_for, text_files
+from ga_mt.cli.inputs import check_paths, text_files
 from ga_mt.cli.options import Arguments
 from ga_mt.cli.outputs import write
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents
 from ga_mt.formats.detection import InputFile
 from ga_mt.formats.inputs import read_submissions
+from ga_mt.formats.plain import lines_for
 
 _SET = "{set}"
 _STYLES = {"text": ("simple", ""), "markdown": ("github", "- "), "latex": ("latex_booktabs", "% ")}

@@ -1,9 +1,8 @@
 """Find the entries of one file that belong to each segment of another."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Sequence
+from itertools import groupby, product
 
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, Notices, Rows, SegmentEntry
@@ -47,6 +46,9 @@ class Aligner:
             raise InputError(f"{file.name} holds no references")
         return [tuple(c.text for c in row) for row in self.candidates(file)]
 
+    def document_ids(self) -> list[str]:
+        return [entry.document or "" for entry in self._lead.entries[: self.count]]
+
     def _rows(self, file: Contents, size: int = 1) -> Sequence[Entries]:
         if file is self._lead:
             return [[entry] for entry in file.entries]
@@ -65,7 +67,10 @@ class Aligner:
         # Blank lines at the lead's end are the last resort.
         options = *product(sizes + inferred, [self._least]), *product(sizes, [self._most])
         if not (size := next((own for own, most in options if self._used(file, own, most)), 0)):
-            raise self._mismatch(file, n, may_be_grouped=True)
+            each = "N" if file.filled % self._least else file.filled // self._least
+            hint = f"; if it has {each} lines for each source line, give -n {each}"
+            hint = hint if file.filled > self._least else ""
+            raise self._mismatch(file, f" or {self._least * n} (-n {n})" if n else hint)
         if size not in sizes:
             refuse_stacked_systems(file, size, self._least)
             self._notices.tell(f"{file.name}: reading {size} lines for each source line")
@@ -86,9 +91,7 @@ class Aligner:
         lines = file.entries
         return Lazy(self._most, lambda at: lines[at * size : (at + 1) * size] if at < used else ())
 
-    def _mismatch(
-        self, file: Contents, n: int | None = None, *, may_be_grouped: bool = False
-    ) -> InputError:
+    def _mismatch(self, file: Contents, hint: str = "") -> InputError:
         size, count, lead = len(file.entries), self._least, self._lead.name
         if file.format in ("nbest", "fairseq"):
             problem = f"id {size} is missing" if size < count else f"its ids run to {size - 1}"
@@ -96,16 +99,10 @@ class Aligner:
         if file.format != "plain":
             return InputError(f"{file.name} has {size} segments, but {lead} calls for {count}")
         size = file.filled if file.filled > count else size
-        message = f"{file.name} has {size} lines, but {lead} calls for {count}"
-        if n:
-            message += f" or {count * n} (-n {n})"
-        elif may_be_grouped and size > count:
-            each = "N" if size % count else size // count
-            message += f"; if it has {each} lines for each source line, give -n {each}"
-        return InputError(message)
+        return InputError(f"{file.name} has {size} lines, but {lead} calls for {count}{hint}")
 
     def _by_document(self, file: Contents) -> list[Entries]:
-        ours, theirs = _documents(self._lead.entries), _documents(file.entries)
+        ours, theirs = _documents(self._lead), _documents(file)
         if not ours.keys() & theirs.keys():
             wanted = f"{self._lead.name}, such as {next(iter(ours))!r}"
             raise InputError(f"{file.name} has no document of {wanted}")
@@ -144,17 +141,12 @@ class Aligner:
                 self._notices.warn(file.name, fault)
 
 
-def _documents(entries: Iterable[SegmentEntry]) -> dict[str | None, list[SegmentEntry]]:
-    documents = defaultdict(list)
-    for entry in entries:
-        documents[entry.document].append(entry)
-    return documents
+def _documents(file: Contents) -> dict[str | None, Entries]:
+    return {name: list(own) for name, own in groupby(file.entries, lambda entry: entry.document)}
 
 
 def sources_of(file: Contents) -> list[str]:
-    if file.entries and not file.has_sources:
-        raise InputError(f"{file.name} holds no source text (read as {file.format})")
     if lacking := [index for index, entry in enumerate(file.entries) if entry.source is None]:
         place = f"id {lacking[0]}" if file.format == "fairseq" else file.describe(lacking[0])
-        raise InputError(f"{file.name}: {place} has no source")
+        raise InputError(f"{file.name} holds no source text for {place} (read as {file.format})")
     return [entry.source or "" for entry in file.entries]

@@ -51,15 +51,9 @@ class InputFile:
 
 def _detect(head: Sequence[str], lead: Contents | None) -> str:
     """`head` is the first lines that are not blank."""
-    if not head:
-        return "plain"
-    if xml.recognises(head):
-        return "xml"
-    if jsonl.recognises(head):
-        return _json_dialect(head[0], lead)
-    if nbest.recognises(head):
-        return "nbest"
-    return "fairseq" if fairseq.recognises(head) else "plain"
+    readers = {"xml": xml, "jsonl": jsonl, "nbest": nbest, "fairseq": fairseq}
+    format = next((name for name in readers if head and readers[name].recognises(head)), "plain")
+    return _json_dialect(head[0], lead) if format == "jsonl" else format
 
 
 def _json_dialect(line: str, lead: Contents | None) -> str:

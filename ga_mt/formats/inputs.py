@@ -46,8 +46,6 @@ class Input:
 
     def in_documents(self, ids: Sequence[object]) -> "Input":
         """With these ids in place of the file's own. A blank one is in no document."""
-        if len(ids) != len(self.segments):
-            raise InputError(f"there are {len(ids)} document ids for {len(self.segments)} segments")
         names = ["" if name is None else str(name).strip() for name in ids]
         pairs = zip(self.segments, names, strict=True)
         segments = [replace(segment, document=name or None) for segment, name in pairs]
@@ -252,8 +250,8 @@ def _of_system(file: Contents, rows: Rows, name: str | None, flag: str, notices:
 @dataclass(frozen=True)
 class ParallelText:
     texts: list[str]
-    documents: list[str] | None
-    """Each segment's document id, if the format has them."""
+    documents: list[str]
+    """Each segment's document id, which is blank if the format has none."""
     references: dict[str, list[str]]
     translations: dict[str, list[str]]
     """Each column is named by its file's path, or as `PATH:SYSTEM` if that holds several."""
@@ -287,7 +285,7 @@ def read_parallel(
     # Every file has to be read before the number of segments is known.
     for column in (sources, *human.values(), *systems.values()):
         del column[aligner.count :]
-    return ParallelText(sources, _document_ids(lead), human, systems)
+    return ParallelText(sources, aligner.document_ids(), human, systems)
 
 
 def read_monolingual(
@@ -304,12 +302,7 @@ def read_monolingual(
         rows = _of_system(contents, rows, system_name, "--system-name", context.notices)
         texts = _first_texts(rows)
     context.notices.log()
-    return ParallelText(texts[: aligner.count], _document_ids(contents), {}, {})
-
-
-def _document_ids(file: Contents) -> list[str] | None:
-    ids = [entry.document or "" for entry in file.entries]
-    return ids if any(ids) else None
+    return ParallelText(texts[: aligner.count], aligner.document_ids(), {}, {})
 
 
 def _first_texts(rows: Iterable[Sequence[Candidate]]) -> list[str]:

@@ -15,7 +15,7 @@ from rapidfuzz.distance import Indel
 from ga_mt.errors import InputError
 from ga_mt.formats.contents import Contents, Notices, ReadContext, Rows, SegmentEntry, within_length
 from ga_mt.segment import Candidate
-from ga_mt.text.decoding import StoredLines
+from ga_mt.text.decoding import StoredLines, read_lines
 from ga_mt.text.sequences import Lazy, to_check
 
 _LINES_LOOKED_AT = 200
@@ -53,6 +53,14 @@ def read(lines: Sequence[str], context: ReadContext) -> Contents:
         entry(lines.longest[1])  # A line that is too long is refused now, and not during the run.
         return Contents(context.name, "plain", entries)
     return Contents(context.name, "plain", entries[:])
+
+
+def lines_for(path: str, count: int, source: str) -> list[str]:
+    """Read a file that must have a line for each of the `count` segments of `source`."""
+    lines = read_lines(path)
+    if len(lines) < count or any(map(str.strip, lines[count:])):
+        raise InputError(f"{path} has {len(lines)} lines, but {source} has {count}")
+    return lines[:count]
 
 
 def refuse_stacked_systems(file: Contents, per_source: int, sources: int) -> None:

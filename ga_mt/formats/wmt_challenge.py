@@ -9,10 +9,11 @@ from pathlib import Path
 from ga_mt.errors import InputError
 from ga_mt.formats import output
 from ga_mt.formats.aces import COLUMNS, Text, aces_lines, one_line, read_aces, texts_of
+from ga_mt.formats.plain import lines_for
 from ga_mt.formats.ratings import score_in
 from ga_mt.formats.sheets import read_sheet, whole_number
 from ga_mt.formats.training_data import Row
-from ga_mt.text.decoding import read_lines, read_text
+from ga_mt.text.decoding import read_text
 
 Place = tuple[str, int]
 """A system, such as hyp-1, and a segment's number, from 1."""
@@ -71,10 +72,7 @@ class WmtSet:
         sources = re.sub(r"\n\s*\Z", "", read_text(found[0])).split("\n")
 
         def read(part: str) -> list[str]:
-            lines = read_lines(file := folder / f"{stem}.{part}.txt")
-            if len(lines) < len(sources) or "".join(lines[len(sources) :]).strip():
-                raise InputError(f"{file}: {len(lines)} lines for {len(sources)} sources")
-            return lines[: len(sources)]
+            return lines_for(f"{folder / stem}.{part}.txt", len(sources), found[0].name)
 
         parts = [file.stem.removeprefix(f"{stem}.") for file in sorted(folder.glob("*.txt"))]
         references = read("ref") if "ref" in parts else [""] * len(sources)

@@ -104,7 +104,7 @@ def test_a_sheet_of_another_shuffle_goes_by_its_texts_or_is_refused(rows, seed):
     save(rows)
     assert confirmed() == CONFIRMED
     save(rows, "cp1252")
-    with pytest.raises(InputError, match="what is left of its texts"):
+    with pytest.raises(InputError, match="too little left of its texts"):
         confirmed()
 
 

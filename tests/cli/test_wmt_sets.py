@@ -143,7 +143,7 @@ def test_an_edited_folder_is_refused(cli, write):
     write("sent/sent.en-de.hyp-1.txt", "c")
     assert "pair 1: not in sent" in cli("challenge", "sent", "-m", "chrf").refusal()
     write("sent/sent.en-de.hyp-1.txt", "a", "b")
-    assert "hyp-1.txt: 2 lines for 1 sources" in cli("challenge", "sent", "-m", "chrf").refusal()
+    assert "hyp-1.txt has 2 lines, but sent." in cli("challenge", "sent", "-m", "chrf").refusal()
 
 
 def test_a_set_needs_no_column_of_references(write):

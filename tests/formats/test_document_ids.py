@@ -45,7 +45,7 @@ def test_ids_come_from_the_source_unless_the_flag_names_others(ids, source, writ
 def test_a_program_gives_an_id_for_each_source():
     given = input_from(["a", "b", "c"], documents=iter([0, "", None]))
     assert [segment.document for segment in given.segments] == ["0", None, None]
-    with pytest.raises(InputError, match="1 document ids for 2 segments"):
+    with pytest.raises(InputError, match="documents has 1 ids for 2 segments"):
         input_from(["a", "b"], documents=["x"])
 
 

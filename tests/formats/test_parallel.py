@@ -40,7 +40,9 @@ def test_plain_lines_are_kept_but_for_blank_ones_at_the_end(write):
         write("t", "A\t", "B", "", ""),
     )
     lines = [" a ", "", "c"]
-    assert parallel(s, [r], [t]) == ParallelText(lines, None, {r: [*"123"]}, {t: ["A\t", "B", ""]})
+    assert parallel(s, [r], [t]) == ParallelText(
+        lines, [""] * 3, {r: [*"123"]}, {t: ["A\t", "B", ""]}
+    )
     assert parallel(s) == monolingual(s, "en") == ParallelText(lines, None, {}, {})
 
 
