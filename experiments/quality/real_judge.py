@@ -27,6 +27,7 @@ from experiments.rated_sets import RatedSet, Row, text_key
 from experiments.reporting import table, write_results
 from ga_mt.journal import append_record, records_with
 from ga_mt.languages import LanguagePair
+from ga_mt.metrics.base import Traits
 from ga_mt.metrics.llm_judge import LlmJudge
 from ga_mt.model_loader import ModelLoader
 
@@ -55,10 +56,11 @@ def score(rated: RatedSet, journal: Path) -> list[Row]:
         if sum(record["seconds"] for record in records) >= SECONDS:
             break
         loader = ModelLoader(LanguagePair.parse(rated.languages), ga_mt.Settings(dtype="int8"))
-        judge = judge or LlmJudge(MODEL, loader, as_qe=True)
+        judge = judge or LlmJudge(MODEL, loader, Traits("llm-qe"))
         start, cpu_start = time.monotonic(), time.process_time()
         texts = list(dict.fromkeys(candidate["text"] for candidate in row["candidates"]))
-        found = judge.probabilities([{"source": row["source"], "translation": t} for t in texts])
+        requests = [judge.request({"source": row["source"], "translation": t}) for t in texts]
+        found = judge.rater.probabilities(requests)
         by_text = dict(zip(texts, found, strict=True))
         record = {
             "source": row["source"],

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,10 @@ class Traits:
     scale: float = 1.0
     """A score is divided by this before it enters a fitness."""
 
+    def of(self, model: object, **changes: Any) -> "Traits":
+        """A family's traits, for one of its models."""
+        return replace(self, signature=f"{self.signature}:{model}", **changes)
+
     @property
     def to_fitness(self) -> float:
         """The factor that makes a score a gain on a scale of about 0 to 1."""
@@ -56,9 +60,8 @@ class Metric(ABC):
         def scorer(texts: Sequence[str]) -> Scores:
             new = [text for text in texts if text not in known]
             # A few at a time, since each text takes a row of counts for every reference.
-            while few := new[:_TEXTS_AT_ONCE]:
+            for few in (new[at : at + _TEXTS_AT_ONCE] for at in range(0, len(new), _TEXTS_AT_ONCE)):
                 known.update(zip(few, self.score([(prepared, few)]), strict=True))
-                del new[:_TEXTS_AT_ONCE]
             return np.array([known[text][0] for text in texts])
 
         return scorer

@@ -33,10 +33,10 @@ Tokens = tuple[Tensor, Tensor]
 
 
 class BertScore(EncoderMetric):
-    def __init__(self, name: str, loader: ModelLoader) -> None:
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
         layers = _TUNED_LAYERS.get(name.rpartition("/")[2]) or read_config(name).num_hidden_layers
         self._name, self._layers, self._compute = name, layers, loader.compute
-        self.traits = Traits(f"bertscore:{find_transformer(name)}/L{layers}", needs_references=True)
+        self.traits = traits.of(f"{find_transformer(name)}/L{layers}")
 
     @cached_property
     def _model(self) -> Pretrained:  # type: ignore[override]

@@ -67,14 +67,13 @@ class SplitHead:
 class RegressionComet(EncoderMetric):
     """A model that encodes each text apart, such as COMET-22 or the reference-free QE-20."""
 
-    def __init__(self, model: Any, name: str, loader: ModelLoader, signature: str) -> None:
+    def __init__(self, model: Any, name: str, loader: ModelLoader, traits: Traits) -> None:
         needs_references, own = model.requires_references(), model.encoder
         self._comet, self._head = model, SplitHead(model.estimator, has_reference=needs_references)
-        self._model = Pretrained(
-            find_comet(name)[0], own.model, own.tokenizer, own.max_positions - 2
-        )
+        files, _ = find_comet(name)
+        self._model = Pretrained(files, own.model, own.tokenizer, own.max_positions - 2)
         self._compute, self._aggregate = loader.compute, loader.settings.aggregate_references
-        self.traits = Traits(signature, needs_source=True, needs_references=needs_references)
+        self.traits = traits.of(files, needs_source=True, needs_references=needs_references)
 
     def _read(self, ids: Tensor, mask: Tensor) -> Any:
         return self._comet.compute_sentence_embedding(ids, mask)
@@ -105,13 +104,8 @@ class JointComet(SampleMetric):
     Nothing can be reused, so each pair of a text and a reference costs up to three passes.
     """
 
-    def __init__(self, model: Any, compute: Compute, signature: str, *, as_qe: bool) -> None:
-        self._model = model
-        self._compute = compute
-        inputs = model.hparams.input_segments
-        self.traits = Traits(
-            signature, needs_source="src" in inputs, needs_references="ref" in inputs and not as_qe
-        )
+    def __init__(self, model: Any, compute: Compute, traits: Traits) -> None:
+        self._model, self._compute, self.traits = model, compute, traits
 
     def score_samples(self, samples: list[Sample]) -> list[Scored]:
         model, encoder = self._model, self._model.encoder
@@ -191,13 +185,15 @@ def _load_placed(name: str, compute: Compute, replacements: Mapping[str, str]) -
     return model.to(compute.device)
 
 
-def load_comet(name: str, loader: ModelLoader, *, as_qe: bool = False) -> Metric:
+def load_comet(name: str, loader: ModelLoader, traits: Traits) -> Metric:
     compute, (files, _) = loader.compute, find_comet(name)
     key = "comet", files, compute.key
     model = load_once(key, lambda: _load_placed(name, compute, loader.settings.replace_model))
-    signature = f"{'comet-qe' if as_qe else 'comet'}:{files}"
+    as_qe = traits.signature == "comet-qe"
     if as_qe and model.requires_references():
         raise ModelError(f"model {name} cannot score without a reference; use comet:{name}")
-    if type(model).__name__ in _JOINT:
-        return JointComet(model, compute, signature, as_qe=as_qe)
-    return RegressionComet(model, name, loader, signature)
+    if type(model).__name__ in _REGRESSION:
+        return RegressionComet(model, name, loader, traits)
+    inputs = model.hparams.input_segments
+    needs = {"needs_source": "src" in inputs, "needs_references": "ref" in inputs and not as_qe}
+    return JointComet(model, compute, traits.of(files, **needs))

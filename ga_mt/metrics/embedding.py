@@ -83,11 +83,10 @@ def _pools_by_mean(files: ModelFiles) -> bool:
 class Embedding(EncoderMetric):
     """The cosine similarity of a text's embedding to that of the references or the source."""
 
-    def __init__(self, name: str, loader: ModelLoader, *, to_source: bool = False) -> None:
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
         self._by_mean, self._compute = _pools_by_mean(find_transformer(name)), loader.compute
         self._model = load_placed(name, transformers.AutoModel, loader.compute)
-        signature = f"embedding{'-source' if to_source else ''}:{self._model.files}"
-        self.traits = Traits(signature, needs_source=to_source, needs_references=not to_source)
+        self.traits = traits.of(self._model.files)
 
     def _read(self, ids: Tensor, mask: Tensor) -> Tensor:
         states = self._last_states(ids, mask)

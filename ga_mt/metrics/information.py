@@ -27,7 +27,7 @@ _COMMON_NORM = (0.0, 0.15)
 class Uniformity(Metric):
     """Minus the gap between the two texts' CV, each standardised for its language; 0 is best."""
 
-    def __init__(self, name: str, loader: ModelLoader) -> None:
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
         settings, languages = loader.settings, loader.languages
         source_name = settings.substitute(settings.source_lm or name)
         self._models = surprisal_model(source_name, loader), surprisal_model(name, loader)
@@ -43,7 +43,7 @@ class Uniformity(Metric):
             )
         self._norms = tuple(norm if norm and all(norms) else _COMMON_NORM for norm in norms)
         models = dict.fromkeys(str(find_transformer(n)) for n in (source_name, name))
-        self.traits = Traits(f"uniformity:{','.join(models)}/{self._norms}", needs_source=True)
+        self.traits = traits.of(f"{','.join(models)}/{self._norms}")
 
     def prepare(self, context: ScoringContext) -> float:
         return self._standardised(0, [context.source])[0]
@@ -60,9 +60,9 @@ class Uniformity(Metric):
 class Fluency(Metric):
     """The text's log-probability, in nats per token."""
 
-    def __init__(self, name: str, loader: ModelLoader) -> None:
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
         self._model = LanguageModel(name, loader.compute)
-        self.traits = Traits(f"fluency:{self._model.model.files}")
+        self.traits = traits.of(self._model.model.files)
 
     def score(self, batches: Sequence[PreparedTexts]) -> list[Scored]:
         texts = [text for _, texts in batches for text in texts]
@@ -72,9 +72,9 @@ class Fluency(Metric):
 class LogProbability(Metric):
     """The score is in nats per token, since a total would reward a search for deleting words."""
 
-    def __init__(self, name: str, loader: ModelLoader) -> None:
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
         self._translator = Translator(name, loader, merge_requests=False)
-        self.traits = Traits(f"logprob:{self._translator.model.files}", needs_source=True)
+        self.traits = traits.of(self._translator.model.files)
 
     def prepare(self, context: ScoringContext) -> tuple[str, Callable[[TextLogprob], float]]:
         """The source, and what makes a score of a text's log-probability and length."""
@@ -92,10 +92,10 @@ class LogProbability(Metric):
 class Typicality(LogProbability):
     """Minus the distance from the model's entropy in standard deviations, so 0 is best."""
 
-    def __init__(self, name: str, loader: ModelLoader) -> None:
-        super().__init__(name, loader)
-        signature = f"typicality:{self._translator.model.files}/M{loader.settings.entropy_samples}"
-        self.traits = Traits(signature, needs_source=True)
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
+        super().__init__(name, loader, traits)
+        samples = loader.settings.entropy_samples
+        self.traits = traits.of(f"{self._translator.model.files}/M{samples}")
 
     def prepare(self, context: ScoringContext) -> tuple[str, Callable[[TextLogprob], float]]:
         source = Source(context.source, seed_for(self._translator.settings.seed, context.source))

@@ -106,11 +106,11 @@ def _completed(digit: int, score: float) -> int:
 
 
 class LlmJudge(SampleMetric):
-    def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
-        settings, family = loader.settings, "llm-qe" if as_qe else "llm"
-        self._name, self._languages = f"{family}:{name}", loader.languages
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
+        settings, self._languages = loader.settings, loader.languages
+        self._name = f"{traits.signature}:{name}"
         self._prompt = settings.llm_prompt or _PROMPT
-        if as_qe:
+        if not traits.needs_references:
             self._prompt = settings.llm_qe_prompt or _PROMPT.replace("Reference: {reference}\n", "")
         self._url = settings.llm_server or settings.server
         if self._url:
@@ -119,30 +119,23 @@ class LlmJudge(SampleMetric):
             from ga_mt.sampling.rater import Rater
 
             texts = (dict.fromkeys(("source", "reference", "translation"), text) for text in "ab")
-            self._rater = Rater(name, loader, [*map(self._request, texts)])
-            files = str(self._rater.model.files)
+            self.rater = Rater(name, loader, [*map(self.request, texts)])
+            files = str(self.rater.model.files)
         digest = hashlib.sha256(json.dumps([name, self._prompt]).encode()).hexdigest()
-        self.traits = Traits(
-            f"{family}:{files}|prompt:{digest[:8]}",
-            needs_source="{source}" in self._prompt,
-            needs_references=not as_qe,
-            scale=100,
-        )
+        model = f"{files}|prompt:{digest[:8]}"
+        self.traits = traits.of(model, needs_source="{source}" in self._prompt, scale=100)
 
-    def _request(self, sample: Sample) -> str:
+    def request(self, sample: Sample) -> str:
         return fill(self._prompt, self._languages, {k: quoted(text) for k, text in sample.items()})
-
-    def probabilities(self, samples: list[Sample]) -> list[list[float]]:
-        """Of each score from 0 to 100, by a local model."""
-        return self._rater.probabilities([*map(self._request, samples)])
 
     def score_samples(self, samples: list[Sample]) -> list[Scored]:
         if self._url:
             return [(score, False) for score in self._model.for_each(self._ask_server, samples)]
-        return [(fmean(range(101), weights), False) for weights in self.probabilities(samples)]
+        found = self.rater.probabilities([*map(self.request, samples)])
+        return [(fmean(range(101), weights), False) for weights in found]
 
     def _ask_server(self, sample: Sample) -> float:
-        messages = [{"role": "user", "content": self._request(sample)}]
+        messages = [{"role": "user", "content": self.request(sample)}]
         model, key = self._model, self._model.key_of(messages)
         with model.asking(key):
             for reply in model.log[key]:

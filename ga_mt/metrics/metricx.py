@@ -49,7 +49,7 @@ def _load(name: str, tokenizer: Path, compute: Compute) -> Pretrained:
 class MetricX(SampleMetric):
     """It reads its texts together, so each pair of a text and a reference costs a pass."""
 
-    def __init__(self, name: str, loader: ModelLoader, *, as_qe: bool = False) -> None:
+    def __init__(self, name: str, loader: ModelLoader, traits: Traits) -> None:
         files, tokenizer = find_metricx(name, loader.settings.replace_model)
         compute, settings = loader.compute, loader.settings
         # The authors run such weights in bfloat16, in which most CPUs are far slower.
@@ -59,13 +59,7 @@ class MetricX(SampleMetric):
         self._compute = compute
         key = "metricx", files, tokenizer, compute.key
         self._model = load_once(key, lambda: _load(name, tokenizer, compute))
-        self.traits = Traits(
-            f"metricx{'-qe' if as_qe else ''}:{files}",
-            needs_source=True,
-            needs_references=not as_qe,
-            higher_is_better=False,
-            scale=_WORST,
-        )
+        self.traits = traits.of(files, higher_is_better=False, scale=_WORST)
 
     def score_samples(self, samples: list[Sample]) -> list[Scored]:
         template = _INPUT + " reference: {reference}" * self.traits.needs_references

@@ -13,7 +13,7 @@ from typing import Any
 
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
-from ga_mt.metrics.base import CorpusMetric, Metric
+from ga_mt.metrics.base import CorpusMetric, Metric, Traits
 from ga_mt.metrics.plugins.command import CommandMetric, split_command
 from ga_mt.metrics.plugins.python import PythonMetric, installed_plugins
 from ga_mt.model_loader import DEFAULT_LANGUAGE_MODEL, ModelLoader, construct, translation_model
@@ -48,8 +48,8 @@ class Family:
     """A built-in metric, whichever model it is given."""
 
     constructor: str
-    """`MODULE:NAME` in this package, imported only when it is asked for. It takes the target
-    language if this is a string metric, and otherwise a model's name and a `ModelLoader`."""
+    """`MODULE:NAME` in this package, imported only when it is asked for. A string metric takes
+    the target language. Any other takes a model's name, a `ModelLoader` and its family's traits."""
     network: str = ""
     """The kind of network that it runs on; none for a string metric."""
     default_model: str = ""
@@ -67,15 +67,11 @@ FAMILIES = {
     "bleu": Family("bleu:Bleu", needs="references"),
     "ter": Family("ter:Ter", needs="references"),
     "comet": Family("comet:load_comet", "comet", "Unbabel/wmt22-comet-da"),
-    "comet-qe": Family(
-        "comet:load_comet", "comet", "Unbabel/wmt22-cometkiwi-da", "source", {"as_qe": True}
-    ),
+    "comet-qe": Family("comet:load_comet", "comet", "Unbabel/wmt22-cometkiwi-da", "source"),
     "metricx": Family("metricx:MetricX", "metricx", _METRICX, "source references"),
-    "metricx-qe": Family("metricx:MetricX", "metricx", _METRICX, "source", {"as_qe": True}),
+    "metricx-qe": Family("metricx:MetricX", "metricx", _METRICX, "source"),
     "embedding": Family("embedding:Embedding", "encoder", _MINILM, "references"),
-    "embedding-source": Family(
-        "embedding:Embedding", "encoder", _MINILM, "source", {"to_source": True}
-    ),
+    "embedding-source": Family("embedding:Embedding", "encoder", _MINILM, "source"),
     "bertscore": Family("bertscore:BertScore", "bertscore", _BERT, "references"),
     "fluency": Family("information:Fluency", "language model", DEFAULT_LANGUAGE_MODEL),
     "uniformity": Family(
@@ -84,7 +80,7 @@ FAMILIES = {
     "logprob": Family("information:LogProbability", "translator", needs="source"),
     "typicality": Family("information:Typicality", "translator", needs="source"),
     "llm": Family("llm_judge:LlmJudge", "judge", needs="references"),
-    "llm-qe": Family("llm_judge:LlmJudge", "judge", needs="source", options={"as_qe": True}),
+    "llm-qe": Family("llm_judge:LlmJudge", "judge", needs="source"),
 }
 
 
@@ -263,7 +259,8 @@ def load_metric(spec: MetricSpec, loader: ModelLoader) -> Metric:
     if spec.is_string:
         return load_string_metric(spec.family, loader.languages)
     if not spec.is_plugin:
-        loaded: Metric = FAMILIES[spec.family].construct(spec.model, loader)
+        traits = Traits(spec.family, *spec.known_needs)
+        loaded: Metric = FAMILIES[spec.family].construct(spec.model, loader, traits)
         return loaded
     timeout = loader.settings.plugin_timeout
     kind = CommandMetric if spec.family == "command" else partial(PythonMetric, spec.family)
