@@ -138,6 +138,10 @@ class _Speller:
             ids = map(ord, "".join(map(chr, ids)).replace("".join(map(chr, mark)), ""))
         return list(ids)
 
+    def translation(self, text: str) -> list[int]:
+        found = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False)
+        return list(found.input_ids)
+
     def encoder(self, template: str, languages: LanguagePair) -> Callable[[Source], list[int]]:
         return lambda source: self.ids(_filled_with(source, template, languages, self.escape))
 
@@ -173,14 +177,14 @@ def _distance(wanted: Language, tag: str) -> tuple[int, int] | None:
 class Prompt:
     encode: Callable[[Source], list[int]]
     """Turns a source into the model's input tokens."""
+    encode_translation: Callable[[str], list[int]]
+    """Turns a translation into the tokens that the model would write, without the `end`."""
     end: int
     """The token that ends a translation."""
     forced: tuple[int, ...] = ()
     """Tokens that the output must start with, such as a language tag."""
     line_ends: frozenset[int] = frozenset()
     """Tokens with a line break, after which a model with no turns goes on to other text."""
-    continuation: Callable[[str], list[int]] | None = None
-    """Turns a translation into tokens, if they differ from those of a text that stands alone."""
 
 
 def build_prompt(
@@ -205,7 +209,8 @@ def build_prompt(
             f"model {model.files.name}: not a Marian, NLLB, M2M100, mBART-50, T5 or chat model; "
             "say what its input looks like with --prompt"
         )
-    return Prompt(_Speller(tokenizer).encoder(template, languages), tokenizer.eos_token_id, forced)
+    speller, end = _Speller(tokenizer), tokenizer.eos_token_id
+    return Prompt(speller.encoder(template, languages), speller.translation, end, forced)
 
 
 def _tag_for(model: Pretrained, language: Language, tags: Iterable[str]) -> str:
@@ -270,7 +275,7 @@ def _raw(model: Pretrained, languages: LanguagePair, template: str | None) -> Pr
     end = tokenizer.eos_token_id
     if end is None:
         end = model.network.config.get_text_config().eos_token_id
-    return Prompt(speller.encoder(template, languages), end, (), line_ends, continuation)
+    return Prompt(speller.encoder(template, languages), continuation, end, (), line_ends)
 
 
 def _chat(
@@ -305,7 +310,7 @@ def _chat(
     added = tokenizer.added_tokens_decoder
     after = speller.ids(ending, bare=True)
     ends = (token for token in after if token in added and added[token].content.strip())
-    return Prompt(encode, next(ends, tokenizer.eos_token_id))
+    return Prompt(encode, speller.translation, next(ends, tokenizer.eos_token_id))
 
 
 def quoted(text: object) -> str:

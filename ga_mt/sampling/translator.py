@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -83,10 +83,11 @@ class Translator:
     def _sample(self, sources: list[Source], strategies: list[Strategy]) -> Iterator[Sampled]:
         # Half the limit, since a translation may need more tokens than its source.
         longest = self.model.token_limit // (3 if self._is_chat else 2)
-        paragraphs = [
-            Paragraph(source.text, self._languages, lambda t: len(self._target_ids(t)) <= longest)
-            for source in sources
-        ]
+
+        def fits(text: str) -> bool:
+            return len(self.prompt.encode_translation(text)) < longest
+
+        paragraphs = [Paragraph(source.text, self._languages, fits) for source in sources]
         groups = [
             [self._sentence(replace(source, text=text)) for text in paragraph.sentences]
             for source, paragraph in zip(sources, paragraphs, strict=True)
@@ -139,10 +140,8 @@ class Translator:
         """Tokenise the term's forms, leaving out any with a character that the model lacks."""
         words = morphology(self._languages.target.code)
         forms = [form for listed, *_ in term.targets for form in words.forms(listed)[:_MOST_FORMS]]
-        rows = (
-            tuple(self._target_ids(form)[:-1])
-            for form in [*forms, capitalised(forms[0], words.language)]
-        )
+        forms.append(capitalised(forms[0], words.language))
+        rows = (tuple(self.prompt.encode_translation(form)) for form in forms)
         return [row for row in dict.fromkeys(rows) if row and self._special.unknown not in row]
 
     def _limit(self, prompt: list[int], length: int) -> int:
@@ -157,12 +156,11 @@ class Translator:
         mixes = mixes_prompts(self._network)
         size = sum(strategy.size for strategy in strategies)
         held = [tokens_held(sentence) for sentence in sentences]
+        rowwise = merged and compute.device.type == "cpu"
+        kind = partial(BatchStepper, rowwise=rowwise) if mixes else Stepper
 
         def decode(budget: int) -> list[Decoded]:
-            stepper = Stepper(self._network, self._start, compute)
-            if mixes:
-                rowwise = merged and compute.device.type == "cpu"
-                stepper = BatchStepper(self._network, self._start, compute, rowwise=rowwise)
+            stepper = kind(self._network, self._start, compute)
             return Decoder(sentences, stepper, strategies, special, compute.device).decode(budget)
 
         while sentences:
@@ -211,15 +209,10 @@ class Translator:
         options = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
         return str(self._tokenizer.decode(tokens, **options))
 
-    def _target_ids(self, text: str) -> list[int]:
-        if self.prompt.continuation:
-            return [*self.prompt.continuation(text), self.prompt.end]
-        ids = self._tokenizer(text_target=text, add_special_tokens=False, verbose=False)
-        return [*ids["input_ids"], self.prompt.end]
-
     def fits(self, pairs: Sequence[tuple[str, str]]) -> list[bool]:
         """Whether each source and its translation are within the model's token limit."""
-        sizes = ((len(self.prompt.encode(Source(s))), len(self._target_ids(t))) for s, t in pairs)
+        source, target = self.prompt.encode, self.prompt.encode_translation
+        sizes = ((len(source(Source(s))), len(target(t)) + 1) for s, t in pairs)
         needs = (s + t if self._is_chat else max(s, len(self._start) + t) for s, t in sizes)
         return [needed <= self.model.token_limit for needed in needs]
 
@@ -233,7 +226,7 @@ class Translator:
         leads = prompts if self._is_chat else [self._start] * len(prompts)
         owners = [at for at, (_, texts) in enumerate(asked) for _ in texts]
         rows = [
-            [*lead, *self._target_ids(text)][: limit + 1]
+            [*lead, *self.prompt.encode_translation(text), self.prompt.end][: limit + 1]
             for lead, (_, texts) in zip(leads, asked, strict=True)
             for text in texts
         ]

@@ -8,6 +8,7 @@ import torch
 
 from ga_mt.errors import InputError
 from ga_mt.languages import LanguagePair
+from ga_mt.models.compute import Compute
 from ga_mt.models.loading import Pretrained
 from ga_mt.sampling.prompts import Source, build_prompt
 from ga_mt.text.decoding import read_lines
@@ -52,17 +53,15 @@ class Encoding:
 
     def __init__(self, model: Pretrained, languages: LanguagePair, prompt: str | None) -> None:
         self._prompt = build_prompt(model, languages, prompt)
-        self._tokenizer = model.tokenizer
+        self._filler = model.tokenizer.pad_token_id
         self._limit = model.token_limit
         self._start = model.network.generation_config.decoder_start_token_id
 
     def encode(self, pairs: Sequence[Pair]) -> list[Encoded]:
-        targets = [target for _, target in pairs]
-        ids = self._tokenizer(text_target=targets, add_special_tokens=False, verbose=False)
-        end = self._tokenizer.eos_token_id
+        prompt = self._prompt
         rows = [
-            (self._prompt.encode(Source(source)), [*self._prompt.forced, *target, end])
-            for (source, _), target in zip(pairs, ids["input_ids"], strict=True)
+            (prompt.encode(Source(s)), [*prompt.forced, *prompt.encode_translation(t), prompt.end])
+            for s, t in pairs
         ]
         # Cutting a long pair short would teach the model to stop in mid-sentence.
         fitting = [row for row in rows if max(map(len, row)) <= self._limit]
@@ -74,15 +73,8 @@ class Encoding:
 
     def batch(self, rows: Sequence[Encoded]) -> dict[str, torch.Tensor]:
         sources, targets = zip(*rows, strict=True)
-        filler = self._tokenizer.pad_token_id
-        return {
-            "input_ids": _padded(sources, filler),
-            "attention_mask": _padded([[1] * len(source) for source in sources], 0),
-            "decoder_input_ids": _padded([[self._start, *ids[:-1]] for ids in targets], filler),
-            "labels": _padded(targets, PADDING),
-        }
-
-
-def _padded(rows: Sequence[list[int]], filler: int) -> torch.Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
+        pad = Compute("cpu").pad  # The trainer moves each batch to its device.
+        ids, mask = pad(sources, self._filler)
+        shifted = [[self._start, *target[:-1]] for target in targets]
+        inputs = {"input_ids": ids, "attention_mask": mask, "labels": pad(targets, PADDING)[0]}
+        return inputs | {"decoder_input_ids": pad(shifted, self._filler)[0]}
