@@ -136,17 +136,16 @@ class LlmJudge(SampleMetric):
 
     def _ask_server(self, sample: Sample) -> float:
         messages = [{"role": "user", "content": self.request(sample)}]
-        model, key = self._model, self._model.key_of(messages)
-        with model.asking(key):
-            for reply in model.log[key]:
+        with self._model.asking(messages) as key:
+            for reply in self._model.log[key]:
                 if (score := read_score(reply.text)) is not None:
                     return score
             for seed, temperature in enumerate(_TEMPERATURES):
                 body = {"messages": messages, "temperature": temperature, **_LOGPROBS}
-                [reply] = model.ask(body, seed)
+                [reply] = self._model.ask(body, seed)
                 if not reply.is_cut and (score := read_score(reply.text)) is not None:
                     score = round(expected_score(score, reply.tokens), 4)
-                    model.log.add(key, [Reply(f"{score:.4f}", False), reply])
+                    self._model.log.add(key, [Reply(f"{score:.4f}", False), reply])
                     return score
             last = f"not whole ({reply.reason})" if reply.is_cut else repr(reply.text.strip()[:80])
             raise RefusedRequestError(

@@ -110,24 +110,22 @@ class ServedModel:
             raise InputError(f"server {self._url} lists {listed}; {advice}")
         return names[0]
 
-    def key_of(self, *request: object) -> str:
-        whole = [self._url, self.name, self._settings.extra_body, *request]
-        return hashlib.sha256(json.dumps(whole).encode()).hexdigest()
-
     def for_each(self, work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
         """With a bounded number of requests in flight. Ctrl-C does not wait for these threads."""
         with ThreadPool(max(1, min(len(items), self._settings.server_requests))) as pool:
             return pool.map(work, items, chunksize=1)
 
     @contextmanager
-    def asking(self, key: str) -> Iterator[None]:
-        """Let one thread at a time get the replies under a key. The runner repeats a segment that
-        fails, which must not pay again for what was refused, or what has failed twice."""
+    def asking(self, *request: object) -> Iterator[str]:
+        """Give a request's key in the `log` to one thread at a time. The runner repeats a segment
+        that fails, which must not pay again for what was refused, or what has failed twice."""
+        whole = [self._url, self.name, self._settings.extra_body, *request]
+        key = hashlib.sha256(json.dumps(whole).encode()).hexdigest()
         with self.log.locks.setdefault(key, threading.Lock()):
             if key in self._given_up:
                 raise SingleRequestError(self._given_up[key])
             try:
-                yield
+                yield key
             except SingleRequestError as error:
                 if isinstance(error, RefusedRequestError) or key in self._failed:
                     self._given_up[key] = str(error)

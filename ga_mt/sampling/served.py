@@ -66,14 +66,13 @@ class ServedSampler:
         body = {"messages": self._chat.messages(source), **sampling_fields(settings)}
         if self._chat.fields:  # vLLM reads the codes from the message, and llama.cpp from here.
             body["chat_template_kwargs"] = self._chat.fields
-        key = model.key_of(body, source.seed)
 
         def complete(replies: Sequence[Reply]) -> list[str]:
             whole = (reply.text.strip() for reply in replies if not reply.is_cut)
             texts = (re.sub(rf"(?<=[<\[]){_WORD_JOINER}", "", text) for text in whole)
             return [t for t in texts if unwrapped(t, source.text, self._languages.target).strip()]
 
-        with model.asking(key):
+        with model.asking(body, source.seed) as key:
             known = model.log[key]
             texts = complete(known)
             # A segment that was left with none gets new draws when the command is repeated.
@@ -103,14 +102,13 @@ class ServedLlm:
 
     def _reply(self, request: str) -> str | GaMtError:
         body = {"messages": [{"role": "user", "content": request}], "temperature": 0, **self._limit}
-        model, key = self._model, self._model.key_of(body)
         try:
-            with model.asking(key):
-                if not model.log[key]:
-                    model.log.add(key, model.ask(body, 0))
+            with self._model.asking(body) as key:
+                if not self._model.log[key]:
+                    self._model.log.add(key, self._model.ask(body, 0))
         except RequestError as error:
             return as_failure(error)
-        return model.log[key][0].whole_text
+        return self._model.log[key][0].whole_text
 
 
 def sampling_fields(settings: Settings) -> dict[str, Any]:
