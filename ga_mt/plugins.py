@@ -39,10 +39,8 @@ def metric(
         needs: "source", "reference", both or neither.
     """
 
-    def declare(plugin: Plugin) -> Plugin:
-        declared = {"higher_is_better": higher_is_better, "scale": scale, "needs": needs}
-        for name, value in declared.items():
-            setattr(plugin, name, value)
+    def declare(plugin: Any) -> Any:
+        plugin.higher_is_better, plugin.scale, plugin.needs = higher_is_better, scale, needs
         return plugin
 
     return declare
@@ -146,9 +144,8 @@ class UserFunction:
             known = ", ".join([*built_in, "python:FILE.py:NAME"])
             raise InputError(f"unknown {role} {recorded(name)!r}; choose from {known}")
         source = find_source(reference.target, role)
-        return cls(
-            role, name, hashlib.sha256(source.read_bytes() if source else b"").hexdigest()[:40]
-        )
+        code = source.read_bytes() if source else b""
+        return cls(role, name, hashlib.sha256(code).hexdigest()[:40])
 
     def __str__(self) -> str:
         return f"{self.role} {self.name}"
@@ -243,10 +240,8 @@ def within(seconds: float, name: str, work: Callable[[], Plugin]) -> Plugin:
 
 
 def crash_of(name: str, doing: str, error: BaseException) -> PluginError:
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [
-        frame for frame in frames if not frame.filename.startswith(str(Path(__file__).parent))
-    ]
+    ours, frames = str(Path(__file__).parent), traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(ours)]
     place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
     return PluginError(f"{name} crashed{doing}: {first_line(error)}{place}")
 

@@ -47,9 +47,7 @@ class ReplyCache:
     by_reference: bool = False
     """Keep a score for each pseudo-reference, so that it stays of use when the weights change."""
     replies: dict[Request, list[Any]] = field(default_factory=dict)
-    scores: defaultdict[tuple[str, ScoringContext], dict[str, Scored]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
+    scores: dict[tuple[str, ScoringContext], dict[str, Scored]] = field(default_factory=dict)
 
 
 class ModelClient:
@@ -109,7 +107,7 @@ class ModelClient:
         wanted = defaultdict(list)
         for name, contexts in parts.items():
             for context in contexts:
-                known = scores[name, context]
+                known = scores.setdefault((name, context), {})
                 if new := tuple(text for text in distinct if text not in known):
                     wanted[name].append((context, new))
         requests = [Request(METRIC + name, "score", tuple(own)) for name, own in wanted.items()]

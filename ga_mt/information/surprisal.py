@@ -59,14 +59,11 @@ class LanguageModel:
     def _steps(self, rows: Sequence[Sequence[int]]) -> list[list[Step]]:
         """A step for each token and one after the last. Long rows go in overlapping windows."""
         windows: list[tuple[int, int, list[int]]] = []
+        overlap = self._window // 2
         for position, row in enumerate(rows):
             tokens = [self._start, *row, self._start]
-            done = 0
-            while done < len(tokens) - 1:
-                begin = max(0, done - self._window // 2)
-                window = tokens[begin : begin + self._window + 1]
-                windows.append((position, done - begin, window))
-                done = begin + len(window) - 1
+            for at in range(0, max(1, len(tokens) - 1 - overlap), self._window - overlap):
+                windows.append((position, overlap if at else 0, tokens[at : at + self._window + 1]))
 
         def run(batch: list[int]) -> Any:
             ids, mask = self._compute.pad([windows[at][2] for at in batch], self._start)

@@ -105,7 +105,8 @@ class JointComet(SampleMetric):
     """
 
     def __init__(self, model: Any, compute: Compute, traits: Traits) -> None:
-        self._model, self._compute, self.traits = model, compute, traits
+        self._model, self._compute = model, compute
+        self.traits = traits
 
     def score_samples(self, samples: list[Sample]) -> list[Scored]:
         model, encoder = self._model, self._model.encoder

@@ -153,17 +153,15 @@ def _download(name: str, weights: tuple[str, ...]) -> Path:
 
 
 def hash_files(paths: Sequence[Path]) -> str:
-    stamps = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(paths))
-    return _hash_stamped(stamps)
+    digests = (_digest(own, own.stat().st_size, own.stat().st_mtime_ns) for own in sorted(paths))
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:40]
 
 
 @cache
-def _hash_stamped(stamps: tuple[tuple[Path, int, int], ...]) -> str:
-    digest = hashlib.sha256()
-    for path, _, _ in stamps:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:40]
+def _digest(path: Path, size: int, changed: int) -> bytes:
+    """A file is read again only if its size or its time has changed."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 @contextmanager

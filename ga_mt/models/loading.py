@@ -56,18 +56,21 @@ def is_masked(config: Any) -> bool:
 
 
 @contextmanager
-def without_bars() -> Iterator[None]:
-    """transformers 5 draws a bar whenever it reads or writes weights, even into a log file."""
+def quietly() -> Iterator[None]:
+    """transformers 5 draws a bar whenever it reads or writes weights, even into a log file.
+    Missing weights, of which it would warn, are an error of ours instead."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
     if was_on := transformers.logging.is_progress_bar_enabled():
         transformers.logging.disable_progress_bar()
     try:
         yield
     finally:
+        transformers.logging.set_verbosity(verbosity)
         if was_on:
             transformers.logging.enable_progress_bar()
 
 
-@without_bars()
 def load_pretrained(
     name: str,
     auto_class: Any,
@@ -78,17 +81,12 @@ def load_pretrained(
 ) -> Pretrained:
     """The `options` change the model's configuration."""
     files = find_transformer(name)
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # Missing weights are an error of ours instead.
-    try:
-        with explaining_failures(name):
-            config = config_in(files.folder, **options)
-            tokenizer = tokenizer_in(tokenizer_folder or files.folder)
-            network, report = auto_class.from_pretrained(
-                files.folder, config=config, dtype=dtype, output_loading_info=True
-            )
-    finally:
-        transformers.logging.set_verbosity(verbosity)
+    with quietly(), explaining_failures(name):
+        config = config_in(files.folder, **options)
+        tokenizer = tokenizer_in(tokenizer_folder or files.folder)
+        network, report = auto_class.from_pretrained(
+            files.folder, config=config, dtype=dtype, output_loading_info=True
+        )
     refuse_missing_weights(name, [*{*report["missing_keys"]} - {*complete_head(network)}])
     config = network.config.get_text_config()
     positions = getattr(config, "max_position_embeddings", None) or _NO_STATED_LIMIT

@@ -20,7 +20,7 @@ from ga_mt.formats.output import naming_write_errors, write_whole
 from ga_mt.languages import LanguagePair
 from ga_mt.models.compute import Compute, is_out_of_memory
 from ga_mt.models.hub import find_transformer
-from ga_mt.models.loading import Pretrained, load_pretrained, read_config, without_bars
+from ga_mt.models.loading import Pretrained, load_pretrained, quietly, read_config
 from ga_mt.runner.progress import with_progress
 from ga_mt.runner.run_folder import hold
 from ga_mt.training import TrainingOptions
@@ -70,7 +70,7 @@ def fine_tune(
         checkpoints = out / CHECKPOINTS
         trainer = trainer_for(predictive, encoding, checkpoints, pairs, validation, use_cpu=on_cpu)
         trainer.run(*_last_whole_checkpoint(out), progress=progress)
-        with naming_write_errors(out), without_bars():
+        with naming_write_errors(out), quietly():
             model.network.save_pretrained(out)
             model.tokenizer.save_pretrained(out)
             # The matrices mark the folder as finished, so they come last and all at once.
@@ -96,9 +96,7 @@ def load_translator(name: str) -> Pretrained:
     model = load_pretrained(name, transformers.AutoModelForSeq2SeqLM, dtype=torch.float32)
     for layer in model.network.modules():
         # Marian's positions are stored as weights, but are not learnt.
-        if "Sinusoidal" not in type(layer).__name__:
-            for weight in layer.parameters(recurse=False):
-                weight.requires_grad_(True)
+        layer.requires_grad_("Sinusoidal" not in type(layer).__name__)
     # A dropped layer has no states, and the layers after it would be miscounted.
     model.network.get_decoder().layerdrop = 0.0
     return model
