@@ -43,7 +43,7 @@ def test_plain_lines_are_kept_but_for_blank_ones_at_the_end(write):
     assert parallel(s, [r], [t]) == ParallelText(
         lines, [""] * 3, {r: [*"123"]}, {t: ["A\t", "B", ""]}
     )
-    assert parallel(s) == monolingual(s, "en") == ParallelText(lines, None, {}, {})
+    assert parallel(s) == monolingual(s, "en") == ParallelText(lines, [""] * 3, {}, {})
 
 
 def test_a_file_of_another_length_or_without_text_is_refused(write):
