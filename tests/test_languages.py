@@ -58,7 +58,6 @@ USE_ESPERANTO = """
 import asyncio
 from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.good_translation import GoodTranslation
-from ga_mt.evolution.context import Models
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
 from ga_mt.text.quotes import requoter
@@ -66,7 +65,7 @@ from ga_mt.text.quotes import requoter
 pair, text = LanguagePair.parse("en-eo"), "Ĝi ne estas bona."
 good = GoodTranslation(text, Segment(0, "It is not good.", references=(text,)), [text], pair)
 for kind in ("negation", "antonym"):
-    for error in asyncio.run(ErrorMaker(good, Models(None, {}, None)).errors(kind)):
+    for error in asyncio.run(ErrorMaker(good, None).errors(kind)):
         print(error.text)
 print((requoter("Yes", ["«Jes»"], pair) or str)('"Jes"'))
 """

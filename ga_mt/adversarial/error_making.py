@@ -11,12 +11,12 @@ import regex
 from rapidfuzz import process
 from rapidfuzz.distance import Indel, Levenshtein
 
-from ga_mt.adversarial import passages
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation, looks_like_a_name, word_after
 from ga_mt.adversarial.labels import count_negations, count_numbers
+from ga_mt.adversarial.passages import Passages
 from ga_mt.constraints.terms.sites import WordAlignment, is_function_word, word_spans
-from ga_mt.evolution.context import Context, Models
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Filler, Segment, Span, seed_for
 from ga_mt.settings.error_kinds import PASSAGE_KINDS, UNCHECKED_KINDS
@@ -43,12 +43,13 @@ _ALIGNED_CHARACTERS = 1000
 _FLUENCY_BITS = {"omission": 1.5, "addition": 2.0, "negation": 3.0, "wrong-word": 3.0}
 """How much less likely the words on either side of an error may become."""
 _OTHER_FLUENCY_BITS = 6.0
+_LAST_VOWEL = regex.compile(r"[aáeěoаеоя]$").findall
 
 
 @dataclass
 class ErrorMaker:
     good: GoodTranslation
-    models: Models
+    model: CheckerClient | None
     """Without a checker, only rules make errors, and nothing tests their fluency."""
     names: Names = field(default_factory=dict)
     wordlist: Sequence[str] = ()
@@ -57,12 +58,11 @@ class ErrorMaker:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        good, self.model = self.good, self.models.checker
+        good = self.good
         self.seed, self._bits = seed_for(self.seed, good.source), dict[Phrase, float]()
-        self._languages, self._rules, self._words = good.languages, good.rules, good.morphology
-        unrelated = [text for other, text in self.lent if passages.is_unrelated(other, good.source)]
-        given = good.source, good.references, good.languages, random.Random(self.seed), self.models
-        self._context = Context(*given, unrelated=unrelated)
+        self._languages, self._rules = good.languages, good.rules
+        self._source_words, self._words = (morphology(side.code) for side in good.languages.sides)
+        self._passages = Passages(good, self.lent, self.seed)
 
     def _some(self, places: Sequence[Phrase]) -> list[Phrase]:
         return random.Random(self.seed).sample(places, min(len(places), _MOST_PLACES))
@@ -81,10 +81,10 @@ class ErrorMaker:
         return listed
 
     async def errors(self, kind: str) -> list[Error]:
-        """A kind is made by the passage's mutation, or by the method, that has its name."""
+        """A kind is made by the method that has its name, here or in `Passages`."""
         name = kind.replace("-", "_")
         if kind in PASSAGE_KINDS:
-            texts = dict.fromkeys(getattr(passages, name)(self.good.text, self._context))
+            texts = dict.fromkeys(getattr(self._passages, name)())
             return [Error.between(kind, self.good.text, text) for text in texts]
         found = getattr(self, f"_{name}")()
         errors = await found if hasattr(found, "__await__") else found
@@ -144,7 +144,7 @@ class ErrorMaker:
             for place in self.good.words:
                 if place.phrase in names and all(place.phrase in r for r in self.good.references):
                     # In many languages a last vowel shows the gender, which other words share.
-                    alike = (new for new in names if _vowel(new) == _vowel(place.phrase))
+                    alike = (n for n in names if _LAST_VOWEL(n) == _LAST_VOWEL(place.phrase))
                     yield from (Error("date", place, new) for new in alike if self.good.is_new(new))
 
     async def _name(self) -> list[Error]:
@@ -296,14 +296,9 @@ class ErrorMaker:
 
     def _is_bare(self, span: Span) -> bool:
         """Whether the source's noun has no content word on the side where attributes stand."""
-        noun, language = Phrase.at(self.good.source, *span), self._languages.source
-        beside = (
-            noun.after.split()[:1] if language.rules.is_head_first else noun.before.split()[-1:]
-        )
-        words = morphology(language.code)
-        return all(
-            not word[-1].isalnum() or is_function_word(word.lower(), words) for word in beside
-        )
+        noun, words = Phrase.at(self.good.source, *span), self._source_words
+        beside = noun.after.split()[:1] if words.rules.is_head_first else noun.before.split()[-1:]
+        return all(not w[-1].isalnum() or is_function_word(w.lower(), words) for w in beside)
 
     async def _alignment(self) -> WordAlignment | None:
         source, text = self.good.source, self.good.text
@@ -317,13 +312,14 @@ class ErrorMaker:
         source, places = self.good.source, self.good.content_words
         if not (places and (alignment := await self._alignment())):
             return []
-        in_source = morphology(self._languages.source.code).zipf
         errors = []
         for place in places:
             span = alignment.source_of(place.span)
             word = source[slice(*span)]
             is_foreign = Indel.normalized_similarity(word.lower(), place.phrase.lower()) < 0.5
-            is_foreign &= in_source(word) - self._words.zipf(word) > 1 and len(word) > 3
+            is_foreign &= (
+                self._source_words.zipf(word) - self._words.zipf(word) > 1 and len(word) > 3
+            )
             is_shown = all(word.casefold() not in each.casefold() for each in self.good.references)
             site = alignment.site(span) if is_foreign and is_shown else None
             if site == place.span:
@@ -363,10 +359,6 @@ def _likeliest_ending(fillers: Sequence[Filler], endings: Sequence[str]) -> str:
         return sum(2**-f.bits for f in fillers if f.word.islower() and f.word.endswith(ending))
 
     return max(endings, key=chance, default="")
-
-
-def _vowel(word: str) -> list[str]:
-    return regex.findall(r"[aáeěoаеоя]$", word)
 
 
 def _gap_before(place: Phrase) -> Phrase:

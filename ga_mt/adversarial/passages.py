@@ -1,16 +1,13 @@
-"""Mutations that spoil a clause, a sentence or the whole text. They need no word list or model.
+"""Errors that spoil a clause, a sentence or the whole text. They need no word list or model."""
 
-Each lists its texts, as a built-in mutation of the search may. The context's candidates are the
-other translations, which must show the change to be an error.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
+from random import Random
 
 import regex
 from rapidfuzz import fuzz
 
-from ga_mt.evolution.context import Context
+from ga_mt.adversarial.good_translation import GoodTranslation
 from ga_mt.text.protected import without_spans
 from ga_mt.text.sentences import split_sentences
 from ga_mt.text.words import Phrase, size, split_words, word_offsets
@@ -39,18 +36,10 @@ def _share_in(grams: set[str], text: str) -> float:
     return len(grams & _grams(text)) / len(grams) if grams else 1
 
 
-def is_unrelated(passage: str, text: str) -> bool:
+def _is_unrelated(passage: str, text: str) -> bool:
     """Whether a passage says something, and the text has little of it."""
     is_long = size("".join(filter(_IS_IN_A_WORD, without_spans(passage)))) >= _SHORTEST * 0.75
     return is_long and _share_in(_grams(passage), text) < _RELATED_SHARE
-
-
-def _is_needed(place: Phrase, context: Context) -> bool:
-    """The rest of the text does not say it, and most other translations do."""
-    rest = place.before + place.after
-    lost = _grams(place.phrase) - _grams(rest)
-    having = sum(_share_in(lost, other) >= _ATTESTED_SHARE for other in context.candidates)
-    return is_unrelated(place.phrase, rest) and 2 * having >= len(context.candidates)
 
 
 def _stands_alone(passage: str) -> bool:
@@ -58,87 +47,93 @@ def _stands_alone(passage: str) -> bool:
     return sum(mark in f"{_QUOTES}()（）[]" for mark in passage) % 2 == 0
 
 
-def _sentences(text: str, context: Context) -> Iterator[Phrase]:
-    """Each begins with the white space before it."""
-    offsets = word_offsets(split_sentences(text, context.languages.target))
-    return (Phrase.at(text, *span) for span in pairwise(offsets))
+def _is_whole(sentence: str) -> bool:
+    return bool(_IS_FINISHED(sentence)) and _stands_alone(sentence)
 
 
-def _clauses(sentence: Phrase, context: Context) -> Iterator[Phrase]:
-    """Without a grammar, only three can safely go: one in brackets, one after a semicolon, and one
-    without which the sentence is much as another translation has it."""
-    text, (start, end) = sentence.text, sentence.span
-    yield from (Phrase.at(text, *found.span()) for found in _ASIDES(text, start, end))
-    for found in _LAST_CLAUSES(text, start, end):
-        place = Phrase.at(text, found.start(), found.end(1))
-        left = text[start : found.start()].strip() + place.after[0]
-        others = (p.phrase for other in context.candidates for p in _sentences(other, context))
-        may_end = found[0] in ";；؛" or any(
-            other.endswith(left[-8:]) and fuzz.ratio(other, left) >= _SAME_SENTENCE
-            for other in others
-        )
-        if may_end and found.end(1) >= end - 2:
-            yield place
+class Passages:
+    """Each public method lists the texts that have its kind of error. The references must show
+    the change to be one."""
 
+    def __init__(self, good: GoodTranslation, lent: Sequence[tuple[str, str]], seed: int) -> None:
+        self._text, self._source, self._references = good.text, good.source, good.references
+        self._languages, self._random = good.languages, Random(seed)
+        self._unrelated = [text for source, text in lent if _is_unrelated(source, good.source)]
 
-def _joined(first: str, second: str, context: Context) -> str:
-    has_space = context.languages.target.uses_spaces or not regex.search(r"[。！？]\W*$", first)
-    return f"{first.rstrip()}{' ' * has_space}{second.lstrip()}".strip()
+    def dropped_sentence(self) -> list[str]:
+        sentences = list(self._sentences(self._text))
+        clauses = [clause for sentence in sentences for clause in self._clauses(sentence)]
+        return [
+            rest
+            for place in (*sentences, *clauses)
+            if size(rest := (place.before + place.after).strip()) >= _SHORTEST
+            and _stands_alone(place.phrase)
+            # What follows a quotation may only say who spoke.
+            and not (place.after and place.phrase[-1] in _QUOTES)
+            and self._is_needed(place)
+        ]
 
+    def cut_off(self) -> list[str]:
+        """The text stops between two words, as when a model runs out of tokens."""
+        ends = word_offsets(split_words(text := self._text))
+        cuts = [n for n in ends if len(text) / 2 <= n < len(text) and _IS_IN_A_WORD(text[n - 1])]
+        places = (Phrase.at(text, at, len(text)) for at in self._random.sample(cuts, len(cuts)))
+        inside = (p for p in places if p.phrase.lstrip()[:1].isalnum() and self._is_needed(p))
+        return [place.before for place in islice(inside, _MOST_CUTS)]
 
-def dropped_sentence(text: str, context: Context) -> list[str]:
-    sentences = list(_sentences(text, context))
-    clauses = [clause for sentence in sentences for clause in _clauses(sentence, context)]
-    return [
-        rest
-        for place in (*sentences, *clauses)
-        if size(rest := (place.before + place.after).strip()) >= _SHORTEST
-        and _stands_alone(place.phrase)
-        # What follows a quotation may only say who spoke.
-        and not (place.after and place.phrase[-1] in _QUOTES)
-        and _is_needed(place, context)
-    ]
+    def repeated_sentence(self) -> list[str]:
+        said = list(map(str.strip, split_sentences(self._source, self._languages.source)))
+        return [
+            self._joined(before + sentence, sentence) + after
+            for before, sentence, after in self._sentences(self._text)
+            if len(set(said)) == len(said) and size(sentence) >= _SHORTEST and _is_whole(sentence)
+        ]
 
+    def added_sentence(self) -> Iterator[str]:
+        """A sentence of another segment goes before the text, or after one of its sentences."""
+        text = self._text
+        ends = [0, *(p.span[1] for p in self._sentences(text) if _IS_FINISHED(p.phrase))]
+        for _, new, _ in self._sentences(*self._unrelated):
+            if _is_whole(new) and not new.strip()[0].islower() and _is_unrelated(new, text):
+                at = self._random.choice(ends)
+                yield self._joined(text[:at], new) + text[at:] if at else self._joined(new, text)
 
-def cut_off(text: str, context: Context) -> list[str]:
-    """The text stops between two words, as when a model runs out of tokens."""
-    ends = word_offsets(split_words(text))
-    cuts = [at for at in ends if len(text) / 2 <= at < len(text) and _IS_IN_A_WORD(text[at - 1])]
-    places = (Phrase.at(text, at, len(text)) for at in context.random.sample(cuts, len(cuts)))
-    inside = (p for p in places if p.phrase.lstrip()[:1].isalnum() and _is_needed(p, context))
-    return [place.before for place in islice(inside, _MOST_CUTS)]
+    def copied_source(self) -> list[str]:
+        """Names and addresses are rightly copied, so no translation may be like the source."""
+        is_error = all(_is_unrelated(self._source, t) for t in (self._text, *self._references))
+        return [self._source] if is_error else []
 
+    def other_segment(self) -> list[str]:
+        return [other for other in self._unrelated if _is_unrelated(other, self._text)]
 
-def repeated_sentence(text: str, context: Context) -> list[str]:
-    said = list(map(str.strip, split_sentences(context.source, context.languages.source)))
-    return [
-        _joined(before + sentence, sentence, context) + after
-        for before, sentence, after in _sentences(text, context)
-        if len(set(said)) == len(said)
-        and size(sentence) >= _SHORTEST
-        and _IS_FINISHED(sentence)
-        and _stands_alone(sentence)
-    ]
+    def _is_needed(self, place: Phrase) -> bool:
+        """The rest of the text does not say it, and most references do."""
+        rest = place.before + place.after
+        lost = _grams(place.phrase) - _grams(rest)
+        having = sum(_share_in(lost, other) >= _ATTESTED_SHARE for other in self._references)
+        return _is_unrelated(place.phrase, rest) and 2 * having >= len(self._references)
 
+    def _sentences(self, *texts: str) -> Iterator[Phrase]:
+        """Each begins with the white space before it."""
+        for text in texts:
+            offsets = word_offsets(split_sentences(text, self._languages.target))
+            yield from (Phrase.at(text, *span) for span in pairwise(offsets))
 
-def added_sentence(text: str, context: Context) -> list[str]:
-    """A sentence of another segment goes before the text, or after one of its sentences."""
-    ends = [0, *(p.span[1] for p in _sentences(text, context) if _IS_FINISHED(p.phrase))]
-    added = []
-    for _, sentence, _ in (p for other in context.unrelated for p in _sentences(other, context)):
-        is_whole = _IS_FINISHED(sentence) and _stands_alone(sentence)
-        if is_whole and not sentence.strip()[0].islower() and is_unrelated(sentence, text):
-            at = context.random.choice(ends)
-            first, second = (text[:at], sentence) if at else (sentence, text)
-            added.append(_joined(first, second, context) + (text[at:] if at else ""))
-    return added
+    def _clauses(self, sentence: Phrase) -> Iterator[Phrase]:
+        """Without a grammar, only three can safely go: one in brackets, one after a semicolon, and
+        one without which the sentence is much as a reference has it."""
+        text, (start, end) = sentence.text, sentence.span
+        yield from (Phrase.at(text, *found.span()) for found in _ASIDES(text, start, end))
+        for found in _LAST_CLAUSES(text, start, end):
+            place = Phrase.at(text, found.start(), found.end(1))
+            left = text[start : found.start()].strip() + place.after[0]
+            may_end = found[0] in ";；؛" or any(
+                other.endswith(left[-8:]) and fuzz.ratio(other, left) >= _SAME_SENTENCE
+                for _, other, _ in self._sentences(*self._references)
+            )
+            if may_end and found.end(1) >= end - 2:
+                yield place
 
-
-def copied_source(text: str, context: Context) -> list[str]:
-    """Names and addresses are rightly copied, so the translations must differ from the source."""
-    is_error = all(is_unrelated(context.source, other) for other in (text, *context.candidates))
-    return [context.source] if is_error else []
-
-
-def other_segment(text: str, context: Context) -> list[str]:
-    return [other for other in context.unrelated if is_unrelated(other, text)]
+    def _joined(self, first: str, second: str) -> str:
+        has_space = self._languages.target.uses_spaces or not regex.search(r"[。！？]\W*$", first)
+        return f"{first.rstrip()}{' ' * has_space}{second.lstrip()}".strip()

@@ -65,8 +65,6 @@ class Context:
     models: Models
     matches: Sequence[DictionaryMatch] = ()
     wordlist: Sequence[str] = ()
-    unrelated: Sequence[str] = ()
-    """In an attack, good translations of other segments."""
     most_edits: int = 64
     """How many edits a built-in mutation should list, if it could list more."""
     shown: set[str] = field(default_factory=set, repr=False)

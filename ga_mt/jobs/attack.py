@@ -14,7 +14,6 @@ from ga_mt.adversarial.shrinking import edited_words
 from ga_mt.candidates.pseudo_references import pseudo_references
 from ga_mt.candidates.trust import Trust, Weigher
 from ga_mt.errors import InputError
-from ga_mt.evolution.context import Models
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.inference.client import ModelClient
 from ga_mt.inference.scorer import SegmentScorer
@@ -197,8 +196,8 @@ class Trial(SegmentScorer):
 
     def error_maker(self) -> ErrorMaker:
         job, lent = self.job, self.job.first_pass_result["lent"]
-        models = Models(self, {}, CheckerClient(self.models) if job.settings.checker else None)
-        return ErrorMaker(self.good, models, job.names, job.wordlist, lent, job.settings.seed)
+        checker = CheckerClient(self.models) if job.settings.checker else None
+        return ErrorMaker(self.good, checker, job.names, job.wordlist, lent, job.settings.seed)
 
     def lead(self, spec: MetricSpec, text: str) -> float:
         """A scored text's gain over the good translation. A tie is exactly 0."""

@@ -8,7 +8,6 @@ from ga_mt.adversarial.error_making import ErrorMaker
 from ga_mt.adversarial.error_search import Cover
 from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation
-from ga_mt.evolution.context import Models
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Alignment, Filler, Segment
 
@@ -19,7 +18,7 @@ def german(text, reference, *others, source="A source."):
 
 
 def maker_of(good, checker=None):
-    return ErrorMaker(good, Models(None, {}, checker))
+    return ErrorMaker(good, checker)
 
 
 class Model:

@@ -228,8 +228,8 @@ def test_the_edits_to_list_follow_the_population():
 
     @ga_mt.mutation
     def watch(text, context):
-        seen.add((context.most_edits, tuple(context.unrelated)))
+        seen.add(context.most_edits)
 
     settings = ga_mt.load_settings("consensus", mutations={watch: 1}, population=5, checker="none")
     ga_mt.translate(["A dog."], "en-de", candidates=[["Ein Hund.", "Der Hund."]], settings=settings)
-    assert seen == {(10, ())}
+    assert seen == {10}
