@@ -15,7 +15,7 @@ from ga_mt.adversarial.errors import Error
 from ga_mt.adversarial.good_translation import GoodTranslation, looks_like_a_name, word_after
 from ga_mt.adversarial.labels import count_negations, count_numbers
 from ga_mt.adversarial.passages import Passages
-from ga_mt.constraints.terms.sites import WordAlignment, is_function_word, word_spans
+from ga_mt.constraints.terms.sites import WordAlignment
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Filler, Segment, Span, seed_for
@@ -24,7 +24,7 @@ from ga_mt.text.casing import capitalised
 from ga_mt.text.morphology import morphology
 from ga_mt.text.numbers import calendar_names, plural_form
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import Phrase
+from ga_mt.text.words import Phrase, word_spans
 
 Names = Mapping[str, Sequence[str]]
 """A test set's names, by the word before them, which says something of their type and case."""
@@ -298,15 +298,14 @@ class ErrorMaker:
         """Whether the source's noun has no content word on the side where attributes stand."""
         noun, words = Phrase.at(self.good.source, *span), self._source_words
         beside = noun.after.split()[:1] if words.rules.is_head_first else noun.before.split()[-1:]
-        return all(not w[-1].isalnum() or is_function_word(w.lower(), words) for w in beside)
+        return all(not w[-1].isalnum() or words.is_function_word(w.lower()) for w in beside)
 
     async def _alignment(self) -> WordAlignment | None:
         source, text = self.good.source, self.good.text
         fits = max(len(source), len(text)) <= _ALIGNED_CHARACTERS
         if not (self.model and fits and any(map(str.isalpha, source))):
             return None
-        sides = morphology(self._languages.source.code), self._words
-        return WordAlignment(source, text, await self.model.align(source, text), sides)
+        return WordAlignment(source, text, await self.model.align(source, text), self._languages)
 
     async def _untranslated(self) -> list[Error]:
         source, places = self.good.source, self.good.content_words

@@ -11,11 +11,10 @@ from functools import cached_property
 import regex
 from rapidfuzz.distance import Indel, Postfix
 
-from ga_mt.constraints.terms.sites import is_function_word, word_spans
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
 from ga_mt.text.morphology import known_lemmas, morphology
-from ga_mt.text.words import Phrase
+from ga_mt.text.words import Phrase, word_spans
 
 _STAND_INS = 3
 _VAGUE_ZIPF = 5.1
@@ -62,7 +61,7 @@ class GoodTranslation:
 
     def is_content(self, word: str) -> bool:
         is_word = word.isalpha() and len(word) > 3 and word[1:].islower()
-        return is_word and not is_function_word(word.lower(), self.morphology)
+        return is_word and not self.morphology.is_function_word(word.lower())
 
     def is_informative(self, word: str) -> bool:
         """Whether it would say something that the source does not. It translates no source word,
@@ -104,7 +103,7 @@ class GoodTranslation:
         before = "".join(place.before.split()[-1:]).lower()
         if self.rules.before_attributes:
             return before in self.rules.before_attributes
-        return before.isalpha() and is_function_word(before, self.morphology)
+        return before.isalpha() and self.morphology.is_function_word(before)
 
     def inflected_like(self, lemma: str, old: str) -> str | None:
         """Return the lemma's form that has the old word's ending."""
@@ -128,7 +127,7 @@ def looks_like_a_name(word: str, languages: LanguagePair) -> bool:
     must also use the word about as often."""
     if not (word.isalpha() and word.istitle() and len(word) > 2):
         return False
-    if any((known_lemmas(side.code)(word.lower()) or "A").islower() for side in languages.sides):
+    if any(known_lemmas(side.code).get(word.lower(), "").islower() for side in languages.sides):
         return False
     in_source, in_target = (morphology(side.code).zipf(word) for side in languages.sides)
     may_be_a_noun = any(side.rules.capitalises_nouns for side in languages.sides)

@@ -58,7 +58,7 @@ def _check_column_order(
     """A dictionary for the other direction would be read without fault, and match nothing."""
     if len(sample := entries[:: 1 + len(entries) // 500]) < 3:
         return
-    known = known_lemmas(languages.source.code)
+    known = known_lemmas(languages.source.code).get
     sides = [entry.source for entry in sample], [entry.target for entry in sample]
     first, second = (fmean(all(map(known, p.split())) for p in side) for side in sides)
     if first < 0.3 and second > first + 0.5:

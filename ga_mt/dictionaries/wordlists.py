@@ -115,7 +115,7 @@ def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
 
 def _hunspell_forms(hunspell: Hunspell, language: str) -> Iterator[tuple[str, str]]:
     """Rules give the regular forms, and lemma data joins those listed apart, as `Züge` is."""
-    known = known_lemmas(language)
+    known = known_lemmas(language).get
     for stem, forms in hunspell.families():
         lemma = known(stem)
         for form in forms:

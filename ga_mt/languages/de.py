@@ -211,7 +211,7 @@ def _is_noun_at(old: Phrase) -> bool:
     before, last = split_words(old.before), old.phrase.split()[-1]
     if old.before[-1:].isalpha():
         return before[-1].strip()[0].isupper()
-    if " " in old.phrase or not opens_sentence(before, len(before)):
+    if " " in old.phrase or not opens_sentence(before):
         return not last.islower() or (_is_noun(last) and not morphology("de").zipf(last))
     word = last + regex.split(r"\W", old.after)[0]
     lemma = morphology("de").lemma(word.lower())

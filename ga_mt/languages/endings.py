@@ -8,6 +8,7 @@ from functools import lru_cache
 import regex
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
+from ga_mt.languages.rules import Placings
 from ga_mt.text.morphology import Morphology, frequencies
 from ga_mt.text.morphology import stem as stem_of
 from ga_mt.text.words import Phrase
@@ -25,7 +26,7 @@ _TELLING_LETTERS = 3
 
 def with_ending(
     phrase: str, old: Phrase, stems: Sequence[str], words: Morphology, *, can_choose: bool
-) -> list[tuple[Phrase, str]] | None:
+) -> Placings | None:
     """Return the places and forms that keep the old words' ending; there may be none. None means
     that any form may be tried. `stems` are known to have no ending. With `can_choose`, a language
     model will choose among the forms."""

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 
 import regex
 
-from ga_mt.languages.rules import Rules
+from ga_mt.languages.rules import Placings, Rules
 from ga_mt.text.words import Phrase, Words, word_offsets
 
 _HAS_HIRAGANA = regex.compile(r"\p{Hiragana}").search
@@ -21,9 +21,7 @@ class Japanese(Rules):
             joined.append(joined.pop() + word if goes_on else word)
         return tuple(joined)
 
-    def with_ending(
-        self, phrase: str, old: Phrase, stems: Sequence[str]
-    ) -> list[tuple[Phrase, str]]:
+    def with_ending(self, phrase: str, old: Phrase, stems: Sequence[str]) -> Placings:
         edges = old.before[-1:] + old.phrase[0], old.phrase[-1] + old.after[:1]
         has_ending = old.phrase not in stems and _HAS_HIRAGANA(old.phrase)
         return [] if has_ending or any(map(_IS_KATAKANA, edges)) else [(old, phrase)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import regex
 
-from ga_mt.languages.rules import Rules
+from ga_mt.languages.rules import Placings, Rules
 from ga_mt.text.words import Phrase
 
 _CLOSERS = regex.compile(r"(?:[\p{Pe}\p{Pf}\"'*`]|</\w+>|\([^()]*\))*")
@@ -55,9 +55,7 @@ def _ending_of(old: Phrase) -> str | None:
 
 
 class Korean(Rules):
-    def with_ending(
-        self, phrase: str, old: Phrase, stems: Sequence[str]
-    ) -> list[tuple[Phrase, str]]:
+    def with_ending(self, phrase: str, old: Phrase, stems: Sequence[str]) -> Placings:
         known = [len(s) for s in stems if old.phrase.casefold().startswith(s.casefold())]
         ending = old.phrase[max(known) :] if known else _ending_of(old)
         # A verb is listed with an ending of its own, after which no other can stand.

@@ -23,6 +23,8 @@ Bits = Callable[[Sequence["Phrase"]], Awaitable[list[float]]]
 """Asks a language model for the surprisal of each phrase where it stands."""
 Options = list[tuple[float, "Phrase"]]
 """Ways to write a phrase into a text, each with a penalty in bits."""
+Placings = list[tuple["Phrase", str]]
+"""Old words in their places, each with the form of a new phrase that may replace them."""
 
 
 @dataclass(frozen=True)
@@ -127,9 +129,7 @@ class Rules:
         """Join the characters that make one word, but never at one of these offsets."""
         return words
 
-    def with_ending(
-        self, phrase: str, old: Phrase, stems: Sequence[str]
-    ) -> list[tuple[Phrase, str]] | None:
+    def with_ending(self, phrase: str, old: Phrase, stems: Sequence[str]) -> Placings | None:
         """Do the work of `endings.with_ending` by rule, or return None to leave it to the data."""
         return None
 

@@ -32,8 +32,8 @@ def capitalised(phrase: str, language: str) -> str:
     return initials.get(first, first.title()) + phrase[len(first) :] if is_small else phrase
 
 
-def opens_sentence(words: Words, at: int) -> bool:
-    for word in reversed(words[:at]):
+def opens_sentence(before: Words) -> bool:
+    for word in reversed(before):
         if word.strip() in _SENTENCE_ENDS:
             return True
         if any(map(str.isalnum, word)):
@@ -46,7 +46,7 @@ def fit_case(phrase: str, words: Words, start: int, end: int, language: str) -> 
     replaced = "".join(words[start:end]).strip()
     if len(replaced) > _LONGEST_ACRONYM and replaced.isupper():
         return upper(phrase, language)
-    opens_in_capitals = opens_sentence(words, start) and not replaced[:1].islower()
+    opens_in_capitals = opens_sentence(words[:start]) and not replaced[:1].islower()
     # A lower-cased dictionary, such as MUSE, does not know that German nouns have capitals.
     inherits = replaced[:1].isupper() and " " not in phrase
     return capitalised(phrase, language) if opens_in_capitals or inherits else phrase

@@ -69,7 +69,7 @@ def _cut(run: str, language: Language) -> Iterator[str]:
 def lemmas_of(words: Iterable[str], language: Language) -> dict[str, str]:
     """Map each word to its lemma. One that the dictionary lacks, such as a name, goes with the
     shortest known word of its stem, or else by its stem."""
-    known, stems = known_lemmas(language.code), stems_of(words)
+    known, stems = known_lemmas(language.code).get, stems_of(words)
     lemmas = {w: lemma.casefold() for w in stems if (lemma := known(w) or known(w.lower()))}
     by_stem = {stems[word]: lemma for word, lemma in reversed(lemmas.items())}
     return {word: lemmas.get(word) or by_stem.get(own, own) for word, own in stems.items()}

@@ -13,6 +13,7 @@ from ga_mt.text.casing import capitalised, fold, lower
 
 _SHORTEST_PART = 4
 _SHORT_HEAD_ZIPF = 4.5
+_FUNCTION_WORD_ZIPF = 5.8
 _ACCENT = regex.compile(r"(?![\u3099\u309a])\p{Mn}")
 
 LINKS = ("", "s", "n", "en", "es", "e")
@@ -48,17 +49,13 @@ def lemmatiser(language: str) -> Callable[[str], str]:
     return lemma
 
 
-def _lemmas_by_form(language: str) -> Mapping[str, str]:
+@cache
+def known_lemmas(language: str) -> Mapping[str, str]:
+    """Map each listed form to its lemma. Unlike the `lemmatiser`, it never guesses."""
     from simplemma.strategies import DEFAULT_DICTIONARY_FACTORY
 
     code = _supported_code(language)
     return DEFAULT_DICTIONARY_FACTORY.get_dictionary(code) if code else {}
-
-
-@cache
-def known_lemmas(language: str) -> Callable[[str], str | None]:
-    """The function never guesses: it returns None for a word that it does not know."""
-    return _lemmas_by_form(language).get
 
 
 def has_frequencies(language: str) -> bool:
@@ -99,15 +96,23 @@ class Morphology:
         self.forms = lru_cache(10_000)(self._forms)
 
     def lemma(self, word: str) -> str | None:
-        known, small = known_lemmas(self.language), lower(word, self.language)
+        known, small = known_lemmas(self.language).get, lower(word, self.language)
         return known(word) or known(small) or known(capitalised(small, self.language))
 
     def zipf(self, word: str) -> float:
         return commonness(self.language)(word)
 
+    def is_function_word(self, word: str) -> bool:
+        return self.zipf(word) >= _FUNCTION_WORD_ZIPF and not (len(word) > 3 and word[0].isupper())
+
     def is_inflected(self, word: str) -> bool:
         head = word[self._head_at(word) :]
         return self.fold(self.lemma(head) or head) != self.fold(head)
+
+    def is_plural(self, phrase: str) -> bool:
+        """Any inflected form counts, unless its ending shows it to be a verb."""
+        last = "".join(phrase.split()[-1:])
+        return bool(last) and not last.endswith(self.rules.verb_endings) and self.is_inflected(last)
 
     def is_modifier(self, part: str) -> bool:
         """Whether it could open a compound, as `Arbeits` does."""
@@ -141,7 +146,7 @@ class Morphology:
     def _table(self) -> bytes:
         """The table has a line for each lemma and form. A dict would take far more memory."""
         table = bytearray()
-        for form, lemma in _lemmas_by_form(self.language).items():
+        for form, lemma in known_lemmas(self.language).items():
             table += f"\n{lemma}\t{form}".encode()
         return bytes(table)
 

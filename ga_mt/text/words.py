@@ -85,6 +85,12 @@ def word_offsets(words: Sequence[str]) -> list[int]:
     return [0, *accumulate(map(len, words))]
 
 
+def word_spans(text: str) -> list[tuple[int, int]]:
+    """Where each word starts and ends, without its white space."""
+    pairs = zip(words := split_words(text), word_offsets(words), strict=False)
+    return [(at + len(_leading_space(word)), at + len(word.rstrip())) for word, at in pairs]
+
+
 @lru_cache(256)
 def bare_words(text: str) -> Words:
     """The words without their white space."""

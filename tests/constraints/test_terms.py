@@ -9,9 +9,9 @@ import ga_mt
 from ga_mt.constraints.terms.agreement import Writer
 from ga_mt.constraints.terms.presence import TermFinder
 from ga_mt.constraints.terms.sites import WordAlignment
+from ga_mt.languages import LanguagePair
 from ga_mt.models.hub import find_transformer
 from ga_mt.segment import Alignment, DictionaryMatch
-from ga_mt.text.morphology import morphology
 from ga_mt.text.words import Phrase
 from tests.cli.test_presets import unless_refused
 from tests.mock_server import completion, prompt_of
@@ -169,7 +169,7 @@ def test_german_forms_follow_from_rules_once_the_genders_are_known(text, term, e
 
 def test_a_word_that_another_source_word_needs_more_is_no_site():
     tokens = Alignment([(0, 5), (6, 11)], [(0, 5), (6, 11)], np.array([[0.8, 0.7], [0.9, 0.3]]))
-    alignment = WordAlignment("lemon apple", "Apfel Limes", tokens, (morphology("en"),) * 2)
+    alignment = WordAlignment("lemon apple", "Apfel Limes", tokens, LanguagePair.parse("en-en"))
     assert alignment.site((6, 11)) == (0, 5)
     assert alignment.site((0, 5)) == (6, 11)
 

@@ -7,14 +7,13 @@ from functools import partial
 import regex
 from rapidfuzz.distance import Postfix, Prefix
 
-from ga_mt.constraints.terms.sites import is_function_word, word_spans
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages.endings import with_article, with_ending
 from ga_mt.languages.rules import Options
 from ga_mt.segment import Span
 from ga_mt.text.casing import capitalised, fit_case, opens_sentence
 from ga_mt.text.morphology import morphology
-from ga_mt.text.words import Phrase, split_words, would_fuse
+from ga_mt.text.words import Phrase, split_words, word_spans, would_fuse
 
 _MOST_FORMS = 4
 _MOST_MODIFIERS = 3
@@ -84,7 +83,7 @@ class Writer:
         phrases = [
             phrase
             for a, b, shift in near
-            if is_function_word(text[a:b], self._words)
+            if self._words.is_function_word(text[a:b])
             for phrase in (Phrase.at(old, a - shift, b - shift), Phrase.at(text, a, b))
         ]
         bits = await self._model.bits(phrases) if self._model and phrases else []
@@ -136,7 +135,7 @@ class Writer:
             return Phrase(f"{before}-", phrase, after)
         lead = split_words(before)
         words = (*lead, old.phrase)
-        if old.phrase.isupper() or opens_sentence(words, len(lead)) or " " not in old.phrase:
+        if old.phrase.isupper() or opens_sentence(lead) or " " not in old.phrase:
             phrase = fit_case(phrase, words, len(lead), len(words), self._language)
         if would_fuse(old.phrase, after) and self._words.makes_compounds and not phrase.isalpha():
             hyphenated = phrase.replace(" ", "-").rstrip("-")
@@ -164,7 +163,7 @@ class Writer:
         spans = word_spans(text)
         own = [span for span in spans if start <= span[0] and span[1] <= end]
         own = own[1:] if self._rules.is_head_first else own[:-1]
-        found = [span for span in own if not is_function_word(text[slice(*span)], self._words)]
+        found = [span for span in own if not self._words.is_function_word(text[slice(*span)])]
         if self._rules.is_head_first and len(found) < len(own):
             found = []  # What follows a preposition agrees with nothing here.
         words = split_words(text)
@@ -177,7 +176,7 @@ class Writer:
             if (is_pair := self._article(pair)) or self._article(word):
                 found.append((spans[at - 1][0] if is_pair else left, min(right, start)))
                 break
-            is_cased = word[0].isupper() and not opens_sentence(words, at)
+            is_cased = word[0].isupper() and not opens_sentence(words[:at])
             if is_cased or len(self._variants(word)) == 1:
                 break
             found.append((left, right))

@@ -7,19 +7,13 @@ from functools import cache
 
 from ga_mt.constraints.terms.agreement import Writer
 from ga_mt.constraints.terms.presence import DOUBTFUL, TermFinder
-from ga_mt.constraints.terms.sites import (
-    WordAlignment,
-    is_function_word,
-    known_sites,
-    overlap,
-    word_spans,
-)
+from ga_mt.constraints.terms.sites import WordAlignment, known_sites, overlap
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Alignment, DictionaryMatch, Segment, Span
 from ga_mt.text.casing import lower
 from ga_mt.text.morphology import morphology, stem
-from ga_mt.text.words import Phrase, Words, differences, split_words
+from ga_mt.text.words import Phrase, Words, differences, split_words, word_spans
 
 _ALIGNED_CHARACTERS = 500
 """Only so much to either side of a term is aligned, so that a long text fits the encoder."""
@@ -66,21 +60,14 @@ async def aligned_near(
     cosines = found.similarity
     usual = (cosines.mean(0, keepdims=True) + cosines.mean(1, keepdims=True)) / 2
     tokens = Alignment(next(spans), next(spans), cosines - usual + cosines.mean())
-    sides = morphology(languages.source.code), morphology(languages.target.code)
-    return WordAlignment(source, text, tokens, sides), (left - first, right - first), start
-
-
-def is_plural(phrase: str, language: str) -> bool:
-    """Any inflected form counts, unless its ending shows it to be a verb."""
-    last, words = "".join(phrase.split()[-1:]), morphology(language)
-    return bool(last) and not last.endswith(words.rules.verb_endings) and words.is_inflected(last)
+    return WordAlignment(source, text, tokens, languages), (left - first, right - first), start
 
 
 class TermPlacer:
     def __init__(self, segment: Segment, languages: LanguagePair) -> None:
         self._source, self._matches, self._languages = segment.source, segment.matches, languages
         self._terms = terms = segment.terms
-        self._words = morphology(languages.target.code)
+        self._source_words, self._words = (morphology(side.code) for side in languages.sides)
         self._finders = {term: TermFinder(term, languages.target.code) for term in terms}
         self._votes = cache(lambda texts: Counter(s for t in texts for s in _stems(self._split(t))))
         self.lacking = cache(lambda text: [t for t in terms if not self._finders[t].is_in(text)])
@@ -116,7 +103,7 @@ class TermPlacer:
 
     def _content(self, words: Sequence[str]) -> set[str]:
         bare = {word.strip() for word in words if word.strip()[:1].isalpha()}
-        return {self._words.fold(w) for w in bare if not is_function_word(w, self._words)}
+        return {self._words.fold(w) for w in bare if not self._words.is_function_word(w)}
 
     async def place(
         self, text: str, donors: Sequence[str], model: CheckerClient | None, lead: Placed | None
@@ -156,11 +143,11 @@ class TermPlacer:
     ) -> Phrase | None:
         known = (forms[0] for match in (*self._terms, *self._same(term)) for forms in match.targets)
         stems = [term.source, *known, *[text[slice(*site)]] * self._is_whole(term)]
-        many = is_plural(term.source, self._languages.source.code)
+        many = self._source_words.is_plural(term.source)
         return await writer.write(text, site, term.targets[0], is_plural=many, stems=stems)
 
     def _same(self, term: DictionaryMatch) -> list[DictionaryMatch]:
-        folded = morphology(self._languages.source.code).fold
+        folded = self._source_words.fold
         return [term, *(m for m in self._matches if folded(m.source) == folded(term.source))]
 
     def _is_whole(self, term: DictionaryMatch) -> bool:
@@ -185,12 +172,8 @@ class TermPlacer:
     ) -> Span | None:
         alignment, span, at = await aligned_near(model, self._source, text, term, self._languages)
         # A word that holds another term may be a compound with room for this one too.
-        taken = [
-            (start - at, end - at)
-            for start, end in self._taken(text)
-            if not self._words.joints(text[start:end])
-        ]
-        found = alignment.site(span, taken)
+        taken = [(a, b) for a, b in self._taken(text) if not self._words.joints(text[a:b])]
+        found = alignment.site(span, [(start - at, end - at) for start, end in taken])
         return found and (found[0] + at, found[1] + at)
 
     def _known_site(self, text: str, term: DictionaryMatch, lead: Placed) -> Span | None:

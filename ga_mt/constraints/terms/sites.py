@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache, cached_property, partial
-from itertools import accumulate
 
 import regex
 
+from ga_mt.languages import LanguagePair
 from ga_mt.segment import Alignment, DictionaryMatch, Span
 from ga_mt.text.casing import fold
-from ga_mt.text.morphology import LINKS, Morphology
+from ga_mt.text.morphology import LINKS, Morphology, morphology
 from ga_mt.text.protected import protected_spans
-from ga_mt.text.words import Words, bare_words, split_words
+from ga_mt.text.words import Words, bare_words, word_spans
 
 _LONGEST_ENDING = 2
 _SHORTEST_STEM = 4
-_COMMON_ZIPF = 5.8
 _OWN_WORD_ZIPF = 3.5
 """A word that is so common, such as `Übersicht`, does not mean what its parts do."""
 _PART = regex.compile(r"[^-‐‑'’]+")
@@ -23,22 +22,8 @@ _ORDER_WEIGHT = 0.02
 """Only enough to tell two occurrences of one word apart."""
 
 
-def word_spans(text: str) -> list[Span]:
-    """Of each word of `split_words`, without its spaces."""
-    words = split_words(text)
-    ends = accumulate(map(len, words))
-    return [
-        (end - len(word.lstrip()), end - len(word) + len(word.rstrip()))
-        for word, end in zip(words, ends, strict=True)
-    ]
-
-
 def overlap(a: Span, b: Span) -> bool:
     return a[0] < b[1] and b[0] < a[1]
-
-
-def is_function_word(word: str, words: Morphology) -> bool:
-    return words.zipf(word) >= _COMMON_ZIPF and not (len(word) > 3 and word[0].isupper())
 
 
 def _bare(word: str) -> str:
@@ -78,7 +63,7 @@ def _units(text: str) -> list[Span]:
 
 
 def _content(text: str, units: Sequence[Span], words: Morphology) -> list[Span]:
-    return [unit for unit in units if not is_function_word(text[slice(*unit)], words)]
+    return [unit for unit in units if not words.is_function_word(text[slice(*unit)])]
 
 
 def _tokens_in(tokens: Sequence[Span], span: Span) -> list[int]:
@@ -88,11 +73,9 @@ def _tokens_in(tokens: Sequence[Span], span: Span) -> list[int]:
 class WordAlignment:
     """A source and a translation, with how alike their words are in a multilingual encoder."""
 
-    def __init__(
-        self, source: str, text: str, tokens: Alignment, languages: tuple[Morphology, Morphology]
-    ) -> None:
+    def __init__(self, source: str, text: str, tokens: Alignment, languages: LanguagePair) -> None:
         self._source, self._text = source, text
-        source_words, self._words = languages
+        source_words, self._words = (morphology(side.code) for side in languages.sides)
         self._source_units, self._units = _units(source), _units(text)
         self._content = _content(source, self._source_units, source_words)
         self._similarity: list[list[float]] = tokens.similarity.tolist()

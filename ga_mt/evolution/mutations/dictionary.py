@@ -14,16 +14,16 @@ import regex
 from rapidfuzz.distance import Postfix
 
 from ga_mt.constraints.terms.agreement import Writer
-from ga_mt.constraints.terms.placing import aligned_near, is_plural
+from ga_mt.constraints.terms.placing import aligned_near
 from ga_mt.constraints.terms.presence import TermFinder
-from ga_mt.constraints.terms.sites import known_sites, word_spans
+from ga_mt.constraints.terms.sites import known_sites
 from ga_mt.evolution.context import Context
 from ga_mt.evolution.mutations.wordlist import random_edits
 from ga_mt.inference.checker import CheckerClient
 from ga_mt.segment import DictionaryMatch, Span
 from ga_mt.text.casing import fit_case, opens_sentence
 from ga_mt.text.morphology import morphology, stem
-from ga_mt.text.words import Phrase, bare_words, differences, splice, split_words
+from ga_mt.text.words import Phrase, bare_words, differences, splice, split_words, word_spans
 
 _SHORTEST_WORD = 4
 _MOST_SENSES = 5
@@ -99,7 +99,7 @@ async def find_fixes(
         site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
         match = site and await evidence.match_for(text, site, cause)
         if site and match and (forms := await evidence.sense(text, site, match, cause)):
-            many = is_plural(match.source, context.languages.source.code)
+            many = morphology(context.languages.source.code).is_plural(match.source)
             written = await writer.write(text, site, forms, is_plural=many, stems=[match.source])
             fixed = written.text if written else text
             old, new = split_words(text), split_words(fixed)
@@ -135,13 +135,12 @@ class _Evidence:
         if word.islower() or self._languages.source.rules.capitalises_nouns:
             return True
         start, end = match.span_in(self._source)
-        before = split_words(self._source[:start])
         is_alone = not self._source[end:].lstrip()[:1].isupper()
         lemma = self._source_words.lemma(word.lower()) or word
         is_rare = self._source_words.zipf(word) < _RARE_ZIPF
         may_be_a_name = lemma == word.lower() and all(word in text for text in self._candidates)
         is_plain = is_alone and lemma.islower() and is_rare and not may_be_a_name
-        return opens_sentence(before, len(before)) and is_plain
+        return opens_sentence(split_words(self._source[:start])) and is_plain
 
     def suspects(self, text: str) -> Iterator[tuple[str, str]]:
         source_words, words = bare_words(self._source), bare_words(text)
