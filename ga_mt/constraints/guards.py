@@ -15,7 +15,6 @@ from ga_mt.constraints.counterparts import outliers, padded
 from ga_mt.constraints.degenerate import Degeneracy
 from ga_mt.constraints.numbers import SourceNumbers
 from ga_mt.constraints.register import keeps_register
-from ga_mt.constraints.repair import repaired
 from ga_mt.constraints.structure import JSON_SYNTAX, Structure
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Segment
@@ -83,7 +82,7 @@ class Guards(CandidateFilter):
         self.given_references = [*filterfalse(self._degeneracy.proof, segment.pseudo_references)]
         if any(fewest := self._faults(closest[0])):
             donors, texts = sorted(self.voters, key=self._faults), self.donors or self.voters
-            mended = {repaired(t, self._wanted, donors, self._structure): t for t in texts[::-1]}
+            mended = {self._structure.repaired(t, self._wanted, donors): t for t in texts[::-1]}
             nearest = self._least_faulty(list(reversed(mended)))
             if self._faults(nearest[0]) < fewest:
                 self.starts = {text: mended[text] for text in nearest}

@@ -1,4 +1,7 @@
-"""What the source proves that a translation must keep: its spans, its markup and its layout."""
+"""What the source proves that a translation must keep: its spans, its markup and its layout.
+
+A candidate that lacks some of them may be repaired, from the source or from other candidates.
+"""
 
 import re
 from collections import Counter
@@ -10,6 +13,7 @@ import regex
 from ga_mt.text import icu
 from ga_mt.text.json_text import json_outline
 from ga_mt.text.protected import Span, protected_spans
+from ga_mt.text.words import Words, differences, splice, split_words
 
 Item = tuple[str, str]
 """A kind, such as `url`, and a key."""
@@ -19,6 +23,8 @@ _JSON_KEYS: Item = ("JSON", "keys")
 _LINE_BREAK: Item = ("layout", "line break")
 _ORDER: Item = ("order", "of tags and placeholders")
 _WORD_TAG: Item = ("tag", "<…>")
+_RESTORABLE = ("url", "email", "handle", "tag", "placeholder", "code")
+_MOST_DONORS = 50
 
 _LINK = regex.compile(r"(!?)\[(?:[^\[\]\n]|\[[^\[\]\n]*\])*+\](\((?:[^\s()]|\(\S*?\))++)[ )]")
 _EMOJI = regex.compile(r"(?=\p{Emoji_Presentation}|\p{Extended_Pictographic}\ufe0f)\X")
@@ -101,6 +107,45 @@ class Structure:
             if link[1]:
                 text = regex.sub(rf"! (?=\[[^\[\]]*\]\({target})", "!", text)
         return text
+
+    def repaired(self, text: str, wanted: Counter[Item], donors: Sequence[str]) -> str:
+        text = self._with_mangled_spans_restored(self.with_links_closed(text))
+        for item in (wanted - self.kept(text)).elements():
+            needed = self.kept(text) + Counter([item])
+            richer = [d for d in donors[:_MOST_DONORS] if self.kept(d)[item] >= needed[item]]
+            options = map("".join, self._span_repairs(split_words(text), item, richer))
+            text = next((option for option in options if self.kept(option) >= needed), text)
+        return text
+
+    def _with_mangled_spans_restored(self, text: str) -> str:
+        """A cut or translated URL, handle or tag becomes the source's one that is missing."""
+        invented, missing = self.invented(text), [*(self.in_source - self.kept(text)).elements()]
+        if any(kind == "message syntax" for kind, _ in missing):
+            return text  # The branches of a broken ICU message look like placeholders.
+        for kind, key, start, end in reversed(protected_spans(text)):
+            # A tag with readable attributes is several spans, and each has its own place.
+            alike = [item for item in missing if item[0] == kind and _ends(item[1]) == _ends(key)]
+            if alike and kind in _RESTORABLE and invented[kind, key]:
+                invented[kind, key] -= 1
+                missing.remove(alike[-1])
+                text = text[:start] + alike[-1][1] + text[end:]
+        return text
+
+    def _span_repairs(self, words: Words, item: Item, donors: list[str]) -> list[Words]:
+        """Take what the donors have where they have the item, the least first; or the item."""
+        others = map(split_words, donors)
+        gaps = [(a, b, other[c:d]) for other in others for a, b, c, d in differences(words, other)]
+        gaps = [gap for gap in gaps if self.kept("".join(gap[2]))[item]]
+        gaps.sort(key=lambda gap: max(len(gap[2]), gap[1] - gap[0]))
+        options = [words[:start] + given + words[end:] for start, end, given in gaps]
+        for start, end, given in gaps if item[0] in (*_RESTORABLE, "emoji") else ():
+            at = start if given[0].strip() == item[1] else end
+            options.append(splice(words, at, at, item[1]))
+        return options
+
+
+def _ends(tag: str) -> tuple[bool, bool]:
+    return tag.startswith("<"), tag.endswith(">")
 
 
 def _arrangement(spans: Sequence[Span]) -> tuple[list[str], int]:

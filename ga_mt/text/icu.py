@@ -35,9 +35,14 @@ def _choices(text: str) -> Iterator["regex.Match[str]"]:
         at = found.end()
 
 
-def syntax_spans(text: str) -> list[tuple[int, int]]:
-    """All that is syntax, and so not to be translated."""
-    return [span for found in _choices(text) for span in found.spans("syntax")]
+def without_syntax(text: str) -> str:
+    """Blank out all that is not to be translated, or a branch would pass for a placeholder."""
+    if "{" not in text:
+        return text
+    characters = list(text)
+    for start, end in (span for found in _choices(text) for span in found.spans("syntax")):
+        characters[start:end] = "|" * (end - start)
+    return "".join(characters)
 
 
 def outlines(text: str) -> Iterator[str]:

@@ -61,27 +61,17 @@ class Span(NamedTuple):
     end: int
 
 
-def _without_syntax(text: str) -> str:
-    """Blank out an ICU message's syntax, or a branch would pass for a placeholder."""
-    if "{" not in text or not (places := icu.syntax_spans(text)):
-        return text
-    characters = list(text)
-    for start, end in places:
-        characters[start:end] = "|" * (end - start)
-    return "".join(characters)
-
-
 @lru_cache(256)
 def protected_spans(text: str) -> tuple[Span, ...]:
     return tuple(
         Span(kind, _number_key(found[0]) if kind == "number" else found[0], *found.span())
-        for found in (_SPANS(_without_syntax(text)) if _HAS_MARK(text) else ())
+        for found in (_SPANS(icu.without_syntax(text)) if _HAS_MARK(text) else ())
         if (kind := str(found.lastgroup))
     )
 
 
 def without_spans(text: str, filler: str = " ") -> str:
-    bare, kept, at = _without_syntax(text), [], 0
+    bare, kept, at = icu.without_syntax(text), [], 0
     for span in protected_spans(text):
         kept.append(bare[at : span.start])
         at = span.end
