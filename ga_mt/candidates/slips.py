@@ -18,7 +18,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from ga_mt.text.words import size
+from ga_mt.text.words import dice, size
 
 Lines = Mapping[int, str]
 """One system's translations, by segment. Blank ones are left out."""
@@ -127,6 +127,7 @@ class SlipSearch:
             name: {at: text for at, text in lines.items() if not _repeats(lines, at)}
             for name, lines in sorted(systems.items())
         }
+        self._peers = list(self._systems.values())[:_MOST_PEERS]
         self._repeated = {at for n, own in systems.items() for at in own.keys() - self._systems[n]}
         units = _WORDS if uses_spaces else pairwise
         self._words = lru_cache(64)(lambda text: set(units(text.casefold())))
@@ -159,8 +160,7 @@ class SlipSearch:
         return self._systems[self._guide[at]][at]
 
     def _overlap(self, first: str, second: str) -> float:
-        ours, theirs = self._words(first), self._words(second)
-        return 2 * len(ours & theirs) / (len(ours) + len(theirs)) if ours or theirs else 1.0
+        return dice(self._words(first), self._words(second))
 
     def _disputes(self, name: str) -> Iterator[tuple[list[int], float]]:
         """The stretches in which it differs from the guide, and how much better it fits there."""
@@ -211,14 +211,8 @@ class SlipSearch:
 
     def _support(self, texts: Lines) -> float:
         """How many systems agree with these lines."""
-        peers = list(self._systems.values())[:_MOST_PEERS]
-        agreeing = sum(
-            self._overlap(text, peer[at]) >= _UNRELATED
-            for at, text in texts.items()
-            for peer in peers
-            if at in peer
-        )
-        return max(1, agreeing / len(texts))
+        pairs = ((texts[at], peer[at]) for at in texts for peer in self._peers if at in peer)
+        return max(1, sum(self._overlap(*pair) >= _UNRELATED for pair in pairs) / len(texts))
 
     def _starts_against_source(self) -> Iterator[int]:
         """Of the stretches of the guide that are shown to belong to other lines of the source."""
@@ -244,7 +238,7 @@ class SlipSearch:
             yield max((gain, stretch[0]) for stretch, gain in found if stretch[0] <= end)[1]
 
     def _votes(self, stretch: list[int], step: int) -> Iterator[bool]:
-        for own in list(self._systems.values())[:_MOST_PEERS]:
+        for own in self._peers:
             lines = {at: own.get(at, self._believed(at)) for at in stretch}
             yield self._fit.is_elsewhere(lines, step)
 

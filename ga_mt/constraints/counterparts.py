@@ -15,7 +15,7 @@ from ga_mt.languages import Language, LanguagePair
 from ga_mt.text.chat_replies import speaks_of_translating
 from ga_mt.text.language_id import other_language, stray_words
 from ga_mt.text.sentences import clauses, has_more_clauses, statements
-from ga_mt.text.words import size
+from ga_mt.text.words import dice, size
 
 _MOST_COMPARED = 32
 """Among more texts than these, a few alike ones do not win."""
@@ -132,13 +132,9 @@ def _unrelated(shares: Mapping[str, float], language: Language) -> list[str]:
     """Join the most alike texts until a cluster has the majority (single linkage), and return
     the texts whose link to that cluster is far weaker than the links inside it."""
     ngrams = {text: ngrams_of(text[:_COMPARED_CHARACTERS], language) for text in shares}
-
-    def likeness_of(a: str, b: str) -> float:
-        return 2 * len(ngrams[a] & ngrams[b]) / (len(ngrams[a]) + len(ngrams[b]))
-
-    if all(likeness_of(min(shares), text) >= _UNRELATED for text in shares):
+    if all(dice(ngrams[min(shares)], own) >= _UNRELATED for own in ngrams.values()):
         return []  # Most segments end here, without a look at every pair.
-    links = [(likeness_of(a, b), a, b) for a, b in combinations(sorted(shares), 2)]
+    links = [(dice(ngrams[a], ngrams[b]), a, b) for a, b in combinations(sorted(shares), 2)]
     clusters = {text: {text} for text in shares}
     majority, weakest = None, 0.0
     for likeness, a, b in sorted(links, reverse=True):

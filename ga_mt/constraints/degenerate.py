@@ -11,7 +11,7 @@ from ga_mt.text.chunks import ChunkCache
 from ga_mt.text.language_id import is_in_another_script, is_likeliest, other_language
 from ga_mt.text.morphology import commonness, has_frequencies
 from ga_mt.text.protected import without_spans
-from ga_mt.text.words import UNSPACED_SCRIPTS, size
+from ga_mt.text.words import UNSPACED_SCRIPTS, dice, size
 
 _WORDS = ChunkCache(regex.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W\d{UNSPACED_SCRIPTS}]+").findall)
 _LOWER_CASE_WORDS = regex.compile(r"(?<![\w#$])[^\W\d\p{Lu}]+(?!\w)").findall
@@ -103,12 +103,7 @@ class Degeneracy:
         """Identifying a language is slow, so it is done only where the texts fall apart."""
         pivot, target = min(texts), self._languages.target
         usual = set(_words(pivot))
-
-        def is_unlike_pivot(text: str) -> bool:
-            own = set(_words(text))
-            return 2 * len(own & usual) < _ALIKE * (len(own) + len(usual))
-
-        if not (unlike := list(filter(is_unlike_pivot, texts))):
+        if not (unlike := [text for text in texts if dice(set(_words(text)), usual) < _ALIKE]):
             return []
         names = {word for word in self._source.split()[1:] if word[0].isupper()}
 

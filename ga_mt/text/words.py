@@ -6,7 +6,7 @@ a handle, a tag, a placeholder or a number is one word, so no edit can cut it.
 
 import re
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -101,6 +101,11 @@ def bare_words(text: str) -> Words:
 def size(text: str) -> int:
     """A length that is comparable between scripts: a Chinese character says about three letters."""
     return len(text) + (2 * len(_DENSE(text)) if not text.isascii() and _MAY_BE_DENSE(text) else 0)
+
+
+def dice(first: Set[object], second: Set[object]) -> float:
+    """How much two sets of words or n-grams share, from 0 to 1."""
+    return 2 * len(first & second) / (len(first) + len(second)) if first or second else 1.0
 
 
 def differences(words: Sequence[str], other: Sequence[str]) -> list[Difference]:
