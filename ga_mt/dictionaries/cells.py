@@ -58,11 +58,10 @@ def find_separator(text: str, choices: str) -> str:
 
 def split_rows(path: str, text: str, separator: str) -> list[Row]:
     """The rows that hold anything. Among tabs, a line without one is cut at its spaces."""
-    among_tabs = separator in ("\t", SPACE)
     lines = ["" if _COMMENT.fullmatch(line) else line for line in text.split("\n")]
     if _DECLARED_SEPARATOR.match(lines[0]):
         lines[0] = ""
-    if not among_tabs:
+    if separator not in ("\t", SPACE):
         return _read_csv(path, lines, separator)
     try:
         rows = _read_csv(path, lines, "\t")

@@ -6,7 +6,7 @@ from itertools import chain
 from ga_mt.dictionaries.index import Index
 from ga_mt.dictionaries.phrases import HeadwordSpan, PhraseFinder, Token, longest_spans, tokens_of
 from ga_mt.dictionaries.reading import PerSentence, read_dictionary
-from ga_mt.dictionaries.wordlists import MOST_FORMS, Inflector, read_wordlist
+from ga_mt.dictionaries.wordlists import MOST_FORMS, Inflector, Wordlist
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import DictionaryMatch
 from ga_mt.settings import Settings
@@ -21,7 +21,7 @@ class Lexicon:
     def __init__(self, languages: LanguagePair, segments: int, settings: Settings) -> None:
         """The `dictionary_format` is that of the dictionaries or, with none, of the glossaries."""
         self._source_language = languages.source.code
-        lists = [read_wordlist(path) for path in settings.wordlist]
+        lists = [Wordlist(path) for path in settings.wordlist]
         words = dict.fromkeys(chain.from_iterable(found.words for found in lists))
         self.wordlist: tuple[str, ...] = tuple(words)
 
@@ -59,10 +59,7 @@ class Lexicon:
         """One for each place where a term stands; any form of any one target will do. The
         segment's `own` terms win over the glossary's for the same words."""
         tokens, finder = tokens_of(source), PhraseFinder.of_terms(own, self._source_language)
-        spans = longest_spans(finder.spans(tokens))
-        taken = {at for span in spans for at in range(span.start, span.end)}
-        others = (s for s in self._glossary.spans(tokens) if taken.isdisjoint(range(*s[:2])))
-        spans = sorted(spans + longest_spans(others))
+        spans = longest_spans(finder.spans(tokens), self._glossary.spans(tokens))
         found = [self._inflected(source, tokens, span, MOST_FORMS) for span in spans]
         return (*found, *self._listed(self._listed_terms, index, MOST_FORMS))
 

@@ -4,7 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import regex
@@ -145,11 +145,11 @@ class PhraseFinder:
         return list(dict.fromkeys(target for turn in turns for target in turn if target))
 
 
-def longest_spans(spans: Iterable[HeadwordSpan]) -> list[HeadwordSpan]:
-    """Where spans overlap, keep the longest, and in a tie the earliest."""
+def longest_spans(*groups: Iterable[HeadwordSpan]) -> list[HeadwordSpan]:
+    """Where spans overlap, keep the earlier group's, or else the longest, or else the earliest."""
     taken: set[int] = set()
     kept = []
-    for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
+    for span in chain(*(sorted(own, key=lambda s: (s.start - s.end, s.start)) for own in groups)):
         if taken.isdisjoint(positions := range(span.start, span.end)):
             taken.update(positions)
             kept.append(span)

@@ -2,10 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from ga_mt.dictionaries.cells import read_plain_text, tidy
 from ga_mt.dictionaries.hunspell import Hunspell
@@ -24,25 +23,32 @@ MOST_FORMS = 24
 _LONGEST_UNKNOWN_ENDING = 3
 
 
-class Wordlist(NamedTuple):
-    files: tuple[Path, ...]
-    words: list[str]
-    load_hunspell: Callable[[], Hunspell] | None = None
-    """This is set if there are rules to make forms with. Parsing them is slow, so it is put off."""
+class Wordlist:
+    def __init__(self, path: str) -> None:
+        stem = re.sub(r"\.(?:dic|aff)$", "", path)
+        dic, aff = Path(f"{stem}.dic"), Path(f"{stem}.aff")
+        self._has_rules = aff.is_file() and (stem != path or not Path(path).is_file())
+        self._files = [dic, aff] if self._has_rules else [Path(path)]
+        # Parsing the rules is slow, so it is put off until the cache lacks something.
+        self._hunspell = load = cache(lambda: Hunspell.read(dic, aff))
+        if self._has_rules:
+            index = cached_index(self._files, "words", lambda: Index.of({"words": load().words()}))
+            self.words = index.get("words")
+        else:
+            self.words = _words(path, read_plain_text(path))
+        if not self.words:
+            raise InputError(f"{path}: the file holds no words")
 
+    def forms_by_lemma(self, language: str) -> Index:
+        return cached_index(self._files, f"forms {language}", partial(self._index_forms, language))
 
-def read_wordlist(path: str) -> Wordlist:
-    stem = re.sub(r"\.(?:dic|aff)$", "", path)
-    dic, aff = Path(f"{stem}.dic"), Path(f"{stem}.aff")
-    if aff.is_file() and (stem != path or not Path(path).is_file()):
-        load = cache(lambda: Hunspell.read(dic, aff))
-        index = cached_index((dic, aff), "words", lambda: Index.of({"words": load().words()}))
-        wordlist = Wordlist((dic, aff), index.get("words"), load)
-    else:
-        wordlist = Wordlist((Path(path),), _words(path, read_plain_text(path)))
-    if not wordlist.words:
-        raise InputError(f"{path}: the file holds no words")
-    return wordlist
+    def _index_forms(self, language: str) -> Index:
+        lemma, zipf, table = lemmatiser(language), commonness(language), defaultdict(list)
+        listed = ((lemma(word), word) for word in self.words if " " not in word)
+        for key, form in _hunspell_forms(self._hunspell(), language) if self._has_rules else listed:
+            table[key].append(form)
+        ranked = {k: sorted(dict.fromkeys(own), key=zipf, reverse=True) for k, own in table.items()}
+        return Index.of({key: forms[:MOST_FORMS] for key, forms in ranked.items()})
 
 
 def _words(path: str, text: str) -> list[str]:
@@ -72,10 +78,7 @@ def _words(path: str, text: str) -> list[str]:
 
 class Inflector:
     def __init__(self, wordlists: Sequence[Wordlist], words: Collection[str], language: str):
-        self._indexes = [
-            cached_index(each.files, f"forms {language}", partial(_forms_by_lemma, each, language))
-            for each in wordlists
-        ]
+        self._indexes = [wordlist.forms_by_lemma(language) for wordlist in wordlists]
         self._words, self._language = words, language
         self.forms = cache(self._forms)
 
@@ -97,20 +100,6 @@ class Inflector:
             return self._listed(capitalised(word, self._language))
         forms = self._listed(lower(word, self._language)) if word.istitle() else []
         return [capitalised(form, self._language) for form in forms]
-
-
-def _forms_by_lemma(wordlist: Wordlist, language: str) -> Index:
-    lemma = lemmatiser(language)
-    if wordlist.load_hunspell:
-        pairs = _hunspell_forms(wordlist.load_hunspell(), language)
-    else:
-        pairs = ((lemma(word), word) for word in wordlist.words if " " not in word)
-    table: defaultdict[str, list[str]] = defaultdict(list)
-    for key, form in pairs:
-        table[key].append(form)
-    zipf = commonness(language)
-    ranked = {key: sorted(dict.fromkeys(own), key=zipf, reverse=True) for key, own in table.items()}
-    return Index.of({key: forms[:MOST_FORMS] for key, forms in ranked.items()})
 
 
 def _hunspell_forms(hunspell: Hunspell, language: str) -> Iterator[tuple[str, str]]:
