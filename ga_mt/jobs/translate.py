@@ -129,7 +129,8 @@ class TranslationJob(SearchJob):
 
     @property
     def roles(self) -> Sequence[MetricSpec]:
-        return (*super().roles, *filter(None, [self.veto, self.judge and self.judge.metric]))
+        others = self.veto, self.judge.metric if self.judge else None
+        return (*super().roles, *filter(None, others))
 
     @property
     def may_fork(self) -> bool:
