@@ -74,7 +74,7 @@ class Witnesses:
     def _swaps_a_word(self, gene: Gene) -> bool:
         """Whether it exchanges content words in one place. With a good system's endings, function
         words and word order, a majority is as often wrong as right."""
-        if len(gene.changes) > 1:
+        if len(gene.changes) != 1:
             return False
         genome, language = self._genome, self._genome.parts[0].context.languages.target
         texts = (genome.text_of(genes, genome.passage_of(gene)) for genes in ([], [gene]))
