@@ -5,9 +5,10 @@ from functools import cache, cached_property, partial
 
 import regex
 
+from ga_mt.inference.checker import CheckerClient
 from ga_mt.languages import LanguagePair
 from ga_mt.segment import Alignment, DictionaryMatch, Span
-from ga_mt.text.casing import fold
+from ga_mt.text.casing import fold, lower
 from ga_mt.text.morphology import LINKS, Morphology, morphology
 from ga_mt.text.protected import protected_spans
 from ga_mt.text.words import Words, bare_words, word_spans
@@ -20,6 +21,9 @@ _PART = regex.compile(r"[^-‐‑'’]+")
 _COPY_WEIGHT = 0.1
 _ORDER_WEIGHT = 0.02
 """Only enough to tell two occurrences of one word apart."""
+_ALIGNED_CHARACTERS = 500
+"""Only so much to either side of a term is aligned, so that a long text fits the encoder."""
+_OPENING = "- "
 
 
 def overlap(a: Span, b: Span) -> bool:
@@ -169,3 +173,29 @@ class WordAlignment:
         while last + 1 < len(free) and free[last + 1] in wanted and adjoins(last, last + 1):
             last += 1
         return free[first][0], free[last][1]
+
+
+def _around(text: str, middle: float) -> Span:
+    spans = word_spans(text)
+    near = [span for span in spans if abs(span[0] - middle * len(text)) <= _ALIGNED_CHARACTERS]
+    return (near[0][0], near[-1][1]) if near and len(text) > _ALIGNED_CHARACTERS else (0, len(text))
+
+
+async def aligned_near(
+    model: CheckerClient, source: str, text: str, match: DictionaryMatch, languages: LanguagePair
+) -> tuple[WordAlignment, Span, int]:
+    """Align the text near a match. Also return the match's span there, and that part's offset."""
+    (first, last), (start, end) = (_around(t, match.position or 0) for t in (source, text))
+    (left, right), source, text = match.span_in(source), source[first:last], text[start:end]
+    # An encoder pairs the words of a bare title by their capitals and their places, the first with
+    # the first. So it reads each text between marks, and the source without needless capitals.
+    small = lower(source, languages.source.code)
+    is_kept = languages.source.rules.capitalises_nouns or len(small) != len(source)
+    read = (_OPENING + t + " ." * (t[-1:] != ".") for t in (source if is_kept else small, text))
+    found, shift = await model.align(*read), len(_OPENING)
+    spans = ([(a - shift, b - shift) for a, b in side] for side in (found.source, found.text))
+    # Some tokens are near to all others, which says nothing of what they translate.
+    cosines = found.similarity
+    usual = (cosines.mean(0, keepdims=True) + cosines.mean(1, keepdims=True)) / 2
+    tokens = Alignment(next(spans), next(spans), cosines - usual + cosines.mean())
+    return WordAlignment(source, text, tokens, languages), (left - first, right - first), start

@@ -14,9 +14,8 @@ import regex
 from rapidfuzz.distance import Postfix
 
 from ga_mt.constraints.terms.agreement import Writer
-from ga_mt.constraints.terms.placing import aligned_near
 from ga_mt.constraints.terms.presence import TermFinder
-from ga_mt.constraints.terms.sites import known_sites
+from ga_mt.constraints.terms.sites import aligned_near, known_sites
 from ga_mt.evolution.context import Context
 from ga_mt.evolution.mutations.wordlist import random_edits
 from ga_mt.inference.checker import CheckerClient
