@@ -109,8 +109,8 @@ class SegmentSearch:
         settings, fixes = self.operators.settings, []
         is_aligned = bool(settings.generations) and settings.operators == "aligned"
         if is_aligned and pool.matches and "dictionary" in self.operators.weights:
-            best, context = (await self.ranked(pool))[0], self._context(pool)
-            fixes = await find_fixes(best, pool.guards.candidates, context, listed)
+            context = replace(self._context(pool), candidates=pool.guards.candidates)
+            fixes = await find_fixes((await self.ranked(pool))[0], context, listed)
         if fixes:
             pool = pool.corrected("dictionary", partial(corrected, fixes=fixes))
         # A candidate is ranked with its corrections, so that none wins for its marks alone.

@@ -86,13 +86,11 @@ def corrected(text: str, fixes: Sequence[Fix]) -> str:
     return text
 
 
-async def find_fixes(
-    text: str, candidates: Sequence[str], context: Context, wordlist: Container[str]
-) -> list[Fix]:
+async def find_fixes(text: str, context: Context, wordlist: Container[str]) -> list[Fix]:
     """Find the text's words that are untranslated, no words at all, or a lone candidate's guess."""
     checker = context.models.checker
     model = checker if checker and await checker.is_masked() else None
-    evidence, fixes = _Evidence(context, candidates, model, wordlist), []
+    evidence, fixes = _Evidence(context, model, wordlist), []
     writer = Writer(context.languages.target.code, model)
     for word, cause in islice(evidence.suspects(text), _MOST_FIXES):
         site = next((span for span in word_spans(text) if text[slice(*span)] == word), None)
@@ -114,15 +112,9 @@ async def find_fixes(
 class _Evidence:
     """What shows that a word is wrong, and which of the dictionary's senses is right."""
 
-    def __init__(
-        self,
-        context: Context,
-        candidates: Sequence[str],
-        model: CheckerClient | None,
-        wordlist: Container[str],
-    ) -> None:
+    def __init__(self, context: Context, model: CheckerClient | None, wordlist: Container[str]):
         self._source, self._languages = context.source, context.languages
-        self._candidates, self._model, self._wordlist = candidates, model, wordlist
+        self._candidates, self._model, self._wordlist = context.candidates, model, wordlist
         self._source_words, self._words = (morphology(side.code) for side in self._languages.sides)
         self._matches = [match for match in context.matches if self._is_common_word(match)]
 
