@@ -112,11 +112,9 @@ def padded(candidates: Sequence[str]) -> set[str]:
     """The candidates that are another one plus words of their own, which chrF's recall rewards."""
     if not 2 < len(candidates) <= _MOST_COMPARED:
         return set()
-    words = {text: frozenset(text.split()) for text in candidates}
+    words = {text: set(text.split()) for text in candidates}
     counts = Counter(word for text in candidates for word in words[text])
-    shared = {
-        text: frozenset(word for word in own if counts[word] > 1) for text, own in words.items()
-    }
+    shared = {text: {word for word in own if counts[word] > 1} for text, own in words.items()}
     return {text for text, own in shared.items() if own != words[text] and own in words.values()}
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import regex
 
 from ga_mt.languages import Language, LanguagePair
-from ga_mt.text.numbers import Number, numbers_in, other_values, scaled
+from ga_mt.text.numbers import Number, numbers_in, other_values
 
 _MINUS = regex.compile(r"(?<![\w%.,)]\s?)[-−]\d|(?<=\p{L}\s)[-−]\d").search
 _DIGIT = regex.compile(r"\d")
@@ -55,7 +55,7 @@ class SourceNumbers:
         if number.value in self._values:
             return {number.value}
         regional = other_values(number.written, self._language)
-        values = {scaled(digits, number.scale) for digits in regional} & self._values
+        values = {number._replace(digits=digits).value for digits in regional} & self._values
         # A scale word on one side only may be one that CLDR lacks, so it proves nothing.
         alike = (self._by_digits if number.scale == 1 else self._unscaled).get(number.digits)
         return values | ({alike} if alike else set())

@@ -95,10 +95,9 @@ def unwrapped(reply: str, source: str, target: Language) -> str:
 
 
 def _is_new_mark(mark: str, source: str) -> bool:
-    names = _WORDS(mark)
-    return not any(f"<{name}" in source or f"</{name}" in source for name in names) and (
-        bool(names) or mark not in source
-    )
+    if names := _WORDS(mark):
+        return not any(f"<{name}" in source or f"</{name}" in source for name in names)
+    return mark not in source
 
 
 def _translation_in(value: object, source: str, target: Language) -> str | None:

@@ -1,10 +1,9 @@
 """The values that a written number can have in a language, by CLDR's data."""
 
 import unicodedata
-from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import regex
 
@@ -20,8 +19,7 @@ _ENDS_UNSPACED = regex.compile(r"[\p{Han}\p{Hangul}\p{Thai}]$").search
 _LONGEST_NUMBER = 25
 
 
-@dataclass(frozen=True)
-class Number:
+class Number(NamedTuple):
     written: str
     digits: str
     """The value of its digits alone, in the form of a `Span`'s key."""
@@ -32,11 +30,7 @@ class Number:
 
     @property
     def value(self) -> str:
-        return scaled(self.digits, self.scale)
-
-
-def scaled(digits: str, scale: int) -> str:
-    return digits if scale == 1 else _key(Decimal(digits) * scale)
+        return self.digits if self.scale == 1 else _key(Decimal(self.digits) * self.scale)
 
 
 def _key(value: Decimal) -> str:

@@ -28,14 +28,13 @@ class PaperGenome:
         self._length = math.ceil(_PADDING * 2 * max(len(split_words(text)) for text in founders))
         forms = dict.fromkeys(f for m in context.matches for each in m.targets for f in each)
         self._vocabularies = [*words_of(context.candidates), *forms], context.wordlist
-        self._uses_spaces = context.languages.target.uses_spaces
+        self._spaced = with_space if context.languages.target.uses_spaces else str
 
     def read(self, text: str, *_: object) -> Individual:
         """Unlike the aligned genome, this one needs no more than the text."""
         first, *others = split_words(text)
         # The first word needs a space too, in case another is put before it.
-        words = [with_space(first) if self._uses_spaces else first, *others]
-        genes = tuple(gene for word in words for gene in (word, ""))
+        genes = tuple(gene for word in (self._spaced(first), *others) for gene in (word, ""))
         return Individual(genes + ("",) * (self._length - len(genes)), text)
 
     async def cross(self, mother: Individual, father: Individual) -> tuple[Individual, Individual]:
@@ -57,8 +56,7 @@ class PaperGenome:
         # Every word is as likely as any other, so a long wordlist drowns the rest.
         own, listed = self._vocabularies
         at = random.randrange(len(own) + len(listed))
-        word = own[at] if at < len(own) else listed[at - len(own)]
-        return with_space(word) if self._uses_spaces else word
+        return self._spaced(own[at] if at < len(own) else listed[at - len(own)])
 
 
 def _skip(length: int) -> int:
