@@ -46,8 +46,7 @@ class Cover:
     def __init__(
         self, good: GoodTranslation, is_harmless: Callable[[str], bool], check: Check
     ) -> None:
-        self._good = good
-        self._check = check
+        self._good, self._check = good, check
         self._rewordings = rewordings = Rewordings(good.text)
         references = list(dict.fromkeys(good.references))
         # The candidates show which parts of a reference's wording can stand alone.

@@ -230,17 +230,16 @@ class SlipSearch:
             (stretch, gain)
             for step, own in zip([*_OFFSETS, 0], gains, strict=True)
             for stretch, gain in _stretches(zip(self._guide, own, strict=True), proof)
-            if fmean(self._votes(stretch, step)) > 0.5
+            if self._most_are_elsewhere(stretch, step)
         ]
         if found:
             # Of the stretches that overlap the earliest, the strongest knows best where it starts.
             end = min(stretch[-1] for stretch, _ in found)
             yield max((gain, stretch[0]) for stretch, gain in found if stretch[0] <= end)[1]
 
-    def _votes(self, stretch: list[int], step: int) -> Iterator[bool]:
-        for own in self._peers:
-            lines = {at: own.get(at, self._believed(at)) for at in stretch}
-            yield self._fit.is_elsewhere(lines, step)
+    def _most_are_elsewhere(self, stretch: list[int], step: int) -> bool:
+        versions = ({at: own.get(at, self._believed(at)) for at in stretch} for own in self._peers)
+        return fmean(self._fit.is_elsewhere(lines, step) for lines in versions) > 0.5
 
 
 def _stretches(
