@@ -4,7 +4,6 @@ import logging
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from ga_mt.analysis.best_rows import best_indices, score_signs, scores_of
@@ -19,7 +18,7 @@ from ga_mt.formats.training_data import KINDS, OPTIONS, RANKING_COLUMNS, Row
 from ga_mt.formats.wmt_challenge import write_wmt_set
 from ga_mt.judging.nbest import KEPT, clearly_worse, entries_of
 from ga_mt.languages import LanguagePair
-from ga_mt.runner.manifest import Manifest, digest
+from ga_mt.runner.manifest import digest
 from ga_mt.runner.run_folder import RunFolder, folder_of
 from ga_mt.sampling.prompts import CHAT_PROMPT, Chat, Source, fill
 from ga_mt.segment import Result
@@ -28,31 +27,21 @@ from ga_mt.settings.loading import load_settings
 _LOG = logging.getLogger("ga_mt")
 
 
-@dataclass(frozen=True)
-class _Prompting:
-    languages: LanguagePair
-    template: str
-    messages: bool
-    system: str | None = None
-    had_context: bool = False
-    """Whether the run's chat model saw earlier sources even without a {context}."""
-
-    def row(self, source: str, context: tuple[str, ...], **answers: str) -> Row:
-        if self.messages:
-            seen = context if self.had_context or "{context}" in self.template else ()
-            chat = Chat("", self.languages, self.template, self.system, str)
-            return {
-                "prompt": chat.messages(Source(source, context=seen)),
-                **{key: [{"role": "assistant", "content": a}] for key, a in answers.items()},
-                "chat_template_kwargs": {"enable_thinking": False},
-            }
-        # A trainer tokenises prompt and answer as one text, and no token may span the two.
-        # Tokenisers join a space to the word after it, and never a line break.
-        template = self.template.rstrip(" \t")
-        values = {"source": source.rstrip(), "context": "\n".join(context), "instructions": ""}
-        prompt = fill(template, self.languages, values) + "\n" * self.template.endswith("{source}")
-        gap = self.template[len(template) :] or ("" if prompt.endswith("\n") else " ")
-        return {"prompt": prompt, **{key: gap + a.lstrip() for key, a in answers.items()}}
+def _prompted(chat: Chat, messages: bool, source: Source, **answers: str) -> Row:
+    if messages:
+        return {
+            "prompt": chat.messages(source),
+            **{key: [{"role": "assistant", "content": a}] for key, a in answers.items()},
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+    # A trainer tokenises prompt and answer as one text, and no token may span the two.
+    # Tokenisers join a space to the word after it, and never a line break.
+    bare = (template := str(chat.template)).rstrip(" \t")
+    texts = {"source": source.text.rstrip(), "context": "\n".join(source.context)}
+    prompt = fill(bare, chat.languages, texts | {"instructions": ""})
+    prompt += "\n" * template.endswith("{source}")
+    gap = template[len(bare) :] or ("" if prompt.endswith("\n") else " ")
+    return {"prompt": prompt, **{key: gap + a.lstrip() for key, a in answers.items()}}
 
 
 def export(
@@ -131,24 +120,23 @@ def export(
             f"a run of {manifest['command']} cannot be exported as {kind}. Only an attack has "
             "pairs, and they become training data once ga-mt review has confirmed them"
         )
+    settings, pair = manifest["settings"], LanguagePair.parse(manifest["languages"])
     if kind in OPTIONS["per_kind"]:
-        _warn_of_gaps(results(), {}, manifest, needs_nbest=False)
+        _warn_of_failures(results(), {})
         pairs = tried_pairs(results(), manifest)
-        pairs = balanced(pairs, per_kind, manifest["settings"]) if per_kind else pairs
+        pairs = balanced(pairs, per_kind, settings) if per_kind else pairs
         if kind == "pairs":
             return pairs
         if languages and str(LanguagePair.parse(languages)) != manifest["languages"]:
             raise InputError(f"the run's languages are {manifest['languages']}, not {languages}")
         return write_wmt_set(output, pairs, languages or manifest["languages"], overwrite)
     if kind == "sheet":
-        return sheet_rows(results(), n or SHEET_SEGMENTS, manifest["settings"]["seed"])
-    prompting = _Prompting(
-        LanguagePair.parse(manifest["languages"]),
-        prompt or manifest["settings"].get("prompt") or CHAT_PROMPT,
-        messages,
-        manifest["settings"].get("system_prompt"),
-        manifest["inputs"].get("documents", digest(())) != digest(()),
-    )
+        return sheet_rows(results(), n or SHEET_SEGMENTS, settings["seed"])
+    template = prompt or settings.get("prompt") or CHAT_PROMPT
+    chat = Chat("", pair, template, settings.get("system_prompt"), str)
+    # With --documents, the run's chat model saw earlier sources even without a {context}.
+    has_context = manifest["inputs"].get("documents", digest(())) != digest(())
+    seen = settings.get("context_segments") if has_context or "{context}" in template else 0
     if kind == "ranking" and not any(result.references for result in results()):
         raise InputError("COMET's ranking needs references, and this run was given none")
 
@@ -158,16 +146,22 @@ def export(
         file = file or folder.output()
         if edits := folder.layout().edits_in(file, folder.path, (r.output for r in results())):
             _LOG.info("%d translation(s) are exported as edited in %s", len(edits), file)
-    _warn_of_gaps(results(), edits, manifest, needs_nbest=kind not in ("completions", "parallel"))
+    _warn_of_failures(results(), edits)
+    if kind not in ("completions", "parallel") and manifest.get("migrated_from", 3) < 3:
+        _LOG.warning(
+            "this run of ga-mt %s lacks the other candidates, their scores and their trust, so "
+            "only each output and its best candidate count; translate again to export the rest",
+            manifest["ga_mt_version"],
+        )
     weight, signs = sum(map(abs, manifest["fitness"].values())), score_signs(manifest)
-    sides = [side.code for side in prompting.languages.sides]
-    sides = sides if len(set(sides)) == 2 else ["source", "target"]
+    codes = pair.source.code, pair.target.code
+    sides = codes if len(set(codes)) == 2 else ("source", "target")
 
-    def row(r: Result, text: str, context: tuple[str, ...]) -> Row | None:
+    def row(r: Result, text: str, source: Source) -> Row | None:
         if kind == "parallel":
             return {"translation": dict(zip(sides, (r.source, text), strict=True))}
         if kind == "completions":
-            return prompting.row(r.source, context, completion=text)
+            return _prompted(chat, messages, source, completion=text)
         if kind == "nbest":
             best = entries_of(r, text)[: n or KEPT]
             return {"index": r.index, "source": r.source, "candidates": best}
@@ -175,11 +169,11 @@ def export(
             return None
         if kind == "ranking":
             return _ranking_row(r.source, text, worse, next(iter(r.references), ""))
-        return prompting.row(r.source, context, chosen=text, rejected=worse)
+        return _prompted(chat, messages, source, chosen=text, rejected=worse)
 
     def rows() -> Iterator[tuple[Result, str, Row]]:
-        usable = _usable(results(), edits, manifest)
-        return ((r, text, own) for r, text, context in usable if (own := row(r, text, context)))
+        usable = _usable(results(), edits, seen)
+        return ((r, text, own) for r, text, source in usable if (own := row(r, text, source)))
 
     def scored(result: Result, text: str) -> Row:
         known = scores_of(result) if text == result.output else {}
@@ -210,8 +204,8 @@ def _reviewed(
         raise InputError(f"a reviewed set can be exported as preferences or ranking, not as {kind}")
     if not languages:
         raise InputError(f"{path} does not name its languages, which a prompt needs; give -l")
-    prompting = _Prompting(LanguagePair.parse(languages), template, messages)
-    return (prompting.row(source, (), chosen=good, rejected=bad) for source, good, bad, *_ in texts)
+    chat = Chat("", LanguagePair.parse(languages), template, None, str)
+    return (_prompted(chat, messages, Source(t[0]), chosen=t[1], rejected=t[2]) for t in texts)
 
 
 def _ranking_row(*texts: str) -> Row | None:
@@ -220,10 +214,11 @@ def _ranking_row(*texts: str) -> Row | None:
 
 
 def _usable(
-    results: Iterable[Result], edits: dict[int, str], manifest: Manifest
-) -> Iterator[tuple[Result, str, tuple[str, ...]]]:
-    """Yield each segment that is neither failed nor blank, its text, and the sources before it."""
-    earlier: deque[str] = deque(maxlen=manifest["settings"].get("context_segments"))
+    results: Iterable[Result], edits: dict[int, str], seen: int | None
+) -> Iterator[tuple[Result, str, Source]]:
+    """Yield each segment that is neither failed nor blank, its text, and its source with the `seen`
+    sources before it."""
+    earlier: deque[str] = deque(maxlen=seen)
     last = None
     for at, result in enumerate(results):
         if not result.document or (result.document, result.index - 1) != last:
@@ -232,18 +227,10 @@ def _usable(
         text = edits.get(at, "" if result.failed else result.output)
         if result.source.strip():
             if text.strip():
-                yield result, text, tuple(earlier)
+                yield result, text, Source(result.source, context=tuple(earlier))
             earlier.append(result.source)
 
 
-def _warn_of_gaps(
-    results: Iterable[Result], edits: dict[int, str], manifest: Manifest, *, needs_nbest: bool
-) -> None:
+def _warn_of_failures(results: Iterable[Result], edits: dict[int, str]) -> None:
     if failed := sum(bool(r.failed) and at not in edits for at, r in enumerate(results)):
         _LOG.warning("left out %d failed segment(s); the run's command tries them again", failed)
-    if needs_nbest and manifest.get("migrated_from", 3) < 3:
-        _LOG.warning(
-            "this run of ga-mt %s lacks the other candidates, their scores and their trust, so "
-            "only each output and its best candidate count; translate again to export the rest",
-            manifest["ga_mt_version"],
-        )
