@@ -1,6 +1,5 @@
 """Read filled-in sheets back, and keep the pairs that they confirm."""
 
-import json
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +12,7 @@ from ga_mt.analysis.challenge_set import companions
 from ga_mt.analysis.review_sheet import Pair, read_answers
 from ga_mt.errors import InputError
 from ga_mt.formats.aces import COLUMNS, CONFIRMED_BY, read_aces
+from ga_mt.formats.jsonl import records
 from ga_mt.text.decoding import read_lines
 
 
@@ -69,16 +69,14 @@ def _pairs_of(rows: Sequence[dict[str, str]], path: str | Path) -> tuple[list[Pa
     """Return each row's pair, and all that the attack showed. A row's record is found by its
     texts, since the set may have been sorted or cut down."""
     found, shown, unused = [], [], defaultdict[tuple[str, ...], list[Pair]](list)
-    for records in companions(Path(path))[:1]:
-        for at, line in enumerate(read_lines(records), 1):
-            if not line.strip():
-                continue
+    for file in companions(Path(path))[:1]:
+        for place, own in records(read_lines(file), str(file)):
             try:
-                shown.append(Pair.of(own := json.loads(line)))
+                shown.append(Pair.of(own))
                 texts = own["source"], own["good"], own["incorrect"], "".join(own["references"][:1])
                 unused[_identity(texts)].append(shown[-1])
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise InputError(f"{records}, line {at}: not a record of ga-mt attack") from error
+            except (LookupError, TypeError, AttributeError) as error:
+                raise InputError(f"{place}: not a record of ga-mt attack") from error
     for number, row in enumerate(rows, 1):
         if not (same := unused[_identity(row[name] for name in COLUMNS[:4])]):
             raise InputError(

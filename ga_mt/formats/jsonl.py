@@ -44,7 +44,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     source_code, target_code = ([s.code] if s else [] for s in (context.source, context.target))
     entries: list[SegmentEntry] = []
     frame = [""]
-    for place, record in records(lines, context):
+    for place, record in records(lines, context.name):
         source, sides, reference_keys = text_in(record, _SOURCE_KEYS, place), record, REFERENCE_KEYS
         if source is None and record.keys().isdisjoint(_CANDIDATE_KEYS + REFERENCE_KEYS):
             if isinstance(record.get("translation"), dict):
@@ -79,12 +79,23 @@ def _document(record: Record) -> str | None:
     return next((str(name).strip() for name in ids if type(name) in (str, int)), None)
 
 
-def records(lines: Iterable[str], context: ReadContext) -> Iterator[tuple[str, Record]]:
-    """Each record, after its place in the file."""
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            place = context.at(number)
-            yield place, parse_record(line, place)
+def records(lines: Iterable[str], name: str) -> Iterator[tuple[str, Record]]:
+    """Each record, after its place in the file of that name."""
+    placed = ((f"{name}, line {at}", line) for at, line in enumerate(lines, 1) if line.strip())
+    for place, line in placed:
+        if not line.lstrip().startswith("{") or line.strip() == "{":
+            raise InputError(f"{place}: JSON Lines has one whole object a line; convert with jq -c")
+        try:
+            # Half of a surrogate pair would otherwise fail only when the output is written.
+            json_line(record := json.loads(line, strict=False)).encode()
+        except json.JSONDecodeError as error:
+            cause = f"not valid JSON at column {error.colno}: {error.msg}"
+            raise InputError(f"{place}: {cause}") from error
+        except UnicodeEncodeError as error:
+            raise InputError(f"{place}: a \\u escape is half of a surrogate pair") from error
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{place}: not usable JSON ({first_line(error)})") from error
+        yield place, record
 
 
 def checked_terms(terms: object, place: str) -> tuple[tuple[str, tuple[str, ...]], ...]:
@@ -151,19 +162,3 @@ def _logprob(value: Any, place: str) -> float | None:
         if not isinstance(value, bool):
             return float(value) if math.isfinite(float(value)) else None
     raise InputError(f'{place}: "logprob" must be a number, not {json.dumps(value)[:40]}')
-
-
-def parse_record(line: str, place: str) -> Record:
-    if not line.lstrip().startswith("{") or line.strip() == "{":
-        raise InputError(f"{place}: JSON Lines has one whole object a line; convert with jq -c")
-    try:
-        record: Record = json.loads(line, strict=False)
-        # Half of a surrogate pair would otherwise fail only when the output is written.
-        json_line(record).encode()
-    except json.JSONDecodeError as error:
-        raise InputError(f"{place}: not valid JSON at column {error.colno}: {error.msg}") from error
-    except UnicodeEncodeError as error:
-        raise InputError(f"{place}: a \\u escape is half of a surrogate pair") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not usable JSON ({first_line(error)})") from error
-    return record

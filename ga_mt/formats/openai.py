@@ -16,7 +16,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     """A batch comes back in any order, so the number that ends each `custom_id` places it."""
     replies: defaultdict[int, list[Candidate]] = defaultdict(list)
     prefixes = set()
-    for position, (place, record) in enumerate(records(lines, context)):
+    for position, (place, record) in enumerate(records(lines, context.name)):
         if "custom_id" in record:
             name = str(record["custom_id"])
             if not (found := _LAST_NUMBER.search(name)):

@@ -65,10 +65,8 @@ class ScoreFiles:
                 own.append(self._sign * _score(found[3], place))
             self._columns += [_Column(path, own, system) for system, own in systems.items()]
             return 1
-        filled = [(place, line) for place, line in placed if line.strip()]
-        if filled and filled[0][1].lstrip().startswith("{"):
-            for place, line in filled:
-                record = jsonl.parse_record(line, place)
+        if "".join(lines).lstrip().startswith("{"):
+            for place, record in jsonl.records(lines, name):
                 text = jsonl.text_in(record, ["hypothesis"], place)
                 if text is None or "prediction" not in record:
                     raise InputError(f'{place}: MetricX writes a "hypothesis" and a "prediction"')

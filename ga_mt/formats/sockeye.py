@@ -11,7 +11,7 @@ from ga_mt.segment import Candidate, Record
 
 def read(lines: Iterable[str], context: ReadContext) -> Contents:
     entries, by_id = [], {}
-    for place, record in records(lines, context):
+    for place, record in records(lines, context.name):
         source = text_in(record, ["text"], place)
         source = source and within_length(join_subwords(source), place)
         entries.append(SegmentEntry(source, _candidates(record, context.origin, place)))

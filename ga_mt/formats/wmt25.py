@@ -29,7 +29,7 @@ def read(lines: Iterable[str], context: ReadContext) -> Contents:
     other_pairs: list[str] = []
     # A system's text may have lost the markup, so the source decides which documents are whole.
     known = context.lead.whole if context.lead else {}
-    for place, record in records(lines, context):
+    for place, record in records(lines, context.name):
         source = text_in(record, _SOURCE_KEYS, place)
         if pair := _other_pair(record, context, place, has_source=source is not None):
             other_pairs.append(pair)
