@@ -130,13 +130,10 @@ def _unknown_languages(results: Iterable[Result], manifest: Manifest) -> list[st
 
 def _uniformity(results: Iterable[Result]) -> dict[str, Any]:
     """Compare the sources with the outputs by each measure."""
-    pairs: dict[str, list[list[float]]] = {name: [] for name in MEASURES}
-    for result in filter(lambda result: result.uniformity, results):
-        for name, own in pairs.items():
-            if None not in (pair := [result.uniformity[side]["measures"][name] for side in SIDES]):
-                own.append(pair)
-    sides = {name: np.transpose(own) for name, own in pairs.items() if own}
-    return {
-        name: dict(zip(SIDES, both.mean(axis=1).tolist(), strict=True)) | gaps(*both)
-        for name, both in sides.items()
-    }
+    rows = [[r.uniformity[side]["measures"] for side in SIDES] for r in results if r.uniformity]
+    found = {}
+    for name in MEASURES:
+        if pairs := [(a[name], b[name]) for a, b in rows if None not in (a[name], b[name])]:
+            both = np.transpose(pairs)
+            found[name] = dict(zip(SIDES, both.mean(axis=1).tolist(), strict=True)) | gaps(*both)
+    return found

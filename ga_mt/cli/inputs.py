@@ -36,7 +36,7 @@ def read_segments(arguments: Arguments, *outputs: Path | None, **options: Any) -
     given = read_input(source, languages, *texts, n=settings.n, has_model=has_model, **options)
     if getattr(arguments, "documents", None) is None:
         return given
-    own = [segment.document for segment in given.segments]
+    own = [segment.document or "" for segment in given.segments]
     if not arguments.documents and not any(own):
         raise InputError(f"{source.path} has no document ids; give --documents a file of them")
     given = given.in_documents(document_ids(arguments.documents, own, source.path))

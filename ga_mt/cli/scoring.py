@@ -35,9 +35,8 @@ def _name_and_path(given: str, test_set: str = _SET) -> tuple[str, str]:
 
 def _read_systems(
     arguments: Arguments, rows: Sequence[tuple[str, str]], every_row: bool = False, **options: Any
-) -> tuple[dict[str, Any], list[str]]:
-    """Return the arguments that `score_systems` and `table` share, and the segments' domains.
-    Each of the `rows` is a name, and a file or run folder."""
+) -> dict[str, Any]:
+    """Return arguments for `table`. Each of the `rows` is a name, and a file or run folder."""
     names, arguments.translations = zip(*rows, strict=True)
     languages, files = text_files(arguments)
     systems: list[InputFile | Contents] = []
@@ -47,14 +46,13 @@ def _read_systems(
     names = tuple(run) if every_row and run else names
     source = next(iter(files["source"]), None)
     read = read_submissions(systems, languages, source, files["references"], names=names, **options)
-    given = {flag: getattr(arguments, flag) for flag in ("languages", "metrics", "settings")}
-    given["systems"] = read.systems
-    return given | {"sources": read.sources, "references": read.references}, read.domains
+    return vars(read) | {f: getattr(arguments, f) for f in ("languages", "metrics", "settings")}
 
 
 def run_score(arguments: Arguments) -> None:
     systems = list(map(_name_and_path, arguments.translations))
-    given, _ = _read_systems(arguments, systems, system_name=arguments.system_name)
+    given = _read_systems(arguments, systems, system_name=arguments.system_name)
+    del given["domains"]
     found, format = score_systems(**given), arguments.format
     first = next(iter(found.values()))
     if format == "json":
@@ -109,14 +107,14 @@ def _read_set(arguments: Arguments, name: str) -> Callable[[], Table]:
     scores = dict(_row(given, name) for given in own.scores)
     check_paths(own, list(scores.values()))
     is_alone = [path.replace(_SET, name) for path in own.translations] == [rows[0][1]]
-    given, domains = _read_systems(own, rows, every_row=is_alone, is_strict=True)
-    if own.domains:
-        lines = lines_for(own.domains, len(domains), rows[0][1])
+    given = _read_systems(own, rows, every_row=is_alone, is_strict=True)
+    if own.domains is None:
+        del given["domains"]
+    elif own.domains:
+        lines = lines_for(own.domains, len(given["domains"]), rows[0][1])
         given["domains"] = [line.partition("\t")[0] for line in lines]
-    elif own.domains is not None:
-        if not any(domains):
-            raise InputError("these files name no domains; give --domains WMT's .docs or the like")
-        given["domains"] = domains
+    elif not any(given["domains"]):
+        raise InputError("these files name no domains; give --domains WMT's .docs or the like")
     return partial(table, **given, scores=scores, baseline=own.baseline, name=name or None)
 
 
