@@ -1,6 +1,7 @@
 import contextlib
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -91,7 +92,10 @@ def launch(cli, watched):
     started = []
 
     def start(*arguments, **environment):
+        # A suite that runs in the background ignores Ctrl-C, which the child must not inherit.
+        previous = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(Running(arguments, watched | environment))
+        signal.signal(signal.SIGINT, previous)
         return started[-1]
 
     yield start

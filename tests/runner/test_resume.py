@@ -15,9 +15,7 @@ import pytest
 def test_a_stopped_run_goes_on_to_the_same_bytes(cli, job, launch, stop, status):
     cli(*job(), "-o", "whole")
     Path("hold").touch()
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # Not ignored by the child.
     running = launch(*job(), "-o", "out")
-    signal.signal(signal.SIGINT, previous)
     running.wait_for_records("out.run", 3)
     assert "another run is using this folder" in cli(*job(), "-o", "out").refusal()
     running.process.send_signal(stop)

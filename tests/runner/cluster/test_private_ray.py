@@ -15,6 +15,7 @@ def test_any_number_of_workers_gives_the_same_bytes(cli, job, launch, tiny, tiny
     command = job("steady", f"comet:{tiny_comet()}=0.1")
     command += ["--model", tiny("t5"), "-n", 2, "--beam-size", 1, "--lm", tiny("gpt2")]
     command += ["--trust", f"comet:{tiny_comet('ReferencelessRegression')}"]
+    command += ["--verbose"]
     assert cli(*command, "-o", "here").status == 0
     for workers in (1, 3):
         running = launch(*command, "--ray", "local", "--workers", workers, "-o", f"ray{workers}")
