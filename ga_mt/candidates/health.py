@@ -27,7 +27,9 @@ _LANGUAGE_SAMPLES = 5
 
 _SUBWORD_MARK = re.compile(r"@@(?<=\w@@)(?: |$)|▁|##(?<=\w ##)\w|￭").search
 # UTF-8's lead and continuation bytes, as single-byte encodings show them. ftfy is far slower.
-_MAY_BE_MOJIBAKE = re.compile(r"[\xc2-\xefРС][^\0-\x7fa-zа-яß-ÿ]|[ÂÃ] ").search
+# A lead byte from à on has two continuation bytes, which Czech "ář" lacks.
+_TAIL = r"[^\0-\x7fa-zа-яß-ÿ]"
+_MAY_BE_MOJIBAKE = re.compile(rf"[Â-ïРС](?:€|(?<![à-ï]){_TAIL}|{_TAIL}{{2}}|(?<=[ÂÃ]) )").search
 _HAS_MARK = regex.compile(r"[,.](?: |$)|\p{Han} ?\p{Han}").search
 _IS_TOKENISED = regex.compile(r"\w [,.](?: (?!\.)|$)|\p{Han} \p{Han}+ \p{Han}+ \p{Han}").search
 
