@@ -91,6 +91,11 @@ def advise(
         placing = f"{chooser} and {' and '.join(below)} disagree on whether it beats {best}"
         advice = f"Overlap with references alone is no reason to submit {best} instead."
     step = _WEIGH if ranking["equal_votes"] and (below or not tests) else ""
+    if judge.get("tells_apart") and not tests:
+        if ranking["systems"][best]["share"] > 1 - 1e-9:
+            advice = f"The output is the text of the best system, {best}."
+        else:
+            step = f"To test the output against {best}, give -r or --system-judge METRIC."
     is_placed = any(map(is_testable, tests.values()))
     findings = [Finding(placing, step, PLACED if is_placed else UNPLACED)]
     if trust and not judge.get("tells_apart"):

@@ -198,6 +198,8 @@ def _reviewed(
         )
     confirmed = (row for row in rows if row[CONFIRMED_BY].strip() not in ("", "0"))
     texts = ([row[column] for column in COLUMNS] for row in confirmed)
+    if kind == "ranking" and not any(row["reference"].strip() for row in rows):
+        raise InputError(f"COMET's ranking needs references, and {path} has none")
     if kind == "ranking":
         return filter(None, (_ranking_row(*own[:4]) for own in texts))
     if kind != "preferences":

@@ -41,6 +41,7 @@ def finish_set(folder: RunFolder, arguments: Arguments) -> str:
     step = "Add -o SET.tsv, which also gives a sheet for readers."
     if places := [write_companion(folder, path, pieces) for path, pieces in beside]:
         step = f"Have readers fill in {places[1]}, for ga-mt review."
+    step = step if records else "Try other --pairs, more segments, or a larger --budget."
     return attack_table(summary) if arguments.verbose else closing_lines(summary, step)
 
 

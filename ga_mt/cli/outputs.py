@@ -34,7 +34,15 @@ def check_outputs(arguments: Arguments, command: str) -> None:
         output.check_ending(arguments.output, arguments.format)
     output.check_ending(getattr(arguments, "summary", None), "json")
     output.check_ending(getattr(arguments, "logprobs", None), "plain")
+    flags = vars(arguments)
+    texts = [
+        flags.get("source"),
+        *(flags.get("candidates") or ()),
+        *(flags.get("references") or ()),
+    ]
     for path in arguments.outputs:
+        # An input must not get the advice to discard it.
+        output.check_destination(path, [text for text in texts if text])
         output.check_replaceable(path, arguments.folder, overwrite=arguments.overwrite)
 
 

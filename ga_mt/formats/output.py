@@ -79,7 +79,7 @@ def check_ending(path: Path | None, format: str, *alike: str) -> None:
     if close and suffix not in _FORMATS:
         raise InputError(f"{path}: no format ends in {suffix}; did you mean {close[0]}?")
     if (named := format_named(path)) not in (None, format, *alike):
-        ending = next((ending for ending, own in _FORMATS.items() if own == format), ".txt")
+        ending = {own: ending for ending, own in _FORMATS.items()}.get(format, ".txt")
         raise InputError(f"{path}: this output is {format}, not {named}; end its name in {ending}")
 
 
