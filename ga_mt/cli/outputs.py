@@ -34,15 +34,11 @@ def check_outputs(arguments: Arguments, command: str) -> None:
         output.check_ending(arguments.output, arguments.format)
     output.check_ending(getattr(arguments, "summary", None), "json")
     output.check_ending(getattr(arguments, "logprobs", None), "plain")
-    flags = vars(arguments)
-    texts = [
-        flags.get("source"),
-        *(flags.get("candidates") or ()),
-        *(flags.get("references") or ()),
-    ]
+    named = (vars(arguments).get(flag) or () for flag in ("source", "candidates", "references"))
+    texts = [text for own in named for text in ([own] if isinstance(own, str) else own)]
     for path in arguments.outputs:
         # An input must not get the advice to discard it.
-        output.check_destination(path, [text for text in texts if text])
+        output.check_destination(path, texts)
         output.check_replaceable(path, arguments.folder, overwrite=arguments.overwrite)
 
 
