@@ -37,8 +37,8 @@ def check_outputs(arguments: Arguments, command: str) -> None:
     named = (vars(arguments).get(flag) or () for flag in ("source", "candidates", "references"))
     texts = [text for own in named for text in ([own] if isinstance(own, str) else own)]
     for path in arguments.outputs:
-        # An input must not get the advice to discard it.
-        output.check_destination(path, texts)
+        if texts:  # An input must not get the advice to discard it.
+            output.check_destination(path, texts)
         output.check_replaceable(path, arguments.folder, overwrite=arguments.overwrite)
 
 

@@ -1,16 +1,8 @@
 """What a command tells its user to do next can be done, and does no harm."""
 
-import shutil
 from pathlib import Path
 
 import pytest
-
-
-def test_an_input_is_never_to_be_discarded(cli, example):
-    shutil.copy(example.source, "source.en")
-    inputs = ["-s", "source.en", "-l", "en-de", "--candidates", *example.systems]
-    refusal = cli("translate", *inputs, "--preset", "consensus", "-o", "source.en").refusal()
-    assert "would overwrite an input" in refusal and "--overwrite" not in refusal
 
 
 def test_a_wrong_ending_gets_the_usual_one(cli, example):

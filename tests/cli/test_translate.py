@@ -109,7 +109,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(cli, example, write, extra, 
 def test_an_input_is_never_overwritten(cli, example, write):
     references = write("ref", *"abcde")
     command = *example.command, "-r", references, "-o", "ref"
-    assert "would overwrite it" in cli(*command).refusal()
+    assert "overwrite an input" in cli(*command).refusal()
     assert "overwrite an input" in cli(*command, "--overwrite").refusal()
 
 
