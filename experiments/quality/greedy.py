@@ -106,7 +106,8 @@ def searched(rows: Sequence[Row], languages: str, **options: Any) -> list[dict[s
         segments.append(own)
         return evolution
 
-    settings = ga_mt.Settings(evidence=False, local_quotes=False, **options)
+    # A forked worker would append to its own copy of `segments`.
+    settings = ga_mt.Settings(evidence=False, local_quotes=False, workers=1, **options)
     sources, candidates = zip(*rows, strict=True)
     with patch("ga_mt.evolution.recipes.evolve", compare):
         run = ga_mt.translate(sources, languages, candidates=candidates, settings=settings)
