@@ -12,6 +12,9 @@ from ga_mt.text import icu
 _IN_URL = r"""[^\s\\`<>"“”„«»‘’()\[\]\u3000-\u9fff\uff00-\uffef]"""
 _NAME = r"[A-Za-z0-9_]"
 _BEFORE_AT = r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]+@"
+_DOMAIN = r"\.(?:com|org|net|edu|gov|info|io|co|ly|me|be|eu|uk|de|fr|es|cz|pl|ru|ua|cn|jp)/"
+_HOST = rf"(?<![A-Za-z0-9_-])[A-Za-z0-9][A-Za-z0-9.-]{{0,60}}{_DOMAIN}"
+"""Without a scheme, only a usual domain and a path tell a URL from prose such as sq.ft/month."""
 _READABLE = r"(?:alt|title|placeholder|aria-label)\s*=\s*"
 """People read the values of these attributes, so a tag is protected only around them."""
 _ATTRIBUTES = r"""(?:\s+[\w:@.-]+(?:\s*=\s*(?:\\?"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?){0,40}?"""
@@ -23,7 +26,7 @@ _PATTERNS = {
     # Manual pages quote with `this', which opens no code.
     "code": rf"(?<!{_NAME}|`)`(?:[^`'\n]|'[^`'\n]{{0,80}}'){{1,300}}+`(?!{_NAME}|`)",
     "escape": r"\{\\[^{}\n]{1,80}\}|\\[a-z]{2,20}(?=\*?\{)|\\[\\nNrt]",
-    "url": rf"(?:(?:https?|ftp)://|www\.)(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
+    "url": rf"(?:(?:https?|ftp)://|www\.|{_HOST})(?:{_IN_URL}|\({_IN_URL}*\))+(?<![.,;:!?'…])",
     "email": rf"{_BEFORE_AT}[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+",
     "handle": rf"(?<!{_NAME})@{_NAME}+(?:@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)?",
     "tag": (
@@ -48,8 +51,8 @@ _NUMBER = rf"{GROUPED_NUMBER}|\d+(?:[{NUMBER_MARKS}]\d+)*"
 _KINDS = "|".join(f"(?P<{kind}>{p})" for kind, p in (_PATTERNS | {"number": _NUMBER}).items())
 # The patterns are slow, so they are tried only in a text with a mark, and where a span may start.
 _MARK = r"[`{\\@<&#\[$%\d]"
-_HAS_MARK = re.compile(rf"{_MARK}|://|www\.|=").search
-_SPANS = regex.compile(rf"(?={_MARK}|[hfw\"']|{_BEFORE_AT})(?:{_KINDS})").finditer
+_HAS_MARK = re.compile(rf"{_MARK}|://|www\.|=|{_DOMAIN}").search
+_SPANS = regex.compile(rf"(?={_MARK}|[hfw\"']|{_BEFORE_AT}|{_HOST})(?:{_KINDS})").finditer
 _THOUSANDS_MARK = regex.compile(r"\D(?<=[1-9][\d,]*\D)(?=\d{3}(?!\d)|(?:\d\d,)+\d{3}(?!\d))")
 
 

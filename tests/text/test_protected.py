@@ -9,6 +9,7 @@ from ga_mt.text.words import splice, split_words
     [
         ("url", "https://a.example/x_(y)?z=1&b=%20#top"),
         ("url", "www.a.example/b"),
+        *[("url", url) for url in ("shop.example.com/pricing", "Example.co.uk/a?b=1", "t.co/Ab3")],
         ("email", "eva.k+mt@a.example"),
         ("handle", "@eva7"),
         ("handle", "@eva@social.example"),
@@ -26,7 +27,9 @@ def test_a_span_is_found_whole_and_is_one_gene(kind, span, frame):
     assert span in [word.strip() for word in split_words(text)]
 
 
-@pytest.mark.parametrize("text", ["a < b and c > d", "Kolleg@s", "a % sign"])
+@pytest.mark.parametrize(
+    "text", ["a < b and c > d", "Kolleg@s", "a % sign", "sq.ft/month", "Node.js/React", "and/or"]
+)
 def test_prose_is_not_protected(text):
     assert not protected_spans(text)
 
