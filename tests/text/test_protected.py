@@ -9,7 +9,9 @@ from ga_mt.text.words import splice, split_words
     [
         ("url", "https://a.example/x_(y)?z=1&b=%20#top"),
         ("url", "www.a.example/b"),
-        *[("url", url) for url in ("shop.example.com/pricing", "Example.co.uk/a?b=1", "t.co/Ab3")],
+        ("url", "shop.example.com/pricing"),
+        ("url", "Example.co.uk/a?b=1"),
+        ("url", "t.co/Ab3"),
         ("email", "eva.k+mt@a.example"),
         ("handle", "@eva7"),
         ("handle", "@eva@social.example"),
